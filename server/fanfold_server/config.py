@@ -13,6 +13,8 @@ from fanfold_server.errors import SetupError
 from fanfold_server.model import Lane
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
+DEFAULT_SCHEMA = "fanfold"
+DEFAULT_REDIS_PREFIX = "ff:"
 
 
 def _host_and_port(address: str) -> str:
@@ -54,6 +56,10 @@ class Settings(BaseSettings):
     postgres_url: SecretStr | None = None
     redis_url: SecretStr | None = None
     post_redis_url: SecretStr | None = None
+    postgres_schema: str = Field(DEFAULT_SCHEMA, pattern=r"^[a-z_][a-z0-9_]{0,62}$")
+    postgres_prepares: bool = True
+    # No brace, which would be a hash tag, and nothing that a pattern for SCAN gives a meaning.
+    redis_prefix: str = Field(DEFAULT_REDIS_PREFIX, pattern=r"^[a-zA-Z0-9_.:/-]{1,64}$")
     embedded: bool = True
     data_dir: Path = platformdirs.user_data_path("fanfold")
     bin_dir: Path | None = None

@@ -54,6 +54,26 @@ class UserDeleted(FailedPrecondition):
         super().__init__("USER_DELETED", f"{field} names a user who was deleted")
 
 
+class PostIdTaken(AlreadyExists):
+    def __init__(self) -> None:
+        super().__init__("POST_ID_TAKEN", "post_id belongs to another post")
+
+
+class Blocked(PermissionDenied):
+    def __init__(self) -> None:
+        super().__init__("BLOCKED", "a block stands between user_id and target_id")
+
+
+class TimeIsFull(FailedPrecondition):
+    def __init__(self) -> None:
+        super().__init__("TIME_FULL", "too many posts have this millisecond as their create_time")
+
+
+class AlreadyReposted(AlreadyExists):
+    def __init__(self) -> None:
+        super().__init__("ALREADY_REPOSTED", "the author has reposted this already")
+
+
 class MediaNotConfigured(FailedPrecondition):
     def __init__(self) -> None:
         message = "this server takes no uploads: it has no S3 bucket (FANFOLD_S3_BUCKET)"
@@ -69,6 +89,16 @@ class Unavailable(CallError):
     """Postgres or Redis cannot answer now. Trying again later is safe."""
 
     status = StatusCode.UNAVAILABLE
+
+    @property
+    def cause(self) -> str:
+        """For an operator, and never for a caller."""
+        return str(self.__cause__) or type(self.__cause__).__name__
+
+
+class Raced(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("RACED", "another write took the same place at the same moment")
 
 
 class Exhausted(CallError):

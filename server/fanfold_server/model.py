@@ -151,6 +151,8 @@ class Draft(NamedTuple):
     content: Content
     reply_to_post_id: str = ""
     repost_of_post_id: str = ""
+    # Its own time, since 1970, if it was made earlier.
+    microseconds: int | None = None
 
 
 class Link(NamedTuple):
@@ -172,6 +174,8 @@ class Post:
     pulled: bool
     # Also true from the moment that its author is deleted.
     deleted: bool = False
+    # It was deleted with a `source_version`, so a create with a higher one brings it back.
+    is_restorable: bool = False
     author_is_private: bool = False
     reply_to: Link | None = None
     repost_of: Link | None = None
@@ -298,6 +302,8 @@ class JobKind(StrEnum):
     """What the cache should come to agree with Postgres about. Stored, with their subjects."""
 
     POST = "post"  # position
+    RESTORE = "restore"  # position
+    RELEASE = "release"  # post_id
     EDIT = "edit"  # position
     COUNTS = "counts"  # positions
     REACTION = "reaction"  # user_id, position, target
@@ -307,6 +313,8 @@ class JobKind(StrEnum):
     HIDES = "hides"  # user_ids
     ACCOUNT = "account"  # user_id, author
     RESET = "reset"  # user_ids
+    IMPORTED_POSTS = "imported_posts"  # pushed_by, others
+    IMPORTED_COUNTS = "imported_counts"  # positions, user_ids
     REBUILD = "rebuild"  # user_id
     CHECK = "check"  # upload_id
     TRANSCODE = "transcode"  # upload_id

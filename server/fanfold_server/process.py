@@ -27,6 +27,7 @@ from fanfold_server.sync.horizon import Horizon
 from fanfold_server.tasks import Background
 from fanfold_server.workers import gauges, janitor, relief
 from fanfold_server.workers.worker import Worker
+from fanfold_server.write.replayed.held import HeldWrites
 
 if TYPE_CHECKING:
     from fanfold_server.media import Media
@@ -42,11 +43,11 @@ class Process:
     def __init__(self, settings: Settings, stack: AsyncExitStack) -> None:
         if settings.postgres_url is None or settings.redis_url is None:
             raise SetupError("set both FANFOLD_POSTGRES_URL and FANFOLD_REDIS_URL")
-        self._postgres_url = settings.postgres_url.get_secret_value()
         self._redis_url = settings.redis_url
         self._settings = settings
         self._stack = stack
         self._pulse = Pulse()
+        self.wake: Callable[[], None]
         self.chore_seconds = _POLLS_PER_CHORE * settings.poll_seconds
         # Shared, so that what this process's worker revises shows in its reads at once.
         self._lru = PostLru(settings)
@@ -61,13 +62,8 @@ class Process:
         self.media = await _open_media(settings, self._pools)
         self.brokers = _open_kafka(settings, self._pools)
         # No pulse stops this pool: its polls are what finds that Postgres is back.
-        polling = await self._pools.enter_async_context(
-            Database(self._postgres_url, _POLLING_CONNECTIONS, settings.postgres_timeout_seconds)
-        )
-        try:
-            self.installation = await migrate(polling)
-        except (Unavailable, ValueError) as error:
-            raise SetupError(f"cannot use postgres_url: {_cause(error)}") from None
+        polling = await self._pools.enter_async_context(Database.of(settings, _POLLING_CONNECTIONS))
+        self.installation = await migrate(polling)
         self.budget = Budget(
             await self.database(settings.rebuild_budget),
             settings.rebuild_budget,
@@ -77,7 +73,7 @@ class Process:
         await self.horizon.poll()
         self.background.repeat("watermark", settings.poll_seconds, self.horizon.poll)
 
-        self._keys = Keys(self.installation.cache_namespace)
+        self._keys = Keys(self.installation.cache_namespace, settings.redis_prefix)
         self._feed_redis = self._post_redis = await self._discover("redis_url", self._redis_url)
         if settings.post_redis_url:
             self._post_redis = await self._discover("post_redis_url", settings.post_redis_url)
@@ -96,10 +92,7 @@ class Process:
         self.background.repeat("Redis memory", seconds, partial(gauges.read_memory, by_role))
 
     async def database(self, size: int | None = None) -> Database:
-        size = size or self._settings.postgres_connections
-        pool = Database(
-            self._postgres_url, size, self._settings.postgres_timeout_seconds, self._pulse
-        )
+        pool = Database.of(self._settings, size or self._settings.postgres_connections, self._pulse)
         return await self._pools.enter_async_context(pool)
 
     def caches(self, database: Database) -> Caches:
@@ -115,7 +108,8 @@ class Process:
         queue = self._job_source(await self.database(_QUEUE_CONNECTIONS))
         caches = self.caches(database)
         media_jobs = await self.media.jobs(caches, will_run=start) if self.media else None
-        worker = Worker(queue, caches, media_jobs, self.background, self._settings)
+        held = HeldWrites(database, caches, lambda: self.wake(), self._settings)
+        worker = Worker(queue, caches, media_jobs, held.release, self.background, self._settings)
         self.wake = await self._start_relay(self.brokers) if self.brokers else worker.wake
         if start:
             worker.start()
@@ -145,7 +139,7 @@ class Process:
         try:
             return await deployment.discover()
         except Unavailable as error:
-            raise SetupError(f"cannot use {setting}: {_cause(error)}") from None
+            raise SetupError(f"cannot use {setting}: {error.cause}") from None
         except ResponseError as error:
             raise SetupError(f"cannot use {setting}: {error}") from None
 
@@ -194,10 +188,3 @@ async def _open_media(settings: Settings, stack: AsyncExitStack) -> "Media | Non
     with needing_extra("media", "s3_bucket"):
         from fanfold_server.media import Media
     return await stack.enter_async_context(Media.open(settings))
-
-
-def _cause(error: Exception) -> str:
-    # A URL that does not parse may be quoted, password and all, in its error.
-    if not isinstance(error, Unavailable):
-        return "it is not a valid URL"
-    return str(error.__cause__) or type(error.__cause__).__name__

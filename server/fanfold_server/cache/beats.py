@@ -15,6 +15,7 @@ from redis.exceptions import ResponseError
 from fanfold_server.cache.commands import Redis
 from fanfold_server.cache.keys import Keys
 from fanfold_server.cache.node import Node
+from fanfold_server.config import DEFAULT_REDIS_PREFIX
 from fanfold_server.errors import Unavailable
 
 # Longer than any other key lives, so that no snapshot has those and lacks this.
@@ -31,7 +32,8 @@ class Beat(NamedTuple):
 class Primary(NamedTuple):
     node: Node
     key: bytes
-    # Its replication ID, which changes whenever its data may have gone back, and its database.
+    # Its replication ID, which changes whenever its data may have gone back; then its database and
+    # the keys' prefix, since another of either is another cache.
     history: str
     # The history that it goes on from, or "" if it began empty.
     former_history: str
@@ -61,11 +63,12 @@ async def primaries(redis: Redis, keys: Keys) -> list[Primary]:
         with suppress(Unavailable):
             state = await node.fields("INFO", "replication")
             if state["role"] == "master":
-                database = f"/{node.database}" if node.database else ""
+                place = f"/{node.database}" if node.database else ""
+                place += f" {keys.prefix}" if keys.prefix != DEFAULT_REDIS_PREFIX else ""
                 history, former = state["master_replid"], state["master_replid2"]
                 key = keys.beat(_tag_in(slot))
-                former = former.strip("0") and former + database
-                return Primary(node, key, history + database, former)
+                former = former.strip("0") and former + place
+                return Primary(node, key, history + place, former)
         return None
 
     asked = await asyncio.gather(*itertools.starmap(ask, redis.primaries().items()))

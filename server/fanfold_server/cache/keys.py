@@ -12,8 +12,9 @@ def _escape(user_id: str) -> bytes:
 class Keys:
     """A reader's keys share a slot. Posts and outboxes have no tag, and spread over the nodes."""
 
-    def __init__(self, namespace: str) -> None:
-        self._prefix = f"ff:{namespace}:".encode()
+    def __init__(self, namespace: str, prefix: str) -> None:
+        self.prefix = prefix
+        self._prefix = f"{prefix}{namespace}:".encode()
 
     @staticmethod
     def user_of(key: bytes) -> str:

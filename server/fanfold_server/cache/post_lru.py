@@ -60,14 +60,25 @@ class PostLru:
         if (old := self._held.pop(position, None)) is not None:
             self._free_bytes += _size(old.card)
             held.reads, held.counted_since, held.hot = old.reads, old.counted_since, old.hot
-            is_older = card is not TOMBSTONE and card.revision < old.card.revision
-            if is_older or old.card is TOMBSTONE:
-                held.card = old.card
+            if card is not TOMBSTONE:
+                if old.card is TOMBSTONE and old.expires_at > asked_at:
+                    # Its life is not renewed, since the post may have been brought back.
+                    held.card, held.expires_at = TOMBSTONE, old.expires_at
+                elif card.revision < old.card.revision:
+                    held.card = old.card
         self._held[position] = held
         self._free_bytes -= _size(held.card)
         while self._free_bytes < 0:
             self._free_bytes += _size(self._held.popitem(last=False)[1].card)
         return held.card
+
+    def drop(self, position: int) -> None:
+        if (old := self._held.pop(position, None)) is not None:
+            self._free_bytes += _size(old.card)
+
+    def clear(self) -> None:
+        for position in list(self._held):
+            self.drop(position)
 
 
 def _size(card: Card) -> int:

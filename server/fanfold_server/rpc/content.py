@@ -3,19 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from fanfold.v1 import feed_pb2
+from fanfold.v1 import admin_pb2, feed_pb2
 from fanfold_server.errors import InvalidArgument
+from fanfold_server.limits import MAX_ATTACHMENTS, MAX_TEXT_BYTES, check_sizes, storable, whole
 from fanfold_server.model import Attachment, Content, Draft
-from fanfold_server.rpc.validate import at_most, optional_id, required_id, storable
+from fanfold_server.rpc.validate import at_most, optional_id, past, required_id
 
-MAX_TEXT_BYTES = 16_384
-MAX_PAYLOAD_BYTES = 8_192
-MAX_ATTACHMENTS = 10
-# A page of 100 quotes, each with its original, then fits gRPC's default limit of 4 MiB.
-MAX_CONTENT_BYTES = 18_000
-
-# Set aside for an upload's ID, type and two URLs, which are filled in after the post is stored.
-_UPLOAD_BYTES = 600
+# The app's clock may be ahead of this one.
+_CLOCK_SKEW_SECONDS = 60
 _MAX_URL_BYTES = 2_048
 _MAX_TYPE_BYTES = 255
 # Clients put it in pages, so no other scheme gets in.
@@ -23,50 +18,36 @@ _URL = re.compile(r"https?://[^/?#\s\x00-\x1f\x7f][^\s\x00-\x1f\x7f]*", re.IGNOR
 _MEDIA_TYPE = re.compile(r"[\w!#$&^.+-]+/[\w!#$&^.+-]+( *;[ -~]*)?", re.ASCII)
 
 
-def draft(request: feed_pb2.CreatePostRequest) -> Draft:
+def draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft:
+    bare = bare_draft(request)
+    content = Content(request.text, request.payload, _attachments(request.attachments))
+    is_repost = content.is_blank and bare.repost_of_post_id and not bare.reply_to_post_id
+    return bare if is_repost else bare._replace(content=whole(content))
+
+
+def bare_draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft:
+    """All but the content."""
     author_id = required_id("author_id", request.author_id)
     post_id = optional_id("post_id", request.post_id)
-    content = Content(request.text, request.payload, _attachments(request.attachments))
     parent = optional_id("reply_to_post_id", request.reply_to_post_id)
     original = optional_id("repost_of_post_id", request.repost_of_post_id)
-    is_repost = content.is_blank and original and not parent
-    return Draft(author_id, post_id, Content() if is_repost else whole(content), parent, original)
+    microseconds = None
+    if request.HasField("create_time"):
+        grace_seconds = 0 if isinstance(request, admin_pb2.ImportedPost) else _CLOCK_SKEW_SECONDS
+        microseconds = past("create_time", request.create_time, grace_seconds)
+    return Draft(author_id, post_id, Content(), parent, original, microseconds)
 
 
 def changes(request: feed_pb2.EditPostRequest) -> dict[str, object]:
     """The fields of the content that an edit replaces."""
     given = Content(request.text, request.payload, _attachments(request.attachments))
-    _check_sizes(given)
+    check_sizes(given)
     names = set(request.update_mask.paths) or {it for it in given._fields if getattr(given, it)}
     if not names:
         raise InvalidArgument("text", "is required, or else payload, attachments or update_mask")
     if not names <= {*Content._fields, "*"}:
         raise InvalidArgument("update_mask", "can name only text, payload and attachments")
     return {name: value for name, value in given._asdict().items() if names & {name, "*"}}
-
-
-def whole(content: Content) -> Content:
-    _check_sizes(content)
-    if content.is_blank:
-        raise InvalidArgument("text", "is required: a post needs text, a payload or an attachment")
-    return content
-
-
-def _check_sizes(content: Content) -> None:
-    text, payload, attachments = content
-    size = len(storable("text", text, MAX_TEXT_BYTES).encode()) + len(payload)
-    if len(payload) > MAX_PAYLOAD_BYTES:
-        raise InvalidArgument("payload", f"must be at most {MAX_PAYLOAD_BYTES:,} bytes")
-    size += sum(len(f"{it.url}{it.content_type}{it.alt_text}".encode()) for it in attachments)
-    size += sum(_upload_allowance(it) for it in attachments if it.upload_id)
-    if size > MAX_CONTENT_BYTES:
-        problem = f"must keep text, payload and attachments to {MAX_CONTENT_BYTES:,} bytes in all"
-        raise InvalidArgument("attachments" if attachments else "payload", problem)
-
-
-def _upload_allowance(upload: Attachment) -> int:
-    """The part of it that is not counted yet, so that an upload weighs the same in any state."""
-    return _UPLOAD_BYTES - len(f"{upload.url}{upload.content_type}".encode())
 
 
 def _attachments(given: Sequence[feed_pb2.Attachment]) -> tuple[Attachment, ...]:

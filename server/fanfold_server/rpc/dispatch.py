@@ -88,7 +88,8 @@ def _serve(
     method: MethodDescriptor, handler: Handler, guard: Guard, admission: Admission
 ) -> Callable[[bytes, Context], Awaitable[bytes]]:
     request_class = GetMessageClass(method.input_type)
-    is_batch = "requests" in method.input_type.fields_by_name
+    # Its reads run side by side. BatchWrite makes one write at a time.
+    is_batch = method.name == "BatchGetHomeFeeds"
     seconds = metrics.RPC_SECONDS.labels(method.name)
 
     async def serve(data: bytes, context: Context) -> bytes:

@@ -1,27 +1,17 @@
-"""FeedService's handlers for accounts, and for what stands between them."""
+"""FeedService's handlers for accounts, and for reading what stands between them."""
 
 from dataclasses import dataclass
 from typing import Protocol
 
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_server.config import Settings
-from fanfold_server.errors import InvalidArgument
 from fanfold_server.model import Account, Edge, Hide
 from fanfold_server.read.lookups import Lookups
 from fanfold_server.rpc import validate
-from fanfold_server.rpc.validate import optional_id, required_id
+from fanfold_server.rpc.validate import optional_id, required_id, version_of
 from fanfold_server.store.edges import Listing
 from fanfold_server.write.accounts import AccountWrites
-from fanfold_server.write.follows import FollowWrites
-from fanfold_server.write.hides import HideWrites
-
-_MAX_AFFINITY = 1_000_000
-
-
-class _PairRequest(Protocol):
-    user_id: str
-    target_id: str
-    request_id: str
+from fanfold_server.write.replayed.people import ReplayedPeople
 
 
 class _ListRequest(Protocol):
@@ -33,62 +23,9 @@ class _ListRequest(Protocol):
 @dataclass(frozen=True)
 class PeopleHandlers:
     lookups: Lookups
-    follows: FollowWrites
-    hides: HideWrites
     accounts: AccountWrites
+    replayed: ReplayedPeople
     settings: Settings
-
-    async def follow(self, request: pb.FollowRequest) -> pb.FollowResponse:
-        user_id, target_id, request_id = _arguments(request)
-        following = await self.follows.follow(user_id, target_id, request.approved, request_id)
-        return pb.FollowResponse(state=_state(following, requested=True))
-
-    async def update_follow(self, request: pb.UpdateFollowRequest) -> pb.UpdateFollowResponse:
-        user_id, target_id, request_id = _arguments(request)
-        if not abs(request.affinity) <= _MAX_AFFINITY:
-            raise InvalidArgument(
-                "affinity", f"must be from -{_MAX_AFFINITY:,} to {_MAX_AFFINITY:,}"
-            )
-        affinity = request.affinity if request.HasField("affinity") else None
-        close_friend = request.close_friend if request.HasField("close_friend") else None
-        await self.follows.update(user_id, target_id, affinity, close_friend, request_id)
-        return pb.UpdateFollowResponse()
-
-    async def unfollow(self, request: pb.UnfollowRequest) -> pb.UnfollowResponse:
-        await self.follows.unfollow(*_arguments(request))
-        return pb.UnfollowResponse()
-
-    async def remove_follower(self, request: pb.RemoveFollowerRequest) -> pb.RemoveFollowerResponse:
-        await self.follows.remove_follower(*_arguments(request))
-        return pb.RemoveFollowerResponse()
-
-    async def approve_follow_request(
-        self, request: pb.ApproveFollowRequestRequest
-    ) -> pb.ApproveFollowRequestResponse:
-        await self.follows.approve(*_arguments(request))
-        return pb.ApproveFollowRequestResponse()
-
-    async def reject_follow_request(
-        self, request: pb.RejectFollowRequestRequest
-    ) -> pb.RejectFollowRequestResponse:
-        await self.follows.reject(*_arguments(request))
-        return pb.RejectFollowRequestResponse()
-
-    async def block(self, request: pb.BlockRequest) -> pb.BlockResponse:
-        await self.hides.hide(Hide.BLOCK, *_arguments(request))
-        return pb.BlockResponse()
-
-    async def unblock(self, request: pb.UnblockRequest) -> pb.UnblockResponse:
-        await self.hides.unhide(Hide.BLOCK, *_arguments(request))
-        return pb.UnblockResponse()
-
-    async def mute(self, request: pb.MuteRequest) -> pb.MuteResponse:
-        await self.hides.hide(Hide.MUTE, *_arguments(request))
-        return pb.MuteResponse()
-
-    async def unmute(self, request: pb.UnmuteRequest) -> pb.UnmuteResponse:
-        await self.hides.unhide(Hide.MUTE, *_arguments(request))
-        return pb.UnmuteResponse()
 
     async def list_followers(self, request: pb.ListFollowersRequest) -> pb.ListFollowersResponse:
         found, token = await self._list("followers", request)
@@ -133,14 +70,17 @@ class PeopleHandlers:
         return pb.GetUserResponse(user=_user(account))
 
     async def update_user(self, request: pb.UpdateUserRequest) -> pb.UpdateUserResponse:
-        account = await self.accounts.update(
-            required_id("user_id", request.user_id),
-            request.private if request.HasField("private") else None,
-            optional_id("request_id", request.request_id),
-        )
+        user_id = required_id("user_id", request.user_id)
+        private = request.private if request.HasField("private") else None
+        request_id, version = optional_id("request_id", request.request_id), version_of(request)
+        if version is None:
+            account = await self.accounts.update(user_id, private, request_id)
+        else:
+            account = await self.replayed.set_private(user_id, private, version)
         return pb.UpdateUserResponse(user=_user(account))
 
     async def delete_user(self, request: pb.DeleteUserRequest) -> pb.DeleteUserResponse:
+        version_of(request)
         await self.accounts.delete(
             required_id("user_id", request.user_id), optional_id("request_id", request.request_id)
         )
@@ -150,11 +90,6 @@ class PeopleHandlers:
         size = validate.page_size(request.page_size, self.settings)
         user_id = required_id("user_id", request.user_id)
         return await self.lookups.list_edges(which, user_id, size, request.page_token)
-
-
-def _arguments(request: _PairRequest) -> tuple[str, str, str]:
-    user_id, target_id = validate.user_and_target(request.user_id, request.target_id)
-    return user_id, target_id, optional_id("request_id", request.request_id)
 
 
 def _state(following: bool, requested: bool) -> pb.FollowState.ValueType:

@@ -6,11 +6,14 @@ from fanfold.v1 import feed_pb2 as pb
 from fanfold_server.cache.wire import post_message
 from fanfold_server.config import Settings
 from fanfold_server.errors import InvalidArgument
+from fanfold_server.model import Post
 from fanfold_server.read.posts import PostReads
 from fanfold_server.rpc import content, validate
-from fanfold_server.rpc.validate import optional_id, required_id
+from fanfold_server.rpc.validate import optional_id, required_id, version_of
 from fanfold_server.write.posts import PostWrites
 from fanfold_server.write.reactions import ReactionWrites
+from fanfold_server.write.replayed.posts import ReplayedPosts
+from fanfold_server.write.replayed.signals import ReplayedSignals
 
 
 @dataclass(frozen=True)
@@ -18,51 +21,54 @@ class PostHandlers:
     reads: PostReads
     posts: PostWrites
     reactions: ReactionWrites
+    replayed_posts: ReplayedPosts
+    replayed_signals: ReplayedSignals
     settings: Settings
 
     async def create_post(self, request: pb.CreatePostRequest) -> pb.CreatePostResponse:
-        post = await self.posts.create(
-            content.draft(request), optional_id("request_id", request.request_id)
-        )
-        return pb.CreatePostResponse(post=post_message(post))
+        draft, request_id = content.draft(request), optional_id("request_id", request.request_id)
+        if (version := version_of(request)) is None:
+            post: Post | None = await self.posts.create(draft, request_id)
+        elif not draft.post_id:
+            raise InvalidArgument("post_id", "is required with a source_version")
+        elif draft.post_id in (draft.reply_to_post_id, draft.repost_of_post_id):
+            raise InvalidArgument("post_id", "must not be that of the post which it names")
+        else:
+            post = await self.replayed_posts.create(draft, version)
+        held = pb.Post(post_id=draft.post_id, author_id=draft.author_id) if post is None else None
+        return pb.CreatePostResponse(post=post_message(post) if post else held)
 
     async def edit_post(self, request: pb.EditPostRequest) -> pb.EditPostResponse:
-        post = await self.posts.edit(
-            required_id("author_id", request.author_id),
-            required_id("post_id", request.post_id),
-            content.changes(request),
-            content.whole,
-            optional_id("request_id", request.request_id),
-        )
-        return pb.EditPostResponse(post=post_message(post))
+        arguments = *_author_and_post(request), content.changes(request)
+        request_id = optional_id("request_id", request.request_id)
+        if (version := version_of(request)) is None:
+            post: Post | None = await self.posts.edit(*arguments, request_id)
+        else:
+            post = await self.replayed_posts.edit(*arguments, version)
+        return pb.EditPostResponse(post=post_message(post) if post else None)
 
     async def delete_post(self, request: pb.DeletePostRequest) -> pb.DeletePostResponse:
-        await self.posts.delete(
-            required_id("author_id", request.author_id),
-            required_id("post_id", request.post_id),
-            optional_id("request_id", request.request_id),
-        )
+        named, request_id = _author_and_post(request), optional_id("request_id", request.request_id)
+        if (version := version_of(request)) is None:
+            await self.posts.delete(*named, request_id)
+        else:
+            await self.replayed_posts.delete(*named, version)
         return pb.DeletePostResponse()
 
     async def undo_repost(self, request: pb.UndoRepostRequest) -> pb.UndoRepostResponse:
-        await self.posts.undo_repost(
-            *_user_and_post(request), optional_id("request_id", request.request_id)
-        )
+        named, request_id = _user_and_post(request), optional_id("request_id", request.request_id)
+        if (version := version_of(request)) is None:
+            await self.posts.undo_repost(*named, request_id)
+        else:
+            await self.replayed_posts.undo_repost(*named, version)
         return pb.UndoRepostResponse()
 
     async def react(self, request: pb.ReactRequest) -> pb.ReactResponse:
-        kinds = self.settings.reaction_kinds
-        if (kind := request.kind or kinds[0]) not in kinds:
-            raise InvalidArgument("kind", f"must be one of {', '.join(kinds)}")
-        await self.reactions.set(
-            *_user_and_post(request), kind, optional_id("request_id", request.request_id)
-        )
+        await self._set_reaction(request, validate.reaction_kind(request.kind, self.settings))
         return pb.ReactResponse()
 
     async def unreact(self, request: pb.UnreactRequest) -> pb.UnreactResponse:
-        await self.reactions.set(
-            *_user_and_post(request), None, optional_id("request_id", request.request_id)
-        )
+        await self._set_reaction(request, None)
         return pb.UnreactResponse()
 
     async def get_post(self, request: pb.GetPostRequest) -> pb.GetPostResponse:
@@ -85,6 +91,19 @@ class PostHandlers:
             validate.page_size(request.page_size, self.settings),
             request.page_token,
         )
+
+    async def _set_reaction(
+        self, request: pb.ReactRequest | pb.UnreactRequest, kind: str | None
+    ) -> None:
+        named, request_id = _user_and_post(request), optional_id("request_id", request.request_id)
+        if (version := version_of(request)) is None:
+            await self.reactions.set(*named, kind, request_id)
+        else:
+            await self.replayed_signals.react(*named, kind, version)
+
+
+def _author_and_post(request: pb.EditPostRequest | pb.DeletePostRequest) -> tuple[str, str]:
+    return required_id("author_id", request.author_id), required_id("post_id", request.post_id)
 
 
 def _user_and_post(

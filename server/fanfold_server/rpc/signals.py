@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_server.errors import InvalidArgument
 from fanfold_server.rpc import validate
-from fanfold_server.rpc.validate import optional_id, required_id
+from fanfold_server.rpc.validate import optional_id, required_id, version_of
+from fanfold_server.write.replayed.signals import ReplayedSignals
 from fanfold_server.write.signals import SignalWrites
 
 _MAX_IMPRESSIONS = 500
@@ -18,6 +19,7 @@ _MAX_FEATURE_NAME_BYTES = 64
 @dataclass(frozen=True)
 class SignalHandlers:
     signals: SignalWrites
+    replayed: ReplayedSignals
 
     async def record_impressions(
         self, request: pb.RecordImpressionsRequest
@@ -46,10 +48,17 @@ class SignalHandlers:
                 raise InvalidArgument("features", problem)
             if not math.isfinite(value):
                 raise InvalidArgument("features", "must be finite numbers")
+        version = version_of(request)
         if request.HasField("post_id"):
             post_id = required_id("post_id", request.post_id)
-            await self.signals.set_post_features(post_id, features, request_id)
+            if version is None:
+                await self.signals.set_post_features(post_id, features, request_id)
+            else:
+                await self.replayed.set_post_features(post_id, features, version)
         else:
             user_id = required_id("user_id", request.user_id)
-            await self.signals.set_user_features(user_id, features, request_id)
+            if version is None:
+                await self.signals.set_user_features(user_id, features, request_id)
+            else:
+                await self.replayed.set_user_features(user_id, features, version)
         return pb.SetFeaturesResponse()

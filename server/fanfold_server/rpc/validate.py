@@ -1,8 +1,22 @@
 """Checks on request fields. Each failure names its field, and never repeats the value."""
 
+import time
+from typing import Literal, Protocol
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
 from fanfold_server.config import Settings
 from fanfold_server.errors import InvalidArgument
+from fanfold_server.limits import storable
 from fanfold_server.model import MAX_ID_BYTES
+
+_MAX_AFFINITY = 1_000_000
+
+
+class _Versioned(Protocol):
+    source_version: int
+
+    def HasField(self, name: Literal["source_version"], /) -> bool: ...  # noqa: N802
 
 
 def required_id(field: str, value: str) -> str:
@@ -32,9 +46,32 @@ def at_most(field: str, count: int, limit: int) -> None:
         raise InvalidArgument(field, f"must hold at most {limit:,} items")
 
 
-def storable(field: str, value: str, max_bytes: int) -> str:
-    if len(value.encode()) > max_bytes:
-        raise InvalidArgument(field, f"must be at most {max_bytes:,} bytes of UTF-8")
-    if "\0" in value:
-        raise InvalidArgument(field, "must not contain a NUL character")
+def version_of(request: _Versioned) -> int | None:
+    if not request.HasField("source_version"):
+        return None
+    if request.source_version < 0:
+        raise InvalidArgument("source_version", "must not be negative")
+    return request.source_version
+
+
+def affinity(field: str, value: float) -> float:
+    if not abs(value) <= _MAX_AFFINITY:
+        raise InvalidArgument(field, f"must be from -{_MAX_AFFINITY:,} to {_MAX_AFFINITY:,}")
     return value
+
+
+def reaction_kind(given: str, settings: Settings) -> str:
+    kinds = settings.reaction_kinds
+    if (kind := given or kinds[0]) not in kinds:
+        raise InvalidArgument("kind", f"must be one of {', '.join(kinds)}")
+    return kind
+
+
+def past(field: str, given: Timestamp, grace_seconds: float = 0) -> int:
+    """In microseconds since 1970."""
+    seconds, nanos = given.seconds, given.nanos
+    if seconds < 1 or not 0 <= nanos < 10**9:
+        raise InvalidArgument(field, "must be a valid time, after the start of 1970")
+    if seconds > time.time() + grace_seconds:
+        raise InvalidArgument(field, "must not be in the future")
+    return seconds * 10**6 + nanos // 1000

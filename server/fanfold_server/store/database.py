@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import asyncpg
 
+from fanfold_server.config import DEFAULT_SCHEMA, Settings
 from fanfold_server.deadline import patience
-from fanfold_server.errors import Overloaded, Unavailable
+from fanfold_server.errors import Overloaded, SetupError, Unavailable
+from fanfold_server.store.schema import connection_class
 from fanfold_server.tasks import Background
 
 if TYPE_CHECKING:
@@ -21,8 +23,10 @@ else:
 
 # The first key of each two-key advisory lock. The schema's join_pull_set has 0x46460003.
 MIGRATION_LOCK, BUDGET_LOCK, IMPORT_LOCK = 0x46460001, 0x46460002, 0x46460004
+AWAITED_POST_LOCK = 0x46460005
 
 _MAX_WAITING = 2_000
+_KEPT_STATEMENTS = 150
 _SILENCE_SECONDS = 2
 _OUTAGES = (
     OSError,
@@ -77,8 +81,15 @@ class Database:
     """One pool. Each kind of work has its own, so that none can starve another."""
 
     def __init__(
-        self, url: str, size: int, timeout_seconds: float, pulse: Pulse | None = None
+        self,
+        url: str,
+        size: int,
+        timeout_seconds: float,
+        pulse: Pulse | None = None,
+        schema: str = DEFAULT_SCHEMA,
+        prepares: bool = True,
     ) -> None:
+        self.schema = schema
         self._timeout_seconds = timeout_seconds
         self._pulse = pulse or Pulse()
         # A process that freezes in a transaction would hold the watermark, or a budget slot.
@@ -95,7 +106,16 @@ class Database:
             command_timeout=timeout_seconds,
             reset=_keep_session,
             server_settings={"application_name": "fanfold"},
+            connection_class=connection_class(schema),
+            statement_cache_size=_KEPT_STATEMENTS if prepares else 0,
         )
+
+    @classmethod
+    def of(cls, settings: Settings, size: int, pulse: Pulse | None = None) -> "Database":
+        if settings.postgres_url is None:
+            raise SetupError("set FANFOLD_POSTGRES_URL")
+        url, timeout = settings.postgres_url.get_secret_value(), settings.postgres_timeout_seconds
+        return cls(url, size, timeout, pulse, settings.postgres_schema, settings.postgres_prepares)
 
     async def __aenter__(self) -> "Database":
         await self._pool

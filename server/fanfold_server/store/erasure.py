@@ -20,6 +20,8 @@ _STEPS: dict[str, tuple[JobKind, str] | None] = {
     "uploads": None,
     "requests": None,
     "readers": None,
+    "source_versions": None,
+    "follow_changes": None,
 }
 
 

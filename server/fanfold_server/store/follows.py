@@ -1,10 +1,11 @@
 """The follow graph, with its requests and affinities."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from fanfold_server.model import Following, Hidden
+from fanfold_server.follow_history import Standing
+from fanfold_server.model import Account, Following, Hidden
 from fanfold_server.store import hides
 from fanfold_server.store.database import Connection, queries
 
@@ -35,15 +36,10 @@ class Relationship(NamedTuple):
 START = Cursor(datetime(9999, 1, 1, tzinfo=UTC), 0)
 
 
-async def insert(
-    connection: Connection, pairs: Collection[tuple[str, str]], numbers: Mapping[str, int]
-) -> int:
-    """Stores (follower, followee) pairs in place of their requests, and counts the new ones."""
-    follower_ids = [follower_id for follower_id, _ in pairs]
-    followers = [numbers[follower_id] for follower_id in follower_ids]
-    followees = [numbers[followee_id] for _, followee_id in pairs]
-    status = await connection.execute(_SQL["insert"], followers, followees, follower_ids)
-    return int(status.removeprefix("INSERT 0 "))
+async def insert(connection: Connection, follower: Account, followee: int) -> bool:
+    """Stores a follow in place of its request. False if it stood already."""
+    arguments = follower.number, followee, follower.user_id
+    return bool(await connection.fetchval(_SQL["insert"], *arguments))
 
 
 async def delete(connection: Connection, follower: int, followee: int) -> bool:
@@ -53,6 +49,10 @@ async def delete(connection: Connection, follower: int, followee: int) -> bool:
 
 async def exists(connection: Connection, follower: int, followee: int) -> bool:
     return bool(await connection.fetchval(_SQL["exists"], follower, followee))
+
+
+async def standing(connection: Connection, follower: int, followee: int) -> Standing:
+    return Standing(await connection.fetchval(_SQL["standing"], follower, followee))
 
 
 async def request(connection: Connection, follower: int, followee: int) -> None:

@@ -26,9 +26,3 @@ async def packed(connection: Connection, reader: int, limit: int) -> bytes:
     """Up to `limit` of the reader's codes, ascending, in 4 big-endian bytes each."""
     codes: bytes = await connection.fetchval(_SQL["packed"], reader, limit)
     return codes
-
-
-async def blocks_within(connection: Connection, users: Collection[int]) -> set[tuple[int, int]]:
-    """The pairs of these users between whom a block stands, each in both orders."""
-    rows = await connection.fetch(_SQL["blocks_within"], list(users))
-    return {pair for owner, target in rows for pair in ((owner, target), (target, owner))}

@@ -3,12 +3,19 @@
 from dataclasses import dataclass, field
 from importlib.resources import files
 
-from fanfold_server.errors import SetupError
+import asyncpg
+
+from fanfold_server.errors import SetupError, Unavailable
 from fanfold_server.store.database import MIGRATION_LOCK, Connection, Database
 
+OLDEST_POSTGRES = 14
+
 _TIMEOUT_SECONDS = 24 * 3600
+_TABLES_IN = """
+SELECT ARRAY(SELECT relname::text FROM pg_class WHERE relnamespace = pg_namespace.oid)
+FROM pg_namespace WHERE nspname = $1
+"""
 _PREPARE = """
-CREATE SCHEMA IF NOT EXISTS fanfold;
 CREATE TABLE fanfold.migrations (
     version integer PRIMARY KEY,
     apply_time timestamptz NOT NULL DEFAULT now()
@@ -20,6 +27,8 @@ CREATE TABLE fanfold.migrations (
 class Installation:
     cache_namespace: str
     token_key: bytes = field(repr=False)
+    # The schema's version before this process migrated it; 0 if there was none.
+    found_version: int
 
 
 def migrations() -> dict[int, str]:
@@ -30,35 +39,64 @@ def migrations() -> dict[int, str]:
 
 async def migrate(database: Database) -> Installation:
     """All or nothing, and safe to run from several processes at once."""
-    async with database.transaction() as connection:
-        if await connection.fetchval("SHOW server_encoding") != "UTF8":
-            raise SetupError("the Postgres database must have the UTF8 encoding")
-        # Positions and request IDs rely on each statement seeing the latest commits.
-        if await connection.fetchval("SHOW default_transaction_isolation") != "read committed":
-            raise SetupError("Fanfold's Postgres role must default to READ COMMITTED isolation")
-        await connection.execute(
-            "SELECT pg_advisory_xact_lock($1, 0)", MIGRATION_LOCK, timeout=_TIMEOUT_SECONDS
-        )
-        known, stored = migrations(), await _stored_version(connection)
-        if stored > max(known):
-            raise SetupError(
-                f"the database has schema version {stored}, and this release knows only up to "
-                f"{max(known)}: upgrade Fanfold"
-            )
-        for version, script in known.items():
-            if version > stored:
-                await connection.execute(script, timeout=_TIMEOUT_SECONDS)
-                await connection.execute("INSERT INTO fanfold.migrations VALUES ($1)", version)
-        (row,) = await connection.fetch(
-            "SELECT cache_namespace, token_key FROM fanfold.installation"
-        )
-        return Installation(*row)
+    try:
+        async with database.transaction() as connection:
+            await _require_a_fit_server(connection)
+            return await _migrate(connection, database.schema)
+    except Unavailable as error:
+        raise SetupError(f"cannot use postgres_url: {error.cause}") from None
+    except ValueError:
+        # A URL that does not parse may be quoted, password and all, in its error.
+        raise SetupError("cannot use postgres_url: it is not a valid URL") from None
+    except (asyncpg.InsufficientPrivilegeError, asyncpg.ReservedNameError) as error:
+        raise SetupError(
+            f"cannot set up the schema {database.schema}: {error.args[0]}. Create it for this role "
+            f"(CREATE SCHEMA {database.schema} AUTHORIZATION ...), or run `fanfold migrate` as its "
+            "owner."
+        ) from None
 
 
-async def _stored_version(connection: Connection) -> int:
+async def _require_a_fit_server(connection: Connection) -> None:
+    if int(await connection.fetchval("SHOW server_version_num")) < OLDEST_POSTGRES * 10_000:
+        raise SetupError(f"Fanfold needs Postgres {OLDEST_POSTGRES} or later")
+    if await connection.fetchval("SHOW server_encoding") != "UTF8":
+        raise SetupError("the Postgres database must have the UTF8 encoding")
+    # Positions and request IDs rely on each statement seeing the latest commits.
+    if await connection.fetchval("SHOW default_transaction_isolation") != "read committed":
+        raise SetupError("Fanfold's Postgres role must default to READ COMMITTED isolation")
+
+
+async def _migrate(connection: Connection, schema: str) -> Installation:
+    await connection.execute(
+        "SELECT pg_advisory_xact_lock($1, 0)", MIGRATION_LOCK, timeout=_TIMEOUT_SECONDS
+    )
+    known, stored = migrations(), await _stored_version(connection, schema)
+    if stored > max(known):
+        raise SetupError(
+            f"the database has schema version {stored}, and this release knows only up to "
+            f"{max(known)}: upgrade Fanfold"
+        )
+    for version, script in known.items():
+        if version > stored:
+            await connection.execute(script, timeout=_TIMEOUT_SECONDS)
+            await connection.execute("INSERT INTO fanfold.migrations VALUES ($1)", version)
+    ((namespace, token_key),) = await connection.fetch(
+        "SELECT cache_namespace, token_key FROM fanfold.installation"
+    )
+    return Installation(namespace, token_key, stored)
+
+
+async def _stored_version(connection: Connection, schema: str) -> int:
     # A query on the catalog sees what another process committed while this one waited.
-    if not await connection.fetchval(
-        "SELECT true FROM pg_tables WHERE (schemaname, tablename) = ('fanfold', 'migrations')"
-    ):
+    tables = await connection.fetchval(_TABLES_IN, schema)
+    if tables is None:
+        # Not IF NOT EXISTS, which needs the right to create schemas even when there is one.
+        await connection.execute(f'CREATE SCHEMA "{schema}"')
+    if not tables:
         await connection.execute(_PREPARE)
+    elif not {"migrations", "installation", "pull_set"} <= set(tables):
+        raise SetupError(
+            f"the schema {schema} holds tables that are not Fanfold's, such as {min(tables)}. "
+            "Set postgres_schema to a new or empty one."
+        )
     return await connection.fetchval("SELECT max(version) FROM fanfold.migrations") or 0

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import asyncpg
 
-from fanfold_server.errors import AlreadyExists
+from fanfold_server.errors import PostIdTaken, Raced, TimeIsFull
 from fanfold_server.model import Attachment, Content, Draft, Link, Post
-from fanfold_server.store import requests
+from fanfold_server.store import backdating, requests
 from fanfold_server.store.database import Connection, queries
 
 _SQL = queries("posts")
@@ -40,30 +40,38 @@ async def create(
     routing: Routing,
     reply_to: Link | None = None,
     repost_of: Link | None = None,
+    deleted: bool = False,
 ) -> Post | None:
     """None if the request ID is taken, or the author is not stored yet or is deleted.
 
-    A post with links needs a transaction.
+    A post with links needs a transaction. A `deleted` one is restorable, and may have any author.
     """
     post_id, is_repost = draft.post_id or str(uuid.uuid4()), draft.content.is_blank
     parent, answers = (reply_to.position, reply_to.author) if reply_to else (None, 0)
     original = repost_of.position if repost_of else None
+    content, position = Content() if deleted else draft.content, None
+    if draft.microseconds is not None:
+        wish = backdating.Wish(post_id, draft.microseconds)
+        (position,) = await backdating.free_positions(connection, [wish])
+        if position is None:
+            raise TimeIsFull
     try:
         row = await connection.fetchrow(
             _SQL["create"],
             *(draft.author_id, post_id, request_id, fingerprint(draft), *routing),
-            *(*_columns(draft.content), parent, answers, original, is_repost),
+            *(*_columns(content), parent, answers, original, is_repost, position, deleted),
         )
     except asyncpg.UniqueViolationError as error:
-        if error.constraint_name != "posts_post_id_key":
-            raise
-        raise AlreadyExists("POST_ID_TAKEN", "post_id belongs to another post") from None
+        if error.constraint_name == "posts_post_id_key":
+            raise PostIdTaken from None
+        raise Raced from None
     if row is None or row["position"] is None:
         return None
-    if parent or original:
+    if (parent or original) and not deleted:
         await connection.execute(_SQL["count_in"], parent, original, is_repost, row["position"])
     return Post(
-        *(row["position"], post_id, row["author"], draft.author_id, draft.content, row["pulled"]),
+        *(row["position"], post_id, row["author"], draft.author_id, content, row["pulled"]),
+        deleted=deleted,
         reply_to=reply_to,
         repost_of=repost_of,
         is_repost=is_repost,
@@ -103,9 +111,17 @@ async def edit(connection: Connection, position: int, content: Content) -> None:
     await connection.execute(_SQL["edit"], position, *_columns(content))
 
 
-async def delete(connection: Connection, positions: Sequence[int]) -> tuple[int, list[int]]:
+async def restore(connection: Connection, post: Post, content: Content) -> None:
+    await connection.execute(_SQL["restore"], post.position, *_columns(content))
+    links = (link and link.position for link in (post.reply_to, post.repost_of))
+    await connection.execute(_SQL["count_in"], *links, post.is_repost, post.position)
+
+
+async def delete(
+    connection: Connection, positions: Sequence[int], restorable: bool = False
+) -> tuple[int, list[int]]:
     """How many were not deleted already, and the posts whose counts they leave."""
-    ((deleted, uncounted),) = await connection.fetch(_SQL["delete"], positions)
+    ((deleted, uncounted),) = await connection.fetch(_SQL["delete"], positions, restorable)
     return deleted, uncounted
 
 
@@ -134,6 +150,7 @@ def _post(row: asyncpg.Record) -> Post:
         content=Content(row["text"], row["payload"], tuple(Attachment(**it) for it in attachments)),
         pulled=row["pulled"],
         deleted=row["deleted"],
+        is_restorable=row["restorable"],
         author_is_private=row["private"],
         reply_to=row["reply_to"] and Link(*row["reply_to"]),
         repost_of=row["repost_of"] and Link(*row["repost_of"]),

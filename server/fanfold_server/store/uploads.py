@@ -99,6 +99,14 @@ async def attach(connection: Connection, post: Post, content: Content) -> Conten
     return _fill_in(content, found)
 
 
+async def attach_to_new(connection: Connection, post: Post) -> Post:
+    if not post.content.upload_ids:
+        return post
+    content = await attach(connection, post, post.content)
+    await store_in_post(connection, post.position, content)
+    return replace(post, content=content)
+
+
 async def filled_in(connection: Connection, content: Content) -> Content:
     """With its uploads as they now stand."""
     upload_ids = content.upload_ids

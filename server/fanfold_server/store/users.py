@@ -35,10 +35,6 @@ async def pin(connection: Connection, user_id: str) -> Account:
     return Account(*row)
 
 
-async def deleted_among(connection: Connection, numbers: Collection[int]) -> set[int]:
-    return {row[0] for row in await connection.fetch(_SQL["deleted_among"], list(numbers))}
-
-
 async def change(connection: Connection, account: Account, position: int) -> None:
     """Stores the account's state, and lists it for every server until `forget_change`."""
     state = account.private, account.deleted

@@ -120,7 +120,8 @@ class FailoverWatch:
             elif time.monotonic() > give_up_at:
                 raise SetupError(
                     "running servers or workers share this Postgres but use another Redis. Give "
-                    "all the same FANFOLD_REDIS_URL and FANFOLD_POST_REDIS_URL, or stop them first."
+                    "all the same FANFOLD_REDIS_URL, FANFOLD_POST_REDIS_URL and "
+                    "FANFOLD_REDIS_PREFIX, or stop them first."
                 )
             await asyncio.sleep(min(self._look_seconds, seconds))
 

@@ -86,11 +86,11 @@ class Outboxes:
         for author in authors:
             self._held.pop(author, None)
 
-    async def discard_profile(self, author_id: str) -> None:
-        await self._redis.unlink([self._keys.profile(author_id)])
+    async def discard_profiles(self, author_ids: Sequence[str]) -> None:
+        await self._redis.unlink(list(map(self._keys.profile, author_ids)))
 
-    async def discard_replies(self, parent: int) -> None:
-        await self._redis.unlink([self._keys.replies(parent)])
+    async def discard_replies(self, parents: Sequence[int]) -> None:
+        await self._redis.unlink(list(map(self._keys.replies, parents)))
 
     async def _read_one(self, key: bytes, query: Callable[[Connection], Awaitable[bytes]]) -> bytes:
         async def load() -> list[bytes]:

@@ -80,7 +80,9 @@ class Posts:
     async def load(self, position: int) -> Post | None:
         """Reads a post for its job, and caches it ahead of its readers, or else buries it."""
         post = (await self._loads.get([position])).get(position)
-        if post is None or post.deleted:
+        if post and post.is_restorable:
+            await self.forget(position)
+        elif post is None or post.deleted:
             await self.bury(position)
         return post
 
@@ -89,6 +91,12 @@ class Posts:
         # In this order: a salt that is leased after its removal then copies the tombstone.
         await self._values.overwrite(self._keys.post(position), b"", _LIFETIME_SECONDS)
         await self._discard_salts(position)
+
+    async def forget(self, position: int) -> None:
+        """For a post that may come back, or has. Unlike a tombstone, this is safe at any time."""
+        await self.evict([position])
+        await self._discard_salts(position)
+        self._lru.drop(position)
 
     async def show_edit(self, position: int) -> None:
         await self._revise([position])

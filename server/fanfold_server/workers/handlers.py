@@ -11,17 +11,27 @@ from fanfold_server.model import Job, JobKind, Post
 from fanfold_server.store import follows
 from fanfold_server.sync.accounts import Accounts
 from fanfold_server.sync.caches import Caches
+from fanfold_server.sync.imported import Imported
 
 if TYPE_CHECKING:
     from fanfold_server.workers.media.jobs import MediaJobs
 
 Checkpoint = Callable[[Job, Any], Awaitable[None]]
+# Makes the writes that were held for a post ID.
+Release = Callable[[str], Awaitable[None]]
 
 
 class Handlers:
     def __init__(
-        self, caches: Caches, checkpoint: Checkpoint, media: "MediaJobs | None", settings: Settings
+        self,
+        caches: Caches,
+        checkpoint: Checkpoint,
+        media: "MediaJobs | None",
+        release: Release,
+        settings: Settings,
     ) -> None:
+        self._release = release
+        self._imported = Imported(caches, settings)
         self._media = media
         self._caches = caches
         self._accounts = Accounts(caches, settings)
@@ -34,6 +44,11 @@ class Handlers:
         match JobKind(job.kind):
             case JobKind.POST:
                 await self._sync_post(job)
+            case JobKind.RESTORE:
+                await caches.posts.forget(subject["position"])
+                await self._sync_post(job)
+            case JobKind.RELEASE:
+                await self._release(subject["post_id"])
             case JobKind.EDIT:
                 await caches.posts.show_edit(subject["position"])
             case JobKind.COUNTS:
@@ -62,6 +77,11 @@ class Handlers:
                 )
             case JobKind.RESET:
                 await caches.fanout.reset(subject["user_ids"])
+            case JobKind.IMPORTED_POSTS:
+                checkpoint = partial(self._checkpoint, job)
+                await self._imported.posts(**subject, done=job.progress or 0, checkpoint=checkpoint)
+            case JobKind.IMPORTED_COUNTS:
+                await self._imported.counts(**subject)
             case JobKind.REBUILD:
                 await caches.rebuilds.rebuild(subject["user_id"], self._rebuild_lease_seconds)
             case JobKind.CHECK | JobKind.TRANSCODE | JobKind.SWEEP:

@@ -16,7 +16,7 @@ from fanfold_server.model import Job, JobKind, Lane, milliseconds_of
 from fanfold_server.queue.source import JobSource
 from fanfold_server.sync.caches import Caches
 from fanfold_server.tasks import Background
-from fanfold_server.workers.handlers import Handlers
+from fanfold_server.workers.handlers import Handlers, Release
 
 if TYPE_CHECKING:
     from fanfold_server.workers.media.jobs import MediaJobs
@@ -43,10 +43,11 @@ class Worker:
         queue: JobSource,
         caches: Caches,
         media: "MediaJobs | None",
+        release: Release,
         background: Background,
         settings: Settings,
     ) -> None:
-        self.handlers = Handlers(caches, queue.checkpoint, media, settings)
+        self.handlers = Handlers(caches, queue.checkpoint, media, release, settings)
         self._jobs_at_once = _JOBS_AT_ONCE | (media.jobs_at_once if media else {})
         if lanes := settings.worker_lanes:
             if idle := [lane for lane in lanes if lane not in self._jobs_at_once]:

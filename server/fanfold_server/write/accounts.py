@@ -4,7 +4,8 @@ from contextlib import suppress
 
 from fanfold_server.errors import Exhausted, UserDeleted
 from fanfold_server.model import Account, JobKind, Lane
-from fanfold_server.store import users
+from fanfold_server.store import jobs, users
+from fanfold_server.store.database import Connection
 from fanfold_server.write.changes import Change, Writes
 
 # Every server reads all of them at every poll.
@@ -16,14 +17,14 @@ class AccountWrites(Writes):
         async with self._change(user_id, request_id, "account", private) as change:
             account = change.user
             if change.is_new and private is not None and private != account.private:
-                await _store(change, account := account._replace(private=private))
+                await store_account(change, account := account._replace(private=private))
         await self._show(self._apply(user_id))
         return account
 
     async def delete(self, user_id: str, request_id: str) -> None:
         with suppress(UserDeleted):
             async with self._change(user_id, request_id, "erase") as change:
-                await _store(change, change.user._replace(deleted=True))
+                await store_account(change, change.user._replace(deleted=True))
         await self._show(self._apply(user_id))
 
     async def _apply(self, user_id: str) -> None:
@@ -34,10 +35,18 @@ class AccountWrites(Writes):
             await self.caches.forget_user(account)
 
 
-async def _store(change: Change, account: Account) -> None:
-    if await users.count_changed(change.connection) >= MAX_CHANGES_UNDER_WAY:
+async def store_account(change: Change, account: Account) -> None:
+    await require_room(change.connection, changes=1)
+    await announce(change.connection, account, await change.take_position())
+
+
+async def require_room(connection: Connection, changes: int) -> None:
+    if await users.count_changed(connection) + changes > MAX_CHANGES_UNDER_WAY:
         message = "too many accounts have just been changed"
         raise Exhausted("TOO_MANY_ACCOUNT_CHANGES", message, retry_seconds=5)
-    await users.change(change.connection, account, change.write.position)
+
+
+async def announce(connection: Connection, account: Account, position: int) -> None:
+    await users.change(connection, account, position)
     subject = {"user_id": account.user_id, "author": account.number}
-    await change.add_job(Lane.ACCOUNT, JobKind.ACCOUNT, **subject)
+    await jobs.add(connection, position, Lane.ACCOUNT, JobKind.ACCOUNT, **subject)

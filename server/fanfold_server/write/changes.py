@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from fanfold_server.config import Settings
@@ -20,6 +20,8 @@ class Change:
     # The user, where the write names no other.
     target: Account
     write: requests.Write
+    # The positions of the posts that it has deleted, where the caller cannot know them beforehand.
+    removed: list[int] = field(default_factory=list)
     _position_is_used: bool = False
 
     @property
@@ -30,12 +32,15 @@ class Change:
         if self.target.deleted:
             raise UserDeleted("target_id")
 
-    async def add_job(self, lane: Lane, kind: JobKind, /, **subject: Any) -> None:
-        position = self.write.position
+    async def take_position(self) -> int:
+        """One that no other job has."""
         if self._position_is_used:
-            position = await clock.next_position(self.connection)
+            return await clock.next_position(self.connection)
         self._position_is_used = True
-        await jobs.add(self.connection, position, lane, kind, **subject)
+        return self.write.position
+
+    async def add_job(self, lane: Lane, kind: JobKind, /, **subject: Any) -> None:
+        await jobs.add(self.connection, await self.take_position(), lane, kind, **subject)
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class Writes:
         *content: object,
         target_id: str = "",
         locks_target: bool = False,
+        takes_deleted: bool = False,
         actor_field: str = "user_id",
     ) -> AsyncIterator[Change]:
         """`content` is what a retry must repeat.
@@ -67,7 +73,7 @@ class Writes:
             if not accounts:
                 await users.ensure(connection, named)
                 accounts = await users.lock(connection, named if locks_target else [user_id])
-            if (user := accounts[user_id]).deleted:
+            if (user := accounts[user_id]).deleted and not takes_deleted:
                 raise UserDeleted(actor_field)
             target = accounts.get(target_id or user_id) or await users.pin(connection, target_id)
             write = await requests.begin(connection, user.number, request_id, *content, target_id)

@@ -1,22 +1,11 @@
-"""Follows and requests to follow, one at a time or imported."""
+"""Follows, and requests to follow."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
-from fanfold_server.errors import FailedPrecondition, NotFound, PermissionDenied
+from fanfold_server.errors import Blocked, FailedPrecondition, NotFound
 from fanfold_server.model import Account, JobKind, Lane
-from fanfold_server.store import clock, erasure, follows, hides, jobs, requests, users
-from fanfold_server.store.database import Connection
+from fanfold_server.store import follows, requests
 from fanfold_server.write.changes import Change, Writes
 
 _REQUESTED = "requested"
-
-
-class ImportCounts(NamedTuple):
-    loaded: int
-    duplicates: int
-    self_follows: int
-    refused: int
 
 
 class FollowWrites(Writes):
@@ -37,7 +26,7 @@ class FollowWrites(Writes):
     async def unfollow(self, user_id: str, target_id: str, request_id: str) -> None:
         async with self._change(user_id, request_id, "unfollow", target_id=target_id) as change:
             if change.is_new:
-                await _end(change, change.user, change.target)
+                await end_follow(change, change.user, change.target)
         await self._show(self.caches.viewers.forget([user_id]))
 
     async def remove_follower(self, user_id: str, target_id: str, request_id: str) -> None:
@@ -45,7 +34,7 @@ class FollowWrites(Writes):
             user_id, request_id, "remove", target_id=target_id, locks_target=True
         ) as change:
             if change.is_new:
-                await _end(change, change.target, change.user)
+                await end_follow(change, change.target, change.user)
         await self._show(self.caches.viewers.forget([target_id]))
 
     async def approve(self, user_id: str, target_id: str, request_id: str) -> None:
@@ -56,7 +45,7 @@ class FollowWrites(Writes):
                 standing = await self._relationship(change)
                 if not (standing.requested_by or standing.followed_by):
                     raise NotFound("REQUEST_NOT_FOUND", "target_id has not asked to follow")
-                await _begin(change, change.target, change.user)
+                await begin_follow(change, change.target, change.user)
         await self._show(self.caches.viewers.forget([target_id]))
 
     async def reject(self, user_id: str, target_id: str, request_id: str) -> None:
@@ -85,32 +74,12 @@ class FollowWrites(Writes):
                 await change.add_job(Lane.FOLLOW, JobKind.VIEWERS, user_ids=[user_id])
         await self._show(self.caches.viewers.forget([user_id]))
 
-    async def import_batch(self, rows: Sequence[tuple[str, str]]) -> ImportCounts:
-        edges = [(user_id, target_id) for user_id, target_id in rows if user_id != target_id]
-        async with self.database.transaction() as connection:
-            await erasure.put_off(connection)
-            numbers = await users.ensure(connection, {name for edge in edges for name in edge})
-            allowed = await _allowed(connection, edges, numbers)
-            distinct = dict.fromkeys(allowed)
-            followers = list({user_id for user_id, _ in distinct})
-            if loaded := await follows.insert(connection, distinct, numbers):
-                # Taken last, since a position holds the watermark back until the commit.
-                position = await clock.next_position(connection)
-                await jobs.add(connection, position, Lane.IMPORT, JobKind.RESET, user_ids=followers)
-        if followers:
-            # Even if nothing is new: this may be the retry of a call that got no further.
-            change = self.caches.fanout.reset if loaded else self.caches.viewers.forget
-            await self._show(change(followers))
-        return ImportCounts(
-            loaded, len(allowed) - loaded, len(rows) - len(edges), len(edges) - len(allowed)
-        )
-
     async def _follow_or_ask(self, change: Change, approved: bool) -> bool:
         connection, user, target = change.connection, change.user, change.target
         change.require_live_target()
         standing = await self._relationship(change)
         if standing.blocking or standing.blocked_by:
-            raise PermissionDenied("BLOCKED", "a block stands between user_id and target_id")
+            raise Blocked
         if standing.following:
             return True
         most = self.settings.max_follows
@@ -123,7 +92,7 @@ class FollowWrites(Writes):
         if target.private and not approved:
             await follows.request(connection, user.number, target.number)
             return False
-        await _begin(change, user, target)
+        await begin_follow(change, user, target)
         return True
 
     async def _relationship(self, change: Change) -> follows.Relationship:
@@ -132,29 +101,13 @@ class FollowWrites(Writes):
         return await follows.relationship(change.connection, *pair, half_life_days)
 
 
-async def _begin(change: Change, follower: Account, followee: Account) -> None:
-    numbers = {account.user_id: account.number for account in (follower, followee)}
-    if await follows.insert(change.connection, [(follower.user_id, followee.user_id)], numbers):
+async def begin_follow(change: Change, follower: Account, followee: Account) -> None:
+    if await follows.insert(change.connection, follower, followee.number):
         subject = {"user_id": follower.user_id, "target": followee.number}
         await change.add_job(Lane.FOLLOW, JobKind.FOLLOW, **subject)
 
 
-async def _end(change: Change, follower: Account, followee: Account) -> None:
+async def end_follow(change: Change, follower: Account, followee: Account) -> None:
     """Leaves the timeline alone: reads drop the entries."""
     if await follows.delete(change.connection, follower.number, followee.number):
         await change.add_job(Lane.FOLLOW, JobKind.VIEWERS, user_ids=[follower.user_id])
-
-
-async def _allowed(
-    connection: Connection, edges: list[tuple[str, str]], numbers: dict[str, int]
-) -> list[tuple[str, str]]:
-    deleted = await users.deleted_among(connection, numbers.values())
-    blocks = await hides.blocks_within(connection, numbers.values())
-    if not (deleted or blocks):
-        return edges
-    pairs = ((numbers[user_id], numbers[target_id]) for user_id, target_id in edges)
-    return [
-        edge
-        for edge, pair in zip(edges, pairs, strict=True)
-        if pair not in blocks and deleted.isdisjoint(pair)
-    ]

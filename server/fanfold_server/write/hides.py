@@ -7,7 +7,7 @@ from fanfold_server.write.changes import Change, Writes
 
 class HideWrites(Writes):
     async def hide(self, kind: Hide, user_id: str, target_id: str, request_id: str) -> None:
-        affected, is_block = _affected(kind, user_id, target_id), kind is Hide.BLOCK
+        affected, is_block = affected_by(kind, user_id, target_id), kind is Hide.BLOCK
         async with self._change(
             user_id, request_id, kind, target_id=target_id, locks_target=is_block
         ) as change:
@@ -21,7 +21,7 @@ class HideWrites(Writes):
         await self._show(self.caches.hidden.forget(affected))
 
     async def unhide(self, kind: Hide, user_id: str, target_id: str, request_id: str) -> None:
-        affected, is_block = _affected(kind, user_id, target_id), kind is Hide.BLOCK
+        affected, is_block = affected_by(kind, user_id, target_id), kind is Hide.BLOCK
         async with self._change(
             user_id, request_id, f"un{kind}", target_id=target_id, locks_target=is_block
         ) as change:
@@ -39,7 +39,7 @@ class HideWrites(Writes):
         await self._show(self.caches.hidden.forget(affected))
 
 
-def _affected(kind: Hide, user_id: str, target_id: str) -> list[str]:
+def affected_by(kind: Hide, user_id: str, target_id: str) -> list[str]:
     return [user_id, target_id] if kind is Hide.BLOCK else [user_id]
 
 

@@ -1,10 +1,13 @@
 """Creating, editing and deleting posts."""
 
-from collections.abc import Callable
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import Any
 
+from fanfold_server import limits
+from fanfold_server.config import Settings
 from fanfold_server.errors import (
-    AlreadyExists,
+    AlreadyReposted,
     FailedPrecondition,
     InvalidArgument,
     MediaNotConfigured,
@@ -12,7 +15,7 @@ from fanfold_server.errors import (
     PostNotFound,
     UserDeleted,
 )
-from fanfold_server.model import Account, Content, Draft, JobKind, Lane, Link, Post
+from fanfold_server.model import Account, Draft, JobKind, Lane, Link, Post
 from fanfold_server.store import clock, jobs, posts, reactions, requests, uploads, users
 from fanfold_server.store.database import Connection
 from fanfold_server.write.changes import Change, Writes
@@ -20,9 +23,8 @@ from fanfold_server.write.changes import Change, Writes
 
 class PostWrites(Writes):
     async def create(self, draft: Draft, request_id: str) -> Post:
-        if (upload_ids := draft.content.upload_ids) and not self.settings.s3_bucket:
-            raise MediaNotConfigured
-        if draft.reply_to_post_id or draft.repost_of_post_id or upload_ids:
+        require_a_bucket_for(upload_ids := draft.content.upload_ids, self.settings)
+        if draft.reply_to_post_id or draft.repost_of_post_id or upload_ids or draft.microseconds:
             post = await self._create_with_references(draft, request_id)
         else:
             post = await self._create_alone(draft, request_id)
@@ -31,33 +33,17 @@ class PostWrites(Writes):
         return post
 
     async def edit(
-        self,
-        author_id: str,
-        post_id: str,
-        changes: dict[str, object],
-        check: Callable[[Content], Content],
-        request_id: str,
+        self, author_id: str, post_id: str, changes: Mapping[str, Any], request_id: str
     ) -> Post:
-        """`changes` has fields of the content, and `check` judges what they lead to."""
+        """`changes` has fields of the content."""
         async with self._change(
             author_id, request_id, "edit", post_id, changes, actor_field="author_id"
         ) as change:
-            post = _owned(await posts.lock(change.connection, post_id), author_id)
+            post = owned(await posts.lock(change.connection, post_id), author_id)
             if change.is_new:
                 if post.deleted:
                     raise PostNotFound
-                if post.is_repost:
-                    raise FailedPrecondition("IS_A_REPOST", "a repost has no content to edit")
-                content = check(post.content._replace(**changes))  # type: ignore[arg-type]
-                if {*content.upload_ids} - {*post.content.upload_ids} and not (
-                    self.settings.s3_bucket
-                ):
-                    raise MediaNotConfigured
-                content = await uploads.attach(change.connection, post, content)
-                if content != post.content:
-                    await posts.edit(change.connection, post.position, content)
-                    await change.add_job(Lane.SMALL, JobKind.EDIT, position=post.position)
-                    post = await posts.at_position(change.connection, post.position)
+                post = await edit_content(change, post, changes, self.settings)
         await self._show(self.caches.posts.show_edit(post.position))
         return post
 
@@ -65,7 +51,7 @@ class PostWrites(Writes):
         async with self._change(
             author_id, request_id, "delete", post_id, actor_field="author_id"
         ) as change:
-            post = _owned(await posts.lock(change.connection, post_id), author_id)
+            post = owned(await posts.lock(change.connection, post_id), author_id)
             if change.is_new:
                 await _delete(change, post.position)
         await self._show(self.caches.posts.bury(post.position))
@@ -94,14 +80,11 @@ class PostWrites(Writes):
                 await jobs.add(connection, now, Lane.SMALL, JobKind.POST, position=position)
         await self._show(self.caches.posts.bury(position))
 
-    @property
-    def _routing(self) -> posts.Routing:
-        return posts.Routing(self.settings.celebrity_threshold, self.settings.fanout_chunk)
-
     async def _create_alone(self, draft: Draft, request_id: str) -> Post:
         """One statement, unless the author is new or the call is a retry."""
+        routing = routing_of(self.settings)
         async with self.database.connection() as connection:
-            while not (post := await posts.create(connection, draft, request_id, self._routing)):
+            while not (post := await posts.create(connection, draft, request_id, routing)):
                 await users.ensure(connection, [draft.author_id])
                 author = await users.pin(connection, draft.author_id)
                 if earlier := await _earlier(connection, author, draft, request_id):
@@ -109,7 +92,7 @@ class PostWrites(Writes):
         return post
 
     async def _create_with_references(self, draft: Draft, request_id: str) -> Post:
-        """For a post that names other posts, or uploads."""
+        """For a post that names other posts or uploads, or has its own time."""
         async with self.database.transaction() as connection:
             await users.ensure(connection, [draft.author_id])
             # The lock makes a concurrent retry, or a second repost, wait and then find this one.
@@ -124,20 +107,42 @@ class PostWrites(Writes):
                     await _remember(connection, draft, request_id, repost)
                     return repost
                 if repost:
-                    raise AlreadyExists("ALREADY_REPOSTED", "the author has reposted this already")
+                    raise AlreadyReposted
             post = await posts.create(
-                connection, draft, request_id, self._routing, parent, original
+                connection, draft, request_id, routing_of(self.settings), parent, original
             )
             if post is None:
                 raise InvalidArgument("request_id", "was already used for a different write")
-            if post.content.upload_ids:
-                post = replace(post, content=await uploads.attach(connection, post, post.content))
-                await uploads.store_in_post(connection, post.position, post.content)
+            post = await uploads.attach_to_new(connection, post)
             if authors := [link.author for link in post.links]:
                 await reactions.earn(
                     connection, author.number, authors, self.settings.affinity_half_life_days
                 )
         return post
+
+
+def routing_of(settings: Settings) -> posts.Routing:
+    return posts.Routing(settings.celebrity_threshold, settings.fanout_chunk)
+
+
+def require_a_bucket_for(upload_ids: Collection[str], settings: Settings) -> None:
+    if upload_ids and not settings.s3_bucket:
+        raise MediaNotConfigured
+
+
+async def edit_content(
+    change: Change, post: Post, fields: Mapping[str, Any], settings: Settings
+) -> Post:
+    if post.is_repost:
+        raise FailedPrecondition("IS_A_REPOST", "a repost has no content to edit")
+    content = limits.whole(post.content._replace(**fields))
+    require_a_bucket_for({*content.upload_ids} - {*post.content.upload_ids}, settings)
+    content = await uploads.attach(change.connection, post, content)
+    if content == post.content:
+        return post
+    await posts.edit(change.connection, post.position, content)
+    await change.add_job(Lane.SMALL, JobKind.EDIT, position=post.position)
+    return await posts.at_position(change.connection, post.position)
 
 
 async def _earlier(
@@ -172,7 +177,7 @@ async def _link(connection: Connection, author: int, field: str, draft: Draft) -
     return subject.link
 
 
-def _owned(post: Post | None, author_id: str) -> Post:
+def owned(post: Post | None, author_id: str) -> Post:
     if post is None:
         raise PostNotFound
     if post.author_id != author_id:

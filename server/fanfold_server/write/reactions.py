@@ -1,7 +1,7 @@
 """Reacting to a post, and taking that back."""
 
 from fanfold_server.errors import PostNotFound
-from fanfold_server.model import JobKind, Lane
+from fanfold_server.model import JobKind, Lane, Link
 from fanfold_server.store import posts, reactions
 from fanfold_server.write.changes import Change, Writes
 
@@ -11,29 +11,27 @@ class ReactionWrites(Writes):
         """None takes the reaction back."""
         async with self._change(user_id, request_id, "react", post_id, kind) as change:
             if change.is_new:
-                await self._set(change, post_id, kind)
+                subject = await posts.subject(change.connection, post_id, change.user.number)
+                if subject is None or (kind and not subject.is_visible):
+                    raise PostNotFound
+                half_life_days = self.settings.affinity_half_life_days
+                await set_reaction(change, subject.link, kind, half_life_days)
         # Counts can wait for the worker's next look, and then share one fold.
         await self._show(self.caches.reactions.forget(user_id), wakes_worker=False)
 
-    async def _set(self, change: Change, post_id: str, kind: str | None) -> None:
-        connection, actor = change.connection, change.user.number
-        subject = await posts.subject(connection, post_id, actor)
-        if subject is None:
-            raise PostNotFound
-        position, _, author = subject.link
-        old = await reactions.get(connection, actor, position)
-        if kind and not subject.is_visible:
-            raise PostNotFound
-        old_kind = old.kind if old else None
-        if kind == old_kind:
-            return
-        await reactions.replace(connection, actor, position, old_kind, kind)
-        half_life_days = self.settings.affinity_half_life_days
-        if old is None:
-            await reactions.earn(connection, actor, [author], half_life_days)
-        elif kind is None:
-            await reactions.take_back(connection, actor, author, old.create_time, half_life_days)
-        user_id = change.user.user_id
-        await change.add_job(
-            Lane.REACTION, JobKind.REACTION, user_id=user_id, position=position, target=author
-        )
+
+async def set_reaction(change: Change, post: Link, kind: str | None, half_life_days: float) -> None:
+    connection, actor, (position, _, author) = change.connection, change.user.number, post
+    old = await reactions.get(connection, actor, position)
+    old_kind = old.kind if old else None
+    if kind == old_kind:
+        return
+    await reactions.replace(connection, actor, position, old_kind, kind)
+    if old is None:
+        await reactions.earn(connection, actor, [author], half_life_days)
+    elif kind is None:
+        await reactions.take_back(connection, actor, author, old.create_time, half_life_days)
+    user_id = change.user.user_id
+    await change.add_job(
+        Lane.REACTION, JobKind.REACTION, user_id=user_id, position=position, target=author
+    )

@@ -57,6 +57,11 @@ def _skip_ads(request: Any) -> str | None:
     return "skip_ads" if request.skip_ads else None
 
 
+def _replay_field(request: Any) -> str | None:
+    given = {field.name for field, _ in request.ListFields()}
+    return next((name for name in ("source_version", "create_time") if name in given), None)
+
+
 def _any_skip_ads(batch: Any) -> str | None:
     return next(filter(None, map(_skip_ads, batch.requests)), None)
 
@@ -66,30 +71,36 @@ _ADMIN = Access(frozenset({Scope.ADMIN}))
 _ANY_CREDENTIAL = Access(frozenset(Scope), _nobody)
 _PUBLIC = Access(public=True)
 
+
+def _write_as(actors: Actors) -> Access:
+    return Access(_WRITE, actors, app_only_field=_replay_field)
+
+
 ACCESS: Mapping[str, Access] = {
-    "fanfold.v1.FeedService.CreatePost": Access(_WRITE, _author),
-    "fanfold.v1.FeedService.EditPost": Access(_WRITE, _author),
-    "fanfold.v1.FeedService.DeletePost": Access(_WRITE, _author),
-    "fanfold.v1.FeedService.CreateUpload": Access(_WRITE, _user),
-    "fanfold.v1.FeedService.CompleteUpload": Access(_WRITE, _user),
+    "fanfold.v1.FeedService.CreatePost": _write_as(_author),
+    "fanfold.v1.FeedService.EditPost": _write_as(_author),
+    "fanfold.v1.FeedService.DeletePost": _write_as(_author),
+    "fanfold.v1.FeedService.CreateUpload": _write_as(_user),
+    "fanfold.v1.FeedService.CompleteUpload": _write_as(_user),
     "fanfold.v1.FeedService.GetUpload": Access(_READ, _user),
-    "fanfold.v1.FeedService.Follow": Access(_WRITE, _follower_and_approver),
-    "fanfold.v1.FeedService.UndoRepost": Access(_WRITE, _user),
-    "fanfold.v1.FeedService.React": Access(_WRITE, _user),
-    "fanfold.v1.FeedService.Unreact": Access(_WRITE, _user),
-    "fanfold.v1.FeedService.RecordImpressions": Access(_WRITE, _user),
+    "fanfold.v1.FeedService.Follow": _write_as(_follower_and_approver),
+    "fanfold.v1.FeedService.UndoRepost": _write_as(_user),
+    "fanfold.v1.FeedService.React": _write_as(_user),
+    "fanfold.v1.FeedService.Unreact": _write_as(_user),
+    "fanfold.v1.FeedService.RecordImpressions": _write_as(_user),
     "fanfold.v1.FeedService.SetFeatures": Access(_WRITE),
-    "fanfold.v1.FeedService.Unfollow": Access(_WRITE, _user),
-    "fanfold.v1.FeedService.UpdateFollow": Access(_WRITE, _user),
-    "fanfold.v1.FeedService.RemoveFollower": Access(_WRITE, _user),
-    "fanfold.v1.FeedService.ApproveFollowRequest": Access(_WRITE, _user),
-    "fanfold.v1.FeedService.RejectFollowRequest": Access(_WRITE, _user),
-    "fanfold.v1.FeedService.Block": Access(_WRITE, _user),
-    "fanfold.v1.FeedService.Unblock": Access(_WRITE, _user),
-    "fanfold.v1.FeedService.Mute": Access(_WRITE, _user),
-    "fanfold.v1.FeedService.Unmute": Access(_WRITE, _user),
-    "fanfold.v1.FeedService.UpdateUser": Access(_WRITE, _user),
-    "fanfold.v1.FeedService.DeleteUser": Access(_WRITE, _user),
+    "fanfold.v1.FeedService.Unfollow": _write_as(_user),
+    "fanfold.v1.FeedService.UpdateFollow": _write_as(_user),
+    "fanfold.v1.FeedService.RemoveFollower": _write_as(_user),
+    "fanfold.v1.FeedService.ApproveFollowRequest": _write_as(_user),
+    "fanfold.v1.FeedService.RejectFollowRequest": _write_as(_user),
+    "fanfold.v1.FeedService.Block": _write_as(_user),
+    "fanfold.v1.FeedService.Unblock": _write_as(_user),
+    "fanfold.v1.FeedService.Mute": _write_as(_user),
+    "fanfold.v1.FeedService.Unmute": _write_as(_user),
+    "fanfold.v1.FeedService.UpdateUser": _write_as(_user),
+    "fanfold.v1.FeedService.DeleteUser": _write_as(_user),
+    "fanfold.v1.FeedService.BatchWrite": Access(_WRITE),
     "fanfold.v1.FeedService.BatchGetHomeFeeds": Access(
         _READ, _every_reader, app_only_field=_any_skip_ads
     ),
@@ -108,14 +119,18 @@ ACCESS: Mapping[str, Access] = {
     "fanfold.v1.FeedService.ListFollowers": Access(_READ, _nobody),
     "fanfold.v1.FeedService.ListFollows": Access(_READ, _nobody),
     "fanfold.v1.AdminService.ExportImpressions": _ADMIN,
+    "fanfold.v1.AdminService.ExportRecords": _ADMIN,
     "fanfold.v1.AdminService.GetStatus": _ADMIN,
     "fanfold.v1.AdminService.ImportFollows": _ADMIN,
+    "fanfold.v1.AdminService.ImportRecords": _ADMIN,
     "fanfold.v1.AdminService.ListSetAsideJobs": _ADMIN,
     "fanfold.v1.AdminService.RetryJobs": _ADMIN,
     "fanfold.v1.AdminService.TakeDownPost": _ADMIN,
     "fanfold.v1.AdminService.UpdateFlags": _ADMIN,
     "fanfold.v1.AdminService.VerifyFeeds": _ADMIN,
+    "fanfold.v1.AdminService.WaitForFanout": _ADMIN,
     "fanfold.v1.AdminService.WarmFeeds": _ADMIN,
+    "fanfold.v1.TestingService.Reset": _ADMIN,
     "grpc.health.v1.Health.Check": _PUBLIC,
     "grpc.health.v1.Health.List": _PUBLIC,
     "grpc.health.v1.Health.Watch": _PUBLIC,

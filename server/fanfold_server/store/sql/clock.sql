@@ -9,7 +9,8 @@ RETURNING floor_ms, set_config('synchronous_commit', 'off', true)
 -- name: oldest_uncommitted
 SELECT min((classid::bigint & x'ffff'::bigint) << 32 | objid::bigint)
 FROM pg_locks
-WHERE locktype = 'advisory' AND objsubid = 1 AND classid::bigint >> 16 = x'4646'::bigint
+WHERE locktype = 'advisory' AND objsubid = 1 AND mode = 'ShareLock'
+  AND classid::bigint >> 16 = x'4646'::bigint
   AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 
 -- name: advance

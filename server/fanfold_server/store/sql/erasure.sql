@@ -69,5 +69,19 @@ RETURNING true
 -- name: readers
 DELETE FROM fanfold.readers WHERE reader = $1 AND $2::integer > 0 RETURNING true
 
+-- name: source_versions
+DELETE FROM fanfold.source_versions WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM fanfold.source_versions WHERE owner = $1 LIMIT $2 FOR UPDATE
+))
+RETURNING true
+
+-- name: follow_changes
+DELETE FROM fanfold.follow_changes WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM fanfold.follow_changes WHERE follower = $1 OR followee = $1 LIMIT $2 FOR UPDATE
+))
+RETURNING true
+
 -- name: finish
+WITH forgotten AS (DELETE FROM fanfold.privacy_changes WHERE account = $1)
 UPDATE fanfold.users SET erased = true, private = false, features = NULL WHERE number = $1
+RETURNING fanfold.empty_held_writes($1, NULL, NULL)

@@ -1,16 +1,8 @@
 -- name: insert
--- A microsecond a row keeps the batch's order as the order of the follows.
-WITH granted AS (
-    DELETE FROM fanfold.follow_requests
-    WHERE (follower, followee) IN (SELECT * FROM unnest($1::integer[], $2::integer[]))
-)
+WITH granted AS (DELETE FROM fanfold.follow_requests WHERE follower = $1 AND followee = $2)
 INSERT INTO fanfold.follows (follower, followee, follower_id, create_time)
-SELECT follower, followee, follower_id,
-       statement_timestamp() + (ordinal - 1) * interval '1 microsecond'
-FROM unnest($1::integer[], $2::integer[], $3::text[])
-     WITH ORDINALITY AS batch (follower, followee, follower_id, ordinal)
-ORDER BY follower, followee
-ON CONFLICT DO NOTHING
+VALUES ($1, $2, $3, statement_timestamp())
+ON CONFLICT DO NOTHING RETURNING true
 
 -- name: delete
 WITH withdrawn AS (DELETE FROM fanfold.follow_requests WHERE follower = $1 AND followee = $2)
@@ -18,6 +10,13 @@ DELETE FROM fanfold.follows WHERE follower = $1 AND followee = $2 RETURNING true
 
 -- name: exists
 SELECT true FROM fanfold.follows WHERE follower = $1 AND followee = $2
+
+-- name: standing
+SELECT CASE
+    WHEN EXISTS (SELECT FROM fanfold.follows WHERE follower = $1 AND followee = $2) THEN 2
+    WHEN EXISTS (SELECT FROM fanfold.follow_requests WHERE follower = $1 AND followee = $2) THEN 1
+    ELSE 0
+END
 
 -- name: request
 INSERT INTO fanfold.follow_requests (follower, followee) VALUES ($1, $2) ON CONFLICT DO NOTHING

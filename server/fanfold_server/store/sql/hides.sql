@@ -11,7 +11,3 @@ SELECT ARRAY(SELECT code FROM fanfold.hidden WHERE reader = $1 AND author = ANY 
 -- name: packed
 SELECT coalesce(string_agg(substr(int8send(code), 5), '' ORDER BY code), '')
 FROM (SELECT code FROM fanfold.hidden WHERE reader = $1 LIMIT $2) AS some_codes
-
--- name: blocks_within
-SELECT owner, target FROM fanfold.hides
-WHERE owner = ANY ($1::integer[]) AND target + 0 = ANY ($1) AND kind = 'block'

@@ -2,7 +2,7 @@
 -- Posting is the busiest write, so it is one statement: the position, the request ID, the route,
 -- the post and its job. Counting followers, with a bound, needs no counter row to contend on.
 WITH writer AS MATERIALIZED (
-    SELECT number FROM fanfold.users WHERE user_id = $1 AND NOT deleted FOR KEY SHARE
+    SELECT number FROM fanfold.users WHERE user_id = $1 AND ($15 OR NOT deleted) FOR KEY SHARE
 ), write AS MATERIALIZED (
     SELECT number AS author, fanfold.next_position() AS position, threshold, (
         SELECT count(*) FROM (
@@ -14,22 +14,23 @@ WITH writer AS MATERIALIZED (
         FROM fanfold.flags LIMIT 1
     ) AS flags
 ), request AS (
-    INSERT INTO fanfold.requests (position, actor, request_id, fingerprint)
-    SELECT position, author, $3, $4 FROM write WHERE $3 <> ''
+    INSERT INTO fanfold.requests (position, actor, request_id, fingerprint, outcome)
+    SELECT position, author, $3, $4, CASE WHEN $14::bigint < position THEN $14::text END
+    FROM write WHERE $3 <> ''
     ON CONFLICT DO NOTHING
     RETURNING true
 ), post AS (
     INSERT INTO fanfold.posts (
         position, author, pulled, post_id, text, payload, attachments,
-        reply_to, answers, repost_of, is_repost
+        reply_to, answers, repost_of, is_repost, deleted, restorable
     )
-    SELECT position, author, followers >= threshold, $2, $7, $8, $9,
-           $10, coalesce(nullif($11, author), 0), $12, $13
+    SELECT least($14, position), author, followers >= threshold, $2, $7, $8, $9,
+           $10, coalesce(nullif($11, author), 0), $12, $13, $15, $15
     FROM write WHERE $3 = '' OR EXISTS (SELECT FROM request)
     RETURNING position, author, pulled
 ), job AS (
     INSERT INTO fanfold.jobs (position, lane, kind, subject)
-    SELECT post.position, CASE WHEN pulled OR followers <= $6 THEN 'small' ELSE 'large' END,
+    SELECT write.position, CASE WHEN pulled OR followers <= $6 THEN 'small' ELSE 'large' END,
            'post', jsonb_build_object('position', post.position)
     FROM post, write
 )
@@ -44,7 +45,7 @@ SELECT post, counter, 1, $4::bigint >> 20 FROM fanfold.counted_in($1, $2, $3)
 -- name: at_positions
 SELECT post.position, post.post_id, post.author, user_id, text, payload, attachments, pulled,
        post.deleted OR writer.deleted AS deleted, private, is_repost, counts, revision, edit_time,
-       post.features,
+       post.features, restorable AND NOT writer.deleted AS restorable,
        (SELECT (position, post_id, author) FROM fanfold.posts WHERE position = post.reply_to)
            AS reply_to,
        (SELECT (position, post_id, author) FROM fanfold.posts WHERE position = post.repost_of)
@@ -94,10 +95,19 @@ SET text = $2, payload = $3, attachments = $4, revision = revision + 1,
     edit_time = date_trunc('milliseconds', clock_timestamp())
 WHERE position = $1
 
+-- name: restore
+UPDATE fanfold.posts
+SET deleted = false, restorable = false, text = $2, payload = $3, attachments = $4,
+    revision = revision + 1, edit_time = NULL
+WHERE position = $1
+
 -- name: delete
-WITH gone AS (
-    UPDATE fanfold.posts SET deleted = true, text = '', payload = '', attachments = NULL,
-        features = NULL
+WITH made_final AS (
+    UPDATE fanfold.posts SET restorable = false
+    WHERE position = ANY ($1::bigint[]) AND restorable AND NOT $2
+), gone AS (
+    UPDATE fanfold.posts SET deleted = true, restorable = $2, text = '', payload = '',
+        attachments = NULL, features = NULL
     WHERE position = ANY ($1::bigint[]) AND NOT deleted
     RETURNING position, reply_to, repost_of, is_repost
 ), uncounted AS (
@@ -126,7 +136,8 @@ WITH taken AS (
 )
 UPDATE fanfold.posts
 SET revision = revision + 1, counts = coalesce(counts, '{}') || (
-    SELECT jsonb_object_agg(counter, coalesce((counts ->> counter)::bigint, 0) + delta)
-    FROM sums WHERE post = position
+    SELECT jsonb_object_agg(key, coalesce((counts ->> key)::bigint, 0) + value::bigint)
+    FROM jsonb_each_text(deltas)
 )
-WHERE position = ANY (ARRAY(SELECT post FROM sums))
+FROM (SELECT post, jsonb_object_agg(counter, delta) AS deltas FROM sums GROUP BY post) AS by_post
+WHERE position = post AND position = ANY ($1)

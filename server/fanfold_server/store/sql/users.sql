@@ -18,9 +18,6 @@ WHERE user_id = ANY ($1::text[]) ORDER BY number FOR NO KEY UPDATE
 SELECT number, user_id, private, deleted, erased FROM fanfold.users
 WHERE user_id = $1 FOR KEY SHARE
 
--- name: deleted_among
-SELECT number FROM fanfold.users WHERE number = ANY ($1::integer[]) AND deleted
-
 -- name: change
 WITH account AS (UPDATE fanfold.users SET private = $2, deleted = $3 WHERE number = $1)
 INSERT INTO fanfold.changed_accounts (author, position) VALUES ($1, $4)

@@ -1,0 +1,40 @@
+"""BatchWrite, which hands each of its writes to that write's own handler."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fanfold.v1 import feed_pb2 as pb
+from fanfold_server.errors import Exhausted, InvalidArgument, Unavailable
+from fanfold_server.rpc import validate
+from fanfold_server.rpc.statuses import as_message, for_caller
+
+_MAX_WRITES = 500
+
+
+@dataclass(frozen=True)
+class BatchHandlers:
+    others: Sequence[object]
+
+    async def batch_write(self, request: pb.BatchWriteRequest) -> pb.BatchWriteResponse:
+        validate.at_most("requests", len(request.requests), _MAX_WRITES)
+        results: list[pb.WriteResult] = []
+        for write in request.requests:
+            try:
+                results.append(await self._make(write))
+            except Exception as error:
+                results.append(pb.WriteResult(error=as_message(for_caller(error, "BatchWrite"))))
+                if isinstance(error, Unavailable | Exhausted):
+                    results += results[-1:] * (len(request.requests) - len(results))
+                    break
+        return pb.BatchWriteResponse(results=results)
+
+    async def _make(self, write: pb.Write) -> pb.WriteResult:
+        if not (name := write.WhichOneof("request")):
+            raise InvalidArgument("request", "is required, and must be one that this server knows")
+        (handler,) = (getattr(group, name) for group in self.others if hasattr(group, name))
+        match reply := await handler(getattr(write, name)):
+            case pb.CreatePostResponse():
+                return pb.WriteResult(post_id=reply.post.post_id)
+            case pb.FollowResponse():
+                return pb.WriteResult(state=reply.state)
+        return pb.WriteResult()

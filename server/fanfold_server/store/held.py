@@ -1,0 +1,72 @@
+"""Versioned writes that came ahead of a post that they name."""
+
+import json
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from fanfold_server.store.database import AWAITED_POST_LOCK, Connection, queries
+
+_SQL = queries("held")
+
+
+class Kind(StrEnum):
+    """Stored."""
+
+    CREATE = "create"
+    EDIT = "edit"
+    REACT = "react"
+    UNDO_REPOST = "undo_repost"
+    FEATURES = "features"
+
+
+class Held(NamedTuple):
+    awaited: str
+    actor: int
+    kind: str
+    post_id: str
+    version: int
+    arguments: dict[str, Any]
+    actor_id: str = ""
+    turn: int = 0
+
+
+async def lock(connection: Connection, post_id: str) -> None:
+    """Puts the storing of a post wholly before, or wholly after, the holding of a write for it."""
+    await connection.execute(_SQL["lock"], AWAITED_POST_LOCK, post_id)
+
+
+async def add(connection: Connection, write: Held) -> None:
+    await connection.execute(_SQL["add"], *write[:5], json.dumps(write.arguments))
+
+
+async def exists(connection: Connection, awaited: str) -> bool:
+    return bool(await connection.fetchval(_SQL["exists"], awaited))
+
+
+async def ready(connection: Connection, awaited: str, limit: int) -> list[Held]:
+    rows = [Held(*row) for row in await connection.fetch(_SQL["ready"], awaited, limit)]
+    return [it._replace(arguments=json.loads(str(it.arguments))) for it in rows]
+
+
+async def remove(connection: Connection, write: Held) -> None:
+    """Unless it has been held again since it was read."""
+    await connection.execute(_SQL["remove"], *write[:5], write.turn)
+
+
+async def empty(connection: Connection, author: int, post_id: str, up_to_version: int) -> None:
+    """Erases the content that is held for a post that has been deleted."""
+    await connection.execute(_SQL["empty"], author, post_id, up_to_version)
+
+
+async def queue_releases(
+    connection: Connection, limit: int, among: Sequence[str] | None = None
+) -> int:
+    """For posts that came by import, or by a write with no version, which looks for none."""
+    status = await connection.execute(_SQL["queue_releases"], limit, among)
+    return int(status.removeprefix("INSERT 0 "))
+
+
+async def count(connection: Connection, up_to: int) -> int:
+    held: int = await connection.fetchval(_SQL["count"], up_to)
+    return held

@@ -1,0 +1,48 @@
+"""Holding a write until a post that it names has come."""
+
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import Any
+
+from fanfold_server.model import Attachment, JobKind, Lane, Link
+from fanfold_server.store import held, posts
+from fanfold_server.store.database import Connection
+from fanfold_server.store.held import Held
+from fanfold_server.write.changes import Change, Writes
+
+
+class ReplayedWrites(Writes):
+    def _acting(self, user_id: str) -> AbstractAsyncContextManager[Change]:
+        return self._change(user_id, request_id="", takes_deleted=True)
+
+
+async def link_or_hold(connection: Connection, write: Held) -> Link | None:
+    """What the awaited ID stands for, hidden or not. With None, the write has been held."""
+    if not (subject := await posts.subject(connection, write.awaited, reader=0)):
+        await held.lock(connection, write.awaited)
+        subject = await posts.subject(connection, write.awaited, reader=0)
+    if subject:
+        return subject.link
+    await held.add(connection, write)
+    return None
+
+
+async def release_for(change: Change, post_id: str) -> None:
+    """For a post that this change has stored or brought back."""
+    await held.lock(change.connection, post_id)
+    if await held.exists(change.connection, post_id):
+        await change.add_job(Lane.FOLLOW, JobKind.RELEASE, post_id=post_id)
+
+
+def to_json(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """For fields of a post's content."""
+    return {name: it.hex() if name == "payload" else it for name, it in fields.items()}
+
+
+def from_json(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    fields = {name: arguments[name] for name in ("text", "payload") if name in arguments}
+    if "payload" in fields:
+        fields["payload"] = bytes.fromhex(fields["payload"])
+    if "attachments" in arguments:
+        fields["attachments"] = tuple(Attachment(*it) for it in arguments["attachments"])
+    return fields
