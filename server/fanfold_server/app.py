@@ -25,17 +25,27 @@ from fanfold_server.read.verify import Verifier
 from fanfold_server.read.warming import Warming
 from fanfold_server.read.watch import Watchers
 from fanfold_server.recent_latency import RecentLatency
-from fanfold_server.rpc.admin import AdminService
+from fanfold_server.rpc.admin import AdminHandlers
 from fanfold_server.rpc.auth.security import load_security
 from fanfold_server.rpc.home import HomeHandlers
 from fanfold_server.rpc.people import PeopleHandlers
 from fanfold_server.rpc.posts import PostHandlers
-from fanfold_server.rpc.server import listening
+from fanfold_server.rpc.server import ADMIN_SERVICE, FEED_SERVICE, TESTING_SERVICE, listening
 from fanfold_server.rpc.signals import SignalHandlers
 from fanfold_server.rpc.uploads import UploadHandlers
 from fanfold_server.sync.caches import Caches
 from fanfold_server.sync.horizon import Horizon
 from fanfold_server.workers.worker import Worker
+from fanfold_server.read.exports import RecordExport
+from fanfold_server.rpc.batches import BatchHandlers
+from fanfold_server.rpc.moving import MovingHandlers
+from fanfold_server.rpc.relations import RelationHandlers
+from fanfold_server.rpc.testing import ResetHandler
+from fanfold_server.sync.settling import Settling
+from fanfold_server.write.imports.importer import Importer
+from fanfold_server.write.replayed.people import ReplayedPeople
+from fanfold_server.write.replayed.posts import ReplayedPosts
+from fanfold_server.write.replayed.signals import ReplayedSignals
 from fanfold_server.write.accounts import AccountWrites
 from fanfold_server.write.follows import FollowWrites
 from fanfold_server.write.hides import HideWrites
@@ -64,7 +74,7 @@ async def run_worker(settings: Settings) -> AsyncIterator[Worker]:
 
 
 @asynccontextmanager
-async def run_server(settings: Settings) -> AsyncIterator[Server]:
+async def run_server(settings: Settings, can_reset: bool = False) -> AsyncIterator[Server]:
     security = load_security(settings)
     async with AsyncExitStack() as stack:
         process = Process(settings, stack)
@@ -89,7 +99,7 @@ async def run_server(settings: Settings) -> AsyncIterator[Server]:
         watchers = Watchers(home, caches, reads, settings)
         background.repeat("watchers", settings.watch_seconds, watchers.look)
         writing = writes, caches, process.wake, settings
-        posts, follows = PostWrites(*writing), FollowWrites(*writing)
+        posts, settling = PostWrites(*writing), Settling(caches, process.wake)
         post_reads = PostReads(caches, budget, signer, background)
         ads = None
         if settings.ads_address:
@@ -105,32 +115,37 @@ async def run_server(settings: Settings) -> AsyncIterator[Server]:
 
             reading = partial(read_events, process.brokers, topic, uploads.take_notification)
             background.repeat("bucket events", process.chore_seconds, reading)
+        people, signals = ReplayedPeople(*writing), ReplayedSignals(*writing)
+        reactions, replayed_posts = ReactionWrites(*writing), ReplayedPosts(*writing)
         feed = [
             HomeHandlers(home, ranked, watchers, read_latency, settings, ads),
             UploadHandlers(uploads, settings),
-            PostHandlers(post_reads, posts, ReactionWrites(*writing), settings),
-            SignalHandlers(SignalWrites(*writing)),
-            PeopleHandlers(
-                lookups, follows, HideWrites(*writing), AccountWrites(*writing), settings
-            ),
+            PostHandlers(post_reads, posts, reactions, replayed_posts, signals, settings),
+            SignalHandlers(SignalWrites(*writing), signals),
+            PeopleHandlers(lookups, AccountWrites(*writing), people, settings),
+            RelationHandlers(FollowWrites(*writing), HideWrites(*writing), people),
         ]
         ranker_latency = ranker.latency if ranker else None
-        admin = AdminService(
+        admin = AdminHandlers(
             status=Status(reads, caches, watchers, read_latency, ranker_latency),
             lookups=lookups,
             impressions=ImpressionExport(reads, signer),
-            follows=follows,
+            settling=settling,
             posts=posts,
             operations=Operations(writes, process.wake, settings),
             verifier=Verifier(caches, reads, budget, horizon),
             warming=Warming(caches, signer, settings),
             settings=settings,
         )
+        moving = MovingHandlers(Importer(*writing), RecordExport(reads, signer, settings), settings)
+        handlers = {FEED_SERVICE: [*feed, BatchHandlers(feed)], ADMIN_SERVICE: [admin, moving]}
+        if can_reset:
+            handlers[TESTING_SERVICE] = [ResetHandler(caches, settling)]
         tracing = None
         if settings.otlp_endpoint:
             with needing_extra("tracing", "otlp_endpoint"):
                 from fanfold_server.rpc.tracing import Tracing
             tracing = Tracing(settings.otlp_endpoint, settings.trace_share)
             stack.push_async_callback(asyncio.to_thread, tracing.close)
-        async with listening(settings, security, feed, admin, tracing) as address:
+        async with listening(settings, security, handlers, tracing) as address:
             yield Server(address, caches, horizon, worker)

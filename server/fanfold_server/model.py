@@ -313,7 +313,7 @@ class JobKind(StrEnum):
     HIDES = "hides"  # user_ids
     ACCOUNT = "account"  # user_id, author
     RESET = "reset"  # user_ids
-    IMPORTED_POSTS = "imported_posts"  # pushed_by, others
+    IMPORTED_POSTS = "imported_posts"  # pushed_by, pulled_from, user_ids, parents
     IMPORTED_COUNTS = "imported_counts"  # positions, user_ids
     REBUILD = "rebuild"  # user_id
     CHECK = "check"  # upload_id

@@ -15,12 +15,12 @@ from redis.exceptions import ResponseError
 from fanfold_server.cache.commands import Redis
 from fanfold_server.cache.keys import Keys
 from fanfold_server.cache.node import Node
+from fanfold_server.cache.scans import scan
 from fanfold_server.config import DEFAULT_REDIS_PREFIX
 from fanfold_server.errors import Unavailable
 
 # Longer than any other key lives, so that no snapshot has those and lacks this.
 _LIFETIME_SECONDS = 3_651 * 86_400
-_KEYS_PER_SCAN = 1_000
 
 
 class Beat(NamedTuple):
@@ -48,11 +48,7 @@ class Primary(NamedTuple):
             await self.node.send("SET", self.key, b"%d %d" % beat, "EX", _LIFETIME_SECONDS)
 
     async def drop_all(self, keys: Keys) -> None:
-        cursor = b""
-        while cursor != b"0":
-            cursor, found = await self.node.send(
-                "SCAN", cursor or b"0", "MATCH", keys.everything(), "COUNT", _KEYS_PER_SCAN
-            )
+        async for found in scan(self.node, keys.everything()):
             await asyncio.gather(*(self.node.send("UNLINK", key) for key in found))
 
 

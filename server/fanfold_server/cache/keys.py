@@ -86,6 +86,9 @@ class Keys:
     def beat(self, tag: int) -> bytes:
         return b"%bbeat1:{%d}" % (self._prefix, tag)
 
+    def is_beat(self, key: bytes) -> bool:
+        return key.startswith(self.beat(0)[:-2])
+
     def everything(self) -> bytes:
         """A pattern for SCAN."""
         return self._prefix + b"*"

@@ -52,7 +52,7 @@ class PostReads:
         source = OneSource(self._budget, await outboxes.read_replies(parent), archive)
         page = Page(size, self._caches, Screen(self._caches, viewer, Setting.REPLIES))
         return await self._reply(
-            page, source, below, context, partial(outboxes.discard_replies, parent)
+            page, source, below, context, partial(outboxes.discard_replies, [parent])
         )
 
     async def profile(self, viewer_id: str, author_id: str, size: int, page_token: str) -> bytes:
@@ -68,7 +68,7 @@ class PostReads:
         source = OneSource(self._budget, run, archive)
         page = Page(size, self._caches, Screen(self._caches, viewer, Setting.BY_NAME))
         return await self._reply(
-            page, source, below, context, partial(outboxes.discard_profile, author_id)
+            page, source, below, context, partial(outboxes.discard_profiles, [author_id])
         )
 
     async def _find(self, viewer_id: str, post_id: str) -> tuple[Viewer, Page]:

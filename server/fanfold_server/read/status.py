@@ -4,7 +4,7 @@ from collections.abc import Sized
 
 from fanfold.v1.admin_pb2 import GetStatusResponse, ServiceLevel
 from fanfold_server.recent_latency import RecentLatency
-from fanfold_server.store import flags, jobs
+from fanfold_server.store import flags, held, jobs
 from fanfold_server.store.database import Database
 from fanfold_server.sync.caches import Caches
 
@@ -28,6 +28,7 @@ class Status:
         async with self._database.connection() as connection:
             backlog = await jobs.backlog(connection, self._caches.horizon.watermark)
             relief_threshold = await flags.relief_threshold(connection)
+            held_writes = await held.count(connection, up_to=100_000)
         shares = [await it.memory_share() for it in {self._caches.redis, self._caches.post_redis}]
         memory = max((share for share in shares if share is not None), default=None)
         status = GetStatusResponse(
@@ -37,6 +38,7 @@ class Status:
             post_lru_misses=self._caches.posts.lru_misses,
             relief_threshold=relief_threshold or 0,
             watchers=len(self._watchers),
+            held_writes=held_writes,
             service_levels=[
                 _latency("read_p99", self._read_latency, objective_ms=120),
                 ServiceLevel(name="fanout_lag", unit="s", value=backlog.lag_seconds, objective=5),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from fanfold.v1.admin_pb2 import VerifyFeedsResponse
-from fanfold_server.cache.sampling import ReaderSampler
+from fanfold_server.cache.scans import ReaderSampler
 from fanfold_server.deadline import patience
 from fanfold_server.errors import Unavailable
 from fanfold_server.store import clock, jobs

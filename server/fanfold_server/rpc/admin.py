@@ -1,12 +1,11 @@
-"""AdminService's handlers."""
+"""AdminService's handlers, but for those of imports and exports."""
 
 from dataclasses import dataclass
-from itertools import chain
 
 from fanfold.v1 import admin_pb2 as pb
 from fanfold_server.config import Settings
 from fanfold_server.errors import InvalidArgument
-from fanfold_server.model import MAX_IMPORT_BATCH, TOP, Flags, milliseconds_of
+from fanfold_server.model import TOP, Flags, milliseconds_of
 from fanfold_server.read.impressions import ImpressionExport
 from fanfold_server.read.lookups import Lookups
 from fanfold_server.read.status import Status
@@ -14,7 +13,7 @@ from fanfold_server.read.verify import Verifier
 from fanfold_server.read.warming import Warming
 from fanfold_server.rpc import validate
 from fanfold_server.rpc.validate import required_id
-from fanfold_server.write.follows import FollowWrites
+from fanfold_server.sync.settling import Settling
 from fanfold_server.write.operations import Operations
 from fanfold_server.write.posts import PostWrites
 
@@ -24,11 +23,11 @@ _MAX_ACTIVE_DAYS = 3_650
 
 
 @dataclass(frozen=True)
-class AdminService:
+class AdminHandlers:
     status: Status
     lookups: Lookups
     impressions: ImpressionExport
-    follows: FollowWrites
+    settling: Settling
     posts: PostWrites
     operations: Operations
     verifier: Verifier
@@ -38,20 +37,8 @@ class AdminService:
     async def get_status(self, request: pb.GetStatusRequest) -> pb.GetStatusResponse:
         return await self.status.read()
 
-    async def import_follows(self, request: pb.ImportFollowsRequest) -> pb.ImportFollowsResponse:
-        validate.at_most("follows", len(request.follows), MAX_IMPORT_BATCH)
-        rows = [(follow.user_id, follow.target_id) for follow in request.follows]
-        # Most IDs come many times, and are checked once.
-        ids = list(chain.from_iterable(rows))
-        for user_id in dict.fromkeys(ids):
-            try:
-                required_id("", user_id)
-            except InvalidArgument as error:
-                row, side = divmod(ids.index(user_id), 2)
-                field = f"follows[{row}].{('user_id', 'target_id')[side]}"
-                raise InvalidArgument(field, error.problem) from None
-        counts = await self.follows.import_batch(rows)
-        return pb.ImportFollowsResponse(**counts._asdict())
+    async def wait_for_fanout(self, request: pb.WaitForFanoutRequest) -> pb.WaitForFanoutResponse:
+        return pb.WaitForFanoutResponse(set_aside_jobs=await self.settling.wait())
 
     async def take_down_post(self, request: pb.TakeDownPostRequest) -> pb.TakeDownPostResponse:
         await self.posts.take_down(required_id("post_id", request.post_id))

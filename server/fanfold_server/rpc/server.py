@@ -1,18 +1,18 @@
 """The gRPC listener, with standard health and reflection."""
 
 import math
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
 import grpc
+from google.protobuf.descriptor import ServiceDescriptor
 from grpc_health.v1 import health, health_pb2
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
-from fanfold.v1 import admin_pb2, feed_pb2
+from fanfold.v1 import admin_pb2, feed_pb2, testing_pb2
 from fanfold_server.config import Settings
 from fanfold_server.errors import SetupError
-from fanfold_server.rpc.admin import AdminService
 from fanfold_server.rpc.admission import PROBE_SECONDS, Admission
 from fanfold_server.rpc.auth.security import Security
 from fanfold_server.rpc.dispatch import add_library_service, add_service
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 FEED_SERVICE = feed_pb2.DESCRIPTOR.services_by_name["FeedService"]
 ADMIN_SERVICE = admin_pb2.DESCRIPTOR.services_by_name["AdminService"]
+TESTING_SERVICE = testing_pb2.DESCRIPTOR.services_by_name["TestingService"]
 _HEALTH: Any = health_pb2.DESCRIPTOR.services_by_name["Health"]
 _REFLECTION: Any = reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"]
 
@@ -61,17 +62,16 @@ def bind(server: grpc.aio.Server, listen: str, tls: grpc.ServerCredentials | Non
 async def listening(
     settings: Settings,
     security: Security,
-    feed: Sequence[object],
-    admin: AdminService,
+    handlers: Mapping[ServiceDescriptor, Sequence[object]],
     tracing: "Tracing | None",
 ) -> AsyncIterator[str]:
     """Yields the address that was bound. On exit it drains."""
     admission = Admission(settings)
     server = grpc.aio.server(options=_options(settings))
     streams = Streams(settings.slow_watcher_seconds)
-    add_service(server, FEED_SERVICE, feed, security.callers, admission, streams, tracing)
-    add_service(server, ADMIN_SERVICE, [admin], security.callers, admission, streams, tracing)
-    services = [FEED_SERVICE.full_name, ADMIN_SERVICE.full_name]
+    for served, its_handlers in handlers.items():
+        add_service(server, served, its_handlers, security.callers, admission, streams, tracing)
+    services = [served.full_name for served in handlers]
     healthy = health.aio.HealthServicer()
     add_library_service(server, _HEALTH, healthy, security.callers)
     mirror = reflection.aio.ReflectionServicer(

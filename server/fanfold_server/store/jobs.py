@@ -133,10 +133,17 @@ async def count_set_aside(connection: Connection) -> int:
     return count
 
 
-async def is_unfinished(connection: Connection, below: int) -> bool:
-    """Whether an earlier write's job is unfinished in a lane that the watermark does not show."""
-    lanes = [Lane.REACTION, Lane.ACCOUNT, Lane.IMPORT]
+async def is_unfinished(connection: Connection, below: int, every_lane: bool = False) -> bool:
+    """Whether an earlier write's job is unfinished in a lane that the watermark does not show.
+
+    Rebuilds and uploads never count.
+    """
+    lanes = [Lane.REACTION, Lane.ACCOUNT, Lane.IMPORT, *(LIVE_LANES if every_lane else ())]
     return bool(await connection.fetchval(_SQL["is_unfinished"], below, lanes))
+
+
+async def any_will_queue_more(connection: Connection) -> bool:
+    return bool(await connection.fetchval(_SQL["any_will_queue_more"]))
 
 
 async def touched(connection: Connection, since: int, below: int, limit: int) -> Touched | None:

@@ -3,6 +3,7 @@
 import json
 import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fanfold_server.errors import FailedPrecondition, UploadNotFound
 from fanfold_server.model import (

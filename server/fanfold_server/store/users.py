@@ -13,9 +13,13 @@ async def ensure(connection: Connection, user_ids: Collection[str]) -> dict[str,
     # Looking first spares identity values, which a conflicting insert would burn.
     numbers = await _find(connection, list(user_ids))
     if missing := [user_id for user_id in user_ids if user_id not in numbers]:
-        await connection.execute(_SQL["insert"], missing)
+        await insert(connection, missing)
         numbers |= await _find(connection, missing)
     return numbers
+
+
+async def insert(connection: Connection, user_ids: list[str]) -> None:
+    await connection.execute(_SQL["insert"], user_ids)
 
 
 async def get(connection: Connection, user_id: str) -> Account | None:

@@ -80,5 +80,5 @@ class Caches:
             await self.reactions.forget(user_id)
             await self.orders.discard(user_id)
             await self.timelines.discard([user_id])
-            await self.outboxes.discard_profile(user_id)
+            await self.outboxes.discard_profiles([user_id])
             await self.outboxes.discard([account.number])

@@ -42,8 +42,8 @@ class OwnReactions:
             newest = await reactions.newest(connection, user_id, self._cap + 1)
         return reaction_lists.encode(newest, self._cap)
 
-    async def forget(self, user_id: str) -> None:
-        await self._values.discard([self._keys.reactions(user_id)])
+    async def forget(self, *user_ids: str) -> None:
+        await self._values.discard(list(map(self._keys.reactions, user_ids)))
 
     async def renew(self, user_id: str) -> None:
         """Fills the list ahead of the reader's next page."""

@@ -78,8 +78,7 @@ class Handlers:
             case JobKind.RESET:
                 await caches.fanout.reset(subject["user_ids"])
             case JobKind.IMPORTED_POSTS:
-                checkpoint = partial(self._checkpoint, job)
-                await self._imported.posts(**subject, done=job.progress or 0, checkpoint=checkpoint)
+                await self._imported.posts(job, partial(self._checkpoint, job))
             case JobKind.IMPORTED_COUNTS:
                 await self._imported.counts(**subject)
             case JobKind.REBUILD:

@@ -1,7 +1,8 @@
-"""Picks readers whose timelines are live."""
+"""What takes a SCAN: finding the readers whose timelines are live, and dropping every key."""
 
 import random
 from collections import defaultdict
+from collections.abc import AsyncIterator
 
 from fanfold_server.cache.commands import Redis
 from fanfold_server.cache.keys import Keys
@@ -34,3 +35,29 @@ class ReaderSampler:
                 ends_left[node] -= self._cursors[node] == b"0"
                 found.update(map(self._keys.user_of, keys))
         return random.sample(sorted(found), min(size, len(found)))
+
+
+async def scan(node: Node, pattern: bytes) -> AsyncIterator[list[bytes]]:
+    cursor = b""
+    while cursor != b"0":
+        cursor, found = await node.send(
+            "SCAN", cursor or b"0", "MATCH", pattern, "COUNT", _KEYS_PER_SCAN
+        )
+        yield found
+
+
+async def all_readers(redis: Redis, keys: Keys, most_keys: int) -> list[str] | None:
+    """Those whose timelines are live or being built. None if Redis holds more keys than that."""
+    nodes = redis.primaries()
+    # In a cluster, a key that moves between nodes could be missed.
+    if len(nodes) != 1 or await nodes[0].send("DBSIZE") > most_keys:
+        return None
+    pattern = keys.timeline("*")
+    return [keys.user_of(key) async for found in scan(nodes[0], pattern) for key in found]
+
+
+async def drop_all_but_beats(redis: Redis, keys: Keys) -> None:
+    """A missing beat would pass for a failover."""
+    for node in redis.primaries():
+        async for found in scan(node, keys.everything()):
+            await redis.unlink([key for key in found if not keys.is_beat(key)])

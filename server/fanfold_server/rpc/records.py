@@ -1,0 +1,109 @@
+"""Checks the records of an import, each by itself."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from fanfold.v1 import admin_pb2 as pb
+from fanfold_server.config import Settings
+from fanfold_server.errors import CallError, InvalidArgument
+from fanfold_server.model import MAX_IMPORT_BATCH, SEQUENCE_BITS
+from fanfold_server.records import (
+    FollowRecord,
+    HideRecord,
+    PostRecord,
+    ReactionRecord,
+    Tally,
+    UserRecord,
+)
+from fanfold_server.rpc import content, validate
+from fanfold_server.rpc.validate import required_id
+
+# Each may be an account change, and only so many of those are under way at once.
+_MAX_USERS = 5_000
+
+
+def filled_field(records: pb.Records) -> tuple[str, Sequence[Any]]:
+    filled = records.ListFields()
+    if len(filled) > 1:
+        raise InvalidArgument("records", "must hold one kind of record")
+    kind, messages = (filled[0][0].name, filled[0][1]) if filled else ("users", [])
+    most = _MAX_USERS if kind == "users" else MAX_IMPORT_BATCH
+    validate.at_most(f"records.{kind}", len(messages), most)
+    return kind, messages
+
+
+def checked(kind: str, messages: Sequence[Any], settings: Settings) -> tuple[dict[int, Any], Tally]:
+    """Those that pass, by their index, and the refusals of the rest."""
+    readers: dict[str, Callable[[Any], object]] = {
+        "users": _user,
+        "follows": _follow,
+        "blocks": _hide,
+        "mutes": _hide,
+        "posts": _post,
+        "reactions": lambda message: _reaction(message, settings),
+    }
+    read, records, tally = readers[kind], {}, Tally()
+    for at, message in enumerate(messages):
+        try:
+            records[at] = read(message)
+        except CallError as error:
+            tally.refuse(at, error)
+    return records, tally
+
+
+def _user(user: pb.ImportedUser) -> UserRecord:
+    private = user.private if user.HasField("private") else None
+    return UserRecord(required_id("user_id", user.user_id), private, user.deleted)
+
+
+def _follow(follow: pb.ImportedFollow) -> FollowRecord:
+    has = follow.HasField
+    if (earned := follow.earned_affinity) and validate.affinity("earned_affinity", earned) < 0:
+        raise InvalidArgument("earned_affinity", "must not be negative")
+    return FollowRecord(
+        *_pair(follow),
+        _create_time(follow),
+        validate.affinity("affinity", follow.affinity) if has("affinity") else None,
+        follow.close_friend if has("close_friend") else None,
+        earned,
+        follow.requested,
+    )
+
+
+def _hide(hide: pb.ImportedHide) -> HideRecord:
+    return HideRecord(*_pair(hide), _create_time(hide))
+
+
+def _post(post: pb.ImportedPost) -> PostRecord:
+    required_id("post_id", post.post_id)
+    if not post.HasField("create_time"):
+        raise InvalidArgument("create_time", "is required")
+    draft = content.bare_draft(post) if post.deleted else content.draft(post)
+    if draft.content.upload_ids:
+        raise InvalidArgument("attachments", "must give URLs, and no upload_id")
+    if not 0 <= post.sequence < 1 << SEQUENCE_BITS:
+        raise InvalidArgument("sequence", f"must be from 0 to {(1 << SEQUENCE_BITS) - 1:,}")
+    edited = validate.past("edit_time", post.edit_time) if post.HasField("edit_time") else None
+    sequence = post.sequence if post.HasField("sequence") else None
+    return PostRecord(draft, edited, post.deleted, sequence)
+
+
+def _reaction(reaction: pb.ImportedReaction, settings: Settings) -> ReactionRecord:
+    return ReactionRecord(
+        required_id("user_id", reaction.user_id),
+        required_id("post_id", reaction.post_id),
+        validate.reaction_kind(reaction.kind, settings),
+        _create_time(reaction),
+    )
+
+
+def _pair(message: pb.ImportedFollow | pb.ImportedHide) -> tuple[str, str]:
+    user_id = required_id("user_id", message.user_id)
+    if (target_id := required_id("target_id", message.target_id)) == user_id:
+        raise CallError("SAME_USER", "target_id must not be the same as user_id")
+    return user_id, target_id
+
+
+def _create_time(message: pb.ImportedFollow | pb.ImportedHide | pb.ImportedReaction) -> int | None:
+    has_one = message.HasField("create_time")
+    return validate.past("create_time", message.create_time) if has_one else None

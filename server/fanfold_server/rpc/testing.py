@@ -1,0 +1,24 @@
+"""TestingService's handler."""
+
+from dataclasses import dataclass
+
+from fanfold.v1 import testing_pb2 as pb
+from fanfold_server.cache.scans import drop_all_but_beats
+from fanfold_server.store.wipe import wipe
+from fanfold_server.sync.caches import Caches
+from fanfold_server.sync.settling import Settling
+
+
+@dataclass(frozen=True)
+class ResetHandler:
+    caches: Caches
+    settling: Settling
+
+    async def reset(self, request: pb.ResetRequest) -> pb.ResetResponse:
+        await self.settling.wait()
+        async with self.caches.database.transaction() as connection:
+            await wipe(connection)
+        await drop_all_but_beats(self.caches.redis, self.caches.keys)
+        await self.caches.horizon.poll()
+        self.caches.lru.clear()
+        return pb.ResetResponse()

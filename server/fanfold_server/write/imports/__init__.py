@@ -1,0 +1,1 @@
+"""Imports: a batch of records to a transaction, with no fan-out."""
