@@ -8,9 +8,10 @@ from pathlib import Path
 from random import Random
 
 from fanfold_loadtest.errors import CannotRun
-from fanfold_server.cli.edge_layout import Hints
-from fanfold_server.cli.edge_list import BadRow, Edge, EdgeList
-from fanfold_server.cli.lines import read_lines
+from fanfold_server.cli.importing.edge_layout import Hints
+from fanfold_server.cli.importing.edge_list import Edge, EdgeList
+from fanfold_server.cli.importing.lines import read_lines
+from fanfold_server.cli.importing.rows import BadRow
 
 GENERATED_CELEBRITIES = 48
 _POPULARITY_EXPONENT = 0.7

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fanfold_server.cli.edge_layout import Hints
-from fanfold_server.cli.edge_list import BadRow, EdgeList
-from fanfold_server.cli.lines import read_lines
+from fanfold_server.cli.importing.edge_layout import Hints
+from fanfold_server.cli.importing.edge_list import EdgeList
+from fanfold_server.cli.importing.lines import read_lines
+from fanfold_server.cli.importing.rows import BadRow
 
 EDGES = [("reader", "bakery"), ("bakery", "observatory")]
 

@@ -14,7 +14,7 @@ from fanfold._credentials import File, call_metadata, channel_credentials, varia
 from fanfold._errors import FanfoldError
 from fanfold._retries import Attempts
 from fanfold._target import target_of
-from fanfold.v1 import admin_pb2, feed_pb2
+from fanfold.v1 import admin_pb2, feed_pb2, testing_pb2
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 
@@ -32,7 +32,7 @@ _CHANNEL_OPTIONS: dict[str, int | str] = {
 
 PATHS_BY_REQUEST = {
     method.input_type.full_name: f"/{service.full_name}/{method.name}"
-    for module in (feed_pb2, admin_pb2)
+    for module in (feed_pb2, admin_pb2, testing_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
 }

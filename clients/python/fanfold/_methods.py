@@ -2,6 +2,7 @@
 
 from fanfold import _admin_calls as admin
 from fanfold import _feed_calls as feeds
+from fanfold import _moving_calls as moving
 from fanfold import _people_calls as people
 from fanfold import _post_calls as posts
 from fanfold import _ranking_calls as ranking
@@ -63,6 +64,12 @@ class Methods:
     verify_feeds = Rpc(admin.verify_feeds)
     warm_feeds = Rpc(admin.warm_feeds)
 
+    batch_write = Rpc(moving.batch_write)
+    import_records = Rpc(moving.import_records)
+    export_records = Rpc(moving.export_records)
+    wait_for_fanout = Rpc(moving.wait_for_fanout)
+    reset = Rpc(moving.reset)
+
     iter_home_feed = Paged(feeds.get_home_feed, feed_items)
     iter_profile_feed = Paged(feeds.get_profile_feed, feed_items)
     iter_replies = Paged(posts.list_replies, feed_items)
@@ -72,3 +79,4 @@ class Methods:
     iter_blocks = Paged(people.list_blocks, hidden_accounts)
     iter_mutes = Paged(people.list_mutes, hidden_accounts)
     iter_impressions = Paged(ranking.export_impressions, logged_impressions)
+    iter_records = Paged(moving.export_records, moving.exported_records)

@@ -1,15 +1,20 @@
 """`fanfold export`."""
 
+import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, TextIO
 
 import typer
-from google.protobuf.message import Message
+from google.protobuf.json_format import MessageToDict
 
+from fanfold import Client
+from fanfold.v1.admin_pb2 import RecordKind
+from fanfold_server.cli.importing.json_lines import KIND_KEY
+from fanfold_server.cli.importing.kinds import KINDS, Kind
 from fanfold_server.cli.options import Address, Config, connect
 from fanfold_server.cli.render import counted, json_line, note
 from fanfold_server.errors import SetupError
@@ -17,21 +22,58 @@ from fanfold_server.errors import SetupError
 Destination = Annotated[
     Path | None, typer.Argument(metavar="[FILE]", help="Default, or -: standard output.")
 ]
+OneUser = Annotated[
+    str | None, typer.Option(metavar="ID", help="Only this account, and what it made.")
+]
+
+_PAGE_TIMEOUT_SECONDS = 120
 
 
 def impressions(file: Destination = None, address: Address = None, config: Config = None) -> None:
     """Write what readers saw and did as JSON Lines, for training a ranker."""
     with connect(address, config) as client:
-        count = _write_lines(client.iter_impressions(), file)
+        count = _write_lines(map(json_line, client.iter_impressions()), file)
     note(f"Exported {counted(count, 'impression')}.")
 
 
-def _write_lines(messages: Iterable[Message], file: Path | None) -> int:
+def _command_for(kinds: Sequence[Kind], what: str) -> Callable[..., None]:
+    def command(
+        file: Destination = None,
+        user: OneUser = None,
+        address: Address = None,
+        config: Config = None,
+    ) -> None:
+        # An unset variable in a script must not hand one user the data of all.
+        if user == "":
+            raise typer.BadParameter("it must not be empty", param_hint="--user")
+        with connect(address, config) as client:
+            count = _write_lines(_record_lines(client, kinds, user or ""), file)
+        note(f"Exported {counted(count, 'record')}.")
+
+    command.__doc__ = f"Write {what} as JSON Lines, which `fanfold import` reads."
+    return command
+
+
+COMMANDS = {kind.name: _command_for([kind], kind.name) for kind in KINDS} | {
+    "all": _command_for(KINDS, "every kind of record"),
+    "impressions": impressions,
+}
+
+
+def _record_lines(client: Client, kinds: Sequence[Kind], user_id: str) -> Iterator[str]:
+    for kind in kinds:
+        number = RecordKind.Value(f"RECORD_KIND_{kind.name.upper()}")
+        for record in client.iter_records(number, user_id=user_id, timeout=_PAGE_TIMEOUT_SECONDS):
+            fields = MessageToDict(record, preserving_proto_field_name=True)
+            yield json.dumps({KIND_KEY: kind.noun} | fields)
+
+
+def _write_lines(lines: Iterable[str], file: Path | None) -> int:
     count = 0
     try:
-        with _opened(file) as lines:
-            for message in messages:
-                print(json_line(message), file=lines)
+        with _opened(file) as output:
+            for line in lines:
+                print(line, file=output)
                 count += 1
     except BrokenPipeError:
         raise

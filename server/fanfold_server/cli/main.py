@@ -15,7 +15,7 @@ from fanfold_server.cli import (
     capacity,
     export,
     feed,
-    import_follows,
+    migrate,
     operations,
     posts,
     ranker,
@@ -26,6 +26,7 @@ from fanfold_server.cli import (
     warm,
     watch,
 )
+from fanfold_server.cli.importing import command as importing
 from fanfold_server.cli.render import note, say
 from fanfold_server.errors import SetupError
 
@@ -84,12 +85,14 @@ _COMMANDS_BY_PANEL: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
     "Operating": {
         "status": status.status,
         "flags": operations.flags,
+        "wait": status.wait,
+        "migrate": migrate.migrate,
         "verify": verify.verify,
         "warm": warm.warm,
         "take-down": posts.take_down,
         "capacity": capacity.capacity,
-        "import": _group("Load data in bulk.", {"follows": import_follows.import_follows}),
-        "export": _group("Write data out in bulk.", {"impressions": export.impressions}),
+        "import": _group("Load data in bulk.", importing.COMMANDS),
+        "export": _group("Write data out in bulk.", export.COMMANDS),
         "jobs": _group(
             "Look at and retry the jobs that were set aside.",
             {"list": operations.list_jobs, "retry": operations.retry_jobs},

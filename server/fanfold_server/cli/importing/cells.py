@@ -9,6 +9,8 @@ from functools import cache
 
 # As a delimiter, this stands for any run of spaces and tabs.
 BLANKS = " "
+NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
+SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")
 
 
 class BadQuotes(ValueError):

@@ -2,31 +2,25 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from fanfold_server.cli.cells import BLANKS, BadQuotes, split_cells
-from fanfold_server.cli.edge_layout import Hints, Layout, find_layout
-from fanfold_server.cli.lines import Line, UnreadableFile
+from fanfold_server.cli.importing.cells import BLANKS, NOT_TEXT, SPREADSHEET_ERROR, BadQuotes, split_cells
+from fanfold_server.cli.importing.edge_layout import Hints, Layout, find_layout
+from fanfold_server.cli.importing.lines import Line, UnreadableFile
+from fanfold_server.cli.importing.rows import BadRow
 from fanfold_server.model import MAX_ID_BYTES
 
 HEAD_LINES = 100
 MAX_LINES_PER_ROW = 50
 
 _NO_CELLS = re.compile(r'(?:[ \t,;]|""(?!"))*+')
-_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")
 _SEPARATOR_LINE = re.compile(r"sep=.")
-_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 _PLAIN_ID = rf"([\w.:@+=/{{}}-]{{1,{MAX_ID_BYTES}}})"
 
 Edge = tuple[str, str]
-
-
-@dataclass(frozen=True, slots=True)
-class BadRow:
-    line: int
-    problem: str
+# The line's number and its cells.
+EdgeRow = tuple[int, Sequence[str]]
 
 
 class EdgeList:
@@ -34,13 +28,21 @@ class EdgeList:
 
     def __init__(self, lines: Iterator[Line], hints: Hints) -> None:
         self.comments = 0
-        self.header_line = 0
+        self.layout = Layout(BLANKS)
         self._hints = hints
         self.failure: UnreadableFile | None = None
         self._lines = self._until_failure(lines)
         self._read_ahead: deque[Line] = deque()
 
     def __iter__(self) -> Iterator[Edge | BadRow]:
+        for row in self.rows():
+            if isinstance(row, BadRow):
+                yield row
+            else:
+                follower, followee = self.layout.columns
+                yield row[1][follower], row[1][followee]
+
+    def rows(self) -> Iterator[EdgeRow | BadRow]:
         try:
             head, last_comment = self._read_head()
             if not head:
@@ -49,13 +51,14 @@ class EdgeList:
         except UnreadableFile as doubt:
             self.failure = self.failure or doubt
             return
-        self.header_line = layout.header_line
+        self.layout = layout
         self._read_ahead.extend(line for line in head if line[0] > layout.header_line)
         yield from self._rows(layout)
 
     def _until_failure(self, lines: Iterator[Line]) -> Iterator[Line]:
         try:
-            yield from lines
+            for number, line in lines:
+                yield number, line.rstrip("\r\n")
         except UnreadableFile as failure:
             self.failure = failure
 
@@ -69,14 +72,14 @@ class EdgeList:
                     break
             elif not head and "#" in line:
                 last_comment = line
-        not_text = [number for number, line in head if _NOT_TEXT.search(line)]
+        not_text = [number for number, line in head if NOT_TEXT.search(line)]
         if 2 * len(not_text) > len(head):
             raise UnreadableFile(f"line {not_text[0]} is not UTF-8 text; save the file as UTF-8")
         return head, last_comment
 
     def _has_cells(self, line: str) -> bool:
         start = line.lstrip(" \t")
-        is_comment = start.startswith("#") and not _SPREADSHEET_ERROR.match(start)
+        is_comment = start.startswith("#") and not SPREADSHEET_ERROR.match(start)
         if is_comment or _SEPARATOR_LINE.fullmatch(line):
             self.comments += 1
             return False
@@ -85,7 +88,7 @@ class EdgeList:
     def _next_line(self) -> Line | None:
         return self._read_ahead.popleft() if self._read_ahead else next(self._lines, None)
 
-    def _rows(self, layout: Layout) -> Iterator[Edge | BadRow]:
+    def _rows(self, layout: Layout) -> Iterator[EdgeRow | BadRow]:
         # Most files are all plain pairs, which one match both splits and checks.
         plain = re.compile(_PLAIN_ID + re.escape(layout.delimiter) + _PLAIN_ID, re.ASCII)
         may_be_plain = (
@@ -96,7 +99,7 @@ class EdgeList:
         for number, line in iter(self._next_line, None):
             if may_be_plain and (match := plain.fullmatch(line)):
                 if (edge := (match[1], match[2])) != layout.header:
-                    yield edge
+                    yield number, edge
                 continue
             # Files that were joined together repeat their byte-order mark and their header.
             line = line.removeprefix("\ufeff")
@@ -105,7 +108,7 @@ class EdgeList:
             try:
                 cells = self._cells(line, layout)
                 if not layout.header or tuple(cells) != layout.header:
-                    yield _edge_in(cells, layout)
+                    yield number, _checked(cells, layout)
             except ValueError as problem:
                 yield BadRow(number, str(problem))
 
@@ -133,7 +136,7 @@ class EdgeList:
         raise error
 
 
-def _edge_in(cells: list[str], layout: Layout) -> Edge:
+def _checked(cells: list[str], layout: Layout) -> list[str]:
     width = layout.width
     if width is not None and len(cells) > width:
         if layout.delimiter == BLANKS and cells[width].startswith("#"):
@@ -144,17 +147,18 @@ def _edge_in(cells: list[str], layout: Layout) -> Edge:
         if len(cells) > width:
             raise ValueError(f"expected {width} fields, found {len(cells)}")
     follower, followee = layout.columns
-    return _id_in(cells, follower, "follower"), _id_in(cells, followee, "followee")
+    _check_id(cells, follower, "follower")
+    _check_id(cells, followee, "followee")
+    return cells
 
 
-def _id_in(cells: list[str], column: int, role: str) -> str:
+def _check_id(cells: list[str], column: int, role: str) -> None:
     if column >= len(cells) or not (user_id := cells[column]):
         raise ValueError(f"the {role} is missing")
-    if found := _NOT_TEXT.search(user_id):
+    if found := NOT_TEXT.search(user_id):
         problem = "holds a NUL" if found[0] == "\0" else "is not UTF-8; save the file as UTF-8"
         raise ValueError(f"the {role} {problem}")
-    if _SPREADSHEET_ERROR.fullmatch(user_id):
+    if SPREADSHEET_ERROR.fullmatch(user_id):
         raise ValueError(f"the {role} is the spreadsheet error {user_id}")
     if len(user_id.encode()) > MAX_ID_BYTES:
         raise ValueError(f"the {role} is longer than {MAX_ID_BYTES} bytes")
-    return user_id

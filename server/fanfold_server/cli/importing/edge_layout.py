@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from fanfold_server.cli.cells import BLANKS, BadQuotes, split_cells
-from fanfold_server.cli.lines import Line, UnreadableFile
+from fanfold_server.cli.importing.cells import BLANKS, BadQuotes, split_cells
+from fanfold_server.cli.importing.lines import Line, UnreadableFile
 
 DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "space": BLANKS}
 MAX_TITLE_LINES = 10
@@ -22,6 +22,8 @@ _NAME_PAIRS = [
     *product(("follower", "user", "account"), _FOLLOWEES),
     *product(("follower",), ("user", "account")),
     *product(("source", "src", "from"), ("target", "dst", "dest", "destination", "to")),
+    *product(("blocker", "user", "account"), ("blocked", "blockee")),
+    *product(("muter", "user", "account"), ("muted", "mutee")),
 ]
 _NAME = re.compile(r"(.+?)(?:user|node|account)?(id|uuid)?(?:name|handle)?")
 _LIKE_A_NAME = re.compile(r".*(?:[_ ](?i:id)|[a-z]I[dD])")
@@ -37,6 +39,8 @@ class Hints:
     delimiter: str | None = None
     header: bool | None = None
     columns: Columns | None = None
+    # Every column's field.
+    names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class Layout:
     # This line and those above it hold no edges. 0 when there is no header.
     header_line: int = 0
     header: tuple[str, ...] = ()
+    # Those of the columns, from the header or from a comment.
+    names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -77,14 +83,16 @@ def find_layout(head: Sequence[Line], last_comment: str, hints: Hints) -> Layout
         if hints.header is False or len(header) != reading.usual_width:
             header = []
 
+    layout = replace(layout, names=tuple(header))
     if hints.columns:
         return replace(layout, columns=hints.columns, width=None)
-    if columns := _named_columns(header):
+    if columns := named_columns(header):
         return replace(layout, columns=columns, width=len(header))
     if reading.usual_width > 2:
         raise UnreadableFile(
             f"the rows from line {head[0][0]} have {reading.usual_width} fields, and no known "
-            "header; say which hold the follower and the followee, as in --columns 1,2"
+            "header; say which hold the follower and the followee, as in --columns 1,2, or name "
+            "each, as in --columns user_id,target_id,create_time"
         )
     return layout
 
@@ -135,7 +143,7 @@ def _read(head: Sequence[Line], delimiter: str) -> _Reading:
         below = widths[at + 1 :]
         # A title such as "Export from shop to feed" holds known names too.
         is_sentence = delimiter == BLANKS and len(row) > 2 and len(row) not in below
-        if widths[at] and _named_columns(row) and not is_sentence:
+        if widths[at] and named_columns(row) and not is_sentence:
             return _Reading(delimiter, rows, at, len(row), len(below) - below.count(len(row)))
     counts = Counter(width for width in widths if width >= 2)
     usual = min(counts, key=lambda width: (-counts[width], width), default=0)
@@ -153,7 +161,7 @@ def _cells_if_any(line: str, delimiter: str) -> list[str]:
         return []
 
 
-def _named_columns(row: Sequence[str]) -> Columns | None:
+def named_columns(row: Sequence[str]) -> Columns | None:
     columns: dict[str, int] = {}
     for column, cell in enumerate(row):
         if name := _NAME.fullmatch(re.sub(r"[ _.:-]", "", cell[:64].lower())):

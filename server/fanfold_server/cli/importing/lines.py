@@ -8,7 +8,7 @@ from functools import partial
 
 from fanfold_server.errors import SetupError
 
-MAX_LINE_CHARACTERS = 65_536
+MAX_LINE_CHARACTERS = 262_144
 GZIP_MAGIC = b"\x1f\x8b"
 
 Line = tuple[int, str]
@@ -19,7 +19,7 @@ class UnreadableFile(SetupError):
 
 
 def read_lines(source: io.BufferedReader) -> Iterator[Line]:
-    """Bytes that are not UTF-8 come through as surrogates, so that they spoil one row only."""
+    """Lines keep their ends. Bytes that are not UTF-8 become surrogates, and spoil one row only."""
     number = 0
     try:
         # A pipe may have delivered one byte so far.
@@ -27,11 +27,10 @@ def read_lines(source: io.BufferedReader) -> Iterator[Line]:
         content = (
             gzip.GzipFile(fileobj=source) if start and GZIP_MAGIC.startswith(start) else source
         )
-        with io.TextIOWrapper(content, encoding="utf-8-sig", errors="surrogateescape") as text:
-            for line in iter(partial(text.readline, MAX_LINE_CHARACTERS + 1), ""):
+        with io.TextIOWrapper(content, "utf-8-sig", "surrogateescape", newline="") as text:
+            for line in iter(partial(text.readline, MAX_LINE_CHARACTERS + 2), ""):
                 number += 1
-                line = line.removesuffix("\n")
-                if len(line) > MAX_LINE_CHARACTERS:
+                if len(line.rstrip("\r\n")) > MAX_LINE_CHARACTERS:
                     raise UnreadableFile(
                         f"line {number} is longer than {MAX_LINE_CHARACTERS:,} characters; "
                         "the file must have one row to a line"

@@ -1,0 +1,82 @@
+"""The calls that move an app's data in and out, and keep it in sync."""
+
+from collections.abc import Iterable
+
+from google.protobuf.message import Message
+
+from fanfold._calls import Call, or_new
+from fanfold.v1 import admin_pb2 as admin
+from fanfold.v1 import feed_pb2 as feed
+from fanfold.v1 import testing_pb2 as testing
+
+_FIELDS_BY_REQUEST = {
+    field.message_type.full_name: field.name
+    for field in feed.Write.DESCRIPTOR.fields
+    if field.message_type
+}
+
+
+def batch_write(
+    requests: Iterable[Message], *, timeout: float | None = None
+) -> Call[feed.BatchWriteResponse]:
+    """Makes up to 500 writes in order, each with a result of its own. Check those for errors.
+
+    Each is a request such as `FollowRequest`, or a `Write`.
+    """
+    batch = feed.BatchWriteRequest()
+    for request in requests:
+        write = batch.requests.add()
+        if isinstance(request, feed.Write):
+            write.CopyFrom(request)
+        elif field := _FIELDS_BY_REQUEST.get(request.DESCRIPTOR.full_name):
+            getattr(write, field).CopyFrom(request)
+        else:
+            raise TypeError(f"a batch cannot hold a {request.DESCRIPTOR.name}")
+        if name := write.WhichOneof("request"):
+            copy = getattr(write, name)
+            copy.request_id = or_new(copy.request_id)
+    return Call(batch, feed.BatchWriteResponse, timeout)
+
+
+def import_records(
+    records: admin.Records,
+    *,
+    dry_run: bool = False,
+    import_id: str = "",
+    last: bool = False,
+    timeout: float | None = None,
+) -> Call[admin.ImportRecordsResponse]:
+    """Stores one batch of one kind of record. A bad record is refused alone."""
+    request = admin.ImportRecordsRequest(
+        records=records, dry_run=dry_run, import_id=import_id, last=last
+    )
+    return Call(request, admin.ImportRecordsResponse, timeout)
+
+
+def export_records(
+    kind: admin.RecordKind.ValueType,
+    *,
+    user_id: str = "",
+    page_size: int = 0,
+    page_token: str = "",
+    timeout: float | None = None,
+) -> Call[admin.ExportRecordsResponse]:
+    """Reads the records of one kind, of one user or of all."""
+    request = admin.ExportRecordsRequest(
+        kind=kind, user_id=user_id, page_size=page_size, page_token=page_token
+    )
+    return Call(request, admin.ExportRecordsResponse, timeout)
+
+
+def exported_records(page: admin.ExportRecordsResponse) -> list[Message]:
+    return [record for _, records in page.records.ListFields() for record in records]
+
+
+def wait_for_fanout(*, timeout: float | None = 60) -> Call[admin.WaitForFanoutResponse]:
+    """Returns once every write that was acknowledged before the call shows in the feeds."""
+    return Call(admin.WaitForFanoutRequest(), admin.WaitForFanoutResponse, timeout)
+
+
+def reset(*, timeout: float | None = 60) -> Call[testing.ResetResponse]:
+    """Erases everything. Only `fanfold serve --ephemeral` offers it."""
+    return Call(testing.ResetRequest(), testing.ResetResponse, timeout)

@@ -1,0 +1,1 @@
+"""`fanfold import`: from the lines of a file to batches of records."""

@@ -1,0 +1,109 @@
+"""Reads the dates in an import. One that could mean two moments is refused, with the reason."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from decimal import Decimal
+from enum import StrEnum
+
+from dateutil import parser
+
+_LONGEST = 80
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+# By a Unix time's digits. The lengths between would be before 1973 or after 2286 in every unit.
+_MICROSECONDS_PER_UNIT = {
+    **dict.fromkeys((9, 10), Decimal(1_000_000)),
+    **dict.fromkeys((12, 13), Decimal(1_000)),
+    **dict.fromkeys((15, 16), Decimal(1)),
+    **dict.fromkeys((18, 19), Decimal("0.001")),
+}
+_NUMBER = re.compile(r"([0-9]+)(?:[.,][0-9]*)?([eE][+-]?[0-9]+)?")
+_DATE_AND_MINUTE = re.compile(r"(?:19|20)\d\d(?:0\d|1[012])[0-3]\d[0-2]\d[0-5]\d")
+_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([/.-])(\d\d?)\2(\d{4})(?!\d)")
+_YEAR = re.compile(r"(?<![\d:])(?:19|20)\d\d(?![\d:])")
+# dateutil reads GMT+3 as POSIX does, with its sign turned. JavaScript and Go mean what they write.
+_NAME_BY_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-])|(?<=[+-]\d{4}) (?:\(.*\)|[A-Z]{3,5}$)")
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "dmy"
+    MONTH_FIRST = "mdy"
+
+
+@dataclass(frozen=True)
+class TimeReader:
+    zone: tzinfo | None = None
+    order: DateOrder | None = None
+
+    def microseconds(self, text: str) -> int:
+        """Since 1970. A ValueError says what is wrong, in words that follow the text."""
+        if len(text) > _LONGEST:
+            raise ValueError("is not a date")
+        if number := _NUMBER.fullmatch(text):
+            return _unix_time(number)
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            moment = self._spelled_otherwise(text.upper())
+        if moment.tzinfo is None:
+            moment = self._in_zone(moment)
+        if moment < _EPOCH:
+            raise ValueError("is before 1970")
+        return (moment - _EPOCH) // _MICROSECOND
+
+    def _spelled_otherwise(self, text: str) -> datetime:
+        text = _YEAR_LAST.sub(self._year_first, _NAME_BY_OFFSET.sub("", text))
+        names: list[str] = []
+
+        def fixed(name: str | None, offset: int | None) -> tzinfo | None:
+            if offset is None and name:
+                names.append(name)
+            return None if offset is None else timezone(timedelta(seconds=offset))
+
+        try:
+            # A part that the text lacks comes from the default, so two of those show it.
+            moment, other = (
+                parser.parse(text, datetime(2000, part, part), tzinfos=fixed) for part in (1, 3)
+            )
+        except (ValueError, ArithmeticError):
+            raise ValueError("is not a date") from None
+        if str(moment.year) not in _YEAR.findall(text):
+            raise ValueError("is ambiguous: it needs a year of four digits")
+        if moment != other:
+            raise ValueError("lacks its day or its month")
+        return self._in_named_zone(moment, names[0]) if names else moment
+
+    def _year_first(self, date: re.Match[str]) -> str:
+        first, second = int(date[1]), int(date[3])
+        if self.order is None and first != second and max(first, second) <= 12:
+            raise ValueError("is ambiguous: give --date-order dmy or --date-order mdy")
+        day_first = self.order is DateOrder.DAY_FIRST if self.order else first > 12
+        day, month = (first, second) if day_first else (second, first)
+        if month > 12:
+            raise ValueError(f"has no month {month}")
+        return f"{date[4]}-{month:02}-{day:02}"
+
+    def _in_zone(self, local: datetime) -> datetime:
+        if self.zone is None:
+            raise ValueError("is ambiguous: it has no UTC offset, so give --timezone")
+        moment = local.replace(tzinfo=self.zone)
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            raise ValueError(f"is ambiguous: the clocks changed then in {self.zone}")
+        return moment
+
+    def _in_named_zone(self, local: datetime, name: str) -> datetime:
+        with suppress(StopIteration):
+            readings = (local.replace(tzinfo=self.zone, fold=fold) for fold in (0, 1))
+            return next(moment for moment in readings if moment.tzname() == name)
+        raise ValueError(f"is ambiguous: give the --timezone that {name} stands for")
+
+
+def _unix_time(number: re.Match[str]) -> int:
+    if number[2]:
+        raise ValueError("has been rounded, as a spreadsheet does to a long number")
+    unit = _MICROSECONDS_PER_UNIT.get(len(number[1]))
+    if unit is None or _DATE_AND_MINUTE.fullmatch(number[0]):
+        raise ValueError("is ambiguous: it may be a Unix time, or a date without its separators")
+    return int(Decimal(number[0].replace(",", ".")) * unit)
