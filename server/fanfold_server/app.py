@@ -12,6 +12,7 @@ from fanfold_server.external.ads import AdSource
 from fanfold_server.external.ranker import Ranker
 from fanfold_server.process import Process, needing_extra
 from fanfold_server.read.ads import Ads
+from fanfold_server.read.exports import RecordExport
 from fanfold_server.read.home import HomeFeeds
 from fanfold_server.read.impressions import ImpressionExport
 from fanfold_server.read.lookups import Lookups
@@ -27,31 +28,30 @@ from fanfold_server.read.watch import Watchers
 from fanfold_server.recent_latency import RecentLatency
 from fanfold_server.rpc.admin import AdminHandlers
 from fanfold_server.rpc.auth.security import load_security
+from fanfold_server.rpc.batches import BatchHandlers
 from fanfold_server.rpc.home import HomeHandlers
+from fanfold_server.rpc.moving import MovingHandlers
 from fanfold_server.rpc.people import PeopleHandlers
 from fanfold_server.rpc.posts import PostHandlers
+from fanfold_server.rpc.relations import RelationHandlers
 from fanfold_server.rpc.server import ADMIN_SERVICE, FEED_SERVICE, TESTING_SERVICE, listening
 from fanfold_server.rpc.signals import SignalHandlers
+from fanfold_server.rpc.testing import ResetHandler
 from fanfold_server.rpc.uploads import UploadHandlers
 from fanfold_server.sync.caches import Caches
 from fanfold_server.sync.horizon import Horizon
-from fanfold_server.workers.worker import Worker
-from fanfold_server.read.exports import RecordExport
-from fanfold_server.rpc.batches import BatchHandlers
-from fanfold_server.rpc.moving import MovingHandlers
-from fanfold_server.rpc.relations import RelationHandlers
-from fanfold_server.rpc.testing import ResetHandler
 from fanfold_server.sync.settling import Settling
-from fanfold_server.write.imports.importer import Importer
-from fanfold_server.write.replayed.people import ReplayedPeople
-from fanfold_server.write.replayed.posts import ReplayedPosts
-from fanfold_server.write.replayed.signals import ReplayedSignals
+from fanfold_server.workers.worker import Worker
 from fanfold_server.write.accounts import AccountWrites
 from fanfold_server.write.follows import FollowWrites
 from fanfold_server.write.hides import HideWrites
+from fanfold_server.write.imports.importer import Importer
 from fanfold_server.write.operations import Operations
 from fanfold_server.write.posts import PostWrites
 from fanfold_server.write.reactions import ReactionWrites
+from fanfold_server.write.replayed.people import ReplayedPeople
+from fanfold_server.write.replayed.posts import ReplayedPosts
+from fanfold_server.write.replayed.signals import ReplayedSignals
 from fanfold_server.write.signals import SignalWrites
 from fanfold_server.write.uploads import UploadWrites
 

@@ -11,7 +11,9 @@ from tests.support.processes import FANFOLD
 
 def test_a_file_of_several_batches_loads_once_and_in_order(fanfold, client, named, tmp_path):
     reader, bakery, observatory = map(named, ("reader", "bakery", "observatory"))
-    rows = f"{reader} {bakery}\n" * FOLLOWS.batch_rows + f"{reader} {reader}\n{reader} {observatory}\n"
+    rows = (
+        f"{reader} {bakery}\n" * FOLLOWS.batch_rows + f"{reader} {reader}\n{reader} {observatory}\n"
+    )
     file = tmp_path / "follows"
     file.write_bytes(gzip.compress(rows.encode()))
 
@@ -20,7 +22,11 @@ def test_a_file_of_several_batches_loads_once_and_in_order(fanfold, client, name
 
     assert first.stdout.startswith("Loaded 2 follows. Skipped 19,999 duplicates, 1 self-follow,")
     assert not first.stderr
-    assert (again["loaded"], again["duplicates"], again["complete"]) == (0, FOLLOWS.batch_rows + 1, True)
+    assert (again["loaded"], again["duplicates"], again["complete"]) == (
+        0,
+        FOLLOWS.batch_rows + 1,
+        True,
+    )
     assert [edge.target_id for edge in client.iter_follows(reader)] == [observatory, bakery]
 
 

@@ -23,6 +23,76 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// The kinds of record.
+type RecordKind int32
+
+const (
+	// Refused.
+	RecordKind_RECORD_KIND_UNSPECIFIED RecordKind = 0
+	// Accounts, the deleted ones too.
+	RecordKind_RECORD_KIND_USERS RecordKind = 1
+	// Follows, and then requests.
+	RecordKind_RECORD_KIND_FOLLOWS RecordKind = 2
+	// Blocks.
+	RecordKind_RECORD_KIND_BLOCKS RecordKind = 3
+	// Mutes.
+	RecordKind_RECORD_KIND_MUTES RecordKind = 4
+	// Posts, the deleted ones too, oldest first. An upload is given as the file that is served, once
+	// it is ready.
+	RecordKind_RECORD_KIND_POSTS RecordKind = 5
+	// Reactions.
+	RecordKind_RECORD_KIND_REACTIONS RecordKind = 6
+)
+
+// Enum value maps for RecordKind.
+var (
+	RecordKind_name = map[int32]string{
+		0: "RECORD_KIND_UNSPECIFIED",
+		1: "RECORD_KIND_USERS",
+		2: "RECORD_KIND_FOLLOWS",
+		3: "RECORD_KIND_BLOCKS",
+		4: "RECORD_KIND_MUTES",
+		5: "RECORD_KIND_POSTS",
+		6: "RECORD_KIND_REACTIONS",
+	}
+	RecordKind_value = map[string]int32{
+		"RECORD_KIND_UNSPECIFIED": 0,
+		"RECORD_KIND_USERS":       1,
+		"RECORD_KIND_FOLLOWS":     2,
+		"RECORD_KIND_BLOCKS":      3,
+		"RECORD_KIND_MUTES":       4,
+		"RECORD_KIND_POSTS":       5,
+		"RECORD_KIND_REACTIONS":   6,
+	}
+)
+
+func (x RecordKind) Enum() *RecordKind {
+	p := new(RecordKind)
+	*p = x
+	return p
+}
+
+func (x RecordKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (RecordKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_fanfold_v1_admin_proto_enumTypes[0].Descriptor()
+}
+
+func (RecordKind) Type() protoreflect.EnumType {
+	return &file_fanfold_v1_admin_proto_enumTypes[0]
+}
+
+func (x RecordKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use RecordKind.Descriptor instead.
+func (RecordKind) EnumDescriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{0}
+}
+
 // The request of GetStatus.
 type GetStatusRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -78,8 +148,11 @@ type GetStatusResponse struct {
 	Watchers int64 `protobuf:"varint,6,opt,name=watchers,proto3" json:"watchers,omitempty"`
 	// While fan-out is behind, the lower celebrity threshold that holds; otherwise 0.
 	ReliefThreshold int32 `protobuf:"varint,7,opt,name=relief_threshold,json=reliefThreshold,proto3" json:"relief_threshold,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Writes with a `source_version` that wait for a post which has not come. At most 100,000 are
+	// counted.
+	HeldWrites    int64 `protobuf:"varint,8,opt,name=held_writes,json=heldWrites,proto3" json:"held_writes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetStatusResponse) Reset() {
@@ -157,6 +230,13 @@ func (x *GetStatusResponse) GetWatchers() int64 {
 func (x *GetStatusResponse) GetReliefThreshold() int32 {
 	if x != nil {
 		return x.ReliefThreshold
+	}
+	return 0
+}
+
+func (x *GetStatusResponse) GetHeldWrites() int64 {
+	if x != nil {
+		return x.HeldWrites
 	}
 	return 0
 }
@@ -288,7 +368,17 @@ type ImportedFollow struct {
 	// Required. The follower.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
 	// Required. The account followed.
-	TargetId      string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
+	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
+	// When the follow began. When absent, now.
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// As in UpdateFollow. When given, it replaces that of a follow that exists.
+	Affinity *float64 `protobuf:"fixed64,4,opt,name=affinity,proto3,oneof" json:"affinity,omitempty"`
+	// Likewise.
+	CloseFriend *bool `protobuf:"varint,5,opt,name=close_friend,json=closeFriend,proto3,oneof" json:"close_friend,omitempty"`
+	// What the user's reactions, replies and reposts have earned, as it stands now. It decays.
+	EarnedAffinity float64 `protobuf:"fixed64,6,opt,name=earned_affinity,json=earnedAffinity,proto3" json:"earned_affinity,omitempty"`
+	// It is only a request, which waits for the account's answer.
+	Requested     bool `protobuf:"varint,7,opt,name=requested,proto3" json:"requested,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -335,6 +425,41 @@ func (x *ImportedFollow) GetTargetId() string {
 		return x.TargetId
 	}
 	return ""
+}
+
+func (x *ImportedFollow) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+func (x *ImportedFollow) GetAffinity() float64 {
+	if x != nil && x.Affinity != nil {
+		return *x.Affinity
+	}
+	return 0
+}
+
+func (x *ImportedFollow) GetCloseFriend() bool {
+	if x != nil && x.CloseFriend != nil {
+		return *x.CloseFriend
+	}
+	return false
+}
+
+func (x *ImportedFollow) GetEarnedAffinity() float64 {
+	if x != nil {
+		return x.EarnedAffinity
+	}
+	return 0
+}
+
+func (x *ImportedFollow) GetRequested() bool {
+	if x != nil {
+		return x.Requested
+	}
+	return false
 }
 
 // The reply to ImportFollows. Its counts add up to the size of the batch.
@@ -410,6 +535,850 @@ func (x *ImportFollowsResponse) GetRefused() int64 {
 	return 0
 }
 
+// One account to import.
+type ImportedUser struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// When given, it replaces that of an account that exists.
+	Private *bool `protobuf:"varint,2,opt,name=private,proto3,oneof" json:"private,omitempty"`
+	// Deletes the account for good, as DeleteUser does.
+	Deleted       bool `protobuf:"varint,3,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportedUser) Reset() {
+	*x = ImportedUser{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportedUser) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportedUser) ProtoMessage() {}
+
+func (x *ImportedUser) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportedUser.ProtoReflect.Descriptor instead.
+func (*ImportedUser) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ImportedUser) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *ImportedUser) GetPrivate() bool {
+	if x != nil && x.Private != nil {
+		return *x.Private
+	}
+	return false
+}
+
+func (x *ImportedUser) GetDeleted() bool {
+	if x != nil {
+		return x.Deleted
+	}
+	return false
+}
+
+// One block or mute to import. A block ends the follows between the two.
+type ImportedHide struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. Who blocks or mutes.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Required. The other account.
+	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
+	// When it began. When absent, now.
+	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportedHide) Reset() {
+	*x = ImportedHide{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportedHide) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportedHide) ProtoMessage() {}
+
+func (x *ImportedHide) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportedHide.ProtoReflect.Descriptor instead.
+func (*ImportedHide) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ImportedHide) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *ImportedHide) GetTargetId() string {
+	if x != nil {
+		return x.TargetId
+	}
+	return ""
+}
+
+func (x *ImportedHide) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+// One post to import. Its content has CreatePost's limits, and no uploads. A post that exists is left
+// as it is.
+type ImportedPost struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required.
+	PostId string `protobuf:"bytes,1,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// Required.
+	AuthorId string `protobuf:"bytes,2,opt,name=author_id,json=authorId,proto3" json:"author_id,omitempty"`
+	// What they wrote.
+	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	// Required, and not in the future.
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// It must be stored already, or be in the same batch.
+	ReplyToPostId string `protobuf:"bytes,5,opt,name=reply_to_post_id,json=replyToPostId,proto3" json:"reply_to_post_id,omitempty"`
+	// Likewise.
+	RepostOfPostId string `protobuf:"bytes,6,opt,name=repost_of_post_id,json=repostOfPostId,proto3" json:"repost_of_post_id,omitempty"`
+	// The app's own bytes.
+	Payload []byte `protobuf:"bytes,7,opt,name=payload,proto3" json:"payload,omitempty"`
+	// Files on the app's CDN.
+	Attachments []*Attachment `protobuf:"bytes,8,rep,name=attachments,proto3" json:"attachments,omitempty"`
+	// When it was last edited, if it was.
+	EditTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=edit_time,json=editTime,proto3" json:"edit_time,omitempty"`
+	// It is stored without its content, so that its ID stays taken and its replies stand.
+	Deleted bool `protobuf:"varint,10,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	// Orders the posts of one millisecond: from 0 to 1,048,575. When absent, it comes from the rest of
+	// `create_time`, and then from `post_id`.
+	Sequence      *int32 `protobuf:"varint,11,opt,name=sequence,proto3,oneof" json:"sequence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportedPost) Reset() {
+	*x = ImportedPost{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportedPost) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportedPost) ProtoMessage() {}
+
+func (x *ImportedPost) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportedPost.ProtoReflect.Descriptor instead.
+func (*ImportedPost) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ImportedPost) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *ImportedPost) GetAuthorId() string {
+	if x != nil {
+		return x.AuthorId
+	}
+	return ""
+}
+
+func (x *ImportedPost) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *ImportedPost) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+func (x *ImportedPost) GetReplyToPostId() string {
+	if x != nil {
+		return x.ReplyToPostId
+	}
+	return ""
+}
+
+func (x *ImportedPost) GetRepostOfPostId() string {
+	if x != nil {
+		return x.RepostOfPostId
+	}
+	return ""
+}
+
+func (x *ImportedPost) GetPayload() []byte {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
+
+func (x *ImportedPost) GetAttachments() []*Attachment {
+	if x != nil {
+		return x.Attachments
+	}
+	return nil
+}
+
+func (x *ImportedPost) GetEditTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EditTime
+	}
+	return nil
+}
+
+func (x *ImportedPost) GetDeleted() bool {
+	if x != nil {
+		return x.Deleted
+	}
+	return false
+}
+
+func (x *ImportedPost) GetSequence() int32 {
+	if x != nil && x.Sequence != nil {
+		return *x.Sequence
+	}
+	return 0
+}
+
+// One reaction to import. One that the user has to that post already is left as it is.
+type ImportedReaction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. Who reacted.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Required. The post, which must be stored already.
+	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// As in React.
+	Kind string `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
+	// When it was made. When absent, now.
+	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportedReaction) Reset() {
+	*x = ImportedReaction{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportedReaction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportedReaction) ProtoMessage() {}
+
+func (x *ImportedReaction) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportedReaction.ProtoReflect.Descriptor instead.
+func (*ImportedReaction) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ImportedReaction) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *ImportedReaction) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *ImportedReaction) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *ImportedReaction) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+// Records of one kind: only one of the fields is filled. Import the kinds in this order.
+type Records struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// At most 5,000.
+	Users []*ImportedUser `protobuf:"bytes,1,rep,name=users,proto3" json:"users,omitempty"`
+	// At most 50,000, as for the rest. They count as approved, and `max_follows` does not apply.
+	Follows []*ImportedFollow `protobuf:"bytes,2,rep,name=follows,proto3" json:"follows,omitempty"`
+	// Blocks.
+	Blocks []*ImportedHide `protobuf:"bytes,3,rep,name=blocks,proto3" json:"blocks,omitempty"`
+	// Mutes.
+	Mutes []*ImportedHide `protobuf:"bytes,4,rep,name=mutes,proto3" json:"mutes,omitempty"`
+	// Posts, replies, reposts and quotes.
+	Posts []*ImportedPost `protobuf:"bytes,5,rep,name=posts,proto3" json:"posts,omitempty"`
+	// Reactions.
+	Reactions     []*ImportedReaction `protobuf:"bytes,6,rep,name=reactions,proto3" json:"reactions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Records) Reset() {
+	*x = Records{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Records) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Records) ProtoMessage() {}
+
+func (x *Records) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Records.ProtoReflect.Descriptor instead.
+func (*Records) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Records) GetUsers() []*ImportedUser {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+func (x *Records) GetFollows() []*ImportedFollow {
+	if x != nil {
+		return x.Follows
+	}
+	return nil
+}
+
+func (x *Records) GetBlocks() []*ImportedHide {
+	if x != nil {
+		return x.Blocks
+	}
+	return nil
+}
+
+func (x *Records) GetMutes() []*ImportedHide {
+	if x != nil {
+		return x.Mutes
+	}
+	return nil
+}
+
+func (x *Records) GetPosts() []*ImportedPost {
+	if x != nil {
+		return x.Posts
+	}
+	return nil
+}
+
+func (x *Records) GetReactions() []*ImportedReaction {
+	if x != nil {
+		return x.Reactions
+	}
+	return nil
+}
+
+// The request of ImportRecords.
+type ImportRecordsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// At most 16 MiB.
+	Records *Records `protobuf:"bytes,1,opt,name=records,proto3" json:"records,omitempty"`
+	// Checks each record by itself, and neither reads nor changes what is stored.
+	DryRun bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Names an import, so that it can resume. A batch that is sent again under the same ID, within 7
+	// days, is answered at once.
+	ImportId string `protobuf:"bytes,3,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
+	// The import ends with this batch, which may be empty, and its batches are forgotten.
+	Last          bool `protobuf:"varint,4,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportRecordsRequest) Reset() {
+	*x = ImportRecordsRequest{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportRecordsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportRecordsRequest) ProtoMessage() {}
+
+func (x *ImportRecordsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportRecordsRequest.ProtoReflect.Descriptor instead.
+func (*ImportRecordsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ImportRecordsRequest) GetRecords() *Records {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
+func (x *ImportRecordsRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *ImportRecordsRequest) GetImportId() string {
+	if x != nil {
+		return x.ImportId
+	}
+	return ""
+}
+
+func (x *ImportRecordsRequest) GetLast() bool {
+	if x != nil {
+		return x.Last
+	}
+	return false
+}
+
+// The reply to ImportRecords. Its counts and refusals add up to the size of the batch.
+type ImportRecordsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Records that are new or changed something. In a dry run, those that passed.
+	Loaded int64 `protobuf:"varint,1,opt,name=loaded,proto3" json:"loaded,omitempty"`
+	// Records that were stored already, came earlier in the batch, or lost to a `source_version`.
+	Duplicates int64 `protobuf:"varint,2,opt,name=duplicates,proto3" json:"duplicates,omitempty"`
+	// In the batch's order.
+	Refused       []*RefusedRecord `protobuf:"bytes,3,rep,name=refused,proto3" json:"refused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportRecordsResponse) Reset() {
+	*x = ImportRecordsResponse{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportRecordsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportRecordsResponse) ProtoMessage() {}
+
+func (x *ImportRecordsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportRecordsResponse.ProtoReflect.Descriptor instead.
+func (*ImportRecordsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ImportRecordsResponse) GetLoaded() int64 {
+	if x != nil {
+		return x.Loaded
+	}
+	return 0
+}
+
+func (x *ImportRecordsResponse) GetDuplicates() int64 {
+	if x != nil {
+		return x.Duplicates
+	}
+	return 0
+}
+
+func (x *ImportRecordsResponse) GetRefused() []*RefusedRecord {
+	if x != nil {
+		return x.Refused
+	}
+	return nil
+}
+
+// A record that was not stored.
+type RefusedRecord struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its place in the batch, from 0.
+	Index int32 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
+	// INVALID_FIELD, SAME_USER, USER_DELETED, BLOCKED, POST_NOT_FOUND, POST_ID_TAKEN, ALREADY_REPOSTED
+	// or TIME_FULL.
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// For people to read.
+	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RefusedRecord) Reset() {
+	*x = RefusedRecord{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RefusedRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RefusedRecord) ProtoMessage() {}
+
+func (x *RefusedRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RefusedRecord.ProtoReflect.Descriptor instead.
+func (*RefusedRecord) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *RefusedRecord) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *RefusedRecord) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *RefusedRecord) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+// The request of ExportRecords.
+type ExportRecordsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required.
+	Kind RecordKind `protobuf:"varint,1,opt,name=kind,proto3,enum=fanfold.v1.RecordKind" json:"kind,omitempty"`
+	// Only this user's account, or what they made. An unknown user is NOT_FOUND.
+	UserId string `protobuf:"bytes,2,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// 0 means 5,000, and so does more. Not negative.
+	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous page's `next_page_token`.
+	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportRecordsRequest) Reset() {
+	*x = ExportRecordsRequest{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportRecordsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportRecordsRequest) ProtoMessage() {}
+
+func (x *ExportRecordsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportRecordsRequest.ProtoReflect.Descriptor instead.
+func (*ExportRecordsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ExportRecordsRequest) GetKind() RecordKind {
+	if x != nil {
+		return x.Kind
+	}
+	return RecordKind_RECORD_KIND_UNSPECIFIED
+}
+
+func (x *ExportRecordsRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *ExportRecordsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ExportRecordsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The reply to ExportRecords.
+type ExportRecordsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A short or empty page is not the end.
+	Records *Records `protobuf:"bytes,1,opt,name=records,proto3" json:"records,omitempty"`
+	// Empty at the end.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportRecordsResponse) Reset() {
+	*x = ExportRecordsResponse{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportRecordsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportRecordsResponse) ProtoMessage() {}
+
+func (x *ExportRecordsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportRecordsResponse.ProtoReflect.Descriptor instead.
+func (*ExportRecordsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ExportRecordsResponse) GetRecords() *Records {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
+func (x *ExportRecordsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// The request of WaitForFanout.
+type WaitForFanoutRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WaitForFanoutRequest) Reset() {
+	*x = WaitForFanoutRequest{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WaitForFanoutRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WaitForFanoutRequest) ProtoMessage() {}
+
+func (x *WaitForFanoutRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WaitForFanoutRequest.ProtoReflect.Descriptor instead.
+func (*WaitForFanoutRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{16}
+}
+
+// The reply to WaitForFanout.
+type WaitForFanoutResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Jobs that failed too often, and were not waited for.
+	SetAsideJobs  int64 `protobuf:"varint,1,opt,name=set_aside_jobs,json=setAsideJobs,proto3" json:"set_aside_jobs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WaitForFanoutResponse) Reset() {
+	*x = WaitForFanoutResponse{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WaitForFanoutResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WaitForFanoutResponse) ProtoMessage() {}
+
+func (x *WaitForFanoutResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WaitForFanoutResponse.ProtoReflect.Descriptor instead.
+func (*WaitForFanoutResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *WaitForFanoutResponse) GetSetAsideJobs() int64 {
+	if x != nil {
+		return x.SetAsideJobs
+	}
+	return 0
+}
+
 // The request of TakeDownPost.
 type TakeDownPostRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -421,7 +1390,7 @@ type TakeDownPostRequest struct {
 
 func (x *TakeDownPostRequest) Reset() {
 	*x = TakeDownPostRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[6]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -433,7 +1402,7 @@ func (x *TakeDownPostRequest) String() string {
 func (*TakeDownPostRequest) ProtoMessage() {}
 
 func (x *TakeDownPostRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[6]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -446,7 +1415,7 @@ func (x *TakeDownPostRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDownPostRequest.ProtoReflect.Descriptor instead.
 func (*TakeDownPostRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{6}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *TakeDownPostRequest) GetPostId() string {
@@ -465,7 +1434,7 @@ type TakeDownPostResponse struct {
 
 func (x *TakeDownPostResponse) Reset() {
 	*x = TakeDownPostResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[7]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -477,7 +1446,7 @@ func (x *TakeDownPostResponse) String() string {
 func (*TakeDownPostResponse) ProtoMessage() {}
 
 func (x *TakeDownPostResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[7]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -490,7 +1459,7 @@ func (x *TakeDownPostResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDownPostResponse.ProtoReflect.Descriptor instead.
 func (*TakeDownPostResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{7}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{19}
 }
 
 // The request of UpdateFlags. An empty one only reads the flags.
@@ -509,7 +1478,7 @@ type UpdateFlagsRequest struct {
 
 func (x *UpdateFlagsRequest) Reset() {
 	*x = UpdateFlagsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[8]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -521,7 +1490,7 @@ func (x *UpdateFlagsRequest) String() string {
 func (*UpdateFlagsRequest) ProtoMessage() {}
 
 func (x *UpdateFlagsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[8]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -534,7 +1503,7 @@ func (x *UpdateFlagsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateFlagsRequest.ProtoReflect.Descriptor instead.
 func (*UpdateFlagsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{8}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *UpdateFlagsRequest) GetCelebrityThreshold() int32 {
@@ -571,7 +1540,7 @@ type UpdateFlagsResponse struct {
 
 func (x *UpdateFlagsResponse) Reset() {
 	*x = UpdateFlagsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[9]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -583,7 +1552,7 @@ func (x *UpdateFlagsResponse) String() string {
 func (*UpdateFlagsResponse) ProtoMessage() {}
 
 func (x *UpdateFlagsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[9]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -596,7 +1565,7 @@ func (x *UpdateFlagsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateFlagsResponse.ProtoReflect.Descriptor instead.
 func (*UpdateFlagsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{9}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *UpdateFlagsResponse) GetCelebrityThreshold() int32 {
@@ -626,7 +1595,7 @@ type ListSetAsideJobsRequest struct {
 
 func (x *ListSetAsideJobsRequest) Reset() {
 	*x = ListSetAsideJobsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -638,7 +1607,7 @@ func (x *ListSetAsideJobsRequest) String() string {
 func (*ListSetAsideJobsRequest) ProtoMessage() {}
 
 func (x *ListSetAsideJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -651,7 +1620,7 @@ func (x *ListSetAsideJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetAsideJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListSetAsideJobsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListSetAsideJobsRequest) GetPageSize() int32 {
@@ -681,7 +1650,7 @@ type ListSetAsideJobsResponse struct {
 
 func (x *ListSetAsideJobsResponse) Reset() {
 	*x = ListSetAsideJobsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -693,7 +1662,7 @@ func (x *ListSetAsideJobsResponse) String() string {
 func (*ListSetAsideJobsResponse) ProtoMessage() {}
 
 func (x *ListSetAsideJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -706,7 +1675,7 @@ func (x *ListSetAsideJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetAsideJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListSetAsideJobsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListSetAsideJobsResponse) GetJobs() []*SetAsideJob {
@@ -742,7 +1711,7 @@ type SetAsideJob struct {
 
 func (x *SetAsideJob) Reset() {
 	*x = SetAsideJob{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -754,7 +1723,7 @@ func (x *SetAsideJob) String() string {
 func (*SetAsideJob) ProtoMessage() {}
 
 func (x *SetAsideJob) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -767,7 +1736,7 @@ func (x *SetAsideJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetAsideJob.ProtoReflect.Descriptor instead.
 func (*SetAsideJob) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SetAsideJob) GetJobId() string {
@@ -816,7 +1785,7 @@ type RetryJobsRequest struct {
 
 func (x *RetryJobsRequest) Reset() {
 	*x = RetryJobsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -828,7 +1797,7 @@ func (x *RetryJobsRequest) String() string {
 func (*RetryJobsRequest) ProtoMessage() {}
 
 func (x *RetryJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -841,7 +1810,7 @@ func (x *RetryJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryJobsRequest.ProtoReflect.Descriptor instead.
 func (*RetryJobsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RetryJobsRequest) GetJobIds() []string {
@@ -862,7 +1831,7 @@ type RetryJobsResponse struct {
 
 func (x *RetryJobsResponse) Reset() {
 	*x = RetryJobsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -874,7 +1843,7 @@ func (x *RetryJobsResponse) String() string {
 func (*RetryJobsResponse) ProtoMessage() {}
 
 func (x *RetryJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -887,7 +1856,7 @@ func (x *RetryJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryJobsResponse.ProtoReflect.Descriptor instead.
 func (*RetryJobsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RetryJobsResponse) GetRetried() int64 {
@@ -912,7 +1881,7 @@ type VerifyFeedsRequest struct {
 
 func (x *VerifyFeedsRequest) Reset() {
 	*x = VerifyFeedsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -924,7 +1893,7 @@ func (x *VerifyFeedsRequest) String() string {
 func (*VerifyFeedsRequest) ProtoMessage() {}
 
 func (x *VerifyFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -937,7 +1906,7 @@ func (x *VerifyFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyFeedsRequest.ProtoReflect.Descriptor instead.
 func (*VerifyFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *VerifyFeedsRequest) GetUserIds() []string {
@@ -976,7 +1945,7 @@ type VerifyFeedsResponse struct {
 
 func (x *VerifyFeedsResponse) Reset() {
 	*x = VerifyFeedsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -988,7 +1957,7 @@ func (x *VerifyFeedsResponse) String() string {
 func (*VerifyFeedsResponse) ProtoMessage() {}
 
 func (x *VerifyFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1001,7 +1970,7 @@ func (x *VerifyFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyFeedsResponse.ProtoReflect.Descriptor instead.
 func (*VerifyFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *VerifyFeedsResponse) GetCheckedReaders() int32 {
@@ -1042,7 +2011,7 @@ type FeedDifference struct {
 
 func (x *FeedDifference) Reset() {
 	*x = FeedDifference{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1054,7 +2023,7 @@ func (x *FeedDifference) String() string {
 func (*FeedDifference) ProtoMessage() {}
 
 func (x *FeedDifference) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1067,7 +2036,7 @@ func (x *FeedDifference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedDifference.ProtoReflect.Descriptor instead.
 func (*FeedDifference) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *FeedDifference) GetUserId() string {
@@ -1113,7 +2082,7 @@ type WarmFeedsRequest struct {
 
 func (x *WarmFeedsRequest) Reset() {
 	*x = WarmFeedsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1125,7 +2094,7 @@ func (x *WarmFeedsRequest) String() string {
 func (*WarmFeedsRequest) ProtoMessage() {}
 
 func (x *WarmFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1138,7 +2107,7 @@ func (x *WarmFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WarmFeedsRequest.ProtoReflect.Descriptor instead.
 func (*WarmFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *WarmFeedsRequest) GetUserIds() []string {
@@ -1181,7 +2150,7 @@ type WarmFeedsResponse struct {
 
 func (x *WarmFeedsResponse) Reset() {
 	*x = WarmFeedsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1193,7 +2162,7 @@ func (x *WarmFeedsResponse) String() string {
 func (*WarmFeedsResponse) ProtoMessage() {}
 
 func (x *WarmFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1206,7 +2175,7 @@ func (x *WarmFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WarmFeedsResponse.ProtoReflect.Descriptor instead.
 func (*WarmFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *WarmFeedsResponse) GetBuilt() int64 {
@@ -1257,7 +2226,7 @@ type ExportImpressionsRequest struct {
 
 func (x *ExportImpressionsRequest) Reset() {
 	*x = ExportImpressionsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1269,7 +2238,7 @@ func (x *ExportImpressionsRequest) String() string {
 func (*ExportImpressionsRequest) ProtoMessage() {}
 
 func (x *ExportImpressionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1282,7 +2251,7 @@ func (x *ExportImpressionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportImpressionsRequest.ProtoReflect.Descriptor instead.
 func (*ExportImpressionsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ExportImpressionsRequest) GetPageSize() int32 {
@@ -1312,7 +2281,7 @@ type ExportImpressionsResponse struct {
 
 func (x *ExportImpressionsResponse) Reset() {
 	*x = ExportImpressionsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1324,7 +2293,7 @@ func (x *ExportImpressionsResponse) String() string {
 func (*ExportImpressionsResponse) ProtoMessage() {}
 
 func (x *ExportImpressionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1337,7 +2306,7 @@ func (x *ExportImpressionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportImpressionsResponse.ProtoReflect.Descriptor instead.
 func (*ExportImpressionsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ExportImpressionsResponse) GetImpressions() []*LoggedImpression {
@@ -1378,7 +2347,7 @@ type LoggedImpression struct {
 
 func (x *LoggedImpression) Reset() {
 	*x = LoggedImpression{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1390,7 +2359,7 @@ func (x *LoggedImpression) String() string {
 func (*LoggedImpression) ProtoMessage() {}
 
 func (x *LoggedImpression) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1403,7 +2372,7 @@ func (x *LoggedImpression) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoggedImpression.ProtoReflect.Descriptor instead.
 func (*LoggedImpression) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *LoggedImpression) GetUserId() string {
@@ -1460,8 +2429,8 @@ var File_fanfold_v1_admin_proto protoreflect.FileDescriptor
 const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"\x16fanfold/v1/admin.proto\x12\n" +
-	"fanfold.v1\x1a\x17fanfold/v1/ranker.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x12\n" +
-	"\x10GetStatusRequest\"\xb0\x02\n" +
+	"fanfold.v1\x1a\x15fanfold/v1/feed.proto\x1a\x17fanfold/v1/ranker.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x12\n" +
+	"\x10GetStatusRequest\"\xd1\x02\n" +
 	"\x11GetStatusResponse\x12!\n" +
 	"\fpending_jobs\x18\x01 \x01(\x03R\vpendingJobs\x12$\n" +
 	"\x0eset_aside_jobs\x18\x02 \x01(\x03R\fsetAsideJobs\x12?\n" +
@@ -1469,7 +2438,9 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\rpost_lru_hits\x18\x04 \x01(\x03R\vpostLruHits\x12&\n" +
 	"\x0fpost_lru_misses\x18\x05 \x01(\x03R\rpostLruMisses\x12\x1a\n" +
 	"\bwatchers\x18\x06 \x01(\x03R\bwatchers\x12)\n" +
-	"\x10relief_threshold\x18\a \x01(\x05R\x0freliefThreshold\"y\n" +
+	"\x10relief_threshold\x18\a \x01(\x05R\x0freliefThreshold\x12\x1f\n" +
+	"\vheld_writes\x18\b \x01(\x03R\n" +
+	"heldWrites\"y\n" +
 	"\fServiceLevel\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04unit\x18\x02 \x01(\tR\x04unit\x12\x19\n" +
@@ -1477,17 +2448,91 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\tobjective\x18\x04 \x01(\x01R\tobjectiveB\b\n" +
 	"\x06_value\"L\n" +
 	"\x14ImportFollowsRequest\x124\n" +
-	"\afollows\x18\x01 \x03(\v2\x1a.fanfold.v1.ImportedFollowR\afollows\"F\n" +
+	"\afollows\x18\x01 \x03(\v2\x1a.fanfold.v1.ImportedFollowR\afollows\"\xb1\x02\n" +
 	"\x0eImportedFollow\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
-	"\ttarget_id\x18\x02 \x01(\tR\btargetId\"\x8c\x01\n" +
+	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12;\n" +
+	"\vcreate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\x12\x1f\n" +
+	"\baffinity\x18\x04 \x01(\x01H\x00R\baffinity\x88\x01\x01\x12&\n" +
+	"\fclose_friend\x18\x05 \x01(\bH\x01R\vcloseFriend\x88\x01\x01\x12'\n" +
+	"\x0fearned_affinity\x18\x06 \x01(\x01R\x0eearnedAffinity\x12\x1c\n" +
+	"\trequested\x18\a \x01(\bR\trequestedB\v\n" +
+	"\t_affinityB\x0f\n" +
+	"\r_close_friend\"\x8c\x01\n" +
 	"\x15ImportFollowsResponse\x12\x16\n" +
 	"\x06loaded\x18\x01 \x01(\x03R\x06loaded\x12\x1e\n" +
 	"\n" +
 	"duplicates\x18\x02 \x01(\x03R\n" +
 	"duplicates\x12!\n" +
 	"\fself_follows\x18\x03 \x01(\x03R\vselfFollows\x12\x18\n" +
-	"\arefused\x18\x04 \x01(\x03R\arefused\".\n" +
+	"\arefused\x18\x04 \x01(\x03R\arefused\"l\n" +
+	"\fImportedUser\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1d\n" +
+	"\aprivate\x18\x02 \x01(\bH\x00R\aprivate\x88\x01\x01\x12\x18\n" +
+	"\adeleted\x18\x03 \x01(\bR\adeletedB\n" +
+	"\n" +
+	"\b_private\"\x81\x01\n" +
+	"\fImportedHide\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
+	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12;\n" +
+	"\vcreate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\"\xbe\x03\n" +
+	"\fImportedPost\x12\x17\n" +
+	"\apost_id\x18\x01 \x01(\tR\x06postId\x12\x1b\n" +
+	"\tauthor_id\x18\x02 \x01(\tR\bauthorId\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\x12;\n" +
+	"\vcreate_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\x12'\n" +
+	"\x10reply_to_post_id\x18\x05 \x01(\tR\rreplyToPostId\x12)\n" +
+	"\x11repost_of_post_id\x18\x06 \x01(\tR\x0erepostOfPostId\x12\x18\n" +
+	"\apayload\x18\a \x01(\fR\apayload\x128\n" +
+	"\vattachments\x18\b \x03(\v2\x16.fanfold.v1.AttachmentR\vattachments\x127\n" +
+	"\tedit_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\beditTime\x12\x18\n" +
+	"\adeleted\x18\n" +
+	" \x01(\bR\adeleted\x12\x1f\n" +
+	"\bsequence\x18\v \x01(\x05H\x00R\bsequence\x88\x01\x01B\v\n" +
+	"\t_sequence\"\x95\x01\n" +
+	"\x10ImportedReaction\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
+	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x12\n" +
+	"\x04kind\x18\x03 \x01(\tR\x04kind\x12;\n" +
+	"\vcreate_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\"\xbd\x02\n" +
+	"\aRecords\x12.\n" +
+	"\x05users\x18\x01 \x03(\v2\x18.fanfold.v1.ImportedUserR\x05users\x124\n" +
+	"\afollows\x18\x02 \x03(\v2\x1a.fanfold.v1.ImportedFollowR\afollows\x120\n" +
+	"\x06blocks\x18\x03 \x03(\v2\x18.fanfold.v1.ImportedHideR\x06blocks\x12.\n" +
+	"\x05mutes\x18\x04 \x03(\v2\x18.fanfold.v1.ImportedHideR\x05mutes\x12.\n" +
+	"\x05posts\x18\x05 \x03(\v2\x18.fanfold.v1.ImportedPostR\x05posts\x12:\n" +
+	"\treactions\x18\x06 \x03(\v2\x1c.fanfold.v1.ImportedReactionR\treactions\"\x8f\x01\n" +
+	"\x14ImportRecordsRequest\x12-\n" +
+	"\arecords\x18\x01 \x01(\v2\x13.fanfold.v1.RecordsR\arecords\x12\x17\n" +
+	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12\x1b\n" +
+	"\timport_id\x18\x03 \x01(\tR\bimportId\x12\x12\n" +
+	"\x04last\x18\x04 \x01(\bR\x04last\"\x84\x01\n" +
+	"\x15ImportRecordsResponse\x12\x16\n" +
+	"\x06loaded\x18\x01 \x01(\x03R\x06loaded\x12\x1e\n" +
+	"\n" +
+	"duplicates\x18\x02 \x01(\x03R\n" +
+	"duplicates\x123\n" +
+	"\arefused\x18\x03 \x03(\v2\x19.fanfold.v1.RefusedRecordR\arefused\"W\n" +
+	"\rRefusedRecord\x12\x14\n" +
+	"\x05index\x18\x01 \x01(\x05R\x05index\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\x97\x01\n" +
+	"\x14ExportRecordsRequest\x12*\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x16.fanfold.v1.RecordKindR\x04kind\x12\x17\n" +
+	"\auser_id\x18\x02 \x01(\tR\x06userId\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\"n\n" +
+	"\x15ExportRecordsResponse\x12-\n" +
+	"\arecords\x18\x01 \x01(\v2\x13.fanfold.v1.RecordsR\arecords\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x16\n" +
+	"\x14WaitForFanoutRequest\"=\n" +
+	"\x15WaitForFanoutResponse\x12$\n" +
+	"\x0eset_aside_jobs\x18\x01 \x01(\x03R\fsetAsideJobs\".\n" +
 	"\x13TakeDownPostRequest\x12\x17\n" +
 	"\apost_id\x18\x01 \x01(\tR\x06postId\"\x16\n" +
 	"\x14TakeDownPostResponse\"\xcd\x01\n" +
@@ -1563,10 +2608,22 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\areplied\x18\a \x01(\bR\areplied\x1a?\n" +
 	"\x11UserFeaturesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x02R\x05value:\x028\x012\xa3\x06\n" +
+	"\x05value\x18\x02 \x01(\x02R\x05value:\x028\x01*\xba\x01\n" +
+	"\n" +
+	"RecordKind\x12\x1b\n" +
+	"\x17RECORD_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
+	"\x11RECORD_KIND_USERS\x10\x01\x12\x17\n" +
+	"\x13RECORD_KIND_FOLLOWS\x10\x02\x12\x16\n" +
+	"\x12RECORD_KIND_BLOCKS\x10\x03\x12\x15\n" +
+	"\x11RECORD_KIND_MUTES\x10\x04\x12\x15\n" +
+	"\x11RECORD_KIND_POSTS\x10\x05\x12\x19\n" +
+	"\x15RECORD_KIND_REACTIONS\x10\x062\xb4\b\n" +
 	"\fAdminService\x12M\n" +
 	"\tGetStatus\x12\x1c.fanfold.v1.GetStatusRequest\x1a\x1d.fanfold.v1.GetStatusResponse\"\x03\x90\x02\x01\x12Y\n" +
-	"\rImportFollows\x12 .fanfold.v1.ImportFollowsRequest\x1a!.fanfold.v1.ImportFollowsResponse\"\x03\x90\x02\x02\x12V\n" +
+	"\rImportFollows\x12 .fanfold.v1.ImportFollowsRequest\x1a!.fanfold.v1.ImportFollowsResponse\"\x03\x90\x02\x02\x12Y\n" +
+	"\rImportRecords\x12 .fanfold.v1.ImportRecordsRequest\x1a!.fanfold.v1.ImportRecordsResponse\"\x03\x90\x02\x02\x12Y\n" +
+	"\rExportRecords\x12 .fanfold.v1.ExportRecordsRequest\x1a!.fanfold.v1.ExportRecordsResponse\"\x03\x90\x02\x01\x12Y\n" +
+	"\rWaitForFanout\x12 .fanfold.v1.WaitForFanoutRequest\x1a!.fanfold.v1.WaitForFanoutResponse\"\x03\x90\x02\x01\x12V\n" +
 	"\fTakeDownPost\x12\x1f.fanfold.v1.TakeDownPostRequest\x1a .fanfold.v1.TakeDownPostResponse\"\x03\x90\x02\x02\x12S\n" +
 	"\vUpdateFlags\x12\x1e.fanfold.v1.UpdateFlagsRequest\x1a\x1f.fanfold.v1.UpdateFlagsResponse\"\x03\x90\x02\x02\x12b\n" +
 	"\x10ListSetAsideJobs\x12#.fanfold.v1.ListSetAsideJobsRequest\x1a$.fanfold.v1.ListSetAsideJobsResponse\"\x03\x90\x02\x01\x12M\n" +
@@ -1587,70 +2644,107 @@ func file_fanfold_v1_admin_proto_rawDescGZIP() []byte {
 	return file_fanfold_v1_admin_proto_rawDescData
 }
 
-var file_fanfold_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_fanfold_v1_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_fanfold_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_fanfold_v1_admin_proto_goTypes = []any{
-	(*GetStatusRequest)(nil),          // 0: fanfold.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),         // 1: fanfold.v1.GetStatusResponse
-	(*ServiceLevel)(nil),              // 2: fanfold.v1.ServiceLevel
-	(*ImportFollowsRequest)(nil),      // 3: fanfold.v1.ImportFollowsRequest
-	(*ImportedFollow)(nil),            // 4: fanfold.v1.ImportedFollow
-	(*ImportFollowsResponse)(nil),     // 5: fanfold.v1.ImportFollowsResponse
-	(*TakeDownPostRequest)(nil),       // 6: fanfold.v1.TakeDownPostRequest
-	(*TakeDownPostResponse)(nil),      // 7: fanfold.v1.TakeDownPostResponse
-	(*UpdateFlagsRequest)(nil),        // 8: fanfold.v1.UpdateFlagsRequest
-	(*UpdateFlagsResponse)(nil),       // 9: fanfold.v1.UpdateFlagsResponse
-	(*ListSetAsideJobsRequest)(nil),   // 10: fanfold.v1.ListSetAsideJobsRequest
-	(*ListSetAsideJobsResponse)(nil),  // 11: fanfold.v1.ListSetAsideJobsResponse
-	(*SetAsideJob)(nil),               // 12: fanfold.v1.SetAsideJob
-	(*RetryJobsRequest)(nil),          // 13: fanfold.v1.RetryJobsRequest
-	(*RetryJobsResponse)(nil),         // 14: fanfold.v1.RetryJobsResponse
-	(*VerifyFeedsRequest)(nil),        // 15: fanfold.v1.VerifyFeedsRequest
-	(*VerifyFeedsResponse)(nil),       // 16: fanfold.v1.VerifyFeedsResponse
-	(*FeedDifference)(nil),            // 17: fanfold.v1.FeedDifference
-	(*WarmFeedsRequest)(nil),          // 18: fanfold.v1.WarmFeedsRequest
-	(*WarmFeedsResponse)(nil),         // 19: fanfold.v1.WarmFeedsResponse
-	(*ExportImpressionsRequest)(nil),  // 20: fanfold.v1.ExportImpressionsRequest
-	(*ExportImpressionsResponse)(nil), // 21: fanfold.v1.ExportImpressionsResponse
-	(*LoggedImpression)(nil),          // 22: fanfold.v1.LoggedImpression
-	nil,                               // 23: fanfold.v1.LoggedImpression.UserFeaturesEntry
-	(*timestamppb.Timestamp)(nil),     // 24: google.protobuf.Timestamp
-	(*Candidate)(nil),                 // 25: fanfold.v1.Candidate
-	(*durationpb.Duration)(nil),       // 26: google.protobuf.Duration
+	(RecordKind)(0),                   // 0: fanfold.v1.RecordKind
+	(*GetStatusRequest)(nil),          // 1: fanfold.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),         // 2: fanfold.v1.GetStatusResponse
+	(*ServiceLevel)(nil),              // 3: fanfold.v1.ServiceLevel
+	(*ImportFollowsRequest)(nil),      // 4: fanfold.v1.ImportFollowsRequest
+	(*ImportedFollow)(nil),            // 5: fanfold.v1.ImportedFollow
+	(*ImportFollowsResponse)(nil),     // 6: fanfold.v1.ImportFollowsResponse
+	(*ImportedUser)(nil),              // 7: fanfold.v1.ImportedUser
+	(*ImportedHide)(nil),              // 8: fanfold.v1.ImportedHide
+	(*ImportedPost)(nil),              // 9: fanfold.v1.ImportedPost
+	(*ImportedReaction)(nil),          // 10: fanfold.v1.ImportedReaction
+	(*Records)(nil),                   // 11: fanfold.v1.Records
+	(*ImportRecordsRequest)(nil),      // 12: fanfold.v1.ImportRecordsRequest
+	(*ImportRecordsResponse)(nil),     // 13: fanfold.v1.ImportRecordsResponse
+	(*RefusedRecord)(nil),             // 14: fanfold.v1.RefusedRecord
+	(*ExportRecordsRequest)(nil),      // 15: fanfold.v1.ExportRecordsRequest
+	(*ExportRecordsResponse)(nil),     // 16: fanfold.v1.ExportRecordsResponse
+	(*WaitForFanoutRequest)(nil),      // 17: fanfold.v1.WaitForFanoutRequest
+	(*WaitForFanoutResponse)(nil),     // 18: fanfold.v1.WaitForFanoutResponse
+	(*TakeDownPostRequest)(nil),       // 19: fanfold.v1.TakeDownPostRequest
+	(*TakeDownPostResponse)(nil),      // 20: fanfold.v1.TakeDownPostResponse
+	(*UpdateFlagsRequest)(nil),        // 21: fanfold.v1.UpdateFlagsRequest
+	(*UpdateFlagsResponse)(nil),       // 22: fanfold.v1.UpdateFlagsResponse
+	(*ListSetAsideJobsRequest)(nil),   // 23: fanfold.v1.ListSetAsideJobsRequest
+	(*ListSetAsideJobsResponse)(nil),  // 24: fanfold.v1.ListSetAsideJobsResponse
+	(*SetAsideJob)(nil),               // 25: fanfold.v1.SetAsideJob
+	(*RetryJobsRequest)(nil),          // 26: fanfold.v1.RetryJobsRequest
+	(*RetryJobsResponse)(nil),         // 27: fanfold.v1.RetryJobsResponse
+	(*VerifyFeedsRequest)(nil),        // 28: fanfold.v1.VerifyFeedsRequest
+	(*VerifyFeedsResponse)(nil),       // 29: fanfold.v1.VerifyFeedsResponse
+	(*FeedDifference)(nil),            // 30: fanfold.v1.FeedDifference
+	(*WarmFeedsRequest)(nil),          // 31: fanfold.v1.WarmFeedsRequest
+	(*WarmFeedsResponse)(nil),         // 32: fanfold.v1.WarmFeedsResponse
+	(*ExportImpressionsRequest)(nil),  // 33: fanfold.v1.ExportImpressionsRequest
+	(*ExportImpressionsResponse)(nil), // 34: fanfold.v1.ExportImpressionsResponse
+	(*LoggedImpression)(nil),          // 35: fanfold.v1.LoggedImpression
+	nil,                               // 36: fanfold.v1.LoggedImpression.UserFeaturesEntry
+	(*timestamppb.Timestamp)(nil),     // 37: google.protobuf.Timestamp
+	(*Attachment)(nil),                // 38: fanfold.v1.Attachment
+	(*Candidate)(nil),                 // 39: fanfold.v1.Candidate
+	(*durationpb.Duration)(nil),       // 40: google.protobuf.Duration
 }
 var file_fanfold_v1_admin_proto_depIdxs = []int32{
-	2,  // 0: fanfold.v1.GetStatusResponse.service_levels:type_name -> fanfold.v1.ServiceLevel
-	4,  // 1: fanfold.v1.ImportFollowsRequest.follows:type_name -> fanfold.v1.ImportedFollow
-	12, // 2: fanfold.v1.ListSetAsideJobsResponse.jobs:type_name -> fanfold.v1.SetAsideJob
-	24, // 3: fanfold.v1.SetAsideJob.create_time:type_name -> google.protobuf.Timestamp
-	17, // 4: fanfold.v1.VerifyFeedsResponse.differences:type_name -> fanfold.v1.FeedDifference
-	22, // 5: fanfold.v1.ExportImpressionsResponse.impressions:type_name -> fanfold.v1.LoggedImpression
-	23, // 6: fanfold.v1.LoggedImpression.user_features:type_name -> fanfold.v1.LoggedImpression.UserFeaturesEntry
-	25, // 7: fanfold.v1.LoggedImpression.candidate:type_name -> fanfold.v1.Candidate
-	24, // 8: fanfold.v1.LoggedImpression.seen_time:type_name -> google.protobuf.Timestamp
-	26, // 9: fanfold.v1.LoggedImpression.dwell:type_name -> google.protobuf.Duration
-	0,  // 10: fanfold.v1.AdminService.GetStatus:input_type -> fanfold.v1.GetStatusRequest
-	3,  // 11: fanfold.v1.AdminService.ImportFollows:input_type -> fanfold.v1.ImportFollowsRequest
-	6,  // 12: fanfold.v1.AdminService.TakeDownPost:input_type -> fanfold.v1.TakeDownPostRequest
-	8,  // 13: fanfold.v1.AdminService.UpdateFlags:input_type -> fanfold.v1.UpdateFlagsRequest
-	10, // 14: fanfold.v1.AdminService.ListSetAsideJobs:input_type -> fanfold.v1.ListSetAsideJobsRequest
-	13, // 15: fanfold.v1.AdminService.RetryJobs:input_type -> fanfold.v1.RetryJobsRequest
-	20, // 16: fanfold.v1.AdminService.ExportImpressions:input_type -> fanfold.v1.ExportImpressionsRequest
-	15, // 17: fanfold.v1.AdminService.VerifyFeeds:input_type -> fanfold.v1.VerifyFeedsRequest
-	18, // 18: fanfold.v1.AdminService.WarmFeeds:input_type -> fanfold.v1.WarmFeedsRequest
-	1,  // 19: fanfold.v1.AdminService.GetStatus:output_type -> fanfold.v1.GetStatusResponse
-	5,  // 20: fanfold.v1.AdminService.ImportFollows:output_type -> fanfold.v1.ImportFollowsResponse
-	7,  // 21: fanfold.v1.AdminService.TakeDownPost:output_type -> fanfold.v1.TakeDownPostResponse
-	9,  // 22: fanfold.v1.AdminService.UpdateFlags:output_type -> fanfold.v1.UpdateFlagsResponse
-	11, // 23: fanfold.v1.AdminService.ListSetAsideJobs:output_type -> fanfold.v1.ListSetAsideJobsResponse
-	14, // 24: fanfold.v1.AdminService.RetryJobs:output_type -> fanfold.v1.RetryJobsResponse
-	21, // 25: fanfold.v1.AdminService.ExportImpressions:output_type -> fanfold.v1.ExportImpressionsResponse
-	16, // 26: fanfold.v1.AdminService.VerifyFeeds:output_type -> fanfold.v1.VerifyFeedsResponse
-	19, // 27: fanfold.v1.AdminService.WarmFeeds:output_type -> fanfold.v1.WarmFeedsResponse
-	19, // [19:28] is the sub-list for method output_type
-	10, // [10:19] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	3,  // 0: fanfold.v1.GetStatusResponse.service_levels:type_name -> fanfold.v1.ServiceLevel
+	5,  // 1: fanfold.v1.ImportFollowsRequest.follows:type_name -> fanfold.v1.ImportedFollow
+	37, // 2: fanfold.v1.ImportedFollow.create_time:type_name -> google.protobuf.Timestamp
+	37, // 3: fanfold.v1.ImportedHide.create_time:type_name -> google.protobuf.Timestamp
+	37, // 4: fanfold.v1.ImportedPost.create_time:type_name -> google.protobuf.Timestamp
+	38, // 5: fanfold.v1.ImportedPost.attachments:type_name -> fanfold.v1.Attachment
+	37, // 6: fanfold.v1.ImportedPost.edit_time:type_name -> google.protobuf.Timestamp
+	37, // 7: fanfold.v1.ImportedReaction.create_time:type_name -> google.protobuf.Timestamp
+	7,  // 8: fanfold.v1.Records.users:type_name -> fanfold.v1.ImportedUser
+	5,  // 9: fanfold.v1.Records.follows:type_name -> fanfold.v1.ImportedFollow
+	8,  // 10: fanfold.v1.Records.blocks:type_name -> fanfold.v1.ImportedHide
+	8,  // 11: fanfold.v1.Records.mutes:type_name -> fanfold.v1.ImportedHide
+	9,  // 12: fanfold.v1.Records.posts:type_name -> fanfold.v1.ImportedPost
+	10, // 13: fanfold.v1.Records.reactions:type_name -> fanfold.v1.ImportedReaction
+	11, // 14: fanfold.v1.ImportRecordsRequest.records:type_name -> fanfold.v1.Records
+	14, // 15: fanfold.v1.ImportRecordsResponse.refused:type_name -> fanfold.v1.RefusedRecord
+	0,  // 16: fanfold.v1.ExportRecordsRequest.kind:type_name -> fanfold.v1.RecordKind
+	11, // 17: fanfold.v1.ExportRecordsResponse.records:type_name -> fanfold.v1.Records
+	25, // 18: fanfold.v1.ListSetAsideJobsResponse.jobs:type_name -> fanfold.v1.SetAsideJob
+	37, // 19: fanfold.v1.SetAsideJob.create_time:type_name -> google.protobuf.Timestamp
+	30, // 20: fanfold.v1.VerifyFeedsResponse.differences:type_name -> fanfold.v1.FeedDifference
+	35, // 21: fanfold.v1.ExportImpressionsResponse.impressions:type_name -> fanfold.v1.LoggedImpression
+	36, // 22: fanfold.v1.LoggedImpression.user_features:type_name -> fanfold.v1.LoggedImpression.UserFeaturesEntry
+	39, // 23: fanfold.v1.LoggedImpression.candidate:type_name -> fanfold.v1.Candidate
+	37, // 24: fanfold.v1.LoggedImpression.seen_time:type_name -> google.protobuf.Timestamp
+	40, // 25: fanfold.v1.LoggedImpression.dwell:type_name -> google.protobuf.Duration
+	1,  // 26: fanfold.v1.AdminService.GetStatus:input_type -> fanfold.v1.GetStatusRequest
+	4,  // 27: fanfold.v1.AdminService.ImportFollows:input_type -> fanfold.v1.ImportFollowsRequest
+	12, // 28: fanfold.v1.AdminService.ImportRecords:input_type -> fanfold.v1.ImportRecordsRequest
+	15, // 29: fanfold.v1.AdminService.ExportRecords:input_type -> fanfold.v1.ExportRecordsRequest
+	17, // 30: fanfold.v1.AdminService.WaitForFanout:input_type -> fanfold.v1.WaitForFanoutRequest
+	19, // 31: fanfold.v1.AdminService.TakeDownPost:input_type -> fanfold.v1.TakeDownPostRequest
+	21, // 32: fanfold.v1.AdminService.UpdateFlags:input_type -> fanfold.v1.UpdateFlagsRequest
+	23, // 33: fanfold.v1.AdminService.ListSetAsideJobs:input_type -> fanfold.v1.ListSetAsideJobsRequest
+	26, // 34: fanfold.v1.AdminService.RetryJobs:input_type -> fanfold.v1.RetryJobsRequest
+	33, // 35: fanfold.v1.AdminService.ExportImpressions:input_type -> fanfold.v1.ExportImpressionsRequest
+	28, // 36: fanfold.v1.AdminService.VerifyFeeds:input_type -> fanfold.v1.VerifyFeedsRequest
+	31, // 37: fanfold.v1.AdminService.WarmFeeds:input_type -> fanfold.v1.WarmFeedsRequest
+	2,  // 38: fanfold.v1.AdminService.GetStatus:output_type -> fanfold.v1.GetStatusResponse
+	6,  // 39: fanfold.v1.AdminService.ImportFollows:output_type -> fanfold.v1.ImportFollowsResponse
+	13, // 40: fanfold.v1.AdminService.ImportRecords:output_type -> fanfold.v1.ImportRecordsResponse
+	16, // 41: fanfold.v1.AdminService.ExportRecords:output_type -> fanfold.v1.ExportRecordsResponse
+	18, // 42: fanfold.v1.AdminService.WaitForFanout:output_type -> fanfold.v1.WaitForFanoutResponse
+	20, // 43: fanfold.v1.AdminService.TakeDownPost:output_type -> fanfold.v1.TakeDownPostResponse
+	22, // 44: fanfold.v1.AdminService.UpdateFlags:output_type -> fanfold.v1.UpdateFlagsResponse
+	24, // 45: fanfold.v1.AdminService.ListSetAsideJobs:output_type -> fanfold.v1.ListSetAsideJobsResponse
+	27, // 46: fanfold.v1.AdminService.RetryJobs:output_type -> fanfold.v1.RetryJobsResponse
+	34, // 47: fanfold.v1.AdminService.ExportImpressions:output_type -> fanfold.v1.ExportImpressionsResponse
+	29, // 48: fanfold.v1.AdminService.VerifyFeeds:output_type -> fanfold.v1.VerifyFeedsResponse
+	32, // 49: fanfold.v1.AdminService.WarmFeeds:output_type -> fanfold.v1.WarmFeedsResponse
+	38, // [38:50] is the sub-list for method output_type
+	26, // [26:38] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_fanfold_v1_admin_proto_init() }
@@ -1658,21 +2752,26 @@ func file_fanfold_v1_admin_proto_init() {
 	if File_fanfold_v1_admin_proto != nil {
 		return
 	}
+	file_fanfold_v1_feed_proto_init()
 	file_fanfold_v1_ranker_proto_init()
 	file_fanfold_v1_admin_proto_msgTypes[2].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[4].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[6].OneofWrappers = []any{}
 	file_fanfold_v1_admin_proto_msgTypes[8].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[20].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fanfold_v1_admin_proto_rawDesc), len(file_fanfold_v1_admin_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   24,
+			NumEnums:      1,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_fanfold_v1_admin_proto_goTypes,
 		DependencyIndexes: file_fanfold_v1_admin_proto_depIdxs,
+		EnumInfos:         file_fanfold_v1_admin_proto_enumTypes,
 		MessageInfos:      file_fanfold_v1_admin_proto_msgTypes,
 	}.Build()
 	File_fanfold_v1_admin_proto = out.File

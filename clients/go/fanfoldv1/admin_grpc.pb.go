@@ -21,6 +21,9 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	AdminService_GetStatus_FullMethodName         = "/fanfold.v1.AdminService/GetStatus"
 	AdminService_ImportFollows_FullMethodName     = "/fanfold.v1.AdminService/ImportFollows"
+	AdminService_ImportRecords_FullMethodName     = "/fanfold.v1.AdminService/ImportRecords"
+	AdminService_ExportRecords_FullMethodName     = "/fanfold.v1.AdminService/ExportRecords"
+	AdminService_WaitForFanout_FullMethodName     = "/fanfold.v1.AdminService/WaitForFanout"
 	AdminService_TakeDownPost_FullMethodName      = "/fanfold.v1.AdminService/TakeDownPost"
 	AdminService_UpdateFlags_FullMethodName       = "/fanfold.v1.AdminService/UpdateFlags"
 	AdminService_ListSetAsideJobs_FullMethodName  = "/fanfold.v1.AdminService/ListSetAsideJobs"
@@ -43,6 +46,15 @@ type AdminServiceClient interface {
 	// read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
 	// user's follows does not apply.
 	ImportFollows(ctx context.Context, in *ImportFollowsRequest, opts ...grpc.CallOption) (*ImportFollowsResponse, error)
+	// Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
+	// repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
+	// bear on are rebuilt on their next read. A record never undoes a write with a `source_version`.
+	ImportRecords(ctx context.Context, in *ImportRecordsRequest, opts ...grpc.CallOption) (*ImportRecordsResponse, error)
+	// Pages through the records of one kind, as ImportRecords takes them. It is no snapshot.
+	ExportRecords(ctx context.Context, in *ExportRecordsRequest, opts ...grpc.CallOption) (*ExportRecordsResponse, error)
+	// Returns once every write that was acknowledged before the call shows in this server's feeds,
+	// whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
+	WaitForFanout(ctx context.Context, in *WaitForFanoutRequest, opts ...grpc.CallOption) (*WaitForFanoutResponse, error)
 	// Deletes anyone's post, as its author's DeletePost would. Taking it down again is OK.
 	TakeDownPost(ctx context.Context, in *TakeDownPostRequest, opts ...grpc.CallOption) (*TakeDownPostResponse, error)
 	// Changes the flags that are given, for every server, and returns those in force. A flag is
@@ -86,6 +98,36 @@ func (c *adminServiceClient) ImportFollows(ctx context.Context, in *ImportFollow
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ImportFollowsResponse)
 	err := c.cc.Invoke(ctx, AdminService_ImportFollows_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) ImportRecords(ctx context.Context, in *ImportRecordsRequest, opts ...grpc.CallOption) (*ImportRecordsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ImportRecordsResponse)
+	err := c.cc.Invoke(ctx, AdminService_ImportRecords_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) ExportRecords(ctx context.Context, in *ExportRecordsRequest, opts ...grpc.CallOption) (*ExportRecordsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ExportRecordsResponse)
+	err := c.cc.Invoke(ctx, AdminService_ExportRecords_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) WaitForFanout(ctx context.Context, in *WaitForFanoutRequest, opts ...grpc.CallOption) (*WaitForFanoutResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(WaitForFanoutResponse)
+	err := c.cc.Invoke(ctx, AdminService_WaitForFanout_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -175,6 +217,15 @@ type AdminServiceServer interface {
 	// read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
 	// user's follows does not apply.
 	ImportFollows(context.Context, *ImportFollowsRequest) (*ImportFollowsResponse, error)
+	// Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
+	// repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
+	// bear on are rebuilt on their next read. A record never undoes a write with a `source_version`.
+	ImportRecords(context.Context, *ImportRecordsRequest) (*ImportRecordsResponse, error)
+	// Pages through the records of one kind, as ImportRecords takes them. It is no snapshot.
+	ExportRecords(context.Context, *ExportRecordsRequest) (*ExportRecordsResponse, error)
+	// Returns once every write that was acknowledged before the call shows in this server's feeds,
+	// whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
+	WaitForFanout(context.Context, *WaitForFanoutRequest) (*WaitForFanoutResponse, error)
 	// Deletes anyone's post, as its author's DeletePost would. Taking it down again is OK.
 	TakeDownPost(context.Context, *TakeDownPostRequest) (*TakeDownPostResponse, error)
 	// Changes the flags that are given, for every server, and returns those in force. A flag is
@@ -209,6 +260,15 @@ func (UnimplementedAdminServiceServer) GetStatus(context.Context, *GetStatusRequ
 }
 func (UnimplementedAdminServiceServer) ImportFollows(context.Context, *ImportFollowsRequest) (*ImportFollowsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ImportFollows not implemented")
+}
+func (UnimplementedAdminServiceServer) ImportRecords(context.Context, *ImportRecordsRequest) (*ImportRecordsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ImportRecords not implemented")
+}
+func (UnimplementedAdminServiceServer) ExportRecords(context.Context, *ExportRecordsRequest) (*ExportRecordsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ExportRecords not implemented")
+}
+func (UnimplementedAdminServiceServer) WaitForFanout(context.Context, *WaitForFanoutRequest) (*WaitForFanoutResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method WaitForFanout not implemented")
 }
 func (UnimplementedAdminServiceServer) TakeDownPost(context.Context, *TakeDownPostRequest) (*TakeDownPostResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method TakeDownPost not implemented")
@@ -284,6 +344,60 @@ func _AdminService_ImportFollows_Handler(srv interface{}, ctx context.Context, d
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AdminServiceServer).ImportFollows(ctx, req.(*ImportFollowsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_ImportRecords_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ImportRecordsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ImportRecords(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ImportRecords_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ImportRecords(ctx, req.(*ImportRecordsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_ExportRecords_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ExportRecordsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ExportRecords(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ExportRecords_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ExportRecords(ctx, req.(*ExportRecordsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_WaitForFanout_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(WaitForFanoutRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).WaitForFanout(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_WaitForFanout_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).WaitForFanout(ctx, req.(*WaitForFanoutRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -428,6 +542,18 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ImportFollows",
 			Handler:    _AdminService_ImportFollows_Handler,
+		},
+		{
+			MethodName: "ImportRecords",
+			Handler:    _AdminService_ImportRecords_Handler,
+		},
+		{
+			MethodName: "ExportRecords",
+			Handler:    _AdminService_ExportRecords_Handler,
+		},
+		{
+			MethodName: "WaitForFanout",
+			Handler:    _AdminService_WaitForFanout_Handler,
 		},
 		{
 			MethodName: "TakeDownPost",

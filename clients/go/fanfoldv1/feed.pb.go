@@ -468,7 +468,7 @@ type Post struct {
 	AuthorId string `protobuf:"bytes,2,opt,name=author_id,json=authorId,proto3" json:"author_id,omitempty"`
 	// What they wrote.
 	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
-	// When it was stored, to the millisecond, by Postgres's clock.
+	// When it was stored, by Postgres's clock, or the time that the app gave. To the millisecond.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// On a reply, the post that it answers.
 	ReplyToPostId string `protobuf:"bytes,5,opt,name=reply_to_post_id,json=replyToPostId,proto3" json:"reply_to_post_id,omitempty"`
@@ -1311,7 +1311,13 @@ type CreatePostRequest struct {
 	// At most 8,192 bytes, of any kind.
 	Payload []byte `protobuf:"bytes,7,opt,name=payload,proto3" json:"payload,omitempty"`
 	// At most 10.
-	Attachments   []*Attachment `protobuf:"bytes,8,rep,name=attachments,proto3" json:"attachments,omitempty"`
+	Attachments []*Attachment `protobuf:"bytes,8,rep,name=attachments,proto3" json:"attachments,omitempty"`
+	// When it was made, if that was earlier: from 1970 on, and kept to the millisecond. The post takes
+	// its place by this time, so it shows on a new scroll, and may be in no refresh. Up to a minute
+	// ahead counts as now. An end user's JWT cannot set it.
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// The app's own version of this change; see FeedService. It needs `post_id`.
+	SourceVersion *int64 `protobuf:"varint,10,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1402,10 +1408,24 @@ func (x *CreatePostRequest) GetAttachments() []*Attachment {
 	return nil
 }
 
+func (x *CreatePostRequest) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+func (x *CreatePostRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 // The reply to CreatePost.
 type CreatePostResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The post as stored.
+	// The post as stored. One that is held for another has no `create_time`.
 	Post          *Post `protobuf:"bytes,1,opt,name=post,proto3" json:"post,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1465,7 +1485,9 @@ type EditPostRequest struct {
 	// that are not empty here. The post must keep some content, within CreatePost's limits.
 	UpdateMask *fieldmaskpb.FieldMask `protobuf:"bytes,6,opt,name=update_mask,json=updateMask,proto3" json:"update_mask,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,8,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1549,6 +1571,13 @@ func (x *EditPostRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *EditPostRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 // The reply to EditPost.
 type EditPostResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1603,7 +1632,9 @@ type DeletePostRequest struct {
 	// Required. The post to delete.
 	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1657,6 +1688,13 @@ func (x *DeletePostRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *DeletePostRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
 }
 
 // The reply to DeletePost.
@@ -2054,7 +2092,9 @@ type UndoRepostRequest struct {
 	// Required. The post that was reposted. A repost's ID stands for its original.
 	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2108,6 +2148,13 @@ func (x *UndoRepostRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *UndoRepostRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
 }
 
 // The reply to UndoRepost.
@@ -2422,7 +2469,9 @@ type ReactRequest struct {
 	// One of the server's `reaction_kinds`. When empty, the first of them: `like` by default.
 	Kind string `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,5,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2485,6 +2534,13 @@ func (x *ReactRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *ReactRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 // The reply to React.
 type ReactResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2530,7 +2586,9 @@ type UnreactRequest struct {
 	// Required. The post. A repost's ID stands for its original.
 	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2584,6 +2642,13 @@ func (x *UnreactRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *UnreactRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
 }
 
 // The reply to Unreact.
@@ -2783,7 +2848,9 @@ type SetFeaturesRequest struct {
 	// At most 128 finite numbers, with names of 1 to 64 bytes. Empty removes them all.
 	Features map[string]float32 `protobuf:"bytes,3,rep,name=features,proto3" json:"features,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed32,2,opt,name=value"`
 	// Makes retries safe. For a post it is remembered for the post's author.
-	RequestId     string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,5,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2857,6 +2924,13 @@ func (x *SetFeaturesRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *SetFeaturesRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 type isSetFeaturesRequest_Subject interface {
 	isSetFeaturesRequest_Subject()
 }
@@ -2923,7 +2997,9 @@ type FollowRequest struct {
 	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// The app has the account's approval already, so a private account is followed at once. An end
 	// user's JWT cannot set it.
-	Approved      bool `protobuf:"varint,4,opt,name=approved,proto3" json:"approved,omitempty"`
+	Approved bool `protobuf:"varint,4,opt,name=approved,proto3" json:"approved,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,5,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2986,6 +3062,13 @@ func (x *FollowRequest) GetApproved() bool {
 	return false
 }
 
+func (x *FollowRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 // The reply to Follow.
 type FollowResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3040,7 +3123,9 @@ type UnfollowRequest struct {
 	// Required. The account to stop following; not the user.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3096,6 +3181,13 @@ func (x *UnfollowRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *UnfollowRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 // The reply to Unfollow.
 type UnfollowResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3146,7 +3238,9 @@ type UpdateFollowRequest struct {
 	// Close friends' outboxes are read ahead of all others.
 	CloseFriend *bool `protobuf:"varint,4,opt,name=close_friend,json=closeFriend,proto3,oneof" json:"close_friend,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,6,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3216,6 +3310,13 @@ func (x *UpdateFollowRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *UpdateFollowRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 // The reply to UpdateFollow.
 type UpdateFollowResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3261,7 +3362,9 @@ type RemoveFollowerRequest struct {
 	// Required. The follower to remove; not the user.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3317,6 +3420,13 @@ func (x *RemoveFollowerRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *RemoveFollowerRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 // The reply to RemoveFollower.
 type RemoveFollowerResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3362,7 +3472,9 @@ type ApproveFollowRequestRequest struct {
 	// Required. Who asked; not the user.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3418,6 +3530,13 @@ func (x *ApproveFollowRequestRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *ApproveFollowRequestRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 // The reply to ApproveFollowRequest.
 type ApproveFollowRequestResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3463,7 +3582,9 @@ type RejectFollowRequestRequest struct {
 	// Required. Who asked; not the user.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3517,6 +3638,13 @@ func (x *RejectFollowRequestRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *RejectFollowRequestRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
 }
 
 // The reply to RejectFollowRequest.
@@ -3683,7 +3811,9 @@ type BlockRequest struct {
 	// Required. The account to block; not the user.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3739,6 +3869,13 @@ func (x *BlockRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *BlockRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 // The reply to Block.
 type BlockResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3784,7 +3921,9 @@ type UnblockRequest struct {
 	// Required. The account that was blocked; not the user.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3838,6 +3977,13 @@ func (x *UnblockRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *UnblockRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
 }
 
 // The reply to Unblock.
@@ -4004,7 +4150,9 @@ type MuteRequest struct {
 	// Required. The account to mute; not the user.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4060,6 +4208,13 @@ func (x *MuteRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *MuteRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 // The reply to Mute.
 type MuteResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -4105,7 +4260,9 @@ type UnmuteRequest struct {
 	// Required. The account that was muted; not the user.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4159,6 +4316,13 @@ func (x *UnmuteRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *UnmuteRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
 }
 
 // The reply to Unmute.
@@ -4572,7 +4736,9 @@ type UpdateUserRequest struct {
 	// Left as it is when absent.
 	Private *bool `protobuf:"varint,2,opt,name=private,proto3,oneof" json:"private,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4628,6 +4794,13 @@ func (x *UpdateUserRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *UpdateUserRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 // The reply to UpdateUser.
 type UpdateUserResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -4680,7 +4853,9 @@ type DeleteUserRequest struct {
 	// Required. The account to delete.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
 	// Makes retries safe.
-	RequestId     string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Accepted so that a log can be sent as it is. A user's deletion is final, whatever its version.
+	SourceVersion *int64 `protobuf:"varint,3,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4729,6 +4904,13 @@ func (x *DeleteUserRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *DeleteUserRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 // The reply to DeleteUser.
 type DeleteUserResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -4766,6 +4948,539 @@ func (*DeleteUserResponse) Descriptor() ([]byte, []int) {
 	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{69}
 }
 
+// The request of BatchWrite.
+type BatchWriteRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// At most 500.
+	Requests      []*Write `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchWriteRequest) Reset() {
+	*x = BatchWriteRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[70]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchWriteRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchWriteRequest) ProtoMessage() {}
+
+func (x *BatchWriteRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[70]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchWriteRequest.ProtoReflect.Descriptor instead.
+func (*BatchWriteRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{70}
+}
+
+func (x *BatchWriteRequest) GetRequests() []*Write {
+	if x != nil {
+		return x.Requests
+	}
+	return nil
+}
+
+// One write of a batch.
+type Write struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required.
+	//
+	// Types that are valid to be assigned to Request:
+	//
+	//	*Write_CreatePost
+	//	*Write_EditPost
+	//	*Write_DeletePost
+	//	*Write_UndoRepost
+	//	*Write_React
+	//	*Write_Unreact
+	//	*Write_SetFeatures
+	//	*Write_Follow
+	//	*Write_Unfollow
+	//	*Write_UpdateFollow
+	//	*Write_RemoveFollower
+	//	*Write_ApproveFollowRequest
+	//	*Write_RejectFollowRequest
+	//	*Write_Block
+	//	*Write_Unblock
+	//	*Write_Mute
+	//	*Write_Unmute
+	//	*Write_UpdateUser
+	//	*Write_DeleteUser
+	Request       isWrite_Request `protobuf_oneof:"request"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Write) Reset() {
+	*x = Write{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[71]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Write) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Write) ProtoMessage() {}
+
+func (x *Write) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[71]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Write.ProtoReflect.Descriptor instead.
+func (*Write) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{71}
+}
+
+func (x *Write) GetRequest() isWrite_Request {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+func (x *Write) GetCreatePost() *CreatePostRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_CreatePost); ok {
+			return x.CreatePost
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetEditPost() *EditPostRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_EditPost); ok {
+			return x.EditPost
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetDeletePost() *DeletePostRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_DeletePost); ok {
+			return x.DeletePost
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetUndoRepost() *UndoRepostRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_UndoRepost); ok {
+			return x.UndoRepost
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetReact() *ReactRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_React); ok {
+			return x.React
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetUnreact() *UnreactRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_Unreact); ok {
+			return x.Unreact
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetSetFeatures() *SetFeaturesRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_SetFeatures); ok {
+			return x.SetFeatures
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetFollow() *FollowRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_Follow); ok {
+			return x.Follow
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetUnfollow() *UnfollowRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_Unfollow); ok {
+			return x.Unfollow
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetUpdateFollow() *UpdateFollowRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_UpdateFollow); ok {
+			return x.UpdateFollow
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetRemoveFollower() *RemoveFollowerRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_RemoveFollower); ok {
+			return x.RemoveFollower
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetApproveFollowRequest() *ApproveFollowRequestRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_ApproveFollowRequest); ok {
+			return x.ApproveFollowRequest
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetRejectFollowRequest() *RejectFollowRequestRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_RejectFollowRequest); ok {
+			return x.RejectFollowRequest
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetBlock() *BlockRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_Block); ok {
+			return x.Block
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetUnblock() *UnblockRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_Unblock); ok {
+			return x.Unblock
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetMute() *MuteRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_Mute); ok {
+			return x.Mute
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetUnmute() *UnmuteRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_Unmute); ok {
+			return x.Unmute
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetUpdateUser() *UpdateUserRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_UpdateUser); ok {
+			return x.UpdateUser
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetDeleteUser() *DeleteUserRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_DeleteUser); ok {
+			return x.DeleteUser
+		}
+	}
+	return nil
+}
+
+type isWrite_Request interface {
+	isWrite_Request()
+}
+
+type Write_CreatePost struct {
+	// As for CreatePost.
+	CreatePost *CreatePostRequest `protobuf:"bytes,1,opt,name=create_post,json=createPost,proto3,oneof"`
+}
+
+type Write_EditPost struct {
+	// As for EditPost.
+	EditPost *EditPostRequest `protobuf:"bytes,2,opt,name=edit_post,json=editPost,proto3,oneof"`
+}
+
+type Write_DeletePost struct {
+	// As for DeletePost.
+	DeletePost *DeletePostRequest `protobuf:"bytes,3,opt,name=delete_post,json=deletePost,proto3,oneof"`
+}
+
+type Write_UndoRepost struct {
+	// As for UndoRepost.
+	UndoRepost *UndoRepostRequest `protobuf:"bytes,4,opt,name=undo_repost,json=undoRepost,proto3,oneof"`
+}
+
+type Write_React struct {
+	// As for React.
+	React *ReactRequest `protobuf:"bytes,5,opt,name=react,proto3,oneof"`
+}
+
+type Write_Unreact struct {
+	// As for Unreact.
+	Unreact *UnreactRequest `protobuf:"bytes,6,opt,name=unreact,proto3,oneof"`
+}
+
+type Write_SetFeatures struct {
+	// As for SetFeatures.
+	SetFeatures *SetFeaturesRequest `protobuf:"bytes,7,opt,name=set_features,json=setFeatures,proto3,oneof"`
+}
+
+type Write_Follow struct {
+	// As for Follow.
+	Follow *FollowRequest `protobuf:"bytes,8,opt,name=follow,proto3,oneof"`
+}
+
+type Write_Unfollow struct {
+	// As for Unfollow.
+	Unfollow *UnfollowRequest `protobuf:"bytes,9,opt,name=unfollow,proto3,oneof"`
+}
+
+type Write_UpdateFollow struct {
+	// As for UpdateFollow.
+	UpdateFollow *UpdateFollowRequest `protobuf:"bytes,10,opt,name=update_follow,json=updateFollow,proto3,oneof"`
+}
+
+type Write_RemoveFollower struct {
+	// As for RemoveFollower.
+	RemoveFollower *RemoveFollowerRequest `protobuf:"bytes,11,opt,name=remove_follower,json=removeFollower,proto3,oneof"`
+}
+
+type Write_ApproveFollowRequest struct {
+	// As for ApproveFollowRequest.
+	ApproveFollowRequest *ApproveFollowRequestRequest `protobuf:"bytes,12,opt,name=approve_follow_request,json=approveFollowRequest,proto3,oneof"`
+}
+
+type Write_RejectFollowRequest struct {
+	// As for RejectFollowRequest.
+	RejectFollowRequest *RejectFollowRequestRequest `protobuf:"bytes,13,opt,name=reject_follow_request,json=rejectFollowRequest,proto3,oneof"`
+}
+
+type Write_Block struct {
+	// As for Block.
+	Block *BlockRequest `protobuf:"bytes,14,opt,name=block,proto3,oneof"`
+}
+
+type Write_Unblock struct {
+	// As for Unblock.
+	Unblock *UnblockRequest `protobuf:"bytes,15,opt,name=unblock,proto3,oneof"`
+}
+
+type Write_Mute struct {
+	// As for Mute.
+	Mute *MuteRequest `protobuf:"bytes,16,opt,name=mute,proto3,oneof"`
+}
+
+type Write_Unmute struct {
+	// As for Unmute.
+	Unmute *UnmuteRequest `protobuf:"bytes,17,opt,name=unmute,proto3,oneof"`
+}
+
+type Write_UpdateUser struct {
+	// As for UpdateUser.
+	UpdateUser *UpdateUserRequest `protobuf:"bytes,18,opt,name=update_user,json=updateUser,proto3,oneof"`
+}
+
+type Write_DeleteUser struct {
+	// As for DeleteUser.
+	DeleteUser *DeleteUserRequest `protobuf:"bytes,19,opt,name=delete_user,json=deleteUser,proto3,oneof"`
+}
+
+func (*Write_CreatePost) isWrite_Request() {}
+
+func (*Write_EditPost) isWrite_Request() {}
+
+func (*Write_DeletePost) isWrite_Request() {}
+
+func (*Write_UndoRepost) isWrite_Request() {}
+
+func (*Write_React) isWrite_Request() {}
+
+func (*Write_Unreact) isWrite_Request() {}
+
+func (*Write_SetFeatures) isWrite_Request() {}
+
+func (*Write_Follow) isWrite_Request() {}
+
+func (*Write_Unfollow) isWrite_Request() {}
+
+func (*Write_UpdateFollow) isWrite_Request() {}
+
+func (*Write_RemoveFollower) isWrite_Request() {}
+
+func (*Write_ApproveFollowRequest) isWrite_Request() {}
+
+func (*Write_RejectFollowRequest) isWrite_Request() {}
+
+func (*Write_Block) isWrite_Request() {}
+
+func (*Write_Unblock) isWrite_Request() {}
+
+func (*Write_Mute) isWrite_Request() {}
+
+func (*Write_Unmute) isWrite_Request() {}
+
+func (*Write_UpdateUser) isWrite_Request() {}
+
+func (*Write_DeleteUser) isWrite_Request() {}
+
+// The reply to BatchWrite.
+type BatchWriteResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each request, in the same order.
+	Results       []*WriteResult `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchWriteResponse) Reset() {
+	*x = BatchWriteResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[72]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchWriteResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchWriteResponse) ProtoMessage() {}
+
+func (x *BatchWriteResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[72]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchWriteResponse.ProtoReflect.Descriptor instead.
+func (*BatchWriteResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{72}
+}
+
+func (x *BatchWriteResponse) GetResults() []*WriteResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// What became of one write of a batch.
+type WriteResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Absent if the write is OK. After UNAVAILABLE or RESOURCE_EXHAUSTED, the later writes are not
+	// tried and have the same error, so that sending those again keeps the order.
+	Error *Error `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	// For `create_post`, the post's ID.
+	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// For `follow`, the state that it led to.
+	State         FollowState `protobuf:"varint,3,opt,name=state,proto3,enum=fanfold.v1.FollowState" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WriteResult) Reset() {
+	*x = WriteResult{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[73]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WriteResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WriteResult) ProtoMessage() {}
+
+func (x *WriteResult) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[73]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WriteResult.ProtoReflect.Descriptor instead.
+func (*WriteResult) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{73}
+}
+
+func (x *WriteResult) GetError() *Error {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *WriteResult) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *WriteResult) GetState() FollowState {
+	if x != nil {
+		return x.State
+	}
+	return FollowState_FOLLOW_STATE_UNSPECIFIED
+}
+
 // The request of ListFollowers.
 type ListFollowersRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -4781,7 +5496,7 @@ type ListFollowersRequest struct {
 
 func (x *ListFollowersRequest) Reset() {
 	*x = ListFollowersRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[70]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4793,7 +5508,7 @@ func (x *ListFollowersRequest) String() string {
 func (*ListFollowersRequest) ProtoMessage() {}
 
 func (x *ListFollowersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[70]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4806,7 +5521,7 @@ func (x *ListFollowersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFollowersRequest.ProtoReflect.Descriptor instead.
 func (*ListFollowersRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{70}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *ListFollowersRequest) GetUserId() string {
@@ -4843,7 +5558,7 @@ type ListFollowersResponse struct {
 
 func (x *ListFollowersResponse) Reset() {
 	*x = ListFollowersResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[71]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4855,7 +5570,7 @@ func (x *ListFollowersResponse) String() string {
 func (*ListFollowersResponse) ProtoMessage() {}
 
 func (x *ListFollowersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[71]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4868,7 +5583,7 @@ func (x *ListFollowersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFollowersResponse.ProtoReflect.Descriptor instead.
 func (*ListFollowersResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{71}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *ListFollowersResponse) GetFollows() []*FollowEdge {
@@ -4900,7 +5615,7 @@ type ListFollowsRequest struct {
 
 func (x *ListFollowsRequest) Reset() {
 	*x = ListFollowsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[72]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4912,7 +5627,7 @@ func (x *ListFollowsRequest) String() string {
 func (*ListFollowsRequest) ProtoMessage() {}
 
 func (x *ListFollowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[72]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4925,7 +5640,7 @@ func (x *ListFollowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFollowsRequest.ProtoReflect.Descriptor instead.
 func (*ListFollowsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{72}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *ListFollowsRequest) GetUserId() string {
@@ -4962,7 +5677,7 @@ type ListFollowsResponse struct {
 
 func (x *ListFollowsResponse) Reset() {
 	*x = ListFollowsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[73]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4974,7 +5689,7 @@ func (x *ListFollowsResponse) String() string {
 func (*ListFollowsResponse) ProtoMessage() {}
 
 func (x *ListFollowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[73]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4987,7 +5702,7 @@ func (x *ListFollowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFollowsResponse.ProtoReflect.Descriptor instead.
 func (*ListFollowsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{73}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{77}
 }
 
 func (x *ListFollowsResponse) GetFollows() []*FollowEdge {
@@ -5035,7 +5750,7 @@ type GetHomeFeedRequest struct {
 
 func (x *GetHomeFeedRequest) Reset() {
 	*x = GetHomeFeedRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[74]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5047,7 +5762,7 @@ func (x *GetHomeFeedRequest) String() string {
 func (*GetHomeFeedRequest) ProtoMessage() {}
 
 func (x *GetHomeFeedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[74]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5060,7 +5775,7 @@ func (x *GetHomeFeedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHomeFeedRequest.ProtoReflect.Descriptor instead.
 func (*GetHomeFeedRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{74}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *GetHomeFeedRequest) GetUserId() string {
@@ -5147,7 +5862,7 @@ type GetHomeFeedResponse struct {
 
 func (x *GetHomeFeedResponse) Reset() {
 	*x = GetHomeFeedResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[75]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5159,7 +5874,7 @@ func (x *GetHomeFeedResponse) String() string {
 func (*GetHomeFeedResponse) ProtoMessage() {}
 
 func (x *GetHomeFeedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[75]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5172,7 +5887,7 @@ func (x *GetHomeFeedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHomeFeedResponse.ProtoReflect.Descriptor instead.
 func (*GetHomeFeedResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{75}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *GetHomeFeedResponse) GetItems() []*FeedItem {
@@ -5235,7 +5950,7 @@ type BatchGetHomeFeedsRequest struct {
 
 func (x *BatchGetHomeFeedsRequest) Reset() {
 	*x = BatchGetHomeFeedsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[76]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5247,7 +5962,7 @@ func (x *BatchGetHomeFeedsRequest) String() string {
 func (*BatchGetHomeFeedsRequest) ProtoMessage() {}
 
 func (x *BatchGetHomeFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[76]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5260,7 +5975,7 @@ func (x *BatchGetHomeFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchGetHomeFeedsRequest.ProtoReflect.Descriptor instead.
 func (*BatchGetHomeFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{76}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *BatchGetHomeFeedsRequest) GetRequests() []*GetHomeFeedRequest {
@@ -5281,7 +5996,7 @@ type BatchGetHomeFeedsResponse struct {
 
 func (x *BatchGetHomeFeedsResponse) Reset() {
 	*x = BatchGetHomeFeedsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[77]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5293,7 +6008,7 @@ func (x *BatchGetHomeFeedsResponse) String() string {
 func (*BatchGetHomeFeedsResponse) ProtoMessage() {}
 
 func (x *BatchGetHomeFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[77]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5306,7 +6021,7 @@ func (x *BatchGetHomeFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchGetHomeFeedsResponse.ProtoReflect.Descriptor instead.
 func (*BatchGetHomeFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{77}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{81}
 }
 
 func (x *BatchGetHomeFeedsResponse) GetResults() []*HomeFeedResult {
@@ -5332,7 +6047,7 @@ type HomeFeedResult struct {
 
 func (x *HomeFeedResult) Reset() {
 	*x = HomeFeedResult{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[78]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5344,7 +6059,7 @@ func (x *HomeFeedResult) String() string {
 func (*HomeFeedResult) ProtoMessage() {}
 
 func (x *HomeFeedResult) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[78]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5357,7 +6072,7 @@ func (x *HomeFeedResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HomeFeedResult.ProtoReflect.Descriptor instead.
 func (*HomeFeedResult) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{78}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{82}
 }
 
 func (x *HomeFeedResult) GetResult() isHomeFeedResult_Result {
@@ -5422,7 +6137,7 @@ type Error struct {
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[79]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5434,7 +6149,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[79]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5447,7 +6162,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{79}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{83}
 }
 
 func (x *Error) GetCode() int32 {
@@ -5502,7 +6217,7 @@ type NewPosts struct {
 
 func (x *NewPosts) Reset() {
 	*x = NewPosts{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[80]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5514,7 +6229,7 @@ func (x *NewPosts) String() string {
 func (*NewPosts) ProtoMessage() {}
 
 func (x *NewPosts) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[80]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5527,7 +6242,7 @@ func (x *NewPosts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NewPosts.ProtoReflect.Descriptor instead.
 func (*NewPosts) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{80}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{84}
 }
 
 func (x *NewPosts) GetCount() int32 {
@@ -5571,7 +6286,7 @@ type CountNewPostsRequest struct {
 
 func (x *CountNewPostsRequest) Reset() {
 	*x = CountNewPostsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[81]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[85]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5583,7 +6298,7 @@ func (x *CountNewPostsRequest) String() string {
 func (*CountNewPostsRequest) ProtoMessage() {}
 
 func (x *CountNewPostsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[81]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[85]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5596,7 +6311,7 @@ func (x *CountNewPostsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountNewPostsRequest.ProtoReflect.Descriptor instead.
 func (*CountNewPostsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{81}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{85}
 }
 
 func (x *CountNewPostsRequest) GetUserId() string {
@@ -5624,7 +6339,7 @@ type CountNewPostsResponse struct {
 
 func (x *CountNewPostsResponse) Reset() {
 	*x = CountNewPostsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[82]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[86]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5636,7 +6351,7 @@ func (x *CountNewPostsResponse) String() string {
 func (*CountNewPostsResponse) ProtoMessage() {}
 
 func (x *CountNewPostsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[82]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[86]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5649,7 +6364,7 @@ func (x *CountNewPostsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountNewPostsResponse.ProtoReflect.Descriptor instead.
 func (*CountNewPostsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{82}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{86}
 }
 
 func (x *CountNewPostsResponse) GetNewPosts() *NewPosts {
@@ -5672,7 +6387,7 @@ type WatchHomeFeedRequest struct {
 
 func (x *WatchHomeFeedRequest) Reset() {
 	*x = WatchHomeFeedRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[83]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[87]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5684,7 +6399,7 @@ func (x *WatchHomeFeedRequest) String() string {
 func (*WatchHomeFeedRequest) ProtoMessage() {}
 
 func (x *WatchHomeFeedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[83]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[87]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5697,7 +6412,7 @@ func (x *WatchHomeFeedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchHomeFeedRequest.ProtoReflect.Descriptor instead.
 func (*WatchHomeFeedRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{83}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{87}
 }
 
 func (x *WatchHomeFeedRequest) GetUserId() string {
@@ -5725,7 +6440,7 @@ type WatchHomeFeedResponse struct {
 
 func (x *WatchHomeFeedResponse) Reset() {
 	*x = WatchHomeFeedResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[84]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[88]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5737,7 +6452,7 @@ func (x *WatchHomeFeedResponse) String() string {
 func (*WatchHomeFeedResponse) ProtoMessage() {}
 
 func (x *WatchHomeFeedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[84]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[88]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5750,7 +6465,7 @@ func (x *WatchHomeFeedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchHomeFeedResponse.ProtoReflect.Descriptor instead.
 func (*WatchHomeFeedResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{84}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{88}
 }
 
 func (x *WatchHomeFeedResponse) GetNewPosts() *NewPosts {
@@ -5777,7 +6492,7 @@ type GetProfileFeedRequest struct {
 
 func (x *GetProfileFeedRequest) Reset() {
 	*x = GetProfileFeedRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[85]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[89]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5789,7 +6504,7 @@ func (x *GetProfileFeedRequest) String() string {
 func (*GetProfileFeedRequest) ProtoMessage() {}
 
 func (x *GetProfileFeedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[85]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[89]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5802,7 +6517,7 @@ func (x *GetProfileFeedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProfileFeedRequest.ProtoReflect.Descriptor instead.
 func (*GetProfileFeedRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{85}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{89}
 }
 
 func (x *GetProfileFeedRequest) GetViewerId() string {
@@ -5848,7 +6563,7 @@ type GetProfileFeedResponse struct {
 
 func (x *GetProfileFeedResponse) Reset() {
 	*x = GetProfileFeedResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[86]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[90]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5860,7 +6575,7 @@ func (x *GetProfileFeedResponse) String() string {
 func (*GetProfileFeedResponse) ProtoMessage() {}
 
 func (x *GetProfileFeedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[86]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[90]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5873,7 +6588,7 @@ func (x *GetProfileFeedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProfileFeedResponse.ProtoReflect.Descriptor instead.
 func (*GetProfileFeedResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{86}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{90}
 }
 
 func (x *GetProfileFeedResponse) GetItems() []*FeedItem {
@@ -5984,7 +6699,7 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x18\n" +
 	"\aprivate\x18\x02 \x01(\bR\aprivate\x12\x18\n" +
 	"\adeleted\x18\x03 \x01(\bR\adeleted\x12\x16\n" +
-	"\x06erased\x18\x04 \x01(\bR\x06erased\"\xa4\x02\n" +
+	"\x06erased\x18\x04 \x01(\bR\x06erased\"\xa0\x03\n" +
 	"\x11CreatePostRequest\x12\x1b\n" +
 	"\tauthor_id\x18\x01 \x01(\tR\bauthorId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x12\n" +
@@ -5994,9 +6709,14 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x10reply_to_post_id\x18\x05 \x01(\tR\rreplyToPostId\x12)\n" +
 	"\x11repost_of_post_id\x18\x06 \x01(\tR\x0erepostOfPostId\x12\x18\n" +
 	"\apayload\x18\a \x01(\fR\apayload\x128\n" +
-	"\vattachments\x18\b \x03(\v2\x16.fanfold.v1.AttachmentR\vattachments\":\n" +
+	"\vattachments\x18\b \x03(\v2\x16.fanfold.v1.AttachmentR\vattachments\x12;\n" +
+	"\vcreate_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\x12*\n" +
+	"\x0esource_version\x18\n" +
+	" \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\":\n" +
 	"\x12CreatePostResponse\x12$\n" +
-	"\x04post\x18\x01 \x01(\v2\x10.fanfold.v1.PostR\x04post\"\x8b\x02\n" +
+	"\x04post\x18\x01 \x01(\v2\x10.fanfold.v1.PostR\x04post\"\xca\x02\n" +
 	"\x0fEditPostRequest\x12\x1b\n" +
 	"\tauthor_id\x18\x01 \x01(\tR\bauthorId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x12\n" +
@@ -6006,14 +6726,18 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\vupdate_mask\x18\x06 \x01(\v2\x1a.google.protobuf.FieldMaskR\n" +
 	"updateMask\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\a \x01(\tR\trequestId\"8\n" +
+	"request_id\x18\a \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\b \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"8\n" +
 	"\x10EditPostResponse\x12$\n" +
-	"\x04post\x18\x01 \x01(\v2\x10.fanfold.v1.PostR\x04post\"h\n" +
+	"\x04post\x18\x01 \x01(\v2\x10.fanfold.v1.PostR\x04post\"\xa7\x01\n" +
 	"\x11DeletePostRequest\x12\x1b\n" +
 	"\tauthor_id\x18\x01 \x01(\tR\bauthorId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x03 \x01(\tR\trequestId\"\x14\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x14\n" +
 	"\x12DeletePostResponse\"\x8f\x01\n" +
 	"\x13CreateUploadRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12!\n" +
@@ -6040,12 +6764,14 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\tupload_id\x18\x02 \x01(\tR\buploadId\"?\n" +
 	"\x11GetUploadResponse\x12*\n" +
-	"\x06upload\x18\x01 \x01(\v2\x12.fanfold.v1.UploadR\x06upload\"d\n" +
+	"\x06upload\x18\x01 \x01(\v2\x12.fanfold.v1.UploadR\x06upload\"\xa3\x01\n" +
 	"\x11UndoRepostRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x03 \x01(\tR\trequestId\"\x14\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x14\n" +
 	"\x12UndoRepostResponse\"F\n" +
 	"\x0eGetPostRequest\x12\x17\n" +
 	"\apost_id\x18\x01 \x01(\tR\x06postId\x12\x1b\n" +
@@ -6064,19 +6790,23 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x13ListRepliesResponse\x12*\n" +
 	"\x05items\x18\x01 \x03(\v2\x14.fanfold.v1.FeedItemR\x05items\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x126\n" +
-	"\bdegraded\x18\x03 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\"s\n" +
+	"\bdegraded\x18\x03 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\"\xb2\x01\n" +
 	"\fReactRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x04 \x01(\tR\trequestId\"\x0f\n" +
-	"\rReactResponse\"a\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x05 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x0f\n" +
+	"\rReactResponse\"\xa0\x01\n" +
 	"\x0eUnreactRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x03 \x01(\tR\trequestId\"\x11\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x11\n" +
 	"\x0fUnreactResponse\"m\n" +
 	"\x18RecordImpressionsRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x128\n" +
@@ -6085,59 +6815,73 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"Impression\x12\x17\n" +
 	"\apost_id\x18\x01 \x01(\tR\x06postId\x12/\n" +
 	"\x05dwell\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x05dwell\"\x1b\n" +
-	"\x19RecordImpressionsResponse\"\xfb\x01\n" +
+	"\x19RecordImpressionsResponse\"\xba\x02\n" +
 	"\x12SetFeaturesRequest\x12\x19\n" +
 	"\auser_id\x18\x01 \x01(\tH\x00R\x06userId\x12\x19\n" +
 	"\apost_id\x18\x02 \x01(\tH\x00R\x06postId\x12H\n" +
 	"\bfeatures\x18\x03 \x03(\v2,.fanfold.v1.SetFeaturesRequest.FeaturesEntryR\bfeatures\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x04 \x01(\tR\trequestId\x1a;\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x05 \x01(\x03H\x01R\rsourceVersion\x88\x01\x01\x1a;\n" +
 	"\rFeaturesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x02R\x05value:\x028\x01B\t\n" +
-	"\asubject\"\x15\n" +
-	"\x13SetFeaturesResponse\"\x80\x01\n" +
+	"\asubjectB\x11\n" +
+	"\x0f_source_version\"\x15\n" +
+	"\x13SetFeaturesResponse\"\xbf\x01\n" +
 	"\rFollowRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x03 \x01(\tR\trequestId\x12\x1a\n" +
-	"\bapproved\x18\x04 \x01(\bR\bapproved\"?\n" +
+	"\bapproved\x18\x04 \x01(\bR\bapproved\x12*\n" +
+	"\x0esource_version\x18\x05 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"?\n" +
 	"\x0eFollowResponse\x12-\n" +
-	"\x05state\x18\x01 \x01(\x0e2\x17.fanfold.v1.FollowStateR\x05state\"f\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x17.fanfold.v1.FollowStateR\x05state\"\xa5\x01\n" +
 	"\x0fUnfollowRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x03 \x01(\tR\trequestId\"\x12\n" +
-	"\x10UnfollowResponse\"\xd1\x01\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x12\n" +
+	"\x10UnfollowResponse\"\x90\x02\n" +
 	"\x13UpdateFollowRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1f\n" +
 	"\baffinity\x18\x03 \x01(\x01H\x00R\baffinity\x88\x01\x01\x12&\n" +
 	"\fclose_friend\x18\x04 \x01(\bH\x01R\vcloseFriend\x88\x01\x01\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x05 \x01(\tR\trequestIdB\v\n" +
+	"request_id\x18\x05 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x06 \x01(\x03H\x02R\rsourceVersion\x88\x01\x01B\v\n" +
 	"\t_affinityB\x0f\n" +
-	"\r_close_friend\"\x16\n" +
-	"\x14UpdateFollowResponse\"l\n" +
+	"\r_close_friendB\x11\n" +
+	"\x0f_source_version\"\x16\n" +
+	"\x14UpdateFollowResponse\"\xab\x01\n" +
 	"\x15RemoveFollowerRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x03 \x01(\tR\trequestId\"\x18\n" +
-	"\x16RemoveFollowerResponse\"r\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x18\n" +
+	"\x16RemoveFollowerResponse\"\xb1\x01\n" +
 	"\x1bApproveFollowRequestRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x03 \x01(\tR\trequestId\"\x1e\n" +
-	"\x1cApproveFollowRequestResponse\"q\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x1e\n" +
+	"\x1cApproveFollowRequestResponse\"\xb0\x01\n" +
 	"\x1aRejectFollowRequestRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x03 \x01(\tR\trequestId\"\x1d\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x1d\n" +
 	"\x1bRejectFollowRequestResponse\"p\n" +
 	"\x19ListFollowRequestsRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
@@ -6146,18 +6890,22 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"v\n" +
 	"\x1aListFollowRequestsResponse\x120\n" +
 	"\afollows\x18\x01 \x03(\v2\x16.fanfold.v1.FollowEdgeR\afollows\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"c\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa2\x01\n" +
 	"\fBlockRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x03 \x01(\tR\trequestId\"\x0f\n" +
-	"\rBlockResponse\"e\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x0f\n" +
+	"\rBlockResponse\"\xa4\x01\n" +
 	"\x0eUnblockRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x03 \x01(\tR\trequestId\"\x11\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x11\n" +
 	"\x0fUnblockResponse\"h\n" +
 	"\x11ListBlocksRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
@@ -6166,18 +6914,22 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"s\n" +
 	"\x12ListBlocksResponse\x125\n" +
 	"\baccounts\x18\x01 \x03(\v2\x19.fanfold.v1.HiddenAccountR\baccounts\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"b\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa1\x01\n" +
 	"\vMuteRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x03 \x01(\tR\trequestId\"\x0e\n" +
-	"\fMuteResponse\"d\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x0e\n" +
+	"\fMuteResponse\"\xa3\x01\n" +
 	"\rUnmuteRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x03 \x01(\tR\trequestId\"\x10\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x10\n" +
 	"\x0eUnmuteResponse\"g\n" +
 	"\x10ListMutesRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
@@ -6203,21 +6955,60 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x0eGetUserRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\"7\n" +
 	"\x0fGetUserResponse\x12$\n" +
-	"\x04user\x18\x01 \x01(\v2\x10.fanfold.v1.UserR\x04user\"v\n" +
+	"\x04user\x18\x01 \x01(\v2\x10.fanfold.v1.UserR\x04user\"\xb5\x01\n" +
 	"\x11UpdateUserRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1d\n" +
 	"\aprivate\x18\x02 \x01(\bH\x00R\aprivate\x88\x01\x01\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x03 \x01(\tR\trequestIdB\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x01R\rsourceVersion\x88\x01\x01B\n" +
 	"\n" +
-	"\b_private\":\n" +
+	"\b_privateB\x11\n" +
+	"\x0f_source_version\":\n" +
 	"\x12UpdateUserResponse\x12$\n" +
-	"\x04user\x18\x01 \x01(\v2\x10.fanfold.v1.UserR\x04user\"K\n" +
+	"\x04user\x18\x01 \x01(\v2\x10.fanfold.v1.UserR\x04user\"\x8a\x01\n" +
 	"\x11DeleteUserRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x02 \x01(\tR\trequestId\"\x14\n" +
-	"\x12DeleteUserResponse\"k\n" +
+	"request_id\x18\x02 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x03 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x14\n" +
+	"\x12DeleteUserResponse\"B\n" +
+	"\x11BatchWriteRequest\x12-\n" +
+	"\brequests\x18\x01 \x03(\v2\x11.fanfold.v1.WriteR\brequests\"\xda\t\n" +
+	"\x05Write\x12@\n" +
+	"\vcreate_post\x18\x01 \x01(\v2\x1d.fanfold.v1.CreatePostRequestH\x00R\n" +
+	"createPost\x12:\n" +
+	"\tedit_post\x18\x02 \x01(\v2\x1b.fanfold.v1.EditPostRequestH\x00R\beditPost\x12@\n" +
+	"\vdelete_post\x18\x03 \x01(\v2\x1d.fanfold.v1.DeletePostRequestH\x00R\n" +
+	"deletePost\x12@\n" +
+	"\vundo_repost\x18\x04 \x01(\v2\x1d.fanfold.v1.UndoRepostRequestH\x00R\n" +
+	"undoRepost\x120\n" +
+	"\x05react\x18\x05 \x01(\v2\x18.fanfold.v1.ReactRequestH\x00R\x05react\x126\n" +
+	"\aunreact\x18\x06 \x01(\v2\x1a.fanfold.v1.UnreactRequestH\x00R\aunreact\x12C\n" +
+	"\fset_features\x18\a \x01(\v2\x1e.fanfold.v1.SetFeaturesRequestH\x00R\vsetFeatures\x123\n" +
+	"\x06follow\x18\b \x01(\v2\x19.fanfold.v1.FollowRequestH\x00R\x06follow\x129\n" +
+	"\bunfollow\x18\t \x01(\v2\x1b.fanfold.v1.UnfollowRequestH\x00R\bunfollow\x12F\n" +
+	"\rupdate_follow\x18\n" +
+	" \x01(\v2\x1f.fanfold.v1.UpdateFollowRequestH\x00R\fupdateFollow\x12L\n" +
+	"\x0fremove_follower\x18\v \x01(\v2!.fanfold.v1.RemoveFollowerRequestH\x00R\x0eremoveFollower\x12_\n" +
+	"\x16approve_follow_request\x18\f \x01(\v2'.fanfold.v1.ApproveFollowRequestRequestH\x00R\x14approveFollowRequest\x12\\\n" +
+	"\x15reject_follow_request\x18\r \x01(\v2&.fanfold.v1.RejectFollowRequestRequestH\x00R\x13rejectFollowRequest\x120\n" +
+	"\x05block\x18\x0e \x01(\v2\x18.fanfold.v1.BlockRequestH\x00R\x05block\x126\n" +
+	"\aunblock\x18\x0f \x01(\v2\x1a.fanfold.v1.UnblockRequestH\x00R\aunblock\x12-\n" +
+	"\x04mute\x18\x10 \x01(\v2\x17.fanfold.v1.MuteRequestH\x00R\x04mute\x123\n" +
+	"\x06unmute\x18\x11 \x01(\v2\x19.fanfold.v1.UnmuteRequestH\x00R\x06unmute\x12@\n" +
+	"\vupdate_user\x18\x12 \x01(\v2\x1d.fanfold.v1.UpdateUserRequestH\x00R\n" +
+	"updateUser\x12@\n" +
+	"\vdelete_user\x18\x13 \x01(\v2\x1d.fanfold.v1.DeleteUserRequestH\x00R\n" +
+	"deleteUserB\t\n" +
+	"\arequest\"G\n" +
+	"\x12BatchWriteResponse\x121\n" +
+	"\aresults\x18\x01 \x03(\v2\x17.fanfold.v1.WriteResultR\aresults\"~\n" +
+	"\vWriteResult\x12'\n" +
+	"\x05error\x18\x01 \x01(\v2\x11.fanfold.v1.ErrorR\x05error\x12\x17\n" +
+	"\apost_id\x18\x02 \x01(\tR\x06postId\x12-\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x17.fanfold.v1.FollowStateR\x05state\"k\n" +
 	"\x14ListFollowersRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
@@ -6340,7 +7131,7 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\"DEGRADED_REASON_RANKER_UNAVAILABLE\x10\x05\x12'\n" +
 	"#DEGRADED_REASON_RANKING_UNAVAILABLE\x10\x06\x12#\n" +
 	"\x1fDEGRADED_REASON_RANKING_EXPIRED\x10\a\x12#\n" +
-	"\x1fDEGRADED_REASON_ADS_UNAVAILABLE\x10\b2\xe8\x17\n" +
+	"\x1fDEGRADED_REASON_ADS_UNAVAILABLE\x10\b2\xb5\x18\n" +
 	"\vFeedService\x12K\n" +
 	"\n" +
 	"CreatePost\x12\x1d.fanfold.v1.CreatePostRequest\x1a\x1e.fanfold.v1.CreatePostResponse\x12E\n" +
@@ -6377,7 +7168,9 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\n" +
 	"UpdateUser\x12\x1d.fanfold.v1.UpdateUserRequest\x1a\x1e.fanfold.v1.UpdateUserResponse\x12K\n" +
 	"\n" +
-	"DeleteUser\x12\x1d.fanfold.v1.DeleteUserRequest\x1a\x1e.fanfold.v1.DeleteUserResponse\x12Y\n" +
+	"DeleteUser\x12\x1d.fanfold.v1.DeleteUserRequest\x1a\x1e.fanfold.v1.DeleteUserResponse\x12K\n" +
+	"\n" +
+	"BatchWrite\x12\x1d.fanfold.v1.BatchWriteRequest\x1a\x1e.fanfold.v1.BatchWriteResponse\x12Y\n" +
 	"\rListFollowers\x12 .fanfold.v1.ListFollowersRequest\x1a!.fanfold.v1.ListFollowersResponse\"\x03\x90\x02\x01\x12S\n" +
 	"\vListFollows\x12\x1e.fanfold.v1.ListFollowsRequest\x1a\x1f.fanfold.v1.ListFollowsResponse\"\x03\x90\x02\x01\x12S\n" +
 	"\vGetHomeFeed\x12\x1e.fanfold.v1.GetHomeFeedRequest\x1a\x1f.fanfold.v1.GetHomeFeedResponse\"\x03\x90\x02\x01\x12e\n" +
@@ -6399,7 +7192,7 @@ func file_fanfold_v1_feed_proto_rawDescGZIP() []byte {
 }
 
 var file_fanfold_v1_feed_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_fanfold_v1_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 91)
+var file_fanfold_v1_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 95)
 var file_fanfold_v1_feed_proto_goTypes = []any{
 	(UploadState)(0),                     // 0: fanfold.v1.UploadState
 	(UploadFailure)(0),                   // 1: fanfold.v1.UploadFailure
@@ -6478,174 +7271,204 @@ var file_fanfold_v1_feed_proto_goTypes = []any{
 	(*UpdateUserResponse)(nil),           // 74: fanfold.v1.UpdateUserResponse
 	(*DeleteUserRequest)(nil),            // 75: fanfold.v1.DeleteUserRequest
 	(*DeleteUserResponse)(nil),           // 76: fanfold.v1.DeleteUserResponse
-	(*ListFollowersRequest)(nil),         // 77: fanfold.v1.ListFollowersRequest
-	(*ListFollowersResponse)(nil),        // 78: fanfold.v1.ListFollowersResponse
-	(*ListFollowsRequest)(nil),           // 79: fanfold.v1.ListFollowsRequest
-	(*ListFollowsResponse)(nil),          // 80: fanfold.v1.ListFollowsResponse
-	(*GetHomeFeedRequest)(nil),           // 81: fanfold.v1.GetHomeFeedRequest
-	(*GetHomeFeedResponse)(nil),          // 82: fanfold.v1.GetHomeFeedResponse
-	(*BatchGetHomeFeedsRequest)(nil),     // 83: fanfold.v1.BatchGetHomeFeedsRequest
-	(*BatchGetHomeFeedsResponse)(nil),    // 84: fanfold.v1.BatchGetHomeFeedsResponse
-	(*HomeFeedResult)(nil),               // 85: fanfold.v1.HomeFeedResult
-	(*Error)(nil),                        // 86: fanfold.v1.Error
-	(*NewPosts)(nil),                     // 87: fanfold.v1.NewPosts
-	(*CountNewPostsRequest)(nil),         // 88: fanfold.v1.CountNewPostsRequest
-	(*CountNewPostsResponse)(nil),        // 89: fanfold.v1.CountNewPostsResponse
-	(*WatchHomeFeedRequest)(nil),         // 90: fanfold.v1.WatchHomeFeedRequest
-	(*WatchHomeFeedResponse)(nil),        // 91: fanfold.v1.WatchHomeFeedResponse
-	(*GetProfileFeedRequest)(nil),        // 92: fanfold.v1.GetProfileFeedRequest
-	(*GetProfileFeedResponse)(nil),       // 93: fanfold.v1.GetProfileFeedResponse
-	nil,                                  // 94: fanfold.v1.PostCounts.ReactionsByKindEntry
-	nil,                                  // 95: fanfold.v1.CreateUploadResponse.HeadersEntry
-	nil,                                  // 96: fanfold.v1.SetFeaturesRequest.FeaturesEntry
-	nil,                                  // 97: fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
-	(*timestamppb.Timestamp)(nil),        // 98: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),          // 99: google.protobuf.Duration
-	(*Ad)(nil),                           // 100: fanfold.v1.Ad
-	(*Prediction)(nil),                   // 101: fanfold.v1.Prediction
-	(*fieldmaskpb.FieldMask)(nil),        // 102: google.protobuf.FieldMask
+	(*BatchWriteRequest)(nil),            // 77: fanfold.v1.BatchWriteRequest
+	(*Write)(nil),                        // 78: fanfold.v1.Write
+	(*BatchWriteResponse)(nil),           // 79: fanfold.v1.BatchWriteResponse
+	(*WriteResult)(nil),                  // 80: fanfold.v1.WriteResult
+	(*ListFollowersRequest)(nil),         // 81: fanfold.v1.ListFollowersRequest
+	(*ListFollowersResponse)(nil),        // 82: fanfold.v1.ListFollowersResponse
+	(*ListFollowsRequest)(nil),           // 83: fanfold.v1.ListFollowsRequest
+	(*ListFollowsResponse)(nil),          // 84: fanfold.v1.ListFollowsResponse
+	(*GetHomeFeedRequest)(nil),           // 85: fanfold.v1.GetHomeFeedRequest
+	(*GetHomeFeedResponse)(nil),          // 86: fanfold.v1.GetHomeFeedResponse
+	(*BatchGetHomeFeedsRequest)(nil),     // 87: fanfold.v1.BatchGetHomeFeedsRequest
+	(*BatchGetHomeFeedsResponse)(nil),    // 88: fanfold.v1.BatchGetHomeFeedsResponse
+	(*HomeFeedResult)(nil),               // 89: fanfold.v1.HomeFeedResult
+	(*Error)(nil),                        // 90: fanfold.v1.Error
+	(*NewPosts)(nil),                     // 91: fanfold.v1.NewPosts
+	(*CountNewPostsRequest)(nil),         // 92: fanfold.v1.CountNewPostsRequest
+	(*CountNewPostsResponse)(nil),        // 93: fanfold.v1.CountNewPostsResponse
+	(*WatchHomeFeedRequest)(nil),         // 94: fanfold.v1.WatchHomeFeedRequest
+	(*WatchHomeFeedResponse)(nil),        // 95: fanfold.v1.WatchHomeFeedResponse
+	(*GetProfileFeedRequest)(nil),        // 96: fanfold.v1.GetProfileFeedRequest
+	(*GetProfileFeedResponse)(nil),       // 97: fanfold.v1.GetProfileFeedResponse
+	nil,                                  // 98: fanfold.v1.PostCounts.ReactionsByKindEntry
+	nil,                                  // 99: fanfold.v1.CreateUploadResponse.HeadersEntry
+	nil,                                  // 100: fanfold.v1.SetFeaturesRequest.FeaturesEntry
+	nil,                                  // 101: fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
+	(*timestamppb.Timestamp)(nil),        // 102: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),          // 103: google.protobuf.Duration
+	(*Ad)(nil),                           // 104: fanfold.v1.Ad
+	(*Prediction)(nil),                   // 105: fanfold.v1.Prediction
+	(*fieldmaskpb.FieldMask)(nil),        // 106: google.protobuf.FieldMask
 }
 var file_fanfold_v1_feed_proto_depIdxs = []int32{
-	98,  // 0: fanfold.v1.Post.create_time:type_name -> google.protobuf.Timestamp
+	102, // 0: fanfold.v1.Post.create_time:type_name -> google.protobuf.Timestamp
 	8,   // 1: fanfold.v1.Post.attachments:type_name -> fanfold.v1.Attachment
-	98,  // 2: fanfold.v1.Post.edit_time:type_name -> google.protobuf.Timestamp
+	102, // 2: fanfold.v1.Post.edit_time:type_name -> google.protobuf.Timestamp
 	10,  // 3: fanfold.v1.Post.counts:type_name -> fanfold.v1.PostCounts
 	0,   // 4: fanfold.v1.Attachment.state:type_name -> fanfold.v1.UploadState
-	99,  // 5: fanfold.v1.Attachment.duration:type_name -> google.protobuf.Duration
+	103, // 5: fanfold.v1.Attachment.duration:type_name -> google.protobuf.Duration
 	1,   // 6: fanfold.v1.Attachment.failure:type_name -> fanfold.v1.UploadFailure
 	0,   // 7: fanfold.v1.Upload.state:type_name -> fanfold.v1.UploadState
 	8,   // 8: fanfold.v1.Upload.attachment:type_name -> fanfold.v1.Attachment
-	94,  // 9: fanfold.v1.PostCounts.reactions_by_kind:type_name -> fanfold.v1.PostCounts.ReactionsByKindEntry
+	98,  // 9: fanfold.v1.PostCounts.reactions_by_kind:type_name -> fanfold.v1.PostCounts.ReactionsByKindEntry
 	7,   // 10: fanfold.v1.FeedItem.post:type_name -> fanfold.v1.Post
 	7,   // 11: fanfold.v1.FeedItem.original:type_name -> fanfold.v1.Post
-	100, // 12: fanfold.v1.FeedItem.ad:type_name -> fanfold.v1.Ad
+	104, // 12: fanfold.v1.FeedItem.ad:type_name -> fanfold.v1.Ad
 	12,  // 13: fanfold.v1.FeedItem.explanation:type_name -> fanfold.v1.Explanation
 	2,   // 14: fanfold.v1.Explanation.source:type_name -> fanfold.v1.ItemSource
 	3,   // 15: fanfold.v1.Explanation.stage:type_name -> fanfold.v1.RankingStage
-	101, // 16: fanfold.v1.Explanation.prediction:type_name -> fanfold.v1.Prediction
-	98,  // 17: fanfold.v1.FollowEdge.create_time:type_name -> google.protobuf.Timestamp
-	98,  // 18: fanfold.v1.HiddenAccount.create_time:type_name -> google.protobuf.Timestamp
+	105, // 16: fanfold.v1.Explanation.prediction:type_name -> fanfold.v1.Prediction
+	102, // 17: fanfold.v1.FollowEdge.create_time:type_name -> google.protobuf.Timestamp
+	102, // 18: fanfold.v1.HiddenAccount.create_time:type_name -> google.protobuf.Timestamp
 	8,   // 19: fanfold.v1.CreatePostRequest.attachments:type_name -> fanfold.v1.Attachment
-	7,   // 20: fanfold.v1.CreatePostResponse.post:type_name -> fanfold.v1.Post
-	8,   // 21: fanfold.v1.EditPostRequest.attachments:type_name -> fanfold.v1.Attachment
-	102, // 22: fanfold.v1.EditPostRequest.update_mask:type_name -> google.protobuf.FieldMask
-	7,   // 23: fanfold.v1.EditPostResponse.post:type_name -> fanfold.v1.Post
-	9,   // 24: fanfold.v1.CreateUploadResponse.upload:type_name -> fanfold.v1.Upload
-	95,  // 25: fanfold.v1.CreateUploadResponse.headers:type_name -> fanfold.v1.CreateUploadResponse.HeadersEntry
-	98,  // 26: fanfold.v1.CreateUploadResponse.expire_time:type_name -> google.protobuf.Timestamp
-	9,   // 27: fanfold.v1.CompleteUploadResponse.upload:type_name -> fanfold.v1.Upload
-	9,   // 28: fanfold.v1.GetUploadResponse.upload:type_name -> fanfold.v1.Upload
-	7,   // 29: fanfold.v1.GetPostResponse.post:type_name -> fanfold.v1.Post
-	7,   // 30: fanfold.v1.GetPostResponse.original:type_name -> fanfold.v1.Post
-	6,   // 31: fanfold.v1.GetPostResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	11,  // 32: fanfold.v1.ListRepliesResponse.items:type_name -> fanfold.v1.FeedItem
-	6,   // 33: fanfold.v1.ListRepliesResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	39,  // 34: fanfold.v1.RecordImpressionsRequest.impressions:type_name -> fanfold.v1.Impression
-	99,  // 35: fanfold.v1.Impression.dwell:type_name -> google.protobuf.Duration
-	96,  // 36: fanfold.v1.SetFeaturesRequest.features:type_name -> fanfold.v1.SetFeaturesRequest.FeaturesEntry
-	5,   // 37: fanfold.v1.FollowResponse.state:type_name -> fanfold.v1.FollowState
-	13,  // 38: fanfold.v1.ListFollowRequestsResponse.follows:type_name -> fanfold.v1.FollowEdge
-	14,  // 39: fanfold.v1.ListBlocksResponse.accounts:type_name -> fanfold.v1.HiddenAccount
-	14,  // 40: fanfold.v1.ListMutesResponse.accounts:type_name -> fanfold.v1.HiddenAccount
-	5,   // 41: fanfold.v1.GetRelationshipResponse.following:type_name -> fanfold.v1.FollowState
-	5,   // 42: fanfold.v1.GetRelationshipResponse.followed_by:type_name -> fanfold.v1.FollowState
-	15,  // 43: fanfold.v1.GetUserResponse.user:type_name -> fanfold.v1.User
-	15,  // 44: fanfold.v1.UpdateUserResponse.user:type_name -> fanfold.v1.User
-	13,  // 45: fanfold.v1.ListFollowersResponse.follows:type_name -> fanfold.v1.FollowEdge
-	13,  // 46: fanfold.v1.ListFollowsResponse.follows:type_name -> fanfold.v1.FollowEdge
-	4,   // 47: fanfold.v1.GetHomeFeedRequest.order:type_name -> fanfold.v1.FeedOrder
-	97,  // 48: fanfold.v1.GetHomeFeedRequest.ad_targeting:type_name -> fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
-	11,  // 49: fanfold.v1.GetHomeFeedResponse.items:type_name -> fanfold.v1.FeedItem
-	6,   // 50: fanfold.v1.GetHomeFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	81,  // 51: fanfold.v1.BatchGetHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
-	85,  // 52: fanfold.v1.BatchGetHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
-	82,  // 53: fanfold.v1.HomeFeedResult.feed:type_name -> fanfold.v1.GetHomeFeedResponse
-	86,  // 54: fanfold.v1.HomeFeedResult.error:type_name -> fanfold.v1.Error
-	99,  // 55: fanfold.v1.Error.retry_delay:type_name -> google.protobuf.Duration
-	6,   // 56: fanfold.v1.NewPosts.degraded:type_name -> fanfold.v1.DegradedReason
-	87,  // 57: fanfold.v1.CountNewPostsResponse.new_posts:type_name -> fanfold.v1.NewPosts
-	87,  // 58: fanfold.v1.WatchHomeFeedResponse.new_posts:type_name -> fanfold.v1.NewPosts
-	11,  // 59: fanfold.v1.GetProfileFeedResponse.items:type_name -> fanfold.v1.FeedItem
-	6,   // 60: fanfold.v1.GetProfileFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	16,  // 61: fanfold.v1.FeedService.CreatePost:input_type -> fanfold.v1.CreatePostRequest
-	18,  // 62: fanfold.v1.FeedService.EditPost:input_type -> fanfold.v1.EditPostRequest
-	20,  // 63: fanfold.v1.FeedService.DeletePost:input_type -> fanfold.v1.DeletePostRequest
-	22,  // 64: fanfold.v1.FeedService.CreateUpload:input_type -> fanfold.v1.CreateUploadRequest
-	24,  // 65: fanfold.v1.FeedService.CompleteUpload:input_type -> fanfold.v1.CompleteUploadRequest
-	26,  // 66: fanfold.v1.FeedService.GetUpload:input_type -> fanfold.v1.GetUploadRequest
-	28,  // 67: fanfold.v1.FeedService.UndoRepost:input_type -> fanfold.v1.UndoRepostRequest
-	30,  // 68: fanfold.v1.FeedService.GetPost:input_type -> fanfold.v1.GetPostRequest
-	32,  // 69: fanfold.v1.FeedService.ListReplies:input_type -> fanfold.v1.ListRepliesRequest
-	34,  // 70: fanfold.v1.FeedService.React:input_type -> fanfold.v1.ReactRequest
-	36,  // 71: fanfold.v1.FeedService.Unreact:input_type -> fanfold.v1.UnreactRequest
-	38,  // 72: fanfold.v1.FeedService.RecordImpressions:input_type -> fanfold.v1.RecordImpressionsRequest
-	41,  // 73: fanfold.v1.FeedService.SetFeatures:input_type -> fanfold.v1.SetFeaturesRequest
-	43,  // 74: fanfold.v1.FeedService.Follow:input_type -> fanfold.v1.FollowRequest
-	45,  // 75: fanfold.v1.FeedService.Unfollow:input_type -> fanfold.v1.UnfollowRequest
-	47,  // 76: fanfold.v1.FeedService.UpdateFollow:input_type -> fanfold.v1.UpdateFollowRequest
-	49,  // 77: fanfold.v1.FeedService.RemoveFollower:input_type -> fanfold.v1.RemoveFollowerRequest
-	51,  // 78: fanfold.v1.FeedService.ApproveFollowRequest:input_type -> fanfold.v1.ApproveFollowRequestRequest
-	53,  // 79: fanfold.v1.FeedService.RejectFollowRequest:input_type -> fanfold.v1.RejectFollowRequestRequest
-	55,  // 80: fanfold.v1.FeedService.ListFollowRequests:input_type -> fanfold.v1.ListFollowRequestsRequest
-	57,  // 81: fanfold.v1.FeedService.Block:input_type -> fanfold.v1.BlockRequest
-	59,  // 82: fanfold.v1.FeedService.Unblock:input_type -> fanfold.v1.UnblockRequest
-	61,  // 83: fanfold.v1.FeedService.ListBlocks:input_type -> fanfold.v1.ListBlocksRequest
-	63,  // 84: fanfold.v1.FeedService.Mute:input_type -> fanfold.v1.MuteRequest
-	65,  // 85: fanfold.v1.FeedService.Unmute:input_type -> fanfold.v1.UnmuteRequest
-	67,  // 86: fanfold.v1.FeedService.ListMutes:input_type -> fanfold.v1.ListMutesRequest
-	69,  // 87: fanfold.v1.FeedService.GetRelationship:input_type -> fanfold.v1.GetRelationshipRequest
-	71,  // 88: fanfold.v1.FeedService.GetUser:input_type -> fanfold.v1.GetUserRequest
-	73,  // 89: fanfold.v1.FeedService.UpdateUser:input_type -> fanfold.v1.UpdateUserRequest
-	75,  // 90: fanfold.v1.FeedService.DeleteUser:input_type -> fanfold.v1.DeleteUserRequest
-	77,  // 91: fanfold.v1.FeedService.ListFollowers:input_type -> fanfold.v1.ListFollowersRequest
-	79,  // 92: fanfold.v1.FeedService.ListFollows:input_type -> fanfold.v1.ListFollowsRequest
-	81,  // 93: fanfold.v1.FeedService.GetHomeFeed:input_type -> fanfold.v1.GetHomeFeedRequest
-	83,  // 94: fanfold.v1.FeedService.BatchGetHomeFeeds:input_type -> fanfold.v1.BatchGetHomeFeedsRequest
-	88,  // 95: fanfold.v1.FeedService.CountNewPosts:input_type -> fanfold.v1.CountNewPostsRequest
-	90,  // 96: fanfold.v1.FeedService.WatchHomeFeed:input_type -> fanfold.v1.WatchHomeFeedRequest
-	92,  // 97: fanfold.v1.FeedService.GetProfileFeed:input_type -> fanfold.v1.GetProfileFeedRequest
-	17,  // 98: fanfold.v1.FeedService.CreatePost:output_type -> fanfold.v1.CreatePostResponse
-	19,  // 99: fanfold.v1.FeedService.EditPost:output_type -> fanfold.v1.EditPostResponse
-	21,  // 100: fanfold.v1.FeedService.DeletePost:output_type -> fanfold.v1.DeletePostResponse
-	23,  // 101: fanfold.v1.FeedService.CreateUpload:output_type -> fanfold.v1.CreateUploadResponse
-	25,  // 102: fanfold.v1.FeedService.CompleteUpload:output_type -> fanfold.v1.CompleteUploadResponse
-	27,  // 103: fanfold.v1.FeedService.GetUpload:output_type -> fanfold.v1.GetUploadResponse
-	29,  // 104: fanfold.v1.FeedService.UndoRepost:output_type -> fanfold.v1.UndoRepostResponse
-	31,  // 105: fanfold.v1.FeedService.GetPost:output_type -> fanfold.v1.GetPostResponse
-	33,  // 106: fanfold.v1.FeedService.ListReplies:output_type -> fanfold.v1.ListRepliesResponse
-	35,  // 107: fanfold.v1.FeedService.React:output_type -> fanfold.v1.ReactResponse
-	37,  // 108: fanfold.v1.FeedService.Unreact:output_type -> fanfold.v1.UnreactResponse
-	40,  // 109: fanfold.v1.FeedService.RecordImpressions:output_type -> fanfold.v1.RecordImpressionsResponse
-	42,  // 110: fanfold.v1.FeedService.SetFeatures:output_type -> fanfold.v1.SetFeaturesResponse
-	44,  // 111: fanfold.v1.FeedService.Follow:output_type -> fanfold.v1.FollowResponse
-	46,  // 112: fanfold.v1.FeedService.Unfollow:output_type -> fanfold.v1.UnfollowResponse
-	48,  // 113: fanfold.v1.FeedService.UpdateFollow:output_type -> fanfold.v1.UpdateFollowResponse
-	50,  // 114: fanfold.v1.FeedService.RemoveFollower:output_type -> fanfold.v1.RemoveFollowerResponse
-	52,  // 115: fanfold.v1.FeedService.ApproveFollowRequest:output_type -> fanfold.v1.ApproveFollowRequestResponse
-	54,  // 116: fanfold.v1.FeedService.RejectFollowRequest:output_type -> fanfold.v1.RejectFollowRequestResponse
-	56,  // 117: fanfold.v1.FeedService.ListFollowRequests:output_type -> fanfold.v1.ListFollowRequestsResponse
-	58,  // 118: fanfold.v1.FeedService.Block:output_type -> fanfold.v1.BlockResponse
-	60,  // 119: fanfold.v1.FeedService.Unblock:output_type -> fanfold.v1.UnblockResponse
-	62,  // 120: fanfold.v1.FeedService.ListBlocks:output_type -> fanfold.v1.ListBlocksResponse
-	64,  // 121: fanfold.v1.FeedService.Mute:output_type -> fanfold.v1.MuteResponse
-	66,  // 122: fanfold.v1.FeedService.Unmute:output_type -> fanfold.v1.UnmuteResponse
-	68,  // 123: fanfold.v1.FeedService.ListMutes:output_type -> fanfold.v1.ListMutesResponse
-	70,  // 124: fanfold.v1.FeedService.GetRelationship:output_type -> fanfold.v1.GetRelationshipResponse
-	72,  // 125: fanfold.v1.FeedService.GetUser:output_type -> fanfold.v1.GetUserResponse
-	74,  // 126: fanfold.v1.FeedService.UpdateUser:output_type -> fanfold.v1.UpdateUserResponse
-	76,  // 127: fanfold.v1.FeedService.DeleteUser:output_type -> fanfold.v1.DeleteUserResponse
-	78,  // 128: fanfold.v1.FeedService.ListFollowers:output_type -> fanfold.v1.ListFollowersResponse
-	80,  // 129: fanfold.v1.FeedService.ListFollows:output_type -> fanfold.v1.ListFollowsResponse
-	82,  // 130: fanfold.v1.FeedService.GetHomeFeed:output_type -> fanfold.v1.GetHomeFeedResponse
-	84,  // 131: fanfold.v1.FeedService.BatchGetHomeFeeds:output_type -> fanfold.v1.BatchGetHomeFeedsResponse
-	89,  // 132: fanfold.v1.FeedService.CountNewPosts:output_type -> fanfold.v1.CountNewPostsResponse
-	91,  // 133: fanfold.v1.FeedService.WatchHomeFeed:output_type -> fanfold.v1.WatchHomeFeedResponse
-	93,  // 134: fanfold.v1.FeedService.GetProfileFeed:output_type -> fanfold.v1.GetProfileFeedResponse
-	98,  // [98:135] is the sub-list for method output_type
-	61,  // [61:98] is the sub-list for method input_type
-	61,  // [61:61] is the sub-list for extension type_name
-	61,  // [61:61] is the sub-list for extension extendee
-	0,   // [0:61] is the sub-list for field type_name
+	102, // 20: fanfold.v1.CreatePostRequest.create_time:type_name -> google.protobuf.Timestamp
+	7,   // 21: fanfold.v1.CreatePostResponse.post:type_name -> fanfold.v1.Post
+	8,   // 22: fanfold.v1.EditPostRequest.attachments:type_name -> fanfold.v1.Attachment
+	106, // 23: fanfold.v1.EditPostRequest.update_mask:type_name -> google.protobuf.FieldMask
+	7,   // 24: fanfold.v1.EditPostResponse.post:type_name -> fanfold.v1.Post
+	9,   // 25: fanfold.v1.CreateUploadResponse.upload:type_name -> fanfold.v1.Upload
+	99,  // 26: fanfold.v1.CreateUploadResponse.headers:type_name -> fanfold.v1.CreateUploadResponse.HeadersEntry
+	102, // 27: fanfold.v1.CreateUploadResponse.expire_time:type_name -> google.protobuf.Timestamp
+	9,   // 28: fanfold.v1.CompleteUploadResponse.upload:type_name -> fanfold.v1.Upload
+	9,   // 29: fanfold.v1.GetUploadResponse.upload:type_name -> fanfold.v1.Upload
+	7,   // 30: fanfold.v1.GetPostResponse.post:type_name -> fanfold.v1.Post
+	7,   // 31: fanfold.v1.GetPostResponse.original:type_name -> fanfold.v1.Post
+	6,   // 32: fanfold.v1.GetPostResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	11,  // 33: fanfold.v1.ListRepliesResponse.items:type_name -> fanfold.v1.FeedItem
+	6,   // 34: fanfold.v1.ListRepliesResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	39,  // 35: fanfold.v1.RecordImpressionsRequest.impressions:type_name -> fanfold.v1.Impression
+	103, // 36: fanfold.v1.Impression.dwell:type_name -> google.protobuf.Duration
+	100, // 37: fanfold.v1.SetFeaturesRequest.features:type_name -> fanfold.v1.SetFeaturesRequest.FeaturesEntry
+	5,   // 38: fanfold.v1.FollowResponse.state:type_name -> fanfold.v1.FollowState
+	13,  // 39: fanfold.v1.ListFollowRequestsResponse.follows:type_name -> fanfold.v1.FollowEdge
+	14,  // 40: fanfold.v1.ListBlocksResponse.accounts:type_name -> fanfold.v1.HiddenAccount
+	14,  // 41: fanfold.v1.ListMutesResponse.accounts:type_name -> fanfold.v1.HiddenAccount
+	5,   // 42: fanfold.v1.GetRelationshipResponse.following:type_name -> fanfold.v1.FollowState
+	5,   // 43: fanfold.v1.GetRelationshipResponse.followed_by:type_name -> fanfold.v1.FollowState
+	15,  // 44: fanfold.v1.GetUserResponse.user:type_name -> fanfold.v1.User
+	15,  // 45: fanfold.v1.UpdateUserResponse.user:type_name -> fanfold.v1.User
+	78,  // 46: fanfold.v1.BatchWriteRequest.requests:type_name -> fanfold.v1.Write
+	16,  // 47: fanfold.v1.Write.create_post:type_name -> fanfold.v1.CreatePostRequest
+	18,  // 48: fanfold.v1.Write.edit_post:type_name -> fanfold.v1.EditPostRequest
+	20,  // 49: fanfold.v1.Write.delete_post:type_name -> fanfold.v1.DeletePostRequest
+	28,  // 50: fanfold.v1.Write.undo_repost:type_name -> fanfold.v1.UndoRepostRequest
+	34,  // 51: fanfold.v1.Write.react:type_name -> fanfold.v1.ReactRequest
+	36,  // 52: fanfold.v1.Write.unreact:type_name -> fanfold.v1.UnreactRequest
+	41,  // 53: fanfold.v1.Write.set_features:type_name -> fanfold.v1.SetFeaturesRequest
+	43,  // 54: fanfold.v1.Write.follow:type_name -> fanfold.v1.FollowRequest
+	45,  // 55: fanfold.v1.Write.unfollow:type_name -> fanfold.v1.UnfollowRequest
+	47,  // 56: fanfold.v1.Write.update_follow:type_name -> fanfold.v1.UpdateFollowRequest
+	49,  // 57: fanfold.v1.Write.remove_follower:type_name -> fanfold.v1.RemoveFollowerRequest
+	51,  // 58: fanfold.v1.Write.approve_follow_request:type_name -> fanfold.v1.ApproveFollowRequestRequest
+	53,  // 59: fanfold.v1.Write.reject_follow_request:type_name -> fanfold.v1.RejectFollowRequestRequest
+	57,  // 60: fanfold.v1.Write.block:type_name -> fanfold.v1.BlockRequest
+	59,  // 61: fanfold.v1.Write.unblock:type_name -> fanfold.v1.UnblockRequest
+	63,  // 62: fanfold.v1.Write.mute:type_name -> fanfold.v1.MuteRequest
+	65,  // 63: fanfold.v1.Write.unmute:type_name -> fanfold.v1.UnmuteRequest
+	73,  // 64: fanfold.v1.Write.update_user:type_name -> fanfold.v1.UpdateUserRequest
+	75,  // 65: fanfold.v1.Write.delete_user:type_name -> fanfold.v1.DeleteUserRequest
+	80,  // 66: fanfold.v1.BatchWriteResponse.results:type_name -> fanfold.v1.WriteResult
+	90,  // 67: fanfold.v1.WriteResult.error:type_name -> fanfold.v1.Error
+	5,   // 68: fanfold.v1.WriteResult.state:type_name -> fanfold.v1.FollowState
+	13,  // 69: fanfold.v1.ListFollowersResponse.follows:type_name -> fanfold.v1.FollowEdge
+	13,  // 70: fanfold.v1.ListFollowsResponse.follows:type_name -> fanfold.v1.FollowEdge
+	4,   // 71: fanfold.v1.GetHomeFeedRequest.order:type_name -> fanfold.v1.FeedOrder
+	101, // 72: fanfold.v1.GetHomeFeedRequest.ad_targeting:type_name -> fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
+	11,  // 73: fanfold.v1.GetHomeFeedResponse.items:type_name -> fanfold.v1.FeedItem
+	6,   // 74: fanfold.v1.GetHomeFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	85,  // 75: fanfold.v1.BatchGetHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
+	89,  // 76: fanfold.v1.BatchGetHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
+	86,  // 77: fanfold.v1.HomeFeedResult.feed:type_name -> fanfold.v1.GetHomeFeedResponse
+	90,  // 78: fanfold.v1.HomeFeedResult.error:type_name -> fanfold.v1.Error
+	103, // 79: fanfold.v1.Error.retry_delay:type_name -> google.protobuf.Duration
+	6,   // 80: fanfold.v1.NewPosts.degraded:type_name -> fanfold.v1.DegradedReason
+	91,  // 81: fanfold.v1.CountNewPostsResponse.new_posts:type_name -> fanfold.v1.NewPosts
+	91,  // 82: fanfold.v1.WatchHomeFeedResponse.new_posts:type_name -> fanfold.v1.NewPosts
+	11,  // 83: fanfold.v1.GetProfileFeedResponse.items:type_name -> fanfold.v1.FeedItem
+	6,   // 84: fanfold.v1.GetProfileFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	16,  // 85: fanfold.v1.FeedService.CreatePost:input_type -> fanfold.v1.CreatePostRequest
+	18,  // 86: fanfold.v1.FeedService.EditPost:input_type -> fanfold.v1.EditPostRequest
+	20,  // 87: fanfold.v1.FeedService.DeletePost:input_type -> fanfold.v1.DeletePostRequest
+	22,  // 88: fanfold.v1.FeedService.CreateUpload:input_type -> fanfold.v1.CreateUploadRequest
+	24,  // 89: fanfold.v1.FeedService.CompleteUpload:input_type -> fanfold.v1.CompleteUploadRequest
+	26,  // 90: fanfold.v1.FeedService.GetUpload:input_type -> fanfold.v1.GetUploadRequest
+	28,  // 91: fanfold.v1.FeedService.UndoRepost:input_type -> fanfold.v1.UndoRepostRequest
+	30,  // 92: fanfold.v1.FeedService.GetPost:input_type -> fanfold.v1.GetPostRequest
+	32,  // 93: fanfold.v1.FeedService.ListReplies:input_type -> fanfold.v1.ListRepliesRequest
+	34,  // 94: fanfold.v1.FeedService.React:input_type -> fanfold.v1.ReactRequest
+	36,  // 95: fanfold.v1.FeedService.Unreact:input_type -> fanfold.v1.UnreactRequest
+	38,  // 96: fanfold.v1.FeedService.RecordImpressions:input_type -> fanfold.v1.RecordImpressionsRequest
+	41,  // 97: fanfold.v1.FeedService.SetFeatures:input_type -> fanfold.v1.SetFeaturesRequest
+	43,  // 98: fanfold.v1.FeedService.Follow:input_type -> fanfold.v1.FollowRequest
+	45,  // 99: fanfold.v1.FeedService.Unfollow:input_type -> fanfold.v1.UnfollowRequest
+	47,  // 100: fanfold.v1.FeedService.UpdateFollow:input_type -> fanfold.v1.UpdateFollowRequest
+	49,  // 101: fanfold.v1.FeedService.RemoveFollower:input_type -> fanfold.v1.RemoveFollowerRequest
+	51,  // 102: fanfold.v1.FeedService.ApproveFollowRequest:input_type -> fanfold.v1.ApproveFollowRequestRequest
+	53,  // 103: fanfold.v1.FeedService.RejectFollowRequest:input_type -> fanfold.v1.RejectFollowRequestRequest
+	55,  // 104: fanfold.v1.FeedService.ListFollowRequests:input_type -> fanfold.v1.ListFollowRequestsRequest
+	57,  // 105: fanfold.v1.FeedService.Block:input_type -> fanfold.v1.BlockRequest
+	59,  // 106: fanfold.v1.FeedService.Unblock:input_type -> fanfold.v1.UnblockRequest
+	61,  // 107: fanfold.v1.FeedService.ListBlocks:input_type -> fanfold.v1.ListBlocksRequest
+	63,  // 108: fanfold.v1.FeedService.Mute:input_type -> fanfold.v1.MuteRequest
+	65,  // 109: fanfold.v1.FeedService.Unmute:input_type -> fanfold.v1.UnmuteRequest
+	67,  // 110: fanfold.v1.FeedService.ListMutes:input_type -> fanfold.v1.ListMutesRequest
+	69,  // 111: fanfold.v1.FeedService.GetRelationship:input_type -> fanfold.v1.GetRelationshipRequest
+	71,  // 112: fanfold.v1.FeedService.GetUser:input_type -> fanfold.v1.GetUserRequest
+	73,  // 113: fanfold.v1.FeedService.UpdateUser:input_type -> fanfold.v1.UpdateUserRequest
+	75,  // 114: fanfold.v1.FeedService.DeleteUser:input_type -> fanfold.v1.DeleteUserRequest
+	77,  // 115: fanfold.v1.FeedService.BatchWrite:input_type -> fanfold.v1.BatchWriteRequest
+	81,  // 116: fanfold.v1.FeedService.ListFollowers:input_type -> fanfold.v1.ListFollowersRequest
+	83,  // 117: fanfold.v1.FeedService.ListFollows:input_type -> fanfold.v1.ListFollowsRequest
+	85,  // 118: fanfold.v1.FeedService.GetHomeFeed:input_type -> fanfold.v1.GetHomeFeedRequest
+	87,  // 119: fanfold.v1.FeedService.BatchGetHomeFeeds:input_type -> fanfold.v1.BatchGetHomeFeedsRequest
+	92,  // 120: fanfold.v1.FeedService.CountNewPosts:input_type -> fanfold.v1.CountNewPostsRequest
+	94,  // 121: fanfold.v1.FeedService.WatchHomeFeed:input_type -> fanfold.v1.WatchHomeFeedRequest
+	96,  // 122: fanfold.v1.FeedService.GetProfileFeed:input_type -> fanfold.v1.GetProfileFeedRequest
+	17,  // 123: fanfold.v1.FeedService.CreatePost:output_type -> fanfold.v1.CreatePostResponse
+	19,  // 124: fanfold.v1.FeedService.EditPost:output_type -> fanfold.v1.EditPostResponse
+	21,  // 125: fanfold.v1.FeedService.DeletePost:output_type -> fanfold.v1.DeletePostResponse
+	23,  // 126: fanfold.v1.FeedService.CreateUpload:output_type -> fanfold.v1.CreateUploadResponse
+	25,  // 127: fanfold.v1.FeedService.CompleteUpload:output_type -> fanfold.v1.CompleteUploadResponse
+	27,  // 128: fanfold.v1.FeedService.GetUpload:output_type -> fanfold.v1.GetUploadResponse
+	29,  // 129: fanfold.v1.FeedService.UndoRepost:output_type -> fanfold.v1.UndoRepostResponse
+	31,  // 130: fanfold.v1.FeedService.GetPost:output_type -> fanfold.v1.GetPostResponse
+	33,  // 131: fanfold.v1.FeedService.ListReplies:output_type -> fanfold.v1.ListRepliesResponse
+	35,  // 132: fanfold.v1.FeedService.React:output_type -> fanfold.v1.ReactResponse
+	37,  // 133: fanfold.v1.FeedService.Unreact:output_type -> fanfold.v1.UnreactResponse
+	40,  // 134: fanfold.v1.FeedService.RecordImpressions:output_type -> fanfold.v1.RecordImpressionsResponse
+	42,  // 135: fanfold.v1.FeedService.SetFeatures:output_type -> fanfold.v1.SetFeaturesResponse
+	44,  // 136: fanfold.v1.FeedService.Follow:output_type -> fanfold.v1.FollowResponse
+	46,  // 137: fanfold.v1.FeedService.Unfollow:output_type -> fanfold.v1.UnfollowResponse
+	48,  // 138: fanfold.v1.FeedService.UpdateFollow:output_type -> fanfold.v1.UpdateFollowResponse
+	50,  // 139: fanfold.v1.FeedService.RemoveFollower:output_type -> fanfold.v1.RemoveFollowerResponse
+	52,  // 140: fanfold.v1.FeedService.ApproveFollowRequest:output_type -> fanfold.v1.ApproveFollowRequestResponse
+	54,  // 141: fanfold.v1.FeedService.RejectFollowRequest:output_type -> fanfold.v1.RejectFollowRequestResponse
+	56,  // 142: fanfold.v1.FeedService.ListFollowRequests:output_type -> fanfold.v1.ListFollowRequestsResponse
+	58,  // 143: fanfold.v1.FeedService.Block:output_type -> fanfold.v1.BlockResponse
+	60,  // 144: fanfold.v1.FeedService.Unblock:output_type -> fanfold.v1.UnblockResponse
+	62,  // 145: fanfold.v1.FeedService.ListBlocks:output_type -> fanfold.v1.ListBlocksResponse
+	64,  // 146: fanfold.v1.FeedService.Mute:output_type -> fanfold.v1.MuteResponse
+	66,  // 147: fanfold.v1.FeedService.Unmute:output_type -> fanfold.v1.UnmuteResponse
+	68,  // 148: fanfold.v1.FeedService.ListMutes:output_type -> fanfold.v1.ListMutesResponse
+	70,  // 149: fanfold.v1.FeedService.GetRelationship:output_type -> fanfold.v1.GetRelationshipResponse
+	72,  // 150: fanfold.v1.FeedService.GetUser:output_type -> fanfold.v1.GetUserResponse
+	74,  // 151: fanfold.v1.FeedService.UpdateUser:output_type -> fanfold.v1.UpdateUserResponse
+	76,  // 152: fanfold.v1.FeedService.DeleteUser:output_type -> fanfold.v1.DeleteUserResponse
+	79,  // 153: fanfold.v1.FeedService.BatchWrite:output_type -> fanfold.v1.BatchWriteResponse
+	82,  // 154: fanfold.v1.FeedService.ListFollowers:output_type -> fanfold.v1.ListFollowersResponse
+	84,  // 155: fanfold.v1.FeedService.ListFollows:output_type -> fanfold.v1.ListFollowsResponse
+	86,  // 156: fanfold.v1.FeedService.GetHomeFeed:output_type -> fanfold.v1.GetHomeFeedResponse
+	88,  // 157: fanfold.v1.FeedService.BatchGetHomeFeeds:output_type -> fanfold.v1.BatchGetHomeFeedsResponse
+	93,  // 158: fanfold.v1.FeedService.CountNewPosts:output_type -> fanfold.v1.CountNewPostsResponse
+	95,  // 159: fanfold.v1.FeedService.WatchHomeFeed:output_type -> fanfold.v1.WatchHomeFeedResponse
+	97,  // 160: fanfold.v1.FeedService.GetProfileFeed:output_type -> fanfold.v1.GetProfileFeedResponse
+	123, // [123:161] is the sub-list for method output_type
+	85,  // [85:123] is the sub-list for method input_type
+	85,  // [85:85] is the sub-list for extension type_name
+	85,  // [85:85] is the sub-list for extension extendee
+	0,   // [0:85] is the sub-list for field type_name
 }
 
 func init() { file_fanfold_v1_feed_proto_init() }
@@ -6655,13 +7478,50 @@ func file_fanfold_v1_feed_proto_init() {
 	}
 	file_fanfold_v1_ads_proto_init()
 	file_fanfold_v1_ranker_proto_init()
+	file_fanfold_v1_feed_proto_msgTypes[9].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[11].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[13].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[21].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[27].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[29].OneofWrappers = []any{}
 	file_fanfold_v1_feed_proto_msgTypes[34].OneofWrappers = []any{
 		(*SetFeaturesRequest_UserId)(nil),
 		(*SetFeaturesRequest_PostId)(nil),
 	}
+	file_fanfold_v1_feed_proto_msgTypes[36].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[38].OneofWrappers = []any{}
 	file_fanfold_v1_feed_proto_msgTypes[40].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[42].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[44].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[46].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[50].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[52].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[56].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[58].OneofWrappers = []any{}
 	file_fanfold_v1_feed_proto_msgTypes[66].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[78].OneofWrappers = []any{
+	file_fanfold_v1_feed_proto_msgTypes[68].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[71].OneofWrappers = []any{
+		(*Write_CreatePost)(nil),
+		(*Write_EditPost)(nil),
+		(*Write_DeletePost)(nil),
+		(*Write_UndoRepost)(nil),
+		(*Write_React)(nil),
+		(*Write_Unreact)(nil),
+		(*Write_SetFeatures)(nil),
+		(*Write_Follow)(nil),
+		(*Write_Unfollow)(nil),
+		(*Write_UpdateFollow)(nil),
+		(*Write_RemoveFollower)(nil),
+		(*Write_ApproveFollowRequest)(nil),
+		(*Write_RejectFollowRequest)(nil),
+		(*Write_Block)(nil),
+		(*Write_Unblock)(nil),
+		(*Write_Mute)(nil),
+		(*Write_Unmute)(nil),
+		(*Write_UpdateUser)(nil),
+		(*Write_DeleteUser)(nil),
+	}
+	file_fanfold_v1_feed_proto_msgTypes[82].OneofWrappers = []any{
 		(*HomeFeedResult_Feed)(nil),
 		(*HomeFeedResult_Error)(nil),
 	}
@@ -6671,7 +7531,7 @@ func file_fanfold_v1_feed_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fanfold_v1_feed_proto_rawDesc), len(file_fanfold_v1_feed_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   91,
+			NumMessages:   95,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

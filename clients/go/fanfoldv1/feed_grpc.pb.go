@@ -49,6 +49,7 @@ const (
 	FeedService_GetUser_FullMethodName              = "/fanfold.v1.FeedService/GetUser"
 	FeedService_UpdateUser_FullMethodName           = "/fanfold.v1.FeedService/UpdateUser"
 	FeedService_DeleteUser_FullMethodName           = "/fanfold.v1.FeedService/DeleteUser"
+	FeedService_BatchWrite_FullMethodName           = "/fanfold.v1.FeedService/BatchWrite"
 	FeedService_ListFollowers_FullMethodName        = "/fanfold.v1.FeedService/ListFollowers"
 	FeedService_ListFollows_FullMethodName          = "/fanfold.v1.FeedService/ListFollows"
 	FeedService_GetHomeFeed_FullMethodName          = "/fanfold.v1.FeedService/GetHomeFeed"
@@ -77,6 +78,12 @@ const (
 // with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
 // is INVALID_ARGUMENT. After UNAVAILABLE or DEADLINE_EXCEEDED a write may have been stored:
 // retry it with the same ID.
+//
+// A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
+// may come in any order and any number of times: the highest version wins, and one that has lost is
+// OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
+// still honour those. One that names a post which has not come yet is OK, and is held until it
+// does. They need no `request_id`, and an end user's JWT cannot send them. See docs/syncing.md.
 //
 // On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
 // needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -180,6 +187,10 @@ type FeedServiceClient interface {
 	// blocks and mutes in the background. Their ID, and their posts' IDs, stay taken. Deleting again
 	// is OK. It cannot be undone.
 	DeleteUser(ctx context.Context, in *DeleteUserRequest, opts ...grpc.CallOption) (*DeleteUserResponse, error)
+	// Makes many writes, one after another, each in a transaction of its own and with a result of its
+	// own. The call fails only when the batch as a whole is refused. If its deadline passes, the first
+	// writes may have been made. An end user's JWT cannot call it.
+	BatchWrite(ctx context.Context, in *BatchWriteRequest, opts ...grpc.CallOption) (*BatchWriteResponse, error)
 	// Pages through the accounts that follow a user, newest follow first, from Postgres.
 	ListFollowers(ctx context.Context, in *ListFollowersRequest, opts ...grpc.CallOption) (*ListFollowersResponse, error)
 	// Pages through the accounts that a user follows, newest follow first, from Postgres.
@@ -520,6 +531,16 @@ func (c *feedServiceClient) DeleteUser(ctx context.Context, in *DeleteUserReques
 	return out, nil
 }
 
+func (c *feedServiceClient) BatchWrite(ctx context.Context, in *BatchWriteRequest, opts ...grpc.CallOption) (*BatchWriteResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(BatchWriteResponse)
+	err := c.cc.Invoke(ctx, FeedService_BatchWrite_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *feedServiceClient) ListFollowers(ctx context.Context, in *ListFollowersRequest, opts ...grpc.CallOption) (*ListFollowersResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListFollowersResponse)
@@ -618,6 +639,12 @@ func (c *feedServiceClient) GetProfileFeed(ctx context.Context, in *GetProfileFe
 // with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
 // is INVALID_ARGUMENT. After UNAVAILABLE or DEADLINE_EXCEEDED a write may have been stored:
 // retry it with the same ID.
+//
+// A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
+// may come in any order and any number of times: the highest version wins, and one that has lost is
+// OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
+// still honour those. One that names a post which has not come yet is OK, and is held until it
+// does. They need no `request_id`, and an end user's JWT cannot send them. See docs/syncing.md.
 //
 // On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
 // needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -721,6 +748,10 @@ type FeedServiceServer interface {
 	// blocks and mutes in the background. Their ID, and their posts' IDs, stay taken. Deleting again
 	// is OK. It cannot be undone.
 	DeleteUser(context.Context, *DeleteUserRequest) (*DeleteUserResponse, error)
+	// Makes many writes, one after another, each in a transaction of its own and with a result of its
+	// own. The call fails only when the batch as a whole is refused. If its deadline passes, the first
+	// writes may have been made. An end user's JWT cannot call it.
+	BatchWrite(context.Context, *BatchWriteRequest) (*BatchWriteResponse, error)
 	// Pages through the accounts that follow a user, newest follow first, from Postgres.
 	ListFollowers(context.Context, *ListFollowersRequest) (*ListFollowersResponse, error)
 	// Pages through the accounts that a user follows, newest follow first, from Postgres.
@@ -850,6 +881,9 @@ func (UnimplementedFeedServiceServer) UpdateUser(context.Context, *UpdateUserReq
 }
 func (UnimplementedFeedServiceServer) DeleteUser(context.Context, *DeleteUserRequest) (*DeleteUserResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteUser not implemented")
+}
+func (UnimplementedFeedServiceServer) BatchWrite(context.Context, *BatchWriteRequest) (*BatchWriteResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method BatchWrite not implemented")
 }
 func (UnimplementedFeedServiceServer) ListFollowers(context.Context, *ListFollowersRequest) (*ListFollowersResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListFollowers not implemented")
@@ -1433,6 +1467,24 @@ func _FeedService_DeleteUser_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _FeedService_BatchWrite_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(BatchWriteRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).BatchWrite(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_BatchWrite_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).BatchWrite(ctx, req.(*BatchWriteRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _FeedService_ListFollowers_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListFollowersRequest)
 	if err := dec(in); err != nil {
@@ -1678,6 +1730,10 @@ var FeedService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteUser",
 			Handler:    _FeedService_DeleteUser_Handler,
+		},
+		{
+			MethodName: "BatchWrite",
+			Handler:    _FeedService_BatchWrite_Handler,
 		},
 		{
 			MethodName: "ListFollowers",

@@ -11,7 +11,13 @@ from fanfold.v1 import feed_pb2 as feed
 
 class _PairWrite(Protocol[Reply]):
     def __call__(
-        self, user_id: str, target_id: str, *, request_id: str = "", source_version: int | None = None, timeout: float | None = None
+        self,
+        user_id: str,
+        target_id: str,
+        *,
+        request_id: str = "",
+        source_version: int | None = None,
+        timeout: float | None = None,
     ) -> Call[Reply]: ...
 
 
@@ -30,9 +36,19 @@ def _pair_write(
     request_type: Callable[..., Message], reply_type: type[Reply], doc: str
 ) -> _PairWrite[Reply]:
     def build(
-        user_id: str, target_id: str, *, request_id: str = "", source_version: int | None = None, timeout: float | None = None
+        user_id: str,
+        target_id: str,
+        *,
+        request_id: str = "",
+        source_version: int | None = None,
+        timeout: float | None = None,
     ) -> Call[Reply]:
-        request = request_type(user_id=user_id, target_id=target_id, request_id=or_new(request_id), source_version=source_version)
+        request = request_type(
+            user_id=user_id,
+            target_id=target_id,
+            request_id=or_new(request_id),
+            source_version=source_version,
+        )
         return Call(request, reply_type, timeout)
 
     build.__doc__ = doc
@@ -99,12 +115,17 @@ def follow(
     target_id: str,
     *,
     approved: bool = False,
-    request_id: str = "", source_version: int | None = None,
+    request_id: str = "",
+    source_version: int | None = None,
     timeout: float | None = None,
 ) -> Call[feed.FollowResponse]:
     """Makes the user follow the target. A private one is only asked, unless `approved` is set."""
     request = feed.FollowRequest(
-        user_id=user_id, target_id=target_id, approved=approved, request_id=or_new(request_id), source_version=source_version
+        user_id=user_id,
+        target_id=target_id,
+        approved=approved,
+        request_id=or_new(request_id),
+        source_version=source_version,
     )
     return Call(request, feed.FollowResponse, timeout)
 
@@ -115,7 +136,8 @@ def update_follow(
     *,
     affinity: float | None = None,
     close_friend: bool | None = None,
-    request_id: str = "", source_version: int | None = None,
+    request_id: str = "",
+    source_version: int | None = None,
     timeout: float | None = None,
 ) -> Call[feed.UpdateFollowResponse]:
     """Sets the app's own affinity on a follow, or marks a close friend. None changes nothing."""
@@ -124,7 +146,8 @@ def update_follow(
         target_id=target_id,
         affinity=affinity,
         close_friend=close_friend,
-        request_id=or_new(request_id), source_version=source_version,
+        request_id=or_new(request_id),
+        source_version=source_version,
     )
     return Call(request, feed.UpdateFollowResponse, timeout)
 
@@ -143,18 +166,32 @@ def get_user(user_id: str, *, timeout: float | None = None) -> Call[feed.GetUser
 
 
 def update_user(
-    user_id: str, *, private: bool | None = None, request_id: str = "", source_version: int | None = None, timeout: float | None = None
+    user_id: str,
+    *,
+    private: bool | None = None,
+    request_id: str = "",
+    source_version: int | None = None,
+    timeout: float | None = None,
 ) -> Call[feed.UpdateUserResponse]:
     """Makes an account private or public."""
     request = feed.UpdateUserRequest(
-        user_id=user_id, private=private, request_id=or_new(request_id), source_version=source_version
+        user_id=user_id,
+        private=private,
+        request_id=or_new(request_id),
+        source_version=source_version,
     )
     return Call(request, feed.UpdateUserResponse, timeout)
 
 
 def delete_user(
-    user_id: str, *, request_id: str = "", source_version: int | None = None, timeout: float | None = None
+    user_id: str,
+    *,
+    request_id: str = "",
+    source_version: int | None = None,
+    timeout: float | None = None,
 ) -> Call[feed.DeleteUserResponse]:
     """Hides a user at once, and erases their data in the background. It cannot be undone."""
-    request = feed.DeleteUserRequest(user_id=user_id, request_id=or_new(request_id), source_version=source_version)
+    request = feed.DeleteUserRequest(
+        user_id=user_id, request_id=or_new(request_id), source_version=source_version
+    )
     return Call(request, feed.DeleteUserResponse, timeout)

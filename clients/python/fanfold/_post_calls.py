@@ -17,7 +17,8 @@ def create_post(
     attachments: Iterable[feed.Attachment] = (),
     post_id: str = "",
     create_time: datetime | None = None,
-    request_id: str = "", source_version: int | None = None,
+    request_id: str = "",
+    source_version: int | None = None,
     timeout: float | None = None,
 ) -> Call[feed.CreatePostResponse]:
     """Stores a post, under a generated ID unless `post_id` is given.
@@ -34,9 +35,11 @@ def create_post(
         payload=payload,
         attachments=attachments,
         post_id=post_id,
-        create_time=create_time,
-        request_id=or_new(request_id), source_version=source_version,
+        request_id=or_new(request_id),
+        source_version=source_version,
     )
+    if create_time:
+        request.create_time.FromDatetime(create_time)
     return Call(request, feed.CreatePostResponse, timeout)
 
 
@@ -47,7 +50,8 @@ def edit_post(
     *,
     payload: bytes | None = None,
     attachments: Iterable[feed.Attachment] | None = None,
-    request_id: str = "", source_version: int | None = None,
+    request_id: str = "",
+    source_version: int | None = None,
     timeout: float | None = None,
 ) -> Call[feed.EditPostResponse]:
     """Replaces the parts that are given, and keeps the others. An empty value clears its part."""
@@ -57,7 +61,8 @@ def edit_post(
         text=text or "",
         payload=payload or b"",
         attachments=attachments,
-        request_id=or_new(request_id), source_version=source_version,
+        request_id=or_new(request_id),
+        source_version=source_version,
     )
     parts = {"text": text, "payload": payload, "attachments": attachments}
     request.update_mask.paths.extend(name for name, part in parts.items() if part is not None)
@@ -65,21 +70,37 @@ def edit_post(
 
 
 def delete_post(
-    author_id: str, post_id: str, *, request_id: str = "", source_version: int | None = None, timeout: float | None = None
+    author_id: str,
+    post_id: str,
+    *,
+    request_id: str = "",
+    source_version: int | None = None,
+    timeout: float | None = None,
 ) -> Call[feed.DeletePostResponse]:
     """Deletes one of the author's own posts."""
     request = feed.DeletePostRequest(
-        author_id=author_id, post_id=post_id, request_id=or_new(request_id), source_version=source_version
+        author_id=author_id,
+        post_id=post_id,
+        request_id=or_new(request_id),
+        source_version=source_version,
     )
     return Call(request, feed.DeletePostResponse, timeout)
 
 
 def undo_repost(
-    user_id: str, post_id: str, *, request_id: str = "", source_version: int | None = None, timeout: float | None = None
+    user_id: str,
+    post_id: str,
+    *,
+    request_id: str = "",
+    source_version: int | None = None,
+    timeout: float | None = None,
 ) -> Call[feed.UndoRepostResponse]:
     """Deletes the user's repost of this post, if there is one."""
     request = feed.UndoRepostRequest(
-        user_id=user_id, post_id=post_id, request_id=or_new(request_id), source_version=source_version
+        user_id=user_id,
+        post_id=post_id,
+        request_id=or_new(request_id),
+        source_version=source_version,
     )
     return Call(request, feed.UndoRepostResponse, timeout)
 
@@ -112,19 +133,34 @@ def react(
     post_id: str,
     kind: str = "",
     *,
-    request_id: str = "", source_version: int | None = None,
+    request_id: str = "",
+    source_version: int | None = None,
     timeout: float | None = None,
 ) -> Call[feed.ReactResponse]:
     """Sets the user's one reaction to a post. With no `kind` it is the server's first: `like`."""
     request = feed.ReactRequest(
-        user_id=user_id, post_id=post_id, kind=kind, request_id=or_new(request_id), source_version=source_version
+        user_id=user_id,
+        post_id=post_id,
+        kind=kind,
+        request_id=or_new(request_id),
+        source_version=source_version,
     )
     return Call(request, feed.ReactResponse, timeout)
 
 
 def unreact(
-    user_id: str, post_id: str, *, request_id: str = "", source_version: int | None = None, timeout: float | None = None
+    user_id: str,
+    post_id: str,
+    *,
+    request_id: str = "",
+    source_version: int | None = None,
+    timeout: float | None = None,
 ) -> Call[feed.UnreactResponse]:
     """Takes the user's reaction back, if there is one."""
-    request = feed.UnreactRequest(user_id=user_id, post_id=post_id, request_id=or_new(request_id), source_version=source_version)
+    request = feed.UnreactRequest(
+        user_id=user_id,
+        post_id=post_id,
+        request_id=or_new(request_id),
+        source_version=source_version,
+    )
     return Call(request, feed.UnreactResponse, timeout)

@@ -24,13 +24,16 @@ def set_features(
     *,
     user_id: str = "",
     post_id: str = "",
-    request_id: str = "", source_version: int | None = None,
+    request_id: str = "",
+    source_version: int | None = None,
     timeout: float | None = None,
 ) -> Call[feed.SetFeaturesResponse]:
     """Replaces what the ranker is told about a reader or about a post: name one of the two."""
     if user_id and post_id:
         raise ValueError("name a user_id or a post_id, not both")
-    request = feed.SetFeaturesRequest(features=features, request_id=or_new(request_id), source_version=source_version)
+    request = feed.SetFeaturesRequest(
+        features=features, request_id=or_new(request_id), source_version=source_version
+    )
     if user_id:
         request.user_id = user_id
     elif post_id:

@@ -21,7 +21,8 @@ def ephemeral_server(*arguments: str) -> Iterator[str]:
     program = os.environ.get("FANFOLD_BIN") or shutil.which("fanfold", path=folders)
     if not program:
         raise RuntimeError("the Fanfold server is not installed; install it, or set FANFOLD_BIN")
-    command = [program, "serve", "--ephemeral", "--until-stdin-closes", *arguments]
+    command = [program, "serve", "--ephemeral", "--until-stdin-closes"]
+    command += ["--listen", "127.0.0.1:0", *arguments]
     pipe = subprocess.PIPE
     # Leaving Popen's block closes the server's input, and waits for it to clean up.
     with (

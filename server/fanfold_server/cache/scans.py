@@ -48,7 +48,7 @@ async def scan(node: Node, pattern: bytes) -> AsyncIterator[list[bytes]]:
 
 async def all_readers(redis: Redis, keys: Keys, most_keys: int) -> list[str] | None:
     """Those whose timelines are live or being built. None if Redis holds more keys than that."""
-    nodes = redis.primaries()
+    nodes = list(redis.primaries())
     # In a cluster, a key that moves between nodes could be missed.
     if len(nodes) != 1 or await nodes[0].send("DBSIZE") > most_keys:
         return None

@@ -85,7 +85,6 @@ _COMMANDS_BY_PANEL: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
     "Operating": {
         "status": status.status,
         "flags": operations.flags,
-        "wait": status.wait,
         "migrate": migrate.migrate,
         "verify": verify.verify,
         "warm": warm.warm,

@@ -9,7 +9,11 @@ from typing import Annotated
 import typer
 
 from fanfold_server.cli.options import Config
-from fanfold_server.cli.signals import calm_the_collector, run_until_signalled
+from fanfold_server.cli.signals import (
+    calm_the_collector,
+    run_until_signalled,
+    stop_when_stdin_closes,
+)
 from fanfold_server.config import Settings, load_settings
 from fanfold_server.errors import SetupError
 from fanfold_server.model import Lane
@@ -37,6 +41,12 @@ Lanes = Annotated[
 Insecure = Annotated[
     bool | None, typer.Option("--insecure", help="Allow a non-loopback address with no auth.")
 ]
+Ephemeral = Annotated[
+    bool, typer.Option("--ephemeral", help="For tests: start empty, keep nothing, offer Reset.")
+]
+UntilEnd = Annotated[
+    bool, typer.Option("--until-stdin-closes", help="Stop with the program that holds its input.")
+]
 
 
 def serve(
@@ -48,9 +58,14 @@ def serve(
     processes: Processes = None,
     embedded: Embedded = None,
     insecure: Insecure = None,
+    ephemeral: Ephemeral = False,
+    until_stdin_closes: UntilEnd = False,
     config: Config = None,
 ) -> None:
     """Serve feeds. Starts its own Postgres and Redis, each unless its URL is set."""
+    if ephemeral and (data_dir or False in (workers, embedded) or processes not in (None, 1)):
+        clash = "it cannot go with --data-dir, --no-workers, --no-embedded or --processes"
+        raise typer.BadParameter(clash, param_hint="--ephemeral")
     settings = load_settings(
         config,
         data_dir=data_dir,
@@ -62,7 +77,9 @@ def serve(
         embedded=embedded,
         insecure=insecure,
     )
-    run_until_signalled(_serve(settings))
+    if until_stdin_closes:
+        stop_when_stdin_closes()
+    run_until_signalled(_serve(settings, is_ephemeral=ephemeral))
 
 
 def worker(
@@ -81,6 +98,7 @@ def demo(
 ) -> None:
     """Serve a small sample network, with no auth or TLS, and show one of its feeds."""
     from fanfold_server.cli import sample
+    from fanfold_server.local.ephemeral import self_contained
     from fanfold_server.rpc.auth.security import is_loopback, without_auth_or_tls
 
     settings = load_settings(
@@ -92,30 +110,34 @@ def demo(
     )
     if not (settings.insecure or is_loopback(settings.listen)):
         raise SetupError(f"the demo has no auth, so it needs --insecure to use {settings.listen}")
-    # Sample users must never land in a real database that the environment happens to name.
-    unset = dict.fromkeys(["postgres_url", "redis_url", "post_redis_url", "bucket_events_topic"])
-    own = {"embedded": True, "kafka_servers": (), "worker_lanes": ()}
-    settings = settings.model_copy(update=unset | own)
-    run_until_signalled(_serve(without_auth_or_tls(settings), sample.seed_and_show))
+    run_until_signalled(_serve(without_auth_or_tls(self_contained(settings)), sample.seed_and_show))
 
 
 # The server is imported late, so that the client commands start quickly.
-async def _serve(settings: Settings, then: Callable[[str], Awaitable[None]] | None = None) -> None:
+async def _serve(
+    settings: Settings,
+    then: Callable[[str], Awaitable[None]] | None = None,
+    is_ephemeral: bool = False,
+) -> None:
     import structlog
 
     from fanfold_server.app import run_server
     from fanfold_server.cli.processes import run_processes
+    from fanfold_server.local.ephemeral import ephemeral
     from fanfold_server.local.services import embedded_services
     from fanfold_server.rpc.auth.security import load_security
 
     # Loaded here too, so that a refusal comes before Postgres is fetched or started.
     if warning := load_security(settings).warning:
         structlog.get_logger().warning(warning, listen=settings.listen)
-    async with embedded_services(settings) as complete, AsyncExitStack() as stack:
+    async with AsyncExitStack() as stack:
+        if is_ephemeral:
+            settings = stack.enter_context(ephemeral(settings))
+        complete = await stack.enter_async_context(embedded_services(settings))
         if settings.processes > 1:
             address = await stack.enter_async_context(run_processes(complete))
         else:
-            address = (await stack.enter_async_context(run_server(complete))).address
+            address = (await stack.enter_async_context(run_server(complete, is_ephemeral))).address
         calm_the_collector()
         print(f"Fanfold is serving on {address}", flush=True)
         if then:

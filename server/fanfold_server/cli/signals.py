@@ -2,7 +2,9 @@
 
 import asyncio
 import gc
+import os
 import signal
+import threading
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
@@ -13,6 +15,18 @@ def calm_the_collector() -> None:
     # What exists by now lives for ever, and a full collection would stall calls to look at it.
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+def stop_when_stdin_closes() -> None:
+    """A pipe closes however its writer ends, so a killed test run leaves no server behind."""
+
+    def watch() -> None:
+        with suppress(OSError):
+            while os.read(0, 4096):
+                pass
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def run_until_signalled(work: Coroutine[Any, Any, None]) -> None:

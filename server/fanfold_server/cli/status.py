@@ -50,6 +50,8 @@ def _print_status(reply: GetStatusResponse) -> None:
     say(f"Watchers on this process: {reply.watchers:,}")
     say(f"Pending jobs: {reply.pending_jobs:,}")
     say(f"Set-aside jobs: {reply.set_aside_jobs:,}")
+    if reply.held_writes:
+        say(f"Writes held for a post that has not come: {reply.held_writes:,}")
     if threshold := reply.relief_threshold:
         say(f"Until fan-out catches up, posts are pulled from {threshold:,} followers up.")
     if reply.set_aside_jobs:

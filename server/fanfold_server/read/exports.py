@@ -116,8 +116,8 @@ def _post(post: Post) -> ImportedPost:
     message = ImportedPost(
         post_id=post.post_id,
         author_id=post.author_id,
-        reply_to_post_id=post.reply_to and post.reply_to.post_id,
-        repost_of_post_id=post.repost_of and post.repost_of.post_id,
+        reply_to_post_id=post.reply_to.post_id if post.reply_to else "",
+        repost_of_post_id=post.repost_of.post_id if post.repost_of else "",
         deleted=post.deleted,
         sequence=post.position % (1 << SEQUENCE_BITS),
     )

@@ -54,7 +54,7 @@ async def begin(connection: Connection) -> None:
 
 async def recall(connection: Connection, batch: Checkpoint) -> dict[int, Refusal] | None:
     stored = await connection.fetchval(_SQL["recall"], *batch)
-    return stored and {int(at): Refusal(*it) for at, it in json.loads(stored).items()}  # type: ignore[no-any-return]
+    return stored and {int(at): Refusal(*it) for at, it in json.loads(stored).items()}
 
 
 async def remember(

@@ -26,7 +26,9 @@ class Settling:
                     pass
                 await self._pass_watermark()
         except TimeoutError:
-            raise Unavailable("STILL_BEHIND", "jobs are still unfinished after 10 minutes") from None
+            raise Unavailable(
+                "STILL_BEHIND", "jobs are still unfinished after 10 minutes"
+            ) from None
         # Another process may have run the jobs.
         self._caches.lru.clear()
         async with self._database.connection() as connection:

@@ -5,15 +5,67 @@ isort:skip_file
 
 import builtins
 import collections.abc
+import fanfold.v1.feed_pb2
 import fanfold.v1.ranker_pb2
 import google.protobuf.descriptor
 import google.protobuf.duration_pb2
 import google.protobuf.internal.containers
+import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
 import google.protobuf.timestamp_pb2
+import sys
 import typing
 
+if sys.version_info >= (3, 10):
+    import typing as typing_extensions
+else:
+    import typing_extensions
+
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+
+class _RecordKind:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _RecordKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_RecordKind.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    RECORD_KIND_UNSPECIFIED: _RecordKind.ValueType  # 0
+    """Refused."""
+    RECORD_KIND_USERS: _RecordKind.ValueType  # 1
+    """Accounts, the deleted ones too."""
+    RECORD_KIND_FOLLOWS: _RecordKind.ValueType  # 2
+    """Follows, and then requests."""
+    RECORD_KIND_BLOCKS: _RecordKind.ValueType  # 3
+    """Blocks."""
+    RECORD_KIND_MUTES: _RecordKind.ValueType  # 4
+    """Mutes."""
+    RECORD_KIND_POSTS: _RecordKind.ValueType  # 5
+    """Posts, the deleted ones too, oldest first. An upload is given as the file that is served, once
+    it is ready.
+    """
+    RECORD_KIND_REACTIONS: _RecordKind.ValueType  # 6
+    """Reactions."""
+
+class RecordKind(_RecordKind, metaclass=_RecordKindEnumTypeWrapper):
+    """The kinds of record."""
+
+RECORD_KIND_UNSPECIFIED: RecordKind.ValueType  # 0
+"""Refused."""
+RECORD_KIND_USERS: RecordKind.ValueType  # 1
+"""Accounts, the deleted ones too."""
+RECORD_KIND_FOLLOWS: RecordKind.ValueType  # 2
+"""Follows, and then requests."""
+RECORD_KIND_BLOCKS: RecordKind.ValueType  # 3
+"""Blocks."""
+RECORD_KIND_MUTES: RecordKind.ValueType  # 4
+"""Mutes."""
+RECORD_KIND_POSTS: RecordKind.ValueType  # 5
+"""Posts, the deleted ones too, oldest first. An upload is given as the file that is served, once
+it is ready.
+"""
+RECORD_KIND_REACTIONS: RecordKind.ValueType  # 6
+"""Reactions."""
+global___RecordKind = RecordKind
 
 @typing.final
 class GetStatusRequest(google.protobuf.message.Message):
@@ -40,6 +92,7 @@ class GetStatusResponse(google.protobuf.message.Message):
     POST_LRU_MISSES_FIELD_NUMBER: builtins.int
     WATCHERS_FIELD_NUMBER: builtins.int
     RELIEF_THRESHOLD_FIELD_NUMBER: builtins.int
+    HELD_WRITES_FIELD_NUMBER: builtins.int
     pending_jobs: builtins.int
     """Jobs that are unfinished, or not yet passed by the watermark. 0 means that fan-out has
     settled: every acknowledged write shows in every feed where it belongs.
@@ -54,6 +107,10 @@ class GetStatusResponse(google.protobuf.message.Message):
     """WatchHomeFeed streams that this process holds."""
     relief_threshold: builtins.int
     """While fan-out is behind, the lower celebrity threshold that holds; otherwise 0."""
+    held_writes: builtins.int
+    """Writes with a `source_version` that wait for a post which has not come. At most 100,000 are
+    counted.
+    """
     @property
     def service_levels(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ServiceLevel]:
         """Each service level, measured against its objective."""
@@ -68,8 +125,9 @@ class GetStatusResponse(google.protobuf.message.Message):
         post_lru_misses: builtins.int = ...,
         watchers: builtins.int = ...,
         relief_threshold: builtins.int = ...,
+        held_writes: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["pending_jobs", b"pending_jobs", "post_lru_hits", b"post_lru_hits", "post_lru_misses", b"post_lru_misses", "relief_threshold", b"relief_threshold", "service_levels", b"service_levels", "set_aside_jobs", b"set_aside_jobs", "watchers", b"watchers"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["held_writes", b"held_writes", "pending_jobs", b"pending_jobs", "post_lru_hits", b"post_lru_hits", "post_lru_misses", b"post_lru_misses", "relief_threshold", b"relief_threshold", "service_levels", b"service_levels", "set_aside_jobs", b"set_aside_jobs", "watchers", b"watchers"]) -> None: ...
 
 global___GetStatusResponse = GetStatusResponse
 
@@ -136,17 +194,44 @@ class ImportedFollow(google.protobuf.message.Message):
 
     USER_ID_FIELD_NUMBER: builtins.int
     TARGET_ID_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
+    AFFINITY_FIELD_NUMBER: builtins.int
+    CLOSE_FRIEND_FIELD_NUMBER: builtins.int
+    EARNED_AFFINITY_FIELD_NUMBER: builtins.int
+    REQUESTED_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. The follower."""
     target_id: builtins.str
     """Required. The account followed."""
+    affinity: builtins.float
+    """As in UpdateFollow. When given, it replaces that of a follow that exists."""
+    close_friend: builtins.bool
+    """Likewise."""
+    earned_affinity: builtins.float
+    """What the user's reactions, replies and reposts have earned, as it stands now. It decays."""
+    requested: builtins.bool
+    """It is only a request, which waits for the account's answer."""
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When the follow began. When absent, now."""
+
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         target_id: builtins.str = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        affinity: builtins.float | None = ...,
+        close_friend: builtins.bool | None = ...,
+        earned_affinity: builtins.float = ...,
+        requested: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_affinity", b"_affinity", "_close_friend", b"_close_friend", "affinity", b"affinity", "close_friend", b"close_friend", "create_time", b"create_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_affinity", b"_affinity", "_close_friend", b"_close_friend", "affinity", b"affinity", "close_friend", b"close_friend", "create_time", b"create_time", "earned_affinity", b"earned_affinity", "requested", b"requested", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_affinity", b"_affinity"]) -> typing.Literal["affinity"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_close_friend", b"_close_friend"]) -> typing.Literal["close_friend"] | None: ...
 
 global___ImportedFollow = ImportedFollow
 
@@ -179,6 +264,392 @@ class ImportFollowsResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["duplicates", b"duplicates", "loaded", b"loaded", "refused", b"refused", "self_follows", b"self_follows"]) -> None: ...
 
 global___ImportFollowsResponse = ImportFollowsResponse
+
+@typing.final
+class ImportedUser(google.protobuf.message.Message):
+    """One account to import."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    PRIVATE_FIELD_NUMBER: builtins.int
+    DELETED_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required."""
+    private: builtins.bool
+    """When given, it replaces that of an account that exists."""
+    deleted: builtins.bool
+    """Deletes the account for good, as DeleteUser does."""
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        private: builtins.bool | None = ...,
+        deleted: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_private", b"_private", "private", b"private"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_private", b"_private", "deleted", b"deleted", "private", b"private", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_private", b"_private"]) -> typing.Literal["private"] | None: ...
+
+global___ImportedUser = ImportedUser
+
+@typing.final
+class ImportedHide(google.protobuf.message.Message):
+    """One block or mute to import. A block ends the follows between the two."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    TARGET_ID_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. Who blocks or mutes."""
+    target_id: builtins.str
+    """Required. The other account."""
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it began. When absent, now."""
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        target_id: builtins.str = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["create_time", b"create_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+
+global___ImportedHide = ImportedHide
+
+@typing.final
+class ImportedPost(google.protobuf.message.Message):
+    """One post to import. Its content has CreatePost's limits, and no uploads. A post that exists is left
+    as it is.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    POST_ID_FIELD_NUMBER: builtins.int
+    AUTHOR_ID_FIELD_NUMBER: builtins.int
+    TEXT_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
+    REPLY_TO_POST_ID_FIELD_NUMBER: builtins.int
+    REPOST_OF_POST_ID_FIELD_NUMBER: builtins.int
+    PAYLOAD_FIELD_NUMBER: builtins.int
+    ATTACHMENTS_FIELD_NUMBER: builtins.int
+    EDIT_TIME_FIELD_NUMBER: builtins.int
+    DELETED_FIELD_NUMBER: builtins.int
+    SEQUENCE_FIELD_NUMBER: builtins.int
+    post_id: builtins.str
+    """Required."""
+    author_id: builtins.str
+    """Required."""
+    text: builtins.str
+    """What they wrote."""
+    reply_to_post_id: builtins.str
+    """It must be stored already, or be in the same batch."""
+    repost_of_post_id: builtins.str
+    """Likewise."""
+    payload: builtins.bytes
+    """The app's own bytes."""
+    deleted: builtins.bool
+    """It is stored without its content, so that its ID stays taken and its replies stand."""
+    sequence: builtins.int
+    """Orders the posts of one millisecond: from 0 to 1,048,575. When absent, it comes from the rest of
+    `create_time`, and then from `post_id`.
+    """
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """Required, and not in the future."""
+
+    @property
+    def attachments(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[fanfold.v1.feed_pb2.Attachment]:
+        """Files on the app's CDN."""
+
+    @property
+    def edit_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it was last edited, if it was."""
+
+    def __init__(
+        self,
+        *,
+        post_id: builtins.str = ...,
+        author_id: builtins.str = ...,
+        text: builtins.str = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        reply_to_post_id: builtins.str = ...,
+        repost_of_post_id: builtins.str = ...,
+        payload: builtins.bytes = ...,
+        attachments: collections.abc.Iterable[fanfold.v1.feed_pb2.Attachment] | None = ...,
+        edit_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        deleted: builtins.bool = ...,
+        sequence: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_sequence", b"_sequence", "create_time", b"create_time", "edit_time", b"edit_time", "sequence", b"sequence"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_sequence", b"_sequence", "attachments", b"attachments", "author_id", b"author_id", "create_time", b"create_time", "deleted", b"deleted", "edit_time", b"edit_time", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "sequence", b"sequence", "text", b"text"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_sequence", b"_sequence"]) -> typing.Literal["sequence"] | None: ...
+
+global___ImportedPost = ImportedPost
+
+@typing.final
+class ImportedReaction(google.protobuf.message.Message):
+    """One reaction to import. One that the user has to that post already is left as it is."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. Who reacted."""
+    post_id: builtins.str
+    """Required. The post, which must be stored already."""
+    kind: builtins.str
+    """As in React."""
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it was made. When absent, now."""
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+        kind: builtins.str = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["create_time", b"create_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "kind", b"kind", "post_id", b"post_id", "user_id", b"user_id"]) -> None: ...
+
+global___ImportedReaction = ImportedReaction
+
+@typing.final
+class Records(google.protobuf.message.Message):
+    """Records of one kind: only one of the fields is filled. Import the kinds in this order."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USERS_FIELD_NUMBER: builtins.int
+    FOLLOWS_FIELD_NUMBER: builtins.int
+    BLOCKS_FIELD_NUMBER: builtins.int
+    MUTES_FIELD_NUMBER: builtins.int
+    POSTS_FIELD_NUMBER: builtins.int
+    REACTIONS_FIELD_NUMBER: builtins.int
+    @property
+    def users(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedUser]:
+        """At most 5,000."""
+
+    @property
+    def follows(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedFollow]:
+        """At most 50,000, as for the rest. They count as approved, and `max_follows` does not apply."""
+
+    @property
+    def blocks(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedHide]:
+        """Blocks."""
+
+    @property
+    def mutes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedHide]:
+        """Mutes."""
+
+    @property
+    def posts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedPost]:
+        """Posts, replies, reposts and quotes."""
+
+    @property
+    def reactions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedReaction]:
+        """Reactions."""
+
+    def __init__(
+        self,
+        *,
+        users: collections.abc.Iterable[global___ImportedUser] | None = ...,
+        follows: collections.abc.Iterable[global___ImportedFollow] | None = ...,
+        blocks: collections.abc.Iterable[global___ImportedHide] | None = ...,
+        mutes: collections.abc.Iterable[global___ImportedHide] | None = ...,
+        posts: collections.abc.Iterable[global___ImportedPost] | None = ...,
+        reactions: collections.abc.Iterable[global___ImportedReaction] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["blocks", b"blocks", "follows", b"follows", "mutes", b"mutes", "posts", b"posts", "reactions", b"reactions", "users", b"users"]) -> None: ...
+
+global___Records = Records
+
+@typing.final
+class ImportRecordsRequest(google.protobuf.message.Message):
+    """The request of ImportRecords."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RECORDS_FIELD_NUMBER: builtins.int
+    DRY_RUN_FIELD_NUMBER: builtins.int
+    IMPORT_ID_FIELD_NUMBER: builtins.int
+    LAST_FIELD_NUMBER: builtins.int
+    dry_run: builtins.bool
+    """Checks each record by itself, and neither reads nor changes what is stored."""
+    import_id: builtins.str
+    """Names an import, so that it can resume. A batch that is sent again under the same ID, within 7
+    days, is answered at once.
+    """
+    last: builtins.bool
+    """The import ends with this batch, which may be empty, and its batches are forgotten."""
+    @property
+    def records(self) -> global___Records:
+        """At most 16 MiB."""
+
+    def __init__(
+        self,
+        *,
+        records: global___Records | None = ...,
+        dry_run: builtins.bool = ...,
+        import_id: builtins.str = ...,
+        last: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["records", b"records"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["dry_run", b"dry_run", "import_id", b"import_id", "last", b"last", "records", b"records"]) -> None: ...
+
+global___ImportRecordsRequest = ImportRecordsRequest
+
+@typing.final
+class ImportRecordsResponse(google.protobuf.message.Message):
+    """The reply to ImportRecords. Its counts and refusals add up to the size of the batch."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LOADED_FIELD_NUMBER: builtins.int
+    DUPLICATES_FIELD_NUMBER: builtins.int
+    REFUSED_FIELD_NUMBER: builtins.int
+    loaded: builtins.int
+    """Records that are new or changed something. In a dry run, those that passed."""
+    duplicates: builtins.int
+    """Records that were stored already, came earlier in the batch, or lost to a `source_version`."""
+    @property
+    def refused(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RefusedRecord]:
+        """In the batch's order."""
+
+    def __init__(
+        self,
+        *,
+        loaded: builtins.int = ...,
+        duplicates: builtins.int = ...,
+        refused: collections.abc.Iterable[global___RefusedRecord] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["duplicates", b"duplicates", "loaded", b"loaded", "refused", b"refused"]) -> None: ...
+
+global___ImportRecordsResponse = ImportRecordsResponse
+
+@typing.final
+class RefusedRecord(google.protobuf.message.Message):
+    """A record that was not stored."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    INDEX_FIELD_NUMBER: builtins.int
+    REASON_FIELD_NUMBER: builtins.int
+    MESSAGE_FIELD_NUMBER: builtins.int
+    index: builtins.int
+    """Its place in the batch, from 0."""
+    reason: builtins.str
+    """INVALID_FIELD, SAME_USER, USER_DELETED, BLOCKED, POST_NOT_FOUND, POST_ID_TAKEN, ALREADY_REPOSTED
+    or TIME_FULL.
+    """
+    message: builtins.str
+    """For people to read."""
+    def __init__(
+        self,
+        *,
+        index: builtins.int = ...,
+        reason: builtins.str = ...,
+        message: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["index", b"index", "message", b"message", "reason", b"reason"]) -> None: ...
+
+global___RefusedRecord = RefusedRecord
+
+@typing.final
+class ExportRecordsRequest(google.protobuf.message.Message):
+    """The request of ExportRecords."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: builtins.int
+    USER_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    kind: global___RecordKind.ValueType
+    """Required."""
+    user_id: builtins.str
+    """Only this user's account, or what they made. An unknown user is NOT_FOUND."""
+    page_size: builtins.int
+    """0 means 5,000, and so does more. Not negative."""
+    page_token: builtins.str
+    """The previous page's `next_page_token`."""
+    def __init__(
+        self,
+        *,
+        kind: global___RecordKind.ValueType = ...,
+        user_id: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["kind", b"kind", "page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id"]) -> None: ...
+
+global___ExportRecordsRequest = ExportRecordsRequest
+
+@typing.final
+class ExportRecordsResponse(google.protobuf.message.Message):
+    """The reply to ExportRecords."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RECORDS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty at the end."""
+    @property
+    def records(self) -> global___Records:
+        """A short or empty page is not the end."""
+
+    def __init__(
+        self,
+        *,
+        records: global___Records | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["records", b"records"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "records", b"records"]) -> None: ...
+
+global___ExportRecordsResponse = ExportRecordsResponse
+
+@typing.final
+class WaitForFanoutRequest(google.protobuf.message.Message):
+    """The request of WaitForFanout."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___WaitForFanoutRequest = WaitForFanoutRequest
+
+@typing.final
+class WaitForFanoutResponse(google.protobuf.message.Message):
+    """The reply to WaitForFanout."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SET_ASIDE_JOBS_FIELD_NUMBER: builtins.int
+    set_aside_jobs: builtins.int
+    """Jobs that failed too often, and were not waited for."""
+    def __init__(
+        self,
+        *,
+        set_aside_jobs: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["set_aside_jobs", b"set_aside_jobs"]) -> None: ...
+
+global___WaitForFanoutResponse = WaitForFanoutResponse
 
 @typing.final
 class TakeDownPostRequest(google.protobuf.message.Message):

@@ -45,6 +45,21 @@ class AdminServiceStub(object):
                 request_serializer=fanfold_dot_v1_dot_admin__pb2.ImportFollowsRequest.SerializeToString,
                 response_deserializer=fanfold_dot_v1_dot_admin__pb2.ImportFollowsResponse.FromString,
                 _registered_method=True)
+        self.ImportRecords = channel.unary_unary(
+                '/fanfold.v1.AdminService/ImportRecords',
+                request_serializer=fanfold_dot_v1_dot_admin__pb2.ImportRecordsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_admin__pb2.ImportRecordsResponse.FromString,
+                _registered_method=True)
+        self.ExportRecords = channel.unary_unary(
+                '/fanfold.v1.AdminService/ExportRecords',
+                request_serializer=fanfold_dot_v1_dot_admin__pb2.ExportRecordsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_admin__pb2.ExportRecordsResponse.FromString,
+                _registered_method=True)
+        self.WaitForFanout = channel.unary_unary(
+                '/fanfold.v1.AdminService/WaitForFanout',
+                request_serializer=fanfold_dot_v1_dot_admin__pb2.WaitForFanoutRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_admin__pb2.WaitForFanoutResponse.FromString,
+                _registered_method=True)
         self.TakeDownPost = channel.unary_unary(
                 '/fanfold.v1.AdminService/TakeDownPost',
                 request_serializer=fanfold_dot_v1_dot_admin__pb2.TakeDownPostRequest.SerializeToString,
@@ -98,6 +113,30 @@ class AdminServiceServicer(object):
         it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
         read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
         user's follows does not apply.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportRecords(self, request, context):
+        """Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
+        repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
+        bear on are rebuilt on their next read. A record never undoes a write with a `source_version`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportRecords(self, request, context):
+        """Pages through the records of one kind, as ImportRecords takes them. It is no snapshot.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WaitForFanout(self, request, context):
+        """Returns once every write that was acknowledged before the call shows in this server's feeds,
+        whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -169,6 +208,21 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.ImportFollows,
                     request_deserializer=fanfold_dot_v1_dot_admin__pb2.ImportFollowsRequest.FromString,
                     response_serializer=fanfold_dot_v1_dot_admin__pb2.ImportFollowsResponse.SerializeToString,
+            ),
+            'ImportRecords': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportRecords,
+                    request_deserializer=fanfold_dot_v1_dot_admin__pb2.ImportRecordsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_admin__pb2.ImportRecordsResponse.SerializeToString,
+            ),
+            'ExportRecords': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportRecords,
+                    request_deserializer=fanfold_dot_v1_dot_admin__pb2.ExportRecordsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_admin__pb2.ExportRecordsResponse.SerializeToString,
+            ),
+            'WaitForFanout': grpc.unary_unary_rpc_method_handler(
+                    servicer.WaitForFanout,
+                    request_deserializer=fanfold_dot_v1_dot_admin__pb2.WaitForFanoutRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_admin__pb2.WaitForFanoutResponse.SerializeToString,
             ),
             'TakeDownPost': grpc.unary_unary_rpc_method_handler(
                     servicer.TakeDownPost,
@@ -261,6 +315,87 @@ class AdminService(object):
             '/fanfold.v1.AdminService/ImportFollows',
             fanfold_dot_v1_dot_admin__pb2.ImportFollowsRequest.SerializeToString,
             fanfold_dot_v1_dot_admin__pb2.ImportFollowsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportRecords(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.AdminService/ImportRecords',
+            fanfold_dot_v1_dot_admin__pb2.ImportRecordsRequest.SerializeToString,
+            fanfold_dot_v1_dot_admin__pb2.ImportRecordsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportRecords(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.AdminService/ExportRecords',
+            fanfold_dot_v1_dot_admin__pb2.ExportRecordsRequest.SerializeToString,
+            fanfold_dot_v1_dot_admin__pb2.ExportRecordsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WaitForFanout(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.AdminService/WaitForFanout',
+            fanfold_dot_v1_dot_admin__pb2.WaitForFanoutRequest.SerializeToString,
+            fanfold_dot_v1_dot_admin__pb2.WaitForFanoutResponse.FromString,
             options,
             channel_credentials,
             insecure,

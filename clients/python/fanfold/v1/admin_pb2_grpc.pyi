@@ -37,6 +37,29 @@ class AdminServiceStub:
     user's follows does not apply.
     """
 
+    ImportRecords: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.ImportRecordsRequest,
+        fanfold.v1.admin_pb2.ImportRecordsResponse,
+    ]
+    """Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
+    repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
+    bear on are rebuilt on their next read. A record never undoes a write with a `source_version`.
+    """
+
+    ExportRecords: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.ExportRecordsRequest,
+        fanfold.v1.admin_pb2.ExportRecordsResponse,
+    ]
+    """Pages through the records of one kind, as ImportRecords takes them. It is no snapshot."""
+
+    WaitForFanout: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.WaitForFanoutRequest,
+        fanfold.v1.admin_pb2.WaitForFanoutResponse,
+    ]
+    """Returns once every write that was acknowledged before the call shows in this server's feeds,
+    whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
+    """
+
     TakeDownPost: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.TakeDownPostRequest,
         fanfold.v1.admin_pb2.TakeDownPostResponse,
@@ -104,6 +127,29 @@ class AdminServiceAsyncStub:
     it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
     read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
     user's follows does not apply.
+    """
+
+    ImportRecords: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.ImportRecordsRequest,
+        fanfold.v1.admin_pb2.ImportRecordsResponse,
+    ]
+    """Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
+    repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
+    bear on are rebuilt on their next read. A record never undoes a write with a `source_version`.
+    """
+
+    ExportRecords: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.ExportRecordsRequest,
+        fanfold.v1.admin_pb2.ExportRecordsResponse,
+    ]
+    """Pages through the records of one kind, as ImportRecords takes them. It is no snapshot."""
+
+    WaitForFanout: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.WaitForFanoutRequest,
+        fanfold.v1.admin_pb2.WaitForFanoutResponse,
+    ]
+    """Returns once every write that was acknowledged before the call shows in this server's feeds,
+    whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
     """
 
     TakeDownPost: grpc.aio.UnaryUnaryMultiCallable[
@@ -177,6 +223,35 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
         read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
         user's follows does not apply.
+        """
+
+    @abc.abstractmethod
+    def ImportRecords(
+        self,
+        request: fanfold.v1.admin_pb2.ImportRecordsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.admin_pb2.ImportRecordsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.ImportRecordsResponse]]:
+        """Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
+        repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
+        bear on are rebuilt on their next read. A record never undoes a write with a `source_version`.
+        """
+
+    @abc.abstractmethod
+    def ExportRecords(
+        self,
+        request: fanfold.v1.admin_pb2.ExportRecordsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.admin_pb2.ExportRecordsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.ExportRecordsResponse]]:
+        """Pages through the records of one kind, as ImportRecords takes them. It is no snapshot."""
+
+    @abc.abstractmethod
+    def WaitForFanout(
+        self,
+        request: fanfold.v1.admin_pb2.WaitForFanoutRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.admin_pb2.WaitForFanoutResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.WaitForFanoutResponse]]:
+        """Returns once every write that was acknowledged before the call shows in this server's feeds,
+        whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
         """
 
     @abc.abstractmethod

@@ -288,7 +288,7 @@ class Post(google.protobuf.message.Message):
     """The app's own bytes, untouched."""
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
-        """When it was stored, to the millisecond, by Postgres's clock."""
+        """When it was stored, by Postgres's clock, or the time that the app gave. To the millisecond."""
 
     @property
     def attachments(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Attachment]:
@@ -691,6 +691,8 @@ class CreatePostRequest(google.protobuf.message.Message):
     REPOST_OF_POST_ID_FIELD_NUMBER: builtins.int
     PAYLOAD_FIELD_NUMBER: builtins.int
     ATTACHMENTS_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     author_id: builtins.str
     """Required. Who posts."""
     post_id: builtins.str
@@ -705,9 +707,18 @@ class CreatePostRequest(google.protobuf.message.Message):
     """The post to repost or quote. A repost's ID stands for its original."""
     payload: builtins.bytes
     """At most 8,192 bytes, of any kind."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService. It needs `post_id`."""
     @property
     def attachments(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Attachment]:
         """At most 10."""
+
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it was made, if that was earlier: from 1970 on, and kept to the millisecond. The post takes
+        its place by this time, so it shows on a new scroll, and may be in no refresh. Up to a minute
+        ahead counts as now. An end user's JWT cannot set it.
+        """
 
     def __init__(
         self,
@@ -720,8 +731,12 @@ class CreatePostRequest(google.protobuf.message.Message):
         repost_of_post_id: builtins.str = ...,
         payload: builtins.bytes = ...,
         attachments: collections.abc.Iterable[global___Attachment] | None = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["attachments", b"attachments", "author_id", b"author_id", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "request_id", b"request_id", "text", b"text"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "create_time", b"create_time", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "attachments", b"attachments", "author_id", b"author_id", "create_time", b"create_time", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "request_id", b"request_id", "source_version", b"source_version", "text", b"text"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___CreatePostRequest = CreatePostRequest
 
@@ -734,7 +749,7 @@ class CreatePostResponse(google.protobuf.message.Message):
     POST_FIELD_NUMBER: builtins.int
     @property
     def post(self) -> global___Post:
-        """The post as stored."""
+        """The post as stored. One that is held for another has no `create_time`."""
 
     def __init__(
         self,
@@ -759,6 +774,7 @@ class EditPostRequest(google.protobuf.message.Message):
     ATTACHMENTS_FIELD_NUMBER: builtins.int
     UPDATE_MASK_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     author_id: builtins.str
     """Required. Who edits; it must be the post's author."""
     post_id: builtins.str
@@ -769,6 +785,8 @@ class EditPostRequest(google.protobuf.message.Message):
     """The new payload."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     @property
     def attachments(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Attachment]:
         """The new attachments."""
@@ -789,9 +807,11 @@ class EditPostRequest(google.protobuf.message.Message):
         attachments: collections.abc.Iterable[global___Attachment] | None = ...,
         update_mask: google.protobuf.field_mask_pb2.FieldMask | None = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["update_mask", b"update_mask"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["attachments", b"attachments", "author_id", b"author_id", "payload", b"payload", "post_id", b"post_id", "request_id", b"request_id", "text", b"text", "update_mask", b"update_mask"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version", "update_mask", b"update_mask"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "attachments", b"attachments", "author_id", b"author_id", "payload", b"payload", "post_id", b"post_id", "request_id", b"request_id", "source_version", b"source_version", "text", b"text", "update_mask", b"update_mask"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___EditPostRequest = EditPostRequest
 
@@ -825,20 +845,26 @@ class DeletePostRequest(google.protobuf.message.Message):
     AUTHOR_ID_FIELD_NUMBER: builtins.int
     POST_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     author_id: builtins.str
     """Required. Who deletes; it must be the post's author."""
     post_id: builtins.str
     """Required. The post to delete."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
         author_id: builtins.str = ...,
         post_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["author_id", b"author_id", "post_id", b"post_id", "request_id", b"request_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "author_id", b"author_id", "post_id", b"post_id", "request_id", b"request_id", "source_version", b"source_version"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___DeletePostRequest = DeletePostRequest
 
@@ -1036,20 +1062,26 @@ class UndoRepostRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     POST_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who reposted."""
     post_id: builtins.str
     """Required. The post that was reposted. A repost's ID stands for its original."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         post_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["post_id", b"post_id", "request_id", b"request_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "post_id", b"post_id", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___UndoRepostRequest = UndoRepostRequest
 
@@ -1194,6 +1226,7 @@ class ReactRequest(google.protobuf.message.Message):
     POST_ID_FIELD_NUMBER: builtins.int
     KIND_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who reacts."""
     post_id: builtins.str
@@ -1202,6 +1235,8 @@ class ReactRequest(google.protobuf.message.Message):
     """One of the server's `reaction_kinds`. When empty, the first of them: `like` by default."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
@@ -1209,8 +1244,11 @@ class ReactRequest(google.protobuf.message.Message):
         post_id: builtins.str = ...,
         kind: builtins.str = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["kind", b"kind", "post_id", b"post_id", "request_id", b"request_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "kind", b"kind", "post_id", b"post_id", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___ReactRequest = ReactRequest
 
@@ -1235,20 +1273,26 @@ class UnreactRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     POST_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who reacted."""
     post_id: builtins.str
     """Required. The post. A repost's ID stands for its original."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         post_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["post_id", b"post_id", "request_id", b"request_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "post_id", b"post_id", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___UnreactRequest = UnreactRequest
 
@@ -1351,12 +1395,15 @@ class SetFeaturesRequest(google.protobuf.message.Message):
     POST_ID_FIELD_NUMBER: builtins.int
     FEATURES_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """A reader."""
     post_id: builtins.str
     """A post. A repost's ID stands for its original."""
     request_id: builtins.str
     """Makes retries safe. For a post it is remembered for the post's author."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     @property
     def features(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
         """At most 128 finite numbers, with names of 1 to 64 bytes. Empty removes them all."""
@@ -1368,9 +1415,13 @@ class SetFeaturesRequest(google.protobuf.message.Message):
         post_id: builtins.str = ...,
         features: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["post_id", b"post_id", "subject", b"subject", "user_id", b"user_id"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["features", b"features", "post_id", b"post_id", "request_id", b"request_id", "subject", b"subject", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "post_id", b"post_id", "source_version", b"source_version", "subject", b"subject", "user_id", b"user_id"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "features", b"features", "post_id", b"post_id", "request_id", b"request_id", "source_version", b"source_version", "subject", b"subject", "user_id", b"user_id"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["subject", b"subject"]) -> typing.Literal["user_id", "post_id"] | None: ...
 
 global___SetFeaturesRequest = SetFeaturesRequest
@@ -1397,6 +1448,7 @@ class FollowRequest(google.protobuf.message.Message):
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     APPROVED_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who follows."""
     target_id: builtins.str
@@ -1407,6 +1459,8 @@ class FollowRequest(google.protobuf.message.Message):
     """The app has the account's approval already, so a private account is followed at once. An end
     user's JWT cannot set it.
     """
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
@@ -1414,8 +1468,11 @@ class FollowRequest(google.protobuf.message.Message):
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
         approved: builtins.bool = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["approved", b"approved", "request_id", b"request_id", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "approved", b"approved", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___FollowRequest = FollowRequest
 
@@ -1446,20 +1503,26 @@ class UnfollowRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who stops following."""
     target_id: builtins.str
     """Required. The account to stop following; not the user."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["request_id", b"request_id", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___UnfollowRequest = UnfollowRequest
 
@@ -1486,6 +1549,7 @@ class UpdateFollowRequest(google.protobuf.message.Message):
     AFFINITY_FIELD_NUMBER: builtins.int
     CLOSE_FRIEND_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. The follower."""
     target_id: builtins.str
@@ -1498,6 +1562,8 @@ class UpdateFollowRequest(google.protobuf.message.Message):
     """Close friends' outboxes are read ahead of all others."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
@@ -1506,13 +1572,16 @@ class UpdateFollowRequest(google.protobuf.message.Message):
         affinity: builtins.float | None = ...,
         close_friend: builtins.bool | None = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_affinity", b"_affinity", "_close_friend", b"_close_friend", "affinity", b"affinity", "close_friend", b"close_friend"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_affinity", b"_affinity", "_close_friend", b"_close_friend", "affinity", b"affinity", "close_friend", b"close_friend", "request_id", b"request_id", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_affinity", b"_affinity", "_close_friend", b"_close_friend", "_source_version", b"_source_version", "affinity", b"affinity", "close_friend", b"close_friend", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_affinity", b"_affinity", "_close_friend", b"_close_friend", "_source_version", b"_source_version", "affinity", b"affinity", "close_friend", b"close_friend", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_affinity", b"_affinity"]) -> typing.Literal["affinity"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_close_friend", b"_close_friend"]) -> typing.Literal["close_friend"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___UpdateFollowRequest = UpdateFollowRequest
 
@@ -1537,20 +1606,26 @@ class RemoveFollowerRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who is followed."""
     target_id: builtins.str
     """Required. The follower to remove; not the user."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["request_id", b"request_id", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___RemoveFollowerRequest = RemoveFollowerRequest
 
@@ -1575,20 +1650,26 @@ class ApproveFollowRequestRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who was asked."""
     target_id: builtins.str
     """Required. Who asked; not the user."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["request_id", b"request_id", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___ApproveFollowRequestRequest = ApproveFollowRequestRequest
 
@@ -1613,20 +1694,26 @@ class RejectFollowRequestRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who was asked."""
     target_id: builtins.str
     """Required. Who asked; not the user."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["request_id", b"request_id", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___RejectFollowRequestRequest = RejectFollowRequestRequest
 
@@ -1701,20 +1788,26 @@ class BlockRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who blocks."""
     target_id: builtins.str
     """Required. The account to block; not the user."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["request_id", b"request_id", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___BlockRequest = BlockRequest
 
@@ -1739,20 +1832,26 @@ class UnblockRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who blocked."""
     target_id: builtins.str
     """Required. The account that was blocked; not the user."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["request_id", b"request_id", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___UnblockRequest = UnblockRequest
 
@@ -1827,20 +1926,26 @@ class MuteRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who mutes."""
     target_id: builtins.str
     """Required. The account to mute; not the user."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["request_id", b"request_id", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___MuteRequest = MuteRequest
 
@@ -1865,20 +1970,26 @@ class UnmuteRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who muted."""
     target_id: builtins.str
     """Required. The account that was muted; not the user."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["request_id", b"request_id", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___UnmuteRequest = UnmuteRequest
 
@@ -2056,22 +2167,29 @@ class UpdateUserRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     PRIVATE_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. The account to change."""
     private: builtins.bool
     """Left as it is when absent."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         private: builtins.bool | None = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_private", b"_private", "private", b"private"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_private", b"_private", "private", b"private", "request_id", b"request_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_private", b"_private", "_source_version", b"_source_version", "private", b"private", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_private", b"_private", "_source_version", b"_source_version", "private", b"private", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_private", b"_private"]) -> typing.Literal["private"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___UpdateUserRequest = UpdateUserRequest
 
@@ -2104,17 +2222,23 @@ class DeleteUserRequest(google.protobuf.message.Message):
 
     USER_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. The account to delete."""
     request_id: builtins.str
     """Makes retries safe."""
+    source_version: builtins.int
+    """Accepted so that a log can be sent as it is. A user's deletion is final, whatever its version."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["request_id", b"request_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___DeleteUserRequest = DeleteUserRequest
 
@@ -2129,6 +2253,207 @@ class DeleteUserResponse(google.protobuf.message.Message):
     ) -> None: ...
 
 global___DeleteUserResponse = DeleteUserResponse
+
+@typing.final
+class BatchWriteRequest(google.protobuf.message.Message):
+    """The request of BatchWrite."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REQUESTS_FIELD_NUMBER: builtins.int
+    @property
+    def requests(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Write]:
+        """At most 500."""
+
+    def __init__(
+        self,
+        *,
+        requests: collections.abc.Iterable[global___Write] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["requests", b"requests"]) -> None: ...
+
+global___BatchWriteRequest = BatchWriteRequest
+
+@typing.final
+class Write(google.protobuf.message.Message):
+    """One write of a batch."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CREATE_POST_FIELD_NUMBER: builtins.int
+    EDIT_POST_FIELD_NUMBER: builtins.int
+    DELETE_POST_FIELD_NUMBER: builtins.int
+    UNDO_REPOST_FIELD_NUMBER: builtins.int
+    REACT_FIELD_NUMBER: builtins.int
+    UNREACT_FIELD_NUMBER: builtins.int
+    SET_FEATURES_FIELD_NUMBER: builtins.int
+    FOLLOW_FIELD_NUMBER: builtins.int
+    UNFOLLOW_FIELD_NUMBER: builtins.int
+    UPDATE_FOLLOW_FIELD_NUMBER: builtins.int
+    REMOVE_FOLLOWER_FIELD_NUMBER: builtins.int
+    APPROVE_FOLLOW_REQUEST_FIELD_NUMBER: builtins.int
+    REJECT_FOLLOW_REQUEST_FIELD_NUMBER: builtins.int
+    BLOCK_FIELD_NUMBER: builtins.int
+    UNBLOCK_FIELD_NUMBER: builtins.int
+    MUTE_FIELD_NUMBER: builtins.int
+    UNMUTE_FIELD_NUMBER: builtins.int
+    UPDATE_USER_FIELD_NUMBER: builtins.int
+    DELETE_USER_FIELD_NUMBER: builtins.int
+    @property
+    def create_post(self) -> global___CreatePostRequest:
+        """As for CreatePost."""
+
+    @property
+    def edit_post(self) -> global___EditPostRequest:
+        """As for EditPost."""
+
+    @property
+    def delete_post(self) -> global___DeletePostRequest:
+        """As for DeletePost."""
+
+    @property
+    def undo_repost(self) -> global___UndoRepostRequest:
+        """As for UndoRepost."""
+
+    @property
+    def react(self) -> global___ReactRequest:
+        """As for React."""
+
+    @property
+    def unreact(self) -> global___UnreactRequest:
+        """As for Unreact."""
+
+    @property
+    def set_features(self) -> global___SetFeaturesRequest:
+        """As for SetFeatures."""
+
+    @property
+    def follow(self) -> global___FollowRequest:
+        """As for Follow."""
+
+    @property
+    def unfollow(self) -> global___UnfollowRequest:
+        """As for Unfollow."""
+
+    @property
+    def update_follow(self) -> global___UpdateFollowRequest:
+        """As for UpdateFollow."""
+
+    @property
+    def remove_follower(self) -> global___RemoveFollowerRequest:
+        """As for RemoveFollower."""
+
+    @property
+    def approve_follow_request(self) -> global___ApproveFollowRequestRequest:
+        """As for ApproveFollowRequest."""
+
+    @property
+    def reject_follow_request(self) -> global___RejectFollowRequestRequest:
+        """As for RejectFollowRequest."""
+
+    @property
+    def block(self) -> global___BlockRequest:
+        """As for Block."""
+
+    @property
+    def unblock(self) -> global___UnblockRequest:
+        """As for Unblock."""
+
+    @property
+    def mute(self) -> global___MuteRequest:
+        """As for Mute."""
+
+    @property
+    def unmute(self) -> global___UnmuteRequest:
+        """As for Unmute."""
+
+    @property
+    def update_user(self) -> global___UpdateUserRequest:
+        """As for UpdateUser."""
+
+    @property
+    def delete_user(self) -> global___DeleteUserRequest:
+        """As for DeleteUser."""
+
+    def __init__(
+        self,
+        *,
+        create_post: global___CreatePostRequest | None = ...,
+        edit_post: global___EditPostRequest | None = ...,
+        delete_post: global___DeletePostRequest | None = ...,
+        undo_repost: global___UndoRepostRequest | None = ...,
+        react: global___ReactRequest | None = ...,
+        unreact: global___UnreactRequest | None = ...,
+        set_features: global___SetFeaturesRequest | None = ...,
+        follow: global___FollowRequest | None = ...,
+        unfollow: global___UnfollowRequest | None = ...,
+        update_follow: global___UpdateFollowRequest | None = ...,
+        remove_follower: global___RemoveFollowerRequest | None = ...,
+        approve_follow_request: global___ApproveFollowRequestRequest | None = ...,
+        reject_follow_request: global___RejectFollowRequestRequest | None = ...,
+        block: global___BlockRequest | None = ...,
+        unblock: global___UnblockRequest | None = ...,
+        mute: global___MuteRequest | None = ...,
+        unmute: global___UnmuteRequest | None = ...,
+        update_user: global___UpdateUserRequest | None = ...,
+        delete_user: global___DeleteUserRequest | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["approve_follow_request", b"approve_follow_request", "block", b"block", "create_post", b"create_post", "delete_post", b"delete_post", "delete_user", b"delete_user", "edit_post", b"edit_post", "follow", b"follow", "mute", b"mute", "react", b"react", "reject_follow_request", b"reject_follow_request", "remove_follower", b"remove_follower", "request", b"request", "set_features", b"set_features", "unblock", b"unblock", "undo_repost", b"undo_repost", "unfollow", b"unfollow", "unmute", b"unmute", "unreact", b"unreact", "update_follow", b"update_follow", "update_user", b"update_user"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["approve_follow_request", b"approve_follow_request", "block", b"block", "create_post", b"create_post", "delete_post", b"delete_post", "delete_user", b"delete_user", "edit_post", b"edit_post", "follow", b"follow", "mute", b"mute", "react", b"react", "reject_follow_request", b"reject_follow_request", "remove_follower", b"remove_follower", "request", b"request", "set_features", b"set_features", "unblock", b"unblock", "undo_repost", b"undo_repost", "unfollow", b"unfollow", "unmute", b"unmute", "unreact", b"unreact", "update_follow", b"update_follow", "update_user", b"update_user"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["create_post", "edit_post", "delete_post", "undo_repost", "react", "unreact", "set_features", "follow", "unfollow", "update_follow", "remove_follower", "approve_follow_request", "reject_follow_request", "block", "unblock", "mute", "unmute", "update_user", "delete_user"] | None: ...
+
+global___Write = Write
+
+@typing.final
+class BatchWriteResponse(google.protobuf.message.Message):
+    """The reply to BatchWrite."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RESULTS_FIELD_NUMBER: builtins.int
+    @property
+    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___WriteResult]:
+        """One for each request, in the same order."""
+
+    def __init__(
+        self,
+        *,
+        results: collections.abc.Iterable[global___WriteResult] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["results", b"results"]) -> None: ...
+
+global___BatchWriteResponse = BatchWriteResponse
+
+@typing.final
+class WriteResult(google.protobuf.message.Message):
+    """What became of one write of a batch."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ERROR_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
+    post_id: builtins.str
+    """For `create_post`, the post's ID."""
+    state: global___FollowState.ValueType
+    """For `follow`, the state that it led to."""
+    @property
+    def error(self) -> global___Error:
+        """Absent if the write is OK. After UNAVAILABLE or RESOURCE_EXHAUSTED, the later writes are not
+        tried and have the same error, so that sending those again keeps the order.
+        """
+
+    def __init__(
+        self,
+        *,
+        error: global___Error | None = ...,
+        post_id: builtins.str = ...,
+        state: global___FollowState.ValueType = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["error", b"error"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["error", b"error", "post_id", b"post_id", "state", b"state"]) -> None: ...
+
+global___WriteResult = WriteResult
 
 @typing.final
 class ListFollowersRequest(google.protobuf.message.Message):

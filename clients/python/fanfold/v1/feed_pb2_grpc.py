@@ -42,6 +42,12 @@ class FeedServiceStub(object):
     is INVALID_ARGUMENT. After UNAVAILABLE or DEADLINE_EXCEEDED a write may have been stored:
     retry it with the same ID.
 
+    A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
+    may come in any order and any number of times: the highest version wins, and one that has lost is
+    OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
+    still honour those. One that names a post which has not come yet is OK, and is held until it
+    does. They need no `request_id`, and an end user's JWT cannot send them. See docs/syncing.md.
+
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
     only as its subject: the acting `user_id`, `author_id` or `viewer_id` must be its `sub`, though
@@ -211,6 +217,11 @@ class FeedServiceStub(object):
                 request_serializer=fanfold_dot_v1_dot_feed__pb2.DeleteUserRequest.SerializeToString,
                 response_deserializer=fanfold_dot_v1_dot_feed__pb2.DeleteUserResponse.FromString,
                 _registered_method=True)
+        self.BatchWrite = channel.unary_unary(
+                '/fanfold.v1.FeedService/BatchWrite',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.BatchWriteRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.BatchWriteResponse.FromString,
+                _registered_method=True)
         self.ListFollowers = channel.unary_unary(
                 '/fanfold.v1.FeedService/ListFollowers',
                 request_serializer=fanfold_dot_v1_dot_feed__pb2.ListFollowersRequest.SerializeToString,
@@ -264,6 +275,12 @@ class FeedServiceServicer(object):
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
     is INVALID_ARGUMENT. After UNAVAILABLE or DEADLINE_EXCEEDED a write may have been stored:
     retry it with the same ID.
+
+    A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
+    may come in any order and any number of times: the highest version wins, and one that has lost is
+    OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
+    still honour those. One that names a post which has not come yet is OK, and is held until it
+    does. They need no `request_id`, and an end user's JWT cannot send them. See docs/syncing.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -518,6 +535,15 @@ class FeedServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def BatchWrite(self, request, context):
+        """Makes many writes, one after another, each in a transaction of its own and with a result of its
+        own. The call fails only when the batch as a whole is refused. If its deadline passes, the first
+        writes may have been made. An end user's JWT cannot call it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListFollowers(self, request, context):
         """Pages through the accounts that follow a user, newest follow first, from Postgres.
         """
@@ -736,6 +762,11 @@ def add_FeedServiceServicer_to_server(servicer, server):
                     request_deserializer=fanfold_dot_v1_dot_feed__pb2.DeleteUserRequest.FromString,
                     response_serializer=fanfold_dot_v1_dot_feed__pb2.DeleteUserResponse.SerializeToString,
             ),
+            'BatchWrite': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchWrite,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.BatchWriteRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.BatchWriteResponse.SerializeToString,
+            ),
             'ListFollowers': grpc.unary_unary_rpc_method_handler(
                     servicer.ListFollowers,
                     request_deserializer=fanfold_dot_v1_dot_feed__pb2.ListFollowersRequest.FromString,
@@ -795,6 +826,12 @@ class FeedService(object):
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
     is INVALID_ARGUMENT. After UNAVAILABLE or DEADLINE_EXCEEDED a write may have been stored:
     retry it with the same ID.
+
+    A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
+    may come in any order and any number of times: the highest version wins, and one that has lost is
+    OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
+    still honour those. One that names a post which has not come yet is OK, and is held until it
+    does. They need no `request_id`, and an end user's JWT cannot send them. See docs/syncing.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -1609,6 +1646,33 @@ class FeedService(object):
             '/fanfold.v1.FeedService/DeleteUser',
             fanfold_dot_v1_dot_feed__pb2.DeleteUserRequest.SerializeToString,
             fanfold_dot_v1_dot_feed__pb2.DeleteUserResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchWrite(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/BatchWrite',
+            fanfold_dot_v1_dot_feed__pb2.BatchWriteRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.BatchWriteResponse.FromString,
             options,
             channel_credentials,
             insecure,

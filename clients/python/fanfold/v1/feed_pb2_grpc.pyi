@@ -34,6 +34,12 @@ class FeedServiceStub:
     is INVALID_ARGUMENT. After UNAVAILABLE or DEADLINE_EXCEEDED a write may have been stored:
     retry it with the same ID.
 
+    A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
+    may come in any order and any number of times: the highest version wins, and one that has lost is
+    OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
+    still honour those. One that names a post which has not come yet is OK, and is held until it
+    does. They need no `request_id`, and an end user's JWT cannot send them. See docs/syncing.md.
+
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
     only as its subject: the acting `user_id`, `author_id` or `viewer_id` must be its `sub`, though
@@ -275,6 +281,15 @@ class FeedServiceStub:
     is OK. It cannot be undone.
     """
 
+    BatchWrite: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.BatchWriteRequest,
+        fanfold.v1.feed_pb2.BatchWriteResponse,
+    ]
+    """Makes many writes, one after another, each in a transaction of its own and with a result of its
+    own. The call fails only when the batch as a whole is refused. If its deadline passes, the first
+    writes may have been made. An end user's JWT cannot call it.
+    """
+
     ListFollowers: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.ListFollowersRequest,
         fanfold.v1.feed_pb2.ListFollowersResponse,
@@ -354,6 +369,12 @@ class FeedServiceAsyncStub:
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
     is INVALID_ARGUMENT. After UNAVAILABLE or DEADLINE_EXCEEDED a write may have been stored:
     retry it with the same ID.
+
+    A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
+    may come in any order and any number of times: the highest version wins, and one that has lost is
+    OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
+    still honour those. One that names a post which has not come yet is OK, and is held until it
+    does. They need no `request_id`, and an end user's JWT cannot send them. See docs/syncing.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -595,6 +616,15 @@ class FeedServiceAsyncStub:
     is OK. It cannot be undone.
     """
 
+    BatchWrite: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.BatchWriteRequest,
+        fanfold.v1.feed_pb2.BatchWriteResponse,
+    ]
+    """Makes many writes, one after another, each in a transaction of its own and with a result of its
+    own. The call fails only when the batch as a whole is refused. If its deadline passes, the first
+    writes may have been made. An end user's JWT cannot call it.
+    """
+
     ListFollowers: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.ListFollowersRequest,
         fanfold.v1.feed_pb2.ListFollowersResponse,
@@ -674,6 +704,12 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
     is INVALID_ARGUMENT. After UNAVAILABLE or DEADLINE_EXCEEDED a write may have been stored:
     retry it with the same ID.
+
+    A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
+    may come in any order and any number of times: the highest version wins, and one that has lost is
+    OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
+    still honour those. One that names a post which has not come yet is OK, and is held until it
+    does. They need no `request_id`, and an end user's JWT cannot send them. See docs/syncing.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -973,6 +1009,17 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         """Hides a user as promptly as UpdateUser takes hold, and erases their posts, reactions, follows,
         blocks and mutes in the background. Their ID, and their posts' IDs, stay taken. Deleting again
         is OK. It cannot be undone.
+        """
+
+    @abc.abstractmethod
+    def BatchWrite(
+        self,
+        request: fanfold.v1.feed_pb2.BatchWriteRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.BatchWriteResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.BatchWriteResponse]]:
+        """Makes many writes, one after another, each in a transaction of its own and with a result of its
+        own. The call fails only when the batch as a whole is refused. If its deadline passes, the first
+        writes may have been made. An end user's JWT cannot call it.
         """
 
     @abc.abstractmethod

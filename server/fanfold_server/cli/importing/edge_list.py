@@ -5,7 +5,13 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from fanfold_server.cli.importing.cells import BLANKS, NOT_TEXT, SPREADSHEET_ERROR, BadQuotes, split_cells
+from fanfold_server.cli.importing.cells import (
+    BLANKS,
+    NOT_TEXT,
+    SPREADSHEET_ERROR,
+    BadQuotes,
+    split_cells,
+)
 from fanfold_server.cli.importing.edge_layout import Hints, Layout, find_layout
 from fanfold_server.cli.importing.lines import Line, UnreadableFile
 from fanfold_server.cli.importing.rows import BadRow

@@ -14,7 +14,9 @@ KIND_KEY = "record"
 _KINDS_BY_NOUN = {kind.noun: kind for kind in KINDS}
 
 
-def json_rows(lines: Iterator[Line], wanted: Kind | None, skipped: Skipped) -> Iterator[Row | BadRow]:
+def json_rows(
+    lines: Iterator[Line], wanted: Kind | None, skipped: Skipped
+) -> Iterator[Row | BadRow]:
     @lru_cache(maxsize=256)
     def shape_for(kind: Kind, keys: tuple[str, ...]) -> Shape:
         skipped.ignore(shape := shape_of(kind, keys))
@@ -35,7 +37,9 @@ def _object_in(line: str) -> dict[str, object]:
     try:
         fields = json.loads(line)
     except (ValueError, RecursionError) as error:
-        hint = "; \\copy's text format doubles backslashes, so use psql -At" if '\\\\"' in line else ""
+        hint = (
+            "; \\copy's text format doubles backslashes, so use psql -At" if '\\\\"' in line else ""
+        )
         raise ValueError(f"this is not JSON ({error}){hint}") from None
     if not isinstance(fields, dict):
         raise ValueError("this is not a JSON object")

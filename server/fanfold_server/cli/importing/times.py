@@ -11,6 +11,7 @@ from dateutil import parser
 
 _LONGEST = 80
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_DEFAULTS = datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2000-03-03")
 _MICROSECOND = timedelta(microseconds=1)
 # By a Unix time's digits. The lengths between would be before 1973 or after 2286 in every unit.
 _MICROSECONDS_PER_UNIT = {
@@ -65,7 +66,7 @@ class TimeReader:
         try:
             # A part that the text lacks comes from the default, so two of those show it.
             moment, other = (
-                parser.parse(text, datetime(2000, part, part), tzinfos=fixed) for part in (1, 3)
+                parser.parse(text, default=default, tzinfos=fixed) for default in _DEFAULTS
             )
         except (ValueError, ArithmeticError):
             raise ValueError("is not a date") from None

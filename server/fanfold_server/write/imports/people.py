@@ -28,7 +28,7 @@ async def store_users(batch: Batch, records: Mapping[int, UserRecord]) -> None:
         elif _wanted(standing, record):
             differing.append(record.user_id)
     await imports.stop_posting(connection, differing)
-    quiet, announced = [], []
+    quiet, announced = list[Account](), list[Account]()
     for standing in await imports.standings(connection, differing):
         if account := _wanted(standing, first[standing.account.user_id][1]):
             # Only cached posts carry an account's privacy.

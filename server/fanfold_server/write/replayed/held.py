@@ -38,7 +38,9 @@ class HeldWrites(ReplayedPosts, ReplayedSignals):
         match Kind(write.kind):
             case Kind.CREATE:
                 content, (parent, original) = Content(**from_json(arguments)), arguments["links"]
-                draft = Draft(user_id, post_id, content, parent, original, arguments["microseconds"])
+                draft = Draft(
+                    user_id, post_id, content, parent, original, arguments["microseconds"]
+                )
                 await self.create(draft, write.version)
             case Kind.EDIT:
                 await self.edit(user_id, post_id, from_json(arguments), write.version)
