@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import time
+from datetime import UTC, datetime
 from functools import partial
 from unittest.mock import Mock
 
@@ -31,7 +32,7 @@ CALLERS = {
 }
 UNKNOWN = {"nobody", "stranger", "forger"}
 ABOUT_ANYONE = {"GetUser", "ListFollowers", "ListFollows"}
-FOR_THE_APP = {"SetFeatures"}
+FOR_THE_APP = {"SetFeatures", "BatchWrite"}
 MALFORMED = b"\xff\xff\xff"
 
 
@@ -42,10 +43,8 @@ def expected_callers(method):
             return set(CALLERS)
         case "ServerReflection":
             return set(CALLERS) - UNKNOWN
-        case "AdminService":
+        case "AdminService" | "TestingService":
             return {"admin"}
-    if method.name == "SetFeatures":
-        return {"write"}
     options = method.GetOptions()
     scope = "read" if options.idempotency_level == options.NO_SIDE_EFFECTS else "write"
     if method.name in FOR_THE_APP:
@@ -91,7 +90,8 @@ async def denial(api, method, credential, request=None):
     return error_from(failure) if refused else None
 
 
-async def test_every_method_admits_its_own_callers_and_no_others(guarded):
+async def test_every_method_admits_its_own_callers_and_no_others(site):
+    guarded = await site.start(can_reset=True, **AUTH)
     methods = await offered_methods(guarded)
     assert {method.full_name for method in methods} == ACCESS.keys()
 
@@ -124,6 +124,16 @@ async def test_a_refusal_comes_before_the_request_is_parsed(guarded):
     reasons = [(await denial(guarded, method, CALLERS[name], MALFORMED)).reason for name in names]
 
     assert reasons == ["CREDENTIAL_MISSING", "CREDENTIAL_INVALID", "SCOPE_MISSING", "SCOPE_MISSING"]
+
+
+async def test_an_end_user_can_neither_backdate_a_post_nor_send_a_version(guarded):
+    async with AsyncClient(guarded.parts.address, token=token_for("reader")) as reader:
+        for attempt in (
+            reader.create_post("reader", "Early.", create_time=datetime(2020, 1, 1, tzinfo=UTC)),
+            reader.follow("reader", "bakery", source_version=0),
+        ):
+            with pytest.raises(FanfoldError, match="an end user cannot set"):
+                await attempt
 
 
 async def test_an_end_user_acts_as_themselves_and_sees_what_is_public(guarded):

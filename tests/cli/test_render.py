@@ -93,6 +93,7 @@ def test_json_has_every_field_and_unquoted_integers(capsys):
         "pending_jobs": 2**40,
         "set_aside_jobs": 0,
         "watchers": 0,
+        "held_writes": 0,
         "relief_threshold": 0,
         "post_lru_hits": 0,
         "post_lru_misses": 0,

@@ -9,11 +9,11 @@ from google.protobuf.descriptor_pb2 import MethodOptions
 from grpc import StatusCode
 
 from fanfold import AsyncClient, Client, FanfoldError
-from fanfold.v1 import admin_pb2, feed_pb2
+from fanfold.v1 import admin_pb2, feed_pb2, testing_pb2
 
 RPCS = [
     method
-    for module in (feed_pb2, admin_pb2)
+    for module in (feed_pb2, admin_pb2, testing_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
 ]
@@ -38,8 +38,11 @@ def test_both_clients_have_a_method_that_takes_every_request_field(rpc):
 
 @each_rpc
 def test_every_rpc_is_safe_to_retry(rpc):
+    writes = [rpc.input_type]
+    if rpc.name == "BatchWrite":
+        writes = [field.message_type for field in feed_pb2.Write.DESCRIPTOR.fields]
     assert (
-        "request_id" in rpc.input_type.fields_by_name
+        all("request_id" in write.fields_by_name for write in writes)
         or rpc.GetOptions().idempotency_level != MethodOptions.IDEMPOTENCY_UNKNOWN
     )
 
@@ -52,7 +55,7 @@ def test_each_method_sends_its_own_rpc_and_each_write_gets_a_new_request_id():
         required = {it.name: it.name for it in parameters if it.default is it.empty}
         fields = rpc.input_type.fields_by_name
         strings = {name: name for name in required if fields[name].type == fields[name].TYPE_STRING}
-        empty = {name: 0 if fields[name].message_type is None else () for name in required}
+        empty = {name: 0 if fields[name].message_type is None else {} for name in required}
         first, second = (method(client, **empty | strings) for _ in range(2))
 
         assert first.request.DESCRIPTOR is rpc.input_type
@@ -60,6 +63,19 @@ def test_each_method_sends_its_own_rpc_and_each_write_gets_a_new_request_id():
         assert {name: getattr(first.request, name) for name in strings} == strings
         if "request_id" in rpc.input_type.fields_by_name:
             assert len({"", first.request.request_id, second.request.request_id}) == 3
+
+
+def test_each_write_of_a_batch_gets_a_request_id_unless_it_has_one():
+    follow = feed_pb2.FollowRequest(user_id="reader", target_id="bakery")
+    block = feed_pb2.Write(block={"request_id": "given"})
+
+    call = Client.batch_write(Mock(_send=lambda call: call), [follow, follow, block])
+
+    first, second, third = call.request.requests
+    assert len({"", first.follow.request_id, second.follow.request_id}) == 3
+    assert (third, follow.request_id) == (block, "")
+    with pytest.raises(TypeError, match="GetUserRequest"):
+        Client.batch_write(Mock(), [feed_pb2.GetUserRequest()])
 
 
 def test_a_mock_of_the_client_holds_callers_to_its_signatures():

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from fanfold.v1 import feed_pb2 as pb
-from fanfold_server.store import follows
+from fanfold_server.store import imports
 from fanfold_server.write import accounts
 from tests.faults.holds import Hold
 from tests.support.site import code_of, ids
@@ -208,17 +208,17 @@ async def test_a_post_that_commits_after_its_authors_deletion_is_erased_too(api,
 async def test_a_follow_that_is_imported_during_its_users_deletion_is_erased_too(site, monkeypatch):
     api = await site.start()
     await api.follow("friend", "gone")
-    inserted = Hold(follows.insert)
-    monkeypatch.setattr(follows, "insert", inserted.stand_in())
+    inserted = Hold(imports.add_follows)
+    monkeypatch.setattr(imports, "add_follows", inserted.stand_in())
     importing = asyncio.ensure_future(api.import_follows([("gone", "friend")]))
     await inserted.reached()
 
-    await api.call("DeleteUser", user_id="gone")
+    deleting = asyncio.ensure_future(api.call("DeleteUser", user_id="gone"))
     ended_or_waits = """SELECT EXISTS (SELECT FROM fanfold.users WHERE erased)
                             OR EXISTS (SELECT FROM pg_locks WHERE NOT granted)"""
     await eventually(lambda: site.sql.fetchval(ended_or_waits))
     inserted.release()
-    await importing
+    await asyncio.gather(importing, deleting)
     await api.settle()
 
     assert await site.sql.fetchval("SELECT count(*) FROM fanfold.follows") == 0

@@ -160,7 +160,7 @@ async def test_fan_out_goes_in_chunks_and_resumes_where_it_stopped(site):
         raise SystemError
 
     with pytest.raises(SystemError):
-        await Handlers(api.parts.caches, die_after, None, site.settings()).run(job)
+        await Handlers(api.parts.caches, die_after, None, None, site.settings()).run(job)
     assert [await api.scroll(fan) for fan in fans] == [[]] * 5 + [["post"]] * 3
 
     async with site.redis_commands() as commands:

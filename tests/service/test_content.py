@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from fanfold.v1 import feed_pb2 as pb
-from fanfold_server.rpc.content import MAX_CONTENT_BYTES, MAX_PAYLOAD_BYTES, MAX_TEXT_BYTES
+from fanfold_server.limits import MAX_CONTENT_BYTES, MAX_PAYLOAD_BYTES, MAX_TEXT_BYTES
 from tests.support.site import code_of, refusal
 
 PHOTO = {

@@ -1,6 +1,7 @@
 """Servers inside the test's process, on real Postgres and Redis, called over real gRPC."""
 
 import asyncio
+import uuid
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import asyncpg
@@ -120,7 +121,10 @@ class Api:
         return ids(*await self.pages(user, **fields))
 
     async def profile(self, author, **fields):
-        return ids(*await self._to_the_end("GetProfileFeed", None, author_id=author, **fields))
+        return ids(*await self.profile_pages(author, **fields))
+
+    async def profile_pages(self, author, **fields):
+        return await self._to_the_end("GetProfileFeed", None, author_id=author, **fields)
 
     async def replies(self, post_id, **fields):
         return ids(*await self._to_the_end("ListReplies", None, post_id=post_id, **fields))
@@ -172,12 +176,18 @@ class Site:
         return await self._stack.enter_async_context(self.serving(**changes))
 
     @asynccontextmanager
-    async def serving(self, **changes):
+    async def serving(self, can_reset=False, **changes):
         async with (
-            run_server(self.settings(**changes)) as parts,
+            run_server(self.settings(**changes), can_reset) as parts,
             grpc.aio.insecure_channel(parts.address) as channel,
         ):
             yield Api(parts, channel)
+
+    async def start_another(self, **changes):
+        """A second empty installation, in a schema of its own."""
+        schema = f"other_{uuid.uuid4().hex}"
+        self._stack.push_async_callback(self.sql.execute, f"DROP SCHEMA IF EXISTS {schema} CASCADE")
+        return await self.start(postgres_schema=schema, **changes)
 
     async def proxy(self, url_name):
         return await self._stack.enter_async_context(proxy_to(self.urls[url_name]))

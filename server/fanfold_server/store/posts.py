@@ -30,7 +30,8 @@ class Subject(NamedTuple):
 
 
 def fingerprint(draft: Draft) -> bytes:
-    return requests.fingerprint("post", *draft)
+    # Stored, so a part that a draft lacks must leave it as it is without that part.
+    return requests.fingerprint("post", *(part for part in draft if part is not None))
 
 
 async def create(
