@@ -8,7 +8,14 @@ import asyncpg
 import grpc
 from redis.asyncio import Redis
 
-from fanfold.v1 import admin_pb2, admin_pb2_grpc, feed_pb2, feed_pb2_grpc
+from fanfold.v1 import (
+    admin_pb2,
+    admin_pb2_grpc,
+    feed_pb2,
+    feed_pb2_grpc,
+    testing_pb2,
+    testing_pb2_grpc,
+)
 from fanfold_server.app import run_server
 from fanfold_server.config import Settings
 from fanfold_server.model import Lane
@@ -141,6 +148,10 @@ class Api:
     async def counts(self, post_id):
         await self.settle()
         return (await self.call("GetPost", post_id=post_id)).post.counts
+
+    async def reset(self):
+        stub = testing_pb2_grpc.TestingServiceStub(self.channel)
+        await stub.Reset(testing_pb2.ResetRequest(), timeout=30)
 
     async def pending_jobs(self):
         return (await self.call("GetStatus")).pending_jobs

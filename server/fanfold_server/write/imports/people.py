@@ -38,8 +38,12 @@ async def store_users(batch: Batch, records: Mapping[int, UserRecord]) -> None:
         await require_room(connection, len(announced))
     for account in announced:
         await announce(connection, account, await clock.next_position(connection))
-    batch.readers = [account.user_id for account in announced]
     batch.tally.loaded = len(added) + len(quiet) + len(announced)
+    # One who read a feed before they were stored is cached as a stranger to their own posts.
+    private = [user_id for user_id, (_, record) in first.items() if record.private]
+    batch.readers = [*private, *(account.user_id for account in announced)]
+    if private and batch.tally.loaded:
+        await batch.add_job(JobKind.VIEWERS, user_ids=private)
 
 
 def _wanted(standing: imports.Standing, record: UserRecord) -> Account | None:
