@@ -40,6 +40,13 @@ def environment(**settings: object) -> dict[str, str]:
 @contextmanager
 def own_server(data_dir: Path, log: Path, **settings: object) -> Iterator[str]:
     """Yields its address."""
+    with own_server_process(data_dir, log, **settings) as (_, address):
+        yield address
+
+
+@contextmanager
+def own_server_process(data_dir: Path, log: Path, **settings: object) -> Iterator[tuple[int, str]]:
+    """Yields its process ID and its address."""
     env = environment(**settings)
     command = [str(FANFOLD), "serve", "--data-dir", str(data_dir), "--listen", "127.0.0.1:0"]
     with (
@@ -51,7 +58,7 @@ def own_server(data_dir: Path, log: Path, **settings: object) -> Iterator[str]:
             ready, _, _ = select.select([process.stdout], [], [], _START_SECONDS)
             if not ready or not (greeting := process.stdout.readline()):
                 raise CannotRun(f"the server did not start; see {log}")
-            yield greeting.split()[-1].decode()
+            yield process.pid, greeting.split()[-1].decode()
         finally:
             process.terminate()
             try:

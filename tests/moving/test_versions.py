@@ -83,6 +83,19 @@ async def test_a_block_that_was_lifted_still_ends_the_follow_before_it(api):
     assert await outcomes_in_every_order(api, writes, standing) == {(pb.FOLLOW_STATE_NONE, False)}
 
 
+async def test_a_follow_that_comes_ahead_of_its_unblock_shows_nothing_until_then(api):
+    await api.post("bakery", "rye")
+    await api.home("reader")
+
+    await replay(api, [by_reader("block", 1), by_reader("follow", 3)])
+    await api.call("WaitForFanout")
+    assert await api.scroll("reader") == []
+
+    await replay(api, [by_reader("unblock", 2)])
+    await api.call("WaitForFanout")
+    assert await api.scroll("reader") == ["rye"]
+
+
 @pytest.mark.parametrize("comes_by", ["version", "plain write", "import"])
 async def test_writes_are_held_until_the_post_that_they_name_has_come(api, comes_by):
     early = [
