@@ -3,16 +3,14 @@
 import os
 import resource
 import signal
-import socket
 import subprocess
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from fanfold_loadtest.errors import CannotRun
-from fanfold_server.local import launch
+from fanfold_loadtest.fleet.daemon import dying_with_us, free_ports
 from fanfold_server.local.binaries import Bundle, fetched_programs
 
 PROGRAMS = Bundle("nginx", "nginx1", ("nginx >=1.26,<2",), "Only runs behind nginx need it.")
@@ -30,15 +28,12 @@ def nginx_before(addresses: Sequence[str], folder: Path) -> Iterator[str]:
     # The one in bin/ is a wrapper that sets a prefix of its own.
     program = fetched_programs(PROGRAMS).with_name("sbin") / "nginx"
     folder = folder.absolute()
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        address = f"127.0.0.1:{listener.getsockname()[1]}"
+    address = f"127.0.0.1:{free_ports(1)[0]}"
     _configure(folder, address, addresses)
-    # Through the launcher, so that it ends with this process. SIGKILL would orphan its worker.
-    launcher = [launch.__file__, os.getpid(), int(signal.SIGTERM), os.geteuid(), os.getegid()]
-    command = [
-        *(sys.executable, "-P", *map(str, launcher), str(program)),
-        *("-p", str(folder), "-c", "nginx.conf", "-e", "stderr"),
-    ]
+    # SIGKILL would orphan its worker.
+    command = dying_with_us(
+        [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"], signal.SIGTERM
+    )
     log, pid_file = folder / "nginx.log", folder / "nginx.pid"
     pid_file.unlink(missing_ok=True)
     with (

@@ -40,14 +40,18 @@ def say(line: str) -> None:
     _console.print(line, soft_wrap=True)
 
 
+def say_verdict(problems: list[str]) -> None:
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        say(f"  {problem}")
+    say("FAILED" if problems else "PASSED")
+
+
 def publish(outcome: Outcome, path: Path) -> None:
     path.write_bytes(TypeAdapter(Outcome).dump_json(outcome, indent=2) + b"\n")
     if outcome.run:
         _show_run(outcome.run)
     say(f"The reports are in {path.parent}.")
-    for problem in outcome.problems[:_PROBLEMS_SHOWN]:
-        say(f"  {problem}")
-    say("FAILED" if outcome.problems else "PASSED")
+    say_verdict(outcome.problems)
 
 
 def _show_run(run: Summary) -> None:

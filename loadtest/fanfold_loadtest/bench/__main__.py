@@ -1,7 +1,6 @@
 """`python -m fanfold_loadtest.bench`."""
 
 import asyncio
-import signal
 from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,9 +12,9 @@ from typer import Option
 
 from fanfold_loadtest.bench import report
 from fanfold_loadtest.bench.plan import LINKED_SHARE, Plan
-from fanfold_loadtest.bench.results import Results
 from fanfold_loadtest.bench.run import NAMES, run
 from fanfold_loadtest.bench.stores import stage
+from fanfold_loadtest.interrupts import until_signalled
 from fanfold_server.logs import configure_logs
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -51,22 +50,11 @@ def main(
     with stage("The benchmark"), folder as path:
         plan = Plan(measures, scale, rounds, graph, Path(path).absolute(), reports, linked_share)
         try:
-            results = uvloop.run(_until_signalled(plan))
+            results = uvloop.run(until_signalled(run(plan)))
         except asyncio.CancelledError:
             raise typer.Abort from None
     typer.echo(f"\n{report.target_table(results)}\n\nThe reports are in {reports}.")
     raise typer.Exit(results.exit_status)
-
-
-async def _until_signalled(plan: Plan) -> Results:
-    """A signal unwinds the run, so that its servers are stopped and its data removed."""
-    task = asyncio.create_task(run(plan))
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            asyncio.get_running_loop().add_signal_handler(
-                number, lambda: task.cancelling() or task.cancel()
-            )
-    return await task
 
 
 if __name__ == "__main__":

@@ -1,18 +1,18 @@
 """`python -m fanfold_loadtest.chaos`."""
 
 import asyncio
-import signal
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated
 
 import structlog
 import typer
 from typer import Option
 
 from fanfold import FanfoldError
-from fanfold_loadtest.chaos.report import Outcome, publish
+from fanfold_loadtest.chaos.report import publish
 from fanfold_loadtest.chaos.run import Options, run
 from fanfold_loadtest.errors import CannotRun
+from fanfold_loadtest.interrupts import until_signalled
 from fanfold_server.errors import SetupError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -48,23 +48,12 @@ def main(
                 ],
                 logger_factory=structlog.PrintLoggerFactory(log),
             )
-            outcome = asyncio.run(_run_until_signalled(options, log))
+            outcome = asyncio.run(until_signalled(run(options, log)))
     except (CannotRun, FanfoldError, SetupError, OSError, asyncio.CancelledError) as error:
         typer.echo(f"The run stopped: {str(error) or 'it was interrupted'}", err=True)
         raise typer.Exit(2) from None
     publish(outcome, summary)
     raise typer.Exit(1 if outcome.problems else 0)
-
-
-async def _run_until_signalled(options: Options, log: TextIO) -> Outcome:
-    running = asyncio.create_task(run(options, log))
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            # Only once: a second signal would interrupt the clean-up.
-            asyncio.get_running_loop().add_signal_handler(
-                number, lambda: running.cancelling() or running.cancel()
-            )
-    return await running
 
 
 if __name__ == "__main__":

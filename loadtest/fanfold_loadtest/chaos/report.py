@@ -5,9 +5,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from fanfold_loadtest.report import say
+from fanfold_loadtest.report import say, say_verdict
 
-_PROBLEMS_SHOWN = 20
 _ROW = "{:<14} {:>6} {:>9} {:>7} {:>12} {:>14}  {}"
 HEADING = _ROW.format(
     "fault", "calls", "degraded", "down s", "recovered s", "items checked", "errors"
@@ -56,6 +55,4 @@ class Outcome:
 def publish(outcome: Outcome, path: Path) -> None:
     path.write_bytes(TypeAdapter(Outcome).dump_json(outcome, indent=2) + b"\n")
     say(f"{outcome.posts:,} posts by {outcome.users} users. The report is {path}.")
-    for problem in outcome.problems[:_PROBLEMS_SHOWN]:
-        say(f"  {problem}")
-    say("FAILED" if outcome.problems else "PASSED")
+    say_verdict(outcome.problems)

@@ -45,10 +45,9 @@ class Daemon:
         return self._process is not None and self._process.poll() is None
 
     def start(self) -> None:
-        through = [launch.__file__, os.getpid(), int(signal.SIGKILL), os.geteuid(), os.getegid()]
         with self.log.open("w") as output:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", *map(str, [*through, *self._command])],
+                dying_with_us(self._command, signal.SIGKILL),
                 cwd=self.log.parent,
                 env=self._env,
                 stdout=output,
@@ -71,6 +70,12 @@ class Daemon:
 
         wait_until(found, f"{self.log.stem} did not start")
         return found()[0]
+
+
+def dying_with_us(command: Sequence[object], last_signal: signal.Signals) -> list[str]:
+    """The command, through the launcher that has it sent this signal when this process ends."""
+    launcher = [launch.__file__, os.getpid(), int(last_signal), os.geteuid(), os.getegid()]
+    return [sys.executable, "-P", *map(str, [*launcher, *command])]
 
 
 def wait_until(condition: Callable[[], object], otherwise: str) -> None:
