@@ -10,16 +10,17 @@ import asyncpg
 from fanfold import AsyncClient
 from fanfold.v1.feed_pb2 import FeedItem
 from fanfold_loadtest.seeding import map_concurrently
+from fanfold_server.config import DEFAULT_SCHEMA
 
 _PAGE_SIZE = 100
 _SPARE_PAGES = 100
 _EXPECTED_FEED = """
     SELECT posts.post_id
-    FROM fanfold.posts
+    FROM "{schema}".posts
     WHERE NOT posts.deleted AND posts.author IN (
-        SELECT number FROM fanfold.users WHERE user_id = $1
+        SELECT number FROM "{schema}".users WHERE user_id = $1
         UNION
-        SELECT followee FROM fanfold.follows JOIN fanfold.users ON number = follower
+        SELECT followee FROM "{schema}".follows JOIN "{schema}".users ON number = follower
         WHERE user_id = $1
     )
     ORDER BY posts.position DESC
@@ -53,14 +54,15 @@ def differences(expected: Sequence[str], items: Sequence[FeedItem]) -> list[str]
 
 
 async def check_feeds(
-    client: AsyncClient, postgres_url: str, readers: Sequence[str]
+    client: AsyncClient, postgres_url: str, readers: Sequence[str], schema: str = DEFAULT_SCHEMA
 ) -> CheckResult:
     """Fan-out must have settled, and nothing may write meanwhile."""
     result = CheckResult(len(readers), posts=0, longest_feed=0, catch_up_items=0, problems=[])
+    query = _EXPECTED_FEED.format(schema=schema)
     async with asyncpg.create_pool(postgres_url, min_size=1, max_size=2) as pool:
 
         async def compare(user: str) -> None:
-            expected = [row["post_id"] for row in await pool.fetch(_EXPECTED_FEED, user)]
+            expected = [row["post_id"] for row in await pool.fetch(query, user)]
             items = await _whole_feed(client, user, max_pages=len(expected) + _SPARE_PAGES)
             result.posts += len(expected)
             result.longest_feed = max(result.longest_feed, len(expected))

@@ -80,7 +80,8 @@ def run(options: Options) -> Outcome:
         )
         posts = asyncio.run(_seed(address, graph, population, options))
         if options.checked:
-            outcome.check = asyncio.run(_check(address, postgres_url, population))
+            schema = database.postgres_schema
+            outcome.check = asyncio.run(_check(address, postgres_url, schema, population))
             outcome.problems += outcome.check.problems
         if load := options.load:
             plan = Plan(
@@ -140,10 +141,12 @@ async def _seed(
         return posts
 
 
-async def _check(address: str, postgres_url: str, population: Population) -> CheckResult:
+async def _check(
+    address: str, postgres_url: str, schema: str, population: Population
+) -> CheckResult:
     live, cold = population.checked.warm, population.checked.cold
     async with AsyncClient(address, timeout=_SETUP_CALL_SECONDS, max_attempts=1) as client:
-        result = await check_feeds(client, postgres_url, live + cold)
+        result = await check_feeds(client, postgres_url, live + cold, schema)
     say(
         f"Compared {len(live)} live and {len(cold)} cold feeds with SQL: {result.posts:,} posts, "
         f"{result.longest_feed:,} in the longest, {result.catch_up_items:,} caught up, "
