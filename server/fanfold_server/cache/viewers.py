@@ -86,7 +86,7 @@ class Viewer:
 def encode(following: Following, bloom_error_rate: float | None) -> bytes:
     """With an error rate, the follows are stored as a filter."""
     if bloom_error_rate is None:
-        follows = _pack(following.authors)
+        follows = pack_authors(following.authors)
     else:
         bloom = BloomFilter(len(following.authors), bloom_error_rate)
         for author in following.authors:
@@ -101,7 +101,7 @@ def encode(following: Following, bloom_error_rate: float | None) -> bytes:
         following.pull_set_size,
         *map(len, lists),
     )
-    return b"".join([header, *map(_pack, lists), follows])
+    return b"".join([header, *map(pack_authors, lists), follows])
 
 
 def _holds(values: bytes | None, value: int) -> bool:
@@ -121,7 +121,8 @@ def _load_filter(data: bytes) -> Container[int]:
     return bloom
 
 
-def _pack(authors: Sequence[int]) -> bytes:
+def pack_authors(authors: Sequence[int]) -> bytes:
+    """As the kernel takes them, if they are ascending."""
     return struct.pack(f">{len(authors)}I", *authors)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from fanfold_server.cli.options import Address, Config, Json, PageToken, connect
-from fanfold_server.cli.render import note, print_json, say, utc
+from fanfold_server.cli.render import note, print_json, report, say, utc
 
 
 def flags(
@@ -67,7 +67,4 @@ def retry_jobs(
     """Queue set-aside jobs again."""
     with connect(address, config) as client:
         reply = client.retry_jobs(job_ids or ())
-    if as_json:
-        print_json(reply)
-    else:
-        say(f"Jobs queued again: {reply.retried:,}")
+    report(reply, f"Jobs queued again: {reply.retried:,}", as_json)

@@ -1,1 +1,1 @@
-"""Clients of the services that Fanfold calls: the ranker, the ad service and S3."""
+"""Clients of what Fanfold calls: the ranker, the ad service, S3 and the moderation hook."""

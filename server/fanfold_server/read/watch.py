@@ -6,7 +6,6 @@ connection, and a post no write for each follower.
 """
 
 import asyncio
-import struct
 import time
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from dataclasses import dataclass, field
 from fanfold.v1.feed_pb2 import NewPosts
 from fanfold_hotpath.merge import intersect
 from fanfold_server.cache.cards import TOMBSTONE
+from fanfold_server.cache.viewers import pack_authors
 from fanfold_server.config import Settings
 from fanfold_server.errors import Exhausted, Unavailable
 from fanfold_server.model import SEQUENCE_BITS
@@ -89,7 +89,7 @@ class Watchers:
         # Nothing would wake a watcher when a deleted post's card expires.
         for position in deleted_posts:
             self._caches.lru.put(position, TOMBSTONE, time.monotonic())
-        packed, writers, readers = _pack(authors), set(authors), set(user_ids)
+        packed, writers, readers = pack_authors(authors), set(authors), set(user_ids)
         for watcher in self._watchers:
             if touched is None or watcher.user_id in readers:
                 watcher.follows = None
@@ -122,8 +122,4 @@ class Watchers:
         follows = await self._caches.viewer_records.exact_follows(viewer)
         if follows is None:
             follows = set((await self._caches.viewers.stored(user_id)).authors)
-        return _pack(sorted(follows))
-
-
-def _pack(authors: list[int]) -> bytes:
-    return struct.pack(f">{len(authors)}I", *authors)
+        return pack_authors(sorted(follows))
