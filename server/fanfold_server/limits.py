@@ -33,13 +33,14 @@ def check_sizes(content: Content) -> None:
     size = len(storable("text", text, MAX_TEXT_BYTES).encode()) + len(payload)
     if len(payload) > MAX_PAYLOAD_BYTES:
         raise InvalidArgument("payload", f"must be at most {MAX_PAYLOAD_BYTES:,} bytes")
-    size += sum(len(f"{it.url}{it.content_type}{it.alt_text}".encode()) for it in attachments)
-    size += sum(_upload_allowance(it) for it in attachments if it.upload_id)
+    size += sum(map(_size_of, attachments))
     if size > MAX_CONTENT_BYTES:
         problem = f"must keep text, payload and attachments to {MAX_CONTENT_BYTES:,} bytes in all"
         raise InvalidArgument("attachments" if attachments else "payload", problem)
 
 
-def _upload_allowance(upload: Attachment) -> int:
-    """The part of it that is not counted yet, so that an upload weighs the same in any state."""
-    return _UPLOAD_BYTES - len(f"{upload.url}{upload.content_type}".encode())
+def _size_of(it: Attachment) -> int:
+    """An upload weighs the same in any state."""
+    if it.upload_id:
+        return _UPLOAD_BYTES + len(it.alt_text.encode())
+    return len(f"{it.url}{it.thumbnail_url}{it.content_type}{it.alt_text}".encode())

@@ -1,6 +1,7 @@
 """BatchWrite, and WaitForFanout."""
 
 import asyncio
+from itertools import count
 
 from grpc import StatusCode
 
@@ -66,10 +67,9 @@ async def test_waiting_for_fan_out_ends_only_once_the_jobs_have_run(site):
 
 async def test_waiting_for_fan_out_ends_while_others_keep_writing(api):
     async def keep_writing():
-        while True:
-            await api.post("busy")
-            await api.react("busy", "rye")
-            await api.call("Unreact", user_id="busy", post_id="rye")
+        for n in count():
+            await api.react("fan", f"busy-{n}", source_version=1)
+            await api.post("busy", f"busy-{n}", source_version=0)
 
     await api.follow("reader", "bakery")
     await api.home("reader")

@@ -1,5 +1,7 @@
 """ImportRecords and ExportRecords."""
 
+import json
+
 import pytest
 
 from fanfold import AsyncClient
@@ -127,7 +129,6 @@ async def test_a_bad_record_is_refused_alone_with_its_reason(api):
             post("good"),
             post("good"),
             post("taken"),
-            post("late", "gone"),
             post("orphan", reply_to_post_id="absent"),
             post("future", second=2**32),
             post("shared", "fan", **repost),
@@ -137,10 +138,39 @@ async def test_a_bad_record_is_refused_alone_with_its_reason(api):
     targets = "bakery", "reader", "troll", "gone", ""
     follows = await load(api, follows=[pair("reader", target) for target in targets])
 
-    reasons = "POST_ID_TAKEN", "USER_DELETED", "POST_NOT_FOUND", "INVALID_FIELD"
-    assert tally(posts) == (3, 1, dict(enumerate(reasons, 3)) | {8: "ALREADY_REPOSTED"})
+    reasons = "POST_ID_TAKEN", "POST_NOT_FOUND", "INVALID_FIELD"
+    assert tally(posts) == (3, 1, dict(enumerate(reasons, 3)) | {7: "ALREADY_REPOSTED"})
     reasons = "SAME_USER", "BLOCKED", "USER_DELETED", "INVALID_FIELD"
     assert tally(follows) == (1, 0, dict(enumerate(reasons, 1)))
+
+
+async def test_a_deleted_users_post_is_stored_empty_so_that_its_replies_stand(api):
+    await load(api, users=[{"user_id": "gone", "deleted": True}])
+
+    await load(api, posts=[post("theirs", "gone"), post("re", second=2, reply_to_post_id="theirs")])
+
+    stored = [(it.post_id, it.text, it.deleted) for it in await export(api, "posts")]
+    assert stored == [("theirs", "", True), ("re", "Text", False)]
+
+
+async def test_uploads_are_exported_as_what_they_serve(site, api):
+    served = {"url": "https://cdn.example/v", "thumbnail_url": "https://cdn.example/t"}
+    uploads = {
+        "video": {"state": "ready", "duration_ms": 5_000, **served},
+        "broken": {"state": "failed", "failure": "corrupt"},
+    }
+    for post_id, upload in uploads.items():
+        await api.reply("fan", await api.post("bakery", post_id), f"re-{post_id}")
+        stored = json.dumps([{"upload_id": post_id, "content_type": "video/mp4", **upload}])
+        change = "UPDATE fanfold.posts SET text = '', attachments = $2 WHERE post_id = $1"
+        await site.sql.execute(change, post_id, stored)
+
+    empty = await site.start_another()
+    assert tally(await load(empty, posts=await export(api, "posts"))) == (4, 0, {})
+
+    (video,) = (await empty.call("GetPost", post_id="video")).post.attachments
+    assert (video.url, video.thumbnail_url, video.duration.seconds) == (*served.values(), 5)
+    assert await empty.profile("fan") == ["re-broken", "re-video"]
 
 
 async def test_a_dry_run_stores_nothing(site, api):
@@ -162,7 +192,7 @@ async def test_a_resumed_import_passes_over_its_batches_until_it_has_ended(site,
     assert (await load(api, named, follows=follows)).loaded == 1
 
 
-async def test_a_snapshot_never_undoes_the_versioned_writes_that_came_before_it(api):
+async def test_an_import_does_not_bring_back_what_versioned_writes_have_ended(api):
     await load(api, posts=[post("liked")])
     await api.unfollow("reader", "bakery", source_version=1)
     await api.relate("Unblock", "reader", "friend", source_version=2)

@@ -5,8 +5,11 @@ from itertools import permutations
 import pytest
 
 from fanfold.v1 import feed_pb2 as pb
+from fanfold_server.model import LIVE_LANES
+from fanfold_server.store import clock
 from tests.moving.histories import replay
 from tests.support.site import code_of, refusal
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -57,6 +60,57 @@ async def test_a_create_above_a_delete_brings_the_post_back(api):
     ]
 
     assert await outcomes_in_every_order(api, writes, texts) == {("Second",)}
+
+
+async def test_edits_that_would_leave_a_post_blank_on_the_way_come_to_the_same(api):
+    async def content():
+        post = (await api.call("GetPost", post_id="rye")).post
+        return post.text, post.payload, (await api.call("GetStatus")).held_writes
+
+    writes = [
+        by_bakery("create_post", 1, text="First"),
+        by_bakery("edit_post", 2, payload=b"photo"),
+        by_bakery("edit_post", 3, update_mask={"paths": ["text"]}),
+    ]
+
+    assert await outcomes_in_every_order(api, writes, content) == {("", b"photo", 0)}
+
+
+async def test_a_thread_that_comes_last_reply_first_is_whole_after_the_wait(api):
+    names = [f"post-{n}" for n in range(8)]
+    thread = [
+        write(
+            "create_post", n, author_id="bakery", post_id=name, text="Hi", reply_to_post_id=parent
+        )
+        for n, (name, parent) in enumerate(zip(names, ["", *names], strict=False))
+    ]
+
+    await replay(api, thread[::-1])
+    await api.call("WaitForFanout")
+
+    assert await api.profile("bakery") == names[::-1]
+
+
+async def test_held_writes_that_wait_for_their_job_do_not_hold_up_refreshes(site):
+    api = await site.start(worker_lanes=LIVE_LANES)
+    await api.react("fan", "rye", source_version=2)
+    await api.post("bakery", "rye", source_version=1)
+    async with api.parts.caches.database.connection() as connection:
+        now = await clock.next_position(connection)
+
+    await eventually(lambda: api.parts.caches.horizon.watermark > now)
+
+    assert (await api.call("GetStatus")).held_writes == 1
+
+
+async def test_an_upload_is_refused_before_it_is_held_on_a_server_with_no_bucket(api):
+    fields = {"author_id": "bakery", "post_id": "re", "attachments": [{"upload_id": "photo"}]}
+
+    for call in (
+        api.call("CreatePost", reply_to_post_id="absent", source_version=1, **fields),
+        api.call("EditPost", source_version=2, **fields),
+    ):
+        assert await code_of(call) == "FAILED_PRECONDITION"
 
 
 async def test_a_request_to_follow_is_judged_by_the_privacy_at_its_own_version(api):

@@ -38,7 +38,8 @@ const (
 	// Mutes.
 	RecordKind_RECORD_KIND_MUTES RecordKind = 4
 	// Posts, the deleted ones too, oldest first. An upload is given as the file that is served, once
-	// it is ready.
+	// it is ready, and a post with nothing but failed uploads as deleted. A back-dated reply can come
+	// before its parent: import it again afterwards.
 	RecordKind_RECORD_KIND_POSTS RecordKind = 5
 	// Reactions.
 	RecordKind_RECORD_KIND_REACTIONS RecordKind = 6
@@ -681,11 +682,12 @@ type ImportedPost struct {
 	RepostOfPostId string `protobuf:"bytes,6,opt,name=repost_of_post_id,json=repostOfPostId,proto3" json:"repost_of_post_id,omitempty"`
 	// The app's own bytes.
 	Payload []byte `protobuf:"bytes,7,opt,name=payload,proto3" json:"payload,omitempty"`
-	// Files on the app's CDN.
+	// Files on the app's CDN. Here they may have a `thumbnail_url` and a `duration`.
 	Attachments []*Attachment `protobuf:"bytes,8,rep,name=attachments,proto3" json:"attachments,omitempty"`
 	// When it was last edited, if it was.
 	EditTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=edit_time,json=editTime,proto3" json:"edit_time,omitempty"`
-	// It is stored without its content, so that its ID stays taken and its replies stand.
+	// It is stored without its content, so that its ID stays taken and its replies stand. So is a
+	// deleted user's post. No later write brings it back.
 	Deleted bool `protobuf:"varint,10,opt,name=deleted,proto3" json:"deleted,omitempty"`
 	// Orders the posts of one millisecond: from 0 to 1,048,575. When absent, it comes from the rest of
 	// `create_time`, and then from `post_id`.

@@ -48,7 +48,8 @@ type AdminServiceClient interface {
 	ImportFollows(ctx context.Context, in *ImportFollowsRequest, opts ...grpc.CallOption) (*ImportFollowsResponse, error)
 	// Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
 	// repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
-	// bear on are rebuilt on their next read. A record never undoes a write with a `source_version`.
+	// bear on are rebuilt on their next read. Import before you replay a change log; importing
+	// again then undoes no write that had a `source_version`.
 	ImportRecords(ctx context.Context, in *ImportRecordsRequest, opts ...grpc.CallOption) (*ImportRecordsResponse, error)
 	// Pages through the records of one kind, as ImportRecords takes them. It is no snapshot.
 	ExportRecords(ctx context.Context, in *ExportRecordsRequest, opts ...grpc.CallOption) (*ExportRecordsResponse, error)
@@ -219,7 +220,8 @@ type AdminServiceServer interface {
 	ImportFollows(context.Context, *ImportFollowsRequest) (*ImportFollowsResponse, error)
 	// Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
 	// repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
-	// bear on are rebuilt on their next read. A record never undoes a write with a `source_version`.
+	// bear on are rebuilt on their next read. Import before you replay a change log; importing
+	// again then undoes no write that had a `source_version`.
 	ImportRecords(context.Context, *ImportRecordsRequest) (*ImportRecordsResponse, error)
 	// Pages through the records of one kind, as ImportRecords takes them. It is no snapshot.
 	ExportRecords(context.Context, *ExportRecordsRequest) (*ExportRecordsResponse, error)

@@ -16,7 +16,7 @@ def post_message(post: Post) -> feed_pb2.Post:
         author_id=post.author_id,
         text=text,
         payload=payload,
-        attachments=map(_attachment_message, attachments),
+        attachments=map(attachment_message, attachments),
         reply_to_post_id=post.reply_to.post_id if post.reply_to else "",
         repost_of_post_id=post.repost_of.post_id if post.repost_of else "",
     )
@@ -29,27 +29,28 @@ def post_message(post: Post) -> feed_pb2.Post:
 
 
 def upload_message(upload: Upload) -> feed_pb2.Upload:
-    attachment = _attachment_message(upload.attachment())
+    attachment = attachment_message(upload.attachment())
     return feed_pb2.Upload(
         upload_id=upload.upload_id, state=attachment.state, attachment=attachment
     )
 
 
-def _attachment_message(attachment: Attachment) -> feed_pb2.Attachment:
+def attachment_message(attachment: Attachment) -> feed_pb2.Attachment:
     message = feed_pb2.Attachment(
         url=attachment.url,
         content_type=attachment.content_type,
         width=attachment.width,
         height=attachment.height,
         alt_text=attachment.alt_text,
+        thumbnail_url=attachment.thumbnail_url,
     )
+    if attachment.duration_ms:
+        message.duration.FromMilliseconds(attachment.duration_ms)
     if attachment.upload_id:
-        message.upload_id, message.thumbnail_url = attachment.upload_id, attachment.thumbnail_url
+        message.upload_id = attachment.upload_id
         message.state = feed_pb2.UploadState.Value(f"UPLOAD_STATE_{attachment.state.upper()}")
         if failure := attachment.failure:
             message.failure = feed_pb2.UploadFailure.Value(f"UPLOAD_FAILURE_{failure.upper()}")
-        if attachment.duration_ms:
-            message.duration.FromMilliseconds(attachment.duration_ms)
     return message
 
 

@@ -5,6 +5,7 @@ import struct
 from asyncpg import Record
 
 from fanfold.v1.admin_pb2 import ExportRecordsResponse, ImportedPost, Records
+from fanfold_server.cache.wire import attachment_message
 from fanfold_server.config import Settings
 from fanfold_server.errors import NotFound
 from fanfold_server.model import SEQUENCE_BITS, Post, milliseconds_of
@@ -113,30 +114,24 @@ async def _add_posts(
 
 
 def _post(post: Post) -> ImportedPost:
+    text, payload, attachments = post.content
+    has_failed = attachments and all(it.failure for it in attachments) and not (text or payload)
     message = ImportedPost(
         post_id=post.post_id,
         author_id=post.author_id,
         reply_to_post_id=post.reply_to.post_id if post.reply_to else "",
         repost_of_post_id=post.repost_of.post_id if post.repost_of else "",
-        deleted=post.deleted,
+        deleted=post.deleted or bool(has_failed),
         sequence=post.position % (1 << SEQUENCE_BITS),
     )
     message.create_time.FromMilliseconds(milliseconds_of(post.position))
-    if post.deleted:
+    if message.deleted:
         return message
     if post.edit_time:
         message.edit_time.FromDatetime(post.edit_time)
-    served = post.content._replace(
-        attachments=tuple(it for it in post.content.attachments if it.url)
-    )
+    message.text, message.payload = text, payload
+    served = [it for it in attachments if it.url]
     # Left blank it could pass for a repost. With its unready uploads, an import refuses it by name.
-    message.text, message.payload, attachments = post.content if served.is_blank else served
-    for it in attachments:
-        message.attachments.add(
-            url=it.url,
-            content_type=it.content_type,
-            width=it.width,
-            height=it.height,
-            alt_text=it.alt_text,
-        )
+    kept = served if served or text or payload else attachments
+    message.attachments.extend(attachment_message(it._replace(upload_id="")) for it in kept)
     return message

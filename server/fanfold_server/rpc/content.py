@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from fanfold.v1 import admin_pb2, feed_pb2
 from fanfold_server.errors import InvalidArgument
@@ -13,6 +14,7 @@ from fanfold_server.rpc.validate import at_most, optional_id, past, required_id
 _CLOCK_SKEW_SECONDS = 60
 _MAX_URL_BYTES = 2_048
 _MAX_TYPE_BYTES = 255
+_MAX_DURATION_MS = 86_400_000
 # Clients put it in pages, so no other scheme gets in.
 _URL = re.compile(r"https?://[^/?#\s\x00-\x1f\x7f][^\s\x00-\x1f\x7f]*", re.IGNORECASE)
 _MEDIA_TYPE = re.compile(r"[\w!#$&^.+-]+/[\w!#$&^.+-]+( *;[ -~]*)?", re.ASCII)
@@ -20,7 +22,11 @@ _MEDIA_TYPE = re.compile(r"[\w!#$&^.+-]+/[\w!#$&^.+-]+( *;[ -~]*)?", re.ASCII)
 
 def draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft:
     bare = bare_draft(request)
-    content = Content(request.text, request.payload, _attachments(request.attachments))
+    attachments = _attachments(request.attachments)
+    if isinstance(request, admin_pb2.ImportedPost):
+        both = enumerate(zip(attachments, request.attachments, strict=True))
+        attachments = tuple(_with_preview(f"attachments[{at}]", *each) for at, each in both)
+    content = Content(request.text, request.payload, attachments)
     is_repost = content.is_blank and bare.repost_of_post_id and not bare.reply_to_post_id
     return bare if is_repost else bare._replace(content=whole(content))
 
@@ -38,7 +44,7 @@ def bare_draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> 
     return Draft(author_id, post_id, Content(), parent, original, microseconds)
 
 
-def changes(request: feed_pb2.EditPostRequest) -> dict[str, object]:
+def changes(request: feed_pb2.EditPostRequest) -> dict[str, Any]:
     """The fields of the content that an edit replaces."""
     given = Content(request.text, request.payload, _attachments(request.attachments))
     check_sizes(given)
@@ -62,8 +68,7 @@ def _attachment(field: str, given: feed_pb2.Attachment) -> Attachment:
     alt_text = storable(f"{field}.alt_text", given.alt_text, MAX_TEXT_BYTES)
     if upload_id := optional_id(f"{field}.upload_id", given.upload_id):
         return Attachment(upload_id=upload_id, alt_text=alt_text)
-    if not _URL.fullmatch(storable(f"{field}.url", given.url, _MAX_URL_BYTES)):
-        raise InvalidArgument(f"{field}.url", "must be an http or https URL, with no white space")
+    _check_url(f"{field}.url", given.url)
     content_type = storable(f"{field}.content_type", given.content_type, _MAX_TYPE_BYTES)
     if not _MEDIA_TYPE.fullmatch(content_type):
         raise InvalidArgument(f"{field}.content_type", "must be a media type, such as image/jpeg")
@@ -71,3 +76,19 @@ def _attachment(field: str, given: feed_pb2.Attachment) -> Attachment:
         if getattr(given, side) < 0:
             raise InvalidArgument(f"{field}.{side}", "must not be negative")
     return Attachment(given.url, content_type, given.width, given.height, alt_text)
+
+
+def _with_preview(field: str, checked: Attachment, given: feed_pb2.Attachment) -> Attachment:
+    """What was an upload where it was exported keeps its thumbnail and its length."""
+    if not (given.thumbnail_url or given.HasField("duration")):
+        return checked
+    if given.thumbnail_url:
+        _check_url(f"{field}.thumbnail_url", given.thumbnail_url)
+    if not 0 <= (milliseconds := given.duration.ToMilliseconds()) <= _MAX_DURATION_MS:
+        raise InvalidArgument(f"{field}.duration", "must be from 0 to 24 hours")
+    return checked._replace(thumbnail_url=given.thumbnail_url, duration_ms=milliseconds)
+
+
+def _check_url(field: str, url: str) -> None:
+    if not _URL.fullmatch(storable(field, url, _MAX_URL_BYTES)):
+        raise InvalidArgument(field, "must be an http or https URL, with no white space")

@@ -6,11 +6,11 @@ from fanfold.v1 import feed_pb2 as pb
 from fanfold_server.cache.wire import post_message
 from fanfold_server.config import Settings
 from fanfold_server.errors import InvalidArgument
-from fanfold_server.model import Post
+from fanfold_server.model import Content, Post
 from fanfold_server.read.posts import PostReads
 from fanfold_server.rpc import content, validate
 from fanfold_server.rpc.validate import optional_id, required_id, version_of
-from fanfold_server.write.posts import PostWrites
+from fanfold_server.write.posts import PostWrites, require_a_bucket_for
 from fanfold_server.write.reactions import ReactionWrites
 from fanfold_server.write.replayed.posts import ReplayedPosts
 from fanfold_server.write.replayed.signals import ReplayedSignals
@@ -34,16 +34,19 @@ class PostHandlers:
         elif draft.post_id in (draft.reply_to_post_id, draft.repost_of_post_id):
             raise InvalidArgument("post_id", "must not be that of the post which it names")
         else:
+            # Checked here, since a held write is made by a worker, which may have no bucket.
+            require_a_bucket_for(draft.content.upload_ids, self.settings)
             post = await self.replayed_posts.create(draft, version)
         held = pb.Post(post_id=draft.post_id, author_id=draft.author_id) if post is None else None
         return pb.CreatePostResponse(post=post_message(post) if post else held)
 
     async def edit_post(self, request: pb.EditPostRequest) -> pb.EditPostResponse:
-        arguments = *_author_and_post(request), content.changes(request)
+        arguments = *_author_and_post(request), (fields := content.changes(request))
         request_id = optional_id("request_id", request.request_id)
         if (version := version_of(request)) is None:
             post: Post | None = await self.posts.edit(*arguments, request_id)
         else:
+            require_a_bucket_for(Content(**fields).upload_ids, self.settings)
             post = await self.replayed_posts.edit(*arguments, version)
         return pb.EditPostResponse(post=post_message(post) if post else None)
 

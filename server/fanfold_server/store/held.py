@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from fanfold_server.store.database import AWAITED_POST_LOCK, Connection, queries
 
 _SQL = queries("held")
+# What an edit awaits while it would leave its post blank or too large.
+OTHER_EDITS = ""
 
 
 class Kind(StrEnum):
@@ -59,12 +61,26 @@ async def empty(connection: Connection, author: int, post_id: str, up_to_version
     await connection.execute(_SQL["empty"], author, post_id, up_to_version)
 
 
-async def queue_releases(
-    connection: Connection, limit: int, among: Sequence[str] | None = None
-) -> int:
-    """For posts that came by import, or by a write with no version, which looks for none."""
-    status = await connection.execute(_SQL["queue_releases"], limit, among)
-    return int(status.removeprefix("INSERT 0 "))
+async def take_unfit_edits(
+    connection: Connection, author: int, post_id: str
+) -> list[tuple[int, dict[str, Any]]]:
+    """Removes them, and returns each one's version and arguments."""
+    rows = await connection.fetch(_SQL["take_unfit_edits"], author, post_id)
+    return [(version, json.loads(arguments)) for version, arguments in rows]
+
+
+async def queue_releases_among(connection: Connection, post_ids: Sequence[str]) -> None:
+    await connection.execute(_SQL["queue_releases"], post_ids)
+
+
+async def queue_missed_releases(connection: Connection) -> None:
+    """For posts that came by a write with no version, which looks for none."""
+    if awaited := await connection.fetchval(_SQL["sample"]):
+        await queue_releases_among(connection, awaited)
+
+
+async def any_being_released(connection: Connection, held_by_ms: int) -> bool:
+    return bool(await connection.fetchval(_SQL["any_being_released"], held_by_ms))
 
 
 async def count(connection: Connection, up_to: int) -> int:

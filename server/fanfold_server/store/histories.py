@@ -1,12 +1,20 @@
 """The versioned changes of follows, and of accounts' privacy."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from fanfold_server.follow_history import Privacy, Step
+from fanfold_server.follow_history import Outcome, Privacy, Step
 from fanfold_server.model import Account
 from fanfold_server.store.database import Connection, queries
 
 _SQL = queries("histories")
+
+
+class Asker(NamedTuple):
+    number: int
+    user_id: str
+    standing: int
+    steps: list[Step]
 
 
 async def of_follow(connection: Connection, follower: int, followee: int) -> list[Step]:
@@ -19,12 +27,19 @@ async def store_follow(
     await connection.execute(_SQL["store_follow"], follower, followee, *zip(*steps, strict=True))
 
 
-async def asked_from(
-    connection: Connection, followee: int, version: int
-) -> list[tuple[Account, list[Step]]]:
-    """Who asked to follow at this version or later, with all their steps."""
-    rows = await connection.fetch(_SQL["asked_from"], followee, version)
-    return [(Account(*account), [Step(*step) for step in steps]) for *account, steps in rows]
+async def asked_between(
+    connection: Connection, followee: int, first: int, last: int
+) -> list[Asker]:
+    """Who asked to follow at one of these versions."""
+    rows = await connection.fetch(_SQL["asked_between"], followee, first, last)
+    return [Asker(row[0], row[1], row[2], [Step(*step) for step in row[3]]) for row in rows]
+
+
+async def move_askers(
+    connection: Connection, followee: int, moved: Sequence[tuple[Asker, Outcome]]
+) -> None:
+    rows = [(asker.number, asker.user_id, *outcome) for asker, outcome in moved]
+    await connection.execute(_SQL["move_askers"], followee, *zip(*rows, strict=True))
 
 
 async def of_privacy(connection: Connection, account: Account) -> Privacy:

@@ -142,10 +142,6 @@ async def is_unfinished(connection: Connection, below: int, every_lane: bool = F
     return bool(await connection.fetchval(_SQL["is_unfinished"], below, lanes))
 
 
-async def any_will_queue_more(connection: Connection) -> bool:
-    return bool(await connection.fetchval(_SQL["any_will_queue_more"]))
-
-
 async def touched(connection: Connection, since: int, below: int, limit: int) -> Touched | None:
     """What the writes between two positions bear on. None if there were more than `limit`."""
     (row,) = await connection.fetch(_SQL["touched"], since, below, limit + 1)

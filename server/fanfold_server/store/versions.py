@@ -8,6 +8,7 @@ from fanfold_server.store.database import Connection, queries
 _SQL = queries("versions")
 # Below every version.
 NONE = -1
+HIGHEST = 2**63 - 1
 
 
 class Thing(StrEnum):

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable
 
 from fanfold_server.errors import Unavailable
+from fanfold_server.model import milliseconds_of
 from fanfold_server.store import clock, held, jobs
 from fanfold_server.sync.caches import Caches
 
 _MAX_SECONDS = 600
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.002, 0.25
-_RELEASES_AT_ONCE = 2_000
 
 
 class Settling:
@@ -22,8 +22,10 @@ class Settling:
         """Returns how many jobs are set aside."""
         try:
             async with asyncio.timeout(_MAX_SECONDS):
-                while await self._finish_jobs():
-                    pass
+                await self._release_held_writes()
+                # A deleted user's job queues others.
+                for _ in range(2):
+                    await self._finish_jobs()
                 await self._pass_watermark()
         except TimeoutError:
             raise Unavailable(
@@ -34,18 +36,26 @@ class Settling:
         async with self._database.connection() as connection:
             return await jobs.count_set_aside(connection)
 
-    async def _finish_jobs(self) -> bool:
-        """True if those jobs may have queued more."""
+    async def _release_held_writes(self) -> None:
+        """A post that is released may release others, to any depth."""
         async with self._database.connection() as connection:
-            await held.queue_releases(connection, _RELEASES_AT_ONCE)
-            may_queue_more = await jobs.any_will_queue_more(connection)
+            began_ms = milliseconds_of(await clock.next_position(connection))
+            await held.queue_missed_releases(connection)
+        while True:
+            async with self._database.connection() as connection:
+                if not await held.any_being_released(connection, began_ms):
+                    return
+            await self._finish_jobs()
+
+    async def _finish_jobs(self) -> None:
+        async with self._database.connection() as connection:
             mark = await clock.next_position(connection)
         self._wake_worker()
         pause = _FIRST_PAUSE_SECONDS
         while True:
             async with self._database.connection() as connection:
                 if not await jobs.is_unfinished(connection, mark, every_lane=True):
-                    return may_queue_more
+                    return
             pause = await _rest(pause)
 
     async def _pass_watermark(self) -> None:

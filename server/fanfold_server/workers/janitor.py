@@ -12,8 +12,10 @@ _STATEMENTS_PER_SWEEP = 100
 
 
 async def sweep(database: Database) -> None:
+    async with database.connection() as connection:
+        await held.queue_missed_releases(connection)
     purges = jobs.purge, requests.purge, users.purge, fleet.purge, imports.purge
-    for purge in (*purges, uploads.queue_sweeps, held.queue_releases):
+    for purge in (*purges, uploads.queue_sweeps):
         for _ in range(_STATEMENTS_PER_SWEEP):
             async with database.connection() as connection:
                 if await purge(connection, _ROWS_PER_STATEMENT) < _ROWS_PER_STATEMENT:

@@ -43,7 +43,11 @@ class PostWrites(Writes):
             if change.is_new:
                 if post.deleted:
                     raise PostNotFound
-                post = await edit_content(change, post, changes, self.settings)
+                new_ids = {*post.content._replace(**changes).upload_ids} - {
+                    *post.content.upload_ids
+                }
+                require_a_bucket_for(() if post.is_repost else new_ids, self.settings)
+                post = await edit_content(change, post, changes)
         await self._show(self.caches.posts.show_edit(post.position))
         return post
 
@@ -130,13 +134,10 @@ def require_a_bucket_for(upload_ids: Collection[str], settings: Settings) -> Non
         raise MediaNotConfigured
 
 
-async def edit_content(
-    change: Change, post: Post, fields: Mapping[str, Any], settings: Settings
-) -> Post:
+async def edit_content(change: Change, post: Post, fields: Mapping[str, Any]) -> Post:
     if post.is_repost:
         raise FailedPrecondition("IS_A_REPOST", "a repost has no content to edit")
     content = limits.whole(post.content._replace(**fields))
-    require_a_bucket_for({*content.upload_ids} - {*post.content.upload_ids}, settings)
     content = await uploads.attach(change.connection, post, content)
     if content == post.content:
         return post

@@ -41,7 +41,8 @@ class _RecordKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     """Mutes."""
     RECORD_KIND_POSTS: _RecordKind.ValueType  # 5
     """Posts, the deleted ones too, oldest first. An upload is given as the file that is served, once
-    it is ready.
+    it is ready, and a post with nothing but failed uploads as deleted. A back-dated reply can come
+    before its parent: import it again afterwards.
     """
     RECORD_KIND_REACTIONS: _RecordKind.ValueType  # 6
     """Reactions."""
@@ -61,7 +62,8 @@ RECORD_KIND_MUTES: RecordKind.ValueType  # 4
 """Mutes."""
 RECORD_KIND_POSTS: RecordKind.ValueType  # 5
 """Posts, the deleted ones too, oldest first. An upload is given as the file that is served, once
-it is ready.
+it is ready, and a post with nothing but failed uploads as deleted. A back-dated reply can come
+before its parent: import it again afterwards.
 """
 RECORD_KIND_REACTIONS: RecordKind.ValueType  # 6
 """Reactions."""
@@ -354,7 +356,9 @@ class ImportedPost(google.protobuf.message.Message):
     payload: builtins.bytes
     """The app's own bytes."""
     deleted: builtins.bool
-    """It is stored without its content, so that its ID stays taken and its replies stand."""
+    """It is stored without its content, so that its ID stays taken and its replies stand. So is a
+    deleted user's post. No later write brings it back.
+    """
     sequence: builtins.int
     """Orders the posts of one millisecond: from 0 to 1,048,575. When absent, it comes from the rest of
     `create_time`, and then from `post_id`.
@@ -365,7 +369,7 @@ class ImportedPost(google.protobuf.message.Message):
 
     @property
     def attachments(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[fanfold.v1.feed_pb2.Attachment]:
-        """Files on the app's CDN."""
+        """Files on the app's CDN. Here they may have a `thumbnail_url` and a `duration`."""
 
     @property
     def edit_time(self) -> google.protobuf.timestamp_pb2.Timestamp:

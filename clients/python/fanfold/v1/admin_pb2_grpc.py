@@ -121,7 +121,8 @@ class AdminServiceServicer(object):
     def ImportRecords(self, request, context):
         """Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
         repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
-        bear on are rebuilt on their next read. A record never undoes a write with a `source_version`.
+        bear on are rebuilt on their next read. Import before you replay a change log; importing
+        again then undoes no write that had a `source_version`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

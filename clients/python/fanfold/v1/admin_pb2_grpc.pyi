@@ -43,7 +43,8 @@ class AdminServiceStub:
     ]
     """Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
     repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
-    bear on are rebuilt on their next read. A record never undoes a write with a `source_version`.
+    bear on are rebuilt on their next read. Import before you replay a change log; importing
+    again then undoes no write that had a `source_version`.
     """
 
     ExportRecords: grpc.UnaryUnaryMultiCallable[
@@ -135,7 +136,8 @@ class AdminServiceAsyncStub:
     ]
     """Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
     repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
-    bear on are rebuilt on their next read. A record never undoes a write with a `source_version`.
+    bear on are rebuilt on their next read. Import before you replay a change log; importing
+    again then undoes no write that had a `source_version`.
     """
 
     ExportRecords: grpc.aio.UnaryUnaryMultiCallable[
@@ -233,7 +235,8 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[fanfold.v1.admin_pb2.ImportRecordsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.ImportRecordsResponse]]:
         """Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
         repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
-        bear on are rebuilt on their next read. A record never undoes a write with a `source_version`.
+        bear on are rebuilt on their next read. Import before you replay a change log; importing
+        again then undoes no write that had a `source_version`.
         """
 
     @abc.abstractmethod

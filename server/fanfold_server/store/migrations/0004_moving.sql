@@ -30,6 +30,7 @@ CREATE TABLE fanfold.privacy_changes (
 -- Writes with a version that came ahead of a post that they name.
 CREATE TABLE fanfold.held_writes (
     version bigint NOT NULL,
+    hold_ms bigint NOT NULL DEFAULT fanfold.wall_ms(),
     actor integer NOT NULL,
     -- Rises each time that it is held again.
     turn integer NOT NULL DEFAULT 0,

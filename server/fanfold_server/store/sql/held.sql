@@ -1,4 +1,5 @@
--- An edit also waits for a deleted post that may come back.
+-- An edit also waits for a deleted post that may come back. One that awaits no post waits for
+-- other edits.
 
 -- name: lock
 SELECT pg_advisory_xact_lock($1, hashtext($2))
@@ -26,21 +27,39 @@ WHERE (awaited, actor, kind, post_id, version, turn) = ($1, $2, $3, $4, $5, $6)
 -- name: empty
 SELECT fanfold.empty_held_writes($1, $2, $3)
 
+-- name: take_unfit_edits
+DELETE FROM fanfold.held_writes WHERE awaited = '' AND actor = $1 AND kind = 'edit' AND post_id = $2
+RETURNING version, arguments
+
+-- name: sample
+-- All of a small table, and 2 MB of a large one.
+SELECT ARRAY(
+    SELECT DISTINCT awaited FROM fanfold.held_writes
+    TABLESAMPLE SYSTEM (least(100, 2e8 / greatest(1, pg_relation_size('fanfold.held_writes'))))
+)
+
 -- name: queue_releases
 INSERT INTO fanfold.jobs (position, lane, kind, subject)
-SELECT fanfold.next_position(), 'follow', 'release', jsonb_build_object('post_id', awaited)
-FROM (
-    SELECT DISTINCT awaited FROM fanfold.held_writes
-    WHERE ($2::text[] IS NULL OR awaited = ANY ($2)) AND (
-        SELECT NOT (kind = 'edit' AND restorable) FROM fanfold.posts WHERE post_id = awaited
-    ) AND awaited NOT IN (
-        SELECT subject ->> 'post_id' FROM fanfold.jobs
-        WHERE state = 'pending' AND lane = 'follow' AND jobs.kind = 'release'
-        UNION ALL
-        SELECT subject ->> 'post_id' FROM fanfold.jobs WHERE state = 'set_aside' AND jobs.kind = 'release'
-    )
-    LIMIT $1
-) AS arrived
+SELECT fanfold.next_position(), 'reaction', 'release', jsonb_build_object('post_id', arrived)
+FROM unnest($1::text[]) AS arrived
+WHERE (
+    SELECT (SELECT true FROM fanfold.held_writes
+            WHERE awaited = arrived AND NOT (kind = 'edit' AND restorable) LIMIT 1)
+    FROM fanfold.posts WHERE post_id = arrived
+) AND arrived NOT IN (
+    SELECT subject ->> 'post_id' FROM fanfold.jobs
+    WHERE state = 'pending' AND lane = 'reaction' AND kind = 'release'
+    UNION ALL
+    SELECT subject ->> 'post_id' FROM fanfold.jobs WHERE state = 'set_aside' AND kind = 'release'
+)
+
+-- name: any_being_released
+SELECT true FROM fanfold.jobs
+WHERE state = 'pending' AND lane = 'reaction' AND kind = 'release' AND (
+    SELECT true FROM fanfold.held_writes
+    WHERE awaited = subject ->> 'post_id' AND hold_ms <= $1 LIMIT 1
+)
+LIMIT 1
 
 -- name: count
 SELECT count(*) FROM (SELECT FROM fanfold.held_writes LIMIT $1) AS some_writes

@@ -117,10 +117,6 @@ SELECT count(*) FROM fanfold.jobs WHERE state = 'set_aside'
 SELECT true FROM fanfold.jobs
 WHERE state = 'pending' AND lane = ANY ($2::text[]) AND position + 0 < $1 LIMIT 1
 
--- name: any_will_queue_more
-SELECT true FROM fanfold.jobs
-WHERE state = 'pending' AND lane IN ('follow', 'account') AND kind IN ('release', 'account') LIMIT 1
-
 -- name: touched
 SELECT count(*),
        coalesce(array_agg(DISTINCT author) FILTER (WHERE author IS NOT NULL), '{}'),

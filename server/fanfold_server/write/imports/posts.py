@@ -8,7 +8,6 @@ from fanfold_server.errors import (
     PostIdTaken,
     PostNotFound,
     TimeIsFull,
-    UserDeleted,
 )
 from fanfold_server.model import Content, JobKind
 from fanfold_server.records import PostRecord
@@ -36,7 +35,7 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
     routed = [it._replace(pulled=True) if it.author in pulled else it for it in rows.values()]
     counted = await imports.add_posts(connection, routed)
     batch.tally.loaded = len(rows)
-    await held.queue_releases(connection, len(rows), [row.post_id for row in routed])
+    await held.queue_releases_among(connection, [row.post_id for row in routed])
     live = {at: row for at, row in rows.items() if not row.deleted}
     await batch.add_job(
         JobKind.IMPORTED_POSTS,
@@ -62,8 +61,6 @@ def _new(
         if post_id in owners:
             if owners[post_id] != abs(author):
                 batch.tally.refuse(at, PostIdTaken())
-        elif author < 0 and not record.deleted:
-            batch.tally.refuse(at, UserDeleted("author_id"))
         else:
             owners[post_id], new[at] = abs(author), record
     return new
@@ -92,7 +89,7 @@ async def _placed(
         elif (position := positions[at]) is None:
             batch.tally.refuse(at, TimeIsFull())
         else:
-            rows[at] = row = _row(records[at], position, abs(authors[draft.author_id]), known)
+            rows[at] = row = _row(records[at], position, authors[draft.author_id], known)
             itself = KnownPost(row.author, position, row.author)
             known[draft.post_id] = known[draft.repost_of_post_id] if row.is_repost else itself
             ready.extend(child for child, _ in waiting.pop(draft.post_id, ()))
@@ -103,9 +100,10 @@ async def _placed(
 
 
 def _row(record: PostRecord, position: int, author: int, known: Mapping[str, KnownPost]) -> PostRow:
-    draft = record.draft
+    # A deleted user's post is stored as deleted, so that others' replies to it stand.
+    draft, deleted, author = record.draft, record.deleted or author < 0, abs(author)
     parent, original = known.get(draft.reply_to_post_id), known.get(draft.repost_of_post_id)
-    text, payload, attachments = Content() if record.deleted else draft.content
+    text, payload, attachments = Content() if deleted else draft.content
     return PostRow(
         position=position,
         author=author,
@@ -119,7 +117,7 @@ def _row(record: PostRecord, position: int, author: int, known: Mapping[str, Kno
         repost_of=original.subject if original else None,
         # A deleted quote has no content either, and its replies must stay its own.
         is_repost=draft.content.is_blank and not record.deleted,
-        deleted=record.deleted,
+        deleted=deleted,
         restorable=False,
         edit_microseconds=record.edit_microseconds,
     )

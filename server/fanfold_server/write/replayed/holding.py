@@ -31,7 +31,8 @@ async def release_for(change: Change, post_id: str) -> None:
     """For a post that this change has stored or brought back."""
     await held.lock(change.connection, post_id)
     if await held.exists(change.connection, post_id):
-        await change.add_job(Lane.FOLLOW, JobKind.RELEASE, post_id=post_id)
+        # There may be thousands, and this lane does not hold the watermark back.
+        await change.add_job(Lane.REACTION, JobKind.RELEASE, post_id=post_id)
 
 
 def to_json(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 
-from fanfold_server.follow_history import Move, Outcome, Standing, Step, outcome, worth_keeping
+from fanfold_server.follow_history import (
+    Move,
+    Outcome,
+    Privacy,
+    Standing,
+    Step,
+    outcome,
+    worth_keeping,
+)
 from fanfold_server.model import Account, Hide, JobKind, Lane
 from fanfold_server.store import follows, hides, histories, versions
 from fanfold_server.store.versions import Thing
@@ -48,7 +56,7 @@ class ReplayedPeople(AccountWrites):
                 return change.user
             account, moved = await self._set_private(change, private, version)
         await self._show(self._apply(user_id))
-        await self._show(self.caches.viewers.forget(moved))
+        await self._show(self.caches.fanout.reset(moved))
         return account
 
     def _pair(self, user_id: str, target_id: str = "") -> AbstractAsyncContextManager[Change]:
@@ -87,15 +95,27 @@ class ReplayedPeople(AccountWrites):
         if private != account.private and all(version > other for other, _ in old.changes):
             await store_account(change, account := account._replace(private=private))
 
-        new, moved = await histories.of_privacy(connection, account), []
-        for follower, steps in await histories.asked_from(connection, account.number, version):
-            before, after = outcome(steps, old), outcome(steps, new)
-            if after != before and before.standing == await follows.standing(
-                connection, follower.number, account.number
-            ):
-                await _bring_about(change, follower, account, before, after)
-                moved.append(follower.user_id)
-        return account, moved
+        if private == old.at(version):
+            return account, []
+        return account, await _judge_asks_again(change, account, old, version)
+
+
+async def _judge_asks_again(
+    change: Change, account: Account, old: Privacy, version: int
+) -> list[str]:
+    """Those from this version up to the account's next change. Returns whose have moved."""
+    connection, moved = change.connection, []
+    new = await histories.of_privacy(connection, account)
+    last = next((later - 1 for later, _ in old.changes if later > version), versions.HIGHEST)
+    for asker in await histories.asked_between(connection, account.number, version, last):
+        before, after = outcome(asker.steps, old), outcome(asker.steps, new)
+        if asker.standing == before.standing != after.standing:
+            moved.append((asker, after))
+    user_ids = [asker.user_id for asker, _ in moved]
+    if moved:
+        await histories.move_askers(connection, account.number, moved)
+        await change.add_job(Lane.IMPORT, JobKind.RESET, user_ids=user_ids)
+    return user_ids
 
 
 async def _bring_about(

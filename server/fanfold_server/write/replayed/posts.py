@@ -9,19 +9,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from fanfold_server.errors import PostIdTaken
-from fanfold_server.model import Content, Draft, JobKind, Lane, Link, Post
+from fanfold_server.model import Draft, JobKind, Lane, Link, Post
 from fanfold_server.store import held, posts, reactions, uploads, versions
 from fanfold_server.store.held import Held, Kind
 from fanfold_server.store.versions import Thing
 from fanfold_server.write.changes import Change
-from fanfold_server.write.posts import edit_content, owned, require_a_bucket_for, routing_of
+from fanfold_server.write.posts import owned, routing_of
+from fanfold_server.write.replayed.content import claim_every_field, set_content
 from fanfold_server.write.replayed.holding import ReplayedWrites, link_or_hold, release_for, to_json
 
 
 class ReplayedPosts(ReplayedWrites):
     async def create(self, draft: Draft, version: int) -> Post | None:
         """None if it is held."""
-        require_a_bucket_for(draft.content.upload_ids, self.settings)
         async with self._acting(draft.author_id) as change:
             stored = await posts.lock(change.connection, draft.post_id)
             if stored:
@@ -53,7 +53,7 @@ class ReplayedPosts(ReplayedWrites):
                 await held.add(connection, write)
             if post.deleted:
                 return None
-            post = await self._set_content(change, post, fields, version)
+            post = await set_content(change, post, fields, version)
         await self._show(self.caches.posts.show_edit(post.position))
         return post
 
@@ -94,7 +94,7 @@ class ReplayedPosts(ReplayedWrites):
         )
         assert post, "the author is stored, and there is no request ID"
         if stands:
-            await _claim_fields(change, post, Content._fields, version)
+            await claim_every_field(change, post, version)
             post = await uploads.attach_to_new(connection, post)
             if authors := [link.author for link in post.links]:
                 half_life_days = self.settings.affinity_half_life_days
@@ -114,19 +114,14 @@ class ReplayedPosts(ReplayedWrites):
             return post
         if not post.deleted:
             fields = draft.content._asdict()
-            return post if reposted else await self._set_content(change, post, fields, version)
+            return post if reposted else await set_content(change, post, fields, version)
         connection = change.connection
-        await _claim_fields(change, post, Content._fields, version)
+        await claim_every_field(change, post, version)
         await posts.restore(connection, post, await uploads.attach(connection, post, draft.content))
         await change.add_job(Lane.LARGE, JobKind.RESTORE, position=post.position)
         await release_for(change, post.post_id)
-        return await posts.at_position(connection, post.position)
-
-    async def _set_content(
-        self, change: Change, post: Post, fields: Mapping[str, Any], version: int
-    ) -> Post:
-        won = await _claim_fields(change, post, list(fields), version)
-        return await edit_content(change, post, {it: fields[it] for it in won}, self.settings)
+        post = await posts.at_position(connection, post.position)
+        return post if reposted else await set_content(change, post, {}, version)
 
 
 async def _links(
@@ -169,16 +164,6 @@ async def _claim_create(change: Change, post_id: str, reposted: Link | None, ver
         undone_at = await versions.highest(connection, author, Thing.UNREPOSTED, reposted.position)
         ended_at = max(ended_at, undone_at)
     return version > ended_at
-
-
-async def _claim_fields(
-    change: Change, post: Post, names: list[str] | tuple[str, ...], version: int
-) -> list[str]:
-    return [
-        name
-        for name in names
-        if await versions.claim(change.connection, post.author, Thing(name), post.post_id, version)
-    ]
 
 
 async def _remove(change: Change, post: Post | None, version: int) -> None:
