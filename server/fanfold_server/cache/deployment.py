@@ -1,17 +1,23 @@
 """Finds out what is behind a Redis URL, and keeps up with its primaries."""
 
+import asyncio
+import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from redis.asyncio.connection import AbstractConnection
 from redis.exceptions import ResponseError
 
 from fanfold_server.cache.commands import Redis
-from fanfold_server.cache.node import Nodes
+from fanfold_server.cache.node import Node, Nodes
 from fanfold_server.cache.redis_url import Address, RedisUrl
 from fanfold_server.cache.topology import OnePrimary, SentinelPrimary, SlotMap
 from fanfold_server.cache.transport import Cluster, Unsharded
-from fanfold_server.errors import SetupError
+from fanfold_server.errors import SetupError, Unavailable
 from fanfold_server.tasks import Background
+
+# For SMISMEMBER.
+OLDEST_REDIS = 6, 2
 
 _REFRESH_SECONDS = 0.2
 _LONE_TIMEOUT_SECONDS = 1
@@ -35,11 +41,11 @@ class Deployment:
         url = self._url
         # Asking is never urgent, and at the start it must outlast a busy machine.
         patience = max(self._given_timeout or 0, _LONE_TIMEOUT_SECONDS)
+        asked = self._nodes(url.connection, patience)
         if url.kind == "sentinel":
             sentinels = self._nodes(url.sentinel_connection, patience)
             self._topology = SentinelPrimary([sentinels[it] for it in url.seeds], url.service)
         else:
-            asked = self._nodes(url.connection, patience)
             if not url.kind and not await self._is_cluster(asked):
                 asked.keep_only(())
                 return self
@@ -48,6 +54,9 @@ class Deployment:
             await self._refresh()
         except ResponseError:
             raise SetupError("a redis+cluster URL names a server that is in no cluster") from None
+        await asyncio.gather(*(_check_if_up(asked[it]) for it in self._topology.first_slots()))
+        if url.kind == "sentinel":
+            asked.keep_only(())
         self._background.repeat("Redis topology", _REFRESH_SECONDS, self._refresh)
         return self
 
@@ -64,6 +73,7 @@ class Deployment:
         server = await nodes[self._url.seeds[0]].fields("INFO")
         if "sentinel_masters" in server:
             raise SetupError("a Redis URL names a Sentinel: write it redis+sentinel://HOST/NAME")
+        _refuse_an_old(server)
         return server.get("cluster_enabled") == "1"
 
     async def _refresh(self) -> None:
@@ -74,3 +84,19 @@ class Deployment:
 
     def _nodes(self, connection: Callable[[Address], AbstractConnection], seconds: float) -> Nodes:
         return Nodes(connection, seconds, self._background)
+
+
+async def _check_if_up(primary: Node) -> None:
+    """A start goes on without a primary that is down."""
+    with suppress(Unavailable):
+        _refuse_an_old(await primary.fields("INFO", "server"))
+
+
+def _refuse_an_old(server: dict[str, str]) -> None:
+    """A proxy may give no version, and is let through."""
+    version = server.get("redis_version", "")
+    if (found := re.match(r"(\d+)\.(\d+)", version)) and (
+        (int(found[1]), int(found[2])) < OLDEST_REDIS
+    ):
+        oldest = ".".join(map(str, OLDEST_REDIS))
+        raise SetupError(f"Fanfold needs Redis {oldest} or later, and found {version}")

@@ -22,6 +22,7 @@ else:
     Connection = asyncpg.Connection
 
 # The first key of each two-key advisory lock. The schema's join_pull_set has 0x46460003.
+# In another schema than the default, schema.py changes the top half.
 MIGRATION_LOCK, BUDGET_LOCK, IMPORT_LOCK = 0x46460001, 0x46460002, 0x46460004
 AWAITED_POST_LOCK = 0x46460005
 
@@ -40,6 +41,7 @@ _OUTAGES = (
     asyncpg.IdleInTransactionSessionTimeoutError,
     asyncpg.LockNotAvailableError,
 )
+_MISLAID_STATEMENTS = asyncpg.DuplicatePreparedStatementError, asyncpg.InvalidSQLStatementNameError
 
 
 def queries(name: str) -> dict[str, str]:
@@ -145,6 +147,11 @@ class Database:
         except BaseException as error:
             # Cleaning up waits for Postgres, which a call that has failed or expired must not.
             self._clean_ups.spawn(self._release(connection, roll_back=in_transaction))
+            if isinstance(error, _MISLAID_STATEMENTS):
+                raise SetupError(
+                    "the pooler in postgres_url does not keep prepared statements. Set "
+                    "postgres_prepares to false, or PgBouncer's max_prepared_statements to 200."
+                ) from None
             if isinstance(error, _OUTAGES) and not isinstance(error, ValueError):
                 raise _outage() from error
             raise

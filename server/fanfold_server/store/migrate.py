@@ -51,8 +51,8 @@ async def migrate(database: Database) -> Installation:
     except (asyncpg.InsufficientPrivilegeError, asyncpg.ReservedNameError) as error:
         raise SetupError(
             f"cannot set up the schema {database.schema}: {error.args[0]}. Create it for this role "
-            f"(CREATE SCHEMA {database.schema} AUTHORIZATION ...), or run `fanfold migrate` as its "
-            "owner."
+            f'(CREATE SCHEMA "{database.schema}" AUTHORIZATION ...), or run `fanfold migrate` as '
+            "its owner."
         ) from None
 
 
