@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from fanfold_loadtest.fleet.redis_server import RedisServer
 from fanfold_server.config import Settings
+from fanfold_server.local.binaries import Bundle, fetched_programs
 from fanfold_server.local.services import embedded_services
 from fanfold_server.logs import configure_logs
 from tests.support.processes import serving
@@ -32,7 +33,8 @@ settings.load_profile("repeatable")
 def urls(tmp_path_factory):
     """One Postgres and one Redis for the whole run, looked after by a loop of their own.
 
-    The variable REDIS picks another build: redis7 or valkey.
+    The variable REDIS picks another build: redis6, redis7 or valkey. POSTGRES picks a major
+    version.
     """
     loop, stack = asyncio.new_event_loop(), AsyncExitStack()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
@@ -43,7 +45,12 @@ def urls(tmp_path_factory):
         lines = f"unixsocket {socket}", "maxmemory 2gb", "maxmemory-policy volatile-ttl"
         stack.enter_context(RedisServer(socket.parent, *lines))
         redis_url = f"unix://{socket}"
-    services = embedded_services(Settings(data_dir=folder, redis_url=redis_url))
+    bin_dir = None
+    if major := os.environ.get("POSTGRES"):
+        assert redis_url, "POSTGRES needs REDIS too, since its folder has no redis-server"
+        packages = (f"postgresql {major}.*",)
+        bin_dir = fetched_programs(Bundle(f"Postgres {major}", f"postgres{major}", packages, ""))
+    services = embedded_services(Settings(data_dir=folder, redis_url=redis_url, bin_dir=bin_dir))
     try:
         started = asyncio.run_coroutine_threadsafe(
             stack.enter_async_context(services), loop
