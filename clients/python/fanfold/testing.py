@@ -24,14 +24,18 @@ def ephemeral_server(*arguments: str) -> Iterator[str]:
     command = [program, "serve", "--ephemeral", "--until-stdin-closes"]
     command += ["--listen", "127.0.0.1:0", *arguments]
     pipe = subprocess.PIPE
-    # Leaving Popen's block closes the server's input, and waits for it to clean up.
+    # Leaving Popen's block waits for the server to clean up.
     with (
         TemporaryFile("w+") as log,
         subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, text=True) as server,
     ):
         assert server.stdout
-        line = server.stdout.readline()
-        if not line.startswith(_READY):
-            log.seek(0)
-            raise RuntimeError(f"the Fanfold server did not start:\n{line}{log.read()}")
-        yield line.removeprefix(_READY).strip()
+        try:
+            line = server.stdout.readline()
+            if not line.startswith(_READY):
+                log.seek(0)
+                raise RuntimeError(f"the Fanfold server did not start:\n{line}{log.read()}")
+            yield line.removeprefix(_READY).strip()
+        finally:
+            # Closing its input is not enough, since a fork of this process holds that open.
+            server.terminate()

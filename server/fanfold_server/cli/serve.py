@@ -9,11 +9,7 @@ from typing import Annotated
 import typer
 
 from fanfold_server.cli.options import Config
-from fanfold_server.cli.signals import (
-    calm_the_collector,
-    run_until_signalled,
-    stop_when_stdin_closes,
-)
+from fanfold_server.cli.signals import calm_the_collector, run_until_signalled
 from fanfold_server.config import Settings, load_settings
 from fanfold_server.errors import SetupError
 from fanfold_server.model import Lane
@@ -77,9 +73,7 @@ def serve(
         embedded=embedded,
         insecure=insecure,
     )
-    if until_stdin_closes:
-        stop_when_stdin_closes()
-    run_until_signalled(_serve(settings, is_ephemeral=ephemeral))
+    run_until_signalled(_serve(settings, is_ephemeral=ephemeral), until_stdin_closes)
 
 
 def worker(
@@ -132,7 +126,7 @@ async def _serve(
         structlog.get_logger().warning(warning, listen=settings.listen)
     async with AsyncExitStack() as stack:
         if is_ephemeral:
-            settings = stack.enter_context(ephemeral(settings))
+            settings = await stack.enter_async_context(ephemeral(settings))
         complete = await stack.enter_async_context(embedded_services(settings))
         if settings.processes > 1:
             address = await stack.enter_async_context(run_processes(complete))

@@ -17,7 +17,7 @@ def calm_the_collector() -> None:
     gc.set_threshold(20_000)
 
 
-def stop_when_stdin_closes() -> None:
+def _stop_when_stdin_closes() -> None:
     """A pipe closes however its writer ends, so a killed test run leaves no server behind."""
 
     def watch() -> None:
@@ -29,7 +29,7 @@ def stop_when_stdin_closes() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def run_until_signalled(work: Coroutine[Any, Any, None]) -> None:
+def run_until_signalled(work: Coroutine[Any, Any, None], until_stdin_closes: bool = False) -> None:
     import uvloop
 
     from fanfold_server.logs import configure_logs
@@ -45,6 +45,8 @@ def run_until_signalled(work: Coroutine[Any, Any, None]) -> None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
                 asyncio.get_running_loop().add_signal_handler(number, stop)
+        if until_stdin_closes:
+            _stop_when_stdin_closes()
         with suppress(asyncio.CancelledError):
             await task
 

@@ -2,18 +2,23 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from fanfold_server.config import Settings
 from fanfold_server.errors import SetupError
 from fanfold_server.local.folders import opened, require_own_dir, try_lock
+from fanfold_server.local.services import clear_up_after_killed_server
 
 _PREFIX = "fanfold-ephemeral-"
 # With no cache in the process, a delete holds when its call returns.
 _FIXED = {"post_lru_seconds": 0, "outbox_cache_seconds": 0, "processes": 1, "run_workers": True}
-_DEFAULTS = {"poll_seconds": 0.02, "refresh_rate": 0, "drain_seconds": 0}
+# Quick to react, and never refusing a test for its pace.
+_DEFAULTS = {
+    **dict.fromkeys(["poll_seconds", "watch_seconds"], 0.02),
+    **dict.fromkeys(["refresh_rate", "overload_seconds", "drain_seconds"], 0),
+}
 
 
 def self_contained(settings: Settings) -> Settings:
@@ -23,9 +28,9 @@ def self_contained(settings: Settings) -> Settings:
     return settings.model_copy(update=unset | own)
 
 
-@contextmanager
-def ephemeral(settings: Settings) -> Iterator[Settings]:
-    _remove_those_of_killed_servers()
+@asynccontextmanager
+async def ephemeral(settings: Settings) -> AsyncIterator[Settings]:
+    await _remove_those_of_killed_servers()
     defaults = {name: it for name, it in _DEFAULTS.items() if name not in settings.model_fields_set}
     folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
     with opened(folder) as lock:
@@ -37,11 +42,16 @@ def ephemeral(settings: Settings) -> Iterator[Settings]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _remove_those_of_killed_servers() -> None:
-    # A folder that is still empty may be about to be locked.
-    for folder in {it.parent for it in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/*")}:
+async def _remove_those_of_killed_servers() -> None:
+    for folder in _used_folders():
         with suppress(OSError, SetupError):
             require_own_dir(folder)
             with opened(folder) as lock:
                 if try_lock(lock):
+                    await clear_up_after_killed_server(folder)
                     shutil.rmtree(folder)
+
+
+def _used_folders() -> set[Path]:
+    """One that is still empty may be about to be locked."""
+    return {it.parent for it in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/*")}

@@ -6,7 +6,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fanfold_server.errors import SetupError
@@ -78,8 +78,8 @@ def short_path_to(folder: Path) -> Iterator[Path]:
     if FIT_FOR_SOCKETS.fullmatch(str(folder)):
         yield folder
         return
-    # Not TMPDIR, which may itself be too long.
-    links = Path(f"/tmp/fanfold-{os.geteuid()}")
+    link = _link_to(folder)
+    links = link.parent
     try:
         make_private_dir(links)
     except SetupError:
@@ -87,7 +87,6 @@ def short_path_to(folder: Path) -> Iterator[Path]:
             f"{folder} can't be used in a socket's address, and {links}, where a shorter name "
             "would go, is not this user's folder. Remove it, or pass a short, plain --data-dir."
         ) from None
-    link = links / hashlib.sha256(os.fsencode(folder)).hexdigest()[:24]
     with opened(links) as descriptor:
         # systemd's cleaner of old temporary files passes over a locked folder.
         fcntl.flock(descriptor, fcntl.LOCK_SH)
@@ -97,3 +96,17 @@ def short_path_to(folder: Path) -> Iterator[Path]:
             yield link
         finally:
             link.unlink(missing_ok=True)
+
+
+def forget_short_path_to(folder: Path) -> None:
+    """For a folder whose server was killed, and will not start again."""
+    link = _link_to(folder)
+    with suppress(FileNotFoundError):
+        require_own_dir(link.parent)
+        link.unlink()
+
+
+def _link_to(folder: Path) -> Path:
+    # Not in TMPDIR, which may itself be too long.
+    name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:24]
+    return Path(f"/tmp/fanfold-{os.geteuid()}", name)

@@ -10,7 +10,7 @@ import asyncio
 import fcntl
 import json
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from pydantic import SecretStr
@@ -20,12 +20,14 @@ from fanfold_server.errors import SetupError
 from fanfold_server.local import postgres, redis
 from fanfold_server.local.binaries import ensure_binaries
 from fanfold_server.local.folders import (
+    forget_short_path_to,
     make_private_dir,
     opened,
     require_own_dir,
     short_path_to,
     try_lock,
 )
+from fanfold_server.local.leftovers import take_over
 from fanfold_server.local.supervisor import Server, supervised
 
 PROGRAMS_BY_SETTING = {"postgres_url": postgres.PROGRAMS, "redis_url": redis.PROGRAMS}
@@ -53,13 +55,22 @@ def attach_to_embedded(settings: Settings) -> Settings:
     if not unset:
         return settings
     _require_embedded(settings)
-    urls = _published_urls(_embedded_dir(settings))
+    urls = _published_urls(_embedded_dir(settings.data_dir))
     if missing := [f"FANFOLD_{name.upper()}" for name in unset if name not in urls]:
         raise SetupError(
             f"set {' and '.join(missing)}, or pass the --data-dir of a running `fanfold serve` "
             f"that started its own. There is none in {settings.data_dir}."
         )
     return _with_urls(settings, {name: urls[name] for name in unset})
+
+
+async def clear_up_after_killed_server(data_dir: Path) -> None:
+    """Ends its children, and removes what it kept outside the data folder."""
+    folder = _embedded_dir(data_dir)
+    for name in (postgres.Postgres.name, redis.Redis.name):
+        with suppress(FileNotFoundError), opened(folder / name) as lock:
+            await take_over(folder / name, lock)
+    forget_short_path_to(folder)
 
 
 def _require_embedded(settings: Settings) -> None:
@@ -69,7 +80,7 @@ def _require_embedded(settings: Settings) -> None:
 
 
 async def _start(settings: Settings, stack: AsyncExitStack) -> dict[str, str]:
-    folder = _embedded_dir(settings)
+    folder = _embedded_dir(settings.data_dir)
     stack.enter_context(_held_alone(folder))
     programs = [program for name in _unset_urls(settings) for program in PROGRAMS_BY_SETTING[name]]
     bin_dir = await asyncio.to_thread(ensure_binaries, settings.bin_dir, programs)
@@ -96,9 +107,9 @@ def _with_urls(settings: Settings, urls: dict[str, str]) -> Settings:
     return settings.model_copy(update={name: SecretStr(url) for name, url in urls.items()})
 
 
-def _embedded_dir(settings: Settings) -> Path:
+def _embedded_dir(data_dir: Path) -> Path:
     # A folder of our own: the data folder may be one whose permissions aren't ours to change.
-    return settings.data_dir.expanduser().resolve() / "embedded"
+    return data_dir.expanduser().resolve() / "embedded"
 
 
 @contextmanager
