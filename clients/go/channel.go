@@ -3,11 +3,17 @@ package fanfold
 import (
 	"context"
 	"io"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
+
+	"fanfold/clients/go/fanfoldv1"
 )
+
+// The server gives up on a backlog after this long.
+const longestWait = 10 * time.Minute
 
 // channel intercepts the calls of the generated stubs. It stands before the connection, and not in
 // it, so as to tell a caller's own options from the connection's defaults.
@@ -21,7 +27,7 @@ type channel struct {
 func (c *channel) Invoke(ctx context.Context, method string, in, out any, opts ...grpc.CallOption) error {
 	if _, ok := ctx.Deadline(); !ok {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, c.config.Timeout)
+		ctx, cancel = context.WithTimeout(ctx, c.timeoutOf(method))
 		defer cancel()
 	}
 	request, requestID := withRequestID(in.(proto.Message))
@@ -36,6 +42,15 @@ func (c *channel) Invoke(ctx context.Context, method string, in, out any, opts .
 			return failure
 		}
 	}
+}
+
+// timeoutOf leaves room for the methods that wait for a backlog, when Timeout is set to suit reads.
+func (c *channel) timeoutOf(method string) time.Duration {
+	switch method {
+	case fanfoldv1.AdminService_WaitForFanout_FullMethodName, fanfoldv1.TestingService_Reset_FullMethodName:
+		return max(c.config.Timeout, longestWait)
+	}
+	return c.config.Timeout
 }
 
 func (c *channel) attempt(ctx context.Context, method string, request, reply proto.Message, opts []grpc.CallOption) *Error {

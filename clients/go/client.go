@@ -11,6 +11,8 @@ import (
 type Client struct {
 	fanfoldv1.FeedServiceClient
 	Admin fanfoldv1.AdminServiceClient
+	// Testing is served only by `fanfold serve --ephemeral`, which package fanfoldtest runs.
+	Testing fanfoldv1.TestingServiceClient
 
 	channel *channel
 	close   func() error
@@ -34,6 +36,7 @@ func New(config Config) (*Client, error) {
 	return &Client{
 		FeedServiceClient: fanfoldv1.NewFeedServiceClient(channel),
 		Admin:             fanfoldv1.NewAdminServiceClient(channel),
+		Testing:           fanfoldv1.NewTestingServiceClient(channel),
 		channel:           channel,
 		close: sync.OnceValue(func() error {
 			close(closed)

@@ -23,6 +23,7 @@ type Config struct {
 	// TLS turns on TLS. An empty one trusts the system's CAs.
 	TLS *tls.Config
 	// Timeout bounds a call whose context has no deadline, retries included. The default is 10 s.
+	// WaitForFanout and Reset get at least 10 minutes.
 	Timeout time.Duration
 	// MaxAttempts is 5 by default. 1 turns retries off.
 	MaxAttempts int

@@ -25,7 +25,7 @@ type Error struct {
 	// RetryAfter is how long the server asked the caller to wait, or 0 if it did not.
 	RetryAfter time.Duration
 	// RequestID is a write's ID. After Unavailable, DeadlineExceeded or Canceled the write may be
-	// stored: repeat it with this ID.
+	// stored: repeat it with this ID. It is empty for BatchWrite, whose writes each have their own.
 	RequestID string
 }
 

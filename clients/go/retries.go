@@ -10,6 +10,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"fanfold/clients/go/fanfoldv1"
 )
 
 const (
@@ -70,6 +72,9 @@ func (r *retries) next(failure *Error) (time.Duration, bool) {
 // withRequestID gives a write one ID for all of its attempts. It sets it on a copy, or else a caller
 // who used the request again would make a retry in place of a second write.
 func withRequestID(request proto.Message) (proto.Message, string) {
+	if batch, ok := request.(*fanfoldv1.BatchWriteRequest); ok {
+		return withRequestIDs(batch), ""
+	}
 	message := request.ProtoReflect()
 	field := message.Descriptor().Fields().ByName("request_id")
 	if field == nil || !message.IsValid() {
@@ -81,4 +86,17 @@ func withRequestID(request proto.Message) (proto.Message, string) {
 	request, id := proto.Clone(request), cryptorand.Text()
 	request.ProtoReflect().Set(field, protoreflect.ValueOfString(id))
 	return request, id
+}
+
+// withRequestIDs does the same for each write of a batch.
+func withRequestIDs(batch *fanfoldv1.BatchWriteRequest) *fanfoldv1.BatchWriteRequest {
+	batch = proto.CloneOf(batch)
+	for _, write := range batch.GetRequests() {
+		write.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+			request, _ := withRequestID(value.Message().Interface())
+			write.ProtoReflect().Set(field, protoreflect.ValueOfMessage(request.ProtoReflect()))
+			return false
+		})
+	}
+	return batch
 }

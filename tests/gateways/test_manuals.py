@@ -1,4 +1,4 @@
-"""Runs the examples of docs/go.md and docs/gateways.md."""
+"""Runs the examples of docs/go.md and docs/gateways.md, and the Go one of docs/testing.md."""
 
 import json
 import os
@@ -29,6 +29,19 @@ def test_the_go_examples_run_in_a_module_of_their_own(served, tmp_path):
     printed = run("bash", "-euc", set_up_and_run, cwd=app, env=env).splitlines()
 
     assert {"Buoy 4 is adrift.", "INVALID_FIELD target_id", "1 new"} <= set(printed)
+    assert [line for line in printed if "failed" in line] == ["write 1 failed: INVALID_FIELD"]
+
+
+def test_the_test_kits_go_example_passes_in_a_module_of_its_own(tmp_path):
+    (tmp_path / "fanfold").symlink_to(ROOT)
+    (app := tmp_path / "app").mkdir()
+    (app / "app_test.go").write_text(*examples("testing.md", "go"))
+    (set_up_and_run,) = examples("go.md", "sh")
+
+    # Twice, so that the second run depends on the reset.
+    script = set_up_and_run.replace("go run .", "go test -v -vet=off -count=2 .")
+
+    assert run("bash", "-euc", script, cwd=app).count("--- PASS") == 2
 
 
 def test_the_gateway_examples_run(served, tmp_path):
