@@ -54,6 +54,11 @@ class UserDeleted(FailedPrecondition):
         super().__init__("USER_DELETED", f"{field} names a user who was deleted")
 
 
+class RequestIdReused(InvalidArgument):
+    def __init__(self) -> None:
+        super().__init__("request_id", "was already used for a different write")
+
+
 class PostIdTaken(AlreadyExists):
     def __init__(self) -> None:
         super().__init__("POST_ID_TAKEN", "post_id belongs to another post")
@@ -94,6 +99,11 @@ class Unavailable(CallError):
     def cause(self) -> str:
         """For an operator, and never for a caller."""
         return str(self.__cause__) or type(self.__cause__).__name__
+
+
+class PostUnavailable(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("POST_UNAVAILABLE", "a post cannot be read")
 
 
 class Raced(Unavailable):

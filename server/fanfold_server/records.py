@@ -60,7 +60,7 @@ class Tally:
         self.refused[index] = Refusal(error.reason, str(error))
 
 
-class Checkpoint(NamedTuple):
+class BatchKey(NamedTuple):
     """Names a batch of an import that can resume."""
 
     import_id: str

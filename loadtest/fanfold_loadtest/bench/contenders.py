@@ -27,6 +27,7 @@ from fanfold_loadtest.bench.rivals import baseline_data
 from fanfold_loadtest.bench.stores import Stores, stage
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.thin_channel import ThinChannel, thin_channel
+from fanfold_server.config import DEFAULT_SCHEMA
 
 _KEY = secrets.token_hex(32)
 _SETTLE_SECONDS = 120
@@ -189,6 +190,7 @@ async def _serving(
 def _environment(stores: Stores, **settings: object) -> dict[str, str]:
     usual = {
         "postgres_url": stores.postgres_url,
+        "postgres_schema": DEFAULT_SCHEMA,
         "redis_url": stores.redis_url,
         "read_keys": _KEY,
         "write_keys": _KEY,

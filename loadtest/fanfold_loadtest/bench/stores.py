@@ -18,7 +18,7 @@ from fanfold_loadtest.bench.plan import Plan
 from fanfold_loadtest.fleet.redis_cluster import RedisCluster
 from fanfold_loadtest.launcher import OWN_SERVICES_ONLY
 from fanfold_server.app import run_server
-from fanfold_server.config import Settings
+from fanfold_server.config import DEFAULT_SCHEMA, Settings
 from fanfold_server.local.services import embedded_services
 from fanfold_server.store.database import Database
 from fanfold_server.store.migrate import migrate, migrations
@@ -79,6 +79,7 @@ async def open_stores(
     nodes = cluster.nodes if cluster else []
     wanted = Settings(
         postgres_url=None,
+        postgres_schema=DEFAULT_SCHEMA,
         redis_url=SecretStr(f"redis://{nodes[0].address}") if nodes else None,
         data_dir=plan.work_dir / (f"{name}-cluster" if nodes else name),
         **OWN_SERVICES_ONLY,

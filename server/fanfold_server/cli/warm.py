@@ -16,13 +16,14 @@ from rich.progress import Progress
 
 from fanfold import Client, FanfoldError
 from fanfold.v1.admin_pb2 import WarmFeedsResponse
+from fanfold_server.cli.importing.cells import NOT_TEXT
 from fanfold_server.cli.importing.lines import read_lines
 from fanfold_server.cli.options import Address, Config, Json, connect
 from fanfold_server.cli.render import print_json, say
 from fanfold_server.errors import SetupError
+from fanfold_server.model import MAX_ID_BYTES
 
 _IDS_PER_CALL = 200
-_MAX_ID_BYTES = 128
 _CALL_SECONDS = 120
 _TRIES = 30
 _PAUSE_SECONDS = 1
@@ -88,12 +89,12 @@ def _user_ids(file: BufferedReader) -> Generator[str, None, None]:
     for number, line in read_lines(file):
         # A spreadsheet pads every row to the width of its widest.
         cell = line.strip().rstrip(",;\t ")
-        if "\0" in cell or any("\ud800" <= character <= "\udfff" for character in cell):
+        if NOT_TEXT.search(cell):
             raise SetupError(f"line {number} is not UTF-8: save the file as UTF-8")
         if cell.startswith('"') and cell.endswith('"'):
             cell, *others = next(csv.reader([cell]))
             cell = line.strip() if others else cell
-        if len(cell.encode()) > _MAX_ID_BYTES:
+        if len(cell.encode()) > MAX_ID_BYTES:
             raise SetupError(f"line {number} is longer than an ID: give one to a line")
         if cell:
             yield cell

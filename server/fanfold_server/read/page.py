@@ -10,7 +10,7 @@ from fanfold_hotpath.merge import merge
 from fanfold_server import metrics
 from fanfold_server.cache import reaction_lists
 from fanfold_server.cache.cards import TOMBSTONE, Card
-from fanfold_server.errors import Unavailable
+from fanfold_server.errors import PostUnavailable, Unavailable
 from fanfold_server.model import ENTRY, OWN_FLAG
 from fanfold_server.read import items
 from fanfold_server.read.screen import HIDDEN, Screen
@@ -100,7 +100,7 @@ class Page:
             elif not room:
                 return position + 1
             elif card is None:
-                self.failure = Unavailable("POST_UNAVAILABLE", "a post cannot be read")
+                self.failure = PostUnavailable()
                 return position + 1
             else:
                 room -= 1

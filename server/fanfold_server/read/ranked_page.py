@@ -5,7 +5,7 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from fanfold_server.cache.cards import Card
-from fanfold_server.errors import Unavailable
+from fanfold_server.errors import PostUnavailable, Unavailable
 from fanfold_server.model import ENTRY, FLOOR, TOP
 from fanfold_server.read.page import Page, Sources
 from fanfold_server.read.screen import HIDDEN, Screen
@@ -79,7 +79,7 @@ class RankedPage(Page):
         positions, originals = positions_in(entries), self._screen.originals
         cards = await self._screened(positions, entries)
         if None in cards:
-            raise Unavailable("POST_UNAVAILABLE", "a post cannot be read")
+            raise PostUnavailable()
         return [
             Screened(position, entry, card, originals[card.original] if card.is_repost else card)
             for position, entry, card in zip(positions, split(entries), cards, strict=True)

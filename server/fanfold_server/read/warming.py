@@ -19,7 +19,7 @@ class Warming:
     def __init__(self, caches: Caches, signer: Signer, settings: Settings) -> None:
         self._caches = caches
         self._signer = signer
-        self._lease_seconds = settings.lease_seconds + settings.postgres_timeout_seconds
+        self._lease_seconds = caches.rebuilds.long_lease_seconds
         self._turns = asyncio.Semaphore(max(1, int(settings.rebuild_budget * _SHARE_OF_THE_BUDGET)))
 
     async def named(self, user_ids: Sequence[str]) -> WarmFeedsResponse:

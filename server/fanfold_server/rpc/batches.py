@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_server.errors import Exhausted, InvalidArgument, Unavailable
 from fanfold_server.rpc import validate
+from fanfold_server.rpc.dispatch import handler_named
 from fanfold_server.rpc.statuses import as_message, for_caller
 
 _MAX_WRITES = 500
@@ -31,7 +32,7 @@ class BatchHandlers:
     async def _make(self, write: pb.Write) -> pb.WriteResult:
         if not (name := write.WhichOneof("request")):
             raise InvalidArgument("request", "is required, and must be one that this server knows")
-        (handler,) = (getattr(group, name) for group in self.others if hasattr(group, name))
+        handler = handler_named(name, self.others)
         match reply := await handler(getattr(write, name)):
             case pb.CreatePostResponse():
                 return pb.WriteResult(post_id=reply.post.post_id)

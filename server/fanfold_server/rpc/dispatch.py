@@ -37,6 +37,11 @@ _HANDLER_KINDS: dict[tuple[bool, bool], Callable[..., "grpc.RpcMethodHandler[Any
 }
 
 
+def handler_named(name: str, handlers: Sequence[object]) -> Any:
+    (handler,) = (getattr(group, name) for group in handlers if hasattr(group, name))
+    return handler
+
+
 def add_service(
     server: grpc.aio.Server,
     service: ServiceDescriptor,
@@ -49,8 +54,8 @@ def add_service(
     """Each RPC is served by the one method, among `handlers`, that has its name."""
     methods: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {}
     for method in service.methods:
-        name, guard = to_snake(method.name), Guard(method.full_name, callers)
-        (handler,) = (getattr(group, name) for group in handlers if hasattr(group, name))
+        handler = handler_named(to_snake(method.name), handlers)
+        guard = Guard(method.full_name, callers)
         make = _HANDLER_KINDS[False, method.server_streaming]
         if method.server_streaming:
             methods[method.name] = make(_stream(method, handler, guard, admission, streams))

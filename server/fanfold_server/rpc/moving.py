@@ -10,7 +10,7 @@ from fanfold_server.config import Settings
 from fanfold_server.errors import InvalidArgument
 from fanfold_server.model import MAX_IMPORT_BATCH
 from fanfold_server.read.exports import RecordExport
-from fanfold_server.records import Checkpoint, Tally
+from fanfold_server.records import BatchKey, Tally
 from fanfold_server.rpc import records, validate
 from fanfold_server.write.imports.importer import Importer
 
@@ -26,17 +26,17 @@ class MovingHandlers:
     async def import_records(self, request: pb.ImportRecordsRequest) -> pb.ImportRecordsResponse:
         kind, messages = records.filled_field(request.records)
         import_id = validate.optional_id("import_id", request.import_id)
-        checkpoint = tally = None
+        key = tally = None
         if import_id and messages and not request.dry_run:
             digest = hashlib.sha256(request.records.SerializeToString()).digest()
-            tally = await self.importer.recall(checkpoint := Checkpoint(import_id, digest))
+            tally = await self.importer.recall(key := BatchKey(import_id, digest))
         if tally is None:
             # In a thread, so that reads get their turns meanwhile.
             passed, tally = await asyncio.to_thread(records.checked, kind, messages, self.settings)
             if request.dry_run:
                 tally.loaded = len(passed)
             elif passed:
-                await self.importer.store(kind, passed, tally, checkpoint)
+                await self.importer.store(kind, passed, tally, key)
         if import_id and request.last and not request.dry_run:
             await self.importer.end(import_id)
         return _reply(tally, len(messages))

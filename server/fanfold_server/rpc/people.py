@@ -80,6 +80,7 @@ class PeopleHandlers:
         return pb.UpdateUserResponse(user=_user(account))
 
     async def delete_user(self, request: pb.DeleteUserRequest) -> pb.DeleteUserResponse:
+        # Only checked: a deletion is final at any version.
         version_of(request)
         await self.accounts.delete(
             required_id("user_id", request.user_id), optional_id("request_id", request.request_id)

@@ -8,7 +8,7 @@ import asyncpg
 
 from fanfold_server.errors import Raced
 from fanfold_server.model import Account, Hide
-from fanfold_server.records import Checkpoint, FollowRecord, Refusal, UserRecord
+from fanfold_server.records import BatchKey, FollowRecord, Refusal, UserRecord
 from fanfold_server.store import erasure, users
 from fanfold_server.store.database import Connection, queries
 
@@ -17,7 +17,7 @@ _SQL = queries("imports")
 Pair = tuple[int, int]
 
 
-class Standing(NamedTuple):
+class StoredAccount(NamedTuple):
     account: Account
     privacy_has_versions: bool
     has_posts: bool
@@ -52,14 +52,12 @@ async def begin(connection: Connection) -> None:
     await erasure.put_off(connection)
 
 
-async def recall(connection: Connection, batch: Checkpoint) -> dict[int, Refusal] | None:
+async def recall(connection: Connection, batch: BatchKey) -> dict[int, Refusal] | None:
     stored = await connection.fetchval(_SQL["recall"], *batch)
     return stored and {int(at): Refusal(*it) for at, it in json.loads(stored).items()}
 
 
-async def remember(
-    connection: Connection, batch: Checkpoint, refused: Mapping[int, Refusal]
-) -> None:
+async def remember(connection: Connection, batch: BatchKey, refused: Mapping[int, Refusal]) -> None:
     await connection.execute(_SQL["remember"], *batch, json.dumps(refused))
 
 
@@ -100,9 +98,9 @@ async def add_users(connection: Connection, records: Sequence[UserRecord]) -> se
     return set(await connection.fetchval(_SQL["add_users"], *columns))
 
 
-async def standings(connection: Connection, user_ids: Sequence[str]) -> list[Standing]:
+async def stored_accounts(connection: Connection, user_ids: Sequence[str]) -> list[StoredAccount]:
     rows = await connection.fetch(_SQL["accounts"], user_ids)
-    return [Standing(Account(*row[:5]), *row[5:]) for row in rows]
+    return [StoredAccount(Account(*row[:5]), *row[5:]) for row in rows]
 
 
 async def stop_posting(connection: Connection, user_ids: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import NamedTuple
 
-from fanfold_server.errors import InvalidArgument, Unavailable
+from fanfold_server.errors import RequestIdReused, Unavailable
 from fanfold_server.store import clock
 from fanfold_server.store.database import Connection, queries
 
@@ -47,7 +47,7 @@ async def recall(
     if earlier is None:
         return None
     if earlier["fingerprint"] != expected:
-        raise InvalidArgument("request_id", "was already used for a different write")
+        raise RequestIdReused
     return Write(earlier["position"], is_retry=True, outcome=earlier["outcome"])
 
 

@@ -16,7 +16,7 @@ from fanfold_server.cache.keys import Keys
 from fanfold_server.cache.post_lru import PostLru
 from fanfold_server.cache.values import Values
 from fanfold_server.config import Settings
-from fanfold_server.errors import Unavailable
+from fanfold_server.errors import PostUnavailable, Unavailable
 from fanfold_server.model import Post
 from fanfold_server.store import posts
 from fanfold_server.store.database import Database
@@ -161,7 +161,7 @@ class Posts:
         async def copy() -> list[bytes]:
             originals = await self._read(missing)
             if not originals.keys() >= set(missing):
-                raise Unavailable("POST_UNAVAILABLE", "a post cannot be read")
+                raise PostUnavailable()
             return [originals[position] for position in missing]
 
         if missing:

@@ -35,6 +35,8 @@ class Rebuilds:
         self._timelines = timelines
         self._background = background
         self._settings = settings
+        # For a rebuild that no reader waits for. It may be a slow one, so this outlasts any query.
+        self.long_lease_seconds = settings.lease_seconds + settings.postgres_timeout_seconds
         self._flights: dict[str, asyncio.Task[None]] = {}
         self._turned_away: set[str] = set()
 

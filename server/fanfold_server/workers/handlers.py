@@ -36,8 +36,6 @@ class Handlers:
         self._caches = caches
         self._accounts = Accounts(caches, settings)
         self._checkpoint = checkpoint
-        # A rebuild may have been queued for being slow, so its lease outlasts any query.
-        self._rebuild_lease_seconds = settings.lease_seconds + settings.postgres_timeout_seconds
 
     async def run(self, job: Job) -> None:
         caches, subject = self._caches, job.subject
@@ -82,7 +80,9 @@ class Handlers:
             case JobKind.IMPORTED_COUNTS:
                 await self._imported.counts(**subject)
             case JobKind.REBUILD:
-                await caches.rebuilds.rebuild(subject["user_id"], self._rebuild_lease_seconds)
+                await caches.rebuilds.rebuild(
+                    subject["user_id"], caches.rebuilds.long_lease_seconds
+                )
             case JobKind.CHECK | JobKind.TRANSCODE | JobKind.SWEEP:
                 assert self._media, "only a worker with a bucket claims these"
                 await self._media.run(JobKind(job.kind), subject["upload_id"])

@@ -1,6 +1,6 @@
 """Blocking and muting."""
 
-from fanfold_server.model import Hide, JobKind, Lane
+from fanfold_server.model import Account, Hide, JobKind, Lane
 from fanfold_server.store import follows, hides
 from fanfold_server.write.changes import Change, Writes
 
@@ -31,12 +31,16 @@ class HideWrites(Writes):
                 if is_block:
                     # An import that raced with the block may have left a follow behind it.
                     await _end_follows(change)
-                elif await follows.exists(change.connection, user, target):
-                    # A timeline that was built during the mute lacks their posts.
-                    await change.add_job(
-                        Lane.FOLLOW, JobKind.FOLLOW, user_id=user_id, target=target
-                    )
+                else:
+                    await backfill_unhidden(change, change.user, change.target)
         await self._show(self.caches.hidden.forget(affected))
+
+
+async def backfill_unhidden(change: Change, follower: Account, followee: Account) -> None:
+    """A timeline that was built while the followee was hidden lacks their posts."""
+    if await follows.exists(change.connection, follower.number, followee.number):
+        subject = {"user_id": follower.user_id, "target": followee.number}
+        await change.add_job(Lane.FOLLOW, JobKind.FOLLOW, **subject)
 
 
 def affected_by(kind: Hide, user_id: str, target_id: str) -> list[str]:

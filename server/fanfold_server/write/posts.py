@@ -9,10 +9,10 @@ from fanfold_server.config import Settings
 from fanfold_server.errors import (
     AlreadyReposted,
     FailedPrecondition,
-    InvalidArgument,
     MediaNotConfigured,
     PermissionDenied,
     PostNotFound,
+    RequestIdReused,
     UserDeleted,
 )
 from fanfold_server.model import Account, Draft, JobKind, Lane, Link, Post
@@ -116,7 +116,7 @@ class PostWrites(Writes):
                 connection, draft, request_id, routing_of(self.settings), parent, original
             )
             if post is None:
-                raise InvalidArgument("request_id", "was already used for a different write")
+                raise RequestIdReused
             post = await uploads.attach_to_new(connection, post)
             if authors := [link.author for link in post.links]:
                 await reactions.earn(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from fanfold_server.errors import PostNotFound, Unavailable
+from fanfold_server.errors import PostNotFound, PostUnavailable
 from fanfold_server.model import JobKind, Lane
 from fanfold_server.store import impressions, posts, tastes
 from fanfold_server.store.impressions import Sight
@@ -60,7 +60,7 @@ class SignalWrites(Writes):
         for (post_id, position), card in zip(positions.items(), cards, strict=True):
             subject = originals[card.original] if card and card.is_repost else card
             if card is None or subject is None:
-                raise Unavailable("POST_UNAVAILABLE", "a post cannot be read")
+                raise PostUnavailable()
             if subject.author:
                 features = signals.features(position, card, subject).SerializeToString()
                 sight = Sight(dwells_ms[post_id], features, position if card.is_repost else None)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from fanfold_server.model import Hide
-from fanfold_server.records import Checkpoint, Tally
+from fanfold_server.records import BatchKey, Tally
 from fanfold_server.store import imports
 from fanfold_server.write.changes import Writes
 from fanfold_server.write.imports.batch import Batch
@@ -24,13 +24,13 @@ _STORES: dict[str, Callable[[Batch, Mapping[int, Any]], Awaitable[None]]] = {
 
 
 class Importer(Writes):
-    async def recall(self, checkpoint: Checkpoint) -> Tally | None:
+    async def recall(self, key: BatchKey) -> Tally | None:
         async with self.database.connection() as connection:
-            refused = await imports.recall(connection, checkpoint)
+            refused = await imports.recall(connection, key)
         return None if refused is None else Tally(0, refused)
 
     async def store(
-        self, kind: str, records: Mapping[int, Any], tally: Tally, checkpoint: Checkpoint | None
+        self, kind: str, records: Mapping[int, Any], tally: Tally, key: BatchKey | None
     ) -> None:
         """Adds to `tally`. Records go by their index in the batch."""
         async with self.database.transaction() as connection:
@@ -39,9 +39,9 @@ class Importer(Writes):
         # Even if nothing is new: this may be the retry of a call that got no further.
         await self._show(self._forget(kind, batch.readers, tally.loaded))
         # A post that was missing may have come by the time that the import resumes.
-        if checkpoint and all(it.reason != "POST_NOT_FOUND" for it in tally.refused.values()):
+        if key and all(it.reason != "POST_NOT_FOUND" for it in tally.refused.values()):
             async with self.database.connection() as connection:
-                await imports.remember(connection, checkpoint, tally.refused)
+                await imports.remember(connection, key, tally.refused)
 
     async def end(self, import_id: str) -> None:
         async with self.database.connection() as connection:

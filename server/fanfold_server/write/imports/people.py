@@ -21,18 +21,18 @@ async def store_users(batch: Batch, records: Mapping[int, UserRecord]) -> None:
     unknown = [record for user_id, (_, record) in first.items() if user_id not in known]
     added = await imports.add_users(connection, unknown)
     differing = []
-    for standing in await imports.standings(connection, list(first.keys() - added)):
-        at, record = first[standing.account.user_id]
-        if standing.account.deleted and not record.deleted:
+    for stored in await imports.stored_accounts(connection, list(first.keys() - added)):
+        at, record = first[stored.account.user_id]
+        if stored.account.deleted and not record.deleted:
             batch.tally.refuse(at, UserDeleted("user_id"))
-        elif _wanted(standing, record):
+        elif _wanted(stored, record):
             differing.append(record.user_id)
     await imports.stop_posting(connection, differing)
     quiet, announced = list[Account](), list[Account]()
-    for standing in await imports.standings(connection, differing):
-        if account := _wanted(standing, first[standing.account.user_id][1]):
+    for stored in await imports.stored_accounts(connection, differing):
+        if account := _wanted(stored, first[stored.account.user_id][1]):
             # Only cached posts carry an account's privacy.
-            (announced if account.deleted or standing.has_posts else quiet).append(account)
+            (announced if account.deleted or stored.has_posts else quiet).append(account)
     await imports.flip_privacy(connection, [account.number for account in quiet])
     if announced:
         await require_room(connection, len(announced))
@@ -46,14 +46,14 @@ async def store_users(batch: Batch, records: Mapping[int, UserRecord]) -> None:
         await batch.add_job(JobKind.VIEWERS, user_ids=private)
 
 
-def _wanted(standing: imports.Standing, record: UserRecord) -> Account | None:
+def _wanted(stored: imports.StoredAccount, record: UserRecord) -> Account | None:
     """None if the record changes nothing."""
-    account = standing.account
+    account = stored.account
     if account.deleted:
         return None
     if record.deleted:
         return account._replace(deleted=True)
-    if standing.privacy_has_versions or record.private in (None, account.private):
+    if stored.privacy_has_versions or record.private in (None, account.private):
         return None
     return account._replace(private=not account.private)
 

@@ -18,7 +18,7 @@ from fanfold_server.store.versions import Thing
 from fanfold_server.write.accounts import AccountWrites, store_account
 from fanfold_server.write.changes import Change
 from fanfold_server.write.follows import begin_follow, end_follow
-from fanfold_server.write.hides import affected_by
+from fanfold_server.write.hides import affected_by, backfill_unhidden
 
 
 class ReplayedPeople(AccountWrites):
@@ -47,7 +47,8 @@ class ReplayedPeople(AccountWrites):
             ) and await store(connection, user.number, target.number, kind):
                 await change.add_job(Lane.FOLLOW, JobKind.HIDES, user_ids=affected)
                 if not is_hidden:
-                    await _backfill(change, pairs)
+                    for pair in pairs:
+                        await backfill_unhidden(change, *pair)
         await self._show(self.caches.hidden.forget(affected))
 
     async def set_private(self, user_id: str, private: bool | None, version: int) -> Account:
@@ -133,11 +134,3 @@ async def _bring_about(
         await end_follow(change, follower, followee)
         if after.standing == Standing.REQUESTED:
             await follows.request(connection, *pair)
-
-
-async def _backfill(change: Change, pairs: Sequence[tuple[Account, Account]]) -> None:
-    """A follow may have come while the other was hidden, and left no posts in the timeline."""
-    for follower, followee in pairs:
-        if await follows.exists(change.connection, follower.number, followee.number):
-            subject = {"user_id": follower.user_id, "target": followee.number}
-            await change.add_job(Lane.FOLLOW, JobKind.FOLLOW, **subject)
