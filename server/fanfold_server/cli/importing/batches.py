@@ -45,7 +45,8 @@ def batches_of(rows: Iterable[Row | BadRow], filler: Filler, report: Report) -> 
                     yield batch
                 batch = Batch(shape.kind)
             try:
-                filler.fill(added := batch.messages.add(), shape, cells)
+                for doubt in filler.fill(added := batch.messages.add(), shape, cells):
+                    report.add_doubt(line, doubt)
                 batch.keep(line, added)
             except ValueError as problem:
                 del batch.messages[-1]

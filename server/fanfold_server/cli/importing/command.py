@@ -73,7 +73,7 @@ def _command_for(kind: Kind | None) -> Callable[..., None]:
                 show = _progress_of(source, progress, report)
                 loader = Loader(connect(address, config), f"fanfold import {noun}", report, show)
                 rows = read_rows(read_lines(source), kind, hints, report)
-                loader.load(batches_of(rows, filler, report))
+                loader.load(batches_of(rows, filler, report), kind)
         except (UnreadableFile, FanfoldError):
             if report.rows:
                 report.show(noun, as_json)
@@ -103,16 +103,21 @@ def _parse_delimiter(given: str | None) -> str | None:
 
 
 def _with_columns(hints: Hints, given: str | None, kind: Kind | None) -> Hints:
-    if given is None or kind is None:
+    if given is None:
         return hints
+    if kind is None:
+        raise typer.BadParameter("JSON Lines name their own fields", param_hint="--columns")
     numbers = re.fullmatch(r"([1-9][0-9]{0,3}), ?([1-9][0-9]{0,3})", given)
     if kind.is_pair and numbers and numbers[1] != numbers[2]:
         return Hints(hints.delimiter, hints.header, (int(numbers[1]) - 1, int(numbers[2]) - 1))
     names = tuple(name.strip() for name in given.split(","))
     try:
-        if not shape_of(kind, names).ignored:
-            return Hints(hints.delimiter, hints.header, names=names)
-        problem = "a name is not known"
+        shape = shape_of(kind, names)
+        if not shape.ignored:
+            at = shape.columns
+            pair = (at["user_id"], at["target_id"]) if kind.is_pair else None
+            return Hints(hints.delimiter, hints.header, pair, names)
+        problem = f"{shape.ignored[0]} is no field of a {kind.noun}"
     except ValueError as error:
         problem = str(error)
     either = "two column numbers, such as 2,1, or " if kind.is_pair else ""

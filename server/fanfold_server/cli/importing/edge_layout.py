@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from fanfold_server.cli.importing.cells import BLANKS, BadQuotes, split_cells
+from fanfold_server.cli.importing.kinds import FOLLOWS, Kind
 from fanfold_server.cli.importing.lines import Line, UnreadableFile
 
 DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "space": BLANKS}
@@ -41,6 +42,7 @@ class Hints:
     columns: Columns | None = None
     # Every column's field.
     names: tuple[str, ...] = ()
+    kind: Kind = FOLLOWS
 
 
 @dataclass(frozen=True)
@@ -85,14 +87,14 @@ def find_layout(head: Sequence[Line], last_comment: str, hints: Hints) -> Layout
 
     layout = replace(layout, names=tuple(header))
     if hints.columns:
-        return replace(layout, columns=hints.columns, width=None)
+        return replace(layout, columns=hints.columns, width=len(hints.names) or None)
     if columns := named_columns(header):
         return replace(layout, columns=columns, width=len(header))
     if reading.usual_width > 2:
         raise UnreadableFile(
             f"the rows from line {head[0][0]} have {reading.usual_width} fields, and no known "
-            "header; say which hold the follower and the followee, as in --columns 1,2, or name "
-            "each, as in --columns user_id,target_id,create_time"
+            f"header; say which hold the {' and the '.join(hints.kind.roles)}, as in --columns "
+            "1,2, or name each, as in --columns user_id,target_id,create_time"
         )
     return layout
 
@@ -102,10 +104,12 @@ def _best_reading(head: Sequence[Line], hints: Hints) -> _Reading:
         return _read(head, hints.delimiter)
     readings = [_read(head, delimiter) for delimiter in DELIMITERS.values()]
     readings = [reading for reading in readings if reading.usual_width]
+    readings = [it for it in readings if it.usual_width == len(hints.names)] or readings
     if not readings:
         raise UnreadableFile(
-            f"line {head[0][0]}: expected `follower followee`, but found no row of two fields; "
-            "if they are not separated by spaces, tabs, commas or semicolons, give --delimiter"
+            f"line {head[0][0]}: expected `{' '.join(hints.kind.roles)}`, but found no row of two "
+            "fields; if they are not separated by spaces, tabs, commas or semicolons, give "
+            "--delimiter"
         )
 
     def doubt(reading: _Reading) -> tuple[bool, int]:
@@ -193,8 +197,8 @@ def _header_index(head: Sequence[Line], reading: _Reading, hints: Hints) -> int 
     if in_doubt:
         number, line = head[first]
         raise UnreadableFile(
-            f"line {number} ({line[:80]}) may be a header or a follow; give --header to start "
-            "below it, or --no-header to load every line"
+            f"line {number} ({line[:80]}) may be a header or a {hints.kind.noun}; give --header "
+            "to start below it, or --no-header to load every line"
         )
     return named_at
 

@@ -114,7 +114,7 @@ class EdgeList:
             try:
                 cells = self._cells(line, layout)
                 if not layout.header or tuple(cells) != layout.header:
-                    yield number, _checked(cells, layout)
+                    yield number, _checked(cells, layout, self._hints.kind.roles)
             except ValueError as problem:
                 yield BadRow(number, str(problem))
 
@@ -142,7 +142,7 @@ class EdgeList:
         raise error
 
 
-def _checked(cells: list[str], layout: Layout) -> list[str]:
+def _checked(cells: list[str], layout: Layout, roles: tuple[str, str]) -> list[str]:
     width = layout.width
     if width is not None and len(cells) > width:
         if layout.delimiter == BLANKS and cells[width].startswith("#"):
@@ -152,9 +152,8 @@ def _checked(cells: list[str], layout: Layout) -> list[str]:
             cells = [cell for cell in cells if cell]
         if len(cells) > width:
             raise ValueError(f"expected {width} fields, found {len(cells)}")
-    follower, followee = layout.columns
-    _check_id(cells, follower, "follower")
-    _check_id(cells, followee, "followee")
+    _check_id(cells, layout.columns[0], roles[0])
+    _check_id(cells, layout.columns[1], roles[1])
     return cells
 
 

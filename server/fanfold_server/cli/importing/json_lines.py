@@ -6,11 +6,12 @@ from functools import lru_cache
 
 from fanfold_server.cli.importing.kinds import KINDS, Kind
 from fanfold_server.cli.importing.lines import Line
-from fanfold_server.cli.importing.rows import BadRow, Row, Shape, Skipped
+from fanfold_server.cli.importing.rows import BadRow, Reading, Row, Shape, Skipped
 from fanfold_server.cli.importing.shapes import shape_of
 
 # The key that gives a line's kind, in a file that holds several.
 KIND_KEY = "record"
+COMMENT_MARKS = "#", "//"
 _KINDS_BY_NOUN = {kind.noun: kind for kind in KINDS}
 
 
@@ -19,11 +20,14 @@ def json_rows(
 ) -> Iterator[Row | BadRow]:
     @lru_cache(maxsize=256)
     def shape_for(kind: Kind, keys: tuple[str, ...]) -> Shape:
-        skipped.ignore(shape := shape_of(kind, keys))
+        skipped.ignore(shape := shape_of(kind, keys, reading=Reading.JSON))
         return shape
 
     for number, line in lines:
         if not (line := line.removeprefix("\ufeff").strip(" \t\r\n")):
+            continue
+        if line.startswith(COMMENT_MARKS):
+            skipped.comments += 1
             continue
         try:
             fields = _object_in(line)
@@ -37,10 +41,11 @@ def _object_in(line: str) -> dict[str, object]:
     try:
         fields = json.loads(line)
     except (ValueError, RecursionError) as error:
+        cause = getattr(error, "msg", "it is too deep or too long")
         hint = (
             "; \\copy's text format doubles backslashes, so use psql -At" if '\\\\"' in line else ""
         )
-        raise ValueError(f"this is not JSON ({error}){hint}") from None
+        raise ValueError(f"this is not JSON ({cause}){hint}") from None
     if not isinstance(fields, dict):
         raise ValueError("this is not a JSON object")
     return fields
@@ -58,4 +63,9 @@ def _kind_of(named: object, wanted: Kind | None) -> Kind:
 def _as_cell(value: object) -> str:
     if isinstance(value, str):
         return value
+    # A data frame writes the ID 7 as 7.0.
+    if isinstance(value, float) and value.is_integer():
+        if abs(value) >= 2**53:
+            raise ValueError(f"the number {value} has been rounded; write it as a string")
+        return str(int(value))
     return "" if value is None else json.dumps(value, ensure_ascii=False)

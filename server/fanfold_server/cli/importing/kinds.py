@@ -22,6 +22,8 @@ class Kind:
     aliases: Mapping[str, str]
     required: tuple[str, ...]
     batch_rows: int = 20_000
+    # What messages call the two users of a pair.
+    roles: tuple[str, str] = ("user", "target")
 
     @property
     def noun(self) -> str:
@@ -38,16 +40,16 @@ class Kind:
     def knows(self, name: str) -> bool:
         return bool(self.columns([name]))
 
-    def columns(self, names: Sequence[str]) -> dict[str, int]:
+    def columns(self, names: Sequence[str], *, skip_ties: bool = False) -> dict[str, int]:
         """Each field's column. Its own name wins over another; a tie is a ValueError."""
         plain, found = [plain_name(name) for name in names], {}
         for field, spellings in self._spellings.items():
             own = [at for at, name in enumerate(plain) if name == plain_name(field)]
             matches = own or [at for at, name in enumerate(plain) if name in spellings]
-            if len(matches) > 1:
+            if len(matches) > 1 and not skip_ties:
                 first, second = (names[at] for at in matches[:2])
                 raise ValueError(f"both {first} and {second} may be the {field}")
-            if matches:
+            if len(matches) == 1:
                 found[field] = matches[0]
         return found
 
@@ -72,6 +74,7 @@ FOLLOWS = Kind(
         "requested": "pending is_pending",
     },
     _PAIR,
+    roles=("follower", "followee"),
 )
 BLOCKS = Kind("blocks", {**_HIDE, "create_time": f"{_CREATED} blocked_at"}, _PAIR)
 MUTES = Kind("mutes", {**_HIDE, "create_time": f"{_CREATED} muted_at"}, _PAIR)
@@ -87,6 +90,10 @@ POSTS = Kind(
         "payload": "",
         "attachments": "",
         "attachment_url": "image_url photo_url media_url",
+        "attachment_type": "mime_type",
+        "attachment_width": "width",
+        "attachment_height": "height",
+        "attachment_alt_text": "alt_text alt",
         "edit_time": "edited_at",
         "deleted": _DELETED,
         "sequence": "",

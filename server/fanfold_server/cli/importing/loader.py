@@ -1,17 +1,16 @@
 """Sends batches in order, and comes back to the rows that named a post from further down."""
 
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from itertools import count
 
 from fanfold import Client
 from fanfold.v1.admin_pb2 import ImportRecordsResponse, Records
 from fanfold_server.cli.importing.batches import Batch
 from fanfold_server.cli.importing.kinds import POSTS, REACTIONS, Kind
+from fanfold_server.cli.importing.lines import UnreadableFile
+from fanfold_server.cli.importing.orphans import Orphans
 from fanfold_server.cli.importing.report import Report
-from fanfold_server.cli.importing.rows import BadRow
 
 _BATCH_TIMEOUT_SECONDS = 300
 
@@ -23,21 +22,21 @@ class Loader:
         self._client, self._import_id, self._report = client, import_id, report
         self._on_progress = on_progress
         self._sender = ThreadPoolExecutor(max_workers=1)
-        # An unnamed database spills to a temporary file, so memory stays flat.
-        self._orphans = sqlite3.connect("")
-        self._orphans.execute(
-            "CREATE TABLE orphans (line INTEGER PRIMARY KEY, kind, problem, record)"
-        )
-        self._pass = 0
+        self._orphans = Orphans()
+        self._more_posts_may_come = False
 
-    def load(self, batches: Iterable[Batch]) -> None:
+    def load(self, batches: Iterable[Batch], kind: Kind | None) -> None:
+        self._more_posts_may_come = kind in (POSTS, None)
         with ExitStack() as stack:
             stack.enter_context(closing(self._orphans))
             stack.enter_context(self._sender)
             # Closed before the sender is joined, so that Ctrl-C cancels the call in flight.
             stack.enter_context(self._client)
-            stack.callback(self._report_orphans)
-            self._send_all(batches)
+            try:
+                self._send_all(batches)
+            except UnreadableFile:
+                self._adopt_orphans()
+                raise
             self._adopt_orphans()
             if not self._report.dry_run:
                 self._client.import_records(Records(), import_id=self._import_id, last=True)
@@ -69,45 +68,29 @@ class Loader:
         reply, report = sent.result(), self._report
         report.loaded += reply.loaded
         report.duplicates += reply.duplicates
-        if self._pass:
-            self._orphans.executemany("DELETE FROM orphans WHERE line = ?", zip(batch.lines))
         for refusal in reply.refused:
             line = batch.lines[refusal.index]
-            if refusal.reason == "POST_NOT_FOUND":
-                record = batch.messages[refusal.index].SerializeToString()
-                orphan = line, batch.kind.name, refusal.message, record
-                self._orphans.execute("INSERT INTO orphans VALUES (?, ?, ?, ?)", orphan)
+            if refusal.reason == "POST_NOT_FOUND" and self._more_posts_may_come:
+                self._orphans.add(line, batch.kind, batch.messages[refusal.index], refusal.message)
             else:
                 report.add_refusal(line, batch.kind.name, refusal)
         self._on_progress()
 
     def _adopt_orphans(self) -> None:
-        """A file with the newest first takes one pass from the bottom, however deep its threads."""
-        for self._pass in count(1):
-            before = self._report.loaded
-            self._send_all(self._orphan_batches(POSTS, from_the_bottom=self._pass % 2 == 1))
-            if self._report.loaded == before:
-                break
-        self._send_all(self._orphan_batches(REACTIONS, from_the_bottom=False))
+        self._more_posts_may_come = False
+        for kind in (POSTS, REACTIONS):
+            self._send_all(self._orphan_batches(kind))
+        # Posts that answer each other in a ring.
+        for row in self._orphans.left():
+            self._report.add_bad_row(row)
 
-    def _orphan_batches(self, kind: Kind, *, from_the_bottom: bool) -> Iterator[Batch]:
-        beyond, order, last = ("<", "DESC", 1 << 62) if from_the_bottom else (">", "ASC", 0)
-        query = (
-            f"SELECT line, record FROM orphans WHERE line {beyond} ? AND kind = ? "
-            f"ORDER BY line {order}"
-        )
-        while True:
-            batch = Batch(kind)
-            with closing(self._orphans.execute(query, (last, kind.name))) as rows:
-                for last, record in rows:
-                    (added := batch.messages.add()).MergeFromString(record)
-                    batch.keep(last, added)
-                    if batch.is_full:
-                        break
-            if not batch.lines:
-                return
+    def _orphan_batches(self, kind: Kind) -> Iterator[Batch]:
+        batch = Batch(kind)
+        for line, record in self._orphans.take(kind):
+            (added := batch.messages.add()).MergeFromString(record)
+            batch.keep(line, added)
+            if batch.is_full:
+                yield batch
+                batch = Batch(kind)
+        if batch.lines:
             yield batch
-
-    def _report_orphans(self) -> None:
-        for line, problem in self._orphans.execute("SELECT line, problem FROM orphans"):
-            self._report.add_bad_row(BadRow(line, problem))

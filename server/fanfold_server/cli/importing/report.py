@@ -1,10 +1,10 @@
 """What became of an import's rows."""
 
 from bisect import insort
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from fanfold.v1.admin_pb2 import RefusedRecord
-from fanfold_server.cli.importing.rows import BadRow, Skipped
+from fanfold_server.cli.importing.rows import BadRow, Doubt, Skipped
 from fanfold_server.cli.render import counted, note, print_json, say
 
 BAD_ROWS_SHOWN = 20
@@ -20,6 +20,7 @@ class Report(Skipped):
     refused: int = 0
     bad_rows: int = 0
     first_bad_rows: list[BadRow] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
     dry_run: bool = False
     complete: bool = False
 
@@ -36,6 +37,12 @@ class Report(Skipped):
         insort(self.first_bad_rows, row, key=lambda it: it.line)
         del self.first_bad_rows[BAD_ROWS_SHOWN:]
 
+    def add_doubt(self, line: int, doubt: Doubt) -> None:
+        first = next((it for it in self.doubts if it.column == doubt.column), None)
+        if first is None:
+            self.doubts.append(first := replace(doubt, line=line))
+        first.rows += 1
+
     @property
     def rows(self) -> int:
         return self.loaded + self.duplicates + self.self_follows + self.refused + self.bad_rows
@@ -45,6 +52,8 @@ class Report(Skipped):
             note(f"line {row.line}: {row.problem}")
         if unshown := self.bad_rows - len(self.first_bad_rows):
             note(f"... and {counted(unshown, 'more bad row')}")
+        for doubt in self.doubts:
+            note(f"line {doubt.line}: {doubt.problem} ({counted(doubt.rows, 'such row')} in all)")
         if self.ignored_columns:
             note(f"These columns were not read: {', '.join(self.ignored_columns)}")
         if as_json:

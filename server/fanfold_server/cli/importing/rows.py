@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from fanfold_server.cli.importing.kinds import Kind
 
@@ -14,6 +15,25 @@ class BadRow:
     problem: str
 
 
+class Reading(Enum):
+    # A cell may spell NULL, or have been spoilt by a spreadsheet.
+    CELLS = auto()
+    # JSON has a null of its own, so every string means what it says.
+    JSON = auto()
+    # Any edge list with two IDs to a row loads, whatever else its rows hold.
+    LENIENT = auto()
+
+
+@dataclass
+class Doubt:
+    """A column whose rows loaded in spite of it, with the first of those."""
+
+    column: str
+    problem: str
+    line: int = 0
+    rows: int = 0
+
+
 # Compared by identity, so that it can key a cache.
 @dataclass(frozen=True, eq=False)
 class Shape:
@@ -22,6 +42,7 @@ class Shape:
     kind: Kind
     columns: dict[str, int]
     names: Sequence[str]
+    reading: Reading = Reading.CELLS
 
     @property
     def ignored(self) -> list[str]:

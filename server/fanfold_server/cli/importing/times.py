@@ -10,7 +10,10 @@ from enum import StrEnum
 from dateutil import parser
 
 _LONGEST = 80
+_SERIAL_DIGITS = 5
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# The first second is what programs write for no time at all.
+_EARLIEST = _EPOCH + timedelta(seconds=1)
 _DEFAULTS = datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2000-03-03")
 _MICROSECOND = timedelta(microseconds=1)
 # By a Unix time's digits. The lengths between would be before 1973 or after 2286 in every unit.
@@ -22,7 +25,9 @@ _MICROSECONDS_PER_UNIT = {
 }
 _NUMBER = re.compile(r"([0-9]+)(?:[.,][0-9]*)?([eE][+-]?[0-9]+)?")
 _DATE_AND_MINUTE = re.compile(r"(?:19|20)\d\d(?:0\d|1[012])[0-3]\d[0-2]\d[0-5]\d")
-_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([/.-])(\d\d?)\2(\d{4})(?!\d)")
+_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)[/., -]+(\d\d?)[/., -]+(\d{4})(?!\d)")
+# The parsers would take a date's offset for its time, and 10.30 for a fraction of a second.
+_MISREAD = re.compile(r"\d{4}-\d\d-\d\d(?:[+-]|.\d\d?[.,])")
 _YEAR = re.compile(r"(?<![\d:])(?:19|20)\d\d(?![\d:])")
 # dateutil reads GMT+3 as POSIX does, with its sign turned. JavaScript and Go mean what they write.
 _NAME_BY_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-])|(?<=[+-]\d{4}) (?:\(.*\)|[A-Z]{3,5}$)")
@@ -44,18 +49,20 @@ class TimeReader:
             raise ValueError("is not a date")
         if number := _NUMBER.fullmatch(text):
             return _unix_time(number)
+        _refuse_misread(text)
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:
             moment = self._spelled_otherwise(text.upper())
         if moment.tzinfo is None:
             moment = self._in_zone(moment)
-        if moment < _EPOCH:
-            raise ValueError("is before 1970")
+        if moment < _EARLIEST:
+            raise ValueError("is not after the start of 1970")
         return (moment - _EPOCH) // _MICROSECOND
 
     def _spelled_otherwise(self, text: str) -> datetime:
         text = _YEAR_LAST.sub(self._year_first, _NAME_BY_OFFSET.sub("", text))
+        _refuse_misread(text)
         names: list[str] = []
 
         def fixed(name: str | None, offset: int | None) -> tzinfo | None:
@@ -77,14 +84,14 @@ class TimeReader:
         return self._in_named_zone(moment, names[0]) if names else moment
 
     def _year_first(self, date: re.Match[str]) -> str:
-        first, second = int(date[1]), int(date[3])
+        first, second = int(date[1]), int(date[2])
         if self.order is None and first != second and max(first, second) <= 12:
             raise ValueError("is ambiguous: give --date-order dmy or --date-order mdy")
         day_first = self.order is DateOrder.DAY_FIRST if self.order else first > 12
         day, month = (first, second) if day_first else (second, first)
         if month > 12:
             raise ValueError(f"has no month {month}")
-        return f"{date[4]}-{month:02}-{day:02}"
+        return f"{date[3]}-{month:02}-{day:02}"
 
     def _in_zone(self, local: datetime) -> datetime:
         if self.zone is None:
@@ -101,10 +108,19 @@ class TimeReader:
         raise ValueError(f"is ambiguous: give the --timezone that {name} stands for")
 
 
+def _refuse_misread(text: str) -> None:
+    if _MISREAD.match(text):
+        raise ValueError("is ambiguous: write its time as in 2024-03-04 10:30")
+
+
 def _unix_time(number: re.Match[str]) -> int:
     if number[2]:
         raise ValueError("has been rounded, as a spreadsheet does to a long number")
+    if len(number[1]) == _SERIAL_DIGITS:
+        raise ValueError("is ambiguous: it may be a spreadsheet's day number; format it as a date")
     unit = _MICROSECONDS_PER_UNIT.get(len(number[1]))
+    if number[1][0] == "0":
+        raise ValueError("is not a date")
     if unit is None or _DATE_AND_MINUTE.fullmatch(number[0]):
         raise ValueError("is ambiguous: it may be a Unix time, or a date without its separators")
     return int(Decimal(number[0].replace(",", ".")) * unit)
