@@ -1,6 +1,12 @@
 import json
 import socket
 
+import pytest
+
+from fanfold import Client
+from fanfold.testing import ephemeral_server
+from fanfold.v1.feed_pb2 import Attachment
+
 
 def test_impressions_are_lines_of_json_in_a_private_file_or_on_stdout(
     fanfold, client, named, tmp_path
@@ -34,3 +40,78 @@ def test_a_failed_export_leaves_the_earlier_file(fanfold, tmp_path):
 def test_a_place_that_cannot_be_written_is_named(fanfold, tmp_path):
     for place in (tmp_path, tmp_path / "missing/seen.jsonl"):
         assert f"cannot write {place}" in fanfold("export", "impressions", place, exits=1).stderr
+
+
+def test_one_users_export_holds_what_they_made_and_loads_as_duplicates(fanfold, client, named):
+    reader, bakery = named("reader\x1b[2J"), named("bakery")
+    client.follow(reader, bakery)
+    client.follow(bakery, reader)
+    client.mute(reader, named("loud"))
+    client.block(reader, named("heckler"))
+    client.react(reader, client.create_post(bakery, "Rye.").post.post_id)
+    client.create_post(reader, "Kept \u202e")
+    client.delete_post(reader, client.create_post(reader, "Deleted.").post.post_id)
+
+    printed = fanfold("export", "all", "--user", reader).stdout
+    records = [json.loads(line) for line in printed.splitlines()]
+
+    assert " ".join(it["record"] for it in records) == "user follow block mute post reaction"
+    assert {it.get("user_id") or it["author_id"] for it in records} == {reader}
+    assert printed.isascii() and "\x1b" not in printed
+    assert json.loads(fanfold("export", "posts", "--user", reader).stdout)["text"] == "Kept \u202e"
+    assert "Skipped 6 duplicates" in fanfold("import", "all", "-", stdin=printed).stdout
+
+
+def test_an_empty_or_unknown_user_exports_nobody(fanfold, named):
+    assert not fanfold("export", "all", "--user", "", exits=2).stdout
+    assert "names no user" in fanfold("export", "all", "--user", named("nobody"), exits=1).stderr
+
+
+def a_small_network(client):
+    photo = Attachment(url="https://cdn.example/rye", content_type="image/png", alt_text="A loaf")
+    client.update_user("choir", private=True)
+    for author in ("bakery", "choir", "heckler", "loud", "gone"):
+        client.follow("reader", author, approved=True)
+        client.create_post(author, f"From {author}.", post_id=author)
+    client.follow("heckler", "choir")
+    client.follow("heckler", "bakery")
+    client.update_follow("reader", "bakery", affinity=2.5, close_friend=True)
+    client.create_post("bakery", "Café\n", post_id="null", payload=b"{\xff", attachments=[photo])
+    client.create_post("heckler", "Boo.", post_id="boo", reply_to_post_id="null")
+    client.create_post("choir", post_id="shared", repost_of_post_id="loud")
+    client.create_post("bakery", "Look.", post_id="quote", repost_of_post_id="heckler")
+    client.create_post("reader", "Pity.", post_id="pity", reply_to_post_id="bakery")
+    client.edit_post("choir", "choir", text="Edited.")
+    client.react("reader", "null", "wow")
+    client.delete_post("bakery", "bakery")
+    client.block("reader", "heckler")
+    client.mute("reader", "loud")
+    client.delete_user("gone")
+
+
+def what_is_seen(client):
+    client.wait_for_fanout()
+    users = "reader", "bakery", "choir", "heckler", "loud"
+    seen = {user: [item.post for item in client.iter_home_feed(user)] for user in users}
+    for viewer in users:
+        seen[viewer, "choir"] = [
+            it.post for it in client.iter_profile_feed("choir", viewer_id=viewer)
+        ]
+    return seen
+
+
+@pytest.mark.extended
+def test_an_export_gives_an_empty_server_the_same_feeds(fanfold, tmp_path):
+    with ephemeral_server() as address, Client(address) as client:
+        a_small_network(client)
+        before = what_is_seen(client)
+        fanfold("export", "all", file := tmp_path / "all.jsonl", "--address", address)
+    with ephemeral_server() as address, Client(address) as client:
+        fanfold("import", "all", file, "--address", address)
+
+        assert what_is_seen(client) == before
+        assert [it.user_id for it in client.iter_follow_requests("choir")] == ["heckler"]
+
+    shown = {post.post_id for post in before["reader"]}
+    assert {"choir", "null"} <= shown and not shown & {"heckler", "loud", "gone", "bakery"}
+    assert before["reader", "choir"] and not before["heckler", "choir"]
