@@ -111,3 +111,7 @@ def test_waiting_posts_come_out_once_and_after_all_that_they_name():
 
         assert [numbers[line] for line, _ in orphans.take(POSTS)] == sorted(numbers)
         assert not list(orphans.left())
+
+
+def test_an_empty_file_loads_with_a_note(fanfold):
+    assert fanfold("import", "posts", "-").stderr == "The file holds no rows.\n"

@@ -54,6 +54,9 @@ class Report(Skipped):
             note(f"... and {counted(unshown, 'more bad row')}")
         for doubt in self.doubts:
             note(f"line {doubt.line}: {doubt.problem} ({counted(doubt.rows, 'such row')} in all)")
+        # A command that failed, earlier in a pipe, leaves just this.
+        if not self.rows:
+            note("The file holds no rows.")
         if self.ignored_columns:
             note(f"These columns were not read: {', '.join(self.ignored_columns)}")
         if as_json:
