@@ -6,6 +6,7 @@ from fanfold_server.model import Attachment, Content
 MAX_TEXT_BYTES = 16_384
 MAX_PAYLOAD_BYTES = 8_192
 MAX_ATTACHMENTS = 10
+MAX_AFFINITY = 1_000_000
 # A page of 100 quotes, each with its original, then fits gRPC's default limit of 4 MiB.
 MAX_CONTENT_BYTES = 18_000
 

@@ -173,6 +173,14 @@ async def test_uploads_are_exported_as_what_they_serve(site, api):
     assert await empty.profile("fan") == ["re-broken", "re-video"]
 
 
+async def test_a_reactions_kind_may_be_in_any_case(api):
+    await load(api, posts=[post("rye")])
+    given = [{"user_id": kind, "post_id": "rye", "kind": kind} for kind in ("LOVE", "shrug")]
+
+    assert tally(await load(api, reactions=given)) == (1, 0, {1: "INVALID_FIELD"})
+    assert (await api.counts("rye")).reactions_by_kind == {"love": 1}
+
+
 async def test_a_dry_run_stores_nothing(site, api):
     reply = await load(api, {"dry_run": True}, posts=[post("good"), post("blank", text="")])
 

@@ -89,10 +89,12 @@ def _post(post: pb.ImportedPost) -> PostRecord:
 
 
 def _reaction(reaction: pb.ImportedReaction, settings: Settings) -> ReactionRecord:
+    # An app's enum is often in capitals.
+    alike = [it for it in settings.reaction_kinds if it.casefold() == reaction.kind.casefold()]
     return ReactionRecord(
         required_id("user_id", reaction.user_id),
         required_id("post_id", reaction.post_id),
-        validate.reaction_kind(reaction.kind, settings),
+        validate.reaction_kind(alike[0] if len(alike) == 1 else reaction.kind, settings),
         _create_time(reaction),
     )
 

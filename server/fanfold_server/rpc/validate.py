@@ -7,10 +7,8 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from fanfold_server.config import Settings
 from fanfold_server.errors import InvalidArgument
-from fanfold_server.limits import storable
+from fanfold_server.limits import MAX_AFFINITY, storable
 from fanfold_server.model import MAX_ID_BYTES
-
-_MAX_AFFINITY = 1_000_000
 
 
 class _Versioned(Protocol):
@@ -55,8 +53,8 @@ def version_of(request: _Versioned) -> int | None:
 
 
 def affinity(field: str, value: float) -> float:
-    if not abs(value) <= _MAX_AFFINITY:
-        raise InvalidArgument(field, f"must be from -{_MAX_AFFINITY:,} to {_MAX_AFFINITY:,}")
+    if not abs(value) <= MAX_AFFINITY:
+        raise InvalidArgument(field, f"must be from -{MAX_AFFINITY:,} to {MAX_AFFINITY:,}")
     return value
 
 

@@ -17,6 +17,7 @@ from fanfold_server.cli.importing.cells import NOT_TEXT, SPREADSHEET_ERROR
 from fanfold_server.cli.importing.kinds import plain_name
 from fanfold_server.cli.importing.rows import Doubt, Reading, Shape
 from fanfold_server.cli.importing.times import DateOrder, TimeReader
+from fanfold_server.limits import MAX_AFFINITY
 
 # Takes the record, the field's name and the cell. A ValueError's words follow the cell.
 Setter = Callable[[Any, str, str], None]
@@ -28,7 +29,6 @@ _TRUTHS = {
 }
 _ROUNDED = re.compile(r"[1-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
-_MAX_AFFINITY = 1_000_000
 _SHOWN_CHARACTERS = 60
 
 
@@ -124,9 +124,9 @@ def _set_affinity(record: Any, field: str, cell: str) -> None:
         number = float(cell.replace(",", "."))
     except ValueError:
         raise ValueError("is not a plain number, such as 1250.5") from None
-    least = -_MAX_AFFINITY if field == "affinity" else 0
-    if not least <= number <= _MAX_AFFINITY:
-        raise ValueError(f"is not from {least:,} to {_MAX_AFFINITY:,}")
+    least = -MAX_AFFINITY if field == "affinity" else 0
+    if not least <= number <= MAX_AFFINITY:
+        raise ValueError(f"is not from {least:,} to {MAX_AFFINITY:,}")
     setattr(record, field, number)
 
 
