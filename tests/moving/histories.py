@@ -5,8 +5,11 @@ from random import Random
 
 from google.protobuf.json_format import MessageToDict
 
+from fanfold import AsyncClient
 from fanfold.v1 import feed_pb2 as pb
+from fanfold.v1.admin_pb2 import RecordKind
 
+KINDS = "users", "follows", "blocks", "mutes", "posts", "reactions"
 USERS = [f"user-{n}" for n in range(6)]
 _START = datetime(2024, 5, 1, tzinfo=UTC)
 _WEIGHTS = {
@@ -18,10 +21,12 @@ _WEIGHTS = {
 }
 
 
-async def live_through(api, seed, steps):
+async def live_through(api, seed, steps, after=()):
     """Makes writes with no version. Returns those that were accepted, numbered as in a log."""
-    random, log, posts = Random(seed), [], []
-    for step in range(steps):
+    random, log = Random(seed), list(after)
+    posts = [(it.create_post.author_id, it.create_post.post_id) for it in log]
+    posts = [(author, post_id) for author, post_id in posts if post_id]
+    for step in steps:
         write = _some_write(random, step, posts)
         (result,) = (await api.call("BatchWrite", requests=[write])).results
         if not result.HasField("error"):
@@ -36,6 +41,12 @@ async def replay(api, log, batch_size=50):
     for start in range(0, len(log), batch_size):
         reply = await api.call("BatchWrite", requests=log[start : start + batch_size])
         assert [result.error for result in reply.results if result.HasField("error")] == []
+
+
+async def export(api, kind, **fields):
+    number = RecordKind.Value(f"RECORD_KIND_{kind.upper()}")
+    async with AsyncClient(api.parts.address) as client:
+        return [record async for record in client.iter_records(number, **fields)]
 
 
 async def everything_seen(api, users=USERS):

@@ -4,13 +4,10 @@ import json
 
 import pytest
 
-from fanfold import AsyncClient
 from fanfold.v1 import admin_pb2 as pb
 from fanfold_server.sync import imported
-from tests.moving.histories import USERS, everything_seen, live_through
+from tests.moving.histories import KINDS, USERS, everything_seen, export, live_through
 from tests.support.site import code_of, ids
-
-KINDS = "users", "follows", "blocks", "mutes", "posts", "reactions"
 
 
 def post(post_id, author="bakery", second=1, **fields):
@@ -30,17 +27,11 @@ def tally(reply):
     return reply.loaded, reply.duplicates, {it.index: it.reason for it in reply.refused}
 
 
-async def export(api, kind, **fields):
-    number = pb.RecordKind.Value(f"RECORD_KIND_{kind.upper()}")
-    async with AsyncClient(api.parts.address) as client:
-        return [record async for record in client.iter_records(number, **fields)]
-
-
 @pytest.mark.parametrize(
     "seed", [0, *(pytest.param(n, marks=pytest.mark.extended) for n in (1, 2))]
 )
 async def test_an_export_imported_into_an_empty_server_gives_the_same_feeds(site, api, seed):
-    await live_through(api, seed, steps=250 if seed else 120)
+    await live_through(api, seed, range(250 if seed else 120))
     await api.follow("friend", "diarist", "troll")
     await api.set_private("diarist")
     await api.follow("troll", "diarist", "friend")
