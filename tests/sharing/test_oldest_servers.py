@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from fanfold_server.cache.deployment import OLDEST_REDIS
+from fanfold_loadtest.fleet.redis_cluster import running_cluster
+from fanfold_server.cache import deployment
 from fanfold_server.errors import SetupError
 from fanfold_server.store import migrate
 from tests.support.processes import ROOT
@@ -37,6 +38,17 @@ async def test_an_older_redis_is_refused_at_the_start(site, setting, version):
             await site.start(**{setting: url})
 
 
+@pytest.mark.extended
+async def test_a_clusters_primaries_are_asked_for_their_version(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(deployment, "OLDEST_REDIS", (99, 0))
+
+    with (
+        running_cluster(tmp_path, replicas=False) as cluster,
+        pytest.raises(SetupError, match=r"needs Redis 99\.0 or later"),
+    ):
+        await site.start(redis_url=cluster.url)
+
+
 async def test_an_older_postgres_is_refused_before_anything_is_stored(site, monkeypatch):
     newer = site.sql.get_server_version().major + 1
     monkeypatch.setattr(migrate, "OLDEST_POSTGRES", newer)
@@ -51,5 +63,5 @@ def test_the_manual_and_the_makefile_name_the_oldest_versions():
     page = " ".join((ROOT / "docs/running.md").read_text().split())
     named = set(re.findall(r"Postgres (\d+) or later and Redis (\d+)\.(\d+) or later", page))
 
-    assert named == {tuple(map(str, (migrate.OLDEST_POSTGRES, *OLDEST_REDIS)))}
+    assert named == {tuple(map(str, (migrate.OLDEST_POSTGRES, *deployment.OLDEST_REDIS)))}
     assert f"POSTGRES={migrate.OLDEST_POSTGRES} REDIS=redis6" in (ROOT / "Makefile").read_text()

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.extended
 @pytest.mark.parametrize("prepares", [True, False], ids=["prepared", "unprepared"])
 async def test_it_migrates_serves_imports_and_replays_a_log(site, app, prepares):
     direct = await site.start(celebrity_threshold=3)
-    log = await live_through(direct, seed=1, steps=100)
+    log = await live_through(direct, seed=1, steps=range(100))
     await app.give_schema("feeds")
 
     with pgbouncer(app, prepares) as url:
