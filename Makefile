@@ -4,7 +4,7 @@ UV := $(BIN)/uv
 INSTALLED := .venv/.installed
 
 .PHONY: install demo test test-all test-builds test-model lint format stubs constraints clean
-.PHONY: loadtest chaos overload ranker-faults bench media-bench
+.PHONY: loadtest chaos overload ranker-faults bench media-bench import-bench
 
 install: $(INSTALLED)
 
@@ -75,6 +75,9 @@ ranker-faults: install
 
 media-bench: install
 	$(BIN)/python -m fanfold_loadtest.media $(ARGS)
+
+import-bench: install
+	$(BIN)/python -m fanfold_loadtest.imports $(ARGS)
 
 clean:
 	rm -rf .venv build dist reports *.egg-info hotpath/*/*.so

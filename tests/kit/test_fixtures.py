@@ -44,8 +44,9 @@ def test_the_client_fixture_ignores_the_tls_of_a_real_server(tmp_path):
     assert "2 passed" in run_pytest(tmp_path, FANFOLD_USE_TLS="true")
 
 
-def test_a_run_that_asks_for_no_fixture_needs_no_server(tmp_path):
-    (tmp_path / "test_app.py").write_text("def test_sums():\n    assert 1 + 1 == 2\n")
+def test_a_run_that_asks_for_no_fixture_needs_no_server_and_loads_no_grpc(tmp_path):
+    unrelated = "import sys\ndef test_it():\n    assert 'grpc' not in sys.modules\n"
+    (tmp_path / "test_app.py").write_text(unrelated)
 
     assert "1 passed" in run_pytest(tmp_path, FANFOLD_BIN=str(tmp_path / "missing"))
 

@@ -127,3 +127,18 @@ async def test_waiting_for_fanout_ends_only_once_a_worker_has_run(site):
 
     assert (await waiting).set_aside_jobs == 0
     assert await api.scroll("ann") == ["rye"]
+
+
+async def test_a_reset_does_not_check_each_user_against_every_post(site):
+    api = await site.start(can_reset=True)
+    await site.sql.execute(
+        """WITH made AS (
+               INSERT INTO fanfold.users (user_id) SELECT generate_series(1, 30000) RETURNING number
+           )
+           INSERT INTO fanfold.posts (position, author, pulled, post_id, text)
+           SELECT number, number, false, number, '' FROM made"""
+    )
+
+    await api.reset()
+
+    assert await site.sql.fetchval("SELECT count(*) FROM fanfold.users") == 0

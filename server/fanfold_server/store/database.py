@@ -44,6 +44,11 @@ _OUTAGES = (
 _MISLAID_STATEMENTS = asyncpg.DuplicatePreparedStatementError, asyncpg.InvalidSQLStatementNameError
 
 
+def row_count(status: str) -> int:
+    """From what `execute` returns, such as "DELETE 3"."""
+    return int(status.rpartition(" ")[2])
+
+
 def queries(name: str) -> dict[str, str]:
     """The statements of sql/NAME.sql, by their `-- name:` lines."""
     text = files(__package__).joinpath("sql", f"{name}.sql").read_text("utf-8")

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from fanfold_server.store.database import Connection, queries
+from fanfold_server.store.database import Connection, queries, row_count
 
 _SQL = queries("fleet")
 
@@ -62,5 +62,4 @@ async def forget_others(connection: Connection, process: UUID, histories: Sequen
 
 
 async def purge(connection: Connection, limit: int) -> int:
-    status = await connection.execute(_SQL["purge"], limit)
-    return int(status.removeprefix("DELETE "))
+    return row_count(await connection.execute(_SQL["purge"], limit))

@@ -10,7 +10,7 @@ from fanfold_server.errors import Raced
 from fanfold_server.model import Account, Hide
 from fanfold_server.records import BatchKey, FollowRecord, Refusal, UserRecord
 from fanfold_server.store import erasure, users
-from fanfold_server.store.database import Connection, queries
+from fanfold_server.store.database import Connection, queries, row_count
 
 _SQL = queries("imports")
 
@@ -66,8 +66,7 @@ async def forget(connection: Connection, import_id: str) -> None:
 
 
 async def purge(connection: Connection, limit: int) -> int:
-    status = await connection.execute(_SQL["purge"], limit)
-    return int(status.removeprefix("DELETE "))
+    return row_count(await connection.execute(_SQL["purge"], limit))
 
 
 async def find_users(connection: Connection, user_ids: Collection[str]) -> dict[str, int]:

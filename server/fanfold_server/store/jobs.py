@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from asyncpg import Record
 
 from fanfold_server.model import LIVE_LANES, Job, JobKind, Lane
-from fanfold_server.store.database import Connection, queries
+from fanfold_server.store.database import Connection, queries, row_count
 
 _SQL = queries("jobs")
 # Finished jobs stay this long, for a replay.
@@ -106,8 +106,7 @@ async def list_set_aside(connection: Connection, after: int, limit: int) -> list
 
 async def retry(connection: Connection, positions: Sequence[int] | None) -> int:
     """Queues these set-aside jobs again, or all of them."""
-    status = await connection.execute(_SQL["retry"], positions)
-    return int(status.removeprefix("UPDATE "))
+    return row_count(await connection.execute(_SQL["retry"], positions))
 
 
 async def replay(connection: Connection, since: datetime) -> tuple[int, int | None]:
@@ -155,5 +154,4 @@ async def backlog(connection: Connection, watermark: int) -> Backlog:
 
 
 async def purge(connection: Connection, limit: int) -> int:
-    status = await connection.execute(_SQL["purge"], KEPT_SECONDS, limit)
-    return int(status.removeprefix("DELETE "))
+    return row_count(await connection.execute(_SQL["purge"], KEPT_SECONDS, limit))

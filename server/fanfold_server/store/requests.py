@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fanfold_server.errors import RequestIdReused, Unavailable
 from fanfold_server.store import clock
-from fanfold_server.store.database import Connection, queries
+from fanfold_server.store.database import Connection, queries, row_count
 
 _SQL = queries("requests")
 _REMEMBERED_SECONDS = 24 * 3600
@@ -56,5 +56,4 @@ async def set_outcome(connection: Connection, actor: int, request_id: str, outco
 
 
 async def purge(connection: Connection, limit: int) -> int:
-    status = await connection.execute(_SQL["purge"], _REMEMBERED_SECONDS, limit)
-    return int(status.removeprefix("DELETE "))
+    return row_count(await connection.execute(_SQL["purge"], _REMEMBERED_SECONDS, limit))

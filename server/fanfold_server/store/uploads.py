@@ -18,7 +18,7 @@ from fanfold_server.model import (
     UploadState,
 )
 from fanfold_server.store import posts
-from fanfold_server.store.database import Connection, queries
+from fanfold_server.store.database import Connection, queries, row_count
 
 _SQL = queries("uploads")
 _NOTHING = Rendition()
@@ -137,8 +137,7 @@ async def forget(connection: Connection, upload_id: str) -> None:
 
 
 async def queue_sweeps(connection: Connection, limit: int) -> int:
-    status = await connection.execute(_SQL["queue_sweeps"], limit)
-    return int(status.removeprefix("INSERT 0 "))
+    return row_count(await connection.execute(_SQL["queue_sweeps"], limit))
 
 
 def _fill_in(content: Content, found: dict[str, Upload]) -> Content:

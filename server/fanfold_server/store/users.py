@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from fanfold_server.model import Account
-from fanfold_server.store.database import Connection, queries
+from fanfold_server.store.database import Connection, queries, row_count
 
 _SQL = queries("users")
 
@@ -58,8 +58,7 @@ async def forget_change(
 
 
 async def purge(connection: Connection, limit: int) -> int:
-    status = await connection.execute(_SQL["purge"], limit)
-    return int(status.removeprefix("DELETE "))
+    return row_count(await connection.execute(_SQL["purge"], limit))
 
 
 async def _find(connection: Connection, user_ids: list[str]) -> dict[str, int]:

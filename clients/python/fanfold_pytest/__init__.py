@@ -1,6 +1,7 @@
 """Fixtures that pytest finds by itself once this package is installed.
 
-Every pytest run loads this, so nothing else is imported until a test asks for a fixture.
+Every pytest run loads this. It stands apart from `fanfold`, so that gRPC is not imported until a
+test asks for a fixture.
 """
 
 from collections.abc import Iterator
