@@ -7,22 +7,23 @@ from tempfile import TemporaryDirectory
 
 from fanfold_loadtest.bench import machine
 from fanfold_loadtest.errors import CannotRun
-from fanfold_loadtest.imports.run import Figures, measure
+from fanfold_loadtest.imports.run import measure
 
 _FEWEST_FOLLOWS = 200_000
 
 
-def report(tenth: dict[str, Figures], whole: dict[str, Figures]) -> None:
-    for kind, large in whole.items():
-        small = tenth[kind]
-        for it in (small, large):
-            print(
-                f"{it.rows:,} {kind}: {it.rows / it.seconds:,.0f} rows/s ({it.seconds:.1f} s), "
-                f"killed with {it.stored_at_kill:,} stored; "
-                f"command {it.command_mib:.0f} MiB, server {it.server_mib:.0f} MiB"
-            )
-        ratio = (large.seconds / large.rows) / (small.seconds / small.rows)
-        print(f"A row of {kind} takes {ratio:.2f} times as long at ten times the size")
+def measure_aloud(folder: Path, follows: int) -> dict[str, float]:
+    """Gives the seconds that a row of each kind takes."""
+    costs = {}
+    for kind, it in measure(folder, follows):
+        print(
+            f"{it.rows:,} {kind}: {it.rows / it.seconds:,.0f} rows/s ({it.seconds:.1f} s), "
+            f"killed with {it.stored_at_kill:,} stored; "
+            f"command {it.command_mib:.0f} MiB, server {it.server_mib:.0f} MiB",
+            flush=True,
+        )
+        costs[kind] = it.seconds / it.rows
+    return costs
 
 
 def main() -> None:
@@ -36,10 +37,12 @@ def main() -> None:
     print(f"{about['cores']} cores of {about['processor']}, {about['memory_gib']} GiB", flush=True)
     try:
         with TemporaryDirectory(prefix="fanfold-imports-", dir=arguments.work_dir) as folder:
-            tenth = measure(Path(folder, "tenth"), arguments.follows // 10)
-            report(tenth, measure(Path(folder, "whole"), arguments.follows))
+            tenth = measure_aloud(Path(folder, "tenth"), arguments.follows // 10)
+            whole = measure_aloud(Path(folder, "whole"), arguments.follows)
     except (CannotRun, OSError) as error:
         sys.exit(str(error))
+    for kind, cost in whole.items():
+        print(f"A row of {kind} takes {cost / tenth[kind]:.2f} times as long at ten times the size")
 
 
 if __name__ == "__main__":

@@ -34,10 +34,11 @@ class Figures:
     server_mib: float = 0
 
 
-def measure(folder: Path, follows: int) -> dict[str, Figures]:
+def measure(folder: Path, follows: int) -> Iterator[tuple[str, Figures]]:
     folder.mkdir()
     tables = Tables(folder, follows)
-    return {kind: _Import(folder, tables, kind).run() for kind in tables.files}
+    for kind in tables.files:
+        yield kind, _Import(folder, tables, kind).run()
 
 
 class _Import:
