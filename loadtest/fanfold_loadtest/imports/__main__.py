@@ -29,7 +29,7 @@ def measure_aloud(folder: Path, follows: int) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time large imports that are killed halfway.")
     parser.add_argument("--follows", type=int, default=20_000_000, help="with a post for every 20")
-    parser.add_argument("--work-dir", type=Path, help="where to put about 25 GB, for the run")
+    parser.add_argument("--work-dir", type=Path, help="where to put about 15 GB, for the run")
     arguments = parser.parse_args()
     if arguments.follows < _FEWEST_FOLLOWS:
         parser.error(f"--follows must be at least {_FEWEST_FOLLOWS:,}")
