@@ -49,7 +49,7 @@ def problems(kind, content, **hints):
     "content",
     [
         f"{HEADER}\n1,bakery,{TIME},Rye",
-        gzip.compress(f"{HEADER}\n1,bakery,{TIME},Rye\n".encode()),
+        gzip.compress(f"{HEADER}\n1,bakery,{TIME},Rye\n".encode(), mtime=0),
         f"\ufeffsep=;\r\nPosts by user;;;\r\n;;;\r\nID;User ID;Created At;Caption\r\n\r\n"
         f"1;bakery;{TIME};Rye\r\n;;;\r\n",
         f"text\tcreateTime\tauthorId\tpostId\rRye\t{TIME}\tbakery\t1\r",
