@@ -3,6 +3,9 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALLED := .venv/.installed
 
+# The tests start many Python processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo test test-all test-builds test-model lint format stubs constraints clean
 .PHONY: loadtest chaos overload ranker-faults bench media-bench import-bench
 

@@ -40,6 +40,7 @@ async def terminate_under_load(server, address):
     return outcomes
 
 
+@pytest.mark.extended
 async def test_callers_move_to_another_server_with_no_failed_call(site, tmp_path):
     with serving(tmp_path, **site.urls) as leaving, serving(tmp_path, **site.urls) as staying:
         outcomes = await terminate_under_load(leaving, f"{leaving.address},{staying.address}")
@@ -48,6 +49,7 @@ async def test_callers_move_to_another_server_with_no_failed_call(site, tmp_path
     assert await site.sql.fetchval("SELECT count(*) FROM fanfold.posts") == outcomes.total()
 
 
+@pytest.mark.extended
 async def test_callers_with_nowhere_to_go_lose_no_call_that_reached_the_server(site, tmp_path):
     with serving(tmp_path, drain_seconds=0.3, **site.urls) as server:
         outcomes = await terminate_under_load(server, server.address)

@@ -15,6 +15,7 @@ def texts(client):
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGTERM, 0), (signal.SIGKILL, -9)])
+@pytest.mark.extended
 def test_a_server_takes_its_children_with_it_and_starts_again_whole(tmp_path, stop, status):
     with serving(tmp_path, "--no-workers") as server, Client(server.address) as client:
         client.follow("reader", "bakery")
@@ -44,6 +45,7 @@ def test_a_lone_worker_joins_a_server_on_its_data_directory(tmp_path):
         assert texts(client) == ["pushed"]
 
 
+@pytest.mark.extended
 def test_the_demo_shows_a_feed_keeps_serving_and_can_be_repeated(tmp_path):
     command = [FANFOLD, "demo", "--data-dir", tmp_path, "--listen", "127.0.0.1:0"]
     for _ in range(2):

@@ -82,6 +82,7 @@ async def test_a_post_deleted_before_its_fan_out_never_comes_back(site, hold, jo
     assert await api.scroll("reader") == await api.profile("author") == []
 
 
+@pytest.mark.extended
 async def test_a_small_authors_post_overtakes_imports_and_large_fan_outs(site, hold):
     api = await site.start(run_workers=False)
     await api.follow("reader", "small", "large")

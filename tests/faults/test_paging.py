@@ -71,6 +71,7 @@ async def test_a_deep_outbox_does_not_carry_a_scroll_over_a_shallow_timeline(sit
     assert ids(*pages) == expected
 
 
+@pytest.mark.extended
 async def test_five_friends_stay_reachable_behind_900_posts_of_one_author(site):
     api = await site.start()
     friends = [f"friend-{n}" for n in range(5)]

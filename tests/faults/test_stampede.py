@@ -92,11 +92,11 @@ async def seed(site, api, count):
 
 
 @pytest.mark.timeout(3 * PATIENCE_SECONDS)
-@pytest.mark.parametrize("count", [1_000, pytest.param(10_000, marks=pytest.mark.extended)])
-async def test_cold_readers_use_the_whole_budget_and_no_more_while_posting_goes_on(site, count):
+@pytest.mark.extended
+async def test_cold_readers_use_the_whole_budget_and_no_more_while_posting_goes_on(site):
     settings = {"rebuild_budget": BUDGET, "postgres_connections": POOL, "poll_seconds": 0.05}
     servers = [await site.start(**settings, rebuild_wait_seconds=0.5) for _ in range(2)]
-    feeds = await seed(site, servers[0], count)
+    feeds = await seed(site, servers[0], 10_000)
     await site.redis.flushall()
     first_pages = {}
 

@@ -115,6 +115,7 @@ async def test_a_scroll_outlives_its_fold_and_the_caps(site):
     assert_in_order_but_for_catch_up(pages, await site.expected_feed("reader"))
 
 
+@pytest.mark.extended
 async def test_a_reader_of_5000_accounts_gets_every_post_once_from_30_outboxes_a_read(site):
     api = await site.start(celebrity_threshold=3, outbox_cache_seconds=0)
     stars = [f"star{n}" for n in range(200)]
