@@ -7,11 +7,11 @@ groups:
         # Under 100 calls, one slow call would be the p99.
         expr: |
           histogram_quantile(0.99, sum by (job, le) (
-            rate(fanfold_rpc_seconds_bucket{method=~"GetHomeFeed|BatchGetHomeFeeds"}[2m])
+            rate(fanfold_rpc_seconds_bucket{method=~"GetHomeFeed|BatchGetHomeFeeds|StreamHomeFeeds"}[2m])
           )) > 0.12
           and
           sum by (job) (
-            increase(fanfold_rpc_seconds_count{method=~"GetHomeFeed|BatchGetHomeFeeds"}[2m])
+            increase(fanfold_rpc_seconds_count{method=~"GetHomeFeed|BatchGetHomeFeeds|StreamHomeFeeds"}[2m])
           ) >= 100
         for: 5m
         labels:

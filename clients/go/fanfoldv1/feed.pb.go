@@ -6031,6 +6031,117 @@ func (x *BatchGetHomeFeedsResponse) GetResults() []*HomeFeedResult {
 	return nil
 }
 
+// The request of StreamHomeFeeds.
+type StreamHomeFeedsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// At most 100, whose page sizes add up to 2,000 at most.
+	Requests []*GetHomeFeedRequest `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty"`
+	// Empty, or one for each request: how long its caller will wait, with 0 for as long as the call.
+	// A read treats it as GetHomeFeed treats its deadline, and is DEADLINE_EXCEEDED once it has passed.
+	TimeoutsMs    []uint32 `protobuf:"varint,2,rep,packed,name=timeouts_ms,json=timeoutsMs,proto3" json:"timeouts_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StreamHomeFeedsRequest) Reset() {
+	*x = StreamHomeFeedsRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[82]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StreamHomeFeedsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StreamHomeFeedsRequest) ProtoMessage() {}
+
+func (x *StreamHomeFeedsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[82]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StreamHomeFeedsRequest.ProtoReflect.Descriptor instead.
+func (*StreamHomeFeedsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{82}
+}
+
+func (x *StreamHomeFeedsRequest) GetRequests() []*GetHomeFeedRequest {
+	if x != nil {
+		return x.Requests
+	}
+	return nil
+}
+
+func (x *StreamHomeFeedsRequest) GetTimeoutsMs() []uint32 {
+	if x != nil {
+		return x.TimeoutsMs
+	}
+	return nil
+}
+
+// One message of StreamHomeFeeds.
+type StreamHomeFeedsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The results that are ready.
+	Results []*HomeFeedResult `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	// For each of those, the index of its request, counted from 0.
+	Indexes       []uint32 `protobuf:"varint,2,rep,packed,name=indexes,proto3" json:"indexes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StreamHomeFeedsResponse) Reset() {
+	*x = StreamHomeFeedsResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[83]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StreamHomeFeedsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StreamHomeFeedsResponse) ProtoMessage() {}
+
+func (x *StreamHomeFeedsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[83]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StreamHomeFeedsResponse.ProtoReflect.Descriptor instead.
+func (*StreamHomeFeedsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{83}
+}
+
+func (x *StreamHomeFeedsResponse) GetResults() []*HomeFeedResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+func (x *StreamHomeFeedsResponse) GetIndexes() []uint32 {
+	if x != nil {
+		return x.Indexes
+	}
+	return nil
+}
+
 // What GetHomeFeed would have answered to one request of a batch.
 type HomeFeedResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -6047,7 +6158,7 @@ type HomeFeedResult struct {
 
 func (x *HomeFeedResult) Reset() {
 	*x = HomeFeedResult{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[82]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6059,7 +6170,7 @@ func (x *HomeFeedResult) String() string {
 func (*HomeFeedResult) ProtoMessage() {}
 
 func (x *HomeFeedResult) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[82]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6072,7 +6183,7 @@ func (x *HomeFeedResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HomeFeedResult.ProtoReflect.Descriptor instead.
 func (*HomeFeedResult) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{82}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{84}
 }
 
 func (x *HomeFeedResult) GetResult() isHomeFeedResult_Result {
@@ -6137,7 +6248,7 @@ type Error struct {
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[83]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[85]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6149,7 +6260,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[83]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[85]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6162,7 +6273,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{83}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{85}
 }
 
 func (x *Error) GetCode() int32 {
@@ -6217,7 +6328,7 @@ type NewPosts struct {
 
 func (x *NewPosts) Reset() {
 	*x = NewPosts{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[84]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[86]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6229,7 +6340,7 @@ func (x *NewPosts) String() string {
 func (*NewPosts) ProtoMessage() {}
 
 func (x *NewPosts) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[84]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[86]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6242,7 +6353,7 @@ func (x *NewPosts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NewPosts.ProtoReflect.Descriptor instead.
 func (*NewPosts) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{84}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{86}
 }
 
 func (x *NewPosts) GetCount() int32 {
@@ -6286,7 +6397,7 @@ type CountNewPostsRequest struct {
 
 func (x *CountNewPostsRequest) Reset() {
 	*x = CountNewPostsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[85]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[87]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6298,7 +6409,7 @@ func (x *CountNewPostsRequest) String() string {
 func (*CountNewPostsRequest) ProtoMessage() {}
 
 func (x *CountNewPostsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[85]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[87]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6311,7 +6422,7 @@ func (x *CountNewPostsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountNewPostsRequest.ProtoReflect.Descriptor instead.
 func (*CountNewPostsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{85}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{87}
 }
 
 func (x *CountNewPostsRequest) GetUserId() string {
@@ -6339,7 +6450,7 @@ type CountNewPostsResponse struct {
 
 func (x *CountNewPostsResponse) Reset() {
 	*x = CountNewPostsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[86]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[88]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6351,7 +6462,7 @@ func (x *CountNewPostsResponse) String() string {
 func (*CountNewPostsResponse) ProtoMessage() {}
 
 func (x *CountNewPostsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[86]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[88]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6364,7 +6475,7 @@ func (x *CountNewPostsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountNewPostsResponse.ProtoReflect.Descriptor instead.
 func (*CountNewPostsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{86}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{88}
 }
 
 func (x *CountNewPostsResponse) GetNewPosts() *NewPosts {
@@ -6387,7 +6498,7 @@ type WatchHomeFeedRequest struct {
 
 func (x *WatchHomeFeedRequest) Reset() {
 	*x = WatchHomeFeedRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[87]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[89]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6399,7 +6510,7 @@ func (x *WatchHomeFeedRequest) String() string {
 func (*WatchHomeFeedRequest) ProtoMessage() {}
 
 func (x *WatchHomeFeedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[87]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[89]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6412,7 +6523,7 @@ func (x *WatchHomeFeedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchHomeFeedRequest.ProtoReflect.Descriptor instead.
 func (*WatchHomeFeedRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{87}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{89}
 }
 
 func (x *WatchHomeFeedRequest) GetUserId() string {
@@ -6440,7 +6551,7 @@ type WatchHomeFeedResponse struct {
 
 func (x *WatchHomeFeedResponse) Reset() {
 	*x = WatchHomeFeedResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[88]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[90]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6452,7 +6563,7 @@ func (x *WatchHomeFeedResponse) String() string {
 func (*WatchHomeFeedResponse) ProtoMessage() {}
 
 func (x *WatchHomeFeedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[88]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[90]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6465,7 +6576,7 @@ func (x *WatchHomeFeedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchHomeFeedResponse.ProtoReflect.Descriptor instead.
 func (*WatchHomeFeedResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{88}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{90}
 }
 
 func (x *WatchHomeFeedResponse) GetNewPosts() *NewPosts {
@@ -6492,7 +6603,7 @@ type GetProfileFeedRequest struct {
 
 func (x *GetProfileFeedRequest) Reset() {
 	*x = GetProfileFeedRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[89]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[91]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6504,7 +6615,7 @@ func (x *GetProfileFeedRequest) String() string {
 func (*GetProfileFeedRequest) ProtoMessage() {}
 
 func (x *GetProfileFeedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[89]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[91]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6517,7 +6628,7 @@ func (x *GetProfileFeedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProfileFeedRequest.ProtoReflect.Descriptor instead.
 func (*GetProfileFeedRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{89}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{91}
 }
 
 func (x *GetProfileFeedRequest) GetViewerId() string {
@@ -6563,7 +6674,7 @@ type GetProfileFeedResponse struct {
 
 func (x *GetProfileFeedResponse) Reset() {
 	*x = GetProfileFeedResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[90]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[92]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6575,7 +6686,7 @@ func (x *GetProfileFeedResponse) String() string {
 func (*GetProfileFeedResponse) ProtoMessage() {}
 
 func (x *GetProfileFeedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[90]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[92]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6588,7 +6699,7 @@ func (x *GetProfileFeedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProfileFeedResponse.ProtoReflect.Descriptor instead.
 func (*GetProfileFeedResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{90}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{92}
 }
 
 func (x *GetProfileFeedResponse) GetItems() []*FeedItem {
@@ -7050,7 +7161,14 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x18BatchGetHomeFeedsRequest\x12:\n" +
 	"\brequests\x18\x01 \x03(\v2\x1e.fanfold.v1.GetHomeFeedRequestR\brequests\"Q\n" +
 	"\x19BatchGetHomeFeedsResponse\x124\n" +
-	"\aresults\x18\x01 \x03(\v2\x1a.fanfold.v1.HomeFeedResultR\aresults\"|\n" +
+	"\aresults\x18\x01 \x03(\v2\x1a.fanfold.v1.HomeFeedResultR\aresults\"u\n" +
+	"\x16StreamHomeFeedsRequest\x12:\n" +
+	"\brequests\x18\x01 \x03(\v2\x1e.fanfold.v1.GetHomeFeedRequestR\brequests\x12\x1f\n" +
+	"\vtimeouts_ms\x18\x02 \x03(\rR\n" +
+	"timeoutsMs\"i\n" +
+	"\x17StreamHomeFeedsResponse\x124\n" +
+	"\aresults\x18\x01 \x03(\v2\x1a.fanfold.v1.HomeFeedResultR\aresults\x12\x18\n" +
+	"\aindexes\x18\x02 \x03(\rR\aindexes\"|\n" +
 	"\x0eHomeFeedResult\x125\n" +
 	"\x04feed\x18\x01 \x01(\v2\x1f.fanfold.v1.GetHomeFeedResponseH\x00R\x04feed\x12)\n" +
 	"\x05error\x18\x02 \x01(\v2\x11.fanfold.v1.ErrorH\x00R\x05errorB\b\n" +
@@ -7131,7 +7249,7 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\"DEGRADED_REASON_RANKER_UNAVAILABLE\x10\x05\x12'\n" +
 	"#DEGRADED_REASON_RANKING_UNAVAILABLE\x10\x06\x12#\n" +
 	"\x1fDEGRADED_REASON_RANKING_EXPIRED\x10\a\x12#\n" +
-	"\x1fDEGRADED_REASON_ADS_UNAVAILABLE\x10\b2\xb5\x18\n" +
+	"\x1fDEGRADED_REASON_ADS_UNAVAILABLE\x10\b2\x98\x19\n" +
 	"\vFeedService\x12K\n" +
 	"\n" +
 	"CreatePost\x12\x1d.fanfold.v1.CreatePostRequest\x1a\x1e.fanfold.v1.CreatePostResponse\x12E\n" +
@@ -7174,7 +7292,8 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\rListFollowers\x12 .fanfold.v1.ListFollowersRequest\x1a!.fanfold.v1.ListFollowersResponse\"\x03\x90\x02\x01\x12S\n" +
 	"\vListFollows\x12\x1e.fanfold.v1.ListFollowsRequest\x1a\x1f.fanfold.v1.ListFollowsResponse\"\x03\x90\x02\x01\x12S\n" +
 	"\vGetHomeFeed\x12\x1e.fanfold.v1.GetHomeFeedRequest\x1a\x1f.fanfold.v1.GetHomeFeedResponse\"\x03\x90\x02\x01\x12e\n" +
-	"\x11BatchGetHomeFeeds\x12$.fanfold.v1.BatchGetHomeFeedsRequest\x1a%.fanfold.v1.BatchGetHomeFeedsResponse\"\x03\x90\x02\x01\x12Y\n" +
+	"\x11BatchGetHomeFeeds\x12$.fanfold.v1.BatchGetHomeFeedsRequest\x1a%.fanfold.v1.BatchGetHomeFeedsResponse\"\x03\x90\x02\x01\x12a\n" +
+	"\x0fStreamHomeFeeds\x12\".fanfold.v1.StreamHomeFeedsRequest\x1a#.fanfold.v1.StreamHomeFeedsResponse\"\x03\x90\x02\x010\x01\x12Y\n" +
 	"\rCountNewPosts\x12 .fanfold.v1.CountNewPostsRequest\x1a!.fanfold.v1.CountNewPostsResponse\"\x03\x90\x02\x01\x12[\n" +
 	"\rWatchHomeFeed\x12 .fanfold.v1.WatchHomeFeedRequest\x1a!.fanfold.v1.WatchHomeFeedResponse\"\x03\x90\x02\x010\x01\x12\\\n" +
 	"\x0eGetProfileFeed\x12!.fanfold.v1.GetProfileFeedRequest\x1a\".fanfold.v1.GetProfileFeedResponse\"\x03\x90\x02\x01B\x1eZ\x1cfanfold/clients/go/fanfoldv1b\x06proto3"
@@ -7192,7 +7311,7 @@ func file_fanfold_v1_feed_proto_rawDescGZIP() []byte {
 }
 
 var file_fanfold_v1_feed_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_fanfold_v1_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 95)
+var file_fanfold_v1_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 97)
 var file_fanfold_v1_feed_proto_goTypes = []any{
 	(UploadState)(0),                     // 0: fanfold.v1.UploadState
 	(UploadFailure)(0),                   // 1: fanfold.v1.UploadFailure
@@ -7283,54 +7402,56 @@ var file_fanfold_v1_feed_proto_goTypes = []any{
 	(*GetHomeFeedResponse)(nil),          // 86: fanfold.v1.GetHomeFeedResponse
 	(*BatchGetHomeFeedsRequest)(nil),     // 87: fanfold.v1.BatchGetHomeFeedsRequest
 	(*BatchGetHomeFeedsResponse)(nil),    // 88: fanfold.v1.BatchGetHomeFeedsResponse
-	(*HomeFeedResult)(nil),               // 89: fanfold.v1.HomeFeedResult
-	(*Error)(nil),                        // 90: fanfold.v1.Error
-	(*NewPosts)(nil),                     // 91: fanfold.v1.NewPosts
-	(*CountNewPostsRequest)(nil),         // 92: fanfold.v1.CountNewPostsRequest
-	(*CountNewPostsResponse)(nil),        // 93: fanfold.v1.CountNewPostsResponse
-	(*WatchHomeFeedRequest)(nil),         // 94: fanfold.v1.WatchHomeFeedRequest
-	(*WatchHomeFeedResponse)(nil),        // 95: fanfold.v1.WatchHomeFeedResponse
-	(*GetProfileFeedRequest)(nil),        // 96: fanfold.v1.GetProfileFeedRequest
-	(*GetProfileFeedResponse)(nil),       // 97: fanfold.v1.GetProfileFeedResponse
-	nil,                                  // 98: fanfold.v1.PostCounts.ReactionsByKindEntry
-	nil,                                  // 99: fanfold.v1.CreateUploadResponse.HeadersEntry
-	nil,                                  // 100: fanfold.v1.SetFeaturesRequest.FeaturesEntry
-	nil,                                  // 101: fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
-	(*timestamppb.Timestamp)(nil),        // 102: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),          // 103: google.protobuf.Duration
-	(*Ad)(nil),                           // 104: fanfold.v1.Ad
-	(*Prediction)(nil),                   // 105: fanfold.v1.Prediction
-	(*fieldmaskpb.FieldMask)(nil),        // 106: google.protobuf.FieldMask
+	(*StreamHomeFeedsRequest)(nil),       // 89: fanfold.v1.StreamHomeFeedsRequest
+	(*StreamHomeFeedsResponse)(nil),      // 90: fanfold.v1.StreamHomeFeedsResponse
+	(*HomeFeedResult)(nil),               // 91: fanfold.v1.HomeFeedResult
+	(*Error)(nil),                        // 92: fanfold.v1.Error
+	(*NewPosts)(nil),                     // 93: fanfold.v1.NewPosts
+	(*CountNewPostsRequest)(nil),         // 94: fanfold.v1.CountNewPostsRequest
+	(*CountNewPostsResponse)(nil),        // 95: fanfold.v1.CountNewPostsResponse
+	(*WatchHomeFeedRequest)(nil),         // 96: fanfold.v1.WatchHomeFeedRequest
+	(*WatchHomeFeedResponse)(nil),        // 97: fanfold.v1.WatchHomeFeedResponse
+	(*GetProfileFeedRequest)(nil),        // 98: fanfold.v1.GetProfileFeedRequest
+	(*GetProfileFeedResponse)(nil),       // 99: fanfold.v1.GetProfileFeedResponse
+	nil,                                  // 100: fanfold.v1.PostCounts.ReactionsByKindEntry
+	nil,                                  // 101: fanfold.v1.CreateUploadResponse.HeadersEntry
+	nil,                                  // 102: fanfold.v1.SetFeaturesRequest.FeaturesEntry
+	nil,                                  // 103: fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
+	(*timestamppb.Timestamp)(nil),        // 104: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),          // 105: google.protobuf.Duration
+	(*Ad)(nil),                           // 106: fanfold.v1.Ad
+	(*Prediction)(nil),                   // 107: fanfold.v1.Prediction
+	(*fieldmaskpb.FieldMask)(nil),        // 108: google.protobuf.FieldMask
 }
 var file_fanfold_v1_feed_proto_depIdxs = []int32{
-	102, // 0: fanfold.v1.Post.create_time:type_name -> google.protobuf.Timestamp
+	104, // 0: fanfold.v1.Post.create_time:type_name -> google.protobuf.Timestamp
 	8,   // 1: fanfold.v1.Post.attachments:type_name -> fanfold.v1.Attachment
-	102, // 2: fanfold.v1.Post.edit_time:type_name -> google.protobuf.Timestamp
+	104, // 2: fanfold.v1.Post.edit_time:type_name -> google.protobuf.Timestamp
 	10,  // 3: fanfold.v1.Post.counts:type_name -> fanfold.v1.PostCounts
 	0,   // 4: fanfold.v1.Attachment.state:type_name -> fanfold.v1.UploadState
-	103, // 5: fanfold.v1.Attachment.duration:type_name -> google.protobuf.Duration
+	105, // 5: fanfold.v1.Attachment.duration:type_name -> google.protobuf.Duration
 	1,   // 6: fanfold.v1.Attachment.failure:type_name -> fanfold.v1.UploadFailure
 	0,   // 7: fanfold.v1.Upload.state:type_name -> fanfold.v1.UploadState
 	8,   // 8: fanfold.v1.Upload.attachment:type_name -> fanfold.v1.Attachment
-	98,  // 9: fanfold.v1.PostCounts.reactions_by_kind:type_name -> fanfold.v1.PostCounts.ReactionsByKindEntry
+	100, // 9: fanfold.v1.PostCounts.reactions_by_kind:type_name -> fanfold.v1.PostCounts.ReactionsByKindEntry
 	7,   // 10: fanfold.v1.FeedItem.post:type_name -> fanfold.v1.Post
 	7,   // 11: fanfold.v1.FeedItem.original:type_name -> fanfold.v1.Post
-	104, // 12: fanfold.v1.FeedItem.ad:type_name -> fanfold.v1.Ad
+	106, // 12: fanfold.v1.FeedItem.ad:type_name -> fanfold.v1.Ad
 	12,  // 13: fanfold.v1.FeedItem.explanation:type_name -> fanfold.v1.Explanation
 	2,   // 14: fanfold.v1.Explanation.source:type_name -> fanfold.v1.ItemSource
 	3,   // 15: fanfold.v1.Explanation.stage:type_name -> fanfold.v1.RankingStage
-	105, // 16: fanfold.v1.Explanation.prediction:type_name -> fanfold.v1.Prediction
-	102, // 17: fanfold.v1.FollowEdge.create_time:type_name -> google.protobuf.Timestamp
-	102, // 18: fanfold.v1.HiddenAccount.create_time:type_name -> google.protobuf.Timestamp
+	107, // 16: fanfold.v1.Explanation.prediction:type_name -> fanfold.v1.Prediction
+	104, // 17: fanfold.v1.FollowEdge.create_time:type_name -> google.protobuf.Timestamp
+	104, // 18: fanfold.v1.HiddenAccount.create_time:type_name -> google.protobuf.Timestamp
 	8,   // 19: fanfold.v1.CreatePostRequest.attachments:type_name -> fanfold.v1.Attachment
-	102, // 20: fanfold.v1.CreatePostRequest.create_time:type_name -> google.protobuf.Timestamp
+	104, // 20: fanfold.v1.CreatePostRequest.create_time:type_name -> google.protobuf.Timestamp
 	7,   // 21: fanfold.v1.CreatePostResponse.post:type_name -> fanfold.v1.Post
 	8,   // 22: fanfold.v1.EditPostRequest.attachments:type_name -> fanfold.v1.Attachment
-	106, // 23: fanfold.v1.EditPostRequest.update_mask:type_name -> google.protobuf.FieldMask
+	108, // 23: fanfold.v1.EditPostRequest.update_mask:type_name -> google.protobuf.FieldMask
 	7,   // 24: fanfold.v1.EditPostResponse.post:type_name -> fanfold.v1.Post
 	9,   // 25: fanfold.v1.CreateUploadResponse.upload:type_name -> fanfold.v1.Upload
-	99,  // 26: fanfold.v1.CreateUploadResponse.headers:type_name -> fanfold.v1.CreateUploadResponse.HeadersEntry
-	102, // 27: fanfold.v1.CreateUploadResponse.expire_time:type_name -> google.protobuf.Timestamp
+	101, // 26: fanfold.v1.CreateUploadResponse.headers:type_name -> fanfold.v1.CreateUploadResponse.HeadersEntry
+	104, // 27: fanfold.v1.CreateUploadResponse.expire_time:type_name -> google.protobuf.Timestamp
 	9,   // 28: fanfold.v1.CompleteUploadResponse.upload:type_name -> fanfold.v1.Upload
 	9,   // 29: fanfold.v1.GetUploadResponse.upload:type_name -> fanfold.v1.Upload
 	7,   // 30: fanfold.v1.GetPostResponse.post:type_name -> fanfold.v1.Post
@@ -7339,8 +7460,8 @@ var file_fanfold_v1_feed_proto_depIdxs = []int32{
 	11,  // 33: fanfold.v1.ListRepliesResponse.items:type_name -> fanfold.v1.FeedItem
 	6,   // 34: fanfold.v1.ListRepliesResponse.degraded:type_name -> fanfold.v1.DegradedReason
 	39,  // 35: fanfold.v1.RecordImpressionsRequest.impressions:type_name -> fanfold.v1.Impression
-	103, // 36: fanfold.v1.Impression.dwell:type_name -> google.protobuf.Duration
-	100, // 37: fanfold.v1.SetFeaturesRequest.features:type_name -> fanfold.v1.SetFeaturesRequest.FeaturesEntry
+	105, // 36: fanfold.v1.Impression.dwell:type_name -> google.protobuf.Duration
+	102, // 37: fanfold.v1.SetFeaturesRequest.features:type_name -> fanfold.v1.SetFeaturesRequest.FeaturesEntry
 	5,   // 38: fanfold.v1.FollowResponse.state:type_name -> fanfold.v1.FollowState
 	13,  // 39: fanfold.v1.ListFollowRequestsResponse.follows:type_name -> fanfold.v1.FollowEdge
 	14,  // 40: fanfold.v1.ListBlocksResponse.accounts:type_name -> fanfold.v1.HiddenAccount
@@ -7370,105 +7491,109 @@ var file_fanfold_v1_feed_proto_depIdxs = []int32{
 	73,  // 64: fanfold.v1.Write.update_user:type_name -> fanfold.v1.UpdateUserRequest
 	75,  // 65: fanfold.v1.Write.delete_user:type_name -> fanfold.v1.DeleteUserRequest
 	80,  // 66: fanfold.v1.BatchWriteResponse.results:type_name -> fanfold.v1.WriteResult
-	90,  // 67: fanfold.v1.WriteResult.error:type_name -> fanfold.v1.Error
+	92,  // 67: fanfold.v1.WriteResult.error:type_name -> fanfold.v1.Error
 	5,   // 68: fanfold.v1.WriteResult.state:type_name -> fanfold.v1.FollowState
 	13,  // 69: fanfold.v1.ListFollowersResponse.follows:type_name -> fanfold.v1.FollowEdge
 	13,  // 70: fanfold.v1.ListFollowsResponse.follows:type_name -> fanfold.v1.FollowEdge
 	4,   // 71: fanfold.v1.GetHomeFeedRequest.order:type_name -> fanfold.v1.FeedOrder
-	101, // 72: fanfold.v1.GetHomeFeedRequest.ad_targeting:type_name -> fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
+	103, // 72: fanfold.v1.GetHomeFeedRequest.ad_targeting:type_name -> fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
 	11,  // 73: fanfold.v1.GetHomeFeedResponse.items:type_name -> fanfold.v1.FeedItem
 	6,   // 74: fanfold.v1.GetHomeFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
 	85,  // 75: fanfold.v1.BatchGetHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
-	89,  // 76: fanfold.v1.BatchGetHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
-	86,  // 77: fanfold.v1.HomeFeedResult.feed:type_name -> fanfold.v1.GetHomeFeedResponse
-	90,  // 78: fanfold.v1.HomeFeedResult.error:type_name -> fanfold.v1.Error
-	103, // 79: fanfold.v1.Error.retry_delay:type_name -> google.protobuf.Duration
-	6,   // 80: fanfold.v1.NewPosts.degraded:type_name -> fanfold.v1.DegradedReason
-	91,  // 81: fanfold.v1.CountNewPostsResponse.new_posts:type_name -> fanfold.v1.NewPosts
-	91,  // 82: fanfold.v1.WatchHomeFeedResponse.new_posts:type_name -> fanfold.v1.NewPosts
-	11,  // 83: fanfold.v1.GetProfileFeedResponse.items:type_name -> fanfold.v1.FeedItem
-	6,   // 84: fanfold.v1.GetProfileFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	16,  // 85: fanfold.v1.FeedService.CreatePost:input_type -> fanfold.v1.CreatePostRequest
-	18,  // 86: fanfold.v1.FeedService.EditPost:input_type -> fanfold.v1.EditPostRequest
-	20,  // 87: fanfold.v1.FeedService.DeletePost:input_type -> fanfold.v1.DeletePostRequest
-	22,  // 88: fanfold.v1.FeedService.CreateUpload:input_type -> fanfold.v1.CreateUploadRequest
-	24,  // 89: fanfold.v1.FeedService.CompleteUpload:input_type -> fanfold.v1.CompleteUploadRequest
-	26,  // 90: fanfold.v1.FeedService.GetUpload:input_type -> fanfold.v1.GetUploadRequest
-	28,  // 91: fanfold.v1.FeedService.UndoRepost:input_type -> fanfold.v1.UndoRepostRequest
-	30,  // 92: fanfold.v1.FeedService.GetPost:input_type -> fanfold.v1.GetPostRequest
-	32,  // 93: fanfold.v1.FeedService.ListReplies:input_type -> fanfold.v1.ListRepliesRequest
-	34,  // 94: fanfold.v1.FeedService.React:input_type -> fanfold.v1.ReactRequest
-	36,  // 95: fanfold.v1.FeedService.Unreact:input_type -> fanfold.v1.UnreactRequest
-	38,  // 96: fanfold.v1.FeedService.RecordImpressions:input_type -> fanfold.v1.RecordImpressionsRequest
-	41,  // 97: fanfold.v1.FeedService.SetFeatures:input_type -> fanfold.v1.SetFeaturesRequest
-	43,  // 98: fanfold.v1.FeedService.Follow:input_type -> fanfold.v1.FollowRequest
-	45,  // 99: fanfold.v1.FeedService.Unfollow:input_type -> fanfold.v1.UnfollowRequest
-	47,  // 100: fanfold.v1.FeedService.UpdateFollow:input_type -> fanfold.v1.UpdateFollowRequest
-	49,  // 101: fanfold.v1.FeedService.RemoveFollower:input_type -> fanfold.v1.RemoveFollowerRequest
-	51,  // 102: fanfold.v1.FeedService.ApproveFollowRequest:input_type -> fanfold.v1.ApproveFollowRequestRequest
-	53,  // 103: fanfold.v1.FeedService.RejectFollowRequest:input_type -> fanfold.v1.RejectFollowRequestRequest
-	55,  // 104: fanfold.v1.FeedService.ListFollowRequests:input_type -> fanfold.v1.ListFollowRequestsRequest
-	57,  // 105: fanfold.v1.FeedService.Block:input_type -> fanfold.v1.BlockRequest
-	59,  // 106: fanfold.v1.FeedService.Unblock:input_type -> fanfold.v1.UnblockRequest
-	61,  // 107: fanfold.v1.FeedService.ListBlocks:input_type -> fanfold.v1.ListBlocksRequest
-	63,  // 108: fanfold.v1.FeedService.Mute:input_type -> fanfold.v1.MuteRequest
-	65,  // 109: fanfold.v1.FeedService.Unmute:input_type -> fanfold.v1.UnmuteRequest
-	67,  // 110: fanfold.v1.FeedService.ListMutes:input_type -> fanfold.v1.ListMutesRequest
-	69,  // 111: fanfold.v1.FeedService.GetRelationship:input_type -> fanfold.v1.GetRelationshipRequest
-	71,  // 112: fanfold.v1.FeedService.GetUser:input_type -> fanfold.v1.GetUserRequest
-	73,  // 113: fanfold.v1.FeedService.UpdateUser:input_type -> fanfold.v1.UpdateUserRequest
-	75,  // 114: fanfold.v1.FeedService.DeleteUser:input_type -> fanfold.v1.DeleteUserRequest
-	77,  // 115: fanfold.v1.FeedService.BatchWrite:input_type -> fanfold.v1.BatchWriteRequest
-	81,  // 116: fanfold.v1.FeedService.ListFollowers:input_type -> fanfold.v1.ListFollowersRequest
-	83,  // 117: fanfold.v1.FeedService.ListFollows:input_type -> fanfold.v1.ListFollowsRequest
-	85,  // 118: fanfold.v1.FeedService.GetHomeFeed:input_type -> fanfold.v1.GetHomeFeedRequest
-	87,  // 119: fanfold.v1.FeedService.BatchGetHomeFeeds:input_type -> fanfold.v1.BatchGetHomeFeedsRequest
-	92,  // 120: fanfold.v1.FeedService.CountNewPosts:input_type -> fanfold.v1.CountNewPostsRequest
-	94,  // 121: fanfold.v1.FeedService.WatchHomeFeed:input_type -> fanfold.v1.WatchHomeFeedRequest
-	96,  // 122: fanfold.v1.FeedService.GetProfileFeed:input_type -> fanfold.v1.GetProfileFeedRequest
-	17,  // 123: fanfold.v1.FeedService.CreatePost:output_type -> fanfold.v1.CreatePostResponse
-	19,  // 124: fanfold.v1.FeedService.EditPost:output_type -> fanfold.v1.EditPostResponse
-	21,  // 125: fanfold.v1.FeedService.DeletePost:output_type -> fanfold.v1.DeletePostResponse
-	23,  // 126: fanfold.v1.FeedService.CreateUpload:output_type -> fanfold.v1.CreateUploadResponse
-	25,  // 127: fanfold.v1.FeedService.CompleteUpload:output_type -> fanfold.v1.CompleteUploadResponse
-	27,  // 128: fanfold.v1.FeedService.GetUpload:output_type -> fanfold.v1.GetUploadResponse
-	29,  // 129: fanfold.v1.FeedService.UndoRepost:output_type -> fanfold.v1.UndoRepostResponse
-	31,  // 130: fanfold.v1.FeedService.GetPost:output_type -> fanfold.v1.GetPostResponse
-	33,  // 131: fanfold.v1.FeedService.ListReplies:output_type -> fanfold.v1.ListRepliesResponse
-	35,  // 132: fanfold.v1.FeedService.React:output_type -> fanfold.v1.ReactResponse
-	37,  // 133: fanfold.v1.FeedService.Unreact:output_type -> fanfold.v1.UnreactResponse
-	40,  // 134: fanfold.v1.FeedService.RecordImpressions:output_type -> fanfold.v1.RecordImpressionsResponse
-	42,  // 135: fanfold.v1.FeedService.SetFeatures:output_type -> fanfold.v1.SetFeaturesResponse
-	44,  // 136: fanfold.v1.FeedService.Follow:output_type -> fanfold.v1.FollowResponse
-	46,  // 137: fanfold.v1.FeedService.Unfollow:output_type -> fanfold.v1.UnfollowResponse
-	48,  // 138: fanfold.v1.FeedService.UpdateFollow:output_type -> fanfold.v1.UpdateFollowResponse
-	50,  // 139: fanfold.v1.FeedService.RemoveFollower:output_type -> fanfold.v1.RemoveFollowerResponse
-	52,  // 140: fanfold.v1.FeedService.ApproveFollowRequest:output_type -> fanfold.v1.ApproveFollowRequestResponse
-	54,  // 141: fanfold.v1.FeedService.RejectFollowRequest:output_type -> fanfold.v1.RejectFollowRequestResponse
-	56,  // 142: fanfold.v1.FeedService.ListFollowRequests:output_type -> fanfold.v1.ListFollowRequestsResponse
-	58,  // 143: fanfold.v1.FeedService.Block:output_type -> fanfold.v1.BlockResponse
-	60,  // 144: fanfold.v1.FeedService.Unblock:output_type -> fanfold.v1.UnblockResponse
-	62,  // 145: fanfold.v1.FeedService.ListBlocks:output_type -> fanfold.v1.ListBlocksResponse
-	64,  // 146: fanfold.v1.FeedService.Mute:output_type -> fanfold.v1.MuteResponse
-	66,  // 147: fanfold.v1.FeedService.Unmute:output_type -> fanfold.v1.UnmuteResponse
-	68,  // 148: fanfold.v1.FeedService.ListMutes:output_type -> fanfold.v1.ListMutesResponse
-	70,  // 149: fanfold.v1.FeedService.GetRelationship:output_type -> fanfold.v1.GetRelationshipResponse
-	72,  // 150: fanfold.v1.FeedService.GetUser:output_type -> fanfold.v1.GetUserResponse
-	74,  // 151: fanfold.v1.FeedService.UpdateUser:output_type -> fanfold.v1.UpdateUserResponse
-	76,  // 152: fanfold.v1.FeedService.DeleteUser:output_type -> fanfold.v1.DeleteUserResponse
-	79,  // 153: fanfold.v1.FeedService.BatchWrite:output_type -> fanfold.v1.BatchWriteResponse
-	82,  // 154: fanfold.v1.FeedService.ListFollowers:output_type -> fanfold.v1.ListFollowersResponse
-	84,  // 155: fanfold.v1.FeedService.ListFollows:output_type -> fanfold.v1.ListFollowsResponse
-	86,  // 156: fanfold.v1.FeedService.GetHomeFeed:output_type -> fanfold.v1.GetHomeFeedResponse
-	88,  // 157: fanfold.v1.FeedService.BatchGetHomeFeeds:output_type -> fanfold.v1.BatchGetHomeFeedsResponse
-	93,  // 158: fanfold.v1.FeedService.CountNewPosts:output_type -> fanfold.v1.CountNewPostsResponse
-	95,  // 159: fanfold.v1.FeedService.WatchHomeFeed:output_type -> fanfold.v1.WatchHomeFeedResponse
-	97,  // 160: fanfold.v1.FeedService.GetProfileFeed:output_type -> fanfold.v1.GetProfileFeedResponse
-	123, // [123:161] is the sub-list for method output_type
-	85,  // [85:123] is the sub-list for method input_type
-	85,  // [85:85] is the sub-list for extension type_name
-	85,  // [85:85] is the sub-list for extension extendee
-	0,   // [0:85] is the sub-list for field type_name
+	91,  // 76: fanfold.v1.BatchGetHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
+	85,  // 77: fanfold.v1.StreamHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
+	91,  // 78: fanfold.v1.StreamHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
+	86,  // 79: fanfold.v1.HomeFeedResult.feed:type_name -> fanfold.v1.GetHomeFeedResponse
+	92,  // 80: fanfold.v1.HomeFeedResult.error:type_name -> fanfold.v1.Error
+	105, // 81: fanfold.v1.Error.retry_delay:type_name -> google.protobuf.Duration
+	6,   // 82: fanfold.v1.NewPosts.degraded:type_name -> fanfold.v1.DegradedReason
+	93,  // 83: fanfold.v1.CountNewPostsResponse.new_posts:type_name -> fanfold.v1.NewPosts
+	93,  // 84: fanfold.v1.WatchHomeFeedResponse.new_posts:type_name -> fanfold.v1.NewPosts
+	11,  // 85: fanfold.v1.GetProfileFeedResponse.items:type_name -> fanfold.v1.FeedItem
+	6,   // 86: fanfold.v1.GetProfileFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	16,  // 87: fanfold.v1.FeedService.CreatePost:input_type -> fanfold.v1.CreatePostRequest
+	18,  // 88: fanfold.v1.FeedService.EditPost:input_type -> fanfold.v1.EditPostRequest
+	20,  // 89: fanfold.v1.FeedService.DeletePost:input_type -> fanfold.v1.DeletePostRequest
+	22,  // 90: fanfold.v1.FeedService.CreateUpload:input_type -> fanfold.v1.CreateUploadRequest
+	24,  // 91: fanfold.v1.FeedService.CompleteUpload:input_type -> fanfold.v1.CompleteUploadRequest
+	26,  // 92: fanfold.v1.FeedService.GetUpload:input_type -> fanfold.v1.GetUploadRequest
+	28,  // 93: fanfold.v1.FeedService.UndoRepost:input_type -> fanfold.v1.UndoRepostRequest
+	30,  // 94: fanfold.v1.FeedService.GetPost:input_type -> fanfold.v1.GetPostRequest
+	32,  // 95: fanfold.v1.FeedService.ListReplies:input_type -> fanfold.v1.ListRepliesRequest
+	34,  // 96: fanfold.v1.FeedService.React:input_type -> fanfold.v1.ReactRequest
+	36,  // 97: fanfold.v1.FeedService.Unreact:input_type -> fanfold.v1.UnreactRequest
+	38,  // 98: fanfold.v1.FeedService.RecordImpressions:input_type -> fanfold.v1.RecordImpressionsRequest
+	41,  // 99: fanfold.v1.FeedService.SetFeatures:input_type -> fanfold.v1.SetFeaturesRequest
+	43,  // 100: fanfold.v1.FeedService.Follow:input_type -> fanfold.v1.FollowRequest
+	45,  // 101: fanfold.v1.FeedService.Unfollow:input_type -> fanfold.v1.UnfollowRequest
+	47,  // 102: fanfold.v1.FeedService.UpdateFollow:input_type -> fanfold.v1.UpdateFollowRequest
+	49,  // 103: fanfold.v1.FeedService.RemoveFollower:input_type -> fanfold.v1.RemoveFollowerRequest
+	51,  // 104: fanfold.v1.FeedService.ApproveFollowRequest:input_type -> fanfold.v1.ApproveFollowRequestRequest
+	53,  // 105: fanfold.v1.FeedService.RejectFollowRequest:input_type -> fanfold.v1.RejectFollowRequestRequest
+	55,  // 106: fanfold.v1.FeedService.ListFollowRequests:input_type -> fanfold.v1.ListFollowRequestsRequest
+	57,  // 107: fanfold.v1.FeedService.Block:input_type -> fanfold.v1.BlockRequest
+	59,  // 108: fanfold.v1.FeedService.Unblock:input_type -> fanfold.v1.UnblockRequest
+	61,  // 109: fanfold.v1.FeedService.ListBlocks:input_type -> fanfold.v1.ListBlocksRequest
+	63,  // 110: fanfold.v1.FeedService.Mute:input_type -> fanfold.v1.MuteRequest
+	65,  // 111: fanfold.v1.FeedService.Unmute:input_type -> fanfold.v1.UnmuteRequest
+	67,  // 112: fanfold.v1.FeedService.ListMutes:input_type -> fanfold.v1.ListMutesRequest
+	69,  // 113: fanfold.v1.FeedService.GetRelationship:input_type -> fanfold.v1.GetRelationshipRequest
+	71,  // 114: fanfold.v1.FeedService.GetUser:input_type -> fanfold.v1.GetUserRequest
+	73,  // 115: fanfold.v1.FeedService.UpdateUser:input_type -> fanfold.v1.UpdateUserRequest
+	75,  // 116: fanfold.v1.FeedService.DeleteUser:input_type -> fanfold.v1.DeleteUserRequest
+	77,  // 117: fanfold.v1.FeedService.BatchWrite:input_type -> fanfold.v1.BatchWriteRequest
+	81,  // 118: fanfold.v1.FeedService.ListFollowers:input_type -> fanfold.v1.ListFollowersRequest
+	83,  // 119: fanfold.v1.FeedService.ListFollows:input_type -> fanfold.v1.ListFollowsRequest
+	85,  // 120: fanfold.v1.FeedService.GetHomeFeed:input_type -> fanfold.v1.GetHomeFeedRequest
+	87,  // 121: fanfold.v1.FeedService.BatchGetHomeFeeds:input_type -> fanfold.v1.BatchGetHomeFeedsRequest
+	89,  // 122: fanfold.v1.FeedService.StreamHomeFeeds:input_type -> fanfold.v1.StreamHomeFeedsRequest
+	94,  // 123: fanfold.v1.FeedService.CountNewPosts:input_type -> fanfold.v1.CountNewPostsRequest
+	96,  // 124: fanfold.v1.FeedService.WatchHomeFeed:input_type -> fanfold.v1.WatchHomeFeedRequest
+	98,  // 125: fanfold.v1.FeedService.GetProfileFeed:input_type -> fanfold.v1.GetProfileFeedRequest
+	17,  // 126: fanfold.v1.FeedService.CreatePost:output_type -> fanfold.v1.CreatePostResponse
+	19,  // 127: fanfold.v1.FeedService.EditPost:output_type -> fanfold.v1.EditPostResponse
+	21,  // 128: fanfold.v1.FeedService.DeletePost:output_type -> fanfold.v1.DeletePostResponse
+	23,  // 129: fanfold.v1.FeedService.CreateUpload:output_type -> fanfold.v1.CreateUploadResponse
+	25,  // 130: fanfold.v1.FeedService.CompleteUpload:output_type -> fanfold.v1.CompleteUploadResponse
+	27,  // 131: fanfold.v1.FeedService.GetUpload:output_type -> fanfold.v1.GetUploadResponse
+	29,  // 132: fanfold.v1.FeedService.UndoRepost:output_type -> fanfold.v1.UndoRepostResponse
+	31,  // 133: fanfold.v1.FeedService.GetPost:output_type -> fanfold.v1.GetPostResponse
+	33,  // 134: fanfold.v1.FeedService.ListReplies:output_type -> fanfold.v1.ListRepliesResponse
+	35,  // 135: fanfold.v1.FeedService.React:output_type -> fanfold.v1.ReactResponse
+	37,  // 136: fanfold.v1.FeedService.Unreact:output_type -> fanfold.v1.UnreactResponse
+	40,  // 137: fanfold.v1.FeedService.RecordImpressions:output_type -> fanfold.v1.RecordImpressionsResponse
+	42,  // 138: fanfold.v1.FeedService.SetFeatures:output_type -> fanfold.v1.SetFeaturesResponse
+	44,  // 139: fanfold.v1.FeedService.Follow:output_type -> fanfold.v1.FollowResponse
+	46,  // 140: fanfold.v1.FeedService.Unfollow:output_type -> fanfold.v1.UnfollowResponse
+	48,  // 141: fanfold.v1.FeedService.UpdateFollow:output_type -> fanfold.v1.UpdateFollowResponse
+	50,  // 142: fanfold.v1.FeedService.RemoveFollower:output_type -> fanfold.v1.RemoveFollowerResponse
+	52,  // 143: fanfold.v1.FeedService.ApproveFollowRequest:output_type -> fanfold.v1.ApproveFollowRequestResponse
+	54,  // 144: fanfold.v1.FeedService.RejectFollowRequest:output_type -> fanfold.v1.RejectFollowRequestResponse
+	56,  // 145: fanfold.v1.FeedService.ListFollowRequests:output_type -> fanfold.v1.ListFollowRequestsResponse
+	58,  // 146: fanfold.v1.FeedService.Block:output_type -> fanfold.v1.BlockResponse
+	60,  // 147: fanfold.v1.FeedService.Unblock:output_type -> fanfold.v1.UnblockResponse
+	62,  // 148: fanfold.v1.FeedService.ListBlocks:output_type -> fanfold.v1.ListBlocksResponse
+	64,  // 149: fanfold.v1.FeedService.Mute:output_type -> fanfold.v1.MuteResponse
+	66,  // 150: fanfold.v1.FeedService.Unmute:output_type -> fanfold.v1.UnmuteResponse
+	68,  // 151: fanfold.v1.FeedService.ListMutes:output_type -> fanfold.v1.ListMutesResponse
+	70,  // 152: fanfold.v1.FeedService.GetRelationship:output_type -> fanfold.v1.GetRelationshipResponse
+	72,  // 153: fanfold.v1.FeedService.GetUser:output_type -> fanfold.v1.GetUserResponse
+	74,  // 154: fanfold.v1.FeedService.UpdateUser:output_type -> fanfold.v1.UpdateUserResponse
+	76,  // 155: fanfold.v1.FeedService.DeleteUser:output_type -> fanfold.v1.DeleteUserResponse
+	79,  // 156: fanfold.v1.FeedService.BatchWrite:output_type -> fanfold.v1.BatchWriteResponse
+	82,  // 157: fanfold.v1.FeedService.ListFollowers:output_type -> fanfold.v1.ListFollowersResponse
+	84,  // 158: fanfold.v1.FeedService.ListFollows:output_type -> fanfold.v1.ListFollowsResponse
+	86,  // 159: fanfold.v1.FeedService.GetHomeFeed:output_type -> fanfold.v1.GetHomeFeedResponse
+	88,  // 160: fanfold.v1.FeedService.BatchGetHomeFeeds:output_type -> fanfold.v1.BatchGetHomeFeedsResponse
+	90,  // 161: fanfold.v1.FeedService.StreamHomeFeeds:output_type -> fanfold.v1.StreamHomeFeedsResponse
+	95,  // 162: fanfold.v1.FeedService.CountNewPosts:output_type -> fanfold.v1.CountNewPostsResponse
+	97,  // 163: fanfold.v1.FeedService.WatchHomeFeed:output_type -> fanfold.v1.WatchHomeFeedResponse
+	99,  // 164: fanfold.v1.FeedService.GetProfileFeed:output_type -> fanfold.v1.GetProfileFeedResponse
+	126, // [126:165] is the sub-list for method output_type
+	87,  // [87:126] is the sub-list for method input_type
+	87,  // [87:87] is the sub-list for extension type_name
+	87,  // [87:87] is the sub-list for extension extendee
+	0,   // [0:87] is the sub-list for field type_name
 }
 
 func init() { file_fanfold_v1_feed_proto_init() }
@@ -7521,7 +7646,7 @@ func file_fanfold_v1_feed_proto_init() {
 		(*Write_UpdateUser)(nil),
 		(*Write_DeleteUser)(nil),
 	}
-	file_fanfold_v1_feed_proto_msgTypes[82].OneofWrappers = []any{
+	file_fanfold_v1_feed_proto_msgTypes[84].OneofWrappers = []any{
 		(*HomeFeedResult_Feed)(nil),
 		(*HomeFeedResult_Error)(nil),
 	}
@@ -7531,7 +7656,7 @@ func file_fanfold_v1_feed_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fanfold_v1_feed_proto_rawDesc), len(file_fanfold_v1_feed_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   95,
+			NumMessages:   97,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -54,6 +54,7 @@ const (
 	FeedService_ListFollows_FullMethodName          = "/fanfold.v1.FeedService/ListFollows"
 	FeedService_GetHomeFeed_FullMethodName          = "/fanfold.v1.FeedService/GetHomeFeed"
 	FeedService_BatchGetHomeFeeds_FullMethodName    = "/fanfold.v1.FeedService/BatchGetHomeFeeds"
+	FeedService_StreamHomeFeeds_FullMethodName      = "/fanfold.v1.FeedService/StreamHomeFeeds"
 	FeedService_CountNewPosts_FullMethodName        = "/fanfold.v1.FeedService/CountNewPosts"
 	FeedService_WatchHomeFeed_FullMethodName        = "/fanfold.v1.FeedService/WatchHomeFeed"
 	FeedService_GetProfileFeed_FullMethodName       = "/fanfold.v1.FeedService/GetProfileFeed"
@@ -210,7 +211,13 @@ type FeedServiceClient interface {
 	GetHomeFeed(ctx context.Context, in *GetHomeFeedRequest, opts ...grpc.CallOption) (*GetHomeFeedResponse, error)
 	// Reads many home feeds in one call, for a fraction of the CPU. Each has a result of its own, and
 	// the call fails only when the batch as a whole is refused. It returns with its slowest read.
+	// The reply stays within gRPC's default limit of 4 MiB: each page that does not fit is
+	// RESOURCE_EXHAUSTED with the reason `REPLY_FULL`, and can be asked for again at once.
 	BatchGetHomeFeeds(ctx context.Context, in *BatchGetHomeFeedsRequest, opts ...grpc.CallOption) (*BatchGetHomeFeedsResponse, error)
+	// Reads a batch in the same way, but sends each result when it is ready, so a slow reader holds up
+	// no other. The pages that the caches can serve come together, in the first message. No message
+	// passes 4 MiB. The stream ends when every request has had its result.
+	StreamHomeFeeds(ctx context.Context, in *StreamHomeFeedsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamHomeFeedsResponse], error)
 	// Counts the items that a refresh with this token would give, for a "new posts" banner. It is not
 	// held to the limit on refreshes.
 	CountNewPosts(ctx context.Context, in *CountNewPostsRequest, opts ...grpc.CallOption) (*CountNewPostsResponse, error)
@@ -581,6 +588,25 @@ func (c *feedServiceClient) BatchGetHomeFeeds(ctx context.Context, in *BatchGetH
 	return out, nil
 }
 
+func (c *feedServiceClient) StreamHomeFeeds(ctx context.Context, in *StreamHomeFeedsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamHomeFeedsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &FeedService_ServiceDesc.Streams[0], FeedService_StreamHomeFeeds_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[StreamHomeFeedsRequest, StreamHomeFeedsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type FeedService_StreamHomeFeedsClient = grpc.ServerStreamingClient[StreamHomeFeedsResponse]
+
 func (c *feedServiceClient) CountNewPosts(ctx context.Context, in *CountNewPostsRequest, opts ...grpc.CallOption) (*CountNewPostsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CountNewPostsResponse)
@@ -593,7 +619,7 @@ func (c *feedServiceClient) CountNewPosts(ctx context.Context, in *CountNewPosts
 
 func (c *feedServiceClient) WatchHomeFeed(ctx context.Context, in *WatchHomeFeedRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchHomeFeedResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &FeedService_ServiceDesc.Streams[0], FeedService_WatchHomeFeed_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &FeedService_ServiceDesc.Streams[1], FeedService_WatchHomeFeed_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -771,7 +797,13 @@ type FeedServiceServer interface {
 	GetHomeFeed(context.Context, *GetHomeFeedRequest) (*GetHomeFeedResponse, error)
 	// Reads many home feeds in one call, for a fraction of the CPU. Each has a result of its own, and
 	// the call fails only when the batch as a whole is refused. It returns with its slowest read.
+	// The reply stays within gRPC's default limit of 4 MiB: each page that does not fit is
+	// RESOURCE_EXHAUSTED with the reason `REPLY_FULL`, and can be asked for again at once.
 	BatchGetHomeFeeds(context.Context, *BatchGetHomeFeedsRequest) (*BatchGetHomeFeedsResponse, error)
+	// Reads a batch in the same way, but sends each result when it is ready, so a slow reader holds up
+	// no other. The pages that the caches can serve come together, in the first message. No message
+	// passes 4 MiB. The stream ends when every request has had its result.
+	StreamHomeFeeds(*StreamHomeFeedsRequest, grpc.ServerStreamingServer[StreamHomeFeedsResponse]) error
 	// Counts the items that a refresh with this token would give, for a "new posts" banner. It is not
 	// held to the limit on refreshes.
 	CountNewPosts(context.Context, *CountNewPostsRequest) (*CountNewPostsResponse, error)
@@ -896,6 +928,9 @@ func (UnimplementedFeedServiceServer) GetHomeFeed(context.Context, *GetHomeFeedR
 }
 func (UnimplementedFeedServiceServer) BatchGetHomeFeeds(context.Context, *BatchGetHomeFeedsRequest) (*BatchGetHomeFeedsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method BatchGetHomeFeeds not implemented")
+}
+func (UnimplementedFeedServiceServer) StreamHomeFeeds(*StreamHomeFeedsRequest, grpc.ServerStreamingServer[StreamHomeFeedsResponse]) error {
+	return status.Error(codes.Unimplemented, "method StreamHomeFeeds not implemented")
 }
 func (UnimplementedFeedServiceServer) CountNewPosts(context.Context, *CountNewPostsRequest) (*CountNewPostsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CountNewPosts not implemented")
@@ -1557,6 +1592,17 @@ func _FeedService_BatchGetHomeFeeds_Handler(srv interface{}, ctx context.Context
 	return interceptor(ctx, in, info, handler)
 }
 
+func _FeedService_StreamHomeFeeds_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(StreamHomeFeedsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(FeedServiceServer).StreamHomeFeeds(m, &grpc.GenericServerStream[StreamHomeFeedsRequest, StreamHomeFeedsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type FeedService_StreamHomeFeedsServer = grpc.ServerStreamingServer[StreamHomeFeedsResponse]
+
 func _FeedService_CountNewPosts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CountNewPostsRequest)
 	if err := dec(in); err != nil {
@@ -1761,6 +1807,11 @@ var FeedService_ServiceDesc = grpc.ServiceDesc{
 		},
 	},
 	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "StreamHomeFeeds",
+			Handler:       _FeedService_StreamHomeFeeds_Handler,
+			ServerStreams: true,
+		},
 		{
 			StreamName:    "WatchHomeFeed",
 			Handler:       _FeedService_WatchHomeFeed_Handler,

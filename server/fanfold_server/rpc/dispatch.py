@@ -23,11 +23,11 @@ from fanfold_server.rpc.streams import Streams
 if TYPE_CHECKING:
     from fanfold_server.rpc.tracing import Tracing
 
-# A handler that has joined its reply from stored wire bytes returns those.
-Handler = Callable[[Any], Awaitable[Message | bytes]]
 Streamer = Callable[[Any], AsyncGenerator[Message, None]]
 Context = grpc.aio.ServicerContext[bytes, bytes]
 
+# Each counts as all of its reads, which run together. BatchWrite makes one write at a time.
+_READ_BATCHES = {"BatchGetHomeFeeds", "StreamHomeFeeds"}
 # By whether the client streams, and whether the server does.
 _HANDLER_KINDS: dict[tuple[bool, bool], Callable[..., "grpc.RpcMethodHandler[Any, Any]"]] = {
     (False, False): grpc.unary_unary_rpc_method_handler,
@@ -57,10 +57,10 @@ def add_service(
         handler = handler_named(to_snake(method.name), handlers)
         guard = Guard(method.full_name, callers)
         make = _HANDLER_KINDS[False, method.server_streaming]
-        if method.server_streaming:
+        if method.server_streaming and method.name not in _READ_BATCHES:
             methods[method.name] = make(_stream(method, handler, guard, admission, streams))
         else:
-            serve = _serve(method, handler, guard, admission)
+            serve = _serve(method, handler, guard, admission, streams)
             span_name = f"{service.full_name}/{method.name}"
             methods[method.name] = make(tracing.around(span_name, serve) if tracing else serve)
     _register(server, service, methods)
@@ -90,15 +90,16 @@ def _register(server: grpc.aio.Server, service: ServiceDescriptor, methods: dict
 
 
 def _serve(
-    method: MethodDescriptor, handler: Handler, guard: Guard, admission: Admission
+    method: MethodDescriptor, handler: Any, guard: Guard, admission: Admission, streams: Streams
 ) -> Callable[[bytes, Context], Awaitable[bytes]]:
+    """For the calls that end by themselves, with one reply or a few."""
     request_class = GetMessageClass(method.input_type)
-    # Its reads run side by side. BatchWrite makes one write at a time.
-    is_batch = method.name == "BatchGetHomeFeeds"
+    is_batch, has_parts = method.name in _READ_BATCHES, method.server_streaming
     seconds = metrics.RPC_SECONDS.labels(method.name)
 
     async def serve(data: bytes, context: Context) -> bytes:
         started = time.perf_counter() - admission.queue_seconds
+        reply: Message | bytes = b""
         try:
             user = guard.admit(context)
             request: Any = _parse(request_class, data)
@@ -108,18 +109,21 @@ def _serve(
             admission.enter(seconds_left := context.time_remaining(), weight)
             try:
                 deadline.begin_call(seconds_left)
-                reply = await handler(request)
+                if has_parts:
+                    await streams.send_all(context, handler(request))
+                else:
+                    reply = await handler(request)
             finally:
                 admission.leave(weight)
         except Exception as error:
             set_status(context, for_caller(error, method.name))
-            reply = b""
         finally:
             # Also for a call that its deadline cancelled: those are the slowest.
             seconds.observe(time.perf_counter() - started)
         if admission.closing:
             await admission.closing.wait()
-        return reply if isinstance(reply, bytes) else reply.SerializeToString()
+        # A handler that has spliced its reply from stored bytes returns those.
+        return reply.SerializeToString() if isinstance(reply, Message) else reply
 
     return serve
 

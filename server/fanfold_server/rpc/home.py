@@ -67,6 +67,22 @@ class HomeHandlers:
             raise InvalidArgument("requests", f"must ask for at most {_MAX_BATCH_ITEMS:,} items")
         return b"".join(await asyncio.gather(*map(self._home_feed_result, requests)))
 
+    async def stream_home_feeds(
+        self, request: pb.StreamHomeFeedsRequest
+    ) -> AsyncGenerator[bytes, None]:
+        validate.at_most("requests", len(request.requests), _MAX_BATCH_REQUESTS)
+        reads = enumerate(map(self._home_feed_result, request.requests))
+        waiting = {asyncio.create_task(read): index for index, read in reads}
+        try:
+            while waiting:
+                done, _ = await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
+                for task in done:
+                    which = pb.StreamHomeFeedsResponse(indexes=[waiting.pop(task)])
+                    yield task.result() + which.SerializeToString()
+        finally:
+            for task in waiting:
+                task.cancel()
+
     async def _home_feed_result(self, request: pb.GetHomeFeedRequest) -> bytes:
         try:
             return frame(frame(await self.get_home_feed(request)))

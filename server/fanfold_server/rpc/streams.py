@@ -1,8 +1,8 @@
 """Ends the streams that would otherwise never end: when a client is slow, or the server stops."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 
 import grpc
 
@@ -34,6 +34,13 @@ class Streams:
                 await context.write(message)
         except TimeoutError:
             raise Exhausted("TOO_SLOW", "the client stopped reading", retry_seconds=1) from None
+
+    async def send_all(
+        self, context: grpc.aio.ServicerContext[bytes, bytes], messages: AsyncGenerator[bytes, None]
+    ) -> None:
+        async with aclosing(messages):
+            async for message in messages:
+                await self.send(context, message)
 
     def stop(self) -> None:
         self._is_stopping = True

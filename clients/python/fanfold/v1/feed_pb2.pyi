@@ -2725,6 +2725,60 @@ class BatchGetHomeFeedsResponse(google.protobuf.message.Message):
 global___BatchGetHomeFeedsResponse = BatchGetHomeFeedsResponse
 
 @typing.final
+class StreamHomeFeedsRequest(google.protobuf.message.Message):
+    """The request of StreamHomeFeeds."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REQUESTS_FIELD_NUMBER: builtins.int
+    TIMEOUTS_MS_FIELD_NUMBER: builtins.int
+    @property
+    def requests(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GetHomeFeedRequest]:
+        """At most 100, whose page sizes add up to 2,000 at most."""
+
+    @property
+    def timeouts_ms(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """Empty, or one for each request: how long its caller will wait, with 0 for as long as the call.
+        A read treats it as GetHomeFeed treats its deadline, and is DEADLINE_EXCEEDED once it has passed.
+        """
+
+    def __init__(
+        self,
+        *,
+        requests: collections.abc.Iterable[global___GetHomeFeedRequest] | None = ...,
+        timeouts_ms: collections.abc.Iterable[builtins.int] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["requests", b"requests", "timeouts_ms", b"timeouts_ms"]) -> None: ...
+
+global___StreamHomeFeedsRequest = StreamHomeFeedsRequest
+
+@typing.final
+class StreamHomeFeedsResponse(google.protobuf.message.Message):
+    """One message of StreamHomeFeeds."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RESULTS_FIELD_NUMBER: builtins.int
+    INDEXES_FIELD_NUMBER: builtins.int
+    @property
+    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___HomeFeedResult]:
+        """The results that are ready."""
+
+    @property
+    def indexes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """For each of those, the index of its request, counted from 0."""
+
+    def __init__(
+        self,
+        *,
+        results: collections.abc.Iterable[global___HomeFeedResult] | None = ...,
+        indexes: collections.abc.Iterable[builtins.int] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["indexes", b"indexes", "results", b"results"]) -> None: ...
+
+global___StreamHomeFeedsResponse = StreamHomeFeedsResponse
+
+@typing.final
 class HomeFeedResult(google.protobuf.message.Message):
     """What GetHomeFeed would have answered to one request of a batch."""
 

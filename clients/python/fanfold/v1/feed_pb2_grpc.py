@@ -242,6 +242,11 @@ class FeedServiceStub(object):
                 request_serializer=fanfold_dot_v1_dot_feed__pb2.BatchGetHomeFeedsRequest.SerializeToString,
                 response_deserializer=fanfold_dot_v1_dot_feed__pb2.BatchGetHomeFeedsResponse.FromString,
                 _registered_method=True)
+        self.StreamHomeFeeds = channel.unary_stream(
+                '/fanfold.v1.FeedService/StreamHomeFeeds',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.StreamHomeFeedsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.StreamHomeFeedsResponse.FromString,
+                _registered_method=True)
         self.CountNewPosts = channel.unary_unary(
                 '/fanfold.v1.FeedService/CountNewPosts',
                 request_serializer=fanfold_dot_v1_dot_feed__pb2.CountNewPostsRequest.SerializeToString,
@@ -579,6 +584,17 @@ class FeedServiceServicer(object):
     def BatchGetHomeFeeds(self, request, context):
         """Reads many home feeds in one call, for a fraction of the CPU. Each has a result of its own, and
         the call fails only when the batch as a whole is refused. It returns with its slowest read.
+        The reply stays within gRPC's default limit of 4 MiB: each page that does not fit is
+        RESOURCE_EXHAUSTED with the reason `REPLY_FULL`, and can be asked for again at once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StreamHomeFeeds(self, request, context):
+        """Reads a batch in the same way, but sends each result when it is ready, so a slow reader holds up
+        no other. The pages that the caches can serve come together, in the first message. No message
+        passes 4 MiB. The stream ends when every request has had its result.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -786,6 +802,11 @@ def add_FeedServiceServicer_to_server(servicer, server):
                     servicer.BatchGetHomeFeeds,
                     request_deserializer=fanfold_dot_v1_dot_feed__pb2.BatchGetHomeFeedsRequest.FromString,
                     response_serializer=fanfold_dot_v1_dot_feed__pb2.BatchGetHomeFeedsResponse.SerializeToString,
+            ),
+            'StreamHomeFeeds': grpc.unary_stream_rpc_method_handler(
+                    servicer.StreamHomeFeeds,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.StreamHomeFeedsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.StreamHomeFeedsResponse.SerializeToString,
             ),
             'CountNewPosts': grpc.unary_unary_rpc_method_handler(
                     servicer.CountNewPosts,
@@ -1781,6 +1802,33 @@ class FeedService(object):
             '/fanfold.v1.FeedService/BatchGetHomeFeeds',
             fanfold_dot_v1_dot_feed__pb2.BatchGetHomeFeedsRequest.SerializeToString,
             fanfold_dot_v1_dot_feed__pb2.BatchGetHomeFeedsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StreamHomeFeeds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/fanfold.v1.FeedService/StreamHomeFeeds',
+            fanfold_dot_v1_dot_feed__pb2.StreamHomeFeedsRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.StreamHomeFeedsResponse.FromString,
             options,
             channel_credentials,
             insecure,

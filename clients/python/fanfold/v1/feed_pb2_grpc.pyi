@@ -326,6 +326,17 @@ class FeedServiceStub:
     ]
     """Reads many home feeds in one call, for a fraction of the CPU. Each has a result of its own, and
     the call fails only when the batch as a whole is refused. It returns with its slowest read.
+    The reply stays within gRPC's default limit of 4 MiB: each page that does not fit is
+    RESOURCE_EXHAUSTED with the reason `REPLY_FULL`, and can be asked for again at once.
+    """
+
+    StreamHomeFeeds: grpc.UnaryStreamMultiCallable[
+        fanfold.v1.feed_pb2.StreamHomeFeedsRequest,
+        fanfold.v1.feed_pb2.StreamHomeFeedsResponse,
+    ]
+    """Reads a batch in the same way, but sends each result when it is ready, so a slow reader holds up
+    no other. The pages that the caches can serve come together, in the first message. No message
+    passes 4 MiB. The stream ends when every request has had its result.
     """
 
     CountNewPosts: grpc.UnaryUnaryMultiCallable[
@@ -661,6 +672,17 @@ class FeedServiceAsyncStub:
     ]
     """Reads many home feeds in one call, for a fraction of the CPU. Each has a result of its own, and
     the call fails only when the batch as a whole is refused. It returns with its slowest read.
+    The reply stays within gRPC's default limit of 4 MiB: each page that does not fit is
+    RESOURCE_EXHAUSTED with the reason `REPLY_FULL`, and can be asked for again at once.
+    """
+
+    StreamHomeFeeds: grpc.aio.UnaryStreamMultiCallable[
+        fanfold.v1.feed_pb2.StreamHomeFeedsRequest,
+        fanfold.v1.feed_pb2.StreamHomeFeedsResponse,
+    ]
+    """Reads a batch in the same way, but sends each result when it is ready, so a slow reader holds up
+    no other. The pages that the caches can serve come together, in the first message. No message
+    passes 4 MiB. The stream ends when every request has had its result.
     """
 
     CountNewPosts: grpc.aio.UnaryUnaryMultiCallable[
@@ -1066,6 +1088,19 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[fanfold.v1.feed_pb2.BatchGetHomeFeedsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.BatchGetHomeFeedsResponse]]:
         """Reads many home feeds in one call, for a fraction of the CPU. Each has a result of its own, and
         the call fails only when the batch as a whole is refused. It returns with its slowest read.
+        The reply stays within gRPC's default limit of 4 MiB: each page that does not fit is
+        RESOURCE_EXHAUSTED with the reason `REPLY_FULL`, and can be asked for again at once.
+        """
+
+    @abc.abstractmethod
+    def StreamHomeFeeds(
+        self,
+        request: fanfold.v1.feed_pb2.StreamHomeFeedsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[fanfold.v1.feed_pb2.StreamHomeFeedsResponse], collections.abc.AsyncIterator[fanfold.v1.feed_pb2.StreamHomeFeedsResponse]]:
+        """Reads a batch in the same way, but sends each result when it is ready, so a slow reader holds up
+        no other. The pages that the caches can serve come together, in the first message. No message
+        passes 4 MiB. The stream ends when every request has had its result.
         """
 
     @abc.abstractmethod

@@ -104,6 +104,9 @@ ACCESS: Mapping[str, Access] = {
     "fanfold.v1.FeedService.BatchGetHomeFeeds": Access(
         _READ, _every_reader, app_only_field=_any_skip_ads
     ),
+    "fanfold.v1.FeedService.StreamHomeFeeds": Access(
+        _READ, _every_reader, app_only_field=_any_skip_ads
+    ),
     "fanfold.v1.FeedService.GetHomeFeed": Access(_READ, _user, app_only_field=_skip_ads),
     "fanfold.v1.FeedService.CountNewPosts": Access(_READ, _user),
     "fanfold.v1.FeedService.WatchHomeFeed": Access(_READ, _user),
