@@ -2,13 +2,13 @@ import re
 import string
 
 import pytest
+from fanfold_server.read.scroll import Mark, RankedScroll, Scroll
+from fanfold_server.read.tokens import Signer
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fanfold_server.config import Settings
 from fanfold_server.errors import InvalidArgument
-from fanfold_server.read.scroll import Mark, RankedScroll, Scroll
-from fanfold_server.read.tokens import Signer
 
 SIGNER = Signer(bytes(range(32)))
 

@@ -1,1 +1,17 @@
-"""Fanfold's compiled kernels. They do no I/O, and have no Python fallback."""
+"""The page builder: compiled code that makes the pages of a whole batch, and does no I/O.
+
+    requests ──▶ builder ──▶ home, ranked, named          what each kind of feed reads, and when
+                               │
+                               ├─▶ sources ─▶ merge       entries, newest first
+                               ├─▶ page ─▶ hydrate ─▶ rules   posts, and who may see them
+                               ├─▶ ranked_page, rank, spread   the order by score
+                               └─▶ splice, cursors        the reply's bytes and its tokens
+
+A read is a generator. Where it lacks a value, it asks for it (see need.py) and yields. The server
+fetches what the whole batch has asked for, and the builder goes on with every read.
+
+segments, posts, viewer and reactions decode what Redis holds, and cursors what clients hold. Each
+raises ValueError for bytes that are not of its kind, and none reads outside the bytes it is given.
+
+A .pxd file declares what other compiled modules may use, and a .pyi file what Python may.
+"""

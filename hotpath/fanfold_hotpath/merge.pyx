@@ -1,168 +1,121 @@
-# cython: language_level=3, cdivision=True
-"""Merges runs of feed entries, newest first.
+"""Merges segments, newest first, and gives each position once.
 
-A run is one buffer of big-endian integers:
-
-    | floor: 8 | position: 8, author: 4, flags: 4 | position, author, flags | ...
-                 newest                             older
-
-The lowest bit of the flags marks the reader's own post, and the rest are the author whom the post
-answers, or 0.
-
-A run holds every entry of its source from its floor up. What lies below the floor is unknown, so
-a merge never passes the highest floor among its runs:
+What lies below a segment's floor is unknown, so a merge never passes the highest floor:
 
     timeline   90  70  40 | floor 40
     outbox     80  70  50  20 | floor 0
     merged     90  80  70  50  40            20 waits: the timeline may lack a 30
 """
 
-from cpython.bytes cimport PyBytes_FromStringAndSize
-from libc.stdint cimport uint32_t, uint64_t
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 
+from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.spans cimport (
-    AUTHOR_OFFSET, ENTRY_BYTES, FANFOLD_CHECKED, FLAGS_OFFSET,
-    Span, copy_entry, read_u32, read_u64, span_of,
+    AUTHOR_BYTES, ENTRY_BYTES, FANFOLD_CHECKED, FLOOR_BYTES,
+    holds, read_entry, read_u32, read_u64, span_of, take_number, take_span,
 )
 
 BOUNDS_CHECKED = bool(FANFOLD_CHECKED)
 
-cdef enum:
-    FLOOR_BYTES = 8
-    OWN_FLAG = 1
-    RUN_LIMIT = 1024
 
-MAX_RUNS = RUN_LIMIT
+@cython.final
+cdef class Merge:
+    """The entries with `since <= position < below`."""
+
+    def __cinit__(self, list segments not None, uint64_t below, uint64_t since):
+        cdef Span entries
+        cdef Py_ssize_t at
+        self.segments, self.previous, self.floor = tuple(segments), below, since
+        self.heap = <Head*>PyMem_Malloc((len(segments) + 1) * sizeof(Head))
+        if self.heap == NULL:
+            raise MemoryError()
+        for segment in self.segments:
+            entries = span_of(segment)
+            self.floor = max(self.floor, take_number(&entries, FLOOR_BYTES))
+            if entries.size % ENTRY_BYTES:
+                raise ValueError("a segment is truncated")
+            take_span(&entries, count_from(entries, below) * ENTRY_BYTES)
+            if entries.size:
+                self.heap[self.size] = Head(read_u64(entries, 0), entries)
+                self.size += 1
+        for at in range(self.size // 2 - 1, -1, -1):
+            sift_down(self.heap, self.size, at)
+        self.floor = min(self.floor, below)
+
+    def __dealloc__(self):
+        PyMem_Free(self.heap)
+
+    cdef bint next(self, Entry* entry) noexcept:
+        """False at the end."""
+        cdef Head* top = self.heap
+        while self.size and top.position >= self.floor:
+            entry[0] = read_entry(top.entries, 0)
+            top.entries = Span(top.entries.data + ENTRY_BYTES, top.entries.size - ENTRY_BYTES)
+            if top.entries.size:
+                top.position = read_u64(top.entries, 0)
+            else:
+                self.size -= 1
+                top[0] = self.heap[self.size]
+            sift_down(self.heap, self.size, 0)
+            if entry.position < self.previous:
+                self.previous = entry.position
+                return True
+        return False
 
 
-# A run's next entry.
-cdef struct Head:
-    uint64_t position
-    uint32_t run
-    uint32_t offset
-
-
-cdef Py_ssize_t seek_below(Span run, uint64_t below) noexcept nogil:
-    """The offset of the first entry whose position is under `below`, or the run's size."""
-    cdef Py_ssize_t low = 0, high = run.size // ENTRY_BYTES, middle = 0
+cdef Py_ssize_t count_from(Span entries, uint64_t position) noexcept nogil:
+    """How many entries are at this position or above it."""
+    cdef Py_ssize_t low = 0, high = entries.size // ENTRY_BYTES, middle = 0
     # The first guess is the newest entry, where most merges start.
     while low < high:
-        if read_u64(run, FLOOR_BYTES + middle * ENTRY_BYTES) < below:
+        if read_u64(entries, middle * ENTRY_BYTES) < position:
             high = middle
         else:
             low = middle + 1
         middle = (low + high) // 2
-    return FLOOR_BYTES + low * ENTRY_BYTES
+    return low
 
 
-cdef bint holds_author(Span authors, uint32_t author) noexcept nogil:
-    cdef Py_ssize_t low = 0, count = authors.size // 4, half
-    if count == 0:
-        return False
-    while count > 1:
-        half = count // 2
-        low += half if read_u32(authors, (low + half) * 4) <= author else 0
-        count -= half
-    return read_u32(authors, low * 4) == author
-
-
-cdef inline bint comes_first(Head one, Head other) noexcept nogil:
-    return one.position > other.position or (one.position == other.position and one.run < other.run)
-
-
-cdef void sift_down(Head* heap, Py_ssize_t size, Py_ssize_t at) noexcept nogil:
+cdef inline void sift_down(Head* heap, Py_ssize_t size, Py_ssize_t at) noexcept nogil:
     cdef Py_ssize_t child
     cdef Head moving = heap[at]
     while 2 * at + 1 < size:
         child = 2 * at + 1
-        child += child + 1 < size and comes_first(heap[child + 1], heap[child])
-        if not comes_first(heap[child], moving):
+        child += child + 1 < size and heap[child + 1].position > heap[child].position
+        if heap[child].position <= moving.position:
             break
         heap[at] = heap[child]
         at = child
     heap[at] = moving
 
 
-def merge(
-    list runs not None,
-    uint64_t below,
-    uint64_t since,
-    Py_ssize_t limit,
-    bytes followed=None,
-    uint32_t reader=0,
-):
+def merge(list segments, uint64_t below, uint64_t since, Py_ssize_t limit, except_by=()):
     """See merge.pyi."""
-    cdef Span spans[RUN_LIMIT]
-    cdef Head heap[RUN_LIMIT]
-    cdef Span run, authors = span_of(b"" if followed is None else followed)
-    cdef Py_ssize_t size = 0, offset, index, unfollowed = 0, available = 0
-    cdef uint64_t floor = since, position, previous = below
-    cdef uint32_t flags, answers
-    cdef bint unchecked
-    # The spans point into these, so nothing may free them while they are read.
-    cdef tuple held = tuple(runs)
-
-    if len(held) > RUN_LIMIT:
-        raise ValueError(f"at most {RUN_LIMIT} runs can be merged")
-    if limit < 0:
-        raise ValueError("the limit is negative")
-    if authors.size % 4:
-        raise ValueError("the followed authors are truncated")
-
-    for index in range(len(held)):
-        if not isinstance(held[index], bytes):
-            raise TypeError("a run must be bytes")
-        run = spans[index] = span_of(<bytes>held[index])
-        if run.size % ENTRY_BYTES != FLOOR_BYTES or run.size >> 32:
-            raise ValueError("a run is truncated, or over 4 GiB")
-        floor = max(floor, read_u64(run, 0))
-        offset = seek_below(run, below)
-        if offset < run.size:
-            heap[size] = Head(read_u64(run, offset), index, offset)
-            size += 1
-            available += (run.size - offset) // ENTRY_BYTES
-    for index in range(size // 2 - 1, -1, -1):
-        sift_down(heap, size, index)
-
-    cdef list positions = []
-    cdef bytes entries = PyBytes_FromStringAndSize(NULL, min(limit, available) * ENTRY_BYTES)
-    while size and heap[0].position >= floor:
-        position, run, offset = heap[0].position, spans[heap[0].run], heap[0].offset
-        if position < previous:
-            flags = read_u32(run, offset + FLAGS_OFFSET)
-            unchecked, answers = followed is None or flags & OWN_FLAG, flags >> 1
-            if not (unchecked or holds_author(authors, read_u32(run, offset + AUTHOR_OFFSET))):
-                unfollowed += 1
-            elif unchecked or answers == 0 or answers == reader or holds_author(authors, answers):
-                if len(positions) == limit:
-                    return positions, entries, position + 1, unfollowed
-                copy_entry(span_of(entries), len(positions) * ENTRY_BYTES, run, offset)
-                positions.append(position)
-            previous = position
-
-        offset += ENTRY_BYTES
-        if offset < run.size:
-            heap[0].offset = offset
-            heap[0].position = read_u64(run, offset)
-            if heap[0].position > position:
-                raise ValueError("a run is out of order")
-        else:
-            size -= 1
-            heap[0] = heap[size]
-        sift_down(heap, size, 0)
-
-    return positions, entries[: len(positions) * ENTRY_BYTES], min(floor, below), unfollowed
+    cdef Merge merging = Merge(segments, below, since)
+    cdef Buffer entries = Buffer(), floor = Buffer()
+    cdef uint64_t reached = merging.floor
+    cdef Entry entry
+    while merging.next(&entry):
+        if except_by and entry.author in except_by:
+            continue
+        if entries.size // ENTRY_BYTES >= limit:
+            reached = entry.position + 1
+            break
+        entries.put_entry(entry)
+    floor.put_number(reached, FLOOR_BYTES)
+    return floor.finish() + entries.finish()
 
 
 def intersect(bytes one not None, bytes other not None):
     """See merge.pyi."""
-    if len(one) % 4 or len(other) % 4:
+    if len(one) % AUTHOR_BYTES or len(other) % AUTHOR_BYTES:
         raise ValueError("the authors are truncated")
     if len(one) > len(other):
         one, other = other, one
     cdef Span few = span_of(one), many = span_of(other)
     cdef Py_ssize_t at
-    for at in range(0, few.size, 4):
-        if holds_author(many, read_u32(few, at)):
+    for at in range(0, few.size, AUTHOR_BYTES):
+        if holds(many, read_u32(few, at)):
             return True
     return False

@@ -26,12 +26,5 @@ class Scorer:
         empty for none.
         """
 
-    def order(self, entries: bytes, details: list[tuple[int, bytes]] | None = None) -> bytes:
-        """Best first, and then newest first. `details` has (subject, counts) for each entry."""
-
-def spread(entries: bytes, page_size: int, author_limit: int) -> bytes:
-    """Puts entries off, so that no `page_size` in a row have more than the limit from one author.
-
-    Each place goes to the first entry that fits or, when none does, to the first of those whose
-    authors are least over the limit.
-    """
+    def order(self, entries: bytes) -> bytes:
+        """Best first, and then newest first, as if no post had any engagement."""

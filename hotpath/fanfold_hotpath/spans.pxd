@@ -1,29 +1,49 @@
-# Big-endian reads from flat buffers. Each checks its bounds in the checked build.
+# Big-endian reads from flat buffers.
+#
+# `take_*` are for bytes from outside, and raise ValueError at the end of them. `read_*` are for
+# bytes whose size has been checked already, and check it again only in the checked build.
 
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport abort
-from libc.string cimport memcpy
 
 cdef extern from *:
     const int FANFOLD_CHECKED
 
+cdef extern from "stdint.h":
+    # Above every position.
+    const uint64_t TOP "((uint64_t)INT64_MAX)"
+
 cdef enum:
+    FLOOR_BYTES = 8
     ENTRY_BYTES = 16
-    AUTHOR_OFFSET = 8
-    FLAGS_OFFSET = 12
+    AUTHOR_BYTES = 4
+    # The lowest bit of an entry's flags. The other 31 are the author whom the post replies to, or 0.
+    OWN_FLAG = 1
+    # The most entries that are ranked at once.
+    ENTRY_LIMIT = 2048
 
 
+# Part of a bytes object. Whoever keeps a span must keep that object too.
 cdef struct Span:
     const unsigned char* data
     Py_ssize_t size
 
 
-cdef inline Span span_of(bytes value) noexcept:
-    cdef Span span
-    span.data = <const unsigned char*>PyBytes_AS_STRING(value)
-    span.size = PyBytes_GET_SIZE(value)
-    return span
+cdef struct Entry:
+    uint64_t position
+    uint32_t author
+    uint32_t flags
+
+
+cdef inline Span span_of(bytes value) except *:
+    if value is None:
+        raise TypeError("expected bytes")
+    return Span(<const unsigned char*>PyBytes_AS_STRING(value), PyBytes_GET_SIZE(value))
+
+
+cdef inline bytes bytes_of(Span span):
+    return PyBytes_FromStringAndSize(<const char*>span.data, span.size)
 
 
 cdef inline uint32_t read_u32(Span span, Py_ssize_t at) noexcept nogil:
@@ -37,9 +57,41 @@ cdef inline uint64_t read_u64(Span span, Py_ssize_t at) noexcept nogil:
     return <uint64_t>read_u32(span, at) << 32 | read_u32(span, at + 4)
 
 
-cdef inline void copy_entry(Span to, Py_ssize_t to_at, Span run, Py_ssize_t at) noexcept nogil:
-    if FANFOLD_CHECKED and not (
-        0 <= to_at <= to.size - ENTRY_BYTES and 0 <= at <= run.size - ENTRY_BYTES
-    ):
-        abort()
-    memcpy(<unsigned char*>to.data + to_at, run.data + at, ENTRY_BYTES)
+cdef inline Entry read_entry(Span span, Py_ssize_t at) noexcept nogil:
+    return Entry(read_u64(span, at), read_u32(span, at + 8), read_u32(span, at + 12))
+
+
+cdef inline Py_ssize_t count_entries(bytes entries) except -1:
+    if len(entries) % ENTRY_BYTES or len(entries) > ENTRY_LIMIT * ENTRY_BYTES:
+        raise ValueError(f"the entries are truncated, or more than {ENTRY_LIMIT}")
+    return len(entries) // ENTRY_BYTES
+
+
+cdef inline Span take_span(Span* rest, uint64_t size) except *:
+    if size > <uint64_t>rest.size:
+        raise ValueError("the value is truncated")
+    cdef Span taken = Span(rest.data, size)
+    rest.data += size
+    rest.size -= size
+    return taken
+
+
+cdef inline uint64_t take_number(Span* rest, int size) except? 0xDEAD:
+    cdef Span digits = take_span(rest, size)
+    cdef uint64_t number = 0
+    cdef int at
+    for at in range(size):
+        number = number << 8 | digits.data[at]
+    return number
+
+
+cdef inline bint holds(Span ascending, uint32_t wanted) noexcept nogil:
+    """A binary search among 4-byte numbers."""
+    cdef Py_ssize_t low = 0, count = ascending.size // 4, half
+    if count == 0:
+        return False
+    while count > 1:
+        half = count // 2
+        low += half if read_u32(ascending, (low + half) * 4) <= wanted else 0
+        count -= half
+    return read_u32(ascending, low * 4) == wanted

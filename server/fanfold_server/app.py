@@ -6,25 +6,28 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from fanfold_hotpath.builder import Builder
+from fanfold_hotpath.tokens import Signer
+from fanfold_server import metrics
+from fanfold_server.cache.refresh_limit import RefreshLimit
 from fanfold_server.config import Settings
 from fanfold_server.errors import SetupError
 from fanfold_server.external.ads import AdSource
 from fanfold_server.external.ranker import Ranker
+from fanfold_server.feeds.ads import Ads
+from fanfold_server.feeds.lookups import lookups_for
+from fanfold_server.feeds.overflow import Overflows
+from fanfold_server.feeds.pipeline import Pipeline
+from fanfold_server.feeds.ranking import Ranking
+from fanfold_server.feeds.sources import FeedSources
+from fanfold_server.feeds.watch import Watchers
 from fanfold_server.process import Process, needing_extra
-from fanfold_server.read.ads import Ads
 from fanfold_server.read.exports import RecordExport
-from fanfold_server.read.home import HomeFeeds
 from fanfold_server.read.impressions import ImpressionExport
 from fanfold_server.read.lookups import Lookups
-from fanfold_server.read.posts import PostReads
-from fanfold_server.read.ranked import RankedFeeds
-from fanfold_server.read.ranking import Rankings
 from fanfold_server.read.status import Status
-from fanfold_server.read.steps import HomeSteps
-from fanfold_server.read.tokens import Signer
 from fanfold_server.read.verify import Verifier
 from fanfold_server.read.warming import Warming
-from fanfold_server.read.watch import Watchers
 from fanfold_server.recent_latency import RecentLatency
 from fanfold_server.rpc.admin import AdminHandlers
 from fanfold_server.rpc.auth.security import load_security
@@ -93,17 +96,15 @@ async def run_server(settings: Settings, can_reset: bool = False) -> AsyncIterat
         ranker = (
             await stack.enter_async_context(Ranker(settings)) if settings.ranker_address else None
         )
-        steps = HomeSteps(caches, budget, signer, background, settings)
-        home = HomeFeeds(steps, caches, signer)
-        ranked = RankedFeeds(steps, Rankings(caches, ranker, settings), caches, signer, settings)
-        watchers = Watchers(home, caches, reads, settings)
-        background.repeat("watchers", settings.watch_seconds, watchers.look)
-        writing = writes, caches, process.wake, settings
-        posts, settling = PostWrites(*writing), Settling(caches, process.wake)
-        post_reads = PostReads(caches, budget, signer, background)
         ads = None
         if settings.ads_address:
             ads = Ads(await stack.enter_async_context(AdSource(settings)), settings.ad_slots)
+        ranking = Ranking(ranker, settings)
+        pipeline = _pipeline(process, caches, signer, ranking, ads, settings)
+        watchers = Watchers(pipeline, caches, reads, settings)
+        background.repeat("watchers", settings.watch_seconds, watchers.look)
+        writing = writes, caches, process.wake, settings
+        posts, settling = PostWrites(*writing), Settling(caches, process.wake)
         media = process.media
         uploads = UploadWrites(*writing, media.bucket) if media else None
         if media and uploads:
@@ -118,9 +119,9 @@ async def run_server(settings: Settings, can_reset: bool = False) -> AsyncIterat
         people, signals = ReplayedPeople(*writing), ReplayedSignals(*writing)
         reactions, replayed_posts = ReactionWrites(*writing), ReplayedPosts(*writing)
         feed = [
-            HomeHandlers(home, ranked, watchers, read_latency, settings, ads),
+            HomeHandlers(pipeline, ranking, watchers, read_latency, settings, ads),
             UploadHandlers(uploads, settings),
-            PostHandlers(post_reads, posts, reactions, replayed_posts, signals, settings),
+            PostHandlers(pipeline, posts, reactions, replayed_posts, signals, settings),
             SignalHandlers(SignalWrites(*writing), signals),
             PeopleHandlers(lookups, AccountWrites(*writing), people, settings),
             RelationHandlers(FollowWrites(*writing), HideWrites(*writing), people),
@@ -149,3 +150,23 @@ async def run_server(settings: Settings, can_reset: bool = False) -> AsyncIterat
             stack.push_async_callback(asyncio.to_thread, tracing.close)
         async with listening(settings, security, handlers, tracing) as address:
             yield Server(address, caches, horizon, worker)
+
+
+def _pipeline(
+    process: Process,
+    caches: Caches,
+    signer: Signer,
+    ranking: Ranking,
+    ads: Ads | None,
+    settings: Settings,
+) -> Pipeline:
+    background, outboxes = process.background, caches.outboxes
+    sources = FeedSources(caches.timelines, caches.rebuilds, outboxes, process.budget, background)
+    overflows = Overflows(outboxes, caches.values, caches.keys, background, settings)
+    refresh_limit = RefreshLimit(caches.redis, caches.keys, settings)
+    return Pipeline(
+        Builder(caches.lru, signer, process.horizon, settings, metrics.DROPS),
+        lookups_for(caches, sources, overflows, refresh_limit, ranking, ads),
+        caches.posts.now,
+        background,
+    )

@@ -16,6 +16,11 @@ def begin_call(seconds_left: float | None) -> None:
         _ends_at.set(time.monotonic() + seconds_left)
 
 
+def ends_at() -> float:
+    """By `time.monotonic`. Infinite for a call with no deadline."""
+    return _ends_at.get()
+
+
 def patience(at_most_seconds: float) -> float:
     """Half of the call's remaining time, which leaves the other half for the fallback."""
     return max(0, min(at_most_seconds, (_ends_at.get() - time.monotonic()) / 2))

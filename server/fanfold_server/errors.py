@@ -90,6 +90,15 @@ class UploadNotFound(NotFound):
         super().__init__("UPLOAD_NOT_FOUND", f"{field} names none of this user's uploads")
 
 
+class DeadlineExceeded(CallError):
+    """For one read of a batch. gRPC itself ends a whole call."""
+
+    status = StatusCode.DEADLINE_EXCEEDED
+
+    def __init__(self) -> None:
+        super().__init__("DEADLINE_EXCEEDED", "the read's time is up")
+
+
 class Unavailable(CallError):
     """Postgres or Redis cannot answer now. Trying again later is safe."""
 

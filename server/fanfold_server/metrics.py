@@ -4,7 +4,7 @@ import itertools
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -70,6 +70,19 @@ stage_tracer: ContextVar[Callable[[str, int, int], None] | None] = ContextVar(
 )
 
 
+class RunningTotals:
+    """Counts the look-ups of a cache that keeps its own totals."""
+
+    def __init__(self, cache: str) -> None:
+        self._cache = cache
+        self._hits = self._misses = 0
+
+    def note(self, hits: int, misses: int) -> None:
+        LOOKUPS[self._cache, "hit"] += hits - self._hits
+        LOOKUPS[self._cache, "miss"] += misses - self._misses
+        self._hits, self._misses = hits, misses
+
+
 async def flush() -> None:
     for tally in _TALLIES:
         tally.flush()
@@ -83,12 +96,14 @@ def count_lookups(cache: str, hits: int, asked: int) -> None:
 class Stopwatch:
     def __init__(self) -> None:
         self._lap_start = time.time_ns()
+        # Laps are taken in a batch's task, and belong to the trace of the call.
+        self._context = copy_context()
 
     def lap(self, stage: str) -> None:
         start, self._lap_start = self._lap_start, time.time_ns()
         STAGE_SECONDS.labels(stage).observe((self._lap_start - start) / 1e9)
-        if trace := stage_tracer.get():
-            trace(stage, start, self._lap_start)
+        if trace := self._context.get(stage_tracer):
+            self._context.run(trace, stage, start, self._lap_start)
 
     def gathered(self, outboxes: int) -> None:
         OUTBOXES_PER_READ.observe(outboxes)

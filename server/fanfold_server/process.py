@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from pydantic import SecretStr
 from redis.exceptions import ResponseError
 
+from fanfold_hotpath.post_cache import PostCache
 from fanfold_server import metrics, metrics_page
 from fanfold_server.cache.commands import Redis
 from fanfold_server.cache.deployment import Deployment
 from fanfold_server.cache.keys import Keys
-from fanfold_server.cache.post_lru import PostLru
 from fanfold_server.cache.redis_url import RedisUrl
 from fanfold_server.config import Settings
 from fanfold_server.errors import SetupError, Unavailable
@@ -50,7 +50,9 @@ class Process:
         self.wake: Callable[[], None]
         self.chore_seconds = _POLLS_PER_CHORE * settings.poll_seconds
         # Shared, so that what this process's worker revises shows in its reads at once.
-        self._lru = PostLru(settings)
+        self._lru = PostCache(
+            settings.post_lru_mb << 20, settings.post_lru_seconds, settings.hot_post_rate
+        )
         # Pools close last, after the tasks that use them.
         self._pools = AsyncExitStack()
         stack.push_async_exit(self._pools)
@@ -87,7 +89,11 @@ class Process:
         feeds, posts = self._chore_redis
         by_role = {"feeds": feeds} if posts is feeds else {"feeds": feeds, "posts": posts}
         seconds = _CHORES_PER_GAUGE * self.chore_seconds
-        self.background.repeat("counters", self.chore_seconds, metrics.flush)
+        self.background.repeat(
+            "counters",
+            self.chore_seconds,
+            partial(self._flush_counters, metrics.RunningTotals("post_lru")),
+        )
         self.background.repeat("backlog", seconds, partial(gauges.read_backlog, self._chores))
         self.background.repeat("Redis memory", seconds, partial(gauges.read_memory, by_role))
 
@@ -118,6 +124,10 @@ class Process:
             )
             self._stack.push_async_callback(worker.drain)
         return worker
+
+    async def _flush_counters(self, lru: metrics.RunningTotals) -> None:
+        lru.note(self._lru.hits, self._lru.misses)
+        await metrics.flush()
 
     def _job_source(self, database: Database) -> JobSource:
         if not self.brokers:

@@ -16,11 +16,11 @@ class RecentLatency:
     def __init__(self) -> None:
         self._slices: deque[tuple[int, Counter[int]]] = deque(maxlen=_SLICES)
 
-    def record(self, seconds: float) -> None:
+    def record(self, seconds: float, count: int = 1) -> None:
         now = int(time.monotonic() // _SLICE_SECONDS)
         if not self._slices or self._slices[-1][0] != now:
             self._slices.append((now, Counter()))
-        self._slices[-1][1][math.ceil(math.log(max(seconds, 1e-6), _GROWTH))] += 1
+        self._slices[-1][1][math.ceil(math.log(max(seconds, 1e-6), _GROWTH))] += count
 
     def p99_seconds(self) -> float | None:
         oldest = time.monotonic() // _SLICE_SECONDS - _SLICES

@@ -1,5 +1,6 @@
 from fanfold_server.cache.cards import TOMBSTONE, Card
 from fanfold_server.cache.post_lru import PostLru
+
 from fanfold_server.config import Settings
 
 # Three of these fit in a megabyte.

@@ -6,7 +6,7 @@ from itertools import permutations
 
 import pytest
 
-from fanfold_server.cache import cards
+from fanfold_server.cache import cached_posts
 from fanfold_server.cache.timelines import Timelines
 from fanfold_server.store import posts
 from fanfold_server.sync.fanout import Fanout
@@ -71,14 +71,14 @@ async def test_a_post_deleted_before_its_fan_out_never_comes_back(site, hold, jo
     else:
         await api.delete("author", "regretted")
         await run(job)
-    assert await site.redis.get(key) == cards.encode(None)
+    assert await site.redis.get(key) == cached_posts.encode(None)
     assert await api.scroll("reader") == []
 
     # With the tombstone lost too, only Postgres knows of the delete.
     await site.redis.delete(key)
     await run(job)
-    assert await site.redis.get(key) == cards.encode(None)
-    assert await site.redis.zcard(api.keys.timeline("reader")) == 1 + job_read_the_post
+    assert await site.redis.get(key) == cached_posts.encode(None)
+    assert len(await api.timeline("reader")) == job_read_the_post
     assert await api.scroll("reader") == await api.profile("author") == []
 
 

@@ -38,7 +38,7 @@ async def test_a_page_is_full_when_every_second_entry_is_hidden(site, hidden_by,
         await api.unfollow("reader", "hidden")
     else:
         await asyncio.gather(*(api.delete("hidden", f"hidden-{n}") for n in range(22)))
-    assert await site.redis.zcard(api.keys.timeline("reader")) == 44 + 1
+    assert len(await api.timeline("reader")) == 44
 
     assert ids(await api.home("reader", page_size=20)) == [f"kept-{n}" for n in range(21, 1, -1)]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fanfold_server.model import ENTRY, SEQUENCE_BITS, milliseconds_of
+from fanfold_server.model import SEQUENCE_BITS, milliseconds_of
 from tests.faults.clock import MINUTE_MS, REAL_MS, set_clock
 from tests.support.site import ids
 
@@ -50,9 +50,8 @@ async def test_posts_of_one_millisecond_have_one_order_everywhere(site, api):
     positions = [await site.position(post) for post in posts]
     assert len(set(map(milliseconds_of, positions))) == 1
 
-    _, *entries = await site.redis.zrevrange(api.keys.timeline("reader"), 0, -1)
     pushed = [position for n, position in enumerate(positions) if n % 3]
-    assert [ENTRY.unpack(entry)[0] for entry in entries] == pushed
+    assert await api.timeline("reader") == pushed
     merged_by_the_kernel = await api.pages("reader", page_size=10)
     await site.redis.flushall()
     with_tiny_caches = await site.start(timeline_cap=2, outbox_cap=1, run_workers=False)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from fanfold_server.store import follows, posts, runs
+from fanfold_server.sync.posts import Posts
 
 SETTINGS = {
     "celebrity_threshold": 3,
@@ -55,8 +56,8 @@ FILLS = {
         after=["pulled"],
     ),
     "salted post": Fill(
-        keys=lambda keys, star, position: [keys.salted_post(position, 0), keys.post(position)],
-        query=(posts, "at_positions"),
+        keys=lambda keys, star, position: [keys.salted_post(position, 0)],
+        query=(Posts, "_decoded", lambda _, __, keys: b":post1:" in keys[0]),
         store=("post_values", "store"),
         write=lambda api: api.delete("friend", "pushed"),
         after=["pulled"],

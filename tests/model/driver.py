@@ -22,7 +22,6 @@ from fanfold_server.store import jobs
 from fanfold_server.store.database import BUDGET_LOCK
 from fanfold_server.sync import horizon, outboxes, posts, rebuild
 from fanfold_server.sync.outboxes import Outboxes
-from fanfold_server.sync.viewers import Viewers
 from fanfold_server.tasks import Background
 from tests.model.model import MAX_OUTBOXES, REFRESH_MEMORY, REPOST_MEMORY, TIMELINE_CAP
 from tests.support.site import Api, empty_site
@@ -308,9 +307,9 @@ class Driver:
         caches = server.parts.caches
         match kind:
             case "viewer":
-                key, work = server.keys.viewer(name), caches.viewers.resolve(name, None)
+                key, work = server.keys.viewer(name), caches.viewers.fill(name)
             case "profile":
-                key, work = server.keys.profile(name), caches.outboxes.read_profile(name)
+                key, work = server.keys.profile(name), caches.outboxes.fill_profile(name)
             case "outbox":
                 self.expire_outbox_caches()
                 author = await self.site.number(name)
@@ -320,13 +319,13 @@ class Driver:
                 key, work = server.keys.post(position), caches.posts.hydrate([position])
             case "replies":
                 position = await self.site.position(name)
-                key, work = server.keys.replies(position), caches.outboxes.read_replies(position)
+                key, work = server.keys.replies(position), caches.outboxes.fill_replies(position)
             case "reactions":
                 key, work = server.keys.reactions(name), caches.reactions.to(name, [1])
             case "hidden":
                 await self._drop(server.keys.viewer(name))
                 viewer = await caches.viewers.read(name)
-                key, work = server.keys.hidden(name), caches.hidden.among(viewer, [viewer.number])
+                key, work = server.keys.hidden(name), caches.hidden.peek([(viewer, (viewer.number,))])
         await self._drop(key)
         return await self._stall(work, 0)
 
@@ -382,10 +381,11 @@ class Driver:
             await _pause()
             return result
 
-        async def count_false_positives(call, _, maybes):
-            followed = await call()
-            self.reached["Bloom false positives"] += len(maybes) - len(followed)
-            return followed
+        async def count_false_positives(call, _):
+            confirmed = await call()
+            for (_, maybes), followed in confirmed.items():
+                self.reached["Bloom false positives"] += len(maybes) - len(followed)
+            return confirmed
 
         def note_fetch(call, authors):
             self.outbox_fetches.append(len(authors))
@@ -405,8 +405,8 @@ class Driver:
         self._wrap(Timelines, "add", pause_before)
         self._wrap(Values, "store", pause_before)
         self._wrap(ViewerRecords, "store", pause_before)
-        self._wrap(Viewers, "confirm", count_false_positives)
-        self._wrap(Outboxes, "read", note_fetch)
+        self._wrap(ViewerRecords, "confirm", count_false_positives)
+        self._wrap(Outboxes, "peek", note_fetch)
         self._wrap(Background, "spawn", note_task)
 
     def _wrap(self, owner, name, around):

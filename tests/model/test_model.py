@@ -76,7 +76,7 @@ SETTINGS = hypothesis.settings(
 )
 
 
-@pytest.fixture(params=["zset", pytest.param("packed", marks=pytest.mark.extended)])
+@pytest.fixture(params=["packed", pytest.param("zset", marks=pytest.mark.extended)])
 def loop_and_driver(urls, request):
     """Rules are not coroutines, so each runs this loop for as long as it needs."""
     with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:

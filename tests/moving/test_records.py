@@ -86,7 +86,7 @@ async def test_live_feeds_take_in_an_import_which_fans_nothing_out(site, monkeyp
         await load(api, posts=[post("pushed", second=1), post("pulled", "star", 2), answer])
         await api.call("WaitForFanout")
 
-    assert "zadd" not in {words[0].lower() for words in commands}
+    assert "setrange" not in {words[0].lower() for words in commands}
     assert await site.redis.exists(api.keys.timeline("bystander"))
     for reader in readers:
         assert await api.scroll(reader) == ["new", "answer", "pulled", "pushed"]

@@ -45,7 +45,7 @@ async def test_readers_share_one_fetch_of_each_outbox_and_post(site):
         reply = await api.call("BatchGetHomeFeeds", requests=requests)
 
     assert [ids(result.feed) for result in reply.results] == [posts[::-1]] * 16
-    assert [len(command) - 1 for command in commands if command[0] == "MGET"] == [2, 4]
+    assert [len(command) - 1 for command in commands if command[0] == "MGET"] == [16, 2, 4]
 
 
 @pytest.mark.parametrize(("count", "page_size"), [(101, 1), (21, 100)])

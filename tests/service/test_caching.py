@@ -6,10 +6,11 @@ from collections import Counter
 import grpc
 import pytest
 
-from fanfold_server.cache.viewers import Viewer
+from fanfold_hotpath.viewer_record import ViewerRecord
 from fanfold_server.store import jobs
 from fanfold_server.workers.handlers import Handlers
 from tests.support.site import ids, refusal
+from tests.support.waiting import eventually
 
 
 @pytest.mark.parametrize("exact_follows", [256, 0])
@@ -42,7 +43,9 @@ async def test_the_lru_spares_redis_a_second_fetch(site, api):
     async with site.redis_commands() as commands:
         assert len(await api.scroll("reader")) == 1
 
-    assert not [command for command in commands if command[0] == "MGET"]
+    assert [command[1:] for command in commands if command[0] == "MGET"] == [
+        [api.keys.viewer("reader").decode()]
+    ]
 
 
 async def test_traffic_alone_makes_a_post_hot_and_spreads_its_reads_over_its_salts(site):
@@ -85,10 +88,10 @@ async def test_a_bloom_false_positive_shows_nothing(site, lose_the_exact_set):
     await api.settle()
     await api.home("reader", page_size=1)
 
-    viewer = Viewer.decode("reader", await site.redis.get(api.keys.viewer("reader")))
+    viewer = ViewerRecord("reader", await site.redis.get(api.keys.viewer("reader")))
     mistaken = [a for a in authors[:20] if viewer.may_follow(await site.number(a))]
     assert 0 < len(mistaken) < 20, "the filter must both err and refuse"
-    assert await site.redis.zcard(api.keys.timeline("reader")) == 40 + 1
+    assert len(await api.timeline("reader")) == 40
     if lose_the_exact_set:
         await site.redis.delete(api.keys.follows("reader"))
 
@@ -102,7 +105,7 @@ async def test_a_dormant_reader_is_skipped_and_rebuilt_on_return(site, api):
     posts = await api.post_many("friend", 2)
     await api.settle()
 
-    assert await site.redis.zcard(api.keys.timeline("active")) == 2 + 1
+    assert len(await api.timeline("active")) == 2
     assert not await site.redis.exists(api.keys.timeline("dormant"))
     assert await api.scroll("dormant") == posts
 
@@ -118,7 +121,11 @@ async def test_a_read_renews_the_timelines_expiry_and_a_push_does_not(site, api)
     assert await site.redis.ttl(timeline) <= 1_000
 
     await api.home("reader")
-    assert await site.redis.ttl(timeline) == pytest.approx(30 * 86_400, abs=600)
+
+    async def renewed():
+        return await site.redis.ttl(timeline) == pytest.approx(30 * 86_400, abs=600)
+
+    await eventually(renewed)
 
 
 async def test_every_key_expires_and_any_of_them_can_be_lost(site):
@@ -167,7 +174,8 @@ async def test_fan_out_goes_in_chunks_and_resumes_where_it_stopped(site):
         await site.run_jobs(api)
 
     assert job.lane == "large"
-    assert sum(command[0] == "ZADD" for command in commands) == 5
+    pushed_to = {command[1] for command in commands if command[0] == "SETRANGE"}
+    assert pushed_to == {api.keys.timeline(fan).decode() for fan in fans[:5]}
     assert [await api.scroll(fan) for fan in fans] == [["post"]] * 8
 
 
@@ -178,7 +186,7 @@ async def test_a_false_positive_on_a_new_celebrity_does_not_make_them_a_source(s
     await api.import_follows(("reader", f"friend{n}") for n in range(20))
     await api.settle()
     await api.home("reader")
-    viewer = Viewer.decode("reader", await site.redis.get(api.keys.viewer("reader")))
+    viewer = ViewerRecord("reader", await site.redis.get(api.keys.viewer("reader")))
     assert [star for star in stars if viewer.may_follow(await site.number(star))]
     for star in stars:
         await api.post(star)

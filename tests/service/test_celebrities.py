@@ -26,10 +26,10 @@ async def test_a_celebritys_post_writes_to_no_followers_timeline(site, api):
         await api.settle()
 
     assert not [command for command in commands if any("{fan-" in word for word in command)]
-    assert not [command for command in commands if command[0] == "ZADD"]
+    assert not [command for command in commands if command[0] == "SETRANGE"]
     await api.post("almost", "pushed")
     await api.settle()
-    assert [await site.redis.zcard(api.keys.timeline(fan)) - 1 for fan in fans] == [1, 1, 0]
+    assert [len(await api.timeline(fan)) for fan in fans] == [1, 1, 0]
     assert await api.scroll("fan-0") == ["pushed", "pulled"]
 
 

@@ -49,7 +49,7 @@ async def test_past_the_budget_a_cold_reader_gets_the_outboxes_and_a_queued_rebu
     assert first.degraded == [feed_pb2.DEGRADED_REASON_TIMELINE_UNAVAILABLE]
     assert ids(first) == ["star-2", "star-1"]
     assert second.code() == StatusCode.UNAVAILABLE
-    assert await site.redis.zcard(api.keys.timeline("reader")) == 2 + 1
+    assert len(await api.timeline("reader")) == 2
     pages = await api.pages("reader", first, page_size=1)
     assert_in_order_but_for_catch_up(pages, await site.expected_feed("reader"))
     assert (await api.home("reader", refresh_token=pages[-1].refresh_token)).not_modified

@@ -30,7 +30,7 @@ async def test_an_author_goes_up_and_down_during_refreshes(site, api, by_flag):
 
     assert await routes(site) == [False, True, False, True]
     assert refreshed == await other.scroll("reader") == await site.expected_feed("reader")
-    assert await site.redis.zcard(api.keys.timeline("reader")) == 2 + 1
+    assert len(await api.timeline("reader")) == 2
     await site.redis.flushall()
     assert await other.scroll("reader", page_size=1) == refreshed
 

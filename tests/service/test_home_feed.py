@@ -66,7 +66,7 @@ async def test_paging_goes_past_the_caps_into_postgres(site, page_size):
 
     assert await api.scroll("reader", page_size=page_size) == await site.expected_feed("reader")
     assert len(await site.expected_feed("reader")) == 60
-    assert await site.redis.zcard(api.keys.timeline("reader")) <= 8 + 1
+    assert len(await api.timeline("reader")) <= 8
 
 
 async def test_posts_made_during_a_scroll_do_not_disturb_it(api):
@@ -138,14 +138,14 @@ async def test_an_unfollow_holds_at_once_on_every_server_and_touches_no_timeline
         await api.post(author, author)
     await other.settle()
     assert await other.scroll("reader") == ["kept", "star", "friend"]
-    before = await site.redis.zrange(api.keys.timeline("reader"), 0, -1)
+    before = await api.timeline("reader")
 
     await api.unfollow("reader", "friend")
     await api.unfollow("reader", "star")
 
     assert await other.scroll("reader") == ["kept"]
     await api.settle()
-    assert await site.redis.zrange(api.keys.timeline("reader"), 0, -1) == before
+    assert await api.timeline("reader") == before
 
 
 async def test_a_deleted_post_goes_at_once_here_and_after_the_lru_elsewhere(site, api):
@@ -162,7 +162,7 @@ async def test_a_deleted_post_goes_at_once_here_and_after_the_lru_elsewhere(site
 
     assert await api.scroll("reader") == await api.profile("friend") == posts
     await eventually(gone_elsewhere)
-    assert await site.redis.zcard(api.keys.timeline("reader")) == 3 + 1
+    assert len(await api.timeline("reader")) == 3
 
 
 @pytest.mark.parametrize("exact_follows", [256, 0])
@@ -179,7 +179,7 @@ async def test_a_page_is_full_behind_a_whole_timeline_of_dead_entries(site, exac
     assert ids(await api.home("reader")) == posts[:20]
 
     async def rebuilt():
-        return await site.redis.zcard(api.keys.timeline("reader")) == 25 + 1
+        return len(await api.timeline("reader") or ()) == 25
 
     await eventually(rebuilt)
 

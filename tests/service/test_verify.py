@@ -40,10 +40,11 @@ async def damage(site, api):
     live_post = await redis.get(keys.post(await site.position("friend-1")))
     unfollow = f"DELETE FROM fanfold.follows WHERE followee = {await site.number('friend')}"
     deleted = keys.post(await site.position("friend-0"))
-    run = await redis.get(outbox)
+    run, packed = await redis.mget(outbox, timeline)
     return [
-        ("timeline", lambda: redis.zrem(timeline, lost)),
-        ("timeline", lambda: redis.zadd(timeline, {leaked: 0})),
+        ("timeline", lambda: redis.set(timeline, packed.replace(lost, b""))),
+        ("timeline", lambda: api.parts.caches.timelines.add([READER], bytes(8) + leaked)),
+        ("timeline", lambda: redis.set(timeline, packed[:-1])),
         ("outbox", lambda: redis.set(outbox, run[:8] + run[24:])),
         ("outbox", lambda: redis.set(outbox, run[:-1])),
         ("profile", lambda: redis.set(keys.profile(READER), bytes(8))),

@@ -6,7 +6,7 @@ import pytest
 from fanfold.v1 import feed_pb2_grpc
 from fanfold.v1.feed_pb2 import WatchHomeFeedRequest
 from fanfold_loadtest.thin_channel import thin_channel
-from fanfold_server.read import home
+from fanfold_server.feeds import new_posts
 from tests.support.site import code_of
 from tests.support.waiting import eventually
 
@@ -62,7 +62,7 @@ async def test_the_count_is_what_a_refresh_would_give(api, site):
 
 
 async def test_counting_stops_at_its_limit(api, monkeypatch):
-    monkeypatch.setattr(home, "MAX_COUNT", 2)
+    monkeypatch.setattr(new_posts, "MAX_COUNT", 2)
     token = await token_of(api, "reader")
     counts = []
     for _ in range(3):
@@ -236,7 +236,7 @@ async def test_5000_watchers_cost_no_connection_and_a_celebritys_post_no_write_f
 
     calls = await site.redis.info("commandstats")
     # The beats of the failover watch are among these.
-    assert sum(calls.get(f"cmdstat_{it}", {}).get("calls", 0) for it in ("set", "zadd")) < 1_000
+    assert sum(calls.get(f"cmdstat_{it}", {}).get("calls", 0) for it in ("set", "setrange")) < 1_000
     for stream in streams:
         stream.cancel()
     await watchers_come_to(api, 0)

@@ -18,7 +18,7 @@ from fanfold.v1 import (
 )
 from fanfold_server.app import run_server
 from fanfold_server.config import Settings
-from fanfold_server.model import Lane
+from fanfold_server.model import ENTRY, FLOOR, Lane
 from fanfold_server.store import jobs
 from fanfold_server.store.database import BUDGET_LOCK
 from tests.support.proxy import proxy_to
@@ -152,6 +152,11 @@ class Api:
     async def reset(self):
         stub = testing_pb2_grpc.TestingServiceStub(self.channel)
         await stub.Reset(testing_pb2.ResetRequest(), timeout=30)
+
+    async def timeline(self, user):
+        """The positions in their cached timeline, whatever its layout. None if it is not ready."""
+        segment = await self.parts.caches.timelines.peek(user)
+        return segment and [position for position, _, _ in ENTRY.iter_unpack(segment[FLOOR.size :])]
 
     async def pending_jobs(self):
         return (await self.call("GetStatus")).pending_jobs

@@ -9,10 +9,13 @@ from typing import Any, cast
 from redis.exceptions import NoScriptError
 
 from fanfold_server.cache.node import Argument
-from fanfold_server.cache.transport import Keyed, Transport
+from fanfold_server.cache.transport import Command, Transport
 from fanfold_server.errors import Unavailable
 
 _KEYS_PER_UNLINK = 1_000
+
+# A script's keys, which share a slot, and its other arguments.
+Call = tuple[Sequence[bytes], Sequence[Argument]]
 
 
 class Script:
@@ -27,6 +30,7 @@ class Redis:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
         self.send = transport.send
+        self.send_all = transport.send_all
         self.primaries = transport.primaries
 
     async def run(self, script: Script, keys: Sequence[bytes], *arguments: Argument) -> Any:
@@ -35,6 +39,18 @@ class Redis:
             return await self.send(keys[0], "EVALSHA", script.sha, len(keys), *keys, *arguments)
         except NoScriptError:
             return await self.send(keys[0], "EVAL", script.source, len(keys), *keys, *arguments)
+
+    async def run_all(self, script: Script, calls: Sequence[Call]) -> list[Any]:
+        """In one write. A call that failed has its exception for a reply."""
+        firsts = [keys[0] for keys, _ in calls]
+        tails = [(len(keys), *keys, *arguments) for keys, arguments in calls]
+        outcomes = await self.send_all(firsts, [("EVALSHA", script.sha, *it) for it in tails])
+        if unknown := [at for at, outcome in enumerate(outcomes) if type(outcome) is NoScriptError]:
+            again = [("EVAL", script.source, *tails[at]) for at in unknown]
+            replies = await self.send_all(_pick(firsts, unknown), again)
+            for at, reply in zip(unknown, replies, strict=True):
+                outcomes[at] = reply
+        return outcomes
 
     async def run_on_each(
         self,
@@ -48,17 +64,8 @@ class Redis:
         if groups is None:
             await self.run(script, keys, *shared, *values)
             return
-        tails = [(len(it), *_pick(keys, it), *shared, *_pick(values, it)) for it in groups]
-        calls = [(keys[group[0]], tail) for group, tail in zip(groups, tails, strict=True)]
-        send_all = self._transport.send_all
-        outcomes = await send_all([(key, ("EVALSHA", script.sha, *tail)) for key, tail in calls])
-        unknown = [
-            it for it, end in zip(calls, outcomes, strict=True) if type(end) is NoScriptError
-        ]
-        if unknown:
-            outcomes = [end for end in outcomes if type(end) is not NoScriptError]
-            outcomes += await send_all([(key, ("EVAL", script.source, *it)) for key, it in unknown])
-        _raise_any(outcomes)
+        calls = [(_pick(keys, group), (*shared, *_pick(values, group))) for group in groups]
+        _raise_any(await self.run_all(script, calls))
 
     async def mget(
         self, keys: Sequence[bytes], skip_dead_nodes: bool = False
@@ -68,7 +75,7 @@ class Redis:
         if groups is None:
             return cast("list[bytes | None]", await self.send(keys[0], "MGET", *keys))
         values: list[bytes | None] = [None] * len(keys)
-        outcomes = await self._transport.send_all(_by_group("MGET", keys, groups))
+        outcomes = await self.send_all(*_by_group("MGET", keys, groups))
         for group, found in zip(groups, outcomes, strict=True):
             if not isinstance(found, Exception):
                 for index, value in zip(group, found, strict=True):
@@ -81,7 +88,7 @@ class Redis:
         for start in range(0, len(keys), _KEYS_PER_UNLINK):
             some = keys[start : start + _KEYS_PER_UNLINK]
             groups = self._transport.group(some) or [list(range(len(some)))]
-            _raise_any(await self._transport.send_all(_by_group("UNLINK", some, groups)))
+            _raise_any(await self.send_all(*_by_group("UNLINK", some, groups)))
 
     async def memory_share(self) -> float | None:
         """The fullest node's share of its `maxmemory`; None if no node that answers has one."""
@@ -94,8 +101,10 @@ class Redis:
         return max(shares, default=None)
 
 
-def _by_group(command: str, keys: Sequence[bytes], groups: Sequence[Sequence[int]]) -> list[Keyed]:
-    return [(keys[group[0]], (command, *_pick(keys, group))) for group in groups]
+def _by_group(
+    command: str, keys: Sequence[bytes], groups: Sequence[Sequence[int]]
+) -> tuple[list[bytes], list[Command]]:
+    return [keys[group[0]] for group in groups], [(command, *_pick(keys, it)) for it in groups]
 
 
 def _raise_any(outcomes: Sequence[object]) -> None:

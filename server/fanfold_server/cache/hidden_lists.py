@@ -6,7 +6,7 @@ Redis searches it in place, so its length costs a read next to nothing. It is ap
 record so that a follow does not have it filled again.
 """
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from enum import Enum
 
 from fanfold_server.cache.commands import Redis, Script
@@ -20,13 +20,20 @@ _SEARCH = Script("hidden_search")
 
 class NoList(Enum):
     MISSING = 0
-    BEING_FILLED_OR_TOO_LONG = 1
+    # It is being filled, is too long, or is on a node that is down.
+    UNUSABLE = 1
 
 
 def encode(codes: bytes) -> bytes:
     return b"\x01" if len(codes) > 4 * MAX_CODES else b"\x00" + codes
 
 
-async def search(redis: Redis, key: bytes, authors: Collection[int]) -> Hidden | NoList:
-    codes = await redis.run(_SEARCH, [key], *authors)
-    return Hidden.of(codes) if isinstance(codes, list) else NoList(codes)
+async def search(
+    redis: Redis, asked: Sequence[tuple[bytes, Sequence[int]]]
+) -> list[Hidden | NoList]:
+    """For each list's key, those of the authors who are in it."""
+    replies = await redis.run_all(_SEARCH, [([key], authors) for key, authors in asked])
+    return [
+        Hidden.of(it) if isinstance(it, list) else NoList.UNUSABLE if it else NoList.MISSING
+        for it in replies
+    ]

@@ -22,18 +22,23 @@ class Keys:
 
     def timeline(self, user_id: str) -> bytes:
         """One name for both layouts, so that a timeline of the other cannot linger and go stale."""
-        return b"%btimeline1:{%b}" % (self._prefix, _escape(user_id))
+        return self.timelines([user_id])[0]
 
     def timelines(self, user_ids: Sequence[str]) -> list[bytes]:
-        """`timeline` for each, in a few passes over one string. No ID holds a NUL."""
-        if not user_ids:
-            return []
-        opening = self.timeline("")[:-1]
-        tags = _escape("\0".join(user_ids)).replace(b"\0", b"}\0" + opening)
-        return (opening + tags + b"}").split(b"\0")
+        return self._tagged(b"timeline1", user_ids)
+
+    def viewers(self, user_ids: Sequence[str]) -> list[bytes]:
+        return self._tagged(b"viewer1", user_ids)
+
+    def reaction_lists(self, user_ids: Sequence[str]) -> list[bytes]:
+        return self._tagged(b"reactions1", user_ids)
+
+    def posts(self, positions: Sequence[int]) -> list[bytes]:
+        pattern = self._prefix + b"post1:%d"
+        return [pattern % position for position in positions]
 
     def viewer(self, user_id: str) -> bytes:
-        return b"%bviewer1:{%b}" % (self._prefix, _escape(user_id))
+        return self.viewers([user_id])[0]
 
     def follows(self, user_id: str) -> bytes:
         return b"%bfollows1:{%b}" % (self._prefix, _escape(user_id))
@@ -42,22 +47,13 @@ class Keys:
         return b"%bhidden1:{%b}" % (self._prefix, _escape(user_id))
 
     def reactions(self, user_id: str) -> bytes:
-        return b"%breactions1:{%b}" % (self._prefix, _escape(user_id))
+        return self.reaction_lists([user_id])[0]
 
     def signals(self, user_id: str) -> bytes:
         return b"%bsignals1:{%b}" % (self._prefix, _escape(user_id))
 
     def orders(self, user_id: str) -> bytes:
         return b"%borders1:{%b}" % (self._prefix, _escape(user_id))
-
-    def first_trip(self, user_id: str) -> list[bytes]:
-        """`timeline`, `viewer` and `reactions`, which every home read starts with."""
-        parts = self._prefix, _escape(user_id)
-        return [
-            b"%btimeline1:{%b}" % parts,
-            b"%bviewer1:{%b}" % parts,
-            b"%breactions1:{%b}" % parts,
-        ]
 
     def profile(self, user_id: str) -> bytes:
         return b"%bprofile1:{%b}" % (self._prefix, _escape(user_id))
@@ -72,7 +68,7 @@ class Keys:
         return b"%boutbox1:%d" % (self._prefix, author)
 
     def post(self, position: int) -> bytes:
-        return b"%bpost1:%d" % (self._prefix, position)
+        return self.posts([position])[0]
 
     def position(self, post_id: str) -> bytes:
         return b"%bposition1:%b" % (self._prefix, _escape(post_id))
@@ -92,3 +88,11 @@ class Keys:
     def everything(self) -> bytes:
         """A pattern for SCAN."""
         return self._prefix + b"*"
+
+    def _tagged(self, name: bytes, user_ids: Sequence[str]) -> list[bytes]:
+        """Many readers' keys, in a few passes over one string. No ID holds a NUL."""
+        if not user_ids:
+            return []
+        opening = b"%b%b:{" % (self._prefix, name)
+        tags = _escape("\0".join(user_ids)).replace(b"\0", b"}\0" + opening)
+        return (opening + tags + b"}").split(b"\0")

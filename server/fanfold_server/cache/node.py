@@ -1,11 +1,10 @@
 """One shared connection to each Redis server."""
 
 import asyncio
-import time
 from collections import deque
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import hiredis
 import structlog
@@ -24,17 +23,18 @@ log = structlog.get_logger()
 _RECONNECT_SECONDS = 0.1
 _LEAST_CONNECT_SECONDS = 1
 _WATCHDOG_TICKS = 4
-_LINGER_SECONDS = 0.005
-_LINGER_UNDER_BYTES = 4_096
-_IDLE_TICKS = 4
-# A tick in which anything else runs takes longer than this.
-_IDLE_TICK_SECONDS = 15e-6
 # Errors that speak of the server's state, and not of the command.
 _PASSING_ERRORS = {"BUSY", "CLUSTERDOWN", "MASTERDOWN", "MISCONF", "NOREPLICAS", "OOM", "READONLY"}
 
 
+class _Caller(NamedTuple):
+    future: asyncio.Future[Any]
+    # How many replies it takes as a list, errors and all. 0 for a lone command's.
+    replies: int
+
+
 class Node:
-    """Commands that come close together share one write, whichever calls they come from.
+    """The commands of one tick of the event loop share one write, whichever calls they come from.
 
     Replies are matched to callers by order, in a task of its own. So a cancelled caller's reply is
     still read, and never goes to the next one.
@@ -48,7 +48,7 @@ class Node:
         self._loop = asyncio.get_running_loop()
         self._unsent: list[bytes] = []
         self._has_unsent = asyncio.Event()
-        self._callers: deque[asyncio.Future[Any]] = deque()
+        self._callers: deque[_Caller] = deque()
         # Why the server is down. While it is, commands fail at once.
         self._failure: BaseException | None = None
         self._staying = background.spawn(self._stay_connected(connection))
@@ -63,19 +63,28 @@ class Node:
         self._staying.cancel()
 
     def send(self, *command: Argument) -> asyncio.Future[Any]:
-        reply = self._loop.create_future()
-        if self._failure:
-            reply.set_exception(_outage(self._failure))
-        else:
-            self._unsent.append(hiredis.pack_command(command))  # type: ignore[arg-type]
-            self._callers.append(reply)
-            self._has_unsent.set()
-        return reply
+        return self._queue([command], 0)
+
+    def send_all(self, commands: Sequence[tuple[Argument, ...]]) -> asyncio.Future[list[Any]]:
+        """One future for all their replies, in which a command that failed has its exception."""
+        return self._queue(commands, len(commands))
 
     async def fields(self, *command: Argument) -> dict[str, str]:
         """For the commands that answer in `name:value` lines."""
         lines = (await self.send(*command)).decode(errors="replace").splitlines()
         return dict(line.split(":", 1) for line in lines if ":" in line)
+
+    def _queue(self, commands: Sequence[tuple[Any, ...]], count: int) -> asyncio.Future[Any]:
+        caller = _Caller(self._loop.create_future(), count)
+        if not commands:
+            caller.future.set_result([])
+        elif self._failure:
+            _fail(caller, self._failure)
+        else:
+            self._unsent.append(b"".join(map(hiredis.pack_command, commands)))
+            self._callers.append(caller)
+            self._has_unsent.set()
+        return caller.future
 
     async def _stay_connected(self, connection: AbstractConnection) -> None:
         while True:
@@ -109,23 +118,20 @@ class Node:
     async def _write(self, connection: AbstractConnection) -> None:
         while True:
             await self._has_unsent.wait()
-            if sum(map(len, self._unsent)) < _LINGER_UNDER_BYTES:
-                await _while_the_loop_is_busy()
             self._has_unsent.clear()
             commands, self._unsent = self._unsent, []
             await connection.send_packed_command(b"".join(commands), check_health=False)
 
     async def _read(self, connection: AbstractConnection) -> None:
+        replies: list[Any] = []
         while True:
             try:
-                value = await connection.read_response(disconnect_on_error=False)
+                replies.append(await connection.read_response(disconnect_on_error=False))
             except ResponseError as error:
-                if not (caller := self._callers.popleft()).done():
-                    passing = error.status_code in _PASSING_ERRORS
-                    caller.set_exception(_outage(error) if passing else error)
-            else:
-                if not (caller := self._callers.popleft()).done():
-                    caller.set_result(value)
+                replies.append(_outage(error) if error.status_code in _PASSING_ERRORS else error)
+            if len(replies) >= self._callers[0].replies:
+                _answer(self._callers.popleft(), replies)
+                replies = []
 
     async def _watch(self) -> None:
         """Counts ticks, not seconds, so that a stall of this process is not blamed on Redis."""
@@ -139,8 +145,7 @@ class Node:
     def _fail_callers(self, cause: BaseException) -> None:
         self._unsent.clear()
         while self._callers:
-            if not (caller := self._callers.popleft()).done():
-                caller.set_exception(_outage(cause))
+            _fail(self._callers.popleft(), cause)
 
 
 class Nodes(dict[Address, Node]):
@@ -169,18 +174,19 @@ class Nodes(dict[Address, Node]):
         self.keep_only([it for it, node in self.items() if it in primaries or not node.is_down])
 
 
-async def _while_the_loop_is_busy() -> None:
-    """A write costs both ends more than its commands do, and grpcio admits one call at a time.
+def _answer(caller: _Caller, replies: list[Any]) -> None:
+    if caller.future.done():
+        return
+    if caller.replies:
+        caller.future.set_result(replies)
+    elif isinstance(replies[0], Exception):
+        caller.future.set_exception(replies[0])
+    else:
+        caller.future.set_result(replies[0])
 
-    So a busy process lets more calls reach their commands first. An idle one hardly waits.
-    """
-    now, idle_ticks = time.perf_counter(), 0
-    send_at = now + _LINGER_SECONDS
-    while now < send_at and idle_ticks < _IDLE_TICKS:
-        before = now
-        await asyncio.sleep(0)
-        now = time.perf_counter()
-        idle_ticks = idle_ticks + 1 if now - before < _IDLE_TICK_SECONDS else 0
+
+def _fail(caller: _Caller, cause: BaseException) -> None:
+    _answer(caller, [_outage(cause)] * max(1, caller.replies))
 
 
 def _outage(cause: BaseException) -> Unavailable:

@@ -1,6 +1,6 @@
 """The orders of a reader's latest ranked scrolls, as a list. Each starts with its scroll's name."""
 
-from fanfold_server.cache.commands import Redis, Script
+from fanfold_server.cache.commands import Call, Redis, Script
 from fanfold_server.cache.keys import Keys
 from fanfold_server.config import Settings
 
@@ -14,15 +14,27 @@ class Orders:
         self._keys = keys
         self._lifetime_ms = max(1, int(settings.ranked_scroll_seconds * 1000))
 
-    async def keep(self, user_id: str, name: bytes, order: bytes) -> None:
-        keys = [self._keys.orders(user_id)]
-        await self._redis.run(_KEEP, keys, name + order, self._lifetime_ms, _SCROLLS_PER_READER - 1)
+    async def keep(
+        self, orders: list[tuple[str, bytes, bytes]]
+    ) -> dict[tuple[str, bytes, bytes], bool]:
+        """Takes each one's reader, name and bytes. Returns those that were stored."""
+        calls: list[Call] = [
+            (
+                [self._keys.orders(user_id)],
+                (name + order, self._lifetime_ms, _SCROLLS_PER_READER - 1),
+            )
+            for user_id, name, order in orders
+        ]
+        outcomes = zip(orders, await self._redis.run_all(_KEEP, calls), strict=True)
+        return {order: True for order, reply in outcomes if not isinstance(reply, Exception)}
 
-    async def find(self, user_id: str, name: bytes) -> bytes | None:
-        """It then counts as the latest."""
-        keys = [self._keys.orders(user_id)]
-        order: bytes | None = await self._redis.run(_FIND, keys, name, self._lifetime_ms)
-        return order
+    async def find(self, names: list[tuple[str, bytes]]) -> dict[tuple[str, bytes], bytes]:
+        """By reader and name; empty for one that is gone. Each then counts as the latest."""
+        calls: list[Call] = [
+            ([self._keys.orders(user_id)], (name, self._lifetime_ms)) for user_id, name in names
+        ]
+        outcomes = zip(names, await self._redis.run_all(_FIND, calls), strict=True)
+        return {name: reply if isinstance(reply, bytes) else b"" for name, reply in outcomes}
 
     async def discard(self, user_id: str) -> None:
         await self._redis.unlink([self._keys.orders(user_id)])

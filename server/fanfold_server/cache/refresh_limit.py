@@ -1,11 +1,10 @@
 """Limits each reader's refreshes, over all servers."""
 
-from contextlib import suppress
-
+from fanfold_hotpath.home import HomeRead
 from fanfold_server.cache.commands import Redis, Script
 from fanfold_server.cache.keys import Keys
 from fanfold_server.config import Settings
-from fanfold_server.errors import Exhausted, Unavailable
+from fanfold_server.errors import Exhausted
 
 _TAKE = Script("refresh_limit")
 
@@ -18,11 +17,15 @@ class RefreshLimit:
         self._cost_ms = max(1, round(1000 / max(rate, 1e-6))) if rate else 0
         self._capacity_ms = self._cost_ms * settings.refresh_burst
 
-    async def take(self, user_id: str) -> None:
-        if not self._cost_ms:
-            return
-        # With Redis down, the budget for Postgres is the limit.
-        with suppress(Unavailable):
-            key = self._keys.refreshes(user_id)
-            if wait_ms := await self._redis.run(_TAKE, [key], self._cost_ms, self._capacity_ms):
-                raise Exhausted("REFRESH_RATE", "this reader refreshes too often", wait_ms / 1000)
+    async def take(self, reads: list[HomeRead]) -> dict[HomeRead, Exhausted | bool]:
+        """For each refresh, the error that refuses it, or False."""
+        refusals: dict[HomeRead, Exhausted | bool] = dict.fromkeys(reads, False)
+        if self._cost_ms:
+            arguments = self._cost_ms, self._capacity_ms
+            calls = [([self._keys.refreshes(read.user_id)], arguments) for read in reads]
+            for read, wait_ms in zip(reads, await self._redis.run_all(_TAKE, calls), strict=True):
+                # With Redis down, the limit on queries to Postgres is the only one.
+                if isinstance(wait_ms, int) and wait_ms:
+                    problem = "this reader refreshes too often"
+                    refusals[read] = Exhausted("REFRESH_RATE", problem, wait_ms / 1000)
+        return refusals

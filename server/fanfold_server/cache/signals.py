@@ -9,9 +9,12 @@ import struct
 import time
 from typing import NamedTuple
 
+from google.protobuf.message import DecodeError
+
 from fanfold.v1.ranker_pb2 import RankingFeatures, RankRequest
+from fanfold_hotpath.posts import CachedPost
 from fanfold_hotpath.rank import Scorer
-from fanfold_server.cache.cards import ENGAGEMENT, Card
+from fanfold_server.cache.cached_posts import ENGAGEMENT
 from fanfold_server.config import Settings
 from fanfold_server.model import Tastes, milliseconds_of
 
@@ -58,19 +61,27 @@ class Signals:
     """As of the moment when it is made."""
 
     def __init__(self, value: bytes, weights: Weights) -> None:
-        self._reader, affinity_bytes, seen_bytes = _HEADER.unpack_from(value)
-        seen_at = _HEADER.size + affinity_bytes
-        features_at = seen_at + seen_bytes
+        """Raises ValueError for bytes that are no signals."""
+        try:
+            self._reader, affinity_bytes, seen_bytes = _HEADER.unpack_from(value)
+            seen_at = _HEADER.size + affinity_bytes
+            features_at = seen_at + seen_bytes
+            self.app_features = value[features_at:]
+            if self.app_features:
+                RankRequest.FromString(self.app_features)
+        except (struct.error, DecodeError) as error:
+            raise ValueError("the signals are corrupt") from error
+        if features_at > len(value):
+            raise ValueError("the signals are truncated")
         self._now_ms = time.time() * 1000
-        self.app_features = value[features_at:]
         self.scorer = Scorer(
             value[_HEADER.size : seen_at], value[seen_at:features_at], self._now_ms, weights
         )
 
-    def features(self, position: int, card: Card, subject: Card) -> RankingFeatures:
-        """`subject` is the card itself or, for a repost, its original."""
+    def features(self, position: int, post: CachedPost, subject: CachedPost) -> RankingFeatures:
+        """`subject` is the post itself or, for a repost, its original."""
         counts = ENGAGEMENT.unpack(subject.engagement or _NO_ENGAGEMENT)
-        affinity, close_friend = self.scorer.affinity_for(card.author)
+        affinity, close_friend = self.scorer.affinity_for(post.author)
         return RankingFeatures(
             age_hours=max(0, self._now_ms - milliseconds_of(position)) / _HOUR_MS,
             reactions=counts[0],
@@ -81,10 +92,10 @@ class Signals:
             early_reposts=counts[5],
             affinity=affinity,
             close_friend=close_friend,
-            seen=self.scorer.has_seen(card.subject),
-            is_repost=card.is_repost,
-            is_quote=bool(card.original) and not card.is_repost,
-            is_reply=bool(card.answers),
-            is_own=card.author == self._reader,
-            is_pulled=card.is_pulled,
+            seen=self.scorer.has_seen(post.subject),
+            is_repost=post.is_repost,
+            is_quote=bool(post.original) and not post.is_repost,
+            is_reply=post.is_reply,
+            is_own=post.author == self._reader,
+            is_pulled=post.is_pulled,
         )

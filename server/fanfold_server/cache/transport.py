@@ -6,25 +6,25 @@ from collections.abc import Awaitable, Sequence
 from typing import Any, Protocol
 
 from redis.crc import key_slot
-from redis.exceptions import AskError, MovedError, ResponseError, TryAgainError
+from redis.exceptions import AskError, MovedError, TryAgainError
 
 from fanfold_server.cache.node import Argument, Node, Nodes
+from fanfold_server.cache.redis_url import Address
 from fanfold_server.cache.topology import OnePrimary, SlotMap
 from fanfold_server.errors import Unavailable
 
 _MAX_REDIRECTS = 8
 _TRY_AGAIN_SECONDS = 0.02
 
-# A key, and then a command whose keys all share its slot.
-Keyed = tuple[bytes, Sequence[Argument]]
+Command = tuple[Argument, ...]
 
 
 class Transport(Protocol):
     def send(self, key: bytes, *command: Argument) -> Awaitable[Any]:
         """Runs a command whose keys all share `key`'s slot."""
 
-    async def send_all(self, commands: Sequence[Keyed]) -> list[Any]:
-        """Runs them side by side and waits for all. One that failed gives its exception."""
+    def send_all(self, keys: Sequence[bytes], commands: Sequence[Command]) -> Awaitable[list[Any]]:
+        """Runs each command in its key's slot. One that failed has its exception for a reply."""
 
     def group(self, keys: Sequence[bytes]) -> list[list[int]] | None:
         """The indexes of the keys that one command may name together; None when all may."""
@@ -41,8 +41,8 @@ class Unsharded:
     def send(self, key: bytes, *command: Argument) -> Awaitable[Any]:
         return self._nodes[self._primary.address].send(*command)
 
-    async def send_all(self, commands: Sequence[Keyed]) -> list[Any]:
-        return await _outcomes([self.send(key, *command) for key, command in commands])
+    def send_all(self, keys: Sequence[bytes], commands: Sequence[Command]) -> Awaitable[list[Any]]:
+        return self._nodes[self._primary.address].send_all(commands)
 
     def group(self, keys: Sequence[bytes]) -> None:
         return None
@@ -79,15 +79,24 @@ class Cluster:
                 raise
         raise Unavailable("REDIS_UNAVAILABLE", "a Redis slot is moving")
 
-    async def send_all(self, commands: Sequence[Keyed]) -> list[Any]:
+    async def send_all(self, keys: Sequence[bytes], commands: Sequence[Command]) -> list[Any]:
         """One write to each node, and no task for a command unless it is redirected."""
-        nodes, owners = self._nodes, self._slots.owners
-        outcomes = await _outcomes(
-            [nodes[owners[key_slot(key)]].send(*command) for key, command in commands]
-        )
+        owners, by_node = self._slots.owners, defaultdict[Address, list[int]](list)
+        for index, key in enumerate(keys):
+            by_node[owners[key_slot(key)]].append(index)
+        sent = [
+            self._nodes[address].send_all([commands[index] for index in indexes])
+            for address, indexes in by_node.items()
+        ]
+        outcomes: list[Any] = [None] * len(commands)
+        for indexes, replies in zip(by_node.values(), sent, strict=True):
+            for index, reply in zip(indexes, await replies, strict=True):
+                outcomes[index] = reply
+        if any(isinstance(outcome, Unavailable) for outcome in outcomes):
+            self._slots.doubt()
         moved = [at for at, it in enumerate(outcomes) if isinstance(it, AskError | TryAgainError)]
         if moved:
-            again = (self.send(commands[at][0], *commands[at][1]) for at in moved)
+            again = (self.send(keys[at], *commands[at]) for at in moved)
             for at, outcome in zip(
                 moved, await asyncio.gather(*again, return_exceptions=True), strict=True
             ):
@@ -102,18 +111,3 @@ class Cluster:
 
     def primaries(self) -> dict[Node, int]:
         return {self._nodes[address]: slot for address, slot in self._slots.first_slots().items()}
-
-
-async def _outcomes(replies: Sequence[Awaitable[Any]]) -> list[Any]:
-    outcomes: list[Any] = []
-    try:
-        for reply in replies:
-            try:
-                outcomes.append(await reply)
-            except (Unavailable, ResponseError) as error:
-                outcomes.append(error)
-    except asyncio.CancelledError:
-        # Or asyncio would log each failure that nobody waits for any more.
-        asyncio.gather(*replies[len(outcomes) :], return_exceptions=True).cancel()
-        raise
-    return outcomes

@@ -6,22 +6,33 @@ value is never stored. A version check could not do that once its key was lost.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
 from fanfold_server.cache.commands import Redis, Script
+from fanfold_server.errors import Unavailable
+
+Name = TypeVar("Name")
+Value = TypeVar("Value")
 
 _TAKE = Script("lease_take")
 _STORE = Script("lease_store")
 # No value begins with this byte.
 _LEASE_MARK = b"\xff"
+_LEASE_BYTES = 9
 
 
 def new_lease() -> bytes:
-    return _LEASE_MARK + os.urandom(8)
+    return _LEASE_MARK + os.urandom(_LEASE_BYTES - 1)
 
 
 def unless_leased(value: bytes | None) -> bytes | None:
-    return None if value is None or value[:1] == _LEASE_MARK else value
+    return None if value is None or _is_lease(value) else value
+
+
+def _is_lease(value: bytes) -> bool:
+    return len(value) == _LEASE_BYTES and value.startswith(_LEASE_MARK)
 
 
 class Values:
@@ -29,8 +40,30 @@ class Values:
         self._redis = redis
         self._lease_ms = max(1, int(lease_seconds * 1000))
 
-    async def get(self, keys: Sequence[bytes], skip_dead_nodes: bool = False) -> list[bytes | None]:
-        return [unless_leased(value) for value in await self._redis.mget(keys, skip_dead_nodes)]
+    async def get(self, keys: Sequence[bytes]) -> list[bytes | None]:
+        return [unless_leased(value) for value in await self._redis.mget(keys)]
+
+    async def peek(
+        self, names: Sequence[Name], keys: Sequence[bytes], decode: Callable[[Name, bytes], Value]
+    ) -> dict[Name, Value]:
+        """The values that are there, by the name that goes with each key. With Redis down, none.
+
+        `decode` raises ValueError for a lease, and for a value that is corrupt or out of date.
+        Such a value is dropped, since it would keep a fill from taking its lease.
+        """
+        found, corrupt = {}, []
+        with suppress(Unavailable):
+            values = await self._redis.mget(keys, skip_dead_nodes=True) if keys else ()
+            for name, key, value in zip(names, keys, values, strict=True):
+                try:
+                    if value is not None:
+                        found[name] = decode(name, value)
+                except ValueError:
+                    if not _is_lease(value or b""):
+                        corrupt.append(key)
+            if corrupt:
+                await self.discard(corrupt)
+        return found
 
     async def take(self, keys: Sequence[bytes], lease: bytes) -> None:
         """Leases the keys that are empty."""

@@ -71,24 +71,17 @@ def _counts_message(counts: Mapping[str, int]) -> feed_pb2.PostCounts:
 
 def frame(body: bytes, field: int = 1) -> bytes:
     """As a field, numbered under 16, of a message."""
-    return _header(field, len(body)) + body
+    return header(field, len(body)) + body
 
 
 @lru_cache(maxsize=16_384)
-def _header(field: int, length: int) -> bytes:
-    header = bytearray([field << 3 | 2])
+def header(field: int, length: int) -> bytes:
+    encoded = bytearray([field << 3 | 2])
     while length >= 0x80:
-        header.append(length & 0x7F | 0x80)
+        encoded.append(length & 0x7F | 0x80)
         length >>= 7
-    header.append(length)
-    return bytes(header)
-
-
-def unframe(framed: bytes) -> bytes:
-    at = 1
-    while framed[at] >= 0x80:
-        at += 1
-    return framed[at + 1 :]
+    encoded.append(length)
+    return bytes(encoded)
 
 
 def end_of_frame(data: bytes, start: int) -> int:

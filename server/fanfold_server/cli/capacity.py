@@ -47,7 +47,7 @@ def capacity(
     posts_per_day: Annotated[float, _number(0, 100_000, "Posts that each writes.")] = 2,
     peak_factor: Annotated[float, _number(1, 1_000, "The peak rate over the average.")] = 3,
     cold_percent: Annotated[float, _number(0, 100, "Reads that must build a timeline.")] = 0.1,
-    layout: Annotated[Layout, typer.Option(help="The timeline layout.")] = Layout.ZSET,
+    layout: Annotated[Layout, typer.Option(help="The timeline layout.")] = Layout.PACKED,
     timeline_cap: Annotated[int, _number(2, 10_000, "Entries in a timeline.")] = 800,
     utilisation: Annotated[
         int, _number(1, 100, "How busy a core may be at the peak.", "PERCENT")

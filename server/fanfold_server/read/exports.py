@@ -5,11 +5,11 @@ import struct
 from asyncpg import Record
 
 from fanfold.v1.admin_pb2 import ExportRecordsResponse, ImportedPost, Records
+from fanfold_hotpath.tokens import Signer
 from fanfold_server.cache.wire import attachment_message
 from fanfold_server.config import Settings
 from fanfold_server.errors import NotFound
 from fanfold_server.model import SEQUENCE_BITS, Post, milliseconds_of
-from fanfold_server.read.tokens import Signer
 from fanfold_server.store import exports, users
 from fanfold_server.store.database import Connection, Database
 

@@ -5,7 +5,7 @@ import struct
 
 from fanfold.v1.admin_pb2 import ExportImpressionsResponse, LoggedImpression
 from fanfold.v1.ranker_pb2 import Candidate, RankingFeatures
-from fanfold_server.read.tokens import Signer
+from fanfold_hotpath.tokens import Signer
 from fanfold_server.store import impressions
 from fanfold_server.store.database import Database
 

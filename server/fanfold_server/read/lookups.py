@@ -3,10 +3,10 @@
 import struct
 from datetime import UTC, datetime, timedelta
 
+from fanfold_hotpath.tokens import Signer
 from fanfold_server.config import Settings
 from fanfold_server.errors import NotFound
 from fanfold_server.model import FLOOR, Account, Edge
-from fanfold_server.read.tokens import Signer
 from fanfold_server.store import edges, follows, jobs, users
 from fanfold_server.store.database import Database
 

@@ -34,8 +34,8 @@ class Status:
         status = GetStatusResponse(
             pending_jobs=backlog.pending,
             set_aside_jobs=backlog.set_aside,
-            post_lru_hits=self._caches.posts.lru_hits,
-            post_lru_misses=self._caches.posts.lru_misses,
+            post_lru_hits=self._caches.lru.hits,
+            post_lru_misses=self._caches.lru.misses,
             relief_threshold=relief_threshold or 0,
             watchers=len(self._watchers),
             held_writes=held_writes,

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Sequence
 
 from fanfold.v1.admin_pb2 import WarmFeedsResponse
+from fanfold_hotpath.tokens import Signer
 from fanfold_server.config import Settings
-from fanfold_server.read.tokens import Signer
 from fanfold_server.store import readers
 from fanfold_server.store.readers import Reader
 from fanfold_server.sync.caches import Caches

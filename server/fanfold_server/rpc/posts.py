@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from fanfold.v1 import feed_pb2 as pb
+from fanfold_hotpath.builder import Read
+from fanfold_hotpath.named import PostRead, ProfileRead, RepliesRead
 from fanfold_server.cache.wire import post_message
 from fanfold_server.config import Settings
-from fanfold_server.errors import InvalidArgument
+from fanfold_server.errors import InvalidArgument, PostNotFound
+from fanfold_server.feeds.pipeline import Pipeline
 from fanfold_server.model import Content, Post
-from fanfold_server.read.posts import PostReads
 from fanfold_server.rpc import content, validate
 from fanfold_server.rpc.validate import optional_id, required_id, version_of
 from fanfold_server.write.posts import PostWrites, require_a_bucket_for
@@ -18,7 +20,7 @@ from fanfold_server.write.replayed.signals import ReplayedSignals
 
 @dataclass(frozen=True)
 class PostHandlers:
-    reads: PostReads
+    pipeline: Pipeline
     posts: PostWrites
     reactions: ReactionWrites
     replayed_posts: ReplayedPosts
@@ -74,26 +76,33 @@ class PostHandlers:
         await self._set_reaction(request, None)
         return pb.UnreactResponse()
 
-    async def get_post(self, request: pb.GetPostRequest) -> pb.GetPostResponse:
-        return await self.reads.post(
-            optional_id("viewer_id", request.viewer_id), required_id("post_id", request.post_id)
-        )
+    async def get_post(self, request: pb.GetPostRequest) -> bytes:
+        viewer_id = optional_id("viewer_id", request.viewer_id)
+        return await self._reply(PostRead(viewer_id, required_id("post_id", request.post_id)))
 
     async def list_replies(self, request: pb.ListRepliesRequest) -> bytes:
-        return await self.reads.replies(
+        read = RepliesRead(
             optional_id("viewer_id", request.viewer_id),
             required_id("post_id", request.post_id),
             validate.page_size(request.page_size, self.settings),
             request.page_token,
         )
+        return await self._reply(read)
 
     async def get_profile_feed(self, request: pb.GetProfileFeedRequest) -> bytes:
-        return await self.reads.profile(
+        read = ProfileRead(
             optional_id("viewer_id", request.viewer_id),
             required_id("author_id", request.author_id),
             validate.page_size(request.page_size, self.settings),
             request.page_token,
         )
+        return await self._reply(read)
+
+    async def _reply(self, read: Read) -> bytes:
+        reply: bytes | None = await self.pipeline.read(read)
+        if reply is None:
+            raise PostNotFound
+        return reply
 
     async def _set_reaction(
         self, request: pb.ReactRequest | pb.UnreactRequest, kind: str | None

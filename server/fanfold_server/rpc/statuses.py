@@ -9,6 +9,7 @@ import structlog
 from google.rpc import error_details_pb2, status_pb2
 
 from fanfold.v1 import feed_pb2
+from fanfold_hotpath.tokens import ForgedToken
 from fanfold_server import metrics
 from fanfold_server.errors import CallError, Exhausted, InvalidArgument
 
@@ -16,7 +17,9 @@ log = structlog.get_logger()
 
 
 def for_caller(error: Exception, method: str) -> CallError:
-    if not isinstance(error, CallError):
+    if isinstance(error, ForgedToken):
+        error = InvalidArgument(error.field, "was not issued for this user and request")
+    elif not isinstance(error, CallError):
         log.error("a call failed", method=method, exc_info=error)
         error = CallError("INTERNAL", "internal error; see the server's log")
     metrics.RPC_ERRORS.labels(method, error.status.name).inc()

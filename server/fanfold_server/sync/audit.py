@@ -7,9 +7,10 @@ from zlib import crc32
 
 from redis.exceptions import ResponseError
 
-from fanfold_server.cache import cards
+from fanfold_hotpath.viewer_record import ViewerRecord
+from fanfold_server.cache import cached_posts
 from fanfold_server.cache.values import unless_leased
-from fanfold_server.cache.viewers import Viewer
+from fanfold_server.cache.viewers import exact_record
 from fanfold_server.model import ENTRY, FLOOR, OWN_FLAG, Following, floor_of
 from fanfold_server.store import posts, runs
 from fanfold_server.store.budget import Budget
@@ -70,7 +71,7 @@ class Audit:
     async def _follows(self, following: Following, key: bytes) -> str | None:
         if (record := await self._get(key)) is None:
             return None
-        viewer, expected = Viewer.decode(self._reader, record), set(following.authors)
+        viewer, expected = ViewerRecord(self._reader, record), set(following.authors)
         held = await self._caches.viewer_records.exact_follows(viewer)
         wrong = {author for author in expected if not viewer.may_follow(author)}
         wrong |= set() if held is None else held ^ expected
@@ -78,7 +79,7 @@ class Audit:
             wrong |= set(viewer.celebrities) ^ set(following.celebrities)
         if wrong:
             return f"is wrong about {len(wrong)} account(s), from number {min(wrong)}"
-        true = Viewer.of(self._reader, following)
+        true = exact_record(self._reader, following)
         # Servers may differ in how many they list.
         both_list = viewer.hidden is not None and true.hidden is not None
         if viewer.muted_follows != true.muted_follows or (
@@ -138,7 +139,7 @@ class Audit:
                 post.position: post for post in await posts.at_positions(connection, positions)
             }
         for position, key, value in zip(positions, keys, cached, strict=True):
-            if value is not None and value != cards.encode(stored.get(position)):
+            if value is not None and value != cached_posts.encode(stored.get(position)):
                 description = f"the post at {position} is not as stored: checksum {crc32(value)}"
                 self.differences[Difference(key, "post", description)] = self._reader
         return {position for position, post in stored.items() if not post.deleted}

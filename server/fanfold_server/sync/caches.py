@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
+from fanfold_hotpath.post_cache import PostCache
 from fanfold_server.cache.commands import Redis
 from fanfold_server.cache.keys import Keys
 from fanfold_server.cache.orders import Orders
-from fanfold_server.cache.post_lru import PostLru
 from fanfold_server.cache.timelines import Timelines
 from fanfold_server.cache.values import Values
 from fanfold_server.cache.viewers import ViewerRecords
@@ -35,7 +35,7 @@ class Caches:
         post_redis: Redis,
         keys: Keys,
         horizon: Horizon,
-        lru: PostLru,
+        lru: PostCache,
         background: Background,
         settings: Settings,
     ) -> None:
@@ -47,10 +47,10 @@ class Caches:
         self.lru = lru
         self.values = Values(redis, settings.lease_seconds)
         self.filler = Filler(self.values, background)
-        self.timelines = Timelines(redis, keys, settings)
+        self.timelines = Timelines(redis, keys, background, settings)
         self.post_values = Values(post_redis, settings.lease_seconds)
         self.posts = Posts(database, post_redis, self.post_values, keys, lru, background, settings)
-        self.outboxes = Outboxes(database, redis, self.filler, keys, background, settings)
+        self.outboxes = Outboxes(database, redis, self.values, self.filler, keys, settings)
         self.viewer_records = ViewerRecords(redis, keys)
         self.viewers = Viewers(
             database, self.viewer_records, self.values, self.filler, keys, horizon, settings
@@ -58,8 +58,8 @@ class Caches:
         self.hidden = HiddenAuthors(
             database, budget, redis, self.filler, keys, self.viewers, background
         )
-        self.reactions = OwnReactions(database, self.values, self.filler, keys, settings)
-        self.signals = ReaderSignals(database, redis, self.filler, keys, settings)
+        self.reactions = OwnReactions(database, redis, self.values, self.filler, keys, settings)
+        self.signals = ReaderSignals(database, redis, self.values, self.filler, keys, settings)
         self.orders = Orders(redis, keys, settings)
         self.rebuilds = Rebuilds(database, budget, self.timelines, background, settings)
         self.fanout = Fanout(

@@ -1,14 +1,13 @@
 """Answers who is hidden from a reader, and keeps the long lists of them true."""
 
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from typing import TypeAlias
 
+from fanfold_hotpath.viewer_record import ViewerRecord
 from fanfold_server.cache import hidden_lists
 from fanfold_server.cache.commands import Redis
 from fanfold_server.cache.hidden_lists import NoList
 from fanfold_server.cache.keys import Keys
-from fanfold_server.cache.viewers import Viewer
-from fanfold_server.errors import Unavailable
 from fanfold_server.model import Hidden
 from fanfold_server.store import hides
 from fanfold_server.store.budget import Budget
@@ -16,6 +15,9 @@ from fanfold_server.store.database import Database
 from fanfold_server.sync.fill import Filler
 from fanfold_server.sync.viewers import Viewers
 from fanfold_server.tasks import Background
+
+# A reader with a long list, and the authors to look for in it.
+Search: TypeAlias = tuple[ViewerRecord, tuple[int, ...]]
 
 
 class HiddenAuthors:
@@ -38,18 +40,19 @@ class HiddenAuthors:
         self._background = background
         self._filling: set[str] = set()
 
-    async def among(self, viewer: Viewer, authors: Collection[int]) -> Hidden:
-        """No read waits for a long list to be filled: Postgres answers for these few meanwhile."""
-        if viewer.hidden is not None:
-            return viewer.hidden_among(authors)
-        with suppress(Unavailable):
-            key = self._keys.hidden(viewer.user_id)
-            found = await hidden_lists.search(self._redis, key, authors)
-            if isinstance(found, Hidden):
-                return found
-            if found is NoList.MISSING and viewer.user_id not in self._filling:
+    async def peek(self, searches: list[Search]) -> dict[Search, Hidden]:
+        """A list that is missing starts to be filled, and no read waits for that."""
+        asked = [(self._keys.hidden(viewer.user_id), authors) for viewer, authors in searches]
+        replies, found = await hidden_lists.search(self._redis, asked), {}
+        for (viewer, authors), hidden in zip(searches, replies, strict=True):
+            if isinstance(hidden, Hidden):
+                found[viewer, authors] = hidden
+            elif hidden is NoList.MISSING and viewer.user_id not in self._filling:
                 self._filling.add(viewer.user_id)
                 self._background.spawn(self._fill(viewer))
+        return found
+
+    async def stored_among(self, viewer: ViewerRecord, authors: Sequence[int]) -> Hidden:
         async with self._database.connection() as connection:
             return await hides.among(connection, viewer.number, authors)
 
@@ -63,7 +66,7 @@ class HiddenAuthors:
         await self._redis.unlink(list(map(self._keys.hidden, user_ids)))
         await self._viewers.forget(user_ids)
 
-    async def _fill(self, viewer: Viewer) -> None:
+    async def _fill(self, viewer: ViewerRecord) -> None:
         async def load() -> list[bytes]:
             return [await self.stored(viewer.number)]
 

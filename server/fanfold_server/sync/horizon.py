@@ -58,12 +58,13 @@ class Horizon:
         at = bisect_left(self._lapses, watermark)
         return self._lapses[at - 1] if at % 2 else watermark
 
-    async def learn_pull_set(self, size: int) -> None:
+    async def learn_pull_set(self, size: int) -> bool:
         """Catches up with another server, whose token says that the pull set has this size."""
         if size > len(self.pull_set):
             async with self._learning:
                 if size > len(self.pull_set):
                     await self.poll()
+        return True
 
     def _ripen(self, watermark: int) -> None:
         """A watermark comes into force once all outboxes cached before it have expired."""

@@ -5,21 +5,25 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
+from fanfold_hotpath import need
+from fanfold_hotpath.segments import Source
 from fanfold_server import metrics
-from fanfold_server.batcher import Batcher
 from fanfold_server.cache import packed_runs
 from fanfold_server.cache.commands import Redis
 from fanfold_server.cache.keys import Keys
+from fanfold_server.cache.values import Values
 from fanfold_server.config import Settings
 from fanfold_server.errors import Unavailable
 from fanfold_server.model import ENTRY, Post
 from fanfold_server.store import runs
 from fanfold_server.store.database import Connection, Database
 from fanfold_server.sync.fill import Filler
-from fanfold_server.tasks import Background
 
 _HELD_BYTES = 32 << 20
-_OVERHEAD_BYTES = 150
+_OVERHEAD_BYTES = 250
+_OUTBOX, _PROFILE, _REPLIES = (
+    partial(Source, it) for it in (need.OUTBOX, need.PROFILE, need.REPLIES)
+)
 
 
 class Outboxes:
@@ -27,47 +31,75 @@ class Outboxes:
         self,
         database: Database,
         redis: Redis,
+        values: Values,
         filler: Filler,
         keys: Keys,
-        background: Background,
         settings: Settings,
     ) -> None:
         self._database = database
         self._redis = redis
+        self._values = values
         self._filler = filler
         self._keys = keys
         self._cap = settings.outbox_cap
-        self._peeks = Batcher(partial(filler.peek_by, keys.outbox), background)
         # Outboxes are the hottest keys there are. They expire together, so that a few reads fetch
         # them all again, and the rest check no expiry.
-        self._held: dict[int, bytes] = {}
+        self._held: dict[int, Source] = {}
         self._held_until = 0.0
         self._held_seconds = settings.outbox_cache_seconds
         self._most_held = _HELD_BYTES // (ENTRY.size * self._cap + _OVERHEAD_BYTES)
 
-    async def read(self, authors: Sequence[int]) -> dict[int, bytes]:
+    async def read(self, authors: list[int]) -> dict[int, Source]:
         """An outbox that cannot be read is left out: it is unknown, not empty."""
-        if (now := time.monotonic()) >= self._held_until or len(self._held) > self._most_held:
-            self._held, self._held_until = {}, now + self._held_seconds
-        # A slow fetch adds to the dict that it began with, which by then may be out of use.
-        held = self._held
+        found = await self.peek(authors)
+        return found | await self.fill([author for author in authors if author not in found])
+
+    async def peek(self, authors: list[int]) -> dict[int, Source]:
+        """Those that this process or Redis has."""
+        held = self._held_now()
         found = {author: held[author] for author in authors if author in held}
         metrics.count_lookups("outbox_in_process", len(found), len(authors))
         if len(found) < len(authors):
-            fetched = await self._fetch([author for author in authors if author not in found])
-            held |= fetched
-            found |= fetched
+            missing = [author for author in authors if author not in found]
+            cached = await self._values.peek(
+                missing, list(map(self._keys.outbox, missing)), _OUTBOX
+            )
+            metrics.count_lookups("outbox", len(cached), len(missing))
+            held |= cached
+            found |= cached
         return found
 
-    async def read_profile(self, author_id: str) -> bytes:
+    async def fill(self, authors: list[int]) -> dict[int, Source]:
+        async def query() -> list[bytes]:
+            async with self._database.connection() as connection:
+                stored = await runs.outboxes(connection, authors, self._cap)
+            return [stored[author] for author in authors]
+
+        held, filled = self._held_now(), {}
+        if authors:
+            with suppress(Unavailable):
+                keys = list(map(self._keys.outbox, authors))
+                segments = await self._filler.fill(keys, query, packed_runs.LIFETIME_SECONDS)
+                filled = {it.name: it for it in map(_OUTBOX, authors, segments)}
+        held |= filled
+        return filled
+
+    async def peek_profiles(self, author_ids: list[str]) -> dict[str, Source]:
         """Never held in process, so that authors see their own posts at once on every server."""
+        keys = list(map(self._keys.profile, author_ids))
+        return await self._values.peek(author_ids, keys, _PROFILE)
+
+    async def fill_profile(self, author_id: str) -> Source:
         selection = runs.Selection(written_by=author_id)
         query = partial(runs.newest, selection=selection, limit=self._cap)
-        return await self._read_one(self._keys.profile(author_id), query)
+        return _PROFILE(author_id, await self._fill_one(self._keys.profile(author_id), query))
 
-    async def read_replies(self, parent: int) -> bytes:
+    async def peek_replies(self, parents: list[int]) -> dict[int, Source]:
+        return await self._values.peek(parents, list(map(self._keys.replies, parents)), _REPLIES)
+
+    async def fill_replies(self, parent: int) -> Source:
         query = partial(runs.replies, parent=parent, limit=self._cap)
-        return await self._read_one(self._keys.replies(parent), query)
+        return _REPLIES(parent, await self._fill_one(self._keys.replies(parent), query))
 
     async def add(self, post: Post) -> None:
         profile = self._keys.profile(post.author_id)
@@ -92,28 +124,15 @@ class Outboxes:
     async def discard_replies(self, parents: Sequence[int]) -> None:
         await self._redis.unlink(list(map(self._keys.replies, parents)))
 
-    async def _read_one(self, key: bytes, query: Callable[[Connection], Awaitable[bytes]]) -> bytes:
+    def _held_now(self) -> dict[int, Source]:
+        """A slow fetch adds to the dict that it began with, which by then may be out of use."""
+        if (now := time.monotonic()) >= self._held_until or len(self._held) > self._most_held:
+            self._held, self._held_until = {}, now + self._held_seconds
+        return self._held
+
+    async def _fill_one(self, key: bytes, query: Callable[[Connection], Awaitable[bytes]]) -> bytes:
         async def load() -> list[bytes]:
             async with self._database.connection() as connection:
                 return [await query(connection)]
 
-        (run,) = await self._filler.peek([key])
-        return run or (await self._filler.fill([key], load, packed_runs.LIFETIME_SECONDS))[0]
-
-    async def _fetch(self, authors: list[int]) -> dict[int, bytes]:
-        cached = await self._peeks.get(authors)
-        found = {author: cached[author] for author in authors if author in cached}
-        missing = [author for author in authors if author not in found]
-        metrics.count_lookups("outbox", len(found), len(authors))
-
-        async def query() -> list[bytes]:
-            async with self._database.connection() as connection:
-                stored = await runs.outboxes(connection, missing, self._cap)
-            return [stored[author] for author in missing]
-
-        if missing:
-            with suppress(Unavailable):
-                keys = list(map(self._keys.outbox, missing))
-                filled = await self._filler.fill(keys, query, packed_runs.LIFETIME_SECONDS)
-                found.update(zip(missing, filled, strict=True))
-        return found
+        return (await self._filler.fill([key], load, packed_runs.LIFETIME_SECONDS))[0]

@@ -1,23 +1,21 @@
 """Keeps cached posts true: fills, revises and buries them, and copies the hot ones to salts."""
 
-import asyncio
 import random
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 
+from fanfold_hotpath.post_cache import PostCache
+from fanfold_hotpath.posts import TOMBSTONE, CachedPost, decode
 from fanfold_server import metrics
 from fanfold_server.batcher import Batcher
-from fanfold_server.cache import cards
-from fanfold_server.cache.cards import TOMBSTONE, Card
+from fanfold_server.cache import cached_posts
 from fanfold_server.cache.commands import Redis
 from fanfold_server.cache.keys import Keys
-from fanfold_server.cache.post_lru import PostLru
 from fanfold_server.cache.values import Values
 from fanfold_server.config import Settings
 from fanfold_server.errors import PostUnavailable, Unavailable
-from fanfold_server.model import Post
+from fanfold_server.model import TOP, Post
 from fanfold_server.store import posts
 from fanfold_server.store.database import Database
 from fanfold_server.sync.fill import Filler
@@ -34,7 +32,7 @@ class Posts:
         redis: Redis,
         values: Values,
         keys: Keys,
-        lru: PostLru,
+        lru: PostCache,
         background: Background,
         settings: Settings,
     ) -> None:
@@ -45,37 +43,65 @@ class Posts:
         self._keys = keys
         self._salts = settings.hot_post_salts
         self._lru = lru
-        self._peeks = Batcher(partial(self._filler.peek_by, keys.post), background)
         self._loads = Batcher(self._load, background)
         self._recounts = Batcher(self._recount, background)
-        self.lru_hits = self.lru_misses = 0
 
-    async def hydrate(self, positions: Sequence[int]) -> list[Card | None]:
-        """Each post's card or tombstone, from the LRU, Redis or Postgres. None if unreadable."""
+    def now(self) -> float:
+        """The clock by which the LRU's posts expire."""
+        return time.monotonic()
+
+    async def hydrate(self, positions: Sequence[int]) -> list[CachedPost | None]:
+        """Each post or its tombstone, from the LRU, Redis or Postgres. None if unreadable."""
         now = time.monotonic()
-        found = self._lru.get(positions, now)
-        missing = [at for at, card in enumerate(found) if card is None] if None in found else []
-        self.lru_hits += len(found) - len(missing)
-        self.lru_misses += len(missing)
-        metrics.count_lookups("post_lru", len(found) - len(missing), len(found))
-        if missing:
-            fetched = await self._fetch([positions[at] for at in missing], now)
-            for at in missing:
-                if (value := fetched.get(position := positions[at])) is not None:
-                    found[at] = self._lru.put(position, cards.decode(position, value), now)
-        return found
+        found = {at: post for at in positions if (post := self._lru.get(at, now))}
+        for find in (self.peek, self.fill):
+            if missing := list(set(positions).difference(found)):
+                found |= await find(missing)
+        return list(map(found.get, positions))
 
-    async def position_of(self, post_id: str) -> int | None:
-        """A post's position never changes, so it is stored with no lease."""
-        key = self._keys.position(post_id)
-        if (cached := (await self._filler.peek([key]))[0]) is not None:
-            return int(cached)
+    async def peek(self, positions: list[int]) -> dict[int, CachedPost]:
+        """Those that Redis has. They go into the LRU."""
+        now, keys = time.monotonic(), self._keys.posts(positions)
+        salts = {
+            at: self._keys.salted_post(at, random.randrange(self._salts))
+            for at in self._lru.hot_among(positions, now)
+        }
+        if salts:
+            keys = [salts.get(at, key) for at, key in zip(positions, keys, strict=True)]
+        found = await self._decoded(positions, keys)
+        if missing_salts := {at: key for at, key in salts.items() if at not in found}:
+            found |= await self._copy_to(missing_salts)
+        metrics.count_lookups("post", len(found), len(positions))
+        return self._lru.put_all(found, now)
+
+    async def fill(self, positions: list[int]) -> dict[int, CachedPost]:
+        """From Postgres, into Redis and the LRU. None of them if Postgres cannot be read."""
+
+        async def query() -> list[bytes]:
+            async with self._database.connection() as connection:
+                return _encode(await posts.at_positions(connection, positions), positions)
+
+        now = time.monotonic()
+        try:
+            values = await self._filler.fill(self._keys.posts(positions), query, _LIFETIME_SECONDS)
+        except Unavailable:
+            return {}
+        filled = zip(positions, map(decode, positions, values), strict=True)
+        return self._lru.put_all(dict(filled), now)
+
+    async def peek_positions(self, post_ids: list[str]) -> dict[str, int]:
+        keys = list(map(self._keys.position, post_ids))
+        return await self._values.peek(post_ids, keys, _decode_position)
+
+    async def fill_position(self, post_id: str) -> int:
+        """0 if there is no such post. A position never changes, so it is stored with no lease."""
         async with self._database.connection() as connection:
             position = await posts.position_of(connection, post_id)
         if position:
             with suppress(Unavailable):
+                key = self._keys.position(post_id)
                 await self._values.overwrite(key, b"%d" % position, _LIFETIME_SECONDS)
-        return position
+        return position or 0
 
     async def load(self, position: int) -> Post | None:
         """Reads a post for its job, and caches it ahead of its readers, or else buries it."""
@@ -108,7 +134,7 @@ class Posts:
 
     async def evict(self, positions: Sequence[int]) -> None:
         """Salts and LRUs are left to expire."""
-        await self._values.discard(list(map(self._keys.post, positions)))
+        await self._values.discard(self._keys.posts(positions))
 
     async def _discard_salts(self, position: int) -> None:
         salts = [self._keys.salted_post(position, salt) for salt in range(self._salts)]
@@ -125,63 +151,47 @@ class Posts:
         async with self._database.connection() as connection:
             values = _encode(await posts.at_positions(connection, positions), positions)
         for position, value in zip(positions, values, strict=True):
-            self._lru.put(position, cards.decode(position, value), asked_at)
-        await cards.revise(self._redis, list(map(self._keys.post, positions)), values)
+            self._lru.put(position, decode(position, value), asked_at)
+        await cached_posts.revise(self._redis, self._keys.posts(positions), values)
 
     async def _load(self, positions: list[int]) -> dict[int, Post]:
-        keys = list(map(self._keys.post, positions))
+        keys = self._keys.posts(positions)
         async with self._filler.leased(keys) as lease, self._database.connection() as connection:
             stored = await posts.at_positions(connection, positions)
         await self._values.store(keys, lease, _encode(stored, positions), _LIFETIME_SECONDS)
         return {post.position: post for post in stored}
 
-    async def _fetch(self, positions: list[int], now: float) -> Mapping[int, bytes]:
-        hot = [position for position in positions if self._lru.is_hot(position, now)]
-        if not hot:
-            return await self._read(positions)
-        plain = [position for position in positions if position not in hot]
-        salted, rest = await asyncio.gather(self._read_salts(hot), self._read(plain))
-        return {**rest, **salted}
-
-    async def _read(self, positions: list[int]) -> Mapping[int, bytes]:
-        """Readers share the MGET but not the query, so that none waits for another's Postgres."""
-        found = await self._peeks.get(positions) if positions else {}
-        missing = [position for position in positions if position not in found]
-        metrics.count_lookups("post", len(positions) - len(missing), len(positions))
-        if missing:
+    async def _decoded(self, positions: list[int], keys: list[bytes]) -> dict[int, CachedPost]:
+        found = await self._values.peek(positions, keys, decode)
+        if not cached_posts.all_parse(list(found.values())):
+            corrupt = [at for at, post in found.items() if not cached_posts.all_parse([post])]
             with suppress(Unavailable):
-                return {**found, **await self._fill(missing)}
+                await self._values.discard([keys[positions.index(at)] for at in corrupt])
+            for position in corrupt:
+                del found[position]
         return found
 
-    async def _read_salts(self, positions: list[int]) -> dict[int, bytes]:
-        salts = {at: self._keys.salted_post(at, random.randrange(self._salts)) for at in positions}
-        found = await self._filler.peek_by(salts.__getitem__, positions)
-        missing = [position for position in positions if position not in found]
+    async def _copy_to(self, salts: dict[int, bytes]) -> dict[int, CachedPost]:
+        """Takes each post's salted key, and returns the posts that were there to copy."""
+        positions, found = list(salts), dict[int, CachedPost]()
 
-        async def copy() -> list[bytes]:
-            originals = await self._read(missing)
-            if not originals.keys() >= set(missing):
+        async def read_originals() -> list[bytes]:
+            found.update(await self._decoded(positions, self._keys.posts(positions)))
+            if len(found) < len(positions):
                 raise PostUnavailable()
-            return [originals[position] for position in missing]
+            return [found[position].value for position in positions]
 
-        if missing:
-            with suppress(Unavailable):
-                keys = [salts[position] for position in missing]
-                copies = await self._filler.fill(keys, copy, SALT_LIFETIME_SECONDS)
-                found.update(zip(missing, copies, strict=True))
+        with suppress(Unavailable):
+            await self._filler.fill(list(salts.values()), read_originals, SALT_LIFETIME_SECONDS)
         return found
 
-    async def _fill(self, positions: list[int]) -> dict[int, bytes]:
-        async def query() -> list[bytes]:
-            async with self._database.connection() as connection:
-                return _encode(await posts.at_positions(connection, positions), positions)
 
-        filled = await self._filler.fill(
-            list(map(self._keys.post, positions)), query, _LIFETIME_SECONDS
-        )
-        return dict(zip(positions, filled, strict=True))
+def _decode_position(_: str, value: bytes) -> int:
+    if not 0 < (position := int(value)) < TOP:
+        raise ValueError("the value is no position")
+    return position
 
 
 def _encode(stored: list[Post], positions: list[int]) -> list[bytes]:
     by_position = {post.position: post for post in stored}
-    return [cards.encode(by_position.get(position)) for position in positions]
+    return [cached_posts.encode(by_position.get(position)) for position in positions]

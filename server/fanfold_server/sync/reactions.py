@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from fanfold_hotpath.reactions import search
 from fanfold_server.cache import reaction_lists
+from fanfold_server.cache.commands import Redis
 from fanfold_server.cache.keys import Keys
 from fanfold_server.cache.values import Values
 from fanfold_server.config import Settings
@@ -11,27 +13,38 @@ from fanfold_server.store.database import Database
 from fanfold_server.sync.fill import Filler
 
 LIFETIME_SECONDS = 24 * 3600
+_LAST_BYTE_OF_A_HEAD = b"1023"
 
 
 class OwnReactions:
     def __init__(
-        self, database: Database, values: Values, filler: Filler, keys: Keys, settings: Settings
+        self,
+        database: Database,
+        redis: Redis,
+        values: Values,
+        filler: Filler,
+        keys: Keys,
+        settings: Settings,
     ) -> None:
         self._database = database
+        self._redis = redis
         self._values = values
         self._filler = filler
         self._keys = keys
         self._cap = settings.reaction_cap
 
-    async def to(
-        self, user_id: str, positions: Sequence[int], head: bytes | None = None
-    ) -> dict[int, str]:
-        """By position. From the head of the list, then the whole of it, and then Postgres."""
-        found, unknown = reaction_lists.search(head, positions) if head else ({}, positions)
-        if unknown:
-            (whole,) = await self._filler.peek([self._keys.reactions(user_id)])
-            more, unknown = reaction_lists.search(whole or await self._fill(user_id), unknown)
-            found |= more
+    async def heads(self, user_ids: list[str]) -> dict[str, bytes]:
+        """The first bytes of each one's list. None of them if it cannot be read."""
+        keys = self._keys.reaction_lists(user_ids)
+        commands = [("GETRANGE", key, b"0", _LAST_BYTE_OF_A_HEAD) for key in keys]
+        replies = zip(user_ids, await self._redis.send_all(keys, commands), strict=True)
+        return {user_id: head if isinstance(head, bytes) else b"" for user_id, head in replies}
+
+    async def to(self, user_id: str, positions: Sequence[int]) -> dict[int, str]:
+        """By position. From the whole list, and then from Postgres."""
+        wanted, key = list(positions), self._keys.reactions(user_id)
+        cached = await self._values.peek([user_id], [key], lambda _, whole: search(whole, wanted))
+        found, unknown = cached.get(user_id) or search(await self._fill(user_id), wanted)
         if unknown:
             async with self._database.connection() as connection:
                 found |= await reactions.among(connection, user_id, unknown)

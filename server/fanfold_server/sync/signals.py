@@ -4,6 +4,7 @@ from fanfold_server.cache import signals
 from fanfold_server.cache.commands import Redis
 from fanfold_server.cache.keys import Keys
 from fanfold_server.cache.signals import Signals, Weights
+from fanfold_server.cache.values import Values
 from fanfold_server.config import Settings
 from fanfold_server.store import tastes
 from fanfold_server.store.database import Database
@@ -16,18 +17,28 @@ _STRONGEST_AFFINITIES = 1_000
 
 class ReaderSignals:
     def __init__(
-        self, database: Database, redis: Redis, filler: Filler, keys: Keys, settings: Settings
+        self,
+        database: Database,
+        redis: Redis,
+        values: Values,
+        filler: Filler,
+        keys: Keys,
+        settings: Settings,
     ) -> None:
         self._database = database
         self._redis = redis
+        self._values = values
         self._filler = filler
         self._keys = keys
         self._half_life_days = settings.affinity_half_life_days
         self._weights = Weights.of(settings)
 
     async def read(self, user_id: str) -> Signals:
-        (value,) = await self._filler.peek([self._keys.signals(user_id)])
-        return Signals(value or await self._fill(user_id), self._weights)
+        return (await self.peek([user_id])).get(user_id) or await self.fill(user_id)
+
+    async def peek(self, user_ids: list[str]) -> dict[str, Signals]:
+        keys = list(map(self._keys.signals, user_ids))
+        return await self._values.peek(user_ids, keys, lambda _, it: Signals(it, self._weights))
 
     async def forget(self, user_id: str) -> bool:
         """True if they were cached."""
@@ -37,9 +48,9 @@ class ReaderSignals:
     async def renew(self, user_id: str, only_if_cached: bool = False) -> None:
         """Fills them ahead of the reader's next ranked page."""
         if await self.forget(user_id) or not only_if_cached:
-            await self._fill(user_id)
+            await self.fill(user_id)
 
-    async def _fill(self, user_id: str) -> bytes:
+    async def fill(self, user_id: str) -> Signals:
         async def load() -> list[bytes]:
             async with self._database.connection() as connection:
                 stored = await tastes.of(
@@ -47,4 +58,5 @@ class ReaderSignals:
                 )
             return [signals.encode(stored)]
 
-        return (await self._filler.fill([self._keys.signals(user_id)], load, _LIFETIME_SECONDS))[0]
+        (value,) = await self._filler.fill([self._keys.signals(user_id)], load, _LIFETIME_SECONDS)
+        return Signals(value, self._weights)

@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
+from fanfold_hotpath.viewer_record import ViewerRecord
+from fanfold_server import metrics
 from fanfold_server.cache import viewers
 from fanfold_server.cache.keys import Keys
 from fanfold_server.cache.values import Values
-from fanfold_server.cache.viewers import Viewer, ViewerRecords
+from fanfold_server.cache.viewers import ViewerRecords, exact_record
 from fanfold_server.config import Settings
 from fanfold_server.errors import Unavailable
 from fanfold_server.model import Following
@@ -18,6 +20,8 @@ from fanfold_server.sync.horizon import Horizon
 
 # A record that has missed more promotions than this is cheaper to refill than to check.
 _MAX_PROMOTIONS_CHECKED = 64
+# For a read that names no viewer.
+_STRANGER = exact_record("", Following(0, [], [], 0))
 
 
 class Viewers:
@@ -39,51 +43,35 @@ class Viewers:
         self._horizon = horizon
         self._settings = settings
 
-    async def read(self, user_id: str) -> Viewer:
-        """For the reads that fetch no timeline. An empty ID is a stranger to everyone."""
-        if not user_id:
-            return Viewer()
-        (record,) = await self._filler.peek([self._keys.viewer(user_id)])
-        return await self.resolve(user_id, record)
+    async def read(self, user_id: str) -> ViewerRecord:
+        return (await self.peek([user_id])).get(user_id) or await self.fill(user_id)
 
-    async def resolve(self, user_id: str, record: bytes | None) -> Viewer:
-        """The reader's follows, with every celebrity that this server knows of."""
-        if record is None:
-            return await self._fill(user_id)
-        try:
-            viewer = Viewer.decode(user_id, record)
-        except ValueError:
-            return await self._refill(user_id)
-        promoted = self._horizon.pull_set[viewer.pull_set_size :]
-        if not promoted:
-            return viewer
-        # Without Postgres the record is all there is, and is worth more than a better order.
-        can_refill = self._horizon.postgres_answers
-        if can_refill and len(promoted) > _MAX_PROMOTIONS_CHECKED:
-            return await self._refill(user_id)
-        followed = [author for author in promoted if viewer.may_follow(author)]
-        viewer.celebrities = [*viewer.celebrities, *followed]
-        viewer.pull_set_size += len(promoted)
-        # Only Postgres can settle a filter's maybes, or say who now comes first by affinity.
-        in_doubt = viewer.bloom is not None or len(viewer.celebrities) > self._settings.max_outboxes
-        if can_refill and followed and in_doubt:
-            return await self._refill(user_id)
-        return viewer
+    async def peek(self, user_ids: list[str]) -> dict[str, ViewerRecord]:
+        """The records that Redis has, each with every celebrity that this server knows of."""
+        named = [user_id for user_id in user_ids if user_id]
+        found = await self._values.peek(named, self._keys.viewers(named), self._up_to_date)
+        metrics.count_lookups("viewer", len(found), len(named))
+        found[""] = _STRANGER
+        return found
 
-    async def confirm(self, user_id: str, maybes: Sequence[int]) -> set[int]:
-        """Those of a Bloom filter's maybes whom the reader really follows."""
+    async def fill(self, user_id: str) -> ViewerRecord:
+        async with self._filler.leased([self._keys.viewer(user_id)]) as lease:
+            following = await self.stored(user_id)
+            if len(following.authors) > self._settings.exact_follows:
+                # Hashing thousands of follows would stall every other call.
+                error_rate, exact_set = self._settings.bloom_error_rate, following.authors
+                record = await asyncio.to_thread(viewers.encode, following, error_rate)
+            else:
+                record, exact_set = viewers.encode(following, None), []
         with suppress(Unavailable):
-            if (confirmed := await self._records.confirm(user_id, maybes)) is not None:
-                return confirmed
-        viewer = await self._refill(user_id)
-        return set(filter(viewer.may_follow, maybes))
+            await self._records.store(user_id, lease, record, exact_set)
+        return exact_record(user_id, following)
 
-    async def followed_among(self, viewer: Viewer, authors: Collection[int]) -> set[int]:
-        """Exactly, and with the muted follows."""
-        followed = set(filter(viewer.may_follow, authors))
-        if followed and viewer.bloom is not None:
-            followed = await self.confirm(viewer.user_id, list(followed))
-        return followed.union(filter(viewer.follows_but_mutes, authors))
+    async def confirm_anew(self, user_id: str, maybes: Sequence[int]) -> set[int]:
+        """Those of a Bloom filter's maybes whom the reader follows, when the exact set is lost."""
+        with suppress(Unavailable):
+            await self.forget([user_id])
+        return set(filter((await self.fill(user_id)).may_follow, maybes))
 
     async def stored(self, user_id: str) -> Following:
         settings = self._settings
@@ -96,7 +84,7 @@ class Viewers:
         """Follows a change of affinity, which matters only where it picks among outboxes."""
         (record,) = await self._values.get([self._keys.viewer(user_id)])
         with suppress(ValueError):
-            celebrities = Viewer.decode(user_id, record or b"").celebrities
+            celebrities = ViewerRecord(user_id, record or b"").celebrities
             if len(celebrities) <= self._settings.max_outboxes or set(authors).isdisjoint(
                 celebrities
             ):
@@ -107,20 +95,21 @@ class Viewers:
         """After this returns, no server uses follows that were read before it was called."""
         await self._records.discard(user_ids)
 
-    async def _refill(self, user_id: str) -> Viewer:
-        with suppress(Unavailable):
-            await self.forget([user_id])
-        return await self._fill(user_id)
-
-    async def _fill(self, user_id: str) -> Viewer:
-        async with self._filler.leased([self._keys.viewer(user_id)]) as lease:
-            following = await self.stored(user_id)
-            if len(following.authors) > self._settings.exact_follows:
-                # Hashing thousands of follows would stall every other call.
-                error_rate, exact_set = self._settings.bloom_error_rate, following.authors
-                record = await asyncio.to_thread(viewers.encode, following, error_rate)
-            else:
-                record, exact_set = viewers.encode(following, None), []
-        with suppress(Unavailable):
-            await self._records.store(user_id, lease, record, exact_set)
-        return Viewer.of(user_id, following)
+    def _up_to_date(self, user_id: str, value: bytes) -> ViewerRecord:
+        """Raises ValueError for a record that must be filled again."""
+        viewer = ViewerRecord(user_id, value)
+        promoted = self._horizon.pull_set[viewer.pull_set_size :]
+        if not promoted:
+            return viewer
+        # Without Postgres the record is all there is, and is worth more than a better order.
+        can_refill = self._horizon.postgres_answers
+        if can_refill and len(promoted) > _MAX_PROMOTIONS_CHECKED:
+            raise ValueError("the record is too old")
+        followed = [author for author in promoted if viewer.may_follow(author)]
+        viewer.celebrities += followed
+        viewer.pull_set_size += len(promoted)
+        # Only Postgres can settle a filter's maybes, or say who now comes first by affinity.
+        in_doubt = viewer.has_filter or len(viewer.celebrities) > self._settings.max_outboxes
+        if can_refill and followed and in_doubt:
+            raise ValueError("the record's celebrities are in doubt")
+        return viewer

@@ -51,20 +51,20 @@ class SignalWrites(Writes):
         """With the features as the ranker would be given them now, for training."""
         async with self.database.connection() as connection:
             positions = await impressions.positions_of(connection, dwells_ms)
-        cards = await self.caches.posts.hydrate(list(positions.values()))
-        reposted = [card.original for card in cards if card and card.is_repost]
+        cached = await self.caches.posts.hydrate(list(positions.values()))
+        reposted = [post.subject for post in cached if post and post.is_repost]
         originals = dict(zip(reposted, await self.caches.posts.hydrate(reposted), strict=True))
         signals = await self.caches.signals.read(user_id)
 
         sights: dict[int, Sight] = {}
-        for (post_id, position), card in zip(positions.items(), cards, strict=True):
-            subject = originals[card.original] if card and card.is_repost else card
-            if card is None or subject is None:
+        for (post_id, position), post in zip(positions.items(), cached, strict=True):
+            shown = originals[post.subject] if post and post.is_repost else post
+            if post is None or shown is None:
                 raise PostUnavailable()
-            if subject.author:
-                features = signals.features(position, card, subject).SerializeToString()
-                sight = Sight(dwells_ms[post_id], features, position if card.is_repost else None)
-                other = sights.get(card.subject, sight)
+            if shown.author:
+                features = signals.features(position, post, shown).SerializeToString()
+                sight = Sight(dwells_ms[post_id], features, position if post.is_repost else None)
+                other = sights.get(post.subject, sight)
                 longest = max(sight, other, key=lambda it: it.dwell_ms)
-                sights[card.subject] = longest._replace(repost=sight.repost or other.repost)
+                sights[post.subject] = longest._replace(repost=sight.repost or other.repost)
         return sights

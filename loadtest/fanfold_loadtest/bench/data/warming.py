@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 import numpy as np
 
 from fanfold_loadtest.bench.data.network import Network, user_id
-from fanfold_server.cache import cards, reaction_lists, signals, viewers
+from fanfold_server.cache import cached_posts, reaction_lists, signals, viewers
 from fanfold_server.cache.values import new_lease
 from fanfold_server.config import Settings
 from fanfold_server.model import Following, Tastes
@@ -74,7 +74,7 @@ class Warmer:
         if len(follows) > self._settings.exact_follows:
             # In turn, or on a slow machine they would time out waiting for a connection.
             async with self._postgres:
-                await caches.viewers.resolve(name, None)
+                await caches.viewers.fill(name)
             return
         following = Following(
             reader,
@@ -92,7 +92,7 @@ class Warmer:
         for start in range(0, len(indexes), _POSTS_AT_ONCE):
             posts = list(map(self._network.post, indexes[start : start + _POSTS_AT_ONCE]))
             keys = [self._caches.keys.post(post.position) for post in posts]
-            await self._store(keys, list(map(cards.encode, posts)))
+            await self._store(keys, list(map(cached_posts.encode, posts)))
 
     async def _store(self, keys: list[bytes], values: list[bytes]) -> None:
         await self._caches.values.take(keys, self._lease)

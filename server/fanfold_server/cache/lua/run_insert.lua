@@ -1,10 +1,10 @@
 -- Adds an entry to a packed run, if the run is there. KEYS: the run. ARGV: the entry, the cap.
-local run, entry, cap = redis.call('GET', KEYS[1]), ARGV[1], tonumber(ARGV[2])
+local run, entry, cap = redis.pcall('GET', KEYS[1]), ARGV[1], tonumber(ARGV[2])
 if not run then
   return
 end
-if run:byte(1) == 255 then
-  -- A fill is under way, and may have read Postgres before this entry's commit.
+if run.err or #run % 16 ~= 8 then
+  -- It is corrupt, or a fill is under way and may have read Postgres before this entry's commit.
   redis.call('DEL', KEYS[1])
   return
 end

@@ -1,9 +1,8 @@
 -- A timeline script is this file, a layout, and an operation. A layout defines:
---   header(key)                       its floor, and its lease or '' when ready; nil if missing
---   create(key, lease)                an empty, building timeline
---   window(key, below, since, limit)  a ready one's floor, and its newest entries under a position
---   writer(run, cap, completes)       a function that adds the run to a key, if it exists
-local NO_FLOOR, TOP = '\0\0\0\0\0\0\0\0', '\127\255\255\255\255\255\255\255'
+--   header(key)                  its floor, and its lease or '' when ready; nil if missing
+--   create(key, lease)           an empty, building timeline
+--   writer(run, cap, completes)  a function that adds the run to a key, if it exists
+local NO_FLOOR = '\0\0\0\0\0\0\0\0'
 
 -- Runs a key's first command. A timeline of the other layout is dropped: it would miss this write.
 local function probe(command, key, ...)
@@ -16,6 +15,11 @@ local function probe(command, key, ...)
     return nil
   end
   return reply
+end
+
+-- A write could make what is left of a corrupt timeline look whole.
+local function drop_corrupt(key)
+  redis.call('UNLINK', key)
 end
 
 -- A Lua number cannot hold a position, and strings compare by locale, so compare halves.

@@ -6,10 +6,19 @@
 local HEADER_BYTES, HEADER_END, READY = 29, '28', '\0\0\0\0\0\0\0\0\0'
 -- How far down a late push is looked for before the whole string is rewritten.
 local NEAR_BYTES = 32 * 16
+-- No cap that the settings allow leaves more room than this.
+local MAX_FIRST = 16 * 10000
 
 local function read_header(key)
   local head = probe('GETRANGE', key, '0', HEADER_END)
-  return head and #head == HEADER_BYTES and head or nil
+  if not head or head == '' then
+    return nil
+  end
+  local first = #head == HEADER_BYTES and struct.unpack('>I4', head) or 0
+  if first < HEADER_BYTES or first > MAX_FIRST or (first - HEADER_BYTES) % 16 ~= 0 then
+    return drop_corrupt(key)
+  end
+  return head, first
 end
 
 local function header(key)
@@ -28,28 +37,6 @@ end
 
 local function create(key, lease)
   redis.call('SET', key, assemble('', 0, NO_FLOOR, lease))
-end
-
-local function window(key, below, _, limit)
-  local head = read_header(key)
-  if not head or head:sub(21) ~= READY then
-    return nil
-  end
-  local first = struct.unpack('>I4', head)
-  if not is_below(head, 5, below, 1) then
-    local low, high = 0, (redis.call('STRLEN', key) - first) / 16
-    while low < high do
-      local middle = math.floor((low + high) / 2)
-      local at = first + 16 * middle
-      if is_below(redis.call('GETRANGE', key, at, at + 7), 1, below, 1) then
-        high = middle
-      else
-        low = middle + 1
-      end
-    end
-    first = first + 16 * low
-  end
-  return head:sub(13, 20), redis.call('GETRANGE', key, first, first + 16 * limit - 1)
 end
 
 -- Both hold entries, newest first. Stretches are copied whole.
@@ -75,7 +62,11 @@ local function writer(run, cap, completes)
   local position, full_bytes = added:sub(1, 8), HEADER_BYTES + 16 * cap
 
   local function rewrite(key, head, first)
-    local entries = union(added, redis.call('GETRANGE', key, first, '-1'))
+    local held = redis.call('GETRANGE', key, first, '-1')
+    if #held % 16 ~= 0 or (held .. NO_FLOOR):sub(1, 8) ~= head:sub(5, 12) then
+      return drop_corrupt(key)
+    end
+    local entries = union(added, held)
     local floor = higher(head:sub(13, 20), run_floor)
     if #entries > 16 * cap then
       entries = entries:sub(1, 16 * trimmed_size(cap))
@@ -96,9 +87,12 @@ local function writer(run, cap, completes)
     return first
   end
 
-  -- False if the entry belongs further down.
+  -- False if the entry belongs further down, or the string is truncated.
   local function push_late(key, first)
     local near = redis.call('GETRANGE', key, first, first + NEAR_BYTES - 1)
+    if near == '' or #near % 16 ~= 0 then
+      return false
+    end
     local at = 1
     while at < #near and is_below(added, 1, near, at) do
       at = at + 16
@@ -114,11 +108,10 @@ local function writer(run, cap, completes)
   end
 
   return function(key)
-    local head = read_header(key)
+    local head, first = read_header(key)
     if not head then
       return
     end
-    local first = struct.unpack('>I4', head)
     local is_newest = is_push and is_below(head, 5, position, 1)
     if is_newest and first == HEADER_BYTES and redis.call('STRLEN', key) == full_bytes then
       first = trim(key, head)
@@ -126,7 +119,10 @@ local function writer(run, cap, completes)
     if not is_push or first == HEADER_BYTES then
       rewrite(key, head, first)
     elseif is_newest then
-      redis.call('SETRANGE', key, first - 16, added)
+      local size = redis.call('SETRANGE', key, first - 16, added)
+      if size == first and head:sub(5, 12) ~= NO_FLOOR then
+        return drop_corrupt(key)
+      end
       redis.call('SETRANGE', key, '0', struct.pack('>I4c8', first - 16, position))
     elseif not push_late(key, first) then
       rewrite(key, head, first)

@@ -4,28 +4,15 @@
 local function header(key)
   local top = probe('ZRANGE', key, '-1', '-1')
   if top and top[1] then
+    if top[1]:byte(1) ~= 255 or #top[1] % 9 ~= 0 then
+      return drop_corrupt(key)
+    end
     return top[1]:sub(2, 9), top[1]:sub(10)
   end
 end
 
 local function create(key, lease)
   redis.call('ZADD', key, '0', '\255' .. NO_FLOOR .. lease)
-end
-
-local function window(key, below, since, limit)
-  if below == TOP and since == NO_FLOOR then
-    -- A first page: one walk by rank takes the header too, and compares no members.
-    local members = probe('ZREVRANGE', key, '0', limit)
-    if members and members[1] and #members[1] == 9 then
-      return members[1]:sub(2), table.concat(members, '', 2)
-    end
-    return nil
-  end
-  local floor, lease = header(key)
-  if lease == '' then
-    return floor, table.concat(
-      redis.call('ZREVRANGEBYLEX', key, '(' .. below, '[' .. since, 'LIMIT', '0', limit))
-  end
 end
 
 local function writer(run, cap, completes)
@@ -44,6 +31,9 @@ local function writer(run, cap, completes)
 
   local function settle(key, entries)
     local old_floor, lease = header(key)
+    if not old_floor then
+      return
+    end
     local floor = higher(old_floor, run_floor)
     if entries > cap then
       redis.call('ZREMRANGEBYRANK', key, '0', entries - trimmed_size(cap) - 1)

@@ -1,0 +1,58 @@
+from collections.abc import MutableMapping
+from typing import Any, Protocol
+
+from fanfold_hotpath.post_cache import PostCache
+from fanfold_hotpath.tokens import Signer
+
+class ClusterState(Protocol):
+    watermark: int
+    pull_set: list[int]
+    # What cached posts may not yet say of their authors: who is deleted, and who is private.
+    just_deleted: frozenset[int]
+    new_privacy: dict[int, bool]
+
+    def trusted(self, watermark: int) -> int: ...
+
+class Stopwatch(Protocol):
+    def lap(self, stage: str) -> None: ...
+    def gathered(self, outboxes: int) -> None: ...
+
+class Read:
+    is_done: bool
+    # Once it is done, one of these two is set.
+    reply: Any
+    error: Exception | None
+    degraded: list[Any]
+    stopwatch: Stopwatch | None
+    caller: Any
+    deadline: float
+
+    def lacking(self) -> dict[str, list[Any]]:
+        """The keys that it asked for and has not been given, by need."""
+
+    def add(self, need: str, values: dict[Any, Any]) -> None:
+        """Gives values to this read alone."""
+
+    def end(self, error: Exception | None = None) -> None: ...
+
+class Builder:
+    def __init__(
+        self,
+        posts: PostCache,
+        signer: Signer,
+        cluster: ClusterState,
+        settings: object,
+        drops: MutableMapping[tuple[str, ...], int],
+    ) -> None:
+        """`drops` counts the entries that are passed over, by reason."""
+
+    def advance(self, reads: list[Read], now: float) -> dict[str, set[Any]]:
+        """Runs each read until it is done or lacks something. Returns the keys wanted, by need.
+
+        A read that was not given a value goes on without it, as one that cannot be read.
+        """
+
+    def give(
+        self, reads: list[Read], values: dict[str, dict[Any, Any]]
+    ) -> tuple[list[Read], list[Read]]:
+        """Of the reads that are not done: those that have all they asked for, and the rest."""

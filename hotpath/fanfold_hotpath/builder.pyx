@@ -1,0 +1,75 @@
+"""Takes a batch of reads forward, a round at a time.
+
+    wanted = builder.advance(reads, now)           each read runs until it lacks something
+    values = ...                                   the server fetches it all at once
+    reads, waiting = builder.give(reads, values)   those that have what they asked for go on
+"""
+
+cimport cython
+
+
+cdef class Read:
+    """One request. Each kind of feed is a subclass, with a generator `build` that sets `reply`."""
+
+    def __cinit__(self, *arguments):
+        self.needs, self.degraded = Needs.__new__(Needs), []
+
+    def lacking(self):
+        return self.needs.lacking() or {}
+
+    def add(self, str need, dict values not None):
+        # The rest of its batch has the same dicts.
+        shared = self.needs.values
+        self.needs.values = {**shared, need: {**shared.get(need, {}), **values}}
+
+    def end(self, error=None):
+        self.is_done, self.error, self.steps = True, error, None
+
+    cdef int lap(self, str stage) except -1:
+        if self.stopwatch is not None:
+            self.stopwatch.lap(stage)
+
+
+@cython.final
+cdef class Builder:
+    def __cinit__(self, PostCache posts not None, Signer signer not None, cluster, settings, drops):
+        self.posts, self.signer, self.cluster = posts, signer, cluster
+        self.settings, self.drops = settings, drops
+        self.max_outboxes = settings.max_outboxes
+        self.refresh_memory, self.repost_memory = settings.refresh_memory, settings.repost_memory
+
+    def advance(self, list reads not None, double now):
+        cdef dict wanted = {}
+        cdef Read read
+        self.now = now
+        for read in reads:
+            if read is None or read.is_done:
+                continue
+            read.needs.asked = {}
+            try:
+                if read.steps is None:
+                    read.builder, read.steps = self, read.build()
+                if next(read.steps, END) is END:
+                    read.is_done, read.steps = True, None
+                    continue
+            except Exception as error:
+                read.end(error)
+                continue
+            for need, keys in read.needs.asked.items():
+                if need in wanted:
+                    (<set>wanted[need]).update(keys)
+                else:
+                    wanted[need] = set(keys)
+        return wanted
+
+    def give(self, list reads not None, dict values not None):
+        cdef list ready = [], waiting = []
+        cdef Read read
+        for read in reads:
+            if read is not None and not read.is_done:
+                read.needs.values = values
+                (ready if read.needs.lacking() is None else waiting).append(read)
+        return ready, waiting
+
+
+cdef object END = object()

@@ -1,0 +1,34 @@
+from libc.stdint cimport uint64_t
+
+from fanfold_hotpath.builder cimport Read
+from fanfold_hotpath.cursors cimport Cursor, PageCursor, RefreshCursor
+from fanfold_hotpath.page cimport Page
+from fanfold_hotpath.segments cimport Source
+from fanfold_hotpath.sources cimport Sources
+from fanfold_hotpath.viewer cimport Viewer
+
+
+cdef class HomeRead(Read):
+    cdef readonly str user_id
+    cdef str page_token, refresh_token
+    cdef Py_ssize_t size
+    # Anything but None has the finished page handed over for its ads.
+    cdef public object ads
+
+    # What the request's refresh token says, and its watermark: the page ends there.
+    cdef RefreshCursor seen
+    cdef uint64_t since
+    cdef PageCursor cursor
+    cdef Page page
+
+    # What `gather` finds.
+    cdef Viewer viewer
+    cdef bytes newest_reactions
+    # None if the first page must go without it.
+    cdef Source timeline
+    cdef list outboxes, late_celebrities
+
+    cdef int open(self, Cursor cursor, str purpose) except -1
+    cdef Page new_page(self, kind)
+    cdef Sources first_sources(self)
+    cdef bytes splice(self, Cursor cursor, str purpose, bint has_more, int trouble)

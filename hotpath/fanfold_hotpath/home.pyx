@@ -1,0 +1,224 @@
+"""The home feed, newest first: the reader's timeline, and the outboxes of their celebrities.
+
+    open the tokens ──▶ gather the sources ──▶ fill the page ──▶ move the cursors ──▶ splice
+
+A first page reads at most 30 outboxes. The sources that it leaves out, or cannot read, are late,
+and catch up from the second page on: see PageCursor.
+"""
+
+from fanfold_hotpath.buffer cimport Buffer
+from fanfold_hotpath.hydrate cimport Hydrator, Item
+from fanfold_hotpath.rules cimport IN_A_FEED
+from fanfold_hotpath.spans cimport TOP, span_of
+from fanfold_hotpath.splice cimport put_field, put_items, put_number, put_numbers
+from fanfold_hotpath.wire cimport (
+    HOME_DEFERRED_OUTBOXES, HOME_DEGRADED, HOME_MAY_REPEAT, HOME_NOT_MODIFIED, HOME_REFRESH_TOKEN,
+    NEXT_PAGE_TOKEN, OUTBOX_UNAVAILABLE, RANKING_EXPIRED, TIMELINE_UNAVAILABLE,
+)
+
+from os import urandom
+
+from fanfold_hotpath import need
+from fanfold_hotpath.need import Unreadable
+from fanfold_hotpath.tokens import ForgedToken
+
+
+cdef class HomeRead(Read):
+    def __init__(self, str user_id, Py_ssize_t size, str page_token, str refresh_token):
+        self.user_id, self.size = user_id, size
+        self.page_token, self.refresh_token = page_token, refresh_token
+
+    def build(self):
+        self.cursor = PageCursor.__new__(PageCursor)
+        self.open(self.cursor, "scroll")
+        yield from self.gather(self.size)
+        self.page = self.new_page(Page)
+        yield from (self.fill_later_page() if self.page_token else self.fill_first_page())
+        self.lap("fill")
+        yield from self.page.finish(self.newest_reactions)
+        self.reply = self.splice(self.cursor, "scroll", self.cursor.late_below > self.since, 0)
+        if self.ads is not None:
+            yield from self.add_ads()
+
+    cdef int open(self, Cursor cursor, str purpose) except -1:
+        """Reads the request's tokens into `seen` and `cursor`. `self.cursor` is or is part of it."""
+        cluster = self.builder.cluster
+        self.seen = RefreshCursor.__new__(RefreshCursor)
+        if self.refresh_token:
+            decode(self, self.seen, "refresh_token", self.refresh_token, ("mark", self.user_id))
+            self.seen.rewind_to(cluster.trusted(self.seen.watermark))
+            self.since = self.seen.watermark
+        if self.page_token:
+            context = purpose, self.user_id, self.refresh_token
+            decode(self, cursor, "page_token", self.page_token, context)
+        else:
+            # This comes before any source is read, so every source has all below the watermark.
+            self.cursor.watermark = cluster.watermark
+            self.cursor.pull_set_size = len(cluster.pull_set)
+            self.cursor.refresh = self.seen.copy()
+
+    def gather(self, Py_ssize_t wanted, bint is_limited=True):
+        """Reads the viewer and the sources. `wanted` is how many entries the page will take."""
+        cdef bint is_first = not self.page_token
+        if self.cursor.pull_set_size > len(self.builder.cluster.pull_set):
+            yield from self.needs.fetch(need.PULL_SET, self.cursor.pull_set_size)
+        if is_first and self.refresh_token and is_limited:
+            refusal = yield from self.needs.fetch(need.REFRESH_LIMIT, self)
+            if refusal:
+                raise refusal
+
+        # A few spare entries usually cover those that are dropped.
+        depth = wanted + wanted // 4 + 1 + len(self.seen.delivered) if is_first else 0
+        key = self.user_id, depth
+        self.needs.ask(need.VIEWER, self.user_id)
+        self.needs.ask(need.TIMELINE, key)
+        self.needs.ask(need.NEWEST_REACTIONS, self.user_id)
+        yield
+        self.viewer = Viewer.__new__(Viewer, self.needs.require(need.VIEWER, self.user_id))
+        self.viewer.asks_filter = self.since != 0
+        self.newest_reactions = self.needs.require(need.NEWEST_REACTIONS, self.user_id)
+        self.timeline = self.needs.require(need.TIMELINE, key)
+        if self.timeline.is_being_rebuilt and is_first:
+            self.timeline = yield from self.needs.fetch(need.REBUILT_TIMELINE, key)
+            if self.timeline.is_being_rebuilt:
+                self.timeline = None
+                self.degraded.append(TIMELINE_UNAVAILABLE)
+
+        self.outboxes, self.late_celebrities = [], []
+        if self.viewer.record.celebrities:
+            yield from self.gather_outboxes(self.viewer.record.celebrities)
+        if self.cursor.named is None and (self.late_celebrities or self.timeline is None):
+            self.cursor.named = [(<Source>outbox).name for outbox in self.outboxes]
+            self.cursor.nonce = urandom(8)
+        if self.stopwatch is not None:
+            self.stopwatch.gathered(len(self.outboxes))
+
+    def gather_outboxes(self, list celebrities):
+        cdef list named, late = []
+        if self.cursor.named is None:
+            named = celebrities[: self.builder.max_outboxes]
+            late = celebrities[self.builder.max_outboxes :]
+        else:
+            chosen = set(self.cursor.named)
+            named = [author for author in celebrities if author in chosen]
+            late = [author for author in celebrities if author not in chosen]
+        self.needs.ask_all(need.OUTBOX, named)
+        yield
+        for author in named:
+            outbox = self.needs.get(need.OUTBOX, author)
+            if outbox is not None:
+                self.outboxes.append(outbox)
+            elif self.page_token:
+                raise Unreadable(need.OUTBOX)
+            else:
+                late.append(author)
+        if len(self.outboxes) < len(named):
+            self.degraded.append(OUTBOX_UNAVAILABLE)
+        self.late_celebrities = late
+
+    cdef Page new_page(self, kind):
+        hydrator = Hydrator.__new__(Hydrator, self.builder, self.needs, self.viewer, IN_A_FEED, True)
+        cdef Page page = kind(hydrator, self.size)
+        page.leave_out(self.seen.delivered, self.cursor.refresh.reposted)
+        return page
+
+    cdef Sources first_sources(self):
+        timeline = [] if self.timeline is None else [self.timeline]
+        return Sources.__new__(Sources, self.needs, self.outboxes + timeline)
+
+    def fill_first_page(self):
+        cdef Sources sources = self.first_sources()
+        reached = yield from self.page.fill(sources, TOP, self.since)
+        if self.cursor.named is None:
+            self.cursor.below = self.cursor.late_below = reached
+        else:
+            # Only what is newer than the last item shown will be out of order.
+            items = self.page.items
+            self.cursor.below = (<Item>items[len(items) - 1]).entry.position if items else TOP
+            self.cursor.timeline_is_late = self.timeline is None
+        if self.page.met_dead_entries and not self.since:
+            yield from sources.renew_exhausted()
+
+    def fill_later_page(self):
+        cdef PageCursor cursor = self.cursor
+        cdef Py_ssize_t first = len(self.page.items)
+        cdef list overflow = []
+        cdef Item item
+        if self.late_celebrities:
+            key = self.user_id, cursor.nonce, tuple(sorted(self.late_celebrities)), self.since
+            overflow.append((yield from self.needs.fetch(need.OVERFLOW, key)))
+        if cursor.late_below > cursor.below:
+            late = Sources(self.needs, overflow + [self.timeline] * cursor.timeline_is_late)
+            cursor.late_below = yield from self.page.fill(late, cursor.late_below, cursor.below)
+            for item in self.page.items[first:]:
+                item.is_catching_up = True
+        if cursor.late_below == cursor.below:
+            every = Sources(self.needs, overflow + self.outboxes + [self.timeline])
+            cursor.below = yield from self.page.fill(every, cursor.below, self.since)
+            cursor.late_below = cursor.below
+
+    cdef bytes splice(self, Cursor cursor, str purpose, bint has_more, int trouble):
+        """Adds the page's posts to the refresh cursor, and returns a GetHomeFeedResponse.
+
+        `trouble` is a DegradedReason of the page's order, or 0.
+        """
+        cdef Page page = self.page
+        cdef RefreshCursor refresh = self.cursor.refresh
+        cdef bint is_first = not self.page_token
+        cdef bint lacks_posts = page.failure is not None or bool(self.degraded)
+        # Until a degraded first page is made good, a refresh still covers what it lacked.
+        if not lacks_posts and (is_first or self.cursor.late_below == self.cursor.below):
+            refresh.advance_to(self.cursor.watermark)
+        refresh.add([(<Item>item).position for item in page.items], self.builder.refresh_memory)
+        refresh.reposted = list(page.reposts)[-self.builder.repost_memory :]
+
+        cdef bint is_unchanged = page.ran_out and not (page.has_hydrated or lacks_posts)
+        cdef bint not_modified = is_unchanged and is_first and bool(self.refresh_token)
+        self.degraded += page.degraded()
+        if trouble and not not_modified:
+            self.degraded.append(trouble)
+
+        cdef Buffer out = Buffer.__new__(Buffer)
+        put_items(out, page.items)
+        if has_more:
+            context = purpose, self.user_id, self.refresh_token
+            token = self.builder.signer.token_of(cursor.encode(), context)
+            put_field(out, NEXT_PAGE_TOKEN, span_of(token))
+        token = self.builder.signer.token_of(refresh.encode(), ("mark", self.user_id))
+        put_field(out, HOME_REFRESH_TOKEN, span_of(token))
+        put_number(out, HOME_NOT_MODIFIED, not_modified)
+        put_number(out, HOME_MAY_REPEAT, self.seen.forgotten > 0 or trouble == RANKING_EXPIRED)
+        put_numbers(out, HOME_DEGRADED, self.degraded)
+        put_number(out, HOME_DEFERRED_OUTBOXES, len(self.late_celebrities) if is_first else 0)
+        self.lap("reply")
+        return out.finish()
+
+    def add_ads(self):
+        """The page's tokens are signed by now, so no ad can move one."""
+        self.reply = yield from self.needs.fetch(need.ADS, (self.ads, self.reply))
+
+
+cdef class NewPostsRead(HomeRead):
+    """A refresh's first page, counted and thrown away."""
+
+    def build(self):
+        self.cursor = PageCursor()
+        self.open(self.cursor, "scroll")
+        yield from self.gather(self.size, is_limited=False)
+        self.page = self.new_page(Page)
+        yield from self.fill_first_page()
+        cdef Item item
+        self.reply = (
+            len(self.page.items),
+            self.page.ran_out,
+            len(self.late_celebrities),
+            frozenset([item.post.header.original_author for item in self.page.items if item.reposts]),
+        )
+        self.degraded += self.page.degraded()
+
+
+cdef int decode(Read read, Cursor cursor, str field, str token, tuple context) except -1:
+    try:
+        cursor.decode(read.builder.signer.payload_of(field, token, context))
+    except ValueError:
+        raise ForgedToken(field) from None

@@ -1,0 +1,42 @@
+cimport cython
+
+from fanfold_hotpath.builder cimport Builder
+from fanfold_hotpath.needs cimport Needs
+from fanfold_hotpath.posts cimport CachedPost, Header
+from fanfold_hotpath.rules cimport Surface
+from fanfold_hotpath.spans cimport Entry
+from fanfold_hotpath.viewer cimport Viewer
+
+
+# An entry on its way to a page.
+@cython.final
+@cython.no_gc
+cdef class Item:
+    cdef Entry entry
+    cdef readonly object position
+    # None while unknown. A quote that is shown bare has no original.
+    cdef readonly CachedPost post, original
+    cdef int verdict
+    cdef bint is_catching_up
+    # On a repost, the reposts that it stands for, itself first.
+    cdef list reposts
+    # The kind of the reader's reaction, and the item's framed `explanation`, or None.
+    cdef bytes reaction, explanation
+
+
+@cython.final
+cdef class Hydrator:
+    cdef Builder builder
+    cdef Needs needs
+    cdef Viewer viewer
+    cdef Surface surface
+    cdef bint is_home
+    # The posts that this read has been given, by position. None is one that cannot be read.
+    cdef dict fetched
+    cdef list missing
+    # What cached posts may not yet say of their authors.
+    cdef object deleted_authors, privacy
+
+    cdef int judge(self, Item item) except -1
+    cdef CachedPost find(self, position)
+    cdef Header up_to_date(self, Header header) except *

@@ -1,0 +1,116 @@
+"""Finds the posts behind entries, and has the rules judge each one.
+
+    entries ──▶ belongs in the feed? ──▶ its post ──▶ rules ──▶ its original ──▶ rules ──▶ items
+
+A post comes from the in-process cache, or else is asked for. Each pass over the items takes every
+one as far as it can go, so that one round trip serves them all.
+"""
+
+cimport cython
+
+from fanfold_hotpath.rules cimport (
+    BARE, HIDE, SHOW, UNKNOWN, judge, judge_home_entry, judge_original
+)
+from fanfold_hotpath.spans cimport ENTRY_BYTES, Span, read_entry, span_of
+
+from fanfold_hotpath import need
+
+cdef object NOT_FETCHED = object()
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(512)
+cdef class Item:
+    @property
+    def shown(self):
+        """The post itself or, for a repost, its original."""
+        return self.original if self.post is not None and self.post.is_repost else self.post
+
+
+@cython.final
+cdef class Hydrator:
+    def __cinit__(
+        self,
+        Builder builder not None,
+        Needs needs not None,
+        Viewer viewer not None,
+        Surface surface,
+        bint is_home,
+    ):
+        self.builder, self.needs, self.viewer = builder, needs, viewer
+        self.surface, self.is_home, self.fetched = surface, is_home, {}
+
+    def hydrate(self, bytes entries not None):
+        """Returns an item for each entry, with its verdict."""
+        cdef list items = items_of(span_of(entries))
+        cdef Item item
+        while True:
+            self.missing = []
+            self.deleted_authors = self.builder.cluster.just_deleted or None
+            self.privacy = self.builder.cluster.new_privacy or None
+            for item in items:
+                item.verdict = self.judge(item)
+            if not (self.viewer.ask(self.needs) | bool(self.missing)):
+                break
+            if self.missing:
+                self.needs.ask_all(need.POST, self.missing)
+            yield
+            self.viewer.learn(self.needs)
+            for position in self.missing:
+                self.fetched[position] = self.needs.get(need.POST, position)
+        for item in items:
+            if item.verdict == BARE:
+                item.original = None
+        return items
+
+    cdef int judge(self, Item item) except -1:
+        cdef int verdict = judge_home_entry(self.viewer, item.entry, True) if self.is_home else SHOW
+        if verdict != SHOW:
+            return verdict
+
+        if item.post is None:
+            item.post = self.find(item.position)
+            if item.post is None:
+                return UNKNOWN
+        cdef Header post = self.up_to_date(item.post.header)
+        verdict = judge(self.viewer, self.surface, post)
+        if verdict != SHOW or item.post.original is None:
+            return verdict
+
+        if item.original is None:
+            item.original = self.find(item.post.original)
+        # Its author is known even if it is deleted or cannot be read, and may be enough to hide it.
+        cdef Header original = Header(0, 0, 0, False, False)
+        if item.original is not None:
+            original = item.original.header
+        original.author = post.original_author
+        verdict = judge_original(self.viewer, post, item.post.is_repost, self.up_to_date(original))
+        return UNKNOWN if item.original is None and verdict < HIDE else verdict
+
+    cdef CachedPost find(self, position):
+        post = self.fetched.get(position, NOT_FETCHED) if self.fetched else NOT_FETCHED
+        if post is NOT_FETCHED:
+            post = self.builder.posts.get(position, self.builder.now)
+            if post is None:
+                self.missing.append(position)
+        return post
+
+    cdef Header up_to_date(self, Header header) except *:
+        if self.deleted_authors is not None and header.author in self.deleted_authors:
+            header.is_deleted = True
+        if self.privacy is not None:
+            header.author_is_private = self.privacy.get(header.author, header.author_is_private)
+        return header
+
+
+cdef list items_of(Span entries):
+    cdef list items = []
+    cdef Py_ssize_t index
+    cdef Item item
+    for index in range(entries.size // ENTRY_BYTES):
+        item = Item.__new__(Item)
+        item.entry = read_entry(entries, index * ENTRY_BYTES)
+        item.position = item.entry.position
+        items.append(item)
+    return items

@@ -1,0 +1,59 @@
+"""The kinds of value that a read can ask for. Each comment gives the key, and then the value."""
+
+from typing import Final
+
+# user ID: ViewerRecord
+VIEWER: Final = "viewer"
+# (user ID, authors): those of the authors whom the user follows. It settles a filter's maybes.
+FOLLOWS: Final = "follows"
+# (ViewerRecord, authors): (the blocked, the muted), for a viewer with too many to list.
+HIDDEN: Final = "hidden"
+
+# (user ID, entries wanted, or 0 for all): Source. A missing timeline starts to be rebuilt.
+TIMELINE: Final = "timeline"
+# The same, after a short wait for that rebuild.
+REBUILT_TIMELINE: Final = "rebuilt timeline"
+# author: Source
+OUTBOX: Final = "outbox"
+# (user ID, the scroll's nonce, authors, since): Source, the outboxes of all those authors as one.
+OVERFLOW: Final = "overflow"
+# user ID: Source
+PROFILE: Final = "profile"
+# position: Source
+REPLIES: Final = "replies"
+# (Sources, below, since, count, authors to leave out): a segment, from Postgres.
+ARCHIVE: Final = "archive"
+# Source: True. It has too many dead entries, and is to be built again.
+RENEWAL: Final = "renewal"
+
+# position: CachedPost
+POST: Final = "post"
+# post ID: its position, or 0 if there is no such post.
+POSITION: Final = "position"
+# user ID: the first bytes of their list of reactions, or none of it.
+NEWEST_REACTIONS: Final = "newest reactions"
+# (user ID, positions): the kind of their reaction, by position.
+REACTIONS: Final = "reactions"
+
+# size: True, once this server knows that many members of the pull set.
+PULL_SET: Final = "pull set"
+# Read: the error that refuses this refresh, or False.
+REFRESH_LIMIT: Final = "refresh limit"
+# (what the read was given as `ads`, its page): the page with its ads.
+ADS: Final = "ads"
+
+# user ID: Signals
+SIGNALS: Final = "signals"
+# (user ID, Signals, Items): what the ranker predicts, by position. Missing if it failed.
+PREDICTIONS: Final = "predictions"
+# (user ID, the order's name): the order and its explanations, or no bytes if it is gone.
+ORDER: Final = "order"
+# (user ID, the order's name, those bytes): True, once they are stored.
+KEPT_ORDER: Final = "kept order"
+
+
+class Unreadable(Exception):
+    """A read cannot go on without a value that it was not given."""
+
+    def __init__(self, need: str) -> None:
+        self.need = need

@@ -1,0 +1,34 @@
+from fanfold_hotpath.posts cimport Header
+from fanfold_hotpath.spans cimport Entry
+from fanfold_hotpath.viewer cimport Viewer
+
+
+# From the mildest to the strictest. Where several rules apply, the strictest holds.
+cdef enum Verdict:
+    SHOW
+    # A quote is shown without its original.
+    BARE
+    # It, or its original, cannot be read, so the page must stop here.
+    UNKNOWN
+    HIDE
+    # Hidden with all of its author's posts, so their profile need not be read further.
+    HIDE_AUTHOR
+    # These two are dead entries, which a source that is built again would leave out.
+    UNFOLLOWED
+    GONE
+
+
+# Where a post is met: the columns of the table.
+cdef enum Surface:
+    # In a home feed, or among a post's replies.
+    IN_A_FEED
+    # The reader asked for this post or for its author.
+    BY_NAME
+    AS_REPOSTED
+    AS_QUOTED
+    SURFACES
+
+
+cdef int judge(Viewer viewer, Surface surface, Header post) except -1
+cdef int judge_original(Viewer viewer, Header post, bint is_repost, Header original) except -1
+cdef int judge_home_entry(Viewer viewer, Entry entry, bint exactly) except -1

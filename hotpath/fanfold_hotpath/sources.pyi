@@ -1,0 +1,4 @@
+from fanfold_hotpath.segments import Source
+
+class Sources:
+    members: list[Source]

@@ -1,0 +1,21 @@
+cimport cython
+from libc.stdint cimport uint32_t
+
+from fanfold_hotpath.spans cimport Span
+
+
+@cython.final
+cdef class ViewerRecord:
+    cdef readonly str user_id
+    # 0 for a reader who is unknown or deleted.
+    cdef readonly uint32_t number
+    cdef public Py_ssize_t pull_set_size
+    cdef public list celebrities
+    cdef readonly bint has_filter, lists_hidden
+    # The spans point into the value.
+    cdef bytes value
+    cdef Span muted_authors, hidden_codes, follows
+    # Loaded when it is first asked.
+    cdef object bloom
+
+    cpdef bint may_follow(self, uint32_t author) except -1

@@ -1,0 +1,61 @@
+"""Encodes cached posts. The page builder's posts.pyx gives their layout, and decodes them."""
+
+import struct
+from collections.abc import Mapping, Sequence
+
+from google.protobuf.message import DecodeError
+
+from fanfold.v1.feed_pb2 import ListRepliesResponse
+from fanfold.v1.ranker_pb2 import Candidate
+from fanfold_hotpath.posts import CachedPost, as_items, features_of
+from fanfold_server.cache import wire
+from fanfold_server.cache.commands import Redis, Script
+from fanfold_server.model import Post
+
+_REVISE = Script("post_revise")
+_HEADER = struct.Struct(">BIIIQI")
+ENGAGEMENT = struct.Struct(">6I")
+_PRIVATE, _REPOST, _PULLED, _HAS_SIGNALS = 1, 2, 4, 8
+
+
+def encode(post: Post | None) -> bytes:
+    if post is None or post.deleted:
+        return b""
+    original, _, original_author = post.repost_of or (0, "", 0)
+    flags = post.author_is_private * _PRIVATE | post.is_repost * _REPOST | post.pulled * _PULLED
+    signals = b""
+    if any(post.counts.values()) or post.features:
+        flags |= _HAS_SIGNALS
+        features = Candidate(post_features=post.features).SerializeToString(deterministic=True)
+        signals = _engagement(post.counts) + len(features).to_bytes(2) + features
+    header = _HEADER.pack(
+        flags, post.revision, post.author, post.answers, original, original_author
+    )
+    # Deterministic, so that an audit can compare bytes though the counts are a map.
+    body = wire.post_message(post).SerializeToString(deterministic=True)
+    return header + signals + wire.frame(wire.frame(body))
+
+
+def _engagement(counts: Mapping[str, int]) -> bytes:
+    def count(*counters: str) -> int:
+        return sum(number for counter, number in counts.items() if counter.startswith(counters))
+
+    return ENGAGEMENT.pack(
+        *(count("reaction"), count("reply"), count("repost", "quote")),
+        *(count("early:reaction"), count("early:reply"), count("early:repost", "early:quote")),
+    )
+
+
+def all_parse(posts: list[CachedPost]) -> bool:
+    """One post that does not would make the reply unreadable for every reader in its batch."""
+    try:
+        ListRepliesResponse.FromString(as_items(posts))
+        Candidate.FromString(features_of(posts))
+    except DecodeError:
+        return False
+    return True
+
+
+async def revise(redis: Redis, keys: Sequence[bytes], values: Sequence[bytes]) -> None:
+    """Replaces those that are there and older. Unlike a fill, it sends no reader to Postgres."""
+    await redis.run_on_each(_REVISE, keys, values=values)

@@ -1,0 +1,68 @@
+"""Where each kind of value that the page builder asks for comes from."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple
+
+from fanfold_hotpath import need
+from fanfold_server.cache.refresh_limit import RefreshLimit
+from fanfold_server.feeds.ads import Ads
+from fanfold_server.feeds.overflow import Overflows
+from fanfold_server.feeds.ranking import Ranking
+from fanfold_server.feeds.sources import FeedSources
+from fanfold_server.sync.caches import Caches
+
+# Takes keys, and gives the values that it has.
+Find = Callable[[list[Any]], Awaitable[dict[Any, Any]]]
+
+
+class Lookup(NamedTuple):
+    # For a whole batch, from this process and from Redis. An outage only makes it find less.
+    fetch: Find | None = None
+    # For one read, the keys that were not found. It may be slow, and may raise Unavailable.
+    load: Find | None = None
+
+
+def lookups_for(
+    caches: Caches,
+    sources: FeedSources,
+    overflows: Overflows,
+    refresh_limit: RefreshLimit,
+    ranking: Ranking,
+    ads: Ads | None,
+) -> dict[str, Lookup]:
+    viewers, hidden, outboxes, posts = caches.viewers, caches.hidden, caches.outboxes, caches.posts
+    return {
+        need.VIEWER: Lookup(viewers.peek, _each(viewers.fill)),
+        need.FOLLOWS: Lookup(caches.viewer_records.confirm, _each_tuple(viewers.confirm_anew)),
+        need.HIDDEN: Lookup(hidden.peek, _each_tuple(hidden.stored_among)),
+        need.TIMELINE: Lookup(sources.timelines),
+        need.REBUILT_TIMELINE: Lookup(load=_each(sources.rebuilt_timeline)),
+        need.OUTBOX: Lookup(outboxes.peek, outboxes.fill),
+        need.OVERFLOW: Lookup(overflows.peek, _each(overflows.fill)),
+        need.PROFILE: Lookup(outboxes.peek_profiles, _each(outboxes.fill_profile)),
+        need.REPLIES: Lookup(outboxes.peek_replies, _each(outboxes.fill_replies)),
+        need.ARCHIVE: Lookup(load=_each_tuple(sources.archive)),
+        need.RENEWAL: Lookup(sources.renew),
+        need.POST: Lookup(posts.peek, posts.fill),
+        need.POSITION: Lookup(posts.peek_positions, _each(posts.fill_position)),
+        need.NEWEST_REACTIONS: Lookup(caches.reactions.heads),
+        need.REACTIONS: Lookup(load=_each_tuple(caches.reactions.to)),
+        need.PULL_SET: Lookup(load=_each(caches.horizon.learn_pull_set)),
+        need.REFRESH_LIMIT: Lookup(refresh_limit.take),
+        need.ADS: Lookup(load=_each_tuple(ads.add_to) if ads else None),
+        need.SIGNALS: Lookup(caches.signals.peek, _each(caches.signals.fill)),
+        need.PREDICTIONS: Lookup(load=_each_tuple(ranking.predict)),
+        need.ORDER: Lookup(caches.orders.find),
+        need.KEPT_ORDER: Lookup(caches.orders.keep),
+    }
+
+
+def _each(load: Callable[[Any], Awaitable[Any]]) -> Find:
+    async def find(keys: list[Any]) -> dict[Any, Any]:
+        return {key: await load(key) for key in keys}
+
+    return find
+
+
+def _each_tuple(load: Callable[..., Awaitable[Any]]) -> Find:
+    return _each(lambda key: load(*key))

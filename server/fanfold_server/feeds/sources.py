@@ -1,0 +1,78 @@
+"""The sources of feeds when the cache fails them: missing, too shallow, or full of dead entries."""
+
+from collections.abc import Coroutine, Sequence
+
+from fanfold_hotpath import need
+from fanfold_hotpath.segments import Source, unknown_timeline
+from fanfold_hotpath.sources import Sources
+from fanfold_server import metrics
+from fanfold_server.cache.timelines import Head, Timelines
+from fanfold_server.store import runs
+from fanfold_server.store.budget import Budget
+from fanfold_server.sync.outboxes import Outboxes
+from fanfold_server.sync.rebuild import Rebuilds
+from fanfold_server.tasks import Background
+
+
+class FeedSources:
+    def __init__(
+        self,
+        timelines: Timelines,
+        rebuilds: Rebuilds,
+        outboxes: Outboxes,
+        budget: Budget,
+        background: Background,
+    ) -> None:
+        self._timelines = timelines
+        self._rebuilds = rebuilds
+        self._outboxes = outboxes
+        self._budget = budget
+        self._background = background
+
+    async def timelines(self, heads: list[Head]) -> dict[Head, Source]:
+        found, missing = await self._timelines.read(heads)
+        metrics.count_lookups("timeline", len(found), len(heads))
+        if len(found) < len(heads):
+            for user_id, _ in missing:
+                self._rebuilds.start(user_id)
+            # With no Redis to rebuild into, a page comes from Postgres instead.
+            for head in set(heads).difference(found):
+                found[head] = unknown_timeline(head[0], is_being_rebuilt=head in missing)
+        return found
+
+    async def rebuilt_timeline(self, head: Head) -> Source:
+        await self._rebuilds.wait_for(head[0])
+        found, missing = await self._timelines.read([head])
+        return found.get(head) or unknown_timeline(head[0], is_being_rebuilt=bool(missing))
+
+    async def archive(
+        self, sources: Sources, below: int, since: int, count: int, except_by: Sequence[int]
+    ) -> bytes:
+        """The sources' newest entries under a position, from Postgres."""
+        names = {source.kind: source.name for source in sources.members}
+        outboxes = [source.name for source in sources.members if source.kind == need.OUTBOX]
+        selection = runs.Selection(
+            written_by=names.get(need.TIMELINE) or names.get(need.PROFILE),
+            pushed_to=names.get(need.TIMELINE),
+            pulled_from=[*outboxes, *names.get(need.OVERFLOW, ())],
+            except_by=except_by,
+        )
+        async with self._budget.slot() as connection:
+            if need.REPLIES in names:
+                return await runs.replies(connection, names[need.REPLIES], count, below)
+            return await runs.newest(connection, selection, count, below, since)
+
+    async def renew(self, sources: list[Source]) -> dict[Source, bool]:
+        for source in sources:
+            self._background.spawn(self._renewal(source))
+        return dict.fromkeys(sources, True)
+
+    def _renewal(self, source: Source) -> Coroutine[None, None, None]:
+        match source.kind:
+            case need.TIMELINE:
+                return self._rebuilds.replace(source.name)
+            case need.OUTBOX:
+                return self._outboxes.discard([source.name])
+            case need.PROFILE:
+                return self._outboxes.discard_profiles([source.name])
+        return self._outboxes.discard_replies([source.name])

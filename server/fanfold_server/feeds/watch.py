@@ -1,0 +1,128 @@
+"""Tells watchers when their count of new posts changes.
+
+Each process asks Postgres who has written between one watermark and the next, and counts again only
+for the watchers who follow one of them, or have counted a repost of one. So a watcher costs no
+connection, and a post no write for each follower.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass, field
+
+from fanfold.v1.feed_pb2 import NewPosts
+from fanfold_hotpath.merge import intersect
+from fanfold_hotpath.posts import TOMBSTONE
+from fanfold_server.cache.viewers import pack_authors
+from fanfold_server.config import Settings
+from fanfold_server.errors import Exhausted, Unavailable
+from fanfold_server.feeds.new_posts import count_new_posts
+from fanfold_server.feeds.pipeline import Pipeline
+from fanfold_server.model import SEQUENCE_BITS
+from fanfold_server.store import jobs
+from fanfold_server.store.database import Database
+from fanfold_server.sync.caches import Caches
+
+# With more writes than this in one look, every watcher counts again.
+_MAX_WRITES = 50_000
+# When a celebrity posts, reads go on between these.
+_COUNTS_AT_ONCE = 16
+
+
+@dataclass(eq=False, slots=True)
+class _Watcher:
+    user_id: str
+    refresh_token: str
+    # Ascending and big-endian. None until they are read, and again when they change.
+    follows: bytes | None = None
+    # Those whose posts it last counted as reposts.
+    reposted: frozenset[int] = frozenset()
+    woken: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Watchers:
+    def __init__(
+        self, pipeline: Pipeline, caches: Caches, database: Database, settings: Settings
+    ) -> None:
+        self._pipeline = pipeline
+        self._caches = caches
+        self._database = database
+        self._settings = settings
+        self._watchers: set[_Watcher] = set()
+        self._turns = asyncio.Semaphore(_COUNTS_AT_ONCE)
+        self._looked_below = caches.horizon.watermark
+
+    def __len__(self) -> int:
+        return len(self._watchers)
+
+    async def watch(self, user_id: str, refresh_token: str) -> AsyncGenerator[NewPosts, None]:
+        """Nothing queues for a caller who is slow: the next count is made when they ask for it."""
+        if len(self) >= self._settings.max_watchers:
+            raise Exhausted("TOO_MANY_WATCHERS", "this server is full of watchers", retry_seconds=5)
+        self._watchers.add(watcher := _Watcher(user_id, refresh_token))
+        try:
+            yield (told := await self._count(watcher))
+            while True:
+                if told.degraded:
+                    watcher.follows = None
+                await watcher.woken.wait()
+                try:
+                    counted = await self._count(watcher)
+                except Unavailable:
+                    watcher.follows = None
+                    continue
+                if counted != told:
+                    yield (told := counted)
+        finally:
+            self._watchers.remove(watcher)
+
+    async def look(self) -> None:
+        """Wakes the watchers whom the latest writes may concern, and those whose count failed."""
+        below = self._caches.horizon.watermark
+        if not self._watchers:
+            # The first to come may count a deleted post that the LRU still holds.
+            lru_ms = int(self._settings.post_lru_seconds * 1000)
+            self._looked_below = max(0, below - (lru_ms << SEQUENCE_BITS))
+            return
+        async with self._database.connection() as connection:
+            touched = await jobs.touched(connection, self._looked_below, below, _MAX_WRITES)
+        authors, user_ids, deleted_posts = touched or jobs.Touched([], [], [])
+        # Nothing would wake a watcher when a deleted post leaves the LRU.
+        for position in deleted_posts:
+            self._caches.lru.put(position, TOMBSTONE, time.monotonic())
+        packed, writers, readers = pack_authors(authors), set(authors), set(user_ids)
+        for watcher in self._watchers:
+            if touched is None or watcher.user_id in readers:
+                watcher.follows = None
+            if (
+                watcher.follows is None
+                or intersect(watcher.follows, packed)
+                or not watcher.reposted.isdisjoint(writers)
+            ):
+                watcher.woken.set()
+        self._looked_below = below
+
+    async def _count(self, watcher: _Watcher) -> NewPosts:
+        async with self._turns:
+            # The count covers every earlier look, and a later one wakes the watcher again.
+            watcher.woken.clear()
+            if watcher.follows is None:
+                follows = await self._follows_of(watcher.user_id)
+                # A look meanwhile may have been about a later change.
+                watcher.follows = None if watcher.woken.is_set() else follows
+            looked_below = self._looked_below
+            new_posts, reposted = await count_new_posts(
+                self._pipeline, watcher.user_id, watcher.refresh_token
+            )
+            # A look meanwhile did not know to look for these.
+            if looked_below != self._looked_below and not reposted <= watcher.reposted:
+                watcher.woken.set()
+            watcher.reposted = reposted
+            return new_posts
+
+    async def _follows_of(self, user_id: str) -> bytes:
+        viewer = await self._caches.viewers.read(user_id)
+        follows = await self._caches.viewer_records.exact_follows(viewer)
+        if follows is None:
+            follows = set((await self._caches.viewers.stored(user_id)).authors)
+        return pack_authors(sorted(follows))
