@@ -1,6 +1,5 @@
 import uuid
 from contextlib import closing
-from unittest.mock import Mock
 
 import pytest
 
@@ -40,11 +39,3 @@ def proxy(served):
 def proxied(proxy):
     with Client(proxy.address) as client:
         yield client
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    """Stops a batch window's clock, so that a slow machine cannot split a batch."""
-    clock = Mock(return_value=0)
-    monkeypatch.setattr("fanfold._window.perf_counter", clock)
-    return clock

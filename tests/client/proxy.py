@@ -16,7 +16,6 @@ class Proxy(grpc.GenericRpcHandler):
 
     def __init__(self, upstream):
         self.faults = deque()
-        self.calls = []
         self.requests = []
         self.seconds_left = []
         self._upstream = grpc.insecure_channel(upstream)
@@ -35,7 +34,6 @@ class Proxy(grpc.GenericRpcHandler):
         forward = self._upstream.unary_unary(handler_call_details.method)
 
         def handle(request, context):
-            self.calls.append((handler_call_details.method.rpartition("/")[2], request))
             self.requests.append(request)
             self.seconds_left.append(context.time_remaining())
             reply = forward(request, timeout=30)

@@ -1,102 +1,208 @@
+"""Automatic batching. A test that takes `connect` runs with both clients."""
+
 import asyncio
-import inspect
-from threading import Event
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, closing
+from functools import partial
 
 import pytest
 from grpc import StatusCode
 
-from fanfold import AsyncClient, Client, FanfoldError
-from fanfold._connection import Options
-from fanfold.v1.feed_pb2 import BatchGetHomeFeedsRequest, BatchGetHomeFeedsResponse
-from tests.client.proxy import fail_with, hold_reply, lose_reply
-from tests.support.waiting import until
+from fanfold import AsyncClient, Client, FanfoldError, _batching
+from fanfold.v1.feed_pb2 import StreamHomeFeedsResponse
+from tests.auth.credentials import AUTH, token_for
+from tests.client.feed_proxy import ALONE, STUCK, FeedProxy
+from tests.client.proxy import fail_with
+from tests.support.waiting import eventually, until
 
-pytestmark = pytest.mark.usefixtures("clock")
-
-ALONE = 0
+HOUR = 3600
 
 
 @pytest.fixture
-async def batching(proxy):
-    async with AsyncClient(proxy.address, batch_home_feeds=True) as client:
-        yield client
+def feeds(served):
+    with closing(FeedProxy(served.address)) as feeds:
+        yield feeds
 
 
-def sizes(proxy):
-    """Of each batch that was sent, or ALONE for a plain call."""
-    return [
-        ALONE if method == "GetHomeFeed" else len(BatchGetHomeFeedsRequest.FromString(r).requests)
-        for method, r in proxy.calls
-    ]
+@pytest.fixture
+def endless_wait(monkeypatch):
+    """A batch then leaves only when it is full or the call before it is answered."""
+    monkeypatch.setattr(_batching, "SHORTEST_WAIT_SECONDS", HOUR)
+    monkeypatch.setattr(_batching, "LONGEST_WAIT_SECONDS", HOUR)
 
 
-def start(client, user, count, **fields):
-    return [asyncio.create_task(client.get_home_feed(user, **fields)) for _ in range(count)]
+class Caller:
+    """Starts each read in a task or a thread of its own, to suit the client."""
+
+    def __init__(self, client, threads):
+        self.client, self._threads = client, threads
+
+    def start(self, user, **fields):
+        read = partial(self.client.get_home_feed, user, **fields)
+        if isinstance(self.client, AsyncClient):
+            return asyncio.create_task(read())
+        return asyncio.get_running_loop().run_in_executor(self._threads, read)
+
+    def start_many(self, user, count, **fields):
+        return [self.start(user, **fields) for _ in range(count)]
+
+    async def gathered(self, count):
+        batcher = self.client._batcher
+        await eventually(lambda: (batch := batcher._open) and len(batch.reads) == count)
+
+    async def close(self):
+        if closed := self.client.close():
+            await closed
+
+
+@pytest.fixture(params=[Client, AsyncClient])
+async def connect(request, feeds):
+    async with AsyncExitStack() as stack:
+        threads = stack.enter_context(ThreadPoolExecutor(100))
+
+        def connect(address=feeds.address, **options):
+            caller = Caller(request.param(address, **{"timeout": 30} | options), threads)
+            stack.push_async_callback(caller.close)
+            return caller
+
+        yield connect
+
+
+@pytest.fixture
+async def busy(connect, feeds, endless_wait):
+    """Makes a client with a stuck read in flight, so its next `size` reads form one batch."""
+    stuck = []
+
+    async def busy(size, **options):
+        caller = connect(max_batch_size=size, **options)
+        stuck.append(outcomes(caller.start(STUCK)))
+        await eventually(lambda: feeds.held)
+        feeds.sizes.clear()
+        return caller
+
+    yield busy
+    feeds.release()
+    await asyncio.gather(*stuck)
 
 
 def outcomes(*reads):
     return asyncio.gather(*reads, return_exceptions=True)
 
 
-def reached(proxy):
-    return asyncio.to_thread(until, lambda: not proxy.faults)
-
-
 def details(error):
     return error.code, error.message, error.reason, error.field, error.retry_after_seconds
 
 
-async def test_concurrent_scrolls_share_calls_and_each_gets_its_own_posts(
-    proxy, batching, client, reader
+def batch_threads():
+    return [thread for thread in threading.enumerate() if thread.name == "fanfold-batch"]
+
+
+async def test_by_default_concurrent_reads_share_calls_and_each_gets_its_own_feed(
+    connect, feeds, client, reader
 ):
-    users = [f"{reader}-{number}" for number in range(3)]
-    posts = [[client.create_post(user, text).post for text in "12"][::-1] for user in users]
+    users = [f"{reader}-{number}" for number in range(4)]
+    posts = [client.create_post(user, "text").post for user in users]
 
-    async def scroll(user):
-        return [item.post async for item in batching.iter_home_feed(user, page_size=1)]
+    pages = await asyncio.gather(*map(connect().start, users * 16))
 
-    assert await asyncio.gather(*map(scroll, users)) == posts
-    assert set(sizes(proxy)) == {3}
+    assert [page.items[0].post for page in pages] == posts * 16
+    assert max(feeds.sizes) > 1
 
 
-async def test_a_lone_read_and_those_of_a_default_client_go_as_plain_calls(proxy, batching, reader):
-    await batching.get_home_feed(reader)
-    async with AsyncClient(proxy.address) as plain:
-        await asyncio.gather(*start(plain, reader, 2))
-    assert sizes(proxy) == [ALONE] * 3
+async def test_with_batching_off_each_read_goes_alone(connect, feeds, reader):
+    await asyncio.gather(*connect(batch_home_feeds=False).start_many(reader, 8))
+    assert feeds.sizes == [ALONE] * 8
+
+
+async def test_a_lone_caller_never_waits(connect, feeds, endless_wait, reader):
+    caller = connect()
+    await caller.start(reader)
+    await outcomes(caller.start(reader, page_size=-1))
+    await caller.start(reader)
+    assert feeds.sizes == [ALONE] * 3
+
+
+async def test_reads_leave_together_when_the_call_before_them_is_answered(busy, feeds, reader):
+    caller = await busy(32)
+    reads = caller.start_many(reader, 3)
+    await caller.gathered(3)
+    feeds.release()
+
+    await asyncio.gather(*reads)
+    assert feeds.sizes == [3]
+
+
+async def test_a_stuck_call_does_not_hold_up_later_ones(connect, feeds, reader):
+    caller = connect()
+    stuck = caller.start(STUCK)
+    await eventually(lambda: feeds.held)
+
+    await asyncio.gather(*caller.start_many(reader, 3))
+
+    assert not stuck.done()
+    feeds.release()
+    assert (await stuck).refresh_token
+
+
+async def test_a_stuck_reader_holds_up_neither_its_batch_nor_the_next_read(busy, feeds, reader):
+    caller = await busy(3)
+    stuck = caller.start(STUCK)
+
+    await asyncio.gather(*caller.start_many(reader, 2))
+    await caller.start(reader)
+
+    assert not stuck.done() and feeds.sizes == [3, ALONE]
+    feeds.release()
+    assert (await stuck).refresh_token
 
 
 @pytest.mark.parametrize(
-    ("options", "page_size", "count", "expected"),
-    [
-        ({}, 0, 34, [2, 32]),
-        ({"max_batch_size": 100}, 0, 101, [ALONE, 100]),
-        ({}, 90, 24, [2, 22]),
-        ({}, 5_000, 2, [ALONE, ALONE]),
-    ],
+    ("fields", "fit"),
+    [({"page_size": 90}, 22), ({"page_token": "x" * 32_000}, 16)],
+    ids=["items", "bytes"],
 )
-async def test_a_batch_keeps_to_its_limits(proxy, reader, options, page_size, count, expected):
-    async with AsyncClient(proxy.address, batch_home_feeds=True, **options) as client:
-        await asyncio.gather(*start(client, reader, count, page_size=page_size))
-    assert sorted(sizes(proxy)) == expected
+async def test_a_batch_keeps_to_its_limits(busy, feeds, reader, fields, fit):
+    caller = await busy(100)
+    await outcomes(*caller.start_many(reader, fit + 2, **fields))
+    assert feeds.sizes[0] == fit
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"page_size": 5_000}, {"page_token": "x" * 600_000}, {"timeout": 0.01}],
+    ids=["items", "bytes", "urgent"],
+)
+async def test_a_read_that_suits_no_batch_does_not_join_one(busy, feeds, reader, fields):
+    caller = await busy(2)
+    first = caller.start(reader)
+    await caller.gathered(1)
+
+    await outcomes(caller.start(reader, **fields))
+    await asyncio.gather(first, caller.start("last"))
+
+    assert [[each.user_id for each in it.requests] for it in feeds.batches] == [[reader, "last"]]
 
 
 @pytest.mark.parametrize("flaw", [{"page_size": -1}, {"page_token": "torn"}])
 async def test_a_bad_request_fails_as_it_would_alone_and_spares_the_others(
-    proxy, batching, async_client, reader, flaw
+    busy, feeds, async_client, reader, flaw
 ):
+    caller = await busy(2)
     bad, good, alone = await outcomes(
-        batching.get_home_feed(reader, **flaw),
-        batching.get_home_feed(reader),
+        caller.start(reader, **flaw),
+        caller.start(reader),
         async_client.get_home_feed(reader, **flaw),
     )
-    assert details(bad) == details(alone) and bad.address == proxy.address
-    assert good.refresh_token and sizes(proxy) == [2]
+    assert details(bad) == details(alone) and bad.address == feeds.address
+    assert good.refresh_token and feeds.sizes == [2]
 
 
 async def test_a_limited_refresh_carries_the_servers_hint(site):
     api = await site.start(refresh_rate=0.001, refresh_burst=1)
-    async with AsyncClient(api.parts.address, batch_home_feeds=True) as client:
+    async with AsyncClient(api.parts.address) as client:
         token = (await client.get_home_feed("reader")).refresh_token
         await client.get_home_feed("reader", refresh_token=token)
         limited, served = await outcomes(
@@ -106,28 +212,51 @@ async def test_a_limited_refresh_carries_the_servers_hint(site):
     assert served.refresh_token
 
 
-async def test_only_the_read_that_failed_is_tried_again(proxy, batching, reader):
-    def spoil_the_first(reply, context):
-        batch = BatchGetHomeFeedsResponse.FromString(reply)
-        batch.results[0].error.code = StatusCode.UNAVAILABLE.value[0]
-        return batch.SerializeToString()
+async def test_under_a_jwt_only_the_reads_of_another_user_fail(connect, site):
+    api = await site.start(**AUTH)
+    caller = connect(api.parts.address, token=token_for("reader"))
 
-    proxy.faults.append(spoil_the_first)
-    await asyncio.gather(*start(batching, reader, 3))
-    assert sizes(proxy) == [3, ALONE]
+    results = await outcomes(*map(caller.start, ["reader", "bakery"] * 8))
+
+    assert all(page.refresh_token for page in results[::2])
+    assert {error.reason for error in results[1::2]} == {"SUBJECT_MISMATCH"}
 
 
-async def test_a_failed_batch_is_each_callers_own_failure_to_retry_or_to_raise(
-    proxy, batching, reader
+@pytest.mark.parametrize(
+    ("code", "reason", "max_attempts"),
+    [(StatusCode.UNAVAILABLE, "", 2), (StatusCode.RESOURCE_EXHAUSTED, "REPLY_FULL", 1)],
+)
+async def test_only_the_read_that_failed_is_sent_again(
+    busy, feeds, reader, code, reason, max_attempts
 ):
-    proxy.faults.append(lose_reply)
-    await asyncio.gather(*start(batching, reader, 2))
+    def spoil_the_first(message, context):
+        message.results[0].error.code, message.results[0].error.reason = code.value[0], reason
+        return message
 
-    proxy.faults.append(fail_with(StatusCode.RESOURCE_EXHAUSTED, retry_seconds=3600))
-    proxy.calls.clear()
-    first, second = await outcomes(*start(batching, reader, 2))
+    caller = await busy(3, max_attempts=max_attempts)
+    feeds.faults.append(spoil_the_first)
+    await asyncio.gather(*caller.start_many(reader, 3))
+    assert feeds.sizes == [3, ALONE]
+
+
+async def test_a_stream_that_breaks_costs_only_the_unanswered_read_an_attempt(busy, feeds, reader):
+    caller = await busy(3)
+    stuck = caller.start(STUCK)
+    await asyncio.gather(*caller.start_many(reader, 2))
+
+    feeds.release(fail_with(StatusCode.UNAVAILABLE))
+
+    assert (await stuck).refresh_token and feeds.sizes == [3, ALONE]
+
+
+async def test_an_overloaded_server_gives_each_caller_its_own_error(busy, feeds, reader):
+    caller = await busy(2)
+    feeds.faults.append(fail_with(StatusCode.RESOURCE_EXHAUSTED, retry_seconds=HOUR))
+
+    first, second = await outcomes(*caller.start_many(reader, 2))
+
     assert first is not second and details(first) == details(second)
-    assert (first.retry_after_seconds, sizes(proxy)) == (3600, [2])
+    assert (first.retry_after_seconds, feeds.sizes) == (HOUR, [2])
 
 
 @pytest.mark.parametrize(
@@ -135,73 +264,122 @@ async def test_a_failed_batch_is_each_callers_own_failure_to_retry_or_to_raise(
     [
         fail_with(StatusCode.RESOURCE_EXHAUSTED),
         fail_with(StatusCode.UNIMPLEMENTED),
-        lambda reply, context: b"",
+        lambda message, context: StreamHomeFeedsResponse(results=[{}], indexes=[2]),
     ],
     ids=["too large", "unknown", "no results"],
 )
-async def test_the_reads_of_a_refused_batch_go_alone_even_with_retries_off(proxy, reader, fault):
-    proxy.faults.append(fault)
-    async with AsyncClient(proxy.address, batch_home_feeds=True, max_attempts=1) as client:
-        await asyncio.gather(*start(client, reader, 2))
-    assert sizes(proxy) == [2, ALONE, ALONE]
-
-
-async def test_a_server_with_larger_default_pages_still_answers_every_read(site):
-    api = await site.start(page_size=1_000, max_page_size=1_000)
-    async with AsyncClient(api.parts.address, batch_home_feeds=True) as client:
-        assert all(page.refresh_token for page in await asyncio.gather(*start(client, "reader", 3)))
-
-
-async def test_callers_who_leave_do_not_disturb_the_one_who_stays(proxy, batching, reader):
-    released = Event()
-    proxy.faults.append(lambda reply, context: released.wait(30) and reply)
-    early, late, patient = start(batching, reader, 3)
-    (hasty,) = start(batching, reader, 1, timeout=0.2)
-    await asyncio.sleep(0)
-    early.cancel()
-    await reached(proxy)
-    late.cancel()
-    (expired,) = await outcomes(hasty)
-    released.set()
-
-    assert (await patient).refresh_token and len(proxy.calls) == 1
-    assert early.cancelled() and late.cancelled()
-    assert expired.code is StatusCode.DEADLINE_EXCEEDED
-
-
-async def test_a_batch_that_nobody_waits_for_is_cancelled(proxy, batching, reader):
-    ended = Event()
-    proxy.faults.append(lambda reply, context: (hold_reply(reply, context), ended.set())[0])
-    reads = start(batching, reader, 2, timeout=60)
-    await reached(proxy)
-    for read in reads:
-        read.cancel()
-    assert await asyncio.to_thread(ended.wait, 20)
-
-
-@pytest.mark.parametrize("sent", [1, 2], ids=["alone", "in a batch"])
-async def test_closing_fails_the_reads_in_flight_and_those_still_gathering(
-    proxy, batching, reader, sent
+async def test_after_a_refusal_reads_go_alone_at_no_cost_in_attempts(
+    busy, feeds, reader, fault, monkeypatch
 ):
-    proxy.faults.append(hold_reply)
-    reads = start(batching, reader, sent)
-    await reached(proxy)
-    reads += start(batching, reader, 2)
-    await asyncio.sleep(0)
-    await batching.close()
+    monkeypatch.setattr(_batching, "PAUSE_SECONDS", HOUR)
+    caller = await busy(2, max_attempts=1)
+    feeds.faults.append(fault)
 
+    for count in (2, 8):
+        await asyncio.gather(*caller.start_many(reader, count))
+
+    assert feeds.sizes == [2] + [ALONE] * 10
+
+
+async def test_each_read_keeps_its_own_deadline(busy, feeds):
+    caller = await busy(3)
+    hasty, patient, endless = (caller.start(STUCK, timeout=it) for it in (0.5, HOUR, 1e18))
+
+    (expired,) = await outcomes(hasty)
+    feeds.release()
+
+    assert expired.code is StatusCode.DEADLINE_EXCEEDED
+    assert (await patient).refresh_token and (await endless).refresh_token
+    none, short, long = sorted(feeds.batches[0].timeouts_ms)
+    assert none == 0 < short <= 500 < long <= HOUR * 1000
+
+
+async def test_a_batch_is_cancelled_once_nobody_waits_for_it(feeds, reader):
+    async with AsyncClient(feeds.address, timeout=HOUR) as client:
+        first, second, served = map(Caller(client, None).start, [STUCK, STUCK, reader])
+        await served
+        await eventually(lambda: feeds.held)
+        first.cancel()
+        second.cancel()
+
+        await eventually(lambda: not feeds.held)
+
+
+async def test_a_cancelled_caller_takes_nobody_with_it(feeds):
+    async with AsyncClient(feeds.address) as client:
+        leaving, staying = Caller(client, None).start_many(STUCK, 2)
+        await eventually(lambda: feeds.held)
+        leaving.cancel()
+        await outcomes(leaving)
+        feeds.release()
+
+        assert (await staying).refresh_token and leaving.cancelled() and feeds.sizes == [2]
+
+
+def test_an_interrupted_caller_takes_nobody_with_it(feeds, endless_wait):
+    with ThreadPoolExecutor(3) as threads, Client(feeds.address, max_batch_size=2) as client:
+        threads.submit(client.get_home_feed, STUCK)
+        until(lambda: feeds.held)
+        staying = threads.submit(client.get_home_feed, STUCK)
+
+        def interrupt():
+            until(lambda: feeds.held == 2)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+        threads.submit(interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            client.get_home_feed(STUCK)
+        feeds.release()
+
+        assert staying.result().refresh_token and feeds.sizes == [ALONE, 2]
+
+
+async def test_closing_fails_the_reads_in_flight_and_those_still_gathering(
+    connect, feeds, endless_wait, reader
+):
+    feeds.faults.append(lambda message, context: until(lambda: not context.is_active()) and message)
+    caller = connect(max_batch_size=2)
+    reads = [caller.start(STUCK)]
+    await eventually(lambda: feeds.held)
+    reads += caller.start_many(reader, 3)
+    await eventually(lambda: not feeds.faults)
+    await caller.gathered(1)
+
+    await caller.close()
+
+    assert not batch_threads()
     for error in await outcomes(*reads):
         assert isinstance(error, FanfoldError) and error.code is StatusCode.CANCELLED
-    assert len(proxy.calls) == 1
+    assert feeds.sizes == [ALONE, 2]
     with pytest.raises(ValueError, match="closed"):
-        await batching.get_home_feed(reader)
+        await caller.start(reader)
+
+
+def test_a_lone_caller_starts_no_thread(client, reader):
+    for _ in range(2):
+        client.get_home_feed(reader)
+    assert not client._batcher._threads
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_does_not_wait_for_its_parents_threads(endless_wait):
+    # gRPC stays out of this, since its own state does not survive a fork.
+    with Client() as client, ThreadPoolExecutor(1) as threads:
+        sent, released = threading.Event(), threading.Event()
+        client._send_once = lambda *_: sent.set() or released.wait(30)
+        threads.submit(client.get_home_feed, STUCK)
+        sent.wait(30)
+        if not (child := os.fork()):
+            try:
+                client._send_once = lambda *_: os._exit(0)
+                client.get_home_feed("reader")
+            finally:
+                os._exit(1)
+        released.set()
+    assert os.waitpid(child, 0)[1] == 0
 
 
 @pytest.mark.parametrize("size", [0, 101])
 def test_a_batch_size_that_the_server_cannot_take_is_refused(size):
     with pytest.raises(ValueError, match="max_batch_size"):
-        AsyncClient(batch_home_feeds=True, max_batch_size=size)
-
-
-def test_the_async_client_declares_every_option_of_the_blocking_one():
-    assert {"address", *Options.__annotations__} == set(inspect.signature(Client).parameters)
+        Client(max_batch_size=size)

@@ -24,7 +24,10 @@ def name_of(rpc):
     return re.sub(r"(?<=.)(?=[A-Z])", "_", rpc.name).lower()
 
 
-@each_rpc
+# StreamHomeFeeds has no method of its own: `get_home_feed` uses it for its batches.
+@pytest.mark.parametrize(
+    "rpc", [rpc for rpc in RPCS if rpc.name != "StreamHomeFeeds"], ids=lambda rpc: rpc.name
+)
 def test_both_clients_have_a_method_that_takes_every_request_field(rpc):
     name = name_of(rpc)
     # An edit's mask is made from the arguments that are given.

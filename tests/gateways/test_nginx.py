@@ -61,6 +61,17 @@ async def test_large_requests_and_replies_pass(nginx):
         assert (await client.get_home_feed("author", page_size=80)).ByteSize() > 2**20
 
 
+async def test_batches_pass(nginx, monkeypatch):
+    async with AsyncClient(nginx, max_attempts=1) as client:
+        await client.create_post("author", "text")
+        # The reads of a refused batch would go alone, and hide the refusal.
+        monkeypatch.delattr(AsyncClient, "_send_once")
+
+        pages = await asyncio.gather(*(client.get_home_feed("author") for _ in range(64)))
+
+    assert [len(page.items) for page in pages] == [1] * 64
+
+
 async def test_credentials_and_the_details_of_an_error_pass(site, tmp_path):
     server = await site.start(**AUTH)
     with nginx_before([server.parts.address], tmp_path) as nginx:

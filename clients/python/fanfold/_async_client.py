@@ -2,13 +2,13 @@
 
 import asyncio
 from os import PathLike
-from typing import Self, Unpack, cast
+from typing import Any, Self, cast
 
 import grpc
 
-from fanfold._batching import MAX_REQUESTS, Batcher
+from fanfold._async_batcher import AsyncBatcher
 from fanfold._calls import Call, Reply
-from fanfold._connection import Connection, Options
+from fanfold._connection import Connection
 from fanfold._errors import FanfoldError, closed_error, error_from
 from fanfold._method_kinds import with_methods
 from fanfold._methods import Methods
@@ -21,23 +21,7 @@ from fanfold.v1.feed_pb2 import GetHomeFeedRequest, Upload
 class AsyncClient(Connection, Methods):
     """`Client`'s methods as coroutines. It belongs to the event loop of its first call."""
 
-    def __init__(
-        self,
-        address: str | None = None,
-        *,
-        batch_home_feeds: bool = False,
-        max_batch_size: int = 32,
-        **options: Unpack[Options],
-    ) -> None:
-        """Takes `Client`'s options, and two more.
-
-        With `batch_home_feeds`, concurrent home-feed reads wait up to 1 ms to share one call, up to
-        `max_batch_size` of them. Each keeps its own reply or error, deadline and retries.
-        """
-        if not 1 <= max_batch_size <= MAX_REQUESTS:
-            raise ValueError(f"max_batch_size must be from 1 to {MAX_REQUESTS}")
-        super().__init__(address, **options)
-        self._batcher = Batcher(self._send_once, max_batch_size) if batch_home_feeds else None
+    _batcher: AsyncBatcher | None = None
 
     async def upload_file(
         self,
@@ -75,6 +59,9 @@ class AsyncClient(Connection, Methods):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
+    def _start_batching(self, max_size: int) -> None:
+        self._batcher = AsyncBatcher(self._open_batch, max_size)
+
     def _open_channel(self) -> grpc.aio.Channel:
         if self._tls:
             return grpc.aio.secure_channel(self._target, self._tls, self._options)
@@ -84,22 +71,22 @@ class AsyncClient(Connection, Methods):
         attempts = self._attempts(call)
         while True:
             try:
-                return await self._attempt(call, attempts)
+                return cast(Reply, await self._attempt(call, attempts))
             except FanfoldError as error:
                 pause = self._pause_after(error, call, attempts)
             await asyncio.sleep(pause)
             if self._closed:
                 raise self._about(call, closed_error())
 
-    async def _attempt(self, call: Call[Reply], attempts: Attempts) -> Reply:
-        if self._batcher and isinstance(call.request, GetHomeFeedRequest) and not self._closed:
-            page = await self._batcher.read(call.request, attempts)
-            if page is not None:
-                return cast(Reply, page)
-        return await self._send_once(call, attempts.seconds_left())
+    async def _attempt(self, call: Call[Any], attempts: Attempts) -> Any:
+        if self._batcher and isinstance(call.request, GetHomeFeedRequest):
+            return await self._batcher.read(
+                call.request, attempts, lambda: self._send_once(call, attempts)
+            )
+        return await self._send_once(call, attempts)
 
-    async def _send_once(self, call: Call[Reply], timeout: float) -> Reply:
-        send = self._sender(call)
+    async def _send_once(self, call: Call[Reply], attempts: Attempts) -> Reply:
+        send, timeout = self._sender(call), attempts.seconds_left()
         try:
             return cast(Reply, await send(call.request, timeout=timeout, metadata=self._metadata))
         except grpc.RpcError as failure:

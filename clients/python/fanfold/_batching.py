@@ -1,150 +1,146 @@
-"""Joins concurrent home-feed reads into batches. It makes one attempt; retries are the caller's."""
+"""When home-feed reads are batched, and when a batch leaves. Both clients follow these rules.
 
-import asyncio
-import copy
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+The client is busy from when it sends a read or a batch until the first answer to that call. Reads
+that arrive meanwhile gather in the open batch, which leaves when the answer comes, when it is full,
+or after a short wait. Only the latest call counts, so a stuck reader delays one batch at most.
+
+A batcher makes one attempt at a read. Retries are the caller's.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from time import monotonic
+from typing import Any
 
 from grpc import StatusCode
 
+from fanfold._batch import MAX_BYTES, MAX_ITEMS, Batch, Read
 from fanfold._calls import Call
-from fanfold._errors import FanfoldError, closed_error, error_from_result
-from fanfold._feed_calls import batch_get_home_feeds
-from fanfold._retries import Attempts
-from fanfold._window import Window
+from fanfold._errors import FanfoldError, closed_error
 from fanfold.v1 import feed_pb2 as feed
 
-MAX_REQUESTS = 100
-MAX_ITEMS = 2_000
-DEFAULT_PAGE_SIZE = 20
+# The open batch waits twice as long as the last answer took, within these bounds. A fixed short
+# wait would make batches small just when the server is busy.
+SHORTEST_WAIT_SECONDS = 0.002
+LONGEST_WAIT_SECONDS = 0.010
+# A read with less time than this cannot afford to wait for others.
+URGENT_SECONDS = 0.020
+# After a refusal, reads go alone for this long, since the next batch would probably be refused too.
+PAUSE_SECONDS = 5
 
 # Failures of a whole batch that its reads might not meet alone: its size, another caller's reader
-# under a JWT, or a server or proxy that lacks the RPC.
+# under a JWT, or a server or proxy that cannot handle the RPC.
 _REFUSALS = (
     StatusCode.INVALID_ARGUMENT,
     StatusCode.RESOURCE_EXHAUSTED,
     StatusCode.PERMISSION_DENIED,
     StatusCode.UNIMPLEMENTED,
+    StatusCode.INTERNAL,
 )
 
-Send = Callable[
-    [Call[feed.BatchGetHomeFeedsResponse], float], Awaitable[feed.BatchGetHomeFeedsResponse]
-]
-# None tells the caller to send its request alone.
-Outcome = feed.GetHomeFeedResponse | FanfoldError | None
+OpenStream = Callable[[Call[feed.StreamHomeFeedsResponse]], Any]
 
 
-class _Read(NamedTuple):
-    request: feed.GetHomeFeedRequest
-    attempts: Attempts
-    outcome: asyncio.Future[Outcome]
+class Batcher(ABC):
+    """It neither blocks nor locks. A subclass does the waiting and reads the streams."""
 
-    def settle(self, outcome: Outcome) -> None:
-        if not self.outcome.done():
-            self.outcome.set_result(outcome)
-
-
-@dataclass(slots=True)
-class _Batch:
-    window: Window
-    reads: list[_Read] = field(default_factory=list)
-    items: int = 0
-    sending: asyncio.Task[None] | None = None
-
-    def waiting(self) -> list[_Read]:
-        return [read for read in self.reads if not read.outcome.done()]
-
-
-class Batcher:
-    def __init__(self, send: Send, max_size: int) -> None:
-        self._send = send
+    def __init__(self, open_stream: OpenStream, max_size: int) -> None:
+        self._open_stream = open_stream
         self._max_size = max_size
-        self._open: _Batch | None = None
-        self._in_flight: dict[asyncio.Task[None], _Batch] = {}
+        self._open: Batch | None = None
+        self._unanswered: Batch | None = None  # The latest to leave, until its first answer.
+        self._wait_seconds = SHORTEST_WAIT_SECONDS
+        self._paused_until = 0.0
         self._closed = False
 
-    async def read(
-        self, request: feed.GetHomeFeedRequest, attempts: Attempts
-    ) -> feed.GetHomeFeedResponse | None:
-        """The page, or None if the request is to be sent alone."""
-        read = _Read(request, attempts, asyncio.get_running_loop().create_future())
-        batch = self._join(read)
-        try:
-            async with asyncio.timeout(attempts.seconds_left()):
-                outcome = await read.outcome
-        except TimeoutError:
-            raise FanfoldError(StatusCode.DEADLINE_EXCEEDED, "Deadline Exceeded") from None
-        finally:
-            if read.outcome.cancelled() and batch.sending and not batch.waiting():
-                batch.sending.cancel()
-        if isinstance(outcome, FanfoldError):
-            raise outcome
-        if outcome is None and self._closed:
-            raise closed_error()
-        return outcome
+    @abstractmethod
+    def _on_open(self, batch: Batch) -> None:
+        """Arranges for the new batch to depart, after `_wait_seconds` at the latest."""
 
-    async def close(self) -> None:
-        self._closed = True
-        batches = list(self._in_flight.values())
-        if self._open:
-            self._open.window.cancel()
-            batches.append(self._open)
-            self._open = None
-        for batch in batches:
-            for read in batch.reads:
-                read.settle(closed_error())
-        for task in self._in_flight:
-            task.cancel()
-        await asyncio.gather(*self._in_flight, return_exceptions=True)
+    @abstractmethod
+    def _on_idle(self) -> None:
+        """Arranges for the open batch to depart now."""
 
-    def _join(self, read: _Read) -> _Batch:
-        # Not cut to the largest page, since that is the server's setting.
-        items = max(0, read.request.page_size) or DEFAULT_PAGE_SIZE
-        if self._open and self._open.items + items > MAX_ITEMS:
-            self._flush()
-        batch = self._open = self._open or _Batch(Window(self._flush))
-        batch.reads.append(read)
-        batch.items += items
-        if len(batch.reads) >= self._max_size or batch.items >= MAX_ITEMS:
-            self._flush()
-        else:
-            batch.window.note_arrival()
+    @abstractmethod
+    def _on_departure(self, batch: Batch) -> None:
+        """Opens the batch's stream, if any of its reads still waits."""
+
+    def _accepts(self, read: Read) -> bool:
+        return (
+            read.items <= MAX_ITEMS
+            and read.size_bytes <= MAX_BYTES
+            and read.attempts.seconds_left() >= URGENT_SECONDS
+            and monotonic() >= self._paused_until
+            and not self._closed
+        )
+
+    def _join(self, read: Read) -> Batch:
+        if self._open and not self._open.has_room(read):
+            self._depart()
+        batch = self._open = self._open or Batch()
+        batch.add(read)
+        if len(batch.reads) >= self._max_size:
+            self._depart()
+        elif len(batch.reads) == 1:
+            self._on_open(batch)
         return batch
 
-    def _flush(self) -> None:
-        batch, self._open = self._open, None
-        assert batch
-        batch.window.cancel()
-        reads = batch.waiting()
-        if len(reads) == 1:
-            reads[0].settle(None)
-        elif reads:
-            # A task of its own, so that no caller's cancellation reaches the shared call.
-            batch.sending = asyncio.create_task(self._deliver(reads))
-            self._in_flight[batch.sending] = batch
-            batch.sending.add_done_callback(self._in_flight.pop)
+    def _depart(self) -> None:
+        if not (batch := self._open):
+            return
+        batch.reads = [read for read in batch.reads if read.is_waiting]
+        self._open = None
+        if batch.reads:
+            self._unanswered, batch.left_at = batch, monotonic()
+        if len(batch.reads) == 1:
+            batch.settle_rest(None)
+        self._on_departure(batch)
 
-    async def _deliver(self, reads: list[_Read]) -> None:
-        try:
-            for read, outcome in zip(reads, await self._outcomes(reads), strict=True):
-                read.settle(outcome)
-        finally:
-            # Whatever else went wrong, nobody is left waiting.
-            for read in reads:
-                read.settle(None)
+    def _receive(self, batch: Batch, message: feed.StreamHomeFeedsResponse) -> None:
+        batch.take(message)
+        self._note_answer(batch)
+        self._cancel_if_abandoned(batch)
 
-    async def _outcomes(self, reads: list[_Read]) -> list[Outcome]:
-        call = batch_get_home_feeds(read.request for read in reads)
-        try:
-            reply = await self._send(call, max(read.attempts.seconds_left() for read in reads))
-        except FanfoldError as error:
-            # With a hint the server is overloaded, and single calls would only add to that.
-            refused = error.code in _REFUSALS and error.retry_after_seconds is None
-            return [None if refused else copy.copy(error) for _ in reads]
-        if len(reply.results) != len(reads):
-            return [None] * len(reads)
-        return [
-            result.feed if result.HasField("feed") else error_from_result(result.error)
-            for result in reply.results
-        ]
+    def _end(self, batch: Batch, error: FanfoldError | None) -> None:
+        """Deals with the reads that the stream did not answer."""
+        # With a hint the server is overloaded, and single calls would only add to that.
+        if error and (error.code not in _REFUSALS or error.retry_after_seconds is not None):
+            batch.settle_rest(error)
+        elif batch.is_awaited():
+            self._paused_until = monotonic() + PAUSE_SECONDS
+            batch.settle_rest(None)
+
+    def _page_of(self, read: Read) -> feed.GetHomeFeedResponse | None:
+        """The page of a settled read, or None if it is to be sent alone."""
+        if isinstance(read.outcome, FanfoldError):
+            raise read.outcome
+        if read.outcome is None and self._closed:
+            raise closed_error()
+        return read.outcome
+
+    def _leave(self, batch: Batch, read: Read) -> None:
+        """For every caller on its way out, whether it was answered or gave up."""
+        read.is_waiting = False
+        if not batch.is_awaited():
+            self._note_answer(batch)
+            self._cancel_if_abandoned(batch)
+
+    def _note_answer(self, batch: Batch) -> None:
+        if batch is self._unanswered:
+            self._unanswered = None
+            took = monotonic() - batch.left_at
+            self._wait_seconds = min(max(2 * took, SHORTEST_WAIT_SECONDS), LONGEST_WAIT_SECONDS)
+            if self._open:
+                self._on_idle()
+
+    def _cancel_if_abandoned(self, batch: Batch) -> None:
+        # A stream that has given every result is left to end, which costs the server less.
+        if batch.lacks_results() and not batch.is_awaited():
+            batch.cancel()
+
+    def _shut(self, batches: list[Batch]) -> None:
+        self._closed = True
+        for batch in [*batches, self._open] if self._open else batches:
+            batch.settle_rest(closed_error())
+            batch.cancel()
+        self._depart()

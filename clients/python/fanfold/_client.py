@@ -2,22 +2,26 @@
 
 import time
 from os import PathLike
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import grpc
 
 from fanfold._calls import Call, Reply
 from fanfold._connection import Connection
-from fanfold._errors import error_from
+from fanfold._errors import FanfoldError, error_from
 from fanfold._method_kinds import with_methods
 from fanfold._methods import Methods
+from fanfold._retries import Attempts
+from fanfold._sync_batcher import SyncBatcher
 from fanfold._uploading import LocalFile, Wait
-from fanfold.v1.feed_pb2 import Upload
+from fanfold.v1.feed_pb2 import GetHomeFeedRequest, Upload
 
 
 @with_methods(is_async=False)
 class Client(Connection, Methods):
     """One method per RPC, which returns its reply or raises `FanfoldError`. Thread-safe."""
+
+    _batcher: SyncBatcher | None = None
 
     def upload_file(
         self,
@@ -47,7 +51,10 @@ class Client(Connection, Methods):
 
     def close(self) -> None:
         """Cancels the calls in flight, and refuses new ones."""
-        if channel := self._retire_channel():
+        channel = self._retire_channel()
+        if self._batcher:
+            self._batcher.close()
+        if channel:
             channel.close()
 
     def __enter__(self) -> Self:
@@ -55,6 +62,9 @@ class Client(Connection, Methods):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _start_batching(self, max_size: int) -> None:
+        self._batcher = SyncBatcher(self._open_batch, max_size)
 
     def _open_channel(self) -> grpc.Channel:
         if self._tls:
@@ -64,9 +74,22 @@ class Client(Connection, Methods):
     def _send(self, call: Call[Reply]) -> Reply:
         attempts = self._attempts(call)
         while True:
-            send, timeout = self._sender(call), attempts.seconds_left()
             try:
-                return cast(Reply, send(call.request, timeout=timeout, metadata=self._metadata))
-            except grpc.RpcError as failure:
-                pause = self._pause_after(error_from(failure), call, attempts)
+                return cast(Reply, self._attempt(call, attempts))
+            except FanfoldError as error:
+                pause = self._pause_after(error, call, attempts)
             time.sleep(pause)
+
+    def _attempt(self, call: Call[Any], attempts: Attempts) -> Any:
+        if self._batcher and isinstance(call.request, GetHomeFeedRequest):
+            return self._batcher.read(
+                call.request, attempts, lambda: self._send_once(call, attempts)
+            )
+        return self._send_once(call, attempts)
+
+    def _send_once(self, call: Call[Reply], attempts: Attempts) -> Reply:
+        send, timeout = self._sender(call), attempts.seconds_left()
+        try:
+            return cast(Reply, send(call.request, timeout=timeout, metadata=self._metadata))
+        except grpc.RpcError as failure:
+            raise error_from(failure) from None

@@ -4,11 +4,12 @@ import math
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any
 
 import grpc
 from google.protobuf.message import Message
 
+from fanfold._batch import MAX_REQUESTS
 from fanfold._calls import Call
 from fanfold._credentials import File, call_metadata, channel_credentials, variable
 from fanfold._errors import FanfoldError
@@ -38,20 +39,6 @@ PATHS_BY_REQUEST = {
 }
 
 
-class Options(TypedDict, total=False):
-    """`Connection`'s keywords, for a client that adds its own."""
-
-    token: str | None
-    use_tls: bool | None
-    server_ca_file: File
-    server_name: str | None
-    client_cert_file: File
-    client_key_file: File
-    timeout: float
-    max_attempts: int
-    channel_options: Mapping[str, int | str] | None
-
-
 class Connection(ABC):
     def __init__(
         self,
@@ -66,6 +53,8 @@ class Connection(ABC):
         timeout: float = 10,
         max_attempts: int = 5,
         channel_options: Mapping[str, int | str] | None = None,
+        batch_home_feeds: bool = True,
+        max_batch_size: int = 32,
     ) -> None:
         """Connects at the first call, to `address`, FANFOLD_ADDRESS or 127.0.0.1:50051.
 
@@ -77,9 +66,14 @@ class Connection(ABC):
 
         `timeout` is the seconds that a call may take, retries included, unless the call gives its
         own. `max_attempts=1` turns retries off. `channel_options` are passed to gRPC.
+
+        Concurrent home-feed reads share calls, up to `max_batch_size` in each, unless
+        `batch_home_feeds` is False. Each keeps its own reply or error, deadline and retries.
         """
         if max_attempts < 1:
             raise ValueError("max_attempts must be 1 or more")
+        if not 1 <= max_batch_size <= MAX_REQUESTS:
+            raise ValueError(f"max_batch_size must be from 1 to {MAX_REQUESTS}")
         self.address = address or variable("address") or DEFAULT_ADDRESS
         self._target, routing = target_of(self.address)
         if server_name := server_name or variable("server_name"):
@@ -93,6 +87,11 @@ class Connection(ABC):
         self._channel: Any = None
         self._closed = False
         self._lock = threading.Lock()
+        if batch_home_feeds:
+            self._start_batching(max_batch_size)
+
+    @abstractmethod
+    def _start_batching(self, max_size: int) -> None: ...
 
     @abstractmethod
     def _open_channel(self) -> grpc.Channel | grpc.aio.Channel: ...
@@ -113,6 +112,10 @@ class Connection(ABC):
                     response_deserializer=call.reply_type.FromString,
                 )
             return self._senders[request_type]
+
+    def _open_batch(self, call: Call[feed_pb2.StreamHomeFeedsResponse]) -> Any:
+        send = self._sender(call, is_stream=True)
+        return send(call.request, timeout=call.timeout, metadata=self._metadata)
 
     def _retire_channel(self) -> Any:
         """Refuses further calls, and returns the channel to close, if one was opened."""
