@@ -1,201 +1,198 @@
 package fanfold
 
 import (
-	"cmp"
 	"context"
+	"io"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"fanfold/clients/go/fanfoldv1"
 )
 
-const (
-	maxBatchRequests = 100
-	maxBatchItems    = 2_000
-	defaultPageSize  = 20
-)
+// After a refusal, reads go alone for this long, since the next batch would probably be refused too.
+const pauseAfterRefusal = 5 * time.Second
 
 // batcher joins concurrent home-feed reads. It makes one attempt; retries are each caller's own.
+//
+// The client is busy from when it sends a read or a batch until the first answer to that call. Reads
+// that arrive meanwhile gather in the open batch, which leaves when the answer comes, when it is full,
+// or after a short wait. Only the latest call counts, so a stuck reader delays one batch at most.
 type batcher struct {
 	channel *channel
 
-	mu   sync.Mutex // Guards open, and the fields of every batch.
-	open *batch
+	mu          sync.Mutex // Guards the fields below, and those of every batch and read.
+	open        *batch
+	unanswered  *batch        // The latest to leave, until its first answer.
+	answerTook  time.Duration // How long the last such answer took.
+	pausedUntil time.Time
 }
 
-type batch struct {
-	waiting []*read
-	items   int
-	window  *time.Timer
-	cancel  context.CancelFunc // Set once it is sent.
-}
-
-type read struct {
-	request  *fanfoldv1.GetHomeFeedRequest
-	deadline time.Time
-	done     chan result // Has room for its one result, so nobody waits for a caller who has left.
-}
-
-// result has a page or a failure. With neither, the caller is to send its request alone.
-type result struct {
-	page    *fanfoldv1.GetHomeFeedResponse
-	failure *Error
-}
-
-func (r result) alone() bool { return r.page == nil && r.failure == nil }
-
-// deliver moves the page into the stub's reply, without copying its posts.
-func (r result) deliver(reply proto.Message) *Error {
-	if r.failure != nil {
-		return r.failure
+// intercept runs after the user's interceptors, so they see each read with its caller's context, and
+// whatever they add to it is known here.
+func (b *batcher) intercept(ctx context.Context, method string, in, out any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+	request, isHomeRead := in.(*fanfoldv1.GetHomeFeedRequest)
+	reply, isPage := out.(*fanfoldv1.GetHomeFeedResponse)
+	isUnchanged := method == fanfoldv1.FeedService_GetHomeFeed_FullMethodName && conn == b.channel.conn
+	if !isHomeRead || !isPage || !isUnchanged || !b.channel.canShareACall(ctx, opts) {
+		return invoke(ctx, method, in, out, conn, opts...)
 	}
-	proto.Reset(reply)
-	from, to := r.page.ProtoReflect(), reply.ProtoReflect()
-	from.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		to.Set(field, value)
-		return true
-	})
-	to.SetUnknown(from.GetUnknown())
-	return nil
-}
-
-// canBatch refuses a call with metadata or options of its own, such as a user's token: a batch
-// could not honour them.
-func canBatch(ctx context.Context, method string, opts []grpc.CallOption) bool {
-	if method != fanfoldv1.FeedService_GetHomeFeed_FullMethodName {
-		return false
+	r := newRead(ctx, request)
+	if joined := b.join(r); joined != nil {
+		defer b.leave(joined, r)
+		select {
+		case outcome := <-r.done:
+			if outcome.failure != nil {
+				return outcome.failure
+			}
+			if outcome.page != nil {
+				movePage(outcome.page, reply)
+				return nil
+			}
+		case <-ctx.Done():
+			return contextError(ctx)
+		case <-b.channel.closed:
+			return closedError()
+		}
 	}
-	outgoing, _ := metadata.FromOutgoingContext(ctx)
-	return len(outgoing) == 0 && !slices.ContainsFunc(opts, func(option grpc.CallOption) bool {
-		_, fromStub := option.(grpc.StaticMethodCallOption)
-		return !fromStub
-	})
+	return invoke(ctx, method, in, out, conn, opts...)
 }
 
-func (b *batcher) read(ctx context.Context, request proto.Message) result {
-	if ctx.Err() != nil {
-		return result{failure: contextError(ctx)}
-	}
-	deadline, _ := ctx.Deadline()
-	// A copy, since a caller who gives up may change its request while the batch is being sent.
-	r := &read{proto.Clone(request).(*fanfoldv1.GetHomeFeedRequest), deadline, make(chan result, 1)}
-	joined := b.join(r)
-	defer b.leave(joined, r)
-	select {
-	case outcome := <-r.done:
-		return outcome
-	case <-ctx.Done():
-		return result{failure: contextError(ctx)}
-	case <-b.channel.closed:
-		return result{failure: closedError()}
-	}
-}
-
-// items is not cut to the largest page, since that is the server's setting.
-func (r *read) items() int {
-	return int(cmp.Or(max(r.request.GetPageSize(), 0), defaultPageSize))
-}
-
+// join returns nil if the read is to go alone, without making others wait for it.
 func (b *batcher) join(r *read) *batch {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.open != nil && b.open.items+r.items() > maxBatchItems {
-		b.flush()
+	if r == nil || time.Now().Before(b.pausedUntil) {
+		return nil
+	}
+	if b.open != nil && !b.open.hasRoom(r) {
+		b.depart()
 	}
 	if b.open == nil {
-		opened := &batch{}
-		opened.window = time.AfterFunc(b.channel.config.BatchWindow, func() {
-			b.mu.Lock()
-			defer b.mu.Unlock()
-			if b.open == opened {
-				b.flush()
-			}
-		})
-		b.open = opened
+		b.open = &batch{}
 	}
 	joined := b.open
-	joined.waiting = append(joined.waiting, r)
-	joined.items += r.items()
-	if len(joined.waiting) >= b.channel.config.MaxBatchSize || joined.items >= maxBatchItems {
-		b.flush()
+	joined.add(r)
+	if b.unanswered == nil || joined.waiting >= b.channel.config.MaxBatchSize {
+		b.depart()
+	} else if joined.wait == nil {
+		joined.wait = time.AfterFunc(b.longestWait(), func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			if b.open == joined {
+				b.depart()
+			}
+		})
 	}
 	return joined
 }
 
-// leave ends a batch that nobody waits for any more.
+// longestWait follows the server's pace. A fixed short wait would make batches small just when the
+// server is busy.
+func (b *batcher) longestWait() time.Duration {
+	window := b.channel.config.BatchWindow
+	return min(max(2*b.answerTook, window/5), window)
+}
+
+// leave is for every caller on its way out, whether it was answered or gave up.
 func (b *batcher) leave(joined *batch, r *read) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	joined.waiting = slices.DeleteFunc(joined.waiting, func(other *read) bool { return other == r })
-	joined.items -= r.items()
-	if len(joined.waiting) == 0 && joined.cancel != nil {
-		joined.cancel()
+	joined.settle(r, result{})
+	if joined.results == 0 && joined.waiting == 0 {
+		b.noteAnswer(joined)
 	}
 }
 
-// flush sends the open batch. The caller holds mu.
-func (b *batcher) flush() {
+// depart sends the open batch. The caller holds mu.
+func (b *batcher) depart() {
 	leaving := b.open
 	b.open = nil
-	leaving.window.Stop()
-	reads := slices.Clone(leaving.waiting)
-	if len(reads) < 2 {
-		for _, r := range reads {
-			r.done <- result{}
-		}
+	if leaving.wait != nil {
+		leaving.wait.Stop()
+	}
+	leaving.reads = slices.DeleteFunc(leaving.reads, func(r *read) bool { return r.settled })
+	if len(leaving.reads) == 0 {
+		return
+	}
+	b.unanswered, leaving.leftAt = leaving, time.Now()
+	if len(leaving.reads) == 1 {
+		leaving.settleRest(nil)
 		return
 	}
 	// A context of its own, so that no one caller's deadline or cancellation reaches the others.
-	last := slices.MaxFunc(reads, func(a, b *read) int { return a.deadline.Compare(b.deadline) })
-	ctx, cancel := context.WithDeadline(context.Background(), last.deadline)
+	ctx, cancel := context.WithDeadline(context.Background(), leaving.deadline())
 	leaving.cancel = cancel
 	go func() {
-		for i, outcome := range b.send(ctx, reads) {
-			reads[i].done <- outcome
-		}
+		defer cancel()
+		b.end(leaving, b.stream(ctx, leaving))
 	}()
 }
 
-func (b *batcher) send(ctx context.Context, reads []*read) []result {
-	request := &fanfoldv1.BatchGetHomeFeedsRequest{}
-	for _, r := range reads {
-		request.Requests = append(request.Requests, r.request)
-	}
-	feeds := fanfoldv1.NewFeedServiceClient(b.channel.conn)
-	reply, err := feeds.BatchGetHomeFeeds(b.channel.authorized(ctx), request)
-
-	results := make([]result, len(reads))
-	if failure := errorFrom(err); failure != nil && !refusesOnlyTheBatch(failure) {
-		for i := range results {
-			own := *failure
-			results[i].failure = &own
-		}
-	} else if len(reply.GetResults()) == len(reads) {
-		for i, part := range reply.GetResults() {
-			if results[i].page = part.GetFeed(); results[i].page == nil {
-				results[i].failure = errorFromResult(part.GetError())
-			}
+// noteAnswer lets the open batch go, if this was the call that it waited for. The caller holds mu.
+func (b *batcher) noteAnswer(answered *batch) {
+	if b.unanswered == answered {
+		b.unanswered, b.answerTook = nil, time.Since(answered.leftAt)
+		if b.open != nil {
+			b.depart()
 		}
 	}
-	return results
 }
 
-// refusesOnlyTheBatch picks the failures that its reads might not meet alone: its size, another
-// caller's reader under a JWT, a request that cannot be encoded, or a proxy that lacks the RPC.
-func refusesOnlyTheBatch(failure *Error) bool {
-	switch failure.Code {
-	case codes.InvalidArgument, codes.PermissionDenied, codes.Internal, codes.Unimplemented:
-		return true
-	case codes.ResourceExhausted:
-		// With a hint the server is overloaded, and single calls would only add to that.
-		return failure.RetryAfter == 0
+// stream hands out results as they come. It returns the failure that ended the stream, if one did.
+func (b *batcher) stream(ctx context.Context, sent *batch) *Error {
+	// With metadata of its own even when there is no token, so that gRPC never misses a caller's.
+	ctx = b.channel.authorized(metadata.NewOutgoingContext(ctx, nil))
+	watched := &watchedContext{Context: ctx, reads: sent.reads}
+	stream, err := b.channel.conn.NewStream(watched, &grpc.StreamDesc{StreamName: "StreamHomeFeeds", ServerStreams: true},
+		fanfoldv1.FeedService_StreamHomeFeeds_FullMethodName, grpc.StaticMethod())
+	if watched.missedValue.Load() {
+		return nil
 	}
-	return false
+	if err != nil {
+		return errorFrom(err)
+	}
+	// After io.EOF, it is RecvMsg that has the status.
+	if err := stream.SendMsg(sent.request()); err != nil && err != io.EOF {
+		return errorFrom(err)
+	}
+	if err := stream.CloseSend(); err != nil {
+		return errorFrom(err)
+	}
+	for {
+		message := &fanfoldv1.StreamHomeFeedsResponse{}
+		if err := stream.RecvMsg(message); err == io.EOF {
+			return nil
+		} else if err != nil {
+			return errorFrom(err)
+		}
+		b.receive(sent, message)
+	}
+}
+
+func (b *batcher) receive(sent *batch, message *fanfoldv1.StreamHomeFeedsResponse) {
+	b.mu.Lock()
+	sent.take(message)
+	b.mu.Unlock()
+	// The woken callers run first. Those who read again then find the client busy, and go together.
+	runtime.Gosched()
+	b.mu.Lock()
+	b.noteAnswer(sent)
+	b.mu.Unlock()
+}
+
+// end deals with the reads that the stream did not answer.
+func (b *batcher) end(sent *batch, failure *Error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if failure != nil && !refusesOnlyTheBatch(failure) {
+		sent.settleRest(failure)
+	} else if sent.waiting > 0 {
+		b.pausedUntil = time.Now().Add(pauseAfterRefusal)
+		sent.settleRest(nil)
+	}
 }

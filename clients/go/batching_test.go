@@ -3,27 +3,19 @@ package fanfold_test
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io"
+	"math"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/peer"
 
 	fanfold "fanfold/clients/go"
 	pb "fanfold/clients/go/fanfoldv1"
 )
-
-const batchMethod, singleMethod = "BatchGetHomeFeeds", "GetHomeFeed"
-
-// batchesOf never sends a batch that is not full, so a test knows what each one holds.
-func batchesOf(size int) fanfold.Config {
-	return fanfold.Config{BatchWindow: time.Hour, MaxBatchSize: size}
-}
 
 type outcome struct {
 	page *pb.GetHomeFeedResponse
@@ -49,121 +41,171 @@ func isFeedOf(t *testing.T, got outcome, author string) {
 	equal(t, got.page.GetRefreshToken() != "", true)
 }
 
-// held is a wire that keeps each call until it is released, or the call's context ends.
-func held() (w *wire, arrived chan attempt, release func()) {
-	arrived, gate := make(chan attempt, 8), make(chan struct{})
-	return &wire{fault: func(call attempt) error {
-		arrived <- call
-		select {
-		case <-gate:
-		case <-call.ctx.Done():
-		}
-		return call.send()
-	}}, arrived, func() { close(gate) }
+func startMany(t *testing.T, client *fanfold.Client, request *pb.GetHomeFeedRequest, count int) (reads []<-chan outcome) {
+	for range count {
+		reads = append(reads, start(t.Context(), client, request))
+	}
+	return reads
+}
+
+func areFeedsOf(t *testing.T, reads []<-chan outcome, author string) {
+	t.Helper()
+	for _, read := range reads {
+		isFeedOf(t, <-read, author)
+	}
 }
 
 func TestConcurrentReadsShareACallAndEachGetsItsOwnResult(t *testing.T) {
-	watched, one, other := &wire{}, newAuthor(t), newAuthor(t)
-	client := watched.connect(t, batchesOf(3))
+	sent, one, other := &batches{}, newAuthor(t), newAuthor(t)
+	client := sent.busyClient(t, fanfold.Config{MaxBatchSize: 3})
 	bad := &pb.GetHomeFeedRequest{UserId: one, PageToken: "nonsense"}
 
 	first, refused, last := start(t.Context(), client, home(one)), start(t.Context(), client, bad), start(t.Context(), client, home(other))
 
 	isFeedOf(t, <-first, one)
 	isFeedOf(t, <-last, other)
-	_, alone := connect(t, fanfold.Config{}).GetHomeFeed(t.Context(), bad)
-	equal(t, failure(t, (<-refused).err, codes.InvalidArgument), failure(t, alone, codes.InvalidArgument))
-	equal(t, watched.methods(), []string{batchMethod})
+	_, err := connect(t, fanfold.Config{}).GetHomeFeed(t.Context(), bad)
+	equal(t, failure(t, (<-refused).err, codes.InvalidArgument), failure(t, err, codes.InvalidArgument))
+	equal(t, sent.sizes(), []int{3})
 }
 
-func TestAReadWithNoCompanyGoesAlone(t *testing.T) {
-	watched, author := &wire{}, newAuthor(t)
-	client := watched.connect(t, fanfold.Config{BatchWindow: time.Millisecond})
+func TestALoneCallerNeverWaits(t *testing.T) {
+	sent, author := &batches{}, newAuthor(t)
+	client := sent.connect(t, fanfold.Config{BatchWindow: time.Hour})
 
 	isFeedOf(t, <-start(t.Context(), client, home(author)), author)
+	failure(t, (<-start(t.Context(), client, home(""))).err, codes.InvalidArgument)
+	isFeedOf(t, <-start(t.Context(), client, home(author)), author)
 
-	equal(t, watched.methods(), []string{singleMethod})
+	equal(t, sent.sizes(), []int{alone, alone, alone})
 }
 
-func TestAReadWithATokenOrOptionsOfItsOwnIsNeverBatched(t *testing.T) {
-	client, author := connect(t, batchesOf(2)), newAuthor(t)
-	var from peer.Peer
+func TestBatchingCanBeTurnedOff(t *testing.T) {
+	sent, author := &batches{}, newAuthor(t)
+	client := sent.busyClient(t, fanfold.Config{DisableBatching: true, MaxBatchSize: 2})
 
-	isFeedOf(t, <-start(fanfold.WithToken(t.Context(), "token"), client, home(author)), author)
-	_, err := client.GetHomeFeed(t.Context(), home(author), grpc.Peer(&from))
+	areFeedsOf(t, startMany(t, client, home(author), 2), author)
 
-	check(t, err)
-	equal(t, from.Addr.String(), shared.address)
+	equal(t, sent.sizes(), []int{alone, alone})
 }
 
-func TestABatchLeavesAtTheServersLimitOnItems(t *testing.T) {
-	watched, author := &wire{}, newAuthor(t)
-	client := watched.connect(t, batchesOf(100))
+func TestAStuckCallDoesNotHoldUpLaterOnes(t *testing.T) {
+	sent, author := &batches{}, newAuthor(t)
+	client := sent.connect(t, fanfold.Config{})
+	held := sent.occupy(t, client)
 
-	var reads []<-chan outcome
-	for range 40 {
-		reads = append(reads, start(t.Context(), client, &pb.GetHomeFeedRequest{UserId: author, PageSize: 100}))
+	areFeedsOf(t, startMany(t, client, home(author), 3), author)
+
+	equal(t, len(held), 0)
+}
+
+func TestAStuckReaderHoldsUpNeitherItsBatchNorTheNextRead(t *testing.T) {
+	sent, author := &batches{}, newAuthor(t)
+	client := sent.busyClient(t, fanfold.Config{MaxBatchSize: 3})
+	held := start(t.Context(), client, home(stuck))
+
+	areFeedsOf(t, startMany(t, client, home(author), 2), author)
+	isFeedOf(t, <-start(t.Context(), client, home(author)), author)
+
+	equal(t, len(held), 0)
+	sent.release(nil)
+	check(t, (<-held).err)
+	equal(t, sent.sizes(), []int{3, alone})
+}
+
+func TestAStreamThatBreaksCostsOnlyTheUnansweredReadAnAttempt(t *testing.T) {
+	sent, author := &batches{}, newAuthor(t)
+	client := sent.busyClient(t, fanfold.Config{MaxBatchSize: 3})
+	held := start(t.Context(), client, home(stuck))
+	areFeedsOf(t, startMany(t, client, home(author), 2), author)
+
+	sent.release(refusal(codes.Unavailable, 0))
+
+	check(t, (<-held).err)
+	equal(t, sent.sizes(), []int{3, alone})
+}
+
+func TestABatchKeepsToItsLimitsOnItemsAndBytes(t *testing.T) {
+	for fit, request := range map[int]*pb.GetHomeFeedRequest{
+		22: {UserId: "a", PageSize: 90},
+		16: {UserId: "a", PageToken: strings.Repeat("x", 32_000)},
+	} {
+		sent := &batches{}
+		client := sent.busyClient(t, fanfold.Config{MaxBatchSize: 100})
+
+		for _, read := range startMany(t, client, request, fit+2) {
+			<-read
+		}
+
+		equal(t, sent.sizes()[0], fit)
 	}
-
-	for _, read := range reads {
-		isFeedOf(t, <-read, author)
-	}
-	equal(t, watched.methods(), []string{batchMethod, batchMethod})
 }
 
-func TestACallerWhoLeavesTakesNobodyWithIt(t *testing.T) {
-	w, arrived, release := held()
-	client, author := w.connect(t, batchesOf(3)), newAuthor(t)
-	cancellable, cancel := context.WithCancel(t.Context())
-	patient, request := within(t, time.Hour), home(author)
-	staying, cancelled := start(patient, client, home(author)), start(cancellable, client, request)
-	expiring := start(within(t, time.Second), client, home(author))
-	call := <-arrived
+func TestARequestThatWouldSpoilABatchGoesAlone(t *testing.T) {
+	sent, author := &batches{}, newAuthor(t)
+	client := sent.busyClient(t, fanfold.Config{MaxBatchSize: 2})
+	good := start(t.Context(), client, home(author))
+
+	failure(t, (<-start(t.Context(), client, home("\xff"))).err, codes.Internal)
+	failure(t, (<-start(t.Context(), client, home(strings.Repeat("x", 600_000)))).err, codes.InvalidArgument)
+	isFeedOf(t, <-start(t.Context(), client, &pb.GetHomeFeedRequest{UserId: author, PageSize: 5_000}), author)
+
+	areFeedsOf(t, append(startMany(t, client, home(author), 1), good), author)
+	equal(t, slices.Max(sent.sizes()), 2)
+}
+
+func TestEachReadKeepsItsOwnDeadlineAndCancellation(t *testing.T) {
+	sent := &batches{}
+	client := sent.busyClient(t, fanfold.Config{MaxBatchSize: 3})
+	cancellable, cancel := context.WithCancel(within(t, time.Hour))
+	request := home(stuck)
+	staying, cancelled := start(within(t, math.MaxInt64), client, home(stuck)), start(cancellable, client, request)
+	expiring := start(within(t, time.Second), client, home(stuck))
+	batch := sent.first(t)
 
 	cancel()
 	equal(t, errors.Is((<-cancelled).err, context.Canceled), true)
 	equal(t, errors.Is((<-expiring).err, context.DeadlineExceeded), true)
 	request.UserId = "changed"
-	release()
+	sent.release(nil)
 
-	isFeedOf(t, <-staying, author)
-	got, _ := call.ctx.Deadline()
-	want, _ := patient.Deadline()
-	equal(t, got, want)
-	equal(t, strings.Contains(fmt.Sprint(call.request), "changed"), false)
-	equal(t, w.methods(), []string{batchMethod})
+	check(t, (<-staying).err)
+	equal(t, strings.Contains(batch.request.String(), "changed"), false)
+	ms := slices.Sorted(slices.Values(batch.request.GetTimeoutsMs()))
+	equal(t, ms[0] == 0 && 0 < ms[1] && ms[1] <= 1_000 && 1_000 < ms[2] && ms[2] <= 3_600_000, true)
+	equal(t, sent.sizes(), []int{3})
 }
 
 func TestABatchIsCancelledWhenNobodyWaitsForIt(t *testing.T) {
-	w, arrived, _ := held()
-	client := w.connect(t, batchesOf(2))
+	sent := &batches{}
+	client := sent.busyClient(t, fanfold.Config{MaxBatchSize: 2})
 	ctx, cancel := context.WithCancel(within(t, time.Hour))
-	start(ctx, client, home("a"))
-	start(ctx, client, home("b"))
-	call := <-arrived
+	start(ctx, client, home(stuck))
+	start(ctx, client, home(stuck))
+	batch := sent.first(t)
 
 	cancel()
 
-	until(t, func() bool { return call.ctx.Err() == context.Canceled })
+	until(t, func() bool { return batch.ctx.Err() == context.Canceled })
 }
 
 func TestAReadThatGaveUpBeforeItsBatchLeftIsNotSent(t *testing.T) {
-	watched, author := &wire{}, newAuthor(t)
-	client := watched.connect(t, batchesOf(2))
-	failure(t, (<-start(within(t, 20*time.Millisecond), client, home("gone"))).err, codes.DeadlineExceeded)
+	sent, author := &batches{}, newAuthor(t)
+	client := sent.busyClient(t, fanfold.Config{MaxBatchSize: 2})
+	ctx, cancel := context.WithCancel(t.Context())
+	time.AfterFunc(20*time.Millisecond, cancel)
+	failure(t, (<-start(ctx, client, home("gone"))).err, codes.Canceled)
 
-	first, second := start(t.Context(), client, home(author)), start(t.Context(), client, home(author))
+	areFeedsOf(t, startMany(t, client, home(author), 2), author)
 
-	isFeedOf(t, <-first, author)
-	isFeedOf(t, <-second, author)
-	equal(t, watched.methods(), []string{batchMethod})
+	equal(t, slices.Max(sent.sizes()), 2)
 }
 
 func TestClosingEndsTheReadsThatWait(t *testing.T) {
-	w, arrived, _ := held()
-	client := w.connect(t, batchesOf(2))
-	reads := []<-chan outcome{start(t.Context(), client, home("a")), start(t.Context(), client, home("b")), start(t.Context(), client, home("c"))}
-	<-arrived
+	sent := &batches{}
+	client := sent.busyClient(t, fanfold.Config{MaxBatchSize: 2})
+	reads := startMany(t, client, home(stuck), 3)
+	sent.first(t)
 
 	client.Close()
 
@@ -172,62 +214,48 @@ func TestClosingEndsTheReadsThatWait(t *testing.T) {
 	}
 }
 
-func TestARefusedBatchIsSplitAndAFailedOneIsRetried(t *testing.T) {
-	split, retried := []string{batchMethod, singleMethod, singleMethod}, []string{batchMethod, batchMethod}
-	for _, c := range []struct {
-		refusal error
-		want    []string
-	}{
-		{refusal(codes.Unimplemented, 0), split},
-		{refusal(codes.InvalidArgument, 0), split},
-		{refusal(codes.ResourceExhausted, 0), split},
-		{nil, split}, // A reply with no results.
-		{refusal(codes.ResourceExhausted, time.Millisecond), retried},
-		{refusal(codes.Unavailable, 0), retried},
+func TestAfterARefusalReadsGoAloneAtNoCostInAttempts(t *testing.T) {
+	author := newAuthor(t)
+	for _, ending := range []error{
+		refusal(codes.Unimplemented, 0), refusal(codes.InvalidArgument, 0), refusal(codes.ResourceExhausted, 0),
+		refusal(codes.Unauthenticated, 0), io.EOF,
 	} {
-		refusing := &wire{fault: func(call attempt) error {
-			if call.number == 1 {
-				return c.refusal
-			}
-			return call.send()
-		}}
-		config := batchesOf(2)
-		if slices.Equal(c.want, split) {
-			config.MaxAttempts = 1
-		}
-		client, author := refusing.connect(t, config), newAuthor(t)
+		sent := &batches{ending: ending}
+		client := sent.busyClient(t, fanfold.Config{MaxBatchSize: 2, MaxAttempts: 1})
 
-		first, second := start(t.Context(), client, home(author)), start(t.Context(), client, home(author))
+		areFeedsOf(t, startMany(t, client, home(author), 2), author)
+		areFeedsOf(t, startMany(t, client, home(author), 4), author)
 
-		isFeedOf(t, <-first, author)
-		isFeedOf(t, <-second, author)
-		equal(t, refusing.methods(), c.want)
+		equal(t, sent.sizes(), []int{2, alone, alone, alone, alone, alone, alone})
 	}
 }
 
-func TestARequestThatCannotBeEncodedFailsAlone(t *testing.T) {
-	client, author := connect(t, batchesOf(2)), newAuthor(t)
+func TestAnOverloadedServerGivesEachCallerItsOwnError(t *testing.T) {
+	sent := &batches{ending: refusal(codes.ResourceExhausted, time.Hour)}
+	client := sent.busyClient(t, fanfold.Config{MaxBatchSize: 2})
 
-	good, bad := start(t.Context(), client, home(author)), start(t.Context(), client, home("\xff"))
+	for _, read := range startMany(t, client, home("a"), 2) {
+		equal(t, failure(t, (<-read).err, codes.ResourceExhausted).RetryAfter, time.Hour)
+	}
 
-	isFeedOf(t, <-good, author)
-	failure(t, (<-bad).err, codes.Internal)
+	equal(t, sent.sizes(), []int{2})
 }
 
-func TestUnderACrowdOfImpatientCallersNobodyGetsAnothersFeed(t *testing.T) {
-	watched := &wire{}
-	client := watched.connect(t, fanfold.Config{BatchWindow: time.Millisecond, MaxBatchSize: 8})
+func TestByDefaultACrowdIsBatchedAndNobodyGetsAnothersFeed(t *testing.T) {
+	sent := &batches{}
+	client := sent.connect(t, fanfold.Config{})
 	var crowd sync.WaitGroup
 	for caller := range 24 {
 		author := newAuthor(t)
 		crowd.Go(func() {
 			for round := range 40 {
-				limit := patience
+				ctx, cancel := context.WithCancel(within(t, patience))
+				defer cancel()
 				if (caller+round)%3 == 0 {
-					limit = time.Duration(round) * 200 * time.Microsecond
+					time.AfterFunc(time.Duration(round)*200*time.Microsecond, cancel)
 				}
-				page, err := client.GetHomeFeed(within(t, limit), home(author))
-				if err != nil && limit != patience {
+				page, err := client.GetHomeFeed(ctx, home(author))
+				if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 					continue
 				}
 				if items := page.GetItems(); len(items) != 1 || items[0].GetPost().GetText() != author {
@@ -237,5 +265,5 @@ func TestUnderACrowdOfImpatientCallersNobodyGetsAnothersFeed(t *testing.T) {
 		})
 	}
 	crowd.Wait()
-	equal(t, slices.Contains(watched.methods(), batchMethod), true)
+	equal(t, slices.Max(sent.sizes()) > 1, true)
 }

@@ -18,10 +18,9 @@ const longestWait = 10 * time.Minute
 // channel intercepts the calls of the generated stubs. It stands before the connection, and not in
 // it, so as to tell a caller's own options from the connection's defaults.
 type channel struct {
-	conn    *grpc.ClientConn
-	config  Config
-	batcher *batcher // nil when batching is off
-	closed  <-chan struct{}
+	conn   *grpc.ClientConn
+	config Config
+	closed <-chan struct{}
 }
 
 func (c *channel) Invoke(ctx context.Context, method string, in, out any, opts ...grpc.CallOption) error {
@@ -31,9 +30,12 @@ func (c *channel) Invoke(ctx context.Context, method string, in, out any, opts .
 		defer cancel()
 	}
 	request, requestID := withRequestID(in.(proto.Message))
+	if !c.config.DisableBatching && isPlainHomeRead(method, opts) {
+		opts = batchableOptions
+	}
 	retries := c.newRetries()
 	for {
-		failure := c.attempt(ctx, method, request, out.(proto.Message), opts)
+		failure := errorFrom(c.conn.Invoke(c.authorized(ctx), method, request, out, opts...))
 		if failure == nil {
 			return nil
 		}
@@ -51,15 +53,6 @@ func (c *channel) timeoutOf(method string) time.Duration {
 		return max(c.config.Timeout, longestWait)
 	}
 	return c.config.Timeout
-}
-
-func (c *channel) attempt(ctx context.Context, method string, request, reply proto.Message, opts []grpc.CallOption) *Error {
-	if c.batcher != nil && canBatch(ctx, method, opts) {
-		if result := c.batcher.read(ctx, request); !result.alone() {
-			return result.deliver(reply)
-		}
-	}
-	return errorFrom(c.conn.Invoke(c.authorized(ctx), method, request, reply, opts...))
 }
 
 func (c *channel) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {

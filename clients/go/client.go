@@ -24,14 +24,10 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := dial(config)
-	if err != nil {
-		return nil, fmt.Errorf("fanfold: %w", err)
-	}
 	closed := make(chan struct{})
-	channel := &channel{conn: conn, config: config, closed: closed}
-	if config.BatchWindow > 0 {
-		channel.batcher = &batcher{channel: channel}
+	channel := &channel{config: config, closed: closed}
+	if channel.conn, err = dial(config, (&batcher{channel: channel}).intercept); err != nil {
+		return nil, fmt.Errorf("fanfold: %w", err)
 	}
 	return &Client{
 		FeedServiceClient: fanfoldv1.NewFeedServiceClient(channel),
@@ -40,7 +36,7 @@ func New(config Config) (*Client, error) {
 		channel:           channel,
 		close: sync.OnceValue(func() error {
 			close(closed)
-			return conn.Close()
+			return channel.conn.Close()
 		}),
 	}, nil
 }

@@ -27,11 +27,16 @@ type Config struct {
 	Timeout time.Duration
 	// MaxAttempts is 5 by default. 1 turns retries off.
 	MaxAttempts int
-	// BatchWindow turns on batching: a GetHomeFeed call waits this long for others to join it.
+	// DisableBatching sends every GetHomeFeed as a call of its own. By default, those that are made
+	// while another is in flight travel together.
+	DisableBatching bool
+	// BatchWindow is the longest that a GetHomeFeed waits for the call in flight: 10 ms by default.
+	// While the server answers quickly, the limit is as little as a fifth of that.
 	BatchWindow time.Duration
 	// MaxBatchSize is the number of calls at which a batch leaves early: 32 by default, 100 at most.
 	MaxBatchSize int
-	// DialOptions come after the client's own. Their interceptors see each attempt and each batch.
+	// DialOptions come after the client's own. Their unary interceptors see each attempt, batched or
+	// not, and their stream interceptors see each batch.
 	DialOptions []grpc.DialOption
 }
 
@@ -40,6 +45,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.Token = strings.TrimSpace(c.Token)
 	c.Timeout = cmp.Or(c.Timeout, 10*time.Second)
 	c.MaxAttempts = cmp.Or(c.MaxAttempts, 5)
+	c.BatchWindow = cmp.Or(c.BatchWindow, 10*time.Millisecond)
 	c.MaxBatchSize = cmp.Or(c.MaxBatchSize, 32)
 	switch {
 	case strings.ContainsFunc(c.Token, func(r rune) bool { return r < '!' || r > '~' }):

@@ -22,7 +22,8 @@ const balanced = `{
 	"healthCheckConfig": {"serviceName": ""}
 }`
 
-func dial(config Config) (*grpc.ClientConn, error) {
+// dial puts the innermost interceptor after all of those in DialOptions.
+func dial(config Config, innermost grpc.UnaryClientInterceptor) (*grpc.ClientConn, error) {
 	security := insecure.NewCredentials()
 	if config.TLS != nil {
 		security = credentials.NewTLS(config.TLS)
@@ -54,7 +55,8 @@ func dial(config Config) (*grpc.ClientConn, error) {
 			options = append(options, grpc.WithResolvers(list))
 		}
 	}
-	return grpc.NewClient(target, append(options, config.DialOptions...)...)
+	options = append(options, config.DialOptions...)
+	return grpc.NewClient(target, append(options, grpc.WithChainUnaryInterceptor(innermost))...)
 }
 
 func isOneServer(address string) bool {

@@ -25,7 +25,7 @@ func TestAnErrorHasTheServersReasonAndIsStillAStatus(t *testing.T) {
 }
 
 func TestANilRequestIsAnEmptyOne(t *testing.T) {
-	client := connect(t, fanfold.Config{BatchWindow: 1})
+	client := connect(t, fanfold.Config{})
 
 	_, err := client.CreatePost(t.Context(), nil)
 	failure(t, err, codes.InvalidArgument)

@@ -168,7 +168,7 @@ func TestTheServersOwnHintIsRead(t *testing.T) {
 	}
 
 	_, alone := client.GetHomeFeed(t.Context(), request)
-	batching := connect(t, fanfold.Config{Address: strict.address, BatchWindow: time.Hour, MaxBatchSize: 2})
+	batching := (&batches{}).busyClient(t, fanfold.Config{Address: strict.address, MaxBatchSize: 2})
 	first, second := start(t.Context(), batching, request), start(t.Context(), batching, request)
 
 	for _, err := range []error{alone, (<-first).err, (<-second).err} {

@@ -70,7 +70,7 @@ func TestKeysAndJWTsOverMutualTLS(t *testing.T) {
 		check(t, err)
 		config.MaxAttempts, config.MaxBatchSize = 1, batchSize
 		if batchSize > 0 {
-			config.BatchWindow = time.Hour
+			return (&batches{}).busyClient(t, config)
 		}
 		return connect(t, config)
 	}

@@ -59,7 +59,7 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	config.Timeout, config.MaxAttempts, config.BatchWindow = *timeout, 3, time.Millisecond
+	config.Timeout, config.MaxAttempts = *timeout, 3
 	feeds, err := fanfold.New(config)
 	if err != nil {
 		return err

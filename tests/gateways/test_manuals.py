@@ -18,7 +18,7 @@ pytestmark = [pytest.mark.extended, pytest.mark.timeout(600)]
 def test_the_go_examples_run_in_a_module_of_their_own(served, tmp_path):
     program, *snippets = examples("go.md", "go")
     # They go on from the end of `main`, each in a scope of its own.
-    program = program.replace("import (", 'import (\n"errors"\n"time"', 1).rstrip()
+    program = program.replace("import (", 'import (\n"errors"', 1).rstrip()
     program = program.removesuffix("}") + "".join(f"{{\n{each}}}\n" for each in snippets) + "}\n"
     (tmp_path / "fanfold").symlink_to(ROOT)
     (app := tmp_path / "app").mkdir()
