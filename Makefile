@@ -68,8 +68,11 @@ constraints: | $(UV)
 loadtest: install
 	$(BIN)/python -m fanfold_loadtest $(if $(GRAPH),--graph "$(GRAPH)") $(ARGS)
 
-chaos overload bench: install
+chaos overload: install
 	$(BIN)/python -m fanfold_loadtest.$@ $(ARGS)
+
+bench: install
+	$(BIN)/python -m fanfold_loadtest.bench $(if $(GRAPH),--graph "$(GRAPH)") $(ARGS)
 
 ranker-faults: install
 	@mkdir -p reports

@@ -1,18 +1,21 @@
 import json
 from collections import Counter
+from dataclasses import replace
+from random import Random
 
 import numpy as np
 import pytest
 
 from fanfold.v1 import feed_pb2
-from fanfold_loadtest.bench import calls, report, truth
+from fanfold_loadtest.bench import report, truth
 from fanfold_loadtest.bench.cpu import Cost
-from fanfold_loadtest.bench.data.generate import generated
-from fanfold_loadtest.bench.measures.sweep import Step, highest_rate
+from fanfold_loadtest.bench.data.generate import network_for
+from fanfold_loadtest.bench.measures.rate import Step, search
 from fanfold_loadtest.bench.plan import PAGE_SIZE, Plan
-from fanfold_loadtest.bench.results import Results
+from fanfold_loadtest.bench.results import Results, Run
 from fanfold_loadtest.bench.run import recorded
 from fanfold_loadtest.errors import CannotRun
+from fanfold_loadtest.graph import generate_edges, write_edges
 
 PAGE = [truth.Item(truth.Shown(f"post-{number}", "author", "text")) for number in range(PAGE_SIZE)]
 
@@ -20,6 +23,11 @@ PAGE = [truth.Item(truth.Shown(f"post-{number}", "author", "text")) for number i
 @pytest.fixture
 def plan(tmp_path):
     return Plan(measures=(), scale=0.02, rounds=1, graph=None, work_dir=tmp_path, reports=tmp_path)
+
+
+@pytest.fixture
+def run():
+    return Run({"graph": Results(), "generated": Results()})
 
 
 def feed(items=PAGE_SIZE, **fields):
@@ -40,54 +48,46 @@ def written(plan):
     ],
     ids=["short", "reordered", "repeated", "altered"],
 )
-def test_a_page_that_differs_from_sql_fails_the_run(plan, got):
-    results = Results()
-    with recorded("page", results, plan):
+def test_a_page_that_differs_from_sql_fails_the_run(plan, run, got):
+    with recorded("page", "graph", run, plan):
         truth.require_same("the page", got, PAGE)
-    assert results.exit_status == 1
-    assert "the page" in written(plan)["wrong_pages"]["page"]
+    assert run.exit_status == 1
+    assert "the page" in written(plan)["workloads"]["graph"]["wrong_pages"]["page"]
 
 
 @pytest.mark.parametrize(
     "bad", [feed(PAGE_SIZE - 1), feed(degraded=[feed_pb2.DEGRADED_REASON_OUTBOX_UNAVAILABLE])]
 )
 def test_a_short_or_degraded_page_is_noticed_under_load(bad):
-    truth.require_full(calls.PAGE, feed().SerializeToString())
+    truth.require_full(feed())
     with pytest.raises(truth.WrongPage):
-        truth.require_full(calls.PAGE, bad.SerializeToString())
+        truth.require_full(bad)
 
 
-def test_one_failed_reader_in_a_batch_is_noticed():
-    reply = feed_pb2.BatchGetHomeFeedsResponse()
-    reply.results.add(feed=feed())
-    reply.results.add().error.SetInParent()
-    with pytest.raises(truth.WrongPage):
-        truth.require_full(calls.BATCH, reply.SerializeToString())
+def test_each_workload_has_its_own_verdicts_and_a_miss_does_not_fail_the_run(plan, run):
+    graph, generated = run.workloads.values()
+    graph.add("batched_over_tuned", "x", 1)
+    generated.add("batched_over_tuned", "x", 0.9)
+    graph.add("page_over_floor", "x", 2)
+    graph.add("rate_over_tuned", "x", 0.9)
+    graph.add("batched_over_tuned_batched", "x", 3)
+    report.write(run, plan)
+    table = (plan.reports / "bench.md").read_text()
+    assert "| Measure | Target | graph | generated |" in table
+    assert "| under 1x | 1x, **missed** | 0.9x, met |" in table
+    assert "| at most 2x | 2x, met | not measured |" in table
+    assert "| at least 1x | 0.9x, **missed** | not measured |" in table
+    assert "| none | 3x | not measured |" in table
+    assert run.exit_status == 0
 
 
-def test_a_missed_target_is_marked_but_does_not_fail_the_run(plan):
-    results = Results()
-    results.add("page_over_floor", "x", 2.6)
-    results.add("baseline_over_page", "x", 2.9)
-    results.add("baseline_over_batched_page", "x", 12)
-    results.add("entry_bytes_packed", "bytes", 19)
-    report.write(results, plan)
-    verdicts = {target["figure"]: target["verdict"] for target in written(plan)["targets"]}
-    assert verdicts["page_over_floor"] == verdicts["baseline_over_page"] == "missed"
-    assert verdicts["baseline_over_batched_page"] == verdicts["entry_bytes_packed"] == "met"
-    assert verdicts["wide_over_usual_page"] == "not measured"
-    assert (plan.reports / "bench.md").read_text().count("| missed |") == 2
-    assert results.exit_status == 0
-
-
-def test_a_measure_that_fails_leaves_the_earlier_figures(plan):
-    results = Results()
-    with recorded("page", results, plan):
-        results.add_cost("page", [Cost(500, 60, 5)])
-    with recorded("sweep", results, plan):
+def test_a_measure_that_fails_leaves_the_earlier_figures(plan, run):
+    with recorded("page", "generated", run, plan):
+        run.workloads["generated"].add_cost("page", [Cost(500, 60, 5)])
+    with recorded("rate", "generated", run, plan):
         raise CannotRun("the server went away")
     assert written(plan)["costs"] == {"page_server_us": 500, "page_redis_us": 60}
-    assert results.exit_status == 2
+    assert run.exit_status == 2
 
 
 def test_a_ratio_is_the_median_of_its_rounds():
@@ -96,20 +96,26 @@ def test_a_ratio_is_the_median_of_its_rounds():
     assert results.figures["ratio"][:3] == (3, 2, 10)
 
 
-def test_a_rate_counts_only_if_no_call_fails_and_fan_out_keeps_up():
-    good = Step(100, p50_ms=2, p99_ms=20, failures=0, highest_lag_seconds=0, last_lag_seconds=0)
-    steps = [
-        good,
-        good._replace(read_rate=200, p99_ms=100),
-        good._replace(read_rate=300, failures=1),
-        good._replace(read_rate=400, highest_lag_seconds=6),
-        good._replace(read_rate=500, highest_lag_seconds=2, last_lag_seconds=2),
-    ]
-    assert [highest_rate(steps, objective_ms) for objective_ms in (120, 25, 10)] == [200, 100, 0]
+def test_a_rate_holds_only_if_reads_are_quick_none_fails_and_fan_out_keeps_up():
+    assert Step(100, p99_ms=119).holds
+    assert not Step(100, p99_ms=120).holds
+    assert not Step(100, p99_ms=5, fault="DeadlineExceeded").holds
+    assert not Step(100, p99_ms=5, lag_seconds=2).holds
+
+
+@pytest.mark.parametrize("first_rate", [500, 1_000, 3_000])
+async def test_the_search_finds_the_highest_rate_despite_a_hiccup(first_rate):
+    hiccups = [Step(first_rate, p99_ms=900)]
+
+    async def take(rate):
+        return hiccups.pop() if hiccups else Step(rate, p99_ms=10 if rate <= 1_000 else 500)
+
+    steps = await search(take, first_rate, most_rates=8)
+    assert 950 <= max(step.rate for step in steps if step.holds) <= 1_000
 
 
 def test_the_generated_readers_have_the_stated_follows_and_full_timelines(plan):
-    network = generated(plan)
+    network = network_for("generated", plan)
     for reader in network.cast.readers:
         assert len(set(network.follows_of(reader))) == 200
         assert len(network.celebrities_of(reader)) == 30
@@ -117,3 +123,13 @@ def test_the_generated_readers_have_the_stated_follows_and_full_timelines(plan):
     followers = Counter(network.followees.tolist())
     for broadcasters in network.cast.broadcasters.values():
         assert {followers[author] for author in broadcasters} == {200}
+
+
+def test_a_graph_gains_wide_readers_and_grows_by_copies_of_itself(plan, tmp_path):
+    edges = list(generate_edges(6_000, 10, Random(0)))
+    plan = replace(plan, graph=write_edges(edges, tmp_path / "edges.txt"))
+    for growth in (1, 10):
+        network = network_for("graph", plan, growth)
+        wide = network.cast.wide_readers
+        assert {len(set(network.follows_of(reader))) for reader in wide} == {5_000}
+        assert len(network.followers) - 5_000 * len(wide) == growth * len(edges)

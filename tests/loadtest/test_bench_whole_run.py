@@ -5,48 +5,58 @@ from random import Random
 
 import pytest
 
+from fanfold_loadtest.bench import go_programs
 from fanfold_loadtest.graph import generate_edges, write_edges
-from tests.support.processes import environment
+from fanfold_server.cli.capacity_costs import Layout, load_costs
+from tests.gateways.toolchain import go_environment, run
+from tests.support.processes import FANFOLD
 
-pytestmark = pytest.mark.extended
-
-COSTS = {
-    *("page_server_us", "page_redis_us", "batched_page_server_us", "batched_page_redis_us"),
-    *("post_server_us", "post_postgres_us", "cold_read_us", "viewer_bytes", "post_bytes"),
-    *(
-        f"{cost}_{layout}"
-        for cost in (
-            "delivery_worker_us",
-            "delivery_redis_us",
-            "delivery_postgres_us",
-            "entry_bytes",
-        )
-        for layout in ("zset", "packed")
-    ),
-}
+pytestmark = [pytest.mark.extended, pytest.mark.timeout(600)]
 
 
-@pytest.mark.timeout(600)
-def test_a_tiny_run_takes_every_measure_and_writes_its_reports(tmp_path):
-    graph = write_edges(generate_edges(300, 10, Random(0)), tmp_path / "edges.txt")
-    flags = ["--scale", "0", "--rounds", "1", "--graph", graph, "--reports", tmp_path]
+def bench(reports, *flags):
+    """The Go programs are built with the race detector."""
+    tiny = ["--scale", "0", "--rounds", "1", "--reports", reports]
     done = subprocess.run(
-        [sys.executable, "-m", "fanfold_loadtest.bench", *flags],
-        env=environment(),
+        [sys.executable, "-m", "fanfold_loadtest.bench", *tiny, *flags],
+        env=go_environment(),
         capture_output=True,
         text=True,
         check=False,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    summary = json.loads((tmp_path / "bench.json").read_text())
-    assert set(summary["costs"]) == COSTS
-    # On a busy machine, the baseline may hold no rate at all to compare with.
-    for target in summary["targets"]:
-        assert target["verdict"] != "not measured" or target["figure"].startswith("rate_"), target
-    assert {"graph_page_us", "crowd_lag_seconds", "past_cap_page_us"} <= set(summary["figures"])
-    assert {"blocks_over_usual_page", "watch_all_told_seconds"} <= set(summary["figures"])
-    assert {"cluster_page_us", "cluster_over_standalone_delivery"} <= set(summary["figures"])
-    assert summary["figures"]["repost_share"]["value"] > 0
-    assert set(summary["sweeps"]) == {"fanfold", "baseline"}
-    for plot in ("bench-cpu.png", "bench-latency.png"):
-        assert (tmp_path / plot).read_bytes().startswith(b"\x89PNG")
+    return json.loads((reports / "bench.json").read_text())["workloads"]
+
+
+def unmeasured(results):
+    return {name for name, verdict in results["verdicts"].items() if verdict == "not measured"}
+
+
+def test_a_tiny_run_on_generated_data_gives_the_costs_that_capacity_reads(tmp_path):
+    only = ["--only", "page,batch,cold,delivery", "--against", FANFOLD]
+    results = bench(tmp_path, "--workload", "generated", *only)["generated"]
+
+    for layout in Layout:
+        costs, machine = load_costs(tmp_path / "bench.json", layout)
+        assert costs.page_server_us > 0 and machine
+    assert not unmeasured(results) & {"cold_read_over_other", "past_cap_page_over_other"}
+    for share in ("repost_share", "reply_share", "pulled_share"):
+        assert results["figures"][share]["value"] > 0
+
+
+def test_a_tiny_run_on_a_graph_takes_the_other_measures(tmp_path):
+    graph = write_edges(generate_edges(300, 10, Random(0)), tmp_path / "edges.txt")
+    only = ["--only", "clients,rate,ranked,wide,tenfold"]
+    results = bench(tmp_path, "--workload", "graph", "--graph", graph, *only)["graph"]
+
+    # On a busy machine, the Go service may hold no rate at all to compare with.
+    assert set(results["rate_steps"]) == {"fanfold", "tuned"}
+    assert unmeasured(results) - {"rate_over_tuned"} == {
+        *("batched_over_tuned", "page_over_floor"),
+        *("cold_read_over_other", "past_cap_page_over_other"),
+    }
+
+
+def test_the_go_programs_pass_gofmt_and_vet():
+    assert run("gofmt", "-l", ".", cwd=go_programs.SOURCE) == ""
+    run("go", "vet", "./...", cwd=go_programs.SOURCE)

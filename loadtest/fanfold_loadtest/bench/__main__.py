@@ -1,6 +1,7 @@
 """`python -m fanfold_loadtest.bench`."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,8 +12,8 @@ import uvloop
 from typer import Option
 
 from fanfold_loadtest.bench import report
-from fanfold_loadtest.bench.plan import LINKED_SHARE, Plan
-from fanfold_loadtest.bench.run import NAMES, run
+from fanfold_loadtest.bench.plan import WORKLOADS, Plan
+from fanfold_loadtest.bench.run import NAMES, take
 from fanfold_loadtest.bench.stores import stage
 from fanfold_loadtest.interrupts import until_signalled
 from fanfold_server.logs import configure_logs
@@ -25,36 +26,49 @@ def main(
     only: Annotated[str, Option(metavar="NAME,...", help="The measures to take.")] = ",".join(
         NAMES
     ),
+    workload: Annotated[
+        str, Option(metavar="NAME,...", help="The data to take them on.")
+    ] = ",".join(WORKLOADS),
     scale: Annotated[float, Option(min=0, max=1, help="Shrinks the data and the time.")] = 1,
-    rounds: Annotated[int, Option(min=1, max=100, help="Turns that each contender takes.")] = 5,
-    linked_share: Annotated[
-        float, Option(min=0, max=0.5, help="Of the posts: reposts and replies, in equal parts.")
-    ] = LINKED_SHARE,
+    rounds: Annotated[int, Option(min=1, max=100, help="Turns that each contender takes.")] = 3,
     graph: Annotated[
         Path | None, Option(exists=True, dir_okay=False, help="A real graph's edge list.")
+    ] = None,
+    against: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="Another version's `fanfold`, for cold reads."),
     ] = None,
     work_dir: Annotated[
         Path | None, Option(file_okay=False, help="Keeps the loaded databases for later runs.")
     ] = None,
     reports: Annotated[Path, Option(file_okay=False)] = Path("reports"),
 ) -> None:
-    """Measure Fanfold beside an empty call, a plain baseline and Stream-Framework."""
-    measures = {name.strip() for name in only.split(",")}
-    if not measures <= set(NAMES):
-        raise typer.BadParameter(f"choose from {', '.join(NAMES)}", param_hint="--only")
+    """Measure Fanfold beside an empty gRPC call and a feed service written in Go."""
+    measures = _chosen(only, NAMES, "--only")
+    workloads = _chosen(workload, WORKLOADS, "--workload")
+    if graph is None and workloads == ["graph"]:
+        raise typer.BadParameter("the graph workload needs an edge list", param_hint="--graph")
     configure_logs()
     reports.mkdir(parents=True, exist_ok=True)
     for log in reports.glob("bench-*.log"):
         log.unlink()
     folder = nullcontext(work_dir) if work_dir else TemporaryDirectory(prefix="fanfold-bench-")
     with stage("The benchmark"), folder as path:
-        plan = Plan(measures, scale, rounds, graph, Path(path).absolute(), reports, linked_share)
+        work_dir, against = Path(path).absolute(), against and against.absolute()
+        plan = Plan(measures, scale, rounds, graph, work_dir, reports, workloads, against)
         try:
-            results = uvloop.run(until_signalled(run(plan)))
+            run = uvloop.run(until_signalled(take(plan)))
         except asyncio.CancelledError:
             raise typer.Abort from None
-    typer.echo(f"\n{report.target_table(results)}\n\nThe reports are in {reports}.")
-    raise typer.Exit(results.exit_status)
+    typer.echo(f"\n{report.target_table(run)}\n\nThe reports are in {reports}.")
+    raise typer.Exit(run.exit_status)
+
+
+def _chosen(listed: str, known: Sequence[str], option: str) -> list[str]:
+    names = {name.strip() for name in listed.split(",")}
+    if not names <= set(known):
+        raise typer.BadParameter(f"choose from {', '.join(known)}", param_hint=option)
+    return [name for name in known if name in names]
 
 
 if __name__ == "__main__":

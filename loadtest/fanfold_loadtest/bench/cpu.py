@@ -27,14 +27,13 @@ class Cost(NamedTuple):
 @dataclass(frozen=True)
 class Meter:
     server_pid: int
-    redis_pids: Collection[int] = ()
+    redis_pid: int | None = None
     postgres_pid: int | None = None
     # Postgres backends that serve somebody else.
     strangers: Collection[int] = ()
 
     def read(self) -> Cost:
-        redis = sum(map(self._family_us, self.redis_pids))
-        return Cost(self._family_us(self.server_pid), redis, self._family_us(self.postgres_pid))
+        return Cost(*map(self._family_us, (self.server_pid, self.redis_pid, self.postgres_pid)))
 
     def _family_us(self, pid: int | None) -> float:
         if pid is None:

@@ -9,8 +9,6 @@ from pathlib import Path
 
 import psutil
 
-from fanfold_loadtest.bench.rivals.peer_install import REQUIREMENT
-
 _PACKAGES = ("fanfold", "grpcio", "protobuf", "redis", "hiredis", "asyncpg", "uvloop")
 
 
@@ -22,7 +20,6 @@ def describe() -> dict[str, object]:
         "system": platform.platform(),
         "python": platform.python_version(),
         **{name: version(name) for name in _PACKAGES},
-        "peer": REQUIREMENT,
     }
 
 

@@ -4,18 +4,22 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+WORKLOADS = ("graph", "generated")
 PAGE_SIZE = 20
 BATCH_SIZE = 16
 CALLS_IN_FLIGHT = 32
+# For Fanfold's clients, and for the Go service that they are compared with.
+CALLERS = 64
 LIVE_POSTS_PER_SECOND = 10
 # Of all posts: reposts and replies, in equal parts.
 LINKED_SHARE = 0.2
 FOLLOWERS_PER_POST = 200
-P99_OBJECTIVES_MS = (120, 25)
+P99_OBJECTIVE_MS = 120
 LAYOUTS = ("zset", "packed")
 # Between the generated celebrities' 1,500 followers and any other followed account's.
 CELEBRITY_THRESHOLD = 1_000
-# Above 128 members, so that Redis encodes a shortened sorted set as it does a full one.
+# Saves loading time where only first pages are read. It is above 128, so that Redis encodes a
+# shortened sorted set as it does a full one.
 SHORT_TIMELINE = 160
 
 _LEAST_TIME_SCALE = 0.05
@@ -29,12 +33,9 @@ class Plan:
     graph: Path | None
     work_dir: Path
     reports: Path
-    linked_share: float = LINKED_SHARE
-
-    @property
-    def fewer_rounds(self) -> int:
-        """For the measures that are not the headline."""
-        return (self.rounds + 1) // 2
+    workloads: Collection[str] = WORKLOADS
+    # The `fanfold` command of another version, to compare cold reads with.
+    against: Path | None = None
 
     def scaled(self, count: int, least: int) -> int:
         return max(least, round(count * self.scale))

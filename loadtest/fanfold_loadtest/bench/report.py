@@ -1,13 +1,13 @@
-"""Writes bench.md, bench.json and the plots."""
+"""Writes bench.md and bench.json."""
 
 import json
+from collections.abc import Iterable
 
-from fanfold_loadtest.bench import plots
 from fanfold_loadtest.bench.plan import LAYOUTS, Plan
-from fanfold_loadtest.bench.results import Results
-from fanfold_loadtest.bench.targets import TARGETS
+from fanfold_loadtest.bench.results import Results, Run
+from fanfold_loadtest.bench.targets import TARGETS, Target
 
-# What `fanfold capacity` reads, each with the figure that gives it.
+# What `fanfold capacity` reads, each with the generated workload's figure that gives it.
 COSTS = {
     name: name
     for name in (
@@ -22,40 +22,65 @@ COSTS = {
 }
 
 
-def target_table(results: Results) -> str:
-    lines = ["| Measure | Target | Result | Verdict |", "|---|---|---|---|"]
-    for target in TARGETS:
-        result, verdict = results.figures.get(target.figure, ""), target.verdict(results.figures)
-        lines.append(f"| {target.title} | {target.side} {target.bound} | {result} | {verdict} |")
-    for heading, reasons in (
-        ("Skipped", results.skipped),
-        ("Failed", results.failed),
-        ("Wrong page in", results.wrong_pages),
-    ):
-        lines += [f"\n{heading} `{measure}`: {reason}" for measure, reason in reasons.items()]
-    return "\n".join(lines)
+def target_table(run: Run) -> str:
+    rows = [
+        [
+            target.title,
+            f"{target.side} {target.bound:g}x" if target.side else "none",
+            *(_result(target, results) for results in run.workloads.values()),
+        ]
+        for target in TARGETS
+    ]
+    lines = [_table(["Measure", "Target", *run.workloads], rows)]
+    for workload, results in run.workloads.items():
+        for heading, reasons in (
+            ("Skipped", results.skipped),
+            ("Failed", results.failed),
+            ("Wrong page in", results.wrong_pages),
+        ):
+            lines += [f"{heading} {name} ({workload}): {why}" for name, why in reasons.items()]
+    return "\n\n".join(lines)
 
 
-def write(results: Results, plan: Plan) -> None:
-    figures = results.figures
+def _result(target: Target, results: Results) -> str:
+    verdict = target.verdict(results.figures).replace("missed", "**missed**")
+    return ", ".join(filter(None, [str(results.figures.get(target.figure, "")), verdict]))
+
+
+def _table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
+    lines = ["| " + " | ".join(map(str, row)) + " |" for row in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def _figure_table(run: Run) -> str:
+    columns = [results.data | results.figures for results in run.workloads.values()]
+    names = dict.fromkeys(name for column in columns for name in column)
+    rows = ([f"`{name}`", *(column.get(name, "") for column in columns)] for name in names)
+    return _table(["Figure", *run.workloads], rows)
+
+
+def write(run: Run, plan: Plan) -> None:
+    generated = run.workloads.get("generated", Results()).figures
     summary = {
-        "costs": {key: figures[name].value for key, name in COSTS.items() if name in figures},
-        "targets": [target._asdict() | {"verdict": target.verdict(figures)} for target in TARGETS],
+        "costs": {key: generated[name].value for key, name in COSTS.items() if name in generated},
         "scale": plan.scale,
         "rounds": plan.rounds,
-        "linked_share": plan.linked_share,
-        **vars(results),
-        "figures": {name: figure._asdict() for name, figure in figures.items()},
+        "machine": run.machine,
+        "workloads": {
+            workload: {
+                **vars(results),
+                "figures": {name: figure._asdict() for name, figure in results.figures.items()},
+                "verdicts": {it.figure: it.verdict(results.figures) for it in TARGETS if it.side},
+            }
+            for workload, results in run.workloads.items()
+        },
     }
     (plan.reports / "bench.json").write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
-    lines = [
-        f"# Benchmark at scale {plan.scale:g}, with {plan.linked_share:.0%} reposts and replies\n",
-        target_table(results),
-        "\n| Figure | Median (lowest to highest) |\n|---|---|",
-        *(f"| `{name}` | {figure} |" for name, figure in figures.items()),
-        "\n| Machine | |\n|---|---|",
-        *(f"| {name} | {value} |" for name, value in results.machine.items()),
+    parts = [
+        f"# Benchmark at scale {plan.scale:g}",
+        f"Each result is the median of {plan.rounds} rounds, with the lowest and the highest.",
+        target_table(run),
+        _figure_table(run),
+        _table(["Machine", ""], run.machine.items()),
     ]
-    (plan.reports / "bench.md").write_text("\n".join(lines) + "\n", "utf-8")
-    plots.cpu_per_page(results, plan.reports / "bench-cpu.png")
-    plots.latency_against_load(results, plan.reports / "bench-latency.png")
+    (plan.reports / "bench.md").write_text("\n\n".join(parts) + "\n", "utf-8")

@@ -21,25 +21,21 @@ class Figure(NamedTuple):
 
     def __str__(self) -> str:
         spread = f" ({_short(self.low)} to {_short(self.high)})" if self.low < self.high else ""
-        return f"{_short(self.value)} {self.unit}{spread}"
+        return f"{_short(self.value)}{'' if self.unit == 'x' else ' '}{self.unit}{spread}"
 
 
 @dataclass
 class Results:
+    """Of one workload."""
+
     figures: dict[str, Figure] = field(default_factory=dict)
-    # Each contender's steps in the rate sweep.
-    sweeps: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
-    data: dict[str, dict[str, int]] = field(default_factory=dict)
-    machine: dict[str, object] = field(default_factory=dict)
+    # Each contender's steps in the search for its highest rate.
+    rate_steps: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    data: dict[str, int] = field(default_factory=dict)
     # By measure, the reason.
     skipped: dict[str, str] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
     wrong_pages: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def exit_status(self) -> int:
-        """A missed target is a finding, not a failure."""
-        return 1 if self.wrong_pages else 2 if self.failed else 0
 
     def add(self, name: str, unit: str, *samples: float) -> None:
         self.figures[name] = Figure(median(samples), min(samples), max(samples), unit)
@@ -55,6 +51,19 @@ class Results:
         """Round by round, so that the machine's drift cancels."""
         pairs = zip(above, below, strict=True)
         self.add(name, "x", *(one.total / other.total for one, other in pairs))
+
+
+@dataclass
+class Run:
+    workloads: dict[str, Results]
+    machine: dict[str, object] = field(default_factory=dict)
+
+    @property
+    def exit_status(self) -> int:
+        """A missed target is a finding, not a failure."""
+        if any(results.wrong_pages for results in self.workloads.values()):
+            return 1
+        return 2 if any(results.failed for results in self.workloads.values()) else 0
 
 
 async def interleave(turns: Mapping[str, Turn], rounds: int) -> dict[str, list[Cost]]:

@@ -4,64 +4,45 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fanfold_loadtest.bench import machine, report
-from fanfold_loadtest.bench.data.generate import generated
-from fanfold_loadtest.bench.measures import (
-    blocks,
-    cluster,
-    cold,
-    crowd,
-    delivery,
-    graph,
-    kernel,
-    pages,
-    ranked,
-    sweep,
-    tenfold,
-    watch,
-    wide,
-)
+from fanfold_loadtest.bench import go_programs, machine, report
+from fanfold_loadtest.bench.data.generate import network_for
+from fanfold_loadtest.bench.measures import cold, delivery, pages, ranked, rate, tenfold, wide
 from fanfold_loadtest.bench.plan import Plan
-from fanfold_loadtest.bench.results import Results
+from fanfold_loadtest.bench.results import Results, Run
 from fanfold_loadtest.bench.stores import open_stores, stage
 from fanfold_loadtest.bench.truth import WrongPage
 from fanfold_loadtest.errors import CannotRun
 from fanfold_server.errors import SetupError
 
-# Those on the generated network, by the names that ask for them.
+# By the names that ask for them.
 _MEASURES = {
-    ("kernel",): kernel.measure,
-    ("page", "batch"): pages.measure,
+    ("page", "batch", "clients"): pages.measure,
+    ("rate",): rate.measure,
     ("ranked",): ranked.measure,
-    ("delivery",): delivery.measure,
     ("wide",): wide.measure,
-    ("cold",): cold.measure,
-    ("sweep",): sweep.measure,
-    ("crowd",): crowd.measure,
     ("tenfold",): tenfold.measure,
-    ("cluster",): cluster.measure,
-    # Last, since they add follows.
-    ("blocks",): blocks.measure,
-    ("watch",): watch.measure,
+    # After the other reads, since the other version may leave timelines of another layout.
+    ("cold",): cold.measure,
+    ("delivery",): delivery.measure,
 }
-NAMES = (*(name for names in _MEASURES for name in names), "graph")
+NAMES = tuple(name for names in _MEASURES for name in names)
 
 
-async def run(plan: Plan) -> Results:
-    results = Results(machine=machine.describe())
-    report.write(results, plan)
-    if set(plan.measures) - {"graph"}:
-        with recorded("setup", results, plan):
-            await _on_the_generated_network(plan, results)
-    if "graph" in plan.measures:
-        with stage("Measuring graph"), recorded("graph", results, plan):
-            await graph.measure(plan, results)
-    return results
+async def take(plan: Plan) -> Run:
+    run = Run({workload: Results() for workload in plan.workloads}, machine.describe())
+    for workload, results in run.workloads.items():
+        with stage(f"The {workload} workload"), recorded("setup", workload, run, plan):
+            if workload == "graph" and plan.graph is None:
+                results.skipped["every measure"] = "no --graph was given"
+            else:
+                await _take_on(workload, run, plan)
+    return run
 
 
 @contextmanager
-def recorded(name: str, results: Results, plan: Plan) -> Iterator[None]:
+def recorded(name: str, workload: str, run: Run, plan: Plan) -> Iterator[None]:
     """However the block ends, the reports then hold all that is known."""
+    results = run.workloads[workload]
     try:
         yield
     except WrongPage as error:
@@ -74,16 +55,19 @@ def recorded(name: str, results: Results, plan: Plan) -> Iterator[None]:
         results.failed[name] = repr(error)
         traceback.print_exc()
     finally:
-        report.write(results, plan)
+        report.write(run, plan)
 
 
-async def _on_the_generated_network(plan: Plan, results: Results) -> None:
-    network = generated(plan)
-    results.data["generated"] = network.counts()
-    async with open_stores(plan, network) as stores:
-        results.machine["postgres_server"] = await stores.postgres.fetchval("SHOW server_version")
-        results.machine["redis_server"] = (await stores.redis.info("server"))["redis_version"]
+async def _take_on(workload: str, run: Run, plan: Plan) -> None:
+    with stage("Building the Go programs"):
+        go_programs.built(plan.work_dir)
+    network, results = network_for(workload, plan), run.workloads[workload]
+    results.data = network.counts()
+    async with open_stores(plan, workload, network) as stores:
+        run.machine["postgres_server"] = await stores.postgres.fetchval("SHOW server_version")
+        run.machine["redis_server"] = (await stores.redis.info("server"))["redis_version"]
+        run.machine["go"] = go_programs.version()
         for names, measure in _MEASURES.items():
-            if asked := " and ".join(name for name in names if name in plan.measures):
-                with stage(f"Measuring {asked}"), recorded(asked, results, plan):
+            if asked := ", ".join(name for name in names if name in plan.measures):
+                with stage(f"Measuring {asked}"), recorded(asked, workload, run, plan):
                     await measure(stores, results)

@@ -8,14 +8,12 @@ from typing import Any
 
 import asyncpg
 import psutil
-from pydantic import SecretStr
 from redis.asyncio import Redis
 
 from fanfold_loadtest.bench.cpu import Meter
 from fanfold_loadtest.bench.data import tables
 from fanfold_loadtest.bench.data.network import Network
 from fanfold_loadtest.bench.plan import Plan
-from fanfold_loadtest.fleet.redis_cluster import RedisCluster
 from fanfold_loadtest.launcher import OWN_SERVICES_ONLY
 from fanfold_server.app import run_server
 from fanfold_server.config import DEFAULT_SCHEMA, Settings
@@ -32,6 +30,7 @@ _PATIENCE_SECONDS = 60
 @dataclass
 class Stores:
     plan: Plan
+    workload: str
     network: Network
     settings: Settings
     postgres_url: str
@@ -39,7 +38,7 @@ class Stores:
     postgres: tables.Connection
     redis: Redis
     postgres_pid: int
-    redis_pids: Collection[int]
+    redis_pid: int
     # The contenders whose readers are in Redis already.
     warmed: set[str] = field(default_factory=set)
 
@@ -50,7 +49,7 @@ class Stores:
             "WHERE backend_type = 'client backend' AND application_name <> $1",
             application,
         )
-        return Meter(server_pid, self.redis_pids, self.postgres_pid, strangers)
+        return Meter(server_pid, self.redis_pid, self.postgres_pid, strangers)
 
     async def memory_usage(self, key: bytes) -> int:
         return int(await self.redis.memory_usage(key, samples=0) or 0)
@@ -71,17 +70,13 @@ def stage(doing: str) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def open_stores(
-    plan: Plan, network: Network, cluster: RedisCluster | None = None
-) -> AsyncIterator[Stores]:
-    """On a cluster it has a Postgres of its own, and `redis` is only the first node."""
+async def open_stores(plan: Plan, workload: str, network: Network) -> AsyncIterator[Stores]:
     name = network.fingerprint(schema="".join(migrations().values()))
-    nodes = cluster.nodes if cluster else []
     wanted = Settings(
         postgres_url=None,
         postgres_schema=DEFAULT_SCHEMA,
-        redis_url=SecretStr(f"redis://{nodes[0].address}") if nodes else None,
-        data_dir=plan.work_dir / (f"{name}-cluster" if nodes else name),
+        redis_url=None,
+        data_dir=plan.work_dir / name,
         **OWN_SERVICES_ONLY,
         embedded_redis_mb=_REDIS_MB,
         listen="127.0.0.1:0",
@@ -106,6 +101,7 @@ async def open_stores(
             await tables.load(postgres, network)
         yield Stores(
             plan,
+            workload,
             network,
             settings,
             postgres_url,
@@ -113,5 +109,5 @@ async def open_stores(
             postgres,
             redis,
             postgres_pid=psutil.Process(postgres.get_server_pid()).ppid(),
-            redis_pids=[it.pid for it in nodes] or [(await redis.info("server"))["process_id"]],
+            redis_pid=(await redis.info("server"))["process_id"],
         )

@@ -1,36 +1,46 @@
 """What Fanfold sets out to reach, and whether a run's figures do."""
 
+import operator
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from fanfold_loadtest.bench.results import Figure
 
+_TESTS = {"under": operator.lt, "at most": operator.le, "at least": operator.ge}
+
 
 class Target(NamedTuple):
+    """One with no side is reported, but not judged."""
+
     figure: str
     title: str
-    side: Literal["at most", "at least"]
-    bound: float
+    side: Literal["under", "at most", "at least"] | None = None
+    bound: float = 1
 
     def verdict(self, figures: Mapping[str, Figure]) -> str:
         if self.figure not in figures:
             return "not measured"
-        value = figures[self.figure].value
-        is_met = value <= self.bound if self.side == "at most" else value >= self.bound
-        return "met" if is_met else "missed"
+        if self.side is None:
+            return ""
+        return "met" if _TESTS[self.side](figures[self.figure].value, self.bound) else "missed"
 
 
 TARGETS = (
-    Target("page_over_floor", "A page per call / the empty call", "at most", 2.5),
-    Target("baseline_over_page", "The baseline's page / a page per call", "at least", 3),
-    Target("baseline_over_batched_page", "The baseline's page / a batched page", "at least", 12),
-    Target("peer_over_batched_page", "Stream-Framework's page / a batched page", "at least", 3),
-    Target("heapq_over_kernel_20", "heapq.merge with a set / the kernel", "at least", 10),
-    Target("peer_over_delivery_zset", "Stream-Framework's delivery / zset's", "at least", 15),
-    Target("peer_over_delivery_packed", "Stream-Framework's delivery / packed's", "at least", 25),
-    Target("entry_bytes_packed", "Bytes per entry of a full packed timeline", "at most", 20),
-    Target("wide_over_usual_page", "A page for 5,000 follows / the usual page", "at most", 1.5),
-    Target("ranked_over_usual_page", "A ranked page / the usual page", "at most", 3),
-    Target("tenfold_over_usual_page", "Ten times the data / the usual page", "at most", 1.3),
-    Target("rate_over_baseline_120_ms", "Highest rate / the baseline's", "at least", 2.5),
+    Target("batched_over_tuned", "A page in a batch of 16 / tuned Go's page", "under"),
+    Target("batched_over_plain", "The same / plain Go's page"),
+    Target("batched_over_tuned_batched", "The same / tuned Go's page in a batch of 16"),
+    Target("go_client_over_tuned", "A page through the Go client / tuned Go's page", "under"),
+    Target(
+        "python_client_over_tuned",
+        "A page through the async Python client / tuned Go's page",
+        "under",
+    ),
+    Target("page_over_floor", "One page a call / the empty grpcio call", "at most", 2),
+    Target("page_over_tuned", "The same / tuned Go's page"),
+    Target("rate_over_tuned", "Highest rate through the Go client / tuned Go's", "at least"),
+    Target("ranked_over_usual", "A ranked first page / a chronological one", "at most", 2),
+    Target("wide_over_usual", "A reader of 5,000 accounts / the usual reader", "at most", 1.5),
+    Target("tenfold_over_usual", "Ten times the data / the usual data", "at most", 1.3),
+    Target("cold_read_over_other", "A cold read / the other version's", "at most", 0.6),
+    Target("past_cap_page_over_other", "A page past the cap / the other version's", "at most", 0.6),
 )

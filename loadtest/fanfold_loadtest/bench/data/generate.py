@@ -1,6 +1,6 @@
 """Makes the networks: a generated one, or a real graph with generated posts."""
 
-from pathlib import Path
+from itertools import islice
 
 import numpy as np
 
@@ -10,18 +10,18 @@ from fanfold_loadtest.bench.plan import (
     CELEBRITY_THRESHOLD,
     FOLLOWERS_PER_POST,
     LAYOUTS,
+    LINKED_SHARE,
     PAGE_SIZE,
     Plan,
 )
 from fanfold_loadtest.errors import CannotRun
-from fanfold_loadtest.graph import read_graph
+from fanfold_loadtest.graph import Graph, read_graph
 from fanfold_server.model import SEQUENCE_BITS
 
 _READERS, _ORDINARY, _CELEBRITIES = 10_000, 100_000, 200
 _ORDINARY_FOLLOWS, _CELEBRITY_FOLLOWS = 170, 30
 _WIDE_READERS, _WIDE_FOLLOWS = 100, 5_000
 _SUBSCRIBERS, _SUBSCRIPTIONS, _POSTS_PER_BROADCASTER = 3_000, 10, 90
-_CROWD, _CROWD_AUTHORS_POSTS = 24_999, 200
 # About 935 pushed posts a reader, so that every timeline is full and has posts past its cap.
 _POSTS_PER_ACCOUNT = 5.5
 _PULLED_SHARE = 0.4
@@ -45,18 +45,23 @@ class _Builder:
         self._users += count
         return range(self._users - count + 1, self._users + 1)
 
-    def some(self, users: range, count: int) -> Numbers:
-        return users.start + self.rng.choice(len(users), min(count, len(users)), replace=False)
+    def some(self, users: Numbers, count: int) -> Numbers:
+        return self.rng.choice(users, min(count, len(users)), replace=False)
 
     def follow(self, user: int, *targets: Numbers) -> None:
         self._follows[user] = np.concatenate(targets, dtype=np.int32)
 
+    def wide_readers(self, ordinary: Numbers, celebrities: Numbers) -> range:
+        readers = self.users(self._plan.scaled(_WIDE_READERS, least=2))
+        for reader in readers:
+            famous = self.some(celebrities, _CELEBRITIES)
+            self.follow(reader, self.some(ordinary, _WIDE_FOLLOWS - len(famous)), famous)
+        return readers
+
     def old_posts(self, authors: Numbers | range, each: int) -> None:
         self._old_posts.append(np.repeat(authors, each))
 
-    def finish(
-        self, ordinary: Numbers | range, celebrities: Numbers | range, cast: Cast
-    ) -> Network:
+    def finish(self, ordinary: Numbers, celebrities: Numbers, cast: Cast) -> Network:
         is_celebrity = np.zeros(self._users + 1, np.bool_)
         is_celebrity[celebrities] = True
         weights = is_celebrity * _CELEBRITY_WEIGHT
@@ -74,39 +79,35 @@ class _Builder:
             followees=np.concatenate(follows),
             positions=(_END_MS - ages_ms) << SEQUENCE_BITS,
             authors=authors,
-            links=Links(authors, is_celebrity, self._plan.linked_share),
+            links=Links(authors, is_celebrity, LINKED_SHARE),
             is_celebrity=is_celebrity,
             posting_shares=shares,
             cast=cast,
         )
 
 
-def generated(plan: Plan, growth: int = 1) -> Network:
+def network_for(workload: str, plan: Plan, growth: int = 1) -> Network:
+    if workload == "generated":
+        return _generated(plan, growth)
+    assert plan.graph
+    return _from_graph(read_graph(plan.graph), plan, growth)
+
+
+def _generated(plan: Plan, growth: int) -> Network:
     """`growth` multiplies the readers, the accounts that they follow, and so the posts."""
     builder = _Builder(plan)
-    ordinary = builder.users(growth * plan.scaled(_ORDINARY, least=1_000))
-    celebrities = builder.users(growth * _CELEBRITIES)
-    cast = Cast(
-        readers=builder.users(growth * plan.scaled(_READERS, least=50)),
-        wide_readers=builder.users(plan.scaled(_WIDE_READERS, least=2)),
-    )
-    for readers, ordinary_follows, celebrity_follows in (
-        (cast.readers, _ORDINARY_FOLLOWS, _CELEBRITY_FOLLOWS),
-        (cast.wide_readers, _WIDE_FOLLOWS - _CELEBRITIES, _CELEBRITIES),
-    ):
-        for reader in readers:
-            builder.follow(
-                reader,
-                builder.some(ordinary, ordinary_follows),
-                builder.some(celebrities, celebrity_follows),
-            )
+    ordinary = np.array(builder.users(growth * plan.scaled(_ORDINARY, least=1_000)))
+    celebrities = np.array(builder.users(growth * _CELEBRITIES))
+    readers = builder.users(growth * plan.scaled(_READERS, least=50))
+    for reader in readers:
+        builder.follow(
+            reader,
+            builder.some(ordinary, _ORDINARY_FOLLOWS),
+            builder.some(celebrities, _CELEBRITY_FOLLOWS),
+        )
+    cast = Cast(readers, builder.wide_readers(ordinary, celebrities))
     for layout in LAYOUTS:
         cast.subscribers[layout], cast.broadcasters[layout] = _subscriptions(builder, plan)
-    cast.crowd, author = builder.users(plan.scaled(_CROWD, least=100)), builder.users(1)
-    cast.crowd_author = author.start
-    builder.old_posts(author, _CROWD_AUTHORS_POSTS)
-    for member in cast.crowd:
-        builder.follow(member, np.array(author))
     return builder.finish(ordinary, celebrities, cast)
 
 
@@ -125,22 +126,32 @@ def _subscriptions(builder: _Builder, plan: Plan) -> tuple[range, range]:
     return subscribers, broadcasters
 
 
-def from_edge_list(plan: Plan, path: Path) -> Network:
-    """The readers are a sample of those whose plain posts alone fill a page."""
-    graph, builder = read_graph(path), _Builder(plan)
+def _from_graph(graph: Graph, plan: Plan, growth: int) -> Network:
+    """`growth` makes that many copies of the graph, with no follows between them."""
     if not graph.follows:
-        raise CannotRun(f"{path} has no follows")
-    names = graph.users()
-    numbers = dict(zip(names, everyone := builder.users(len(names)), strict=True))
-    for name, targets in graph.follows.items():
-        builder.follow(numbers[name], np.array([numbers[target] for target in targets]))
-    famous = [numbers[name] for name in graph.celebrities(CELEBRITY_THRESHOLD)]
-    celebrities = np.array(famous, np.int32)
-    network = builder.finish(np.setdiff1d(everyone, celebrities), celebrities, Cast(readers=()))
-    drawn = builder.some(everyone, 3 * (wanted := plan.scaled(_READERS, least=50))).tolist()
+        raise CannotRun("the graph has no follows")
+    builder, names = _Builder(plan), graph.users()
+    places = {name: place for place, name in enumerate(names)}
+    follows = {
+        places[name]: np.array([places[target] for target in targets])
+        for name, targets in graph.follows.items()
+    }
+    everyone = np.array(builder.users(growth * len(names)))
+    copies = everyone.reshape(growth, len(names))
+    for numbers in copies:
+        for place, targets in follows.items():
+            builder.follow(int(numbers[place]), numbers[targets])
+    famous = [places[name] for name in graph.celebrities(CELEBRITY_THRESHOLD)]
+    celebrities = copies[:, famous].ravel()
+    ordinary = np.setdiff1d(everyone, celebrities)
+    cast = Cast((), builder.wide_readers(ordinary, celebrities))
+    network = builder.finish(ordinary, celebrities, cast)
+
+    # The readers are a sample of those whose plain posts alone fill a page.
     is_plain = network.links.targets == NO_POST
-    readers = [user for user in drawn if is_plain[network.feed_of(user)].sum() >= PAGE_SIZE]
-    if not readers:
-        raise CannotRun(f"nobody in {path} follows enough accounts to fill a page")
-    network.cast.readers = readers[:wanted]
+    drawn = builder.rng.permutation(everyone).tolist()
+    able = (user for user in drawn if is_plain[network.feed_of(user)].sum() >= PAGE_SIZE)
+    cast.readers = list(islice(able, growth * plan.scaled(_READERS, least=50)))
+    if not cast.readers:
+        raise CannotRun("nobody in the graph follows enough accounts to fill a page")
     return network

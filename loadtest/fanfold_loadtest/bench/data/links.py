@@ -11,7 +11,7 @@ Marks = NDArray[np.bool_]
 
 NO_POST = -1
 # A post is recent for this share of the data: an hour of two days.
-_RECENT_SHARE = 1 / 48
+RECENT_SHARE = 1 / 48
 # Of all links, and of the replies. The rest go to ordinary accounts.
 _TO_CELEBRITIES = _SELF_THREADS = 1 / 3
 
@@ -26,7 +26,7 @@ class _Pool:
     """Posts that can be linked to. Among the recent ones, popularity follows Zipf's law."""
 
     def __init__(self, is_member: Marks, rng: np.random.Generator) -> None:
-        self._window = max(1, round(len(is_member) * _RECENT_SHARE))
+        self._window = max(1, round(len(is_member) * RECENT_SHARE))
         self._posts = np.flatnonzero(is_member)
         ranks = rng.integers(1, is_member[-self._window :].sum() + 2, len(self._posts))
         self._bounds = np.concatenate([[0], np.cumsum(1 / ranks)])
@@ -44,7 +44,7 @@ class Links:
 
     def __init__(self, authors: Numbers, is_celebrity: Marks, share: float) -> None:
         # Its own generator, so that who posts when does not depend on the share.
-        self._rng, self.share = np.random.default_rng(2), share
+        self._rng, self._share = np.random.default_rng(2), share
         is_linked, is_repost = self._kinds(len(authors))
         by_celebrity, plain = is_celebrity[authors], np.flatnonzero(~is_linked)
         self._celebrities = _Pool(~is_linked & by_celebrity, self._rng)
@@ -84,7 +84,7 @@ class Links:
     def _kinds(self, count: int) -> tuple[Marks, Marks]:
         """Which are linked, and which of those are reposts."""
         points = self._rng.random(count)
-        return points < self.share, points < self.share / 2
+        return points < self._share, points < self._share / 2
 
     def _targets(
         self, places: Numbers, authors: Numbers, is_linked: Marks, is_repost: Marks

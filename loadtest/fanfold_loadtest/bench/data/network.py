@@ -31,15 +31,13 @@ def text_of(index: int) -> str:
 
 @dataclass
 class Cast:
-    """Who plays which part. Subscribers and the crowd follow nobody whom the readers follow."""
+    """Who plays which part. Subscribers follow nobody whom the readers follow."""
 
     readers: Sequence[int]
     wide_readers: Sequence[int] = ()
     # By timeline layout, since a post reaches the timelines of one layout only.
     subscribers: dict[str, range] = field(default_factory=dict)
     broadcasters: dict[str, range] = field(default_factory=dict)
-    crowd: Sequence[int] = ()
-    crowd_author: int = 0
 
 
 @dataclass
@@ -102,12 +100,6 @@ class Network:
             is_repost=is_repost,
             counts={"reply": int(links.replies[index]), "repost": int(links.reposts[index])},
         )
-
-    def plain_post(self, index: int) -> Post:
-        """As the rivals have it: with a text even if it is a repost, and no links or counts."""
-        position, post_id, author = self.link(index)
-        content, pulled = Content(text_of(index)), bool(self.is_celebrity[author])
-        return Post(position, post_id, author, user_id(author), content, pulled)
 
     def link(self, index: int) -> Link:
         position = int(self.positions[index])

@@ -37,21 +37,23 @@ SELECT format('DROP INDEX %s', indexrelid::regclass), pg_get_indexdef(indexrelid
 FROM large JOIN pg_index ON indrelid = id
 WHERE NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid)
 """
-# The baseline's new posts. It shares Fanfold's users, follows and seeded posts.
-_BASELINE_TABLE = """
-DROP TABLE IF EXISTS baseline_posts;
-CREATE TABLE baseline_posts (
+# The Go service's new posts. It shares Fanfold's users, follows and seeded posts.
+_RIVAL_TABLE = """
+DROP TABLE IF EXISTS rival_posts;
+CREATE TABLE rival_posts (
     position bigint PRIMARY KEY,
     author integer NOT NULL,
     post_id text COLLATE "C" NOT NULL UNIQUE,
-    text text NOT NULL
+    text text NOT NULL,
+    pulled boolean NOT NULL,
+    reply_to bigint,
+    repost_of bigint
 );
-CREATE INDEX ON baseline_posts (author, position)
+CREATE INDEX ON rival_posts (author, position)
 """
-# Seeded follows date from Postgres's epoch, and seeded posts are at revision 0.
+# Seeded posts are at revision 0.
 _UNDO_A_RUN = """
-TRUNCATE fanfold.jobs, fanfold.requests, fanfold.count_deltas, fanfold.hides;
-DELETE FROM fanfold.follows WHERE create_time > '2001-01-01';
+TRUNCATE fanfold.jobs, fanfold.requests, fanfold.count_deltas;
 UPDATE fanfold.follows SET earned = NULL, earn_time = NULL WHERE earned IS NOT NULL;
 UPDATE fanfold.posts AS post SET revision = 0, counts = jsonb_build_object(
     'reply', (SELECT count(*) FROM fanfold.posts WHERE reply_to = post.position AND NOT deleted),
@@ -73,7 +75,7 @@ async def load(connection: Connection, network: Network) -> None:
     else:
         async with connection.transaction():
             await _fill(connection, network)
-    await connection.execute(_BASELINE_TABLE)
+    await connection.execute(_RIVAL_TABLE)
     await connection.execute("VACUUM ANALYZE")
     # Or the load's writes would be flushed during a measure, and counted in it.
     await connection.execute("CHECKPOINT")

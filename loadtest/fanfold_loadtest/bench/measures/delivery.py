@@ -1,10 +1,11 @@
-"""CPU per delivery and per CreatePost, and the memory of timelines that take pushes."""
+"""CPU per delivery and per CreatePost, and the memory of timelines that take pushes.
+
+`fanfold capacity` needs these. Only the generated workload has accounts for them.
+"""
 
 import asyncio
-from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
-from random import Random
 from statistics import mean
 
 import numpy as np
@@ -14,14 +15,13 @@ from fanfold_loadtest.bench.contenders import Contender
 from fanfold_loadtest.bench.cpu import Cost
 from fanfold_loadtest.bench.data.network import user_id
 from fanfold_loadtest.bench.data.warming import Warmer
-from fanfold_loadtest.bench.plan import FOLLOWERS_PER_POST, LAYOUTS
+from fanfold_loadtest.bench.plan import CALLS_IN_FLIGHT, FOLLOWERS_PER_POST, LAYOUTS
 from fanfold_loadtest.bench.results import Results, Turn, interleave
-from fanfold_loadtest.bench.rivals.peer import stream_framework
 from fanfold_loadtest.bench.stores import Stores, stage
 from fanfold_loadtest.errors import CannotRun
 from fanfold_server.model import ENTRY, FLOOR
 
-_BACKLOG_POSTS, _PEER_POSTS = 2_000, 50
+_BACKLOG_POSTS = 2_000
 # The drain is measured between these shares of the backlog, clear of the worker's start and end.
 _FROM_PENDING, _TO_PENDING = 0.85, 0.1
 _POLL_SECONDS = 0.02
@@ -31,30 +31,19 @@ _SAMPLED_TIMELINES = 300
 
 async def measure(stores: Stores, results: Results) -> None:
     cast, post_costs = stores.network.cast, list[Cost]()
+    if not cast.subscribers:
+        return
     for layout in LAYOUTS:
         with stage(f"Warming {len(cast.subscribers[layout]):,} {layout} timelines"):
             async with stores.caches(timeline_layout=layout) as caches:
                 warmer = Warmer(stores.network, caches, stores.settings)
                 await warmer.timelines(cast.subscribers[layout], stores.settings.timeline_cap)
 
-    async with AsyncExitStack() as stack:
-        writer = await stack.enter_async_context(contenders.fanfold(stores, run_workers=False))
+    async with contenders.fanfold(stores, run_workers=False) as writer:
         turns: dict[str, Turn] = {
-            layout: partial(post_then_drain, writer, layout, post_costs) for layout in LAYOUTS
+            layout: partial(_post_then_drain, writer, layout, post_costs) for layout in LAYOUTS
         }
-        peer = None
-        try:
-            peer = await stack.enter_async_context(
-                stream_framework(stores, cast.subscribers[LAYOUTS[0]])
-            )
-            count = stores.plan.scaled(_PEER_POSTS, least=5)
-            authors = Random(0).choices(cast.broadcasters[LAYOUTS[0]], k=count)
-            turns["peer"] = partial(peer.delivery_cost, authors)
-        except CannotRun as error:
-            results.failed["delivery"] = str(error)
         costs = await interleave(turns, stores.plan.rounds)
-        if peer:
-            await peer.check()
 
     for layout in LAYOUTS:
         sizes = await _bytes_per_entry(stores, layout)
@@ -62,19 +51,15 @@ async def measure(stores: Stores, results: Results) -> None:
             await server.check(cast.subscribers[layout])
         results.add_cost(f"delivery_{layout}", costs[layout], process="worker")
         results.add(f"entry_bytes_{layout}", "bytes", mean(sizes))
-        results.add(f"most_entry_bytes_{layout}", "bytes", max(sizes))
     results.add_cost("post", post_costs)
-    if peer:
-        results.add_cost("peer_delivery", costs["peer"], process="worker")
-        for layout in LAYOUTS:
-            results.add_ratio(f"peer_over_delivery_{layout}", costs["peer"], costs[layout])
 
 
-async def post_then_drain(writer: Contender, layout: str, post_costs: list[Cost]) -> Cost:
+async def _post_then_drain(writer: Contender, layout: str, post_costs: list[Cost]) -> Cost:
     stores = writer.stores
     backlog = stores.plan.scaled(_BACKLOG_POSTS, least=400)
     authors = np.random.default_rng().choice(stores.network.cast.broadcasters[layout], backlog)
-    post_costs.append(await writer.cost(calls.mixed_posts(stores.network, authors)))
+    posts = list(calls.mixed_posts(stores.network, authors))
+    post_costs.append((await writer.cost(posts, CALLS_IN_FLIGHT))[0])
     # Taken before the worker connects, so that every other backend is left out.
     others = await stores.meter(writer.pid, application="a worker")
     async with contenders.fanfold_worker(stores, timeline_layout=layout) as worker:

@@ -5,10 +5,11 @@ from random import Random
 from statistics import mean
 
 from fanfold.v1.feed_pb2 import FeedItem
-from fanfold_loadtest.bench import calls, contenders, truth
+from fanfold_loadtest.bench import calls, contenders, drivers, truth
 from fanfold_loadtest.bench.contenders import Contender
 from fanfold_loadtest.bench.data.network import user_id
 from fanfold_loadtest.bench.data.warming import Warmer
+from fanfold_loadtest.bench.drivers import Reads
 from fanfold_loadtest.bench.results import Results, interleave
 from fanfold_loadtest.bench.stores import Stores, stage
 
@@ -22,10 +23,10 @@ async def measure(stores: Stores, results: Results) -> None:
         with stage(f"Giving {len(readers):,} readers affinities and impressions"):
             await Warmer(stores.network, caches, stores.settings).tastes(readers)
         try:
-            async with contenders.fanfold(stores) as server:
+            async with contenders.fanfold(stores) as server, drivers.go_driver(server) as stub:
                 turns = {
-                    "chronological": partial(server.page_cost, readers),
-                    "ranked": partial(server.page_cost, readers, ranked=True),
+                    "chronological": partial(drivers.page_cost, stub, Reads(readers)),
+                    "ranked": partial(drivers.page_cost, stub, Reads(readers, ranked=True)),
                 }
                 costs = await interleave(turns, stores.plan.rounds)
                 await server.settle()
@@ -38,13 +39,13 @@ async def measure(stores: Stores, results: Results) -> None:
     results.add("ranked_from_later_pages", "%", 100 * mean(moved))
     results.add("ranked_scroll_bytes", "bytes", mean(sizes))
     results.add_cost("ranked_page", costs["ranked"])
-    results.add_ratio("ranked_over_usual_page", costs["ranked"], costs["chronological"])
+    results.add_ratio("ranked_over_usual", costs["ranked"], costs["chronological"])
 
 
 async def _check(server: Contender, reader: int) -> float:
     """Returns the share of the page that a chronological first page does not have."""
     size = server.stores.settings.rank_candidates
-    candidates, _ = await truth.true_page(server.stores, "fanfold", reader, size=size)
+    candidates, _ = await truth.true_page(server.stores, reader, size=size)
     newest = [(item.original or item.post).post_id for item in candidates]
     shown = list(map(_subject, (await server.feed(calls.page(reader, ranked=True))).items))
     if len(set(shown).intersection(newest)) < len(shown):

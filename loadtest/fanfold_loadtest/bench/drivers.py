@@ -1,0 +1,132 @@
+"""Sends first-page reads to a server: from Go, or through the async Python client."""
+
+import asyncio
+import base64
+import json
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from random import Random
+from typing import Any, NamedTuple
+
+from fanfold import AsyncClient
+from fanfold.v1.feed_pb2 import GetHomeFeedResponse
+from fanfold_loadtest.bench import contenders, go_programs, truth
+from fanfold_loadtest.bench.children import Child, child
+from fanfold_loadtest.bench.contenders import Contender
+from fanfold_loadtest.bench.cpu import Cost
+from fanfold_loadtest.bench.data.network import user_id
+from fanfold_loadtest.bench.plan import CALLS_IN_FLIGHT, PAGE_SIZE
+from fanfold_loadtest.errors import CannotRun
+
+# A whole lifetime of a post cache, so that its hit rate does not depend on what ran before.
+_TURN_SECONDS = 5
+_UNCACHED_TURN_SECONDS = 2
+
+
+class Reads(NamedTuple):
+    """Each call is for readers drawn at random from these."""
+
+    readers: Sequence[int]
+    callers: int = CALLS_IN_FLIGHT
+    # 0 for GetHomeFeed, and otherwise the size of a BatchGetHomeFeeds.
+    batch_size: int = 0
+    ranked: bool = False
+
+
+@dataclass
+class GoDriver:
+    """The program in go/driver."""
+
+    server: Contender
+    process: Child
+
+    async def closed_loop(self, reads: Reads, seconds: float) -> int:
+        """Returns how many pages were read."""
+        return int(_faultless(await self.order(reads, seconds=seconds))["pages"])
+
+    async def first_pages(self, reads: Reads, readers: Sequence[int]) -> list[GetHomeFeedResponse]:
+        outcome = _faultless(await self.order(reads._replace(readers=readers, callers=0)))
+        return [GetHomeFeedResponse.FromString(base64.b64decode(it)) for it in outcome["feeds"]]
+
+    async def order(self, reads: Reads, **more: float) -> dict[str, Any]:
+        names = list(map(user_id, reads.readers))
+        order = reads._asdict() | {"readers": names, "page_size": PAGE_SIZE} | more
+        self.process.write_line(json.dumps(order))
+        return dict(json.loads(await self.process.read_line()))
+
+
+def _faultless(outcome: dict[str, Any]) -> dict[str, Any]:
+    if outcome["wrong_page"]:
+        raise truth.WrongPage(outcome["wrong_page"])
+    if outcome["failure"]:
+        raise CannotRun(f"a read failed: {outcome['failure']}")
+    return outcome
+
+
+@dataclass
+class PythonDriver:
+    """Single chronological reads through the async client, from the benchmark's own process."""
+
+    server: Contender
+    client: AsyncClient
+
+    async def closed_loop(self, reads: Reads, seconds: float) -> int:
+        end, rng = time.monotonic() + seconds, Random()
+
+        async def caller() -> int:
+            pages = 0
+            while time.monotonic() < end:
+                truth.require_full(await self._read(rng.choice(reads.readers)))
+                pages += 1
+            return pages
+
+        return sum(await asyncio.gather(*(caller() for _ in range(reads.callers))))
+
+    async def first_pages(self, reads: Reads, readers: Sequence[int]) -> list[GetHomeFeedResponse]:
+        return await asyncio.gather(*map(self._read, readers))
+
+    async def _read(self, reader: int) -> GetHomeFeedResponse:
+        return await self.client.get_home_feed(user_id(reader), page_size=PAGE_SIZE)
+
+
+Driver = GoDriver | PythonDriver
+
+
+@asynccontextmanager
+async def go_driver(server: Contender, client: bool = False) -> AsyncIterator[GoDriver]:
+    """It calls through a generated stub or, with `client`, through Fanfold's Go client."""
+    plan = server.stores.plan
+    program = go_programs.built(plan.work_dir) / "driver"
+    command = [str(program), f"-address={server.address}", f"-client={client}"]
+    env = contenders.environment(server.stores)
+    async with child(command, plan.reports / "bench-driver.log", env) as process:
+        yield GoDriver(server, process)
+
+
+@asynccontextmanager
+async def python_driver(server: Contender) -> AsyncIterator[PythonDriver]:
+    async with AsyncClient(server.address, token=contenders.KEY) as client:
+        yield PythonDriver(server, client)
+
+
+async def page_cost(driver: Driver, reads: Reads) -> Cost:
+    """One turn: CPU for each page, with the live stream's cost included."""
+    server = driver.server
+    seconds = _TURN_SECONDS if server.name in ("fanfold", "tuned") else _UNCACHED_TURN_SECONDS
+    meter = await server.meter()
+    before = meter.read()
+    async with server.live_stream():
+        pages = await driver.closed_loop(reads, server.stores.plan.seconds(seconds))
+    cost = meter.read().each(before, pages)
+    if server.name != "floor":
+        # Or the last fan-outs would run in the next contender's turn.
+        await server.settle()
+    return cost
+
+
+async def check(driver: Driver, reads: Reads) -> float:
+    """`Contender.check`, of pages that are read in the same way as the measured ones."""
+    return await driver.server.check(reads.readers, partial(driver.first_pages, reads))

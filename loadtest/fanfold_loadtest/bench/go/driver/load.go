@@ -1,0 +1,144 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	pb "fanfold/clients/go/fanfoldv1"
+
+	"google.golang.org/protobuf/proto"
+)
+
+const closedLoopTimeout, openLoopTimeout = 30 * time.Second, time.Second
+
+// load carries out one order.
+type load struct {
+	order
+	feeds   pb.FeedServiceClient
+	calls   sync.WaitGroup
+	mutex   sync.Mutex
+	outcome outcome
+}
+
+func (l *load) run(ctx context.Context) outcome {
+	switch {
+	case l.Callers > 0:
+		l.closedLoop(ctx)
+	case l.Rate > 0:
+		l.openLoop(ctx)
+	default:
+		l.eachReader(ctx)
+	}
+	return l.outcome
+}
+
+// closedLoop has each caller make its next call as soon as its last is answered.
+func (l *load) closedLoop(ctx context.Context) {
+	end := time.Now().Add(duration(l.Seconds))
+	for range l.Callers {
+		l.calls.Go(func() {
+			for time.Now().Before(end) {
+				l.record(l.read(ctx, time.Now().Add(closedLoopTimeout), l.randomReaders()))
+			}
+		})
+	}
+	l.calls.Wait()
+}
+
+// openLoop starts calls at Poisson arrivals, whether or not the server keeps up, and times each
+// from when it was due. Calls that are due during the warm-up are not counted.
+func (l *load) openLoop(ctx context.Context) {
+	var latencies []time.Duration
+	due := time.Now()
+	countedFrom := due.Add(duration(l.WarmUpSeconds))
+	end := countedFrom.Add(duration(l.Seconds))
+	for ; due.Before(end); due = due.Add(duration(rand.ExpFloat64() / l.Rate)) {
+		time.Sleep(time.Until(due))
+		due := due
+		l.calls.Go(func() {
+			feeds, err := l.read(ctx, due.Add(openLoopTimeout), l.randomReaders())
+			if latency := time.Since(due); !due.Before(countedFrom) {
+				l.record(feeds, err)
+				l.mutex.Lock()
+				latencies = append(latencies, latency)
+				l.mutex.Unlock()
+			}
+		})
+	}
+	l.calls.Wait()
+	if slices.Sort(latencies); len(latencies) > 0 {
+		l.outcome.P99Ms = 1000 * latencies[len(latencies)*99/100].Seconds()
+	}
+}
+
+// eachReader reads all the pages at once, so that they are batched as they are under load.
+func (l *load) eachReader(ctx context.Context) {
+	l.outcome.Feeds = make([][]byte, len(l.Readers))
+	size := max(l.BatchSize, 1)
+	for start := 0; start < len(l.Readers); start += size {
+		l.calls.Go(func() {
+			readers := l.Readers[start:min(start+size, len(l.Readers))]
+			feeds, err := l.read(ctx, time.Now().Add(closedLoopTimeout), readers)
+			l.record(feeds, err)
+			for i, feed := range feeds {
+				l.outcome.Feeds[start+i], _ = proto.Marshal(feed) // It has just been parsed.
+			}
+		})
+	}
+	l.calls.Wait()
+}
+
+func (l *load) randomReaders() []string {
+	readers := make([]string, max(l.BatchSize, 1))
+	for i := range readers {
+		readers[i] = l.Readers[rand.IntN(len(l.Readers))]
+	}
+	return readers
+}
+
+// read makes one call. In a batch, a reader whose read failed has a nil page.
+func (l *load) read(ctx context.Context, deadline time.Time, readers []string) ([]*pb.GetHomeFeedResponse, error) {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	requests := make([]*pb.GetHomeFeedRequest, len(readers))
+	for i, reader := range readers {
+		requests[i] = &pb.GetHomeFeedRequest{UserId: reader, PageSize: l.PageSize}
+		if l.Ranked {
+			requests[i].Order = pb.FeedOrder_FEED_ORDER_RANKED
+		}
+	}
+	if l.BatchSize == 0 {
+		feed, err := l.feeds.GetHomeFeed(ctx, requests[0])
+		return []*pb.GetHomeFeedResponse{feed}, err
+	}
+	reply, err := l.feeds.BatchGetHomeFeeds(ctx, &pb.BatchGetHomeFeedsRequest{Requests: requests})
+	feeds := make([]*pb.GetHomeFeedResponse, len(readers))
+	for i, result := range reply.GetResults() {
+		feeds[i] = result.GetFeed()
+	}
+	return feeds, err
+}
+
+// record counts only whole pages, since a short or degraded one is less work.
+func (l *load) record(feeds []*pb.GetHomeFeedResponse, err error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if err != nil {
+		l.outcome.Failure = cmp.Or(l.outcome.Failure, err.Error())
+		return
+	}
+	for _, feed := range feeds {
+		if items, degraded := len(feed.GetItems()), feed.GetDegraded(); items == int(l.PageSize) && len(degraded) == 0 {
+			l.outcome.Pages++
+		} else if l.outcome.WrongPage == "" {
+			l.outcome.WrongPage = fmt.Sprintf("a page has %d items, degraded: %v", items, degraded)
+		}
+	}
+}
+
+func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }

@@ -1,0 +1,72 @@
+// Command driver reads home feeds from one server, through Fanfold's Go client or a generated stub.
+// Each line of its input is an order in JSON, and it prints a line for each. See drivers.py.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"io"
+	"log"
+	"os"
+	"runtime/debug"
+
+	fanfold "fanfold/clients/go"
+	pb "fanfold/clients/go/fanfoldv1"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
+)
+
+// order asks for a closed loop if it has Callers, for an open loop if it has a Rate, and otherwise
+// for each reader's page.
+type order struct {
+	Readers       []string `json:"readers"`
+	PageSize      int32    `json:"page_size"`
+	BatchSize     int      `json:"batch_size"`
+	Ranked        bool     `json:"ranked"`
+	Callers       int      `json:"callers"`
+	Rate          float64  `json:"rate"`
+	Seconds       float64  `json:"seconds"`
+	WarmUpSeconds float64  `json:"warm_up_seconds"`
+}
+
+type outcome struct {
+	Pages int     `json:"pages"`
+	P99Ms float64 `json:"p99_ms"`
+	// The first call that failed, and the first page that was short or degraded.
+	Failure   string   `json:"failure"`
+	WrongPage string   `json:"wrong_page"`
+	Feeds     [][]byte `json:"feeds"`
+}
+
+func main() {
+	address := flag.String("address", "", "the server's HOST:PORT")
+	useClient := flag.Bool("client", false, "use Fanfold's client at its defaults, and not a stub")
+	flag.Parse()
+	// The driver shares the machine, so it should take as little from the server as it can.
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(512 << 20)
+
+	ctx, key := context.Background(), os.Getenv("FANFOLD_READ_KEYS")
+	var feeds pb.FeedServiceClient
+	var err error
+	if *useClient {
+		feeds, err = fanfold.New(fanfold.Config{Address: *address, Token: key})
+	} else {
+		var conn *grpc.ClientConn
+		conn, err = grpc.NewClient(*address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+		feeds = pb.NewFeedServiceClient(conn)
+		ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+key)
+	}
+	for orders := json.NewDecoder(os.Stdin); err == nil; {
+		load := &load{feeds: feeds}
+		if err = orders.Decode(&load.order); err == nil {
+			err = json.NewEncoder(os.Stdout).Encode(load.run(ctx))
+		}
+	}
+	if err != io.EOF {
+		log.Fatal(err)
+	}
+}

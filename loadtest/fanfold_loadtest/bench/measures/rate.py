@@ -1,0 +1,90 @@
+"""The highest rate of reads that Fanfold and the tuned Go service each answer in good time."""
+
+import math
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import NamedTuple
+
+from fanfold_loadtest.bench import contenders, drivers
+from fanfold_loadtest.bench.drivers import GoDriver, Reads
+from fanfold_loadtest.bench.plan import CALLERS, P99_OBJECTIVE_MS
+from fanfold_loadtest.bench.results import Results
+from fanfold_loadtest.bench.stores import Stores
+
+_PROBE_SECONDS, _WARM_UP_SECONDS, _STEP_SECONDS = 2, 1, 3
+# The search ends when the rates that held and failed are this close, or after this many rates.
+_PRECISION = 1.05
+_MOST_RATES = 8
+_CLIMB = 1.3
+# A step is too short for a growing lag to reach its objective of 5 s, so it must end nearly level.
+_MOST_LAG_SECONDS = 0.5
+
+
+class Step(NamedTuple):
+    rate: float
+    p99_ms: float
+    # The first call that failed, or page that was short or degraded.
+    fault: str = ""
+    lag_seconds: float = 0
+
+    @property
+    def holds(self) -> bool:
+        is_quick = self.p99_ms < P99_OBJECTIVE_MS and self.lag_seconds < _MOST_LAG_SECONDS
+        return is_quick and not self.fault
+
+
+async def measure(stores: Stores, results: Results) -> None:
+    await contenders.warm_fanfold(stores)
+    reads, rates = Reads(stores.network.cast.readers, CALLERS), {}
+    for start in (contenders.fanfold, partial(contenders.rival, name="tuned")):
+        async with (
+            start(stores) as server,
+            drivers.go_driver(server, client=server.name == "fanfold") as driver,
+        ):
+            seconds = stores.plan.seconds(_PROBE_SECONDS)
+            reach = await driver.closed_loop(reads, seconds) / seconds
+            most_rates = stores.plan.scaled(_MOST_RATES, least=2)
+            steps = await search(partial(_step, driver), reach, most_rates)
+            await drivers.check(driver, reads)
+        results.rate_steps[server.name] = [step._asdict() for step in steps]
+        rates[server.name] = max((step.rate for step in steps if step.holds), default=0)
+        results.add(f"{server.name}_rate", "reads/s", rates[server.name])
+    if rates["tuned"]:
+        results.add("rate_over_tuned", "x", rates["fanfold"] / rates["tuned"])
+
+
+async def search(
+    take: Callable[[float], Awaitable[Step]], rate: float, most_rates: int
+) -> list[Step]:
+    """Climbs from `rate` until one fails, and then halves the gap. Returns every step taken."""
+    steps, held, failed = list[Step](), 0.0, math.inf
+    for _ in range(most_rates):
+        steps.append(await take(rate))
+        if not steps[-1].holds:
+            # A second try, so that one hiccup of the machine does not decide the result.
+            steps.append(await take(rate))
+        held, failed = (rate, failed) if steps[-1].holds else (held, rate)
+        if failed <= held * _PRECISION:
+            break
+        rate = held * _CLIMB if failed == math.inf else (held + failed) / 2
+    return steps
+
+
+async def _step(driver: GoDriver, rate: float) -> Step:
+    server, plan = driver.server, driver.server.stores.plan
+    await server.settle()
+    async with server.live_stream():
+        outcome = await driver.order(
+            Reads(server.stores.network.cast.readers, callers=0),
+            rate=rate,
+            seconds=plan.seconds(_STEP_SECONDS),
+            warm_up_seconds=plan.seconds(_WARM_UP_SECONDS),
+        )
+    levels = (await server.status()).service_levels
+    lag = max((level.value for level in levels if level.name == "fanout_lag"), default=0)
+    step = Step(rate, outcome["p99_ms"], outcome["failure"] or outcome["wrong_page"], lag)
+    verdict = "holds" if step.holds else f"fails {step.fault}"
+    print(
+        f"  {server.name} at {rate:,.0f} reads/s: p99 {step.p99_ms:.0f} ms, {verdict}", flush=True
+    )
+    return step

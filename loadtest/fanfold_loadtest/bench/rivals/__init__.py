@@ -1,1 +1,0 @@
-"""What Fanfold is compared with."""
