@@ -17,7 +17,7 @@ from fanfold_loadtest.bench.run import recorded
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.graph import generate_edges, write_edges
 
-PAGE = [truth.Item(truth.Shown(f"post-{number}", "author", "text")) for number in range(PAGE_SIZE)]
+PAGE = [truth.Item(f"post-{number}", "author", "text") for number in range(PAGE_SIZE)]
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def written(plan):
         PAGE[:-1],
         PAGE[::-1],
         [PAGE[0], *PAGE[:-1]],
-        [PAGE[0]._replace(original=PAGE[1].post), *PAGE[1:]],
+        [PAGE[0]._replace(original_id=PAGE[1].post_id), *PAGE[1:]],
     ],
     ids=["short", "reordered", "repeated", "altered"],
 )

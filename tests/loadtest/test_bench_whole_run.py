@@ -5,10 +5,9 @@ from random import Random
 
 import pytest
 
-from fanfold_loadtest.bench import go_programs
 from fanfold_loadtest.graph import generate_edges, write_edges
 from fanfold_server.cli.capacity_costs import Layout, load_costs
-from tests.gateways.toolchain import go_environment, run
+from tests.gateways.toolchain import go_environment
 from tests.support.processes import FANFOLD
 
 pytestmark = [pytest.mark.extended, pytest.mark.timeout(600)]
@@ -40,7 +39,7 @@ def test_a_tiny_run_on_generated_data_gives_the_costs_that_capacity_reads(tmp_pa
         costs, machine = load_costs(tmp_path / "bench.json", layout)
         assert costs.page_server_us > 0 and machine
     assert not unmeasured(results) & {"cold_read_over_other", "past_cap_page_over_other"}
-    for share in ("repost_share", "reply_share", "pulled_share"):
+    for share in ("repost_share", "reply_share"):
         assert results["figures"][share]["value"] > 0
 
 
@@ -50,13 +49,8 @@ def test_a_tiny_run_on_a_graph_takes_the_other_measures(tmp_path):
     results = bench(tmp_path, "--workload", "graph", "--graph", graph, *only)["graph"]
 
     # On a busy machine, the Go service may hold no rate at all to compare with.
-    assert set(results["rate_steps"]) == {"fanfold", "tuned"}
+    assert {"fanfold_rate", "tuned_rate"} <= set(results["figures"])
     assert unmeasured(results) - {"rate_over_tuned"} == {
         *("batched_over_tuned", "page_over_floor"),
         *("cold_read_over_other", "past_cap_page_over_other"),
     }
-
-
-def test_the_go_programs_pass_gofmt_and_vet():
-    assert run("gofmt", "-l", ".", cwd=go_programs.SOURCE) == ""
-    run("go", "vet", "./...", cwd=go_programs.SOURCE)

@@ -23,12 +23,8 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 @app.command()
 def main(
-    only: Annotated[str, Option(metavar="NAME,...", help="The measures to take.")] = ",".join(
-        NAMES
-    ),
-    workload: Annotated[
-        str, Option(metavar="NAME,...", help="The data to take them on.")
-    ] = ",".join(WORKLOADS),
+    only: Annotated[str, Option(metavar="NAME,...", help="The measures to take.")] = "all",
+    workload: Annotated[str, Option(metavar="NAME,...", help="The data to use.")] = "all",
     scale: Annotated[float, Option(min=0, max=1, help="Shrinks the data and the time.")] = 1,
     rounds: Annotated[int, Option(min=1, max=100, help="Turns that each contender takes.")] = 3,
     graph: Annotated[
@@ -65,7 +61,7 @@ def main(
 
 
 def _chosen(listed: str, known: Sequence[str], option: str) -> list[str]:
-    names = {name.strip() for name in listed.split(",")}
+    names = set(known) if listed == "all" else {name.strip() for name in listed.split(",")}
     if not names <= set(known):
         raise typer.BadParameter(f"choose from {', '.join(known)}", param_hint=option)
     return [name for name in known if name in names]

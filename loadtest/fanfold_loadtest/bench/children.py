@@ -1,10 +1,10 @@
 """Starts the processes under test, and stops them."""
 
 import asyncio
-import subprocess
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 from fanfold_loadtest.errors import CannotRun
 
@@ -13,7 +13,7 @@ _STOP_SECONDS = 30
 
 
 class Child:
-    def __init__(self, process: subprocess.Popen[str], log: Path) -> None:
+    def __init__(self, process: Popen[str], log: Path) -> None:
         self.pid = process.pid
         self._process = process
         self._log = log
@@ -34,7 +34,10 @@ class Child:
 async def child(
     command: Sequence[str | Path], log: Path, env: Mapping[str, str] | None = None
 ) -> AsyncIterator[Child]:
-    with _start(command, log, env) as process:
+    with (
+        log.open("a") as errors,
+        Popen(command, env=env, stdin=PIPE, stdout=PIPE, stderr=errors, text=True) as process,  # noqa: ASYNC220
+    ):
         try:
             yield Child(process, log)
         finally:
@@ -43,11 +46,3 @@ async def child(
                 await asyncio.to_thread(process.wait, _STOP_SECONDS)
             finally:
                 process.kill()
-
-
-def _start(
-    command: Sequence[str | Path], log: Path, env: Mapping[str, str] | None
-) -> subprocess.Popen[str]:
-    pipe = subprocess.PIPE
-    with log.open("a") as errors:
-        return subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, stderr=errors, text=True)

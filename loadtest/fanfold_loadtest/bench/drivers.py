@@ -26,14 +26,32 @@ _TURN_SECONDS = 5
 _UNCACHED_TURN_SECONDS = 2
 
 
-class Reads(NamedTuple):
-    """Each call is for readers drawn at random from these."""
+class Load(NamedTuple):
+    """A way of reading first pages. Each call is for readers drawn at random."""
 
+    driver: "GoDriver | PythonDriver"
     readers: Sequence[int]
     callers: int = CALLS_IN_FLIGHT
     # 0 for GetHomeFeed, and otherwise the size of a BatchGetHomeFeeds.
     batch_size: int = 0
     ranked: bool = False
+
+    async def page_cost(self) -> Cost:
+        """One turn: CPU for each page, with the live stream's cost included."""
+        server = self.driver.server
+        seconds = _TURN_SECONDS if server.name in ("fanfold", "tuned") else _UNCACHED_TURN_SECONDS
+        meter = await server.meter()
+        before = meter.read()
+        async with server.live_stream():
+            pages = await self.driver.closed_loop(self, server.stores.plan.seconds(seconds))
+        cost = meter.read().each(before, pages)
+        # Or the last fan-outs would run in the next contender's turn.
+        await server.settle()
+        return cost
+
+    async def check(self) -> None:
+        """The checked pages are read in the same way as the measured ones."""
+        await self.driver.server.check(self.readers, partial(self.driver.first_pages, self))
 
 
 @dataclass
@@ -43,26 +61,26 @@ class GoDriver:
     server: Contender
     process: Child
 
-    async def closed_loop(self, reads: Reads, seconds: float) -> int:
+    async def closed_loop(self, load: Load, seconds: float) -> int:
         """Returns how many pages were read."""
-        return int(_faultless(await self.order(reads, seconds=seconds))["pages"])
+        return int(_faultless(await self.order(load, seconds=seconds))["Pages"])
 
-    async def first_pages(self, reads: Reads, readers: Sequence[int]) -> list[GetHomeFeedResponse]:
-        outcome = _faultless(await self.order(reads._replace(readers=readers, callers=0)))
-        return [GetHomeFeedResponse.FromString(base64.b64decode(it)) for it in outcome["feeds"]]
+    async def first_pages(self, load: Load, readers: Sequence[int]) -> list[GetHomeFeedResponse]:
+        outcome = _faultless(await self.order(load._replace(readers=readers, callers=0)))
+        return [GetHomeFeedResponse.FromString(base64.b64decode(it)) for it in outcome["Feeds"]]
 
-    async def order(self, reads: Reads, **more: float) -> dict[str, Any]:
-        names = list(map(user_id, reads.readers))
-        order = reads._asdict() | {"readers": names, "page_size": PAGE_SIZE} | more
+    async def order(self, load: Load, **more: float) -> dict[str, Any]:
+        order = {"readers": list(map(user_id, load.readers)), "callers": load.callers, **more}
+        order |= {"pageSize": PAGE_SIZE, "batchSize": load.batch_size, "ranked": load.ranked}
         self.process.write_line(json.dumps(order))
         return dict(json.loads(await self.process.read_line()))
 
 
 def _faultless(outcome: dict[str, Any]) -> dict[str, Any]:
-    if outcome["wrong_page"]:
-        raise truth.WrongPage(outcome["wrong_page"])
-    if outcome["failure"]:
-        raise CannotRun(f"a read failed: {outcome['failure']}")
+    if outcome["WrongPage"]:
+        raise truth.WrongPage(outcome["WrongPage"])
+    if outcome["Failure"]:
+        raise CannotRun(f"a read failed: {outcome['Failure']}")
     return outcome
 
 
@@ -73,26 +91,23 @@ class PythonDriver:
     server: Contender
     client: AsyncClient
 
-    async def closed_loop(self, reads: Reads, seconds: float) -> int:
+    async def closed_loop(self, load: Load, seconds: float) -> int:
         end, rng = time.monotonic() + seconds, Random()
 
         async def caller() -> int:
             pages = 0
             while time.monotonic() < end:
-                truth.require_full(await self._read(rng.choice(reads.readers)))
+                truth.require_full(await self._read(rng.choice(load.readers)))
                 pages += 1
             return pages
 
-        return sum(await asyncio.gather(*(caller() for _ in range(reads.callers))))
+        return sum(await asyncio.gather(*(caller() for _ in range(load.callers))))
 
-    async def first_pages(self, reads: Reads, readers: Sequence[int]) -> list[GetHomeFeedResponse]:
+    async def first_pages(self, load: Load, readers: Sequence[int]) -> list[GetHomeFeedResponse]:
         return await asyncio.gather(*map(self._read, readers))
 
     async def _read(self, reader: int) -> GetHomeFeedResponse:
         return await self.client.get_home_feed(user_id(reader), page_size=PAGE_SIZE)
-
-
-Driver = GoDriver | PythonDriver
 
 
 @asynccontextmanager
@@ -104,29 +119,3 @@ async def go_driver(server: Contender, client: bool = False) -> AsyncIterator[Go
     env = contenders.environment(server.stores)
     async with child(command, plan.reports / "bench-driver.log", env) as process:
         yield GoDriver(server, process)
-
-
-@asynccontextmanager
-async def python_driver(server: Contender) -> AsyncIterator[PythonDriver]:
-    async with AsyncClient(server.address, token=contenders.KEY) as client:
-        yield PythonDriver(server, client)
-
-
-async def page_cost(driver: Driver, reads: Reads) -> Cost:
-    """One turn: CPU for each page, with the live stream's cost included."""
-    server = driver.server
-    seconds = _TURN_SECONDS if server.name in ("fanfold", "tuned") else _UNCACHED_TURN_SECONDS
-    meter = await server.meter()
-    before = meter.read()
-    async with server.live_stream():
-        pages = await driver.closed_loop(reads, server.stores.plan.seconds(seconds))
-    cost = meter.read().each(before, pages)
-    if server.name != "floor":
-        # Or the last fan-outs would run in the next contender's turn.
-        await server.settle()
-    return cost
-
-
-async def check(driver: Driver, reads: Reads) -> float:
-    """`Contender.check`, of pages that are read in the same way as the measured ones."""
-    return await driver.server.check(reads.readers, partial(driver.first_pages, reads))

@@ -20,7 +20,3 @@ def built(work_dir: Path) -> Path:
     if done.returncode:
         raise CannotRun(f"the Go programs did not build:\n{done.stderr}")
     return work_dir / "bin"
-
-
-def version() -> str:
-    return subprocess.check_output(["go", "env", "GOVERSION"], cwd=SOURCE, text=True).strip()

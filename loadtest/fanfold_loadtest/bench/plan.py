@@ -10,6 +10,7 @@ BATCH_SIZE = 16
 CALLS_IN_FLIGHT = 32
 # For Fanfold's clients, and for the Go service that they are compared with.
 CALLERS = 64
+CHECKED_READERS = 3 * BATCH_SIZE
 LIVE_POSTS_PER_SECOND = 10
 # Of all posts: reposts and replies, in equal parts.
 LINKED_SHARE = 0.2

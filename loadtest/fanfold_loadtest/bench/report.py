@@ -52,13 +52,6 @@ def _table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
 
 
-def _figure_table(run: Run) -> str:
-    columns = [results.data | results.figures for results in run.workloads.values()]
-    names = dict.fromkeys(name for column in columns for name in column)
-    rows = ([f"`{name}`", *(column.get(name, "") for column in columns)] for name in names)
-    return _table(["Figure", *run.workloads], rows)
-
-
 def write(run: Run, plan: Plan) -> None:
     generated = run.workloads.get("generated", Results()).figures
     summary = {
@@ -76,11 +69,14 @@ def write(run: Run, plan: Plan) -> None:
         },
     }
     (plan.reports / "bench.json").write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
+    columns = [results.data | results.figures for results in run.workloads.values()]
+    names = dict.fromkeys(name for column in columns for name in column)
+    figures = ([f"`{name}`", *(column.get(name, "") for column in columns)] for name in names)
     parts = [
         f"# Benchmark at scale {plan.scale:g}",
         f"Each result is the median of {plan.rounds} rounds, with the lowest and the highest.",
         target_table(run),
-        _figure_table(run),
+        _table(["Figure", *run.workloads], figures),
         _table(["Machine", ""], run.machine.items()),
     ]
     (plan.reports / "bench.md").write_text("\n\n".join(parts) + "\n", "utf-8")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fanfold_loadtest.bench.cpu import Cost
 
@@ -29,8 +29,6 @@ class Results:
     """Of one workload."""
 
     figures: dict[str, Figure] = field(default_factory=dict)
-    # Each contender's steps in the search for its highest rate.
-    rate_steps: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     data: dict[str, int] = field(default_factory=dict)
     # By measure, the reason.
     skipped: dict[str, str] = field(default_factory=dict)

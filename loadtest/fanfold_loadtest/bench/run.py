@@ -1,12 +1,13 @@
 """Takes the measures in turn. One that fails costs only its own figures."""
 
+import subprocess
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fanfold_loadtest.bench import go_programs, machine, report
+from fanfold_loadtest.bench import contenders, go_programs, machine, report
 from fanfold_loadtest.bench.data.generate import network_for
-from fanfold_loadtest.bench.measures import cold, delivery, pages, ranked, rate, tenfold, wide
+from fanfold_loadtest.bench.measures import cold, delivery, pages, rate, variants
 from fanfold_loadtest.bench.plan import Plan
 from fanfold_loadtest.bench.results import Results, Run
 from fanfold_loadtest.bench.stores import open_stores, stage
@@ -18,9 +19,9 @@ from fanfold_server.errors import SetupError
 _MEASURES = {
     ("page", "batch", "clients"): pages.measure,
     ("rate",): rate.measure,
-    ("ranked",): ranked.measure,
-    ("wide",): wide.measure,
-    ("tenfold",): tenfold.measure,
+    ("ranked",): variants.ranked,
+    ("wide",): variants.wide,
+    ("tenfold",): variants.tenfold,
     # After the other reads, since the other version may leave timelines of another layout.
     ("cold",): cold.measure,
     ("delivery",): delivery.measure,
@@ -48,25 +49,23 @@ def recorded(name: str, workload: str, run: Run, plan: Plan) -> Iterator[None]:
     except WrongPage as error:
         results.wrong_pages[name] = str(error)
         print(f"  WRONG PAGE: {error}", flush=True)
-    except (CannotRun, SetupError) as error:
-        results.failed[name] = str(error)
-        print(f"  failed: {error}", flush=True)
     except Exception as error:
-        results.failed[name] = repr(error)
-        traceback.print_exc()
+        is_explained = isinstance(error, CannotRun | SetupError)
+        results.failed[name] = str(error) if is_explained else repr(error)
+        print(f"  failed: {error if is_explained else traceback.format_exc()}", flush=True)
     finally:
         report.write(run, plan)
 
 
 async def _take_on(workload: str, run: Run, plan: Plan) -> None:
-    with stage("Building the Go programs"):
-        go_programs.built(plan.work_dir)
+    go_programs.built(plan.work_dir)
     network, results = network_for(workload, plan), run.workloads[workload]
     results.data = network.counts()
     async with open_stores(plan, workload, network) as stores:
         run.machine["postgres_server"] = await stores.postgres.fetchval("SHOW server_version")
         run.machine["redis_server"] = (await stores.redis.info("server"))["redis_version"]
-        run.machine["go"] = go_programs.version()
+        run.machine["go"] = subprocess.getoutput("go env GOVERSION")
+        await contenders.warm_fanfold(stores)
         for names, measure in _MEASURES.items():
             if asked := ", ".join(name for name in names if name in plan.measures):
                 with stage(f"Measuring {asked}"), recorded(asked, workload, run, plan):

@@ -3,7 +3,7 @@
 import time
 from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import asyncpg
@@ -39,8 +39,7 @@ class Stores:
     redis: Redis
     postgres_pid: int
     redis_pid: int
-    # The contenders whose readers are in Redis already.
-    warmed: set[str] = field(default_factory=set)
+    rival_is_warm: bool = False
 
     async def meter(self, server_pid: int, application: str) -> Meter:
         """Counts the application's backends, and Postgres's own processes."""

@@ -30,11 +30,7 @@ TARGETS = (
     Target("batched_over_plain", "The same / plain Go's page"),
     Target("batched_over_tuned_batched", "The same / tuned Go's page in a batch of 16"),
     Target("go_client_over_tuned", "A page through the Go client / tuned Go's page", "under"),
-    Target(
-        "python_client_over_tuned",
-        "A page through the async Python client / tuned Go's page",
-        "under",
-    ),
+    Target("python_client_over_tuned", "The same through the async Python client", "under"),
     Target("page_over_floor", "One page a call / the empty grpcio call", "at most", 2),
     Target("page_over_tuned", "The same / tuned Go's page"),
     Target("rate_over_tuned", "Highest rate through the Go client / tuned Go's", "at least"),

@@ -1,9 +1,8 @@
 """Says whether a page is right, from plain SQL that shares nothing with the contenders."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
-
-import asyncpg
 
 from fanfold.v1 import feed_pb2
 from fanfold_loadtest.bench.plan import PAGE_SIZE
@@ -24,11 +23,11 @@ WITH followed AS (
     SELECT $1::integer AS number, false AS is_deferred UNION ALL SELECT * FROM followed
 ), written AS (
     SELECT post.* FROM sources, LATERAL (
-        SELECT position, author, post_id, text, pulled, reply_to, repost_of FROM fanfold.posts
+        SELECT position, author, post_id, text, reply_to, repost_of FROM fanfold.posts
         WHERE author = number AND NOT deleted AND position + 0 <= $3
           AND NOT (pulled AND is_deferred)
         UNION ALL
-        SELECT position, author, post_id, text, pulled, reply_to, repost_of FROM rival_posts
+        SELECT position, author, post_id, text, reply_to, repost_of FROM rival_posts
         WHERE author = number AND $4 AND NOT (pulled AND is_deferred)
     ) AS post
     -- Far more than filtering and collapsing can drop.
@@ -48,13 +47,14 @@ WITH followed AS (
     ) AS newest_copies
     ORDER BY position DESC LIMIT $5 OFFSET $6
 )
-SELECT *, (SELECT user_id FROM fanfold.users WHERE number = author) AS author_id,
-       (SELECT user_id FROM fanfold.users WHERE number = original_author) AS original_author_id,
-       ARRAY(
+SELECT post_id, (SELECT user_id FROM fanfold.users WHERE number = author), text,
+       coalesce(parent_id, ''), coalesce(original_id, ''),
+       coalesce((SELECT user_id FROM fanfold.users WHERE number = original_author), ''),
+       coalesce(original_text, ''), ARRAY(
            SELECT (SELECT user_id FROM fanfold.users WHERE number = author) FROM copies
            WHERE repost_of = page.subject AND position >= (SELECT min(position) FROM page)
            ORDER BY position DESC
-       ) AS reposted_by
+       )
 FROM page ORDER BY position DESC
 """
 
@@ -63,31 +63,22 @@ class WrongPage(Exception):
     """A contender's figures mean nothing if it serves the wrong posts."""
 
 
-class Shown(NamedTuple):
+class Item(NamedTuple):
     post_id: str
     author_id: str
     text: str
-
-
-class Item(NamedTuple):
-    post: Shown
     reply_to_post_id: str = ""
-    original: Shown | None = None
-    reposted_by: tuple[str, ...] = ()
+    original_id: str = ""
+    original_author_id: str = ""
+    original_text: str = ""
+    reposted_by: Sequence[str] = ()
 
 
 def items_of(feed: feed_pb2.GetHomeFeedResponse) -> list[Item]:
-    def shown(post: feed_pb2.Post) -> Shown:
-        return Shown(post.post_id, post.author_id, post.text)
-
+    shown = attrgetter("post_id", "author_id", "text")
     return [
-        Item(
-            shown(item.post),
-            item.post.reply_to_post_id,
-            shown(item.original) if item.HasField("original") else None,
-            tuple(item.reposted_by),
-        )
-        for item in feed.items
+        Item._make([*shown(it.post), it.post.reply_to_post_id, *shown(it.original), it.reposted_by])
+        for it in feed.items
     ]
 
 
@@ -109,8 +100,8 @@ def require_same(whose: str, got: Sequence[Item], expected: Sequence[Item]) -> N
 
 async def true_page(
     stores: Stores, reader: int, skip: int = 0, size: int = PAGE_SIZE, is_rival: bool = False
-) -> tuple[list[Item], int]:
-    """The page, and how many of its posts are pulled. A contender sees only its own new posts."""
+) -> list[Item]:
+    """A contender sees only its own new posts."""
     rows = await stores.postgres.fetch(
         _FEED,
         reader,
@@ -121,14 +112,4 @@ async def true_page(
         skip,
         stores.settings.affinity_half_life_days,
     )
-    return list(map(_item, rows)), sum(row["pulled"] for row in rows)
-
-
-def _item(row: asyncpg.Record) -> Item:
-    original = Shown(row["original_id"], row["original_author_id"], row["original_text"])
-    return Item(
-        Shown(row["post_id"], row["author_id"], row["text"]),
-        row["parent_id"] or "",
-        original if original.post_id else None,
-        tuple(row["reposted_by"]),
-    )
+    return list(map(Item._make, rows))

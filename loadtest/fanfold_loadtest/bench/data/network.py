@@ -64,8 +64,6 @@ class Network:
             "readers": len(self.cast.readers),
             "follows": len(self.followers),
             "posts": len(self.positions),
-            "reposts": int(self.links.is_repost.sum()),
-            "replies": int(self.links.is_reply.sum()),
         }
 
     def fingerprint(self, schema: str) -> str:

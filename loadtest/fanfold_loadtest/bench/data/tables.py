@@ -14,13 +14,13 @@ else:
     Connection = asyncpg.Connection
 
 _ROWS_PER_CHUNK = 200_000
-_BINARY_HEADER, _BINARY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
-_FOLLOW_COLUMNS = {
-    "follower": ">i4",
-    "followee": ">i4",
-    "create_time": ">i8",
-    "follower_id": f"S{len(user_id(0))}",
-}
+_INSERT_FOLLOWS = """
+INSERT INTO fanfold.follows (follower, followee, create_time, follower_id)
+-- A microsecond a row keeps the order of the follows. The ID is as `user_id` makes it.
+SELECT follower, followee, timestamptz '2000-01-01' + ($3 + place) * interval '1 microsecond',
+       'user-' || lpad(follower::text, 8, '0')
+FROM unnest($1::integer[], $2::integer[]) WITH ORDINALITY AS edges (follower, followee, place)
+"""
 _POST_COLUMNS = (
     *("position", "author", "pulled", "post_id", "text"),
     *("is_repost", "answers", "reply_to", "repost_of", "counts"),
@@ -98,42 +98,15 @@ async def _fill(connection: Connection, network: Network) -> None:
         "SELECT * FROM unnest($1::integer[]) WITH ORDINALITY",
         np.flatnonzero(network.is_celebrity).tolist(),
     )
+    for start in range(0, len(network.followers), _ROWS_PER_CHUNK):
+        chunk = slice(start, start + _ROWS_PER_CHUNK)
+        edges = network.followers[chunk].tolist(), network.followees[chunk].tolist()
+        await connection.execute(_INSERT_FOLLOWS, *edges, start)
     await connection.copy_to_table(
-        "follows",
-        schema_name="fanfold",
-        columns=list(_FOLLOW_COLUMNS),
-        source=_follow_rows(network),
-        format="binary",
-    )
-    await connection.copy_to_table(
-        "posts",
-        schema_name="fanfold",
-        columns=_POST_COLUMNS,
-        source=_post_rows(network),
+        "posts", schema_name="fanfold", columns=_POST_COLUMNS, source=_post_rows(network)
     )
     for _, create in indexes:
         await connection.execute(create)
-
-
-async def _follow_rows(network: Network) -> AsyncIterator[bytes]:
-    """In COPY's binary format: a count of fields, and then each one's length and value."""
-    fields = [("count", ">i2")]
-    for name, kind in _FOLLOW_COLUMNS.items():
-        fields += [(f"{name}_length", ">i4"), (name, kind)]
-    ids = np.array([user_id(number).encode() for number in range(network.users + 1)])
-    yield _BINARY_HEADER
-    for start in range(0, len(network.followers), _ROWS_PER_CHUNK):
-        followers = network.followers[start : start + _ROWS_PER_CHUNK]
-        rows = np.empty(len(followers), fields)
-        rows["count"] = len(_FOLLOW_COLUMNS)
-        for name, kind in _FOLLOW_COLUMNS.items():
-            rows[f"{name}_length"] = np.dtype(kind).itemsize
-        rows["follower"], rows["follower_id"] = followers, ids[followers]
-        rows["followee"] = network.followees[start : start + _ROWS_PER_CHUNK]
-        # A microsecond a row keeps the order of the follows.
-        rows["create_time"] = start + np.arange(len(rows))
-        yield rows.tobytes()
-    yield _BINARY_TRAILER
 
 
 async def _post_rows(network: Network) -> AsyncIterator[bytes]:

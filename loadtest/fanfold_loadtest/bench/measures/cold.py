@@ -6,12 +6,12 @@ each turn has a new server and its own readers, and the posts that it cached are
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from random import Random
 
-from fanfold.v1.feed_pb2 import GetHomeFeedResponse
 from fanfold_loadtest import launcher
-from fanfold_loadtest.bench import calls, contenders, truth
+from fanfold_loadtest.bench import contenders, truth
 from fanfold_loadtest.bench.contenders import Contender
 from fanfold_loadtest.bench.cpu import Cost
 from fanfold_loadtest.bench.data.network import user_id
@@ -20,7 +20,7 @@ from fanfold_loadtest.bench.results import Results
 from fanfold_loadtest.bench.stores import Stores
 from fanfold_server.model import milliseconds_of
 
-_COLD_READERS, _DEEP_READERS = 200, 60
+_COLD_READERS, _DEEP_READERS = 200, 80
 # This share of a turn's readers only open the new server's connections and prepare its queries.
 _WARM_UP_SHARE = 0.2
 # Within the rebuild budget, past which a read is degraded instead.
@@ -29,7 +29,6 @@ _CHECKED_READERS = 5
 
 
 async def measure(stores: Stores, results: Results) -> None:
-    await contenders.warm_fanfold(stores)
     plan, readers = stores.plan, stores.network.cast.readers
     programs = {"": launcher.FANFOLD} | ({"other_": plan.against} if plan.against else {})
     deep = [reader for reader in readers if _reaches_past_the_cap(stores, reader)]
@@ -66,7 +65,7 @@ async def _turn(stores: Stores, program: Path, cold: list[int], deep: list[int])
         any_post = caches.keys.post(0)[:-1] + b"*"
     cached_posts = set(await stores.redis.keys(any_post))
     async with contenders.fanfold(stores, program) as server:
-        costs = {"cold_read": await _cost(server, list(map(calls.page, cold)))}
+        costs = {"cold_read": await _cost(server, dict.fromkeys(cold, ""))}
         await server.check(cold)
         if deep:
             costs["past_cap_page"] = await _past_the_cap(server, deep)
@@ -75,21 +74,22 @@ async def _turn(stores: Stores, program: Path, cold: list[int], deep: list[int])
     return costs
 
 
-async def _cost(server: Contender, reads: list[calls.Call]) -> Cost:
+async def _cost(server: Contender, page_tokens: dict[int, str]) -> Cost:
+    async def read(reader: int) -> None:
+        truth.require_full(await server.feed(reader, page_token=page_tokens[reader]))
+
+    reads = [partial(read, reader) for reader in page_tokens]
     warm_up = math.ceil(len(reads) * _WARM_UP_SHARE)
-    await calls.answer_all(server.channel, reads[:warm_up], _IN_FLIGHT)
-    cost, replies = await server.cost(reads[warm_up:], _IN_FLIGHT)
-    for reply in replies:
-        truth.require_full(GetHomeFeedResponse.FromString(reply))
-    return cost
+    await server.cost(reads[:warm_up], _IN_FLIGHT)
+    return await server.cost(reads[warm_up:], _IN_FLIGHT)
 
 
 async def _past_the_cap(server: Contender, readers: Sequence[int]) -> Cost:
     scrolls = [(reader, *await _scroll_past_the_cap(server, reader)) for reader in readers]
-    cost = await _cost(server, [read for _, read, _ in scrolls])
-    for reader, read, skipped in scrolls[:_CHECKED_READERS]:
-        got = truth.items_of(await server.feed(read))
-        expected, _ = await truth.true_page(server.stores, reader, skipped)
+    cost = await _cost(server, {reader: token for reader, token, _ in scrolls})
+    for reader, token, skipped in scrolls[:_CHECKED_READERS]:
+        got = truth.items_of(await server.feed(reader, page_token=token))
+        expected = await truth.true_page(server.stores, reader, skipped)
         truth.require_same(f"{user_id(reader)}'s page past the cap", got, expected)
     return cost
 
@@ -109,15 +109,15 @@ def _reaches_past_the_cap(stores: Stores, reader: int) -> bool:
     return bool(has_room) and len(network.celebrities_of(reader)) <= settings.max_outboxes
 
 
-async def _scroll_past_the_cap(server: Contender, reader: int) -> tuple[calls.Call, int]:
-    """The call for the next page, and how many posts came before it."""
+async def _scroll_past_the_cap(server: Contender, reader: int) -> tuple[str, int]:
+    """The token for the next page, and how many posts came before it."""
     stores = server.stores
     goal_ms = milliseconds_of(int(stores.network.positions[_first_past_the_cap(stores, reader)]))
     token, seen, reached_ms = "", 0, math.inf
     while reached_ms > goal_ms:
-        feed = await server.feed(calls.page(reader, token, stores.settings.max_page_size))
+        feed = await server.feed(reader, stores.settings.max_page_size, page_token=token)
         if not (token := feed.next_page_token):
             raise truth.WrongPage(f"{user_id(reader)}'s feed ends early, after {seen} posts")
         seen += len(feed.items)
         reached_ms = feed.items[-1].post.create_time.ToMilliseconds()
-    return calls.page(reader, token), seen
+    return token, seen

@@ -10,14 +10,15 @@ from statistics import mean
 
 import numpy as np
 
-from fanfold_loadtest.bench import calls, contenders
+from fanfold_loadtest.bench import contenders
 from fanfold_loadtest.bench.contenders import Contender
 from fanfold_loadtest.bench.cpu import Cost
+from fanfold_loadtest.bench.data import new_posts
 from fanfold_loadtest.bench.data.network import user_id
 from fanfold_loadtest.bench.data.warming import Warmer
 from fanfold_loadtest.bench.plan import CALLS_IN_FLIGHT, FOLLOWERS_PER_POST, LAYOUTS
-from fanfold_loadtest.bench.results import Results, Turn, interleave
-from fanfold_loadtest.bench.stores import Stores, stage
+from fanfold_loadtest.bench.results import Results
+from fanfold_loadtest.bench.stores import Stores
 from fanfold_loadtest.errors import CannotRun
 from fanfold_server.model import ENTRY, FLOOR
 
@@ -34,22 +35,15 @@ async def measure(stores: Stores, results: Results) -> None:
     if not cast.subscribers:
         return
     for layout in LAYOUTS:
-        with stage(f"Warming {len(cast.subscribers[layout]):,} {layout} timelines"):
-            async with stores.caches(timeline_layout=layout) as caches:
-                warmer = Warmer(stores.network, caches, stores.settings)
-                await warmer.timelines(cast.subscribers[layout], stores.settings.timeline_cap)
-
-    async with contenders.fanfold(stores, run_workers=False) as writer:
-        turns: dict[str, Turn] = {
-            layout: partial(_post_then_drain, writer, layout, post_costs) for layout in LAYOUTS
-        }
-        costs = await interleave(turns, stores.plan.rounds)
-
-    for layout in LAYOUTS:
-        sizes = await _bytes_per_entry(stores, layout)
-        async with contenders.fanfold(stores, timeline_layout=layout) as server:
-            await server.check(cast.subscribers[layout])
-        results.add_cost(f"delivery_{layout}", costs[layout], process="worker")
+        async with stores.caches(timeline_layout=layout) as caches:
+            warmer = Warmer(stores.network, caches, stores.settings)
+            await warmer.timelines(cast.subscribers[layout], stores.settings.timeline_cap)
+        async with contenders.fanfold(stores, run_workers=False, timeline_layout=layout) as writer:
+            rounds = range(stores.plan.rounds)
+            costs = [await _post_then_drain(writer, layout, post_costs) for _ in rounds]
+            sizes = await _bytes_per_entry(stores, layout)
+            await writer.check(cast.subscribers[layout])
+        results.add_cost(f"delivery_{layout}", costs, process="worker")
         results.add(f"entry_bytes_{layout}", "bytes", mean(sizes))
     results.add_cost("post", post_costs)
 
@@ -58,8 +52,8 @@ async def _post_then_drain(writer: Contender, layout: str, post_costs: list[Cost
     stores = writer.stores
     backlog = stores.plan.scaled(_BACKLOG_POSTS, least=400)
     authors = np.random.default_rng().choice(stores.network.cast.broadcasters[layout], backlog)
-    posts = list(calls.mixed_posts(stores.network, authors))
-    post_costs.append((await writer.cost(posts, CALLS_IN_FLIGHT))[0])
+    posts = [partial(writer.create_post, it) for it in new_posts.posts_by(stores.network, authors)]
+    post_costs.append(await writer.cost(posts, CALLS_IN_FLIGHT))
     # Taken before the worker connects, so that every other backend is left out.
     others = await stores.meter(writer.pid, application="a worker")
     async with contenders.fanfold_worker(stores, timeline_layout=layout) as worker:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from fanfold_loadtest.bench import contenders, drivers
-from fanfold_loadtest.bench.drivers import GoDriver, Reads
+from fanfold_loadtest.bench.drivers import GoDriver, Load
 from fanfold_loadtest.bench.plan import CALLERS, P99_OBJECTIVE_MS
 from fanfold_loadtest.bench.results import Results
 from fanfold_loadtest.bench.stores import Stores
@@ -34,19 +34,18 @@ class Step(NamedTuple):
 
 
 async def measure(stores: Stores, results: Results) -> None:
-    await contenders.warm_fanfold(stores)
-    reads, rates = Reads(stores.network.cast.readers, CALLERS), {}
+    rates = {}
     for start in (contenders.fanfold, partial(contenders.rival, name="tuned")):
         async with (
             start(stores) as server,
             drivers.go_driver(server, client=server.name == "fanfold") as driver,
         ):
+            load = Load(driver, stores.network.cast.readers, CALLERS)
             seconds = stores.plan.seconds(_PROBE_SECONDS)
-            reach = await driver.closed_loop(reads, seconds) / seconds
+            reach = await driver.closed_loop(load, seconds) / seconds
             most_rates = stores.plan.scaled(_MOST_RATES, least=2)
             steps = await search(partial(_step, driver), reach, most_rates)
-            await drivers.check(driver, reads)
-        results.rate_steps[server.name] = [step._asdict() for step in steps]
+            await load.check()
         rates[server.name] = max((step.rate for step in steps if step.holds), default=0)
         results.add(f"{server.name}_rate", "reads/s", rates[server.name])
     if rates["tuned"]:
@@ -75,16 +74,13 @@ async def _step(driver: GoDriver, rate: float) -> Step:
     await server.settle()
     async with server.live_stream():
         outcome = await driver.order(
-            Reads(server.stores.network.cast.readers, callers=0),
+            Load(driver, server.stores.network.cast.readers, callers=0),
             rate=rate,
             seconds=plan.seconds(_STEP_SECONDS),
-            warm_up_seconds=plan.seconds(_WARM_UP_SECONDS),
+            warmUpSeconds=plan.seconds(_WARM_UP_SECONDS),
         )
     levels = (await server.status()).service_levels
     lag = max((level.value for level in levels if level.name == "fanout_lag"), default=0)
-    step = Step(rate, outcome["p99_ms"], outcome["failure"] or outcome["wrong_page"], lag)
-    verdict = "holds" if step.holds else f"fails {step.fault}"
-    print(
-        f"  {server.name} at {rate:,.0f} reads/s: p99 {step.p99_ms:.0f} ms, {verdict}", flush=True
-    )
+    step = Step(rate, outcome["P99Ms"], outcome["Failure"] or outcome["WrongPage"], lag)
+    print(f"  {server.name} at {rate:,.0f}/s: p99 {step.p99_ms:.0f} ms {step.fault}", flush=True)
     return step

@@ -107,7 +107,7 @@ func (l *load) read(ctx context.Context, deadline time.Time, readers []string) (
 	defer cancel()
 	requests := make([]*pb.GetHomeFeedRequest, len(readers))
 	for i, reader := range readers {
-		requests[i] = &pb.GetHomeFeedRequest{UserId: reader, PageSize: l.PageSize}
+		requests[i] = &pb.GetHomeFeedRequest{UserId: reader, PageSize: int32(l.PageSize)}
 		if l.Ranked {
 			requests[i].Order = pb.FeedOrder_FEED_ORDER_RANKED
 		}
@@ -133,7 +133,7 @@ func (l *load) record(feeds []*pb.GetHomeFeedResponse, err error) {
 		return
 	}
 	for _, feed := range feeds {
-		if items, degraded := len(feed.GetItems()), feed.GetDegraded(); items == int(l.PageSize) && len(degraded) == 0 {
+		if items, degraded := len(feed.GetItems()), feed.GetDegraded(); items == l.PageSize && len(degraded) == 0 {
 			l.outcome.Pages++
 		} else if l.outcome.WrongPage == "" {
 			l.outcome.WrongPage = fmt.Sprintf("a page has %d items, degraded: %v", items, degraded)

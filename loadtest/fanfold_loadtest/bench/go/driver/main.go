@@ -22,23 +22,18 @@ import (
 // order asks for a closed loop if it has Callers, for an open loop if it has a Rate, and otherwise
 // for each reader's page.
 type order struct {
-	Readers       []string `json:"readers"`
-	PageSize      int32    `json:"page_size"`
-	BatchSize     int      `json:"batch_size"`
-	Ranked        bool     `json:"ranked"`
-	Callers       int      `json:"callers"`
-	Rate          float64  `json:"rate"`
-	Seconds       float64  `json:"seconds"`
-	WarmUpSeconds float64  `json:"warm_up_seconds"`
+	Readers                      []string
+	PageSize, BatchSize, Callers int
+	Ranked                       bool
+	Rate, Seconds, WarmUpSeconds float64
 }
 
 type outcome struct {
-	Pages int     `json:"pages"`
-	P99Ms float64 `json:"p99_ms"`
+	Pages int
+	P99Ms float64
+	Feeds [][]byte
 	// The first call that failed, and the first page that was short or degraded.
-	Failure   string   `json:"failure"`
-	WrongPage string   `json:"wrong_page"`
-	Feeds     [][]byte `json:"feeds"`
+	Failure, WrongPage string
 }
 
 func main() {

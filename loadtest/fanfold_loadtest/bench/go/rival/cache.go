@@ -64,21 +64,14 @@ func (c *cache) get(keys []uint64, fetch func([]uint64) ([]string, error)) ([]st
 	for _, i := range places {
 		values[i] = fetched[indexes[keys[i]]]
 	}
-	for i, key := range missing {
-		c.put(key, held{fetched[i], now + c.lifetime})
-	}
-	return values, nil
-}
-
-func (c *cache) put(key uint64, it held) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if old, ok := c.held[key]; ok {
-		c.bytes -= len(old.value) + overheadBytes
+	for i, key := range missing {
+		c.bytes += len(fetched[i]) - len(c.held[key].value)
+		c.held[key] = held{fetched[i], now + c.lifetime}
 	}
-	c.held[key] = it
-	if c.bytes += len(it.value) + overheadBytes; c.bytes > c.mostBytes {
-		clear(c.held)
-		c.bytes = 0
+	if c.bytes+overheadBytes*len(c.held) > c.mostBytes {
+		c.held, c.bytes = map[uint64]held{}, 0
 	}
+	return values, nil
 }

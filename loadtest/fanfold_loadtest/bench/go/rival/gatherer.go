@@ -5,42 +5,26 @@ import (
 	"runtime"
 )
 
-const mostGathered = 128
-
 // gatherer lets single calls that arrive together share their trips to Redis. None waits for others.
-type gatherer struct{ calls chan call }
+type gatherer chan *page
 
-type call struct {
-	page *page
-	done chan error
+func (g gatherer) fill(_ context.Context, page *page) error {
+	page.filled = make(chan error, 1)
+	g <- page
+	return <-page.filled
 }
 
-func newGatherer(pages *pages) *gatherer {
-	g := &gatherer{make(chan call, mostGathered)}
-	go g.serve(pages)
-	return g
-}
-
-func (g *gatherer) fill(page *page) error {
-	done := make(chan error, 1)
-	g.calls <- call{page, done}
-	return <-done
-}
-
-func (g *gatherer) serve(pages *pages) {
-	var calls []call
-	var batch []*page
-	for first := range g.calls {
-		// Lets the handlers that are ready to run add their calls.
+func (g gatherer) serve(pages *pages) {
+	for first := range g {
+		// Lets the handlers that are ready to run add their pages.
 		runtime.Gosched()
-		calls, batch = append(calls[:0], first), append(batch[:0], first.page)
-		for range len(g.calls) {
-			next := <-g.calls
-			calls, batch = append(calls, next), append(batch, next.page)
+		batch := append(make([]*page, 0, 1+len(g)), first)
+		for range len(g) {
+			batch = append(batch, <-g)
 		}
 		err := pages.fill(context.Background(), batch...)
-		for _, call := range calls {
-			call.done <- err
+		for _, page := range batch {
+			page.filled <- err
 		}
 	}
 }

@@ -28,13 +28,16 @@ func main() {
 	store := redis.NewClient(redisOptions)
 	pages := &pages{redis: store}
 	service := &service{key: []byte("Bearer " + os.Getenv("FANFOLD_READ_KEYS")), pages: pages}
+	service.fillOne = func(ctx context.Context, page *page) error { return pages.fill(ctx, page) }
 	options := []grpc.ServerOption{grpc.ForceServerCodecV2(codec{})}
 
 	if *tuned {
 		// The same lifetimes and sizes as Fanfold's defaults.
 		pages.outboxes = newCache(500*time.Millisecond, 32<<20)
 		pages.posts = newCache(5*time.Second, 64<<20)
-		service.gatherer = newGatherer(pages)
+		gatherer := make(gatherer, 128)
+		service.fillOne = gatherer.fill
+		go gatherer.serve(pages)
 		// A second thread spends much of its time looking for work. $GOMAXPROCS overrides this.
 		if os.Getenv("GOMAXPROCS") == "" {
 			runtime.GOMAXPROCS(1)
@@ -50,7 +53,7 @@ func main() {
 	}
 
 	postgres := must(pgxpool.New(context.Background(), os.Getenv("FANFOLD_POSTGRES_URL")))
-	service.writer = newWriter(postgres, store)
+	service.writer = &writer{postgres: postgres, redis: store}
 	server := grpc.NewServer(options...)
 	service.register(server)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))

@@ -11,6 +11,7 @@ type page struct {
 	request *pb.GetHomeFeedRequest
 	reader  readerRecord
 	items   []item
+	filled  chan error // only for the gatherer
 	// The posts that the items need, and then their stored values in the same order.
 	positions []uint64
 	posts     []string

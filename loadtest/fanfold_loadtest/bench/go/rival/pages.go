@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -17,9 +19,6 @@ type pages struct {
 }
 
 func (p *pages) fill(ctx context.Context, batch ...*page) error {
-	if len(batch) == 0 {
-		return nil
-	}
 	if err := p.choose(ctx, batch, firstWindowBytes, p.outboxes); err != nil {
 		return err
 	}
@@ -33,10 +32,8 @@ func (p *pages) fill(ctx context.Context, batch ...*page) error {
 			command = append(command, postKey(position))
 		}
 		reply := redis.NewStringSliceCmd(ctx, command...)
-		if err := p.redis.Process(ctx, reply); err != nil {
-			return nil, err
-		}
-		return reply.Val(), requireAll(reply.Val(), "post")
+		err := p.redis.Process(ctx, reply)
+		return reply.Val(), cmp.Or(err, requireAll(reply.Val()))
 	})
 	if err != nil {
 		return err
@@ -58,10 +55,8 @@ func (p *pages) choose(ctx context.Context, batch []*page, windowBytes int, held
 	}
 	readers := redis.NewStringSliceCmd(ctx, command...)
 	_ = pipeline.Process(ctx, readers) // It only queues the command.
-	if _, err := pipeline.Exec(ctx); err != nil {
-		return err
-	}
-	if err := requireAll(readers.Val(), "reader"); err != nil {
+	_, err := pipeline.Exec(ctx)
+	if err = cmp.Or(err, requireAll(readers.Val())); err != nil {
 		return err
 	}
 
@@ -103,11 +98,9 @@ func (p *pages) choose(ctx context.Context, batch []*page, windowBytes int, held
 }
 
 // requireAll fails on a missing value, since this service cannot load one from Postgres.
-func requireAll(values []string, kind string) error {
-	for _, value := range values {
-		if value == "" {
-			return fmt.Errorf("a %s is not in Redis", kind)
-		}
+func requireAll(values []string) error {
+	if slices.Contains(values, "") {
+		return errors.New("a reader or a post is not in Redis")
 	}
 	return nil
 }

@@ -14,10 +14,10 @@ import (
 
 // service answers the part of Fanfold's API that the benchmark calls.
 type service struct {
-	key      []byte
-	pages    *pages
-	gatherer *gatherer // nil unless tuned
-	writer   *writer
+	key     []byte
+	pages   *pages
+	fillOne func(context.Context, *page) error
+	writer  *writer
 }
 
 // register does without the generated server, whose handlers could not return encoded bytes.
@@ -29,10 +29,6 @@ func (s *service) register(server *grpc.Server) {
 			method(s, "BatchGetHomeFeeds", s.batchGetHomeFeeds),
 			method(s, "CreatePost", s.writer.createPost),
 		},
-	}, nil)
-	server.RegisterService(&grpc.ServiceDesc{
-		ServiceName: pb.AdminService_ServiceDesc.ServiceName,
-		Methods:     []grpc.MethodDesc{method(s, "GetStatus", s.writer.getStatus)},
 	}, nil)
 }
 
@@ -54,13 +50,7 @@ func method[In, Out any](s *service, name string, handle func(context.Context, *
 
 func (s *service) getHomeFeed(ctx context.Context, request *pb.GetHomeFeedRequest) (encoded, error) {
 	page := &page{request: request}
-	var err error
-	if s.gatherer != nil {
-		err = s.gatherer.fill(page)
-	} else {
-		err = s.pages.fill(ctx, page)
-	}
-	if err != nil {
+	if err := s.fillOne(ctx, page); err != nil {
 		return nil, err
 	}
 	reply := buffers.Get(0)

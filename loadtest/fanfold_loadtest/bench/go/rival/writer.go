@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"log"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	pb "fanfold/clients/go/fanfoldv1"
@@ -31,8 +29,7 @@ WITH post AS (
 )
 SELECT author, pulled, coalesce(repost_of, 0), coalesce(
     (SELECT author FROM fanfold.posts WHERE position = post.reply_to AND author <> post.author), 0
-) FROM post`
-	selectFollowers = `SELECT ARRAY(SELECT follower_id FROM fanfold.follows WHERE followee = $1)`
+), ARRAY(SELECT follower_id FROM fanfold.follows WHERE followee = author AND NOT pulled) FROM post`
 )
 
 // push appends an entry to those of the keys that exist, and trims one that has twice its cap.
@@ -44,37 +41,13 @@ for _, key in ipairs(KEYS) do
 end
 return 0`)
 
-// writer commits posts to Postgres, and then fans them out from a queue in memory. It takes them
-// one at a time, so that appending keeps every timeline in order.
+// writer commits a post to Postgres and fans it out before it answers. It takes one post at a time,
+// so that appending keeps every timeline in order.
 type writer struct {
-	postgres *pgxpool.Pool
-	redis    *redis.Client
-	queue    chan fanOut
-	pending  atomic.Int64
-
+	postgres     *pgxpool.Pool
+	redis        *redis.Client
 	mutex        sync.Mutex
 	lastPosition uint64
-}
-
-type fanOut struct {
-	entry
-	author      uint64
-	authorID    string
-	isCelebrity bool
-	stored      []byte
-}
-
-func newWriter(postgres *pgxpool.Pool, store *redis.Client) *writer {
-	w := &writer{postgres: postgres, redis: store, queue: make(chan fanOut, 10_000)}
-	go func() {
-		for job := range w.queue {
-			if err := w.deliver(context.Background(), job); err != nil {
-				log.Fatal(err)
-			}
-			w.pending.Add(-1)
-		}
-	}()
-	return w
 }
 
 func (w *writer) createPost(ctx context.Context, request *pb.CreatePostRequest) (*pb.CreatePostResponse, error) {
@@ -86,44 +59,36 @@ func (w *writer) createPost(ctx context.Context, request *pb.CreatePostRequest) 
 		PostId: rand.Text(), AuthorId: request.AuthorId, Text: request.Text, CreateTime: timestamppb.New(now),
 		ReplyToPostId: request.ReplyToPostId, RepostOfPostId: request.RepostOfPostId,
 	}
-	job := fanOut{entry: entry{position: w.lastPosition}, authorID: post.AuthorId}
-	var err error
-	job.stored = append([]byte{byte(len(post.AuthorId))}, post.AuthorId...)
-	if job.stored, err = (proto.MarshalOptions{}).MarshalAppend(job.stored, post); err != nil {
-		return nil, err
-	}
-	// A deadline between the commit and the queue would lose the post.
-	err = w.postgres.QueryRow(context.WithoutCancel(ctx), insertPost,
-		job.position, post.AuthorId, post.PostId, post.Text, post.ReplyToPostId, post.RepostOfPostId,
-	).Scan(&job.author, &job.isCelebrity, &job.original, &job.repliesTo)
+	stored := append([]byte{byte(len(post.AuthorId))}, post.AuthorId...)
+	stored, err := proto.MarshalOptions{}.MarshalAppend(stored, post)
 	if err != nil {
 		return nil, err
 	}
-	w.pending.Add(1)
-	w.queue <- job
-	return &pb.CreatePostResponse{Post: post}, nil
-}
-
-func (w *writer) deliver(ctx context.Context, job fanOut) error {
-	keys := []string{outboxKey(job.author)}
-	if !job.isCelebrity {
-		if err := w.postgres.QueryRow(ctx, selectFollowers, job.author).Scan(&keys); err != nil {
-			return err
-		}
-		for i, follower := range keys {
-			keys[i] = timelineKey(follower)
-		}
+	// A deadline between the commit and the fan-out would lose the post.
+	ctx = context.WithoutCancel(ctx)
+	var author uint64
+	var isCelebrity bool
+	var followers []string
+	pushed := entry{position: w.lastPosition}
+	err = w.postgres.QueryRow(ctx, insertPost,
+		pushed.position, post.AuthorId, post.PostId, post.Text, post.ReplyToPostId, post.RepostOfPostId,
+	).Scan(&author, &isCelebrity, &pushed.original, &pushed.repliesTo, &followers)
+	if err != nil {
+		return nil, err
+	}
+	var keys []string
+	if isCelebrity {
+		keys = append(keys, outboxKey(author))
+	}
+	for _, follower := range followers {
+		keys = append(keys, timelineKey(follower))
 	}
 	// Authors see all their own replies.
-	own := entry{position: job.position, original: job.original}
+	own := entry{position: pushed.position, original: pushed.original}
 	pipeline := w.redis.Pipeline()
-	pipeline.Set(ctx, postKey(job.position), job.stored, 0)
-	push.Eval(ctx, pipeline, []string{timelineKey(job.authorID)}, own.encode(), capBytes)
-	push.Eval(ctx, pipeline, keys, job.encode(), capBytes)
-	_, err := pipeline.Exec(ctx)
-	return err
-}
-
-func (w *writer) getStatus(context.Context, *pb.GetStatusRequest) (*pb.GetStatusResponse, error) {
-	return &pb.GetStatusResponse{PendingJobs: w.pending.Load()}, nil
+	pipeline.Set(ctx, postKey(pushed.position), stored, 0)
+	push.Eval(ctx, pipeline, []string{timelineKey(post.AuthorId)}, own.encode(), capBytes)
+	push.Eval(ctx, pipeline, keys, pushed.encode(), capBytes)
+	_, err = pipeline.Exec(ctx)
+	return &pb.CreatePostResponse{Post: post}, err
 }
