@@ -52,7 +52,7 @@ class Contender:
         # The generated stubs are typed as if their channel were not async.
         self._feeds: Any = FeedServiceStub(channel)
         self._admin: Any = AdminServiceStub(channel)
-        self.create_post = partial(self._feeds.CreatePost, **_OPTIONS)
+        self.create_post: Any = partial(self._feeds.CreatePost, **_OPTIONS)
 
     async def feed(self, reader: int, size: int = PAGE_SIZE, **more: Any) -> GetHomeFeedResponse:
         request = GetHomeFeedRequest(user_id=user_id(reader), page_size=size, **more)

@@ -20,3 +20,7 @@ def built(work_dir: Path) -> Path:
     if done.returncode:
         raise CannotRun(f"the Go programs did not build:\n{done.stderr}")
     return work_dir / "bin"
+
+
+def version() -> str:
+    return subprocess.getoutput("go env GOVERSION")

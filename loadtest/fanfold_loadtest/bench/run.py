@@ -1,6 +1,5 @@
 """Takes the measures in turn. One that fails costs only its own figures."""
 
-import subprocess
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,6 +30,7 @@ NAMES = tuple(name for names in _MEASURES for name in names)
 
 async def take(plan: Plan) -> Run:
     run = Run({workload: Results() for workload in plan.workloads}, machine.describe())
+    run.machine["go"] = go_programs.version()
     for workload, results in run.workloads.items():
         with stage(f"The {workload} workload"), recorded("setup", workload, run, plan):
             if workload == "graph" and plan.graph is None:
@@ -64,7 +64,6 @@ async def _take_on(workload: str, run: Run, plan: Plan) -> None:
     async with open_stores(plan, workload, network) as stores:
         run.machine["postgres_server"] = await stores.postgres.fetchval("SHOW server_version")
         run.machine["redis_server"] = (await stores.redis.info("server"))["redis_version"]
-        run.machine["go"] = subprocess.getoutput("go env GOVERSION")
         await contenders.warm_fanfold(stores)
         for names, measure in _MEASURES.items():
             if asked := ", ".join(name for name in names if name in plan.measures):
