@@ -7,6 +7,7 @@ import pytest
 from grpc import StatusCode
 
 from fanfold.v1 import feed_pb2
+from fanfold_server.cache import packed_runs
 from tests.support.site import ids, refusal
 from tests.support.waiting import eventually
 
@@ -123,7 +124,12 @@ async def test_an_expired_call_gives_up_its_query_and_its_connection(site):
     assert await site.number("a") is None
 
 
-async def test_a_job_that_always_fails_is_set_aside_and_can_be_retried(site):
+async def test_a_job_that_always_fails_is_set_aside_and_can_be_retried(site, monkeypatch):
+    async def insert_unless_poisoned(redis, key, *arguments, insert=packed_runs.insert):
+        await redis.send(key, "GET", key)
+        await insert(redis, key, *arguments)
+
+    monkeypatch.setattr(packed_runs, "insert", insert_unless_poisoned)
     api = await site.start(job_attempts=3)
     await api.follow("reader", "poisoned", "friend")
     await api.settle()
