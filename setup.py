@@ -18,7 +18,11 @@ setup(
                 [str(path)],
                 define_macros=[("FANFOLD_CHECKED", str(int(checked)))],
                 # Debug information and -O3 would double the time that an install takes.
-                extra_compile_args=[*(checks if checked else ["-O2"]), "-g0", "-Wno-unused-function"],
+                extra_compile_args=[
+                    *(checks if checked else ["-O2"]),
+                    "-g0",
+                    "-Wno-unused-function",
+                ],
             )
             for path in sorted(Path("hotpath/fanfold_hotpath").glob("*.pyx"))
         ],

@@ -25,7 +25,7 @@ cdef class RefreshCursor(Cursor):
     cdef RefreshCursor copy(self)
     cdef int advance_to(self, uint64_t watermark) except -1
     cdef int rewind_to(self, uint64_t watermark) except -1
-    cdef int add(self, list positions, Py_ssize_t cap) except -1
+    cdef int add(self, list fresh, Py_ssize_t cap) except -1
 
 
 @cython.final

@@ -62,9 +62,11 @@ cdef class RefreshCursor(Cursor):
         if watermark < self.watermark:
             self.watermark, self.forgotten = watermark, max(self.forgotten, self.watermark)
 
-    cdef int add(self, list positions, Py_ssize_t cap) except -1:
-        """Past the cap it forgets the oldest positions, which the watermark will pass first."""
-        cdef list fresh = [at for at in positions if <uint64_t>at >= self.watermark]
+    cdef int add(self, list fresh, Py_ssize_t cap) except -1:
+        """Notes that these positions, from the watermark up, were delivered.
+
+        Past the cap it forgets the oldest ones, which the watermark will pass first.
+        """
         if fresh:
             self.delivered = sorted({*self.delivered, *fresh}, reverse=True)
             if len(self.delivered) > cap:

@@ -169,7 +169,9 @@ cdef class HomeRead(Read):
         # Until a degraded first page is made good, a refresh still covers what it lacked.
         if not lacks_posts and (is_first or self.cursor.late_below == self.cursor.below):
             refresh.advance_to(self.cursor.watermark)
-        refresh.add([(<Item>item).position for item in page.items], self.builder.refresh_memory)
+        cdef Item item
+        fresh = [item.entry.position for item in page.items if item.entry.position >= refresh.watermark]
+        refresh.add(fresh, self.builder.refresh_memory)
         refresh.reposted = list(page.reposts)[-self.builder.repost_memory :]
 
         cdef bint is_unchanged = page.ran_out and not (page.has_hydrated or lacks_posts)

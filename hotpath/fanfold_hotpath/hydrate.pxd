@@ -1,10 +1,11 @@
 cimport cython
+from libc.stdint cimport uint64_t
 
 from fanfold_hotpath.builder cimport Builder
 from fanfold_hotpath.needs cimport Needs
 from fanfold_hotpath.posts cimport CachedPost, Header
 from fanfold_hotpath.rules cimport Surface
-from fanfold_hotpath.spans cimport Entry
+from fanfold_hotpath.spans cimport Entry, Span
 from fanfold_hotpath.viewer cimport Viewer
 
 
@@ -13,7 +14,6 @@ from fanfold_hotpath.viewer cimport Viewer
 @cython.no_gc
 cdef class Item:
     cdef Entry entry
-    cdef readonly object position
     # None while unknown. A quote that is shown bare has no original.
     cdef readonly CachedPost post, original
     cdef int verdict
@@ -37,6 +37,7 @@ cdef class Hydrator:
     # What cached posts may not yet say of their authors.
     cdef object deleted_authors, privacy
 
+    cdef list items_of(self, Span entries)
     cdef int judge(self, Item item) except -1
-    cdef CachedPost find(self, position)
+    cdef CachedPost find(self, uint64_t position)
     cdef Header up_to_date(self, Header header) except *

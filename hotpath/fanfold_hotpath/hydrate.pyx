@@ -11,17 +11,19 @@ cimport cython
 from fanfold_hotpath.rules cimport (
     BARE, HIDE, SHOW, UNKNOWN, judge, judge_home_entry, judge_original
 )
-from fanfold_hotpath.spans cimport ENTRY_BYTES, Span, read_entry, span_of
+from fanfold_hotpath.spans cimport ENTRY_BYTES, read_entry, span_of
 
 from fanfold_hotpath import need
-
-cdef object NOT_FETCHED = object()
 
 
 @cython.final
 @cython.no_gc
 @cython.freelist(512)
 cdef class Item:
+    @property
+    def position(self):
+        return self.entry.position
+
     @property
     def shown(self):
         """The post itself or, for a repost, its original."""
@@ -43,15 +45,18 @@ cdef class Hydrator:
 
     def hydrate(self, bytes entries not None):
         """Returns an item for each entry, with its verdict."""
-        cdef list items = items_of(span_of(entries))
+        cdef list items = self.items_of(span_of(entries))
         cdef Item item
+        cdef bint had_questions = False
         while True:
             self.missing = []
             self.deleted_authors = self.builder.cluster.just_deleted or None
             self.privacy = self.builder.cluster.new_privacy or None
             for item in items:
-                item.verdict = self.judge(item)
-            if not (self.viewer.ask(self.needs) | bool(self.missing)):
+                if item.verdict == UNKNOWN or had_questions:
+                    item.verdict = self.judge(item)
+            had_questions = self.viewer.ask(self.needs)
+            if not (had_questions or self.missing):
                 break
             if self.missing:
                 self.needs.ask_all(need.POST, self.missing)
@@ -64,18 +69,29 @@ cdef class Hydrator:
                 item.original = None
         return items
 
+    cdef list items_of(self, Span entries):
+        cdef list items = []
+        cdef Py_ssize_t index
+        cdef Item item
+        for index in range(entries.size // ENTRY_BYTES):
+            item = Item.__new__(Item)
+            item.entry, item.verdict = read_entry(entries, index * ENTRY_BYTES), UNKNOWN
+            self.builder.posts.prefetch(item.entry.position)
+            items.append(item)
+        return items
+
     cdef int judge(self, Item item) except -1:
         cdef int verdict = judge_home_entry(self.viewer, item.entry, True) if self.is_home else SHOW
         if verdict != SHOW:
             return verdict
 
         if item.post is None:
-            item.post = self.find(item.position)
+            item.post = self.find(item.entry.position)
             if item.post is None:
                 return UNKNOWN
         cdef Header post = self.up_to_date(item.post.header)
         verdict = judge(self.viewer, self.surface, post)
-        if verdict != SHOW or item.post.original is None:
+        if verdict != SHOW or not item.post.original:
             return verdict
 
         if item.original is None:
@@ -88,12 +104,12 @@ cdef class Hydrator:
         verdict = judge_original(self.viewer, post, item.post.is_repost, self.up_to_date(original))
         return UNKNOWN if item.original is None and verdict < HIDE else verdict
 
-    cdef CachedPost find(self, position):
-        post = self.fetched.get(position, NOT_FETCHED) if self.fetched else NOT_FETCHED
-        if post is NOT_FETCHED:
-            post = self.builder.posts.get(position, self.builder.now)
-            if post is None:
-                self.missing.append(position)
+    cdef CachedPost find(self, uint64_t position):
+        if self.fetched and position in self.fetched:
+            return self.fetched[position]
+        cdef CachedPost post = self.builder.posts.get(position, self.builder.now)
+        if post is None:
+            self.missing.append(position)
         return post
 
     cdef Header up_to_date(self, Header header) except *:
@@ -102,15 +118,3 @@ cdef class Hydrator:
         if self.privacy is not None:
             header.author_is_private = self.privacy.get(header.author, header.author_is_private)
         return header
-
-
-cdef list items_of(Span entries):
-    cdef list items = []
-    cdef Py_ssize_t index
-    cdef Item item
-    for index in range(entries.size // ENTRY_BYTES):
-        item = Item.__new__(Item)
-        item.entry = read_entry(entries, index * ENTRY_BYTES)
-        item.position = item.entry.position
-        items.append(item)
-    return items

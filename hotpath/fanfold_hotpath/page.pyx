@@ -17,7 +17,7 @@ from fanfold_hotpath.wire cimport PAGE_CUT_SHORT, REACTIONS_UNKNOWN
 
 from fanfold_hotpath import need
 from fanfold_hotpath.need import Unreadable
-from fanfold_hotpath.reactions import search
+from fanfold_hotpath.reactions import NO_REACTIONS, search
 
 cdef enum:
     # The limit on work: a page that is still short after this many rounds is returned as it is.
@@ -114,7 +114,7 @@ cdef class Page:
             elif item.verdict >= HIDE:
                 self.drop(HIDDEN)
                 self.author_is_hidden |= item.verdict == HIDE_AUTHOR
-            elif item.verdict != UNKNOWN and item.post.subject in self.reposts:
+            elif item.verdict != UNKNOWN and self.reposts and item.post.subject in self.reposts:
                 self.drop(ALREADY_REPOSTED)
                 if item.post.is_repost:
                     self.reposts[item.post.subject].append(item.post)
@@ -143,7 +143,7 @@ cdef class Page:
         cdef Item item
         if self.failure is not None and not self.items:
             raise Unreadable(self.failure)
-        if not (self.items and self.viewer.record.user_id):
+        if newest_reactions == NO_REACTIONS or not (self.items and self.viewer.record.user_id):
             return
         cdef list subjects = [item.post.subject for item in self.items]
         try:

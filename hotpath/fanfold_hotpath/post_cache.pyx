@@ -1,97 +1,156 @@
-"""The in-process LRU of posts, which also notices the hot ones."""
+"""The in-process LRU of posts, which also notices the hot ones.
+
+    slots   | 17: post | empty | 42: post | 9: post | ...      found by a hash of the position
+    queue   9  17  9  42                                       a post leaves with its last mention
+
+Reads do not reorder it: a post that is still in use joins the queue again when it is fetched again.
+It is no dict, since a look-up in a large one waits for memory five times over, and here twice.
+"""
 
 cimport cython
-from cpython.dict cimport PyDict_GetItemWithError
-from cpython.ref cimport PyObject
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 
 from fanfold_hotpath.posts cimport DELETED
+from fanfold_hotpath.spans cimport prefetch
 
-from collections import OrderedDict
+from collections import deque
 
 cdef enum:
-    # What a post costs besides its value: its two objects, its keys, and its place in the dict.
-    OVERHEAD_BYTES = 450
+    FIRST_SLOTS = 64
+    # What a post costs besides its value: two objects and three slots. And a place in the queue.
+    POST_BYTES = 350
+    QUEUED_BYTES = 40
 
 cdef double SHORTEST_RATE_WINDOW_SECONDS = 1
 
 
 @cython.final
-@cython.no_gc
-cdef class Slot:
-    cdef CachedPost post
-    cdef double expires_at, counted_since
-    cdef Py_ssize_t reads
-    cdef bint is_hot
-
-
-cdef inline Slot slot_of(slots, position):
-    # An OrderedDict is a dict, and reading it as one spares a method call.
-    cdef PyObject* found = PyDict_GetItemWithError(slots, position)
-    return <Slot>found if found else None
-
-
-cdef inline Py_ssize_t size_of(Slot slot):
-    return len(slot.post.value) + OVERHEAD_BYTES
-
-
-@cython.final
 cdef class PostCache:
-    """Reads do not reorder it: a post that is still in use moves up when it is fetched again."""
-
     def __cinit__(self, Py_ssize_t size_bytes, double lifetime_seconds, double hot_rate):
-        self.slots, self.free_bytes = OrderedDict(), size_bytes
+        self.queue, self.free_bytes = deque(), size_bytes
         self.lifetime_seconds, self.hot_rate = lifetime_seconds, hot_rate
+        self.resize(FIRST_SLOTS)
 
-    cpdef CachedPost get(self, position, double now):
-        cdef Slot slot = slot_of(self.slots, position)
-        if slot is not None:
+    def __dealloc__(self):
+        cdef uint64_t at
+        if self.slots:
+            for at in range(self.mask + 1):
+                Py_XDECREF(self.slots[at].post)
+            PyMem_Free(self.slots)
+
+    cpdef CachedPost get(self, uint64_t position, double now):
+        cdef Slot* slot = self.slot_for(position)
+        if slot.post:
             slot.reads += 1
             if slot.expires_at > now:
                 self.hits += 1
-                return slot.post
+                return <CachedPost>slot.post
         self.misses += 1
         return None
 
-    cpdef CachedPost put(self, position, CachedPost post, double asked_at):
+    cpdef CachedPost put(self, uint64_t position, CachedPost post, double asked_at):
         if post is None:
             raise TypeError("expected a post")
-        cdef Slot slot = slot_of(self.slots, position)
-        if slot is None:
-            self.slots[position] = slot = Slot.__new__(Slot)
-            slot.post, slot.reads, slot.counted_since = post, 1, asked_at
-        else:
-            self.slots.move_to_end(position)
+        if 2 * self.count > self.mask:
+            self.resize(2 * (self.mask + 1))
+        self.queue.append(position)
+        cdef Slot* slot = self.slot_for(position)
+        if not slot.post:
+            slot[0] = Slot(position, NULL, 0, asked_at, 1, 0, False)
+            self.count += 1
+        slot.queued += 1
+        self.free_bytes -= QUEUED_BYTES
+
+        cdef CachedPost held = <CachedPost>slot.post if slot.post else post
+        if held is DELETED and post is not DELETED and slot.expires_at > asked_at:
             # A tombstone's life is not renewed, since the post may have been brought back.
-            if slot.post is DELETED and post is not DELETED and slot.expires_at > asked_at:
-                return DELETED
-            self.free_bytes += size_of(slot)
-            if post is DELETED or post.revision >= slot.post.revision:
-                slot.post = post
-        slot.expires_at = asked_at + self.lifetime_seconds
-        self.free_bytes -= size_of(slot)
-        while self.free_bytes < 0 and self.slots:
-            self.free_bytes += size_of(self.slots.popitem(False)[1])
-        return slot.post
+            post = DELETED
+        else:
+            post = post if post is DELETED or post.revision >= held.revision else held
+            slot.expires_at = asked_at + self.lifetime_seconds
+            self.hold(slot, post)
+        while self.free_bytes < 0 and self.count:
+            self.evict_oldest()
+        return post
 
     def put_all(self, dict posts not None, double asked_at):
         return {position: self.put(position, post, asked_at) for position, post in posts.items()}
 
     def hot_among(self, positions, double now):
-        return {at for at in positions if is_hot(slot_of(self.slots, at), self.hot_rate, now)}
+        return {at for at in positions if is_hot(self.slot_for(at), self.hot_rate, now)}
 
-    def drop(self, position):
-        slot = self.slots.pop(position, None)
-        if slot is not None:
-            self.free_bytes += size_of(slot)
+    def drop(self, uint64_t position):
+        """What is left is an expired tombstone, which any post replaces."""
+        cdef Slot* slot = self.slot_for(position)
+        if slot.post:
+            slot.expires_at = -1e300
+            self.hold(slot, DELETED)
 
     def clear(self):
-        for position in list(self.slots):
-            self.drop(position)
+        while self.count:
+            self.evict_oldest()
+
+    cdef void prefetch(self, uint64_t position) noexcept:
+        prefetch(&self.slots[hash_of(position) & self.mask])
+
+    cdef Slot* slot_for(self, uint64_t position) noexcept:
+        """The slot that has the position, or else the empty one where it belongs."""
+        cdef uint64_t at = hash_of(position) & self.mask
+        while self.slots[at].post and self.slots[at].position != position:
+            at = (at + 1) & self.mask
+        return &self.slots[at]
+
+    cdef int resize(self, uint64_t size) except -1:
+        cdef Slot* old = self.slots
+        cdef Slot* new = <Slot*>PyMem_Calloc(size, sizeof(Slot))
+        cdef uint64_t at, old_size = self.mask + 1 if old else 0
+        if not new:
+            raise MemoryError()
+        self.slots, self.mask = new, size - 1
+        for at in range(old_size):
+            if old[at].post:
+                self.slot_for(old[at].position)[0] = old[at]
+        PyMem_Free(old)
+
+    cdef int evict_oldest(self) except -1:
+        cdef Slot* slot = self.slot_for(self.queue.popleft())
+        self.free_bytes += QUEUED_BYTES
+        slot.queued -= 1
+        if slot.queued:
+            return 0
+        self.hold(slot, None)
+        self.count -= 1
+        # A search stops at an empty slot, so those that came after this one are placed again.
+        cdef uint64_t at = (slot - self.slots + 1) & self.mask
+        cdef Slot moving
+        while self.slots[at].post:
+            moving = self.slots[at]
+            self.slots[at].post = NULL
+            self.slot_for(moving.position)[0] = moving
+            at = (at + 1) & self.mask
+
+    cdef void hold(self, Slot* slot, CachedPost post) noexcept:
+        """Replaces the slot's post. None empties it."""
+        cdef PyObject* old = slot.post
+        slot.post = NULL
+        if post is not None:
+            Py_INCREF(post)
+            slot.post = <PyObject*>post
+            self.free_bytes -= post.size + POST_BYTES
+        if old:
+            self.free_bytes += (<CachedPost>old).size + POST_BYTES
+            Py_XDECREF(old)
 
 
-cdef bint is_hot(Slot slot, double hot_rate, double now):
+cdef inline uint64_t hash_of(uint64_t position) noexcept:
+    # Fibonacci hashing. A position's low bits are nearly always 0, so the high ones are folded in.
+    return ((position ^ position >> 20) * 0x9E3779B97F4A7C15ULL) >> 32
+
+
+cdef bint is_hot(Slot* slot, double hot_rate, double now) noexcept:
     """Judged when the post must be fetched again, from its reads since it was last judged."""
-    if slot is None:
+    if not slot.post:
         return False
     cdef double seconds = now - slot.counted_since
     if seconds < SHORTEST_RATE_WINDOW_SECONDS:

@@ -19,15 +19,16 @@ cdef struct Header:
 @cython.no_gc
 cdef class CachedPost:
     cdef Header header
-    # The position of what it reposts or quotes, or None.
-    cdef readonly object original
+    # The position of what it reposts or quotes, or 0.
+    cdef readonly uint64_t original
     # The position of the post that the reader sees: its own or, for a repost, the original's.
-    cdef readonly object subject
+    cdef readonly uint64_t subject
     cdef readonly uint32_t revision
     cdef readonly bint is_repost, is_pulled
-    # The spans point into the value.
+    # The value's size. The spans point into the value.
+    cdef uint32_t size
+    cdef Span message, author_id, item, counts, app_features
     cdef readonly bytes value
-    cdef Span counts, app_features, item, message, author_id
 
 
 cdef CachedPost DELETED

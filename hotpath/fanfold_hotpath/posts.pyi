@@ -3,7 +3,7 @@ class CachedPost:
     value: bytes
     # 0 on a tombstone.
     author: int
-    original: int | None
+    original: int
     subject: int
     revision: int
     is_repost: bool

@@ -54,13 +54,14 @@ DELETED.value, DELETED.header.is_deleted = b"", True
 TOMBSTONE = DELETED
 
 
-cpdef CachedPost decode(position, bytes value):
+cpdef CachedPost decode(uint64_t position, bytes value):
     cdef Span rest = span_of(value)
     if not rest.size:
         return DELETED
     cdef CachedPost post = CachedPost.__new__(CachedPost)
+    post.value, post.size = value, rest.size
     cdef int flags = take_number(&rest, 1)
-    post.value, post.revision = value, take_number(&rest, 4)
+    post.revision = take_number(&rest, 4)
     post.header.author = take_number(&rest, 4)
     post.header.replies_to = take_number(&rest, 4)
     cdef uint64_t original = take_number(&rest, 8)
@@ -76,7 +77,7 @@ cpdef CachedPost decode(position, bytes value):
         or (post.is_repost and not original)
     ):
         raise ValueError("the post has no header")
-    post.original = original if original else None
+    post.original = original
     post.subject = post.original if post.is_repost else position
 
     if flags & SIGNALS_FLAG:

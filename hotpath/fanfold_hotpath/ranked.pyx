@@ -174,7 +174,7 @@ cdef tuple without_copies(list items):
     for item in items:
         first = firsts.setdefault(item.post.subject, item)
         if first is not item:
-            copies.setdefault(first.position, []).append(item)
+            copies.setdefault(first.entry.position, []).append(item)
     return list(firsts.values()), copies
 
 

@@ -11,6 +11,8 @@ from libc.string cimport memchr
 
 from fanfold_hotpath.spans cimport TOP, Span, bytes_of, span_of, take_number, take_span
 
+NO_REACTIONS = b"\n0 \n"
+
 
 def search(bytes head not None, list positions not None):
     """See reactions.pyi."""

@@ -9,6 +9,8 @@ from libc.stdlib cimport abort
 
 cdef extern from *:
     const int FANFOLD_CHECKED
+    # Starts to load memory that will soon be read, so that many such waits overlap.
+    void prefetch "__builtin_prefetch"(const void* address) nogil
 
 cdef extern from "stdint.h":
     # Above every position.

@@ -6,7 +6,7 @@
 
 from fanfold_hotpath.hydrate cimport Item
 from fanfold_hotpath.posts cimport CachedPost
-from fanfold_hotpath.spans cimport span_of
+from fanfold_hotpath.spans cimport prefetch, span_of
 from fanfold_hotpath.wire cimport (
     ITEM_CATCH_UP, ITEM_ORIGINAL, ITEM_POST, ITEM_REACTION, ITEM_REPOSTED_BY, ITEMS
 )
@@ -14,11 +14,16 @@ from fanfold_hotpath.wire cimport (
 cdef enum:
     VARINT = 0
     LENGTH_DELIMITED = 2
+    CACHE_LINE_BYTES = 64
 
 
 cdef int put_items(Buffer out, list items) except -1:
     cdef Buffer fields = Buffer.__new__(Buffer)
+    cdef Py_ssize_t at
     cdef Item item
+    for item in items:
+        for at in range(0, item.post.message.size, CACHE_LINE_BYTES):
+            prefetch(item.post.message.data + at)
     for item in items:
         fields.size = 0
         put_fields_of(fields, item)

@@ -1,4 +1,4 @@
-"""The values that Postgres, Redis, the kernel and the flows share.
+"""The values that Postgres, Redis, the page builder and the flows share.
 
 A *user ID* is the caller's string, and an *author* is Postgres's compact number for a user.
 """

@@ -325,7 +325,10 @@ class Driver:
             case "hidden":
                 await self._drop(server.keys.viewer(name))
                 viewer = await caches.viewers.read(name)
-                key, work = server.keys.hidden(name), caches.hidden.peek([(viewer, (viewer.number,))])
+                key, work = (
+                    server.keys.hidden(name),
+                    caches.hidden.peek([(viewer, (viewer.number,))]),
+                )
         await self._drop(key)
         return await self._stall(work, 0)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import hiredis
 import structlog
-from redis.asyncio.connection import AbstractConnection
+from redis.asyncio.connection import AbstractConnection, DefaultParser
 from redis.exceptions import RedisError, ResponseError
 
 from fanfold_server.cache.redis_url import Address
@@ -23,6 +23,7 @@ log = structlog.get_logger()
 _RECONNECT_SECONDS = 0.1
 _LEAST_CONNECT_SECONDS = 1
 _WATCHDOG_TICKS = 4
+_READ_BYTES = 1 << 18
 # Errors that speak of the server's state, and not of the command.
 _PASSING_ERRORS = {"BUSY", "CLUSTERDOWN", "MASTERDOWN", "MISCONF", "NOREPLICAS", "OOM", "READONLY"}
 
@@ -123,15 +124,18 @@ class Node:
             await connection.send_packed_command(b"".join(commands), check_health=False)
 
     async def _read(self, connection: AbstractConnection) -> None:
+        # redis-py's own `read_response` would cost more for each reply than Redis spends on it.
+        stream, parser = connection._reader, hiredis.Reader(replyError=_error_of)
+        assert stream
         replies: list[Any] = []
-        while True:
-            try:
-                replies.append(await connection.read_response(disconnect_on_error=False))
-            except ResponseError as error:
-                replies.append(_outage(error) if error.status_code in _PASSING_ERRORS else error)
-            if len(replies) >= self._callers[0].replies:
-                _answer(self._callers.popleft(), replies)
-                replies = []
+        while data := await stream.read(_READ_BYTES):
+            parser.feed(data)
+            while (reply := parser.gets()) is not False:
+                replies.append(reply)
+                if len(replies) >= self._callers[0].replies:
+                    _answer(self._callers.popleft(), replies)
+                    replies = []
+        raise ConnectionResetError("Redis closed the connection")
 
     async def _watch(self) -> None:
         """Counts ticks, not seconds, so that a stall of this process is not blamed on Redis."""
@@ -172,6 +176,14 @@ class Nodes(dict[Address, Node]):
     def drop_dead_except(self, primaries: Container[Address]) -> None:
         """A live node that is no primary may be about to get its first slot."""
         self.keep_only([it for it, node in self.items() if it in primaries or not node.is_down])
+
+
+def _error_of(message: str) -> Exception:
+    error: Exception = DefaultParser.parse_error(message)
+    if not isinstance(error, ResponseError):
+        # Such as "still loading": the connection is of no use.
+        raise error
+    return _outage(error) if error.status_code in _PASSING_ERRORS else error
 
 
 def _answer(caller: _Caller, replies: list[Any]) -> None:
