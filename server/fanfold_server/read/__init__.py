@@ -1,1 +1,1 @@
-"""The read flow: feeds, posts and lists."""
+"""The reads that are not of feeds: lists, exports, status, audits and warming."""
