@@ -1,32 +1,18 @@
-"""What the kernel computes, written for reading."""
+"""What the merge and the ranking compute, written for reading."""
 
 import math
+from collections import Counter
 
-from fanfold_server.model import ENTRY, OWN_FLAG, floor_of
+from fanfold_server.model import ENTRY, floor_of, pack_run
 
 
-def merge(runs, below, since, limit, followed=None, reader=0):
-    floor = max([since, *map(floor_of, runs)])
-    entries = {}
-    for run in runs:
-        for position, author, flags in ENTRY.iter_unpack(run[8:]):
-            if floor <= position < below:
-                entries.setdefault(position, (author, flags))
-
-    follows = {int.from_bytes(followed[at : at + 4]) for at in range(0, len(followed or ""), 4)}
-    positions, taken, unfollowed = [], bytearray(), 0
-    for position, (author, flags) in sorted(entries.items(), reverse=True):
-        is_checked = followed is not None and not flags & OWN_FLAG
-        if is_checked and author not in follows:
-            unfollowed += 1
-        elif is_checked and flags >> 1 not in {0, reader, *follows}:
-            continue
-        elif len(positions) == limit:
-            return positions, bytes(taken), position + 1, unfollowed
-        else:
-            positions.append(position)
-            taken += ENTRY.pack(position, author, flags)
-    return positions, bytes(taken), min(floor, below), unfollowed
+def merge(segments, below, since, limit, except_by=()):
+    floor = max([since, *map(floor_of, segments)])
+    entries = {entry for segment in segments for entry in ENTRY.iter_unpack(segment[8:])}
+    wanted = [it for it in entries if floor <= it[0] < below and it[1] not in except_by]
+    wanted.sort(reverse=True)
+    reached = wanted[limit][0] + 1 if len(wanted) > limit else min(floor, below)
+    return pack_run(wanted[:limit], reached)
 
 
 def points(age_ms, counts, taste, is_seen, weights):
@@ -54,3 +40,10 @@ def spread(entries, page_size, author_limit):
         excess = [max(0, recent.count(author) + 1 - author_limit) for _, author, _ in waiting]
         placed.append(waiting.pop(excess.index(min(excess))))
     return placed
+
+
+def flooders_among(entries, page_size, author_limit):
+    counts = Counter(author for _, author, _ in entries)
+    if sum(min(count, author_limit) for count in counts.values()) >= page_size:
+        return ()
+    return tuple(author for author, count in counts.items() if count >= author_limit)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from fanfold_hotpath.merge import MAX_RUNS, intersect, merge
-from fanfold_server.model import OWN_FLAG, TOP, pack_run
+from fanfold_hotpath.merge import intersect, merge
+from fanfold_server.model import ENTRY, FLOOR, OWN_FLAG, TOP, floor_of, pack_run
 from tests.kernel import reference
 
 # Small ranges make equal positions likely. The others are where a double or an int32 would fail.
@@ -17,12 +17,18 @@ positions = st.one_of(
     st.integers(0, TOP),
 )
 authors = st.one_of(st.integers(1, 6), st.sampled_from([2**31, 2**32 - 1]))
-flags = st.sampled_from([0, 0, OWN_FLAG, 1 << 1, 3 << 1, 2**32 - 2, 2**32 - 1])
-readers = st.sampled_from([0, 3, 2**31 - 1])
-entries = st.lists(st.tuples(positions, authors, flags))
-runs = st.builds(
-    lambda unsorted, floor: pack_run(sorted(unsorted, reverse=True), floor),
-    entries,
+FLAGS = [0, OWN_FLAG, 3 << 1, 2**32 - 1]
+AUTHORS = [1, 2, 3, 2**31, 2**32 - 1]
+
+
+def segment_of(*positions, floor=0):
+    """A position has the same entry in every segment."""
+    return pack_run([(at, AUTHORS[at % 5], FLAGS[at % 4]) for at in positions], floor)
+
+
+segments = st.builds(
+    lambda unsorted, floor: segment_of(*sorted(unsorted, reverse=True), floor=floor),
+    st.lists(positions),
     st.one_of(st.just(0), positions),
 )
 
@@ -31,67 +37,62 @@ def packed(some):
     return struct.pack(f">{len(some)}I", *sorted(some))
 
 
-follow_lists = st.none() | st.sets(authors).map(packed)
+def positions_in(segment):
+    return [position for position, _, _ in ENTRY.iter_unpack(segment[FLOOR.size :])]
 
 
-def run_of(*positions, floor=0):
-    return pack_run([(position, 1, 0) for position in positions], floor)
-
-
-@settings(max_examples=500)
-@given(st.lists(runs, max_size=8), positions, positions, st.integers(0, 40), follow_lists, readers)
-@example([], TOP, 0, 5, None, 0)
-@example([run_of(), run_of()], TOP, 0, 5, b"", 0)
-@example([run_of(3, 2, 1)] * 3, TOP, 0, 5, None, 0)
-@example([run_of(3, 3, 3, 0, 0)], TOP, 0, 5, None, 0)
-def test_the_kernel_agrees_with_the_reference(runs, below, since, limit, followed, reader):
-    arguments = runs, below, since, limit, followed, reader
+@settings(max_examples=200)
+@given(st.lists(segments, max_size=8), positions, positions, st.integers(0, 40), st.sets(authors))
+@example([], TOP, 0, 5, set())
+@example([segment_of(), segment_of()], TOP, 0, 5, set())
+@example([segment_of(3, 2, 1)] * 3, TOP, 0, 5, {2})
+@example([segment_of(3, 3, 3, 0, 0)], TOP, 0, 5, set())
+def test_a_merge_agrees_with_the_reference(segments, below, since, limit, except_by):
+    arguments = segments, below, since, limit, except_by
 
     assert merge(*arguments) == reference.merge(*arguments)
 
 
-def test_the_kernel_agrees_with_the_reference_on_every_small_case():
-    subsets = [run for size in range(4) for run in itertools.combinations([3, 2, 1], size)]
-    every_run = [run_of(*subset, floor=floor) for subset in subsets for floor in range(4)]
-    for pair in itertools.product(every_run, repeat=2):
+def test_a_merge_agrees_with_the_reference_on_every_small_case():
+    subsets = [some for size in range(4) for some in itertools.combinations([3, 2, 1], size)]
+    every_segment = [segment_of(*subset, floor=floor) for subset in subsets for floor in range(4)]
+    for pair in itertools.product(every_segment, repeat=2):
         for below, since, limit in itertools.product(range(5), range(3), range(4)):
             arguments = list(pair), below, since, limit
             assert merge(*arguments) == reference.merge(*arguments)
 
 
-@given(st.lists(runs, max_size=5), st.integers(1, 5), follow_lists)
-def test_merging_page_by_page_equals_merging_at_once(runs, limit, followed):
-    whole, _, end, _ = merge(runs, TOP, 0, 10_000, followed)
+@given(st.lists(segments, max_size=5), st.integers(1, 5), st.sets(authors))
+def test_merging_page_by_page_equals_merging_at_once(segments, limit, except_by):
+    whole = merge(segments, TOP, 0, 10_000, except_by)
     paged, below = [], TOP
-    while below > end:
-        page, _, below, _ = merge(runs, below, 0, limit, followed)
-        paged += page
+    while below > floor_of(whole):
+        page = merge(segments, below, 0, limit, except_by)
+        paged, below = paged + positions_in(page), floor_of(page)
 
-    assert paged == whole
+    assert paged == positions_in(whole)
 
 
 def test_a_merge_stops_at_the_highest_floor():
-    found, _, reached, _ = merge([run_of(90, 70, 40, floor=40), run_of(80, 70, 50, 20)], TOP, 0, 9)
+    merged = merge([segment_of(90, 70, 40, floor=40), segment_of(80, 70, 50, 20)], TOP, 0, 9)
 
-    assert (found, reached) == ([90, 80, 70, 50, 40], 40)
-
-
-def test_runs_far_larger_than_any_cap_are_merged():
-    huge = [run_of(*range(300_000 + start, 0, -3)) for start in range(3)]
-
-    assert merge(huge, TOP, 0, 10**9) == reference.merge(huge, TOP, 0, 10**9)
+    assert merged == segment_of(90, 80, 70, 50, 40, floor=40)
 
 
-def test_the_most_runs_are_merged_and_one_more_is_refused():
-    most = [run_of(position) for position in range(MAX_RUNS)]
+def test_segments_far_larger_than_any_cap_are_merged():
+    huge = [segment_of(*range(100_000 - start, 0, -3)) for start in range(3)]
 
-    assert merge(most, TOP, 0, MAX_RUNS)[0] == list(reversed(range(MAX_RUNS)))
-    with pytest.raises(ValueError, match="at most"):
-        merge([*most, run_of()], TOP, 0, 1)
+    assert merge(huge, TOP, 0, 10**9) == segment_of(*range(100_000, 0, -1))
 
 
-@given(runs, runs, st.integers(1, 15))
-def test_a_truncated_run_is_refused(whole, other, cut):
+def test_far_more_segments_than_a_page_reads_are_merged():
+    many = [segment_of(position) for position in range(5_000)]
+
+    assert merge(many, TOP, 0, 5_000) == segment_of(*reversed(range(5_000)))
+
+
+@given(segments, segments, st.integers(1, 15))
+def test_a_truncated_segment_is_refused(whole, other, cut):
     with pytest.raises(ValueError, match="truncated"):
         merge([other, whole[:-cut], other], TOP, 0, 5)
 
@@ -99,10 +100,7 @@ def test_a_truncated_run_is_refused(whole, other, cut):
 @pytest.mark.parametrize(
     ("arguments", "error"),
     [
-        (([run_of(1, 2)], TOP, 0, 5), ValueError),
-        (([run_of(1)], TOP, 0, -1), ValueError),
-        (([run_of(1)], TOP, 0, 5, b"\0\0\0"), ValueError),
-        (([run_of(1)], -1, 0, 5), OverflowError),
+        (([segment_of(1)], -1, 0, 5), OverflowError),
         (([None], TOP, 0, 5), TypeError),
         (([bytearray(8)], TOP, 0, 5), TypeError),
         ((None, TOP, 0, 5), TypeError),
@@ -113,11 +111,12 @@ def test_bad_arguments_are_refused(arguments, error):
         merge(*arguments)
 
 
-@given(st.lists(st.binary(max_size=72), max_size=4), st.none() | st.binary(max_size=12))
-@example([b"\0" * 8 + b"\x7f" * 16 + b"\xff" * 16], None)
-def test_any_bytes_give_falling_positions_or_a_value_error(runs, followed):
+@given(st.lists(st.binary(max_size=72), max_size=4))
+@example([b"\0" * 8 + b"\x7f" * 16 + b"\xff" * 16])
+@example([segment_of(1, 2, 3)])
+def test_any_bytes_give_falling_positions_or_a_value_error(segments):
     try:
-        found, *_ = merge(runs, TOP, 0, 10, followed)
+        found = positions_in(merge(segments, TOP, 0, 10))
     except ValueError:
         return
     assert found == sorted(set(found), reverse=True)

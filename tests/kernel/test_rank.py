@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fanfold_hotpath.rank import MAX_ENTRIES, Scorer, spread
+from fanfold_hotpath.rank import MAX_ENTRIES, Scorer
+from fanfold_hotpath.spread import flooders_among, spread
 from fanfold_server.cache.signals import Weights
 from fanfold_server.config import Settings
 from fanfold_server.model import ENTRY, SEQUENCE_BITS, TOP
@@ -56,27 +57,24 @@ def test_the_points_agree_with_the_reference(
     assert all(map(math.isfinite, points))
 
 
-@given(entries, affinities, st.sets(positions), st.data())
-def test_the_order_is_by_the_sum_of_the_points_and_then_by_age(entries, affinities, seen, data):
+@given(entries, affinities, st.sets(positions))
+def test_the_order_is_by_the_sum_of_the_points_and_then_by_age(entries, affinities, seen):
     scorer = scorer_of(affinities, seen)
-    details = [data.draw(st.tuples(positions, counts.map(packed_counts))) for _ in entries]
 
-    for given_details in (details, None):
-        known = given_details or [(position, b"") for position, _, _ in entries]
-        keys = [
-            (sum(scorer.points(position, author, *detail)), position)
-            for (position, author, _), detail in zip(entries, known, strict=True)
-        ]
-        best_first = sorted(range(len(entries)), key=keys.__getitem__, reverse=True)
-        expected = packed(entries[at] for at in best_first)
-        assert scorer.order(packed(entries), given_details) == expected
+    def merit(entry):
+        position, author, _ = entry
+        return sum(scorer.points(position, author, position, b"")), position
+
+    assert scorer.order(packed(entries)) == packed(sorted(entries, key=merit, reverse=True))
 
 
 @given(entries, st.integers(1, 12), st.integers(1, 4))
-def test_spreading_agrees_with_the_reference(entries, page_size, limit):
+def test_spreading_and_finding_flooders_agree_with_the_reference(entries, page_size, limit):
     expected = reference.spread(entries, page_size, limit)
 
     assert spread(packed(entries), page_size, limit) == packed(expected)
+    flooders = reference.flooders_among(entries, page_size, limit)
+    assert flooders_among(packed(entries), page_size, limit) == flooders
 
 
 def test_the_most_entries_are_ordered_and_spread():
@@ -105,8 +103,9 @@ def test_authors_are_told_apart_however_many_there_are():
         lambda: Scorer(b"", bytes(7), 0, WEIGHTS),
         lambda: scorer_of({}, []).order(bytes(15)),
         lambda: scorer_of({}, []).order(bytes(16 * (MAX_ENTRIES + 1))),
-        lambda: scorer_of({}, []).order(bytes(16), []),
-        lambda: scorer_of({}, []).order(bytes(16), [(0, bytes(23))]),
+        lambda: scorer_of({}, []).points(0, 1, 0, bytes(23)),
+        lambda: flooders_among(bytes(17), 1, 1),
+        lambda: flooders_among(bytes(16 * (MAX_ENTRIES + 1)), 1, 1),
         lambda: spread(bytes(17), 1, 1),
         lambda: spread(bytes(16 * (MAX_ENTRIES + 1)), 1, 1),
         lambda: spread(bytes(16), 0, 1),
@@ -114,5 +113,5 @@ def test_authors_are_told_apart_however_many_there_are():
     ],
 )
 def test_a_damaged_or_oversized_input_is_refused(call):
-    with pytest.raises(ValueError, match=r"truncated|details|above 0"):
+    with pytest.raises(ValueError, match=r"truncated|above 0"):
         call()

@@ -1,4 +1,4 @@
-"""The Lua writers keep a run's promise: everything from its floor up."""
+"""The Lua writers keep a segment's promise: everything from its floor up."""
 
 import random
 
@@ -7,7 +7,7 @@ import pytest
 from fanfold_server.cache import packed_runs
 from fanfold_server.cache.timelines import Claim
 from fanfold_server.cache.values import new_lease
-from fanfold_server.model import ENTRY, TOP, floor_of, pack_run
+from fanfold_server.model import ENTRY, floor_of, pack_run
 
 # Neighbours here differ only in bits that a double drops, and cross a 32-bit boundary.
 POSITIONS = [(0x1A2B3C4D << 32) - 30 + step for step in range(60)]
@@ -26,13 +26,18 @@ def start(site, layout):
     return timelines
 
 
-def run_of(positions, floor=0):
+def segment_of(positions, floor=0):
     return pack_run([(position, 7, 0) for position in sorted(positions, reverse=True)], floor)
 
 
-def assert_whole_above_its_floor(run, written, cap):
-    held = [position for position, _, _ in ENTRY.iter_unpack(run[8:])]
-    floor = floor_of(run)
+async def head(timelines, depth):
+    found, _ = await timelines.read([("reader", depth)])
+    return found["reader", depth]
+
+
+def assert_whole_above_its_floor(segment, written, cap):
+    held = [position for position, _, _ in ENTRY.iter_unpack(segment[8:])]
+    floor = floor_of(segment)
     above = sorted((position for position in written if position >= floor), reverse=True)
     assert [position for position in held if position >= floor] == above
     assert min(len(written), cap - cap // 16) <= len(above) and len(held) <= cap
@@ -42,23 +47,22 @@ def assert_whole_above_its_floor(run, written, cap):
 async def test_a_timeline_takes_late_and_repeated_pushes(start, cap):
     timelines = await start(timeline_cap=cap)
     lease, written = new_lease(), set()
-    await timelines.claim("reader", lease, 60)
-    await timelines.complete("reader", lease, run_of([]))
+    await timelines.claim("reader", lease, 15)
+    await timelines.complete("reader", lease, segment_of([]))
 
     for position in random.Random(cap).choices(POSITIONS, k=150):
-        await timelines.add(["reader"], run_of([position]))
+        await timelines.add(["reader"], segment_of([position]))
         written.add(position)
-        *_, window = await timelines.read("reader", TOP, 0, 1_000)
-        assert_whole_above_its_floor(window.run, written, cap)
+        assert_whole_above_its_floor(await timelines.peek("reader"), written, cap)
 
 
 @pytest.mark.parametrize("cap", [1, 8, 100])
 async def test_an_outbox_takes_late_and_repeated_entries(site, api, cap):
     written = set()
-    await site.redis.set("outbox", run_of([]), ex=600)
+    await site.redis.set("outbox", segment_of([]), ex=600)
 
     for position in random.Random(cap).choices(POSITIONS, k=150):
-        await packed_runs.insert(api.parts.caches.redis, b"outbox", run_of([position])[8:], cap)
+        await packed_runs.insert(api.parts.caches.redis, b"outbox", segment_of([position])[8:], cap)
         written.add(position)
         assert_whole_above_its_floor(await site.redis.get("outbox"), written, cap)
 
@@ -67,51 +71,60 @@ async def test_an_outbox_takes_late_and_repeated_entries(site, api, cap):
 
 async def test_a_building_timeline_is_unreadable_but_keeps_its_pushes(start):
     timelines, lease = await start(), new_lease()
-    assert await timelines.claim("reader", lease, 60) is Claim.TAKEN
-    assert await timelines.claim("reader", new_lease(), 60) is Claim.HELD_BY_ANOTHER
+    assert await timelines.claim("reader", lease, 15) is Claim.TAKEN
+    assert await timelines.claim("reader", new_lease(), 15) is Claim.HELD_BY_ANOTHER
 
-    await timelines.add(["reader"], run_of([30]))
-    assert await timelines.read("reader", TOP, 0, 10) == (None, None, None)
-    assert not await timelines.complete("reader", new_lease(), run_of([]))
-    assert await timelines.complete("reader", lease, run_of([20, 10], floor=5))
+    await timelines.add(["reader"], segment_of([30]))
+    assert await timelines.read([("reader", 10)]) == ({}, {("reader", 10)})
+    assert await timelines.peek("reader") is None
+    assert not await timelines.complete("reader", new_lease(), segment_of([]))
+    assert await timelines.complete("reader", lease, segment_of([20, 10], floor=5))
 
-    assert (await timelines.read("reader", TOP, 0, 10))[-1].run == run_of([30, 20, 10], floor=5)
-    assert (await timelines.read("reader", 30, 0, 1))[-1] == (run_of([20], floor=20), 5)
-    assert await timelines.claim("reader", new_lease(), 60) is Claim.READY
+    assert (await head(timelines, 10)).segment == segment_of([30, 20, 10], floor=5)
+    assert (await head(timelines, 1)).floor == 5
+    assert await timelines.claim("reader", new_lease(), 15) is Claim.READY
+
+
+async def test_a_lease_that_outlasts_any_rebuild_is_dropped_by_a_read(start):
+    timelines = await start()
+    await timelines.claim("reader", new_lease(), 86_400)
+
+    assert await timelines.read([("reader", 10)]) == ({}, {("reader", 10)})
+    assert await timelines.claim("reader", new_lease(), 15) is Claim.TAKEN
 
 
 async def test_the_largest_timeline_fits_luas_stack(start):
     timelines, lease = await start(timeline_cap=10_000), new_lease()
-    await timelines.claim("reader", lease, 60)
+    await timelines.claim("reader", lease, 15)
 
-    await timelines.complete("reader", lease, run_of(range(1, 10_001)))
+    await timelines.complete("reader", lease, segment_of(range(1, 10_001)))
 
-    assert (await timelines.read("reader", TOP, 0, 20_000))[-1].run == run_of(range(1, 10_001))
+    assert (await head(timelines, 0)).segment == segment_of(range(1, 10_001))
 
 
 @pytest.mark.parametrize("seed", range(4))
-async def test_a_timeline_takes_backfills_among_its_pushes_and_reads_from_any_point(
+async def test_a_timeline_takes_backfills_among_its_pushes_and_reads_to_any_depth(
     site, start, seed
 ):
     timelines, lease, chance = await start(timeline_cap=48), new_lease(), random.Random(seed)
-    await timelines.claim("reader", lease, 60)
-    await timelines.complete("reader", lease, run_of([]))
+    await timelines.claim("reader", lease, 15)
+    await timelines.complete("reader", lease, segment_of([]))
     written, highest_floor = set(), 0
 
     for _ in range(60):
         some = chance.sample(POSITIONS, chance.choice([0, 1, 1, 1, 5]))
         floor = chance.choice([0] * 9 + POSITIONS[:3])
-        await timelines.add(["reader"], run_of(some, floor))
+        await timelines.add(["reader"], segment_of(some, floor))
         written, highest_floor = written | set(some), max(highest_floor, floor)
-        below, limit = chance.choice([TOP, *POSITIONS]), chance.choice([1, 7, 100])
-        *_, window = await timelines.read("reader", below, 0, limit)
+        depth = chance.choice([0, 1, 7, 100])
+        source = await head(timelines, depth)
 
-        floor = floor_of(window.run)
-        held = [at for at, _, _ in ENTRY.iter_unpack(window.run[8:])]
-        expected = sorted((at for at in written if floor <= at < below), reverse=True)
+        floor = floor_of(source.segment)
+        held = [at for at, _, _ in ENTRY.iter_unpack(source.segment[8:])]
+        expected = sorted((at for at in written if at >= floor), reverse=True)
         assert [at for at in held if at >= floor] == expected
-        assert floor >= window.floor >= highest_floor
-        assert len(held) == limit or floor == window.floor
+        assert floor >= source.floor >= highest_floor
+        assert len(held) >= depth > 0 or floor == source.floor
 
     assert await site.redis.ttl((await site.redis.keys("*timeline*"))[0]) > 86_400
 
@@ -122,7 +135,7 @@ async def test_a_packed_timeline_takes_20_bytes_an_entry_at_most_while_pushes_go
     await api.home("reader")
 
     for position in range(1, 1_100):
-        await timelines.add(["reader"], run_of([position]))
+        await timelines.add(["reader"], segment_of([position]))
         if position > 800 and position % 7 == 0:
             entries = len(await timelines.peek("reader")) // ENTRY.size
             assert await site.redis.memory_usage(api.keys.timeline("reader")) <= 20 * entries
