@@ -23,6 +23,8 @@ from fanfold_server.tasks import Background
 
 _LIFETIME_SECONDS = 2 * 24 * 3600
 SALT_LIFETIME_SECONDS = 15
+# Every position since March 2000 has 19 digits, so one with fewer is taken to be truncated.
+_LEAST_CACHED_POSITION = 10**18
 
 
 class Posts:
@@ -187,7 +189,7 @@ class Posts:
 
 
 def _decode_position(_: str, value: bytes) -> int:
-    if not 0 < (position := int(value)) < TOP:
+    if not _LEAST_CACHED_POSITION <= (position := int(value)) < TOP:
         raise ValueError("the value is no position")
     return position
 
