@@ -43,7 +43,7 @@ class OwnReactions:
     async def to(self, user_id: str, positions: Sequence[int]) -> dict[int, str]:
         """By position. From the whole list, and then from Postgres."""
         wanted, key = list(positions), self._keys.reactions(user_id)
-        cached = await self._values.peek([user_id], [key], lambda _, whole: search(whole, wanted))
+        cached = await self._values.peek([user_id], [key], lambda _, it: search(_whole(it), wanted))
         found, unknown = cached.get(user_id) or search(await self._fill(user_id), wanted)
         if unknown:
             async with self._database.connection() as connection:
@@ -68,3 +68,10 @@ class OwnReactions:
             return [await self.stored(user_id)]
 
         return (await self._filler.fill([self._keys.reactions(user_id)], load, LIFETIME_SECONDS))[0]
+
+
+def _whole(value: bytes) -> bytes:
+    """A truncated list would pass for a head, and send every read below the cut to Postgres."""
+    if not value.endswith(b" \n"):
+        raise ValueError("the reactions lack their floor")
+    return value
