@@ -5,7 +5,7 @@ from libc.stdint cimport uint64_t
 
 from fanfold_hotpath.hydrate cimport Item
 from fanfold_hotpath.posts cimport Header
-from fanfold_hotpath.rules cimport BARE, HIDE, SHOW, UNKNOWN, judge_home_entry
+from fanfold_hotpath.rules cimport BARE, HIDE, SHOW, UNKNOWN, judge_home_entry, judge_original
 from fanfold_hotpath.sources cimport Sources
 from fanfold_hotpath.spans cimport ENTRY_BYTES, TOP, Entry, Span, read_u64, span_of
 
@@ -64,7 +64,8 @@ cdef class RankedPage(Page):
         """By age a repost comes before its original, but by score it may come after.
 
         Then it is hidden, if the original belongs in the feed. The order does not prove that: it
-        also holds a filter's false positives, and authors who have been unfollowed since.
+        also holds a filter's false positives, authors who have been unfollowed since, and quotes
+        of muted authors.
         """
         cdef list items = (yield from Page.hydrate(self, entries))
         cdef list late = [item for item in items if self.original_comes_first(item)]
@@ -75,6 +76,9 @@ cdef class RankedPage(Page):
                 original = repost.original.header
                 entry = Entry(0, original.author, original.replies_to << 1)
                 belongs = judge_home_entry(self.viewer, entry, True) == SHOW
+                if belongs and original.original_author:
+                    quoted = Header(original.original_author, 0, 0, False, False)
+                    belongs = judge_original(self.viewer, original, False, quoted) < HIDE
                 repost.verdict = HIDE if belongs else SHOW
             if not self.viewer.ask(self.hydrator.needs):
                 break

@@ -1,5 +1,7 @@
 """The whole page builder against the reference, on small random worlds."""
 
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -8,9 +10,10 @@ from fanfold_hotpath.home import NewPostsRead
 from fanfold_hotpath.named import PostRead
 from fanfold_hotpath.need import Unreadable
 from fanfold_server.cache.wire import post_message
+from fanfold_server.model import Content, Link, Post
 from tests.kernel.reading import Reading, reply_of
 from tests.kernel.reference_feeds import Sight, subject_of
-from tests.kernel.world import USERS, examples, name_of, worlds
+from tests.kernel.world import START, USERS, World, examples, name_of, worlds
 
 max_outboxes = st.sampled_from([1, 2, 30])
 orders = st.sampled_from(["home", "ranked", "explained"])
@@ -104,6 +107,29 @@ def test_a_ranked_feed_has_the_same_posts_once_each(world, max_outboxes, order):
     assert not any(page.degraded or page.may_repeat for page in pages)
     is_explained = order == "explained"
     assert all(item.HasField("explanation") == is_explained for item in items_of(pages))
+
+
+def test_a_ranked_feed_keeps_the_repost_of_a_quote_that_a_mute_hides():
+    world = World(0)
+    world.deleted = world.just_deleted = world.private = world.blocks = world.celebrities = set()
+    # The reader's close friend, user 3, quotes user 4. By score the quote comes before its repost.
+    world.follows, world.mutes, world.new_privacy = {(1, 2), (1, 3)}, {(1, 4)}, {}
+    muted = Post(START, "muted", 4, "user-4", Content("words"), False)
+    quote = Post(START + 1, "quote", 3, "user-3", Content("words"), False)
+    repost = Post(START + 2, "repost", 2, "user-2", Content(), False, is_repost=True)
+    own = Post(START + (10**10 << 20), "own", 1, "user-1", Content("words"), False)
+    quote = replace(quote, repost_of=Link(muted.position, "muted", 4))
+    repost = replace(repost, repost_of=Link(quote.position, "quote", 3))
+    world.posts = {post.position: post for post in (muted, quote, repost, own)}
+    reading = Reading(world)
+    reading.size, reading.values.cap = 1, 800
+    reading.settings = reading.settings.model_copy(
+        update={"rank_shortlist": 1, "rank_candidates": 500}
+    )
+
+    pages = reading.pages(reading.ranked, "user-1")
+
+    assert posts_on(pages, Sight(world, 1)) == [own, repost]
 
 
 @examples(150)
