@@ -1,3 +1,7 @@
+from random import Random
+
+import pytest
+
 from fanfold_hotpath.post_cache import PostCache
 from fanfold_hotpath.posts import TOMBSTONE, decode
 from fanfold_server.cache.cached_posts import encode
@@ -78,3 +82,23 @@ def test_a_post_is_hot_while_it_is_read_often():
 
     assert cache.hot_among([1, 2, 3], now=5) == {1}
     assert cache.hot_among([1, 2, 3], now=10) == set()
+
+
+@pytest.mark.parametrize("size_bytes", [0, 3_000, 100_000, 1 << 30])
+def test_among_many_posts_each_is_the_last_one_put_or_has_been_evicted(size_bytes):
+    cache, chance, latest = PostCache(size_bytes, 5, 100), Random(0), {}
+    positions = [chance.getrandbits(42) << 20 | chance.randrange(2) for _ in range(1_000)]
+
+    for revision, position in enumerate(chance.choices(positions, k=10_000)):
+        if chance.random() < 0.1:
+            cache.drop(position)
+            latest[position] = None
+        else:
+            latest[position] = cache.put(position, post_of(revision=revision), asked_at=0)
+            assert latest[position].revision == revision
+        assert cache.get(position, now=0) is (latest[position] if size_bytes else None)
+
+    found = {position: cache.get(position, now=0) for position in latest}
+    assert all(post in (None, latest[position]) for position, post in found.items())
+    assert sum(len(post.value) for post in found.values() if post) <= size_bytes
+    assert (found == latest) == (size_bytes == 1 << 30)
