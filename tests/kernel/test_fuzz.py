@@ -17,7 +17,7 @@ from fanfold_hotpath.named import PostRead
 from fanfold_hotpath.need import Unreadable
 from fanfold_hotpath.reactions import search
 from fanfold_hotpath.segments import Source, packed_timeline, zset_timeline
-from fanfold_hotpath.tokens import ForgedToken
+from fanfold_hotpath.tokens import ForgedToken, Signer
 from fanfold_hotpath.viewer_record import ViewerRecord
 from fanfold_server.cache import cached_posts, reaction_lists, signals, viewers
 from fanfold_server.model import TOP, Content, Following, Link, Post, Tastes, pack_run
@@ -155,8 +155,12 @@ def reads_with(reading, reader):
     }
 
 
+def nearly_a_token(payload):
+    return Signer(b"another key").sign(payload, "mark", "user-1")
+
+
 @examples(60 * SCALE)
-@given(worlds, st.text(min_size=1) | st.from_regex(r"A[Q-Za-f][\w=-]{20,120}", fullmatch=True))
+@given(worlds, st.text(min_size=1) | st.binary().map(nearly_a_token))
 def test_a_string_that_was_not_signed_is_a_forged_token_to_every_read(world, token):
     reading = Reading(world)
     reads = [it for make in reads_with(reading, "user-1").values() for it in make(token)]

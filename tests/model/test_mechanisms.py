@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import pytest
 
+import fanfold_hotpath
 import fanfold_server
-from tests.support.processes import ROOT
+from tests.support.processes import ROOT, environment
 
 pytestmark = pytest.mark.extended
 
-MODEL_TEST = "tests/model/test_model.py::test_the_service_agrees_with_the_model[zset]"
+MODEL_TEST = "tests/model/test_model.py::test_the_service_agrees_with_the_model[packed]"
 
 # A run ends at its first failure, so only one that misses pays for all of these.
 MAX_STEPS_TO_NOTICE = 1_500
@@ -34,72 +35,71 @@ class Sabotage(NamedTuple):
 
 SABOTAGE = {
     "the floor check": Sabotage(
-        "read/page.py",
-        "from fanfold_hotpath.merge import merge\n",
-        "from fanfold_hotpath.merge import merge as kernel\n"
-        "def merge(runs, *rest): return kernel([bytes(8) + run[8:] for run in runs], *rest)\n",
+        "fanfold_hotpath/merge.pyx",
+        "self.floor = max(self.floor, take_number(&entries, FLOOR_BYTES))",
+        "take_number(&entries, FLOOR_BYTES)",
         "post_in_a_burst settle_and_read_everything",
         r"G[23]: \S+ was never given",
     ),
     "the exact follow check": Sabotage(
-        "sync/viewers.py",
-        "return confirmed",
-        "return set(maybes)",
+        "fanfold_hotpath/viewer.pyx",
+        "self.followed[author] = author in followed",
+        "self.followed[author] = True",
         "unfollow_a_recent_author_and_read_twice post_in_a_burst",
         r"G4: .* which is hidden",
     ),
     "push only if present": Sabotage(
-        "cache/lua/timeline/add.lua",
+        "fanfold_server/cache/lua/timeline/add.lua",
         "    write(key)\n",
-        "    if not header(key) then create(key, '') end write(key)\n",
+        "    if not header(key) then create(key, READY) end write(key)\n",
         "post_to_a_lost_timeline_and_read_it",
         r"G[23]: \S+ was never given",
     ),
     "the watermark's wait for jobs": Sabotage(
-        "store/clock.py",
+        "fanfold_server/store/clock.py",
         "committed, LIVE_LANES)",
         "committed, [])",
         "refresh_while_a_post_is_late",
         r"G3: \S+ was never given",
     ),
     "the watermark's wait for commits": Sabotage(
-        "store/clock.py",
+        "fanfold_server/store/clock.py",
         "min(floor_ms, uncommitted_ms)",
         "floor_ms",
         "refresh_while_a_post_is_late",
         r"G3: \S+ was never given",
     ),
     "the fill lease on values": Sabotage(
-        "cache/lua/lease_store.lua",
+        "fanfold_server/cache/lua/lease_store.lua",
         "redis.call('GET', key) == ARGV[1]",
         "true",
         "overtake_a_fill_with_a_write",
         "G[2-5]: ",
     ),
     "the fill lease on viewer records": Sabotage(
-        "cache/lua/viewer_store.lua",
+        "fanfold_server/cache/lua/viewer_store.lua",
         "redis.call('GET', KEYS[1]) ~= ARGV[1]",
         "false",
         "overtake_a_fill_with_a_write",
         "G[2349]: ",
     ),
-    "the screen's block check": Sabotage(
-        "read/screen.py",
-        "if card.author in hidden.blocked or ",
-        "if ",
+    "the rule on blocks": Sabotage(
+        "fanfold_hotpath/rules.pyx",
+        "viewer.has_block_with(case.post.author)",
+        "False",
         "block get_posts read_a_profile",
         r"G4: .* which is hidden",
     ),
-    "the screen's privacy check": Sabotage(
-        "read/screen.py",
-        "if not private:",
-        "if True:",
+    "the rule on private accounts": Sabotage(
+        "fanfold_hotpath/rules.pyx",
+        "case.post.author_is_private",
+        "False",
         "go_private_or_public",
         r"G4: .* (which is hidden|the original of)",
     ),
     "the collapse of reposts": Sabotage(
-        "read/page.py",
-        "card.subject in reposters",
+        "fanfold_hotpath/page.pyx",
+        "item.post.subject in self.reposts",
         "False",
         "repost_a_few_posts_and_read_past_them",
         r"G[24]: .* (came after a repost of the same|was reposted by)",
@@ -109,9 +109,23 @@ SABOTAGE = {
 
 @pytest.fixture
 def server_copy(tmp_path):
-    source = Path(fanfold_server.__file__).parent
-    skipped = shutil.ignore_patterns("__pycache__")
-    return shutil.copytree(source, tmp_path / source.name, ignore=skipped)
+    """Both packages, in the folder where setup.py looks for the page builder."""
+    for package in (fanfold_hotpath, fanfold_server):
+        source, skipped = Path(package.__file__).parent, shutil.ignore_patterns("__pycache__")
+        shutil.copytree(source, tmp_path / "hotpath" / source.name, ignore=skipped)
+    return tmp_path / "hotpath"
+
+
+def compile_alone(module, server_copy):
+    """The other modules stay as they were built. The checked build is the quicker to compile."""
+    for other in set(module.parent.glob("*.pyx")) - {module}:
+        other.unlink()
+    subprocess.run(
+        [sys.executable, ROOT / "setup.py", "--quiet", "build_ext", "--build-lib", server_copy],
+        cwd=server_copy.parent,
+        env=environment(checked_build=1),
+        check=True,
+    )
 
 
 def run_the_model_test(server_copy, steps, count):
@@ -120,7 +134,7 @@ def run_the_model_test(server_copy, steps, count):
     return subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", MODEL_TEST],
         cwd=ROOT,
-        env=env | {"PYTHONPATH": str(server_copy.parent)},
+        env=env | {"PYTHONPATH": str(server_copy)},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -139,6 +153,8 @@ def test_the_model_test_fails_without(mechanism, server_copy):
     source = (server_copy / name).read_text()
     assert source.count(old) == 1, f"the patch no longer applies to {name}"
     (server_copy / name).write_text(source.replace(old, new))
+    if name.endswith(".pyx"):
+        compile_alone(server_copy / name, server_copy)
 
     run = run_the_model_test(server_copy, steps, MAX_STEPS_TO_NOTICE)
 

@@ -55,7 +55,9 @@ async def change_the_type(redis, key):
 
 
 damages = pytest.mark.parametrize("damage", [truncate, fill_with_garbage, change_the_type])
-layouts = pytest.mark.parametrize("layout", ["packed", "zset"])
+layouts = pytest.mark.parametrize(
+    "layout", ["packed", pytest.param("zset", marks=pytest.mark.extended)]
+)
 
 
 class Story:
@@ -157,7 +159,7 @@ class Story:
         return await self.site.redis.getrange(key, 0, 0) == b"\xff"
 
 
-@pytest.mark.parametrize("layout", ["packed", pytest.param("zset", marks=pytest.mark.extended)])
+@layouts
 @damages
 async def test_a_damaged_value_is_filled_again(site, layout, damage):
     story = await Story.begin(site, layout)
