@@ -179,7 +179,7 @@ class Nodes(dict[Address, Node]):
 
 
 def _error_of(message: str) -> Exception:
-    error: Exception = DefaultParser.parse_error(message)
+    error: Exception = DefaultParser.parse_error(message)  # type: ignore[no-untyped-call]
     if not isinstance(error, ResponseError):
         # Such as "still loading": the connection is of no use.
         raise error
