@@ -61,6 +61,7 @@ class ThinChannel(asyncio.Protocol):
         self._encoded: dict[tuple[str, float], bytes] = {}
         self._decoded: dict[bytes, dict[str, str]] = {}
         self._calls: dict[int, tuple[Callable[[Reply], None], list[bytes]]] = {}
+        self._listeners: dict[int, Callable[[bytes], None]] = {}
         self._unsent: deque[tuple[int, bytes]] = deque()
         self._next_stream = 1
         self._send_window = _DEFAULT_WINDOW_BYTES
@@ -73,14 +74,21 @@ class ThinChannel(asyncio.Protocol):
         return len(self._calls)
 
     def start(
-        self, path: str, request: bytes, timeout: float, on_reply: Callable[[Reply], None]
+        self,
+        path: str,
+        request: bytes,
+        timeout: float,
+        on_reply: Callable[[Reply], None],
+        on_message: Callable[[bytes], None] | None = None,
     ) -> None:
-        """The server enforces the timeout."""
+        """The server enforces the timeout. `on_message` is for a reply that is a stream."""
         message = _MESSAGE.pack(0, len(request)) + request
         if len(message) > _MAX_FRAME_BYTES or self._transport.is_closing():
             raise ValueError("the request is too large, or the connection is closed")
         stream, self._next_stream = self._next_stream, self._next_stream + 2
         self._calls[stream] = on_reply, []
+        if on_message:
+            self._listeners[stream] = on_message
         headers = _frame(_HEADERS, _END_HEADERS, stream, self._encode(path, timeout))
         self._unsent.append((len(message), headers + _frame(_DATA, _END_STREAM, stream, message)))
         if len(self._unsent) == 1:
@@ -123,6 +131,8 @@ class ThinChannel(asyncio.Protocol):
             self._unacknowledged += len(payload)
             if stream in self._calls:
                 self._calls[stream][1].append(payload)
+            if stream in self._listeners:
+                self._pass_on_whole_messages(stream)
         elif kind == _HEADERS:
             headers = self._decode(payload)
             if flags & _END_STREAM and stream in self._calls:
@@ -137,7 +147,15 @@ class ThinChannel(asyncio.Protocol):
             self._send_window += int.from_bytes(payload)
             self._flush()
 
+    def _pass_on_whole_messages(self, stream: int) -> None:
+        data = b"".join(chunks := self._calls[stream][1])
+        while len(data) >= (end := _MESSAGE.size + int.from_bytes(data[1 : _MESSAGE.size])):
+            self._listeners[stream](data[_MESSAGE.size : end])
+            data = data[end:]
+        chunks[:] = [data]
+
     def _end(self, stream: int, reply: Reply) -> None:
+        self._listeners.pop(stream, None)
         self._calls.pop(stream)[0](reply)
 
     def _flush(self) -> None:

@@ -31,7 +31,7 @@ REPORT = {"machine": {"processor": "Test CPU", "cores": 2, "memory_gib": 4}, "co
 # At the peak: 10,000 reads, 1,000 posts and 100,000 deliveries a second.
 ROUND = (
     "--readers 8640000 --follows 100 --reads-per-day 50 --posts-per-day 5 --peak-factor 2 "
-    "--cold-percent 1 --timeline-cap 500 --utilisation 50 --json"
+    "--cold-percent 1 --timeline-cap 500 --utilisation 50 --layout zset --json"
 )
 
 
