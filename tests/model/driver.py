@@ -144,6 +144,8 @@ class Driver:
         self._patch(posts, "SALT_LIFETIME_SECONDS", _NEVER_SECONDS)
         # A reader waits for that one try to end, however slow the machine.
         self._patch(rebuild, "patience", lambda _: PATIENCE_SECONDS)
+        # Before the servers start, since their pipelines keep the methods that they are given.
+        self._instrument()
         for changes in _SERVERS:
             settings = self.site.settings(**_LIMITS, **changes, timeline_layout=layout)
             settings = settings.model_copy(update=_STILL_TIME)
@@ -152,7 +154,6 @@ class Driver:
             self.servers.append(Api(parts, await self._stack.enter_async_context(channel)))
         self._budget_holder = await self.site.connect()
         self._commit_holder = await self.site.connect()
-        self._instrument()
 
     async def reset(self):
         """The users stay, with their numbers, so that a replay meets the same false positives."""
