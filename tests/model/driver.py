@@ -154,6 +154,8 @@ class Driver:
             self.servers.append(Api(parts, await self._stack.enter_async_context(channel)))
         self._budget_holder = await self.site.connect()
         self._commit_holder = await self.site.connect()
+        # The loops that the servers began with never end, and are nobody's to wait for.
+        self._spawned.clear()
 
     async def reset(self):
         """The users stay, with their numbers, so that a replay meets the same false positives."""
