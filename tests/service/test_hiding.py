@@ -32,6 +32,21 @@ async def gettable(api, viewer):
     return {post_id for post_id in EVERYTHING if await api.can_get(post_id, viewer)}
 
 
+async def test_two_who_block_each_other_stay_hidden_until_both_unblock(servers):
+    writer, api = servers
+
+    await writer.relate("Block", "reader", "x")
+    await writer.relate("Block", "x", "reader")
+
+    for _ in ("from Postgres", "from Redis"):
+        assert await api.scroll("reader") == ["by-friend"]
+        assert await gettable(api, "reader") == {"by-friend"}
+    await writer.relate("Unblock", "reader", "x")
+    assert await gettable(api, "reader") == {"by-friend"}
+    await writer.relate("Unblock", "x", "reader")
+    assert await gettable(api, "reader") == EVERYTHING
+
+
 @pytest.mark.parametrize("pair", [("reader", "x"), ("x", "reader")])
 async def test_a_block_either_way_hides_all_that_touches_the_other_and_ends_follows(servers, pair):
     writer, api = servers

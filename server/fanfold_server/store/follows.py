@@ -101,7 +101,8 @@ async def following(
         [author for author in celebrities if author not in hidden],
         pull_set_size,
         muted_follows=[author for author in authors if author in muted],
-        hidden=sorted(codes) if is_whole else None,
+        # Two who block each other have the same code twice.
+        hidden=sorted(set(codes)) if is_whole else None,
     )
 
 

@@ -62,6 +62,14 @@ class PeopleSteps(Steps):
         return await self.do.check_relationship(reader, other)
 
     @step(pick=picks)
+    async def block_back_and_read(self, pick):
+        if not 0 < len(self.world.blocks) <= _MAX_HIDES:
+            return IDLE
+        blocker, blocked = one_of(sorted(self.world.blocks), pick)
+        await self.do.block(blocked, blocker)
+        return await self.do.begin_scroll(blocker, keep_its_token=False)
+
+    @step(pick=picks)
     async def unblock_and_follow(self, pick):
         return await self._unblock(pick) if self.world.blocks else IDLE
 
