@@ -66,11 +66,12 @@ class Timelines:
         """
         keys = self._keys.timelines([user_id for user_id, _ in heads])
         commands, decode = self._reading(keys, heads)
-        replies = await self._redis.send_all(keys + keys, commands + [("PTTL", it) for it in keys])
+        # Lifetimes first: a rebuild that ends in between must not seem a lease that lasts for days.
+        replies = await self._redis.send_all(keys + keys, [("PTTL", it) for it in keys] + commands)
         # A renewal is a write, so a reader gets one an hour, or more if lifetimes are very short.
         idle_ms = min(time.time() * 1000 % _HOUR_MS, self._lifetime_ms / 100)
         found, missing, corrupt, idle = {}, set(), [], []
-        for head, value, left_ms in zip(heads, replies, replies[len(keys) :], strict=False):
+        for head, left_ms, value in zip(heads, replies, replies[len(keys) :], strict=False):
             if isinstance(value, Unavailable) or isinstance(left_ms, Exception):
                 continue
             try:
