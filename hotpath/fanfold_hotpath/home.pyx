@@ -41,7 +41,7 @@ cdef class HomeRead(Read):
             yield from self.add_ads()
 
     cdef int open(self, Cursor cursor, str purpose) except -1:
-        """Reads the request's tokens into `seen` and `cursor`. `self.cursor` is or is part of it."""
+        """Reads the request's tokens into `seen` and `cursor`, which is or holds `self.cursor`."""
         cluster = self.builder.cluster
         self.seen = RefreshCursor.__new__(RefreshCursor)
         if self.refresh_token:
@@ -117,7 +117,9 @@ cdef class HomeRead(Read):
         self.late_celebrities = late
 
     cdef Page new_page(self, kind):
-        hydrator = Hydrator.__new__(Hydrator, self.builder, self.needs, self.viewer, IN_A_FEED, True)
+        hydrator = Hydrator.__new__(
+            Hydrator, self.builder, self.needs, self.viewer, IN_A_FEED, True
+        )
         cdef Page page = kind(hydrator, self.size)
         page.leave_out(self.seen.delivered, self.cursor.refresh.reposted)
         return page
@@ -170,7 +172,9 @@ cdef class HomeRead(Read):
         if not lacks_posts and (is_first or self.cursor.late_below == self.cursor.below):
             refresh.advance_to(self.cursor.watermark)
         cdef Item item
-        fresh = [item.entry.position for item in page.items if item.entry.position >= refresh.watermark]
+        fresh = [
+            item.entry.position for item in page.items if item.entry.position >= refresh.watermark
+        ]
         refresh.add(fresh, self.builder.refresh_memory)
         refresh.reposted = list(page.reposts)[-self.builder.repost_memory :]
 
@@ -210,12 +214,9 @@ cdef class NewPostsRead(HomeRead):
         self.page = self.new_page(Page)
         yield from self.fill_first_page()
         cdef Item item
-        self.reply = (
-            len(self.page.items),
-            self.page.ran_out,
-            len(self.late_celebrities),
-            frozenset([item.post.header.original_author for item in self.page.items if item.reposts]),
-        )
+        items = self.page.items
+        reposted = frozenset([item.post.header.original_author for item in items if item.reposts])
+        self.reply = len(items), self.page.ran_out, len(self.late_celebrities), reposted
         self.degraded += self.page.degraded()
 
 

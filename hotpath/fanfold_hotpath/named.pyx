@@ -59,7 +59,8 @@ cdef class NamedRead(Read):
     cdef uint64_t start(self, tuple context) except? 0:
         if not self.page_token:
             return TOP
-        below = int.from_bytes(self.builder.signer.payload_of("page_token", self.page_token, context))
+        payload = self.builder.signer.payload_of("page_token", self.page_token, context)
+        below = int.from_bytes(payload)
         if below > TOP:
             raise ForgedToken("page_token")
         return below

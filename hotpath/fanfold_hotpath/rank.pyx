@@ -152,7 +152,9 @@ cdef class Scorer:
             raise ValueError(f"the items are more than {ENTRY_LIMIT}")
         for index, item in enumerate(items):
             shown = item.original if item.post.is_repost else item.post
-            points = self._points(item.entry.position, item.entry.author, shown.subject, shown.counts)
+            points = self._points(
+                item.entry.position, item.entry.author, shown.subject, shown.counts
+            )
             scored[index] = scored_by(points, item.entry.position, index)
         sort(scored, spare, len(items))
         return [items[scored[index].index] for index in range(len(items))]

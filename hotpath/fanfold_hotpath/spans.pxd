@@ -20,7 +20,7 @@ cdef enum:
     FLOOR_BYTES = 8
     ENTRY_BYTES = 16
     AUTHOR_BYTES = 4
-    # The lowest bit of an entry's flags. The other 31 are the author whom the post replies to, or 0.
+    # The lowest bit of an entry's flags. The other 31 are the author replied to, or 0.
     OWN_FLAG = 1
     # The most entries that are ranked at once.
     ENTRY_LIMIT = 2048

@@ -89,6 +89,7 @@ cdef Span whole_filter(Span stored) except *:
     cdef Span bits = stored
     header = bytes_of(take_span(&bits, _FILTER_HEADER.size))
     _, slices, bits_per_slice, _, _ = _FILTER_HEADER.unpack(header)
-    if not (0 < slices <= MAX_FILTER_SLICES and 0 < bits.size == (slices * bits_per_slice + 7) // 8):
+    size = (slices * bits_per_slice + 7) // 8
+    if not (0 < slices <= MAX_FILTER_SLICES and 0 < bits.size == size):
         raise ValueError("the viewer record's filter is truncated")
     return stored

@@ -6037,7 +6037,7 @@ type StreamHomeFeedsRequest struct {
 	// At most 100, whose page sizes add up to 2,000 at most.
 	Requests []*GetHomeFeedRequest `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty"`
 	// Empty, or one for each request: how long its caller will wait, with 0 for as long as the call.
-	// A read treats it as GetHomeFeed treats its deadline, and is DEADLINE_EXCEEDED once it has passed.
+	// A read that is still waiting for Postgres, the ranker or ads by then is DEADLINE_EXCEEDED.
 	TimeoutsMs    []uint32 `protobuf:"varint,2,rep,packed,name=timeouts_ms,json=timeoutsMs,proto3" json:"timeouts_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

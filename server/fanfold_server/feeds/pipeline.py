@@ -22,7 +22,7 @@ from fanfold_server.feeds.lookups import Lookup
 from fanfold_server.tasks import Background
 
 # A batch this large gains little from waiting for more.
-_FULL_BATCH = 16
+_FULL_BATCH = 64
 _LINGER_SECONDS = 0.005
 _IDLE_TICKS = 4
 # A tick of the event loop in which anything else runs takes longer than this.

@@ -2739,7 +2739,7 @@ class StreamHomeFeedsRequest(google.protobuf.message.Message):
     @property
     def timeouts_ms(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """Empty, or one for each request: how long its caller will wait, with 0 for as long as the call.
-        A read treats it as GetHomeFeed treats its deadline, and is DEADLINE_EXCEEDED once it has passed.
+        A read that is still waiting for Postgres, the ranker or ads by then is DEADLINE_EXCEEDED.
         """
 
     def __init__(
