@@ -23,6 +23,7 @@ cdef enum:
     # The limit on work: a page that is still short after this many rounds is returned as it is.
     MAX_ROUNDS = 20
     MAX_CANDIDATES_PER_ROUND = 1_000
+    SPARE_ROWS = 5
 
 # The reasons for a drop, as the labels of their metric.
 cdef tuple DELETED = ("deleted",), NOT_FOLLOWED = ("unfollowed",)
@@ -61,8 +62,8 @@ cdef class Page:
                 elif self.reached < below:
                     below = self.reached
                 else:
-                    # Replies to strangers are dropped uncounted, so each round asks for more.
-                    wanted = min(wanted << (self.rounds - 1), MAX_CANDIDATES_PER_ROUND)
+                    # A query costs far more than its rows, and some of them will be dropped.
+                    wanted = min((wanted + SPARE_ROWS) << self.rounds, MAX_CANDIDATES_PER_ROUND)
                     yield from sources.deepen(below, since, wanted + len(self.skip or ()))
         except Unreadable as error:
             self.failure = error.need

@@ -22,7 +22,7 @@ from fanfold_server.feeds.lookups import Lookup
 from fanfold_server.tasks import Background
 
 # A batch this large gains little from waiting for more.
-_FULL_BATCH = 64
+_FULL_BATCH = 16
 _LINGER_SECONDS = 0.005
 _IDLE_TICKS = 4
 # A tick of the event loop in which anything else runs takes longer than this.
@@ -110,13 +110,14 @@ class Pipeline:
         finally:
             call.abandon(reads)
 
-    def _submit(self, reads: list[Read]) -> None:
+    def _submit(self, reads: list[Read], lingers: bool = True) -> None:
         if not self._arrivals:
-            self._background.spawn(self._run_batch())
+            self._background.spawn(self._run_batch(lingers))
         self._arrivals += reads
 
-    async def _run_batch(self) -> None:
-        await self._linger()
+    async def _run_batch(self, lingers: bool) -> None:
+        if lingers:
+            await self._linger()
         reads, self._arrivals = self._arrivals, []
         calls, rounds = {read.caller for read in reads if read.caller}, 0
         try:
@@ -177,7 +178,7 @@ class Pipeline:
             _finish_those_done([read])
             call.wake()
         else:
-            self._submit([read])
+            self._submit([read], lingers=False)
 
 
 def _finish_those_done(reads: list[Read]) -> None:

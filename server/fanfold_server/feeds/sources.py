@@ -41,6 +41,11 @@ class FeedSources:
         return found
 
     async def rebuilt_timeline(self, head: Head) -> Source:
+        if not self._rebuilds.is_under_way(head[0]):
+            # It ended while the read waited for something else.
+            found, _ = await self._timelines.read([head])
+            if found:
+                return found[head]
         await self._rebuilds.wait_for(head[0])
         found, missing = await self._timelines.read([head])
         return found.get(head) or unknown_timeline(head[0], is_being_rebuilt=bool(missing))

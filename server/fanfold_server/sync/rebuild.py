@@ -46,6 +46,9 @@ class Rebuilds:
             self._flights[user_id] = self._background.spawn(self._fly(user_id))
         return self._flights[user_id]
 
+    def is_under_way(self, user_id: str) -> bool:
+        return user_id in self._flights
+
     async def wait_for(self, user_id: str) -> None:
         """Waits briefly. The caller then reads the key, which also has the latest pushes."""
         seconds = patience(self._settings.rebuild_wait_seconds)
