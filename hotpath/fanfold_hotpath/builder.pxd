@@ -27,4 +27,5 @@ cdef class Read:
     cdef public object caller
     cdef public double deadline
 
+    cdef int free_state(self) except -1
     cdef int lap(self, str stage) except -1

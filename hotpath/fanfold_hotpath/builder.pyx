@@ -25,6 +25,10 @@ cdef class Read:
     def end(self, error=None):
         self.is_done, self.error, self.steps = True, error, None
 
+    cdef int free_state(self) except -1:
+        """Freeing is cheapest as the read ends, while all that it used is in the CPU's cache."""
+        self.needs.values = {}
+
     cdef int lap(self, str stage) except -1:
         if self.stopwatch is not None:
             self.stopwatch.lap(stage)
@@ -51,6 +55,7 @@ cdef class Builder:
                     read.builder, read.steps = self, read.build()
                 if next(read.steps, END) is END:
                     read.is_done, read.steps = True, None
+                    read.free_state()
                     continue
             except Exception as error:
                 read.end(error)

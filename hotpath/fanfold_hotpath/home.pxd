@@ -28,6 +28,7 @@ cdef class HomeRead(Read):
     cdef Source timeline
     cdef list outboxes, late_celebrities
 
+    cdef int free_state(self) except -1
     cdef int open(self, Cursor cursor, str purpose) except -1
     cdef Page new_page(self, kind)
     cdef Sources first_sources(self)

@@ -199,6 +199,10 @@ cdef class HomeRead(Read):
         self.lap("reply")
         return out.finish()
 
+    cdef int free_state(self) except -1:
+        self.page = self.viewer = self.timeline = self.outboxes = self.cursor = self.seen = None
+        Read.free_state(self)
+
     def add_ads(self):
         """The page's tokens are signed by now, so no ad can move one."""
         self.reply = yield from self.needs.fetch(need.ADS, (self.ads, self.reply))
