@@ -2,12 +2,13 @@
 
 import asyncio
 from collections import Counter
+from unittest.mock import AsyncMock
 
 import grpc
 import pytest
 
 from fanfold_hotpath.viewer_record import ViewerRecord
-from fanfold_server.store import jobs
+from fanfold_server.store import jobs, runs
 from fanfold_server.workers.handlers import Handlers
 from tests.support.site import ids, refusal
 from tests.support.waiting import eventually
@@ -35,6 +36,21 @@ async def test_a_warm_read_makes_no_postgres_query(site, exact_follows):
     assert cold.code() == grpc.StatusCode.DEADLINE_EXCEEDED
 
 
+async def test_a_page_past_the_cap_takes_one_query_though_it_drops_some_entries(site, monkeypatch):
+    api = await site.start(timeline_cap=5)
+    await api.follow("reader", "friend")
+    strangers_post = await api.post("stranger")
+    for run in range(10):
+        await api.post_many("friend", 3, prefix=f"run-{run}")
+        await api.reply("friend", strangers_post)
+    await api.settle()
+    await api.home("reader", page_size=1)
+    monkeypatch.setattr(runs, "newest", newest := AsyncMock(wraps=runs.newest))
+
+    assert len((await api.home("reader")).items) == 20
+    assert newest.await_count == 1
+
+
 async def test_the_lru_spares_redis_a_second_fetch(site, api):
     await api.post("reader")
     await api.settle()
@@ -58,9 +74,9 @@ async def test_traffic_alone_makes_a_post_hot_and_spreads_its_reads_over_its_sal
     async with site.redis_commands() as commands:
         for _ in range(3):
             assert await api.profile("quiet") == ["cold"]
-        for _ in range(30):
-            pages = await asyncio.gather(*(api.profile("viral") for _ in range(20)))
-            assert pages == [["hot"]] * 20
+        # One at a time, since reads that arrive together share a fetch.
+        for _ in range(600):
+            assert await api.profile("viral") == ["hot"]
 
     reads = Counter(key.encode() for command in commands if command[0] == "MGET" for key in command)
     salts = [api.keys.salted_post(hot, salt) for salt in range(16)]
