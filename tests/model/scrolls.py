@@ -7,9 +7,15 @@ posts that had finished travelling when it began. With fan-out settled, the two 
 import math
 from collections import Counter
 
+from fanfold.v1 import feed_pb2
 from tests.model.items import check_item
 from tests.model.model import MAX_OUTBOXES, REFRESH_MEMORY, REPOST_MEMORY, TIMELINE_CAP, Stage
 from tests.model.sight import sights
+
+_SOURCE_OUTAGES = {
+    feed_pb2.DEGRADED_REASON_TIMELINE_UNAVAILABLE,
+    feed_pb2.DEGRADED_REASON_OUTBOX_UNAVAILABLE,
+}
 
 
 class Scroll:
@@ -167,10 +173,7 @@ class HomeScroll(Scroll):
         return self.world.follows.get((self.reader, post.author))
 
     def leaves_out_sources(self, page):
-        reasons = page.DESCRIPTOR.fields_by_name["degraded"].enum_type.values_by_number
-        return bool(page.deferred_outboxes) or any(
-            reasons[reason].name.endswith("_UNAVAILABLE") for reason in page.degraded
-        )
+        return bool(page.deferred_outboxes or _SOURCE_OUTAGES.intersection(page.degraded))
 
     def check(self, page, size, server):
         is_first = not self.tokens

@@ -76,7 +76,8 @@ class Sight:
 
     def _follows(self, user):
         follows = (self._reader, user) in self._world.follows
-        return follows and (self._generous or not self._world.is_deleted(user))
+        is_ending = any(map(self._world.is_deleted, (self._reader, user)))
+        return follows and (self._generous or not is_ending)
 
     def _blocks(self, user):
         return self._world.block_stands(self._reader, user) and not self._may_be_lifted(user)
@@ -85,4 +86,6 @@ class Sight:
         return (self._reader, user) in self._world.mutes and not self._may_be_lifted(user)
 
     def _may_be_lifted(self, user):
-        return self._generous and user in self._world.erased
+        # A deleted reader is a stranger to everyone.
+        world = self._world
+        return self._generous and (user in world.erased or world.is_deleted(self._reader))
