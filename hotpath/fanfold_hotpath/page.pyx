@@ -62,7 +62,8 @@ cdef class Page:
                 elif self.reached < below:
                     below = self.reached
                 else:
-                    # A query costs far more than its rows, and some of them will be dropped.
+                    # A query costs far more than its rows, so it asks for spares. Replies to
+                    # strangers are dropped uncounted, so each round asks for more.
                     wanted = min((wanted + SPARE_ROWS) << self.rounds, MAX_CANDIDATES_PER_ROUND)
                     yield from sources.deepen(below, since, wanted + len(self.skip or ()))
         except Unreadable as error:
