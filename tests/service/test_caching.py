@@ -44,10 +44,10 @@ async def test_a_page_past_the_cap_takes_one_query_though_it_drops_some_entries(
         await api.post_many("friend", 3, prefix=f"run-{run}")
         await api.reply("friend", strangers_post)
     await api.settle()
-    await api.home("reader", page_size=1)
+    past_the_cap = (await api.home("reader", page_size=8)).next_page_token
     monkeypatch.setattr(runs, "newest", newest := AsyncMock(wraps=runs.newest))
 
-    assert len((await api.home("reader")).items) == 20
+    assert len((await api.home("reader", page_token=past_the_cap)).items) == 20
     assert newest.await_count == 1
 
 
