@@ -31,14 +31,16 @@ test-all: install
 	$(BIN)/pytest -m extended -n 2
 
 # The tests that speak to Redis most, on the builds that the embedded server does not use. Then those
-# that reach the most SQL and Lua, on the oldest Postgres and Redis that are supported.
+# that reach the most SQL and Lua, on the oldest Postgres and Redis that are supported: the service
+# tests as on a managed service, through PgBouncer and with allkeys-lru.
+OLDEST := POSTGRES=14 REDIS=redis7
 test-builds: install
 	for build in redis7 valkey; do REDIS=$$build $(BIN)/pytest -n 2 -k 'not kafka' tests/cache \
-		tests/fleet/test_cluster.py tests/fleet/test_failover.py tests/service/test_caching.py || exit; done
-	POSTGRES=14 REDIS=redis6 $(BIN)/pytest -n 2 --dist loadfile -m 'not extended' tests/cache tests/sharing \
-		tests/kit/test_reset.py tests/moving/test_records.py tests/moving/test_versions.py \
-		$(patsubst %,tests/service/test_%.py,accounts caching celebrities hiding home_feed impressions \
-		operations ranked_paging reactions refresh replies reposts verify watching)
+		$(patsubst %,tests/fleet/test_%.py,cluster failover managed_redis) || exit; done
+	REDIS=valkey $(BIN)/pytest tests/service/test_caching.py
+	$(OLDEST) $(BIN)/pytest -n 2 --dist loadfile -m 'not extended' tests/sharing \
+		tests/kit/test_reset.py tests/moving/test_records.py tests/moving/test_versions.py
+	$(OLDEST) MANAGED=1 $(BIN)/pytest -n 2 --dist loadfile -m 'not extended' tests/service
 
 test-model: install
 	$(BIN)/python -m tests.model.long $(STEPS:%=--steps %) $(JOBS:%=--jobs %) $(SEED:%=--seed %)

@@ -2,6 +2,7 @@
 ARG BASE=python:3.11-slim
 
 FROM ${BASE} AS build
+# The media extra brings libraries under the LGPL and the GPL: see docs/media.md.
 ARG EXTRAS=kafka,media,ranker,tracing
 RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev
 WORKDIR /source

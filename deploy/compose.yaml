@@ -64,7 +64,7 @@ services:
 
   redis:
     image: redis:8
-    # No snapshots: an empty cache is rebuilt, but an old one would be believed.
+    # No snapshots: an empty cache is rebuilt from Postgres.
     command:
       - redis-server
       - --save

@@ -12,6 +12,7 @@ from fanfold_server.config import Settings
 from fanfold_server.local.binaries import Bundle, fetched_programs
 from fanfold_server.local.services import embedded_services
 from fanfold_server.logs import configure_logs
+from tests.sharing.pgbouncer import pgbouncer
 from tests.support.processes import serving
 from tests.support.site import empty_site
 
@@ -33,8 +34,8 @@ settings.load_profile("repeatable")
 def urls(tmp_path_factory):
     """One Postgres and one Redis for the whole run, looked after by a loop of their own.
 
-    The variable REDIS picks another build: redis6, redis7 or valkey. POSTGRES picks a major
-    version.
+    The variable REDIS picks another build: redis7 or valkey. POSTGRES picks a major version.
+    MANAGED puts PgBouncer in front of Postgres, and lets Redis evict any key.
     """
     loop, stack = asyncio.new_event_loop(), AsyncExitStack()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
@@ -42,7 +43,8 @@ def urls(tmp_path_factory):
     folder, redis_url = tmp_path_factory.mktemp("services"), None
     if os.environ.get("REDIS"):
         socket = tmp_path_factory.mktemp("redis") / "sock"
-        lines = f"unixsocket {socket}", "maxmemory 2gb", "maxmemory-policy volatile-ttl"
+        policy = "allkeys-lru" if os.environ.get("MANAGED") else "volatile-ttl"
+        lines = f"unixsocket {socket}", "maxmemory 2gb", f"maxmemory-policy {policy}"
         stack.enter_context(RedisServer(socket.parent, *lines))
         redis_url = f"unix://{socket}"
     bin_dir = None
@@ -55,10 +57,11 @@ def urls(tmp_path_factory):
         started = asyncio.run_coroutine_threadsafe(
             stack.enter_async_context(services), loop
         ).result()
-        yield {
-            "postgres_url": started.postgres_url.get_secret_value(),
-            "redis_url": started.redis_url.get_secret_value(),
-        }
+        postgres_url = started.postgres_url.get_secret_value()
+        if os.environ.get("MANAGED"):
+            assert redis_url, "MANAGED needs REDIS too"
+            postgres_url = stack.enter_context(pgbouncer(postgres_url, True, pool_size=80))
+        yield {"postgres_url": postgres_url, "redis_url": started.redis_url.get_secret_value()}
     finally:
         asyncio.run_coroutine_threadsafe(stack.aclose(), loop).result()
         loop.call_soon_threadsafe(loop.stop)

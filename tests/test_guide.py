@@ -168,7 +168,8 @@ def test_the_guide_moves_a_photo_app_in_and_out_again(app):
     texts = (
         f"SELECT line ->> 'text' FROM feed_export WHERE line ->> 'post_id' = '{RYE}' ORDER BY 1;"
     )
-    assert app.sql(texts) == f"{CAPTION}\n\n\n"  # The post, and its two likes.
+    # The post, its two likes, and the version of the one that was logged.
+    assert app.sql(texts) == f"{CAPTION}\n\n\n\n"
     assert app.sql(drop, "SELECT count(*) FROM posts;") == "8\n"
     with ephemeral_server() as elsewhere:
         app.sh(f"fanfold import all fanfold.jsonl --address {elsewhere}")

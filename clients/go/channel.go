@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
@@ -35,7 +36,7 @@ func (c *channel) Invoke(ctx context.Context, method string, in, out any, opts .
 	}
 	retries := c.newRetries()
 	for {
-		failure := errorFrom(c.conn.Invoke(c.authorized(ctx), method, request, out, opts...))
+		failure := c.failureOf(ctx, c.conn.Invoke(c.authorized(ctx), method, request, out, opts...))
 		if failure == nil {
 			return nil
 		}
@@ -58,22 +59,43 @@ func (c *channel) timeoutOf(method string) time.Duration {
 func (c *channel) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
 	stream, err := c.conn.NewStream(c.authorized(ctx), desc, method, opts...)
 	if err != nil {
-		return nil, errorFrom(err)
+		return nil, c.failureOf(ctx, err)
 	}
-	return typedStream{stream}, nil
+	return typedStream{stream, c, ctx}, nil
+}
+
+// failureOf keeps Canceled for a caller who gave up. gRPC also uses it for a call that a full or
+// stopping server drops.
+func (c *channel) failureOf(ctx context.Context, err error) *Error {
+	failure := errorFrom(err)
+	if failure == nil || failure.Code != codes.Canceled {
+		return failure
+	}
+	select {
+	case <-c.closed:
+		return closedError()
+	case <-ctx.Done():
+		return contextError(ctx)
+	default:
+		return droppedError()
+	}
 }
 
 // typedStream fails with an *Error.
-type typedStream struct{ grpc.ClientStream }
+type typedStream struct {
+	grpc.ClientStream
+	channel *channel
+	ctx     context.Context // The caller's. The stream's own ends with the stream.
+}
 
-func (s typedStream) SendMsg(message any) error { return typed(s.ClientStream.SendMsg(message)) }
-func (s typedStream) RecvMsg(message any) error { return typed(s.ClientStream.RecvMsg(message)) }
+func (s typedStream) SendMsg(message any) error { return s.typed(s.ClientStream.SendMsg(message)) }
+func (s typedStream) RecvMsg(message any) error { return s.typed(s.ClientStream.RecvMsg(message)) }
 
-func typed(err error) error {
+func (s typedStream) typed(err error) error {
 	if err == nil || err == io.EOF {
 		return err
 	}
-	return errorFrom(err)
+	return s.channel.failureOf(s.ctx, err)
 }
 
 const authorization = "authorization"

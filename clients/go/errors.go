@@ -110,6 +110,14 @@ func contextError(ctx context.Context) *Error {
 	return errorFrom(status.FromContextError(ctx.Err()).Err())
 }
 
+func droppedError() *Error {
+	return &Error{
+		Code:    codes.Unavailable,
+		Message: "the server dropped the call: it is overloaded or stopping",
+		Reason:  "CALL_DROPPED",
+	}
+}
+
 func closedError() *Error {
 	return &Error{Code: codes.Canceled, Message: "the client was closed"}
 }

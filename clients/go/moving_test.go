@@ -2,6 +2,7 @@ package fanfold_test
 
 import (
 	"crypto/rand"
+	"io"
 	"testing"
 	"time"
 
@@ -97,4 +98,20 @@ func TestAnOrdinaryServerHasNoReset(t *testing.T) {
 	_, err := connect(t, fanfold.Config{}).Testing.Reset(t.Context(), &pb.ResetRequest{})
 
 	failure(t, err, codes.Unimplemented)
+}
+
+func TestASnapshotIsStreamedToItsEnd(t *testing.T) {
+	client, author := connect(t, fanfold.Config{}), rand.Text()
+	_, err := client.CreatePost(t.Context(), &pb.CreatePostRequest{AuthorId: author, Text: "rye"})
+	check(t, err)
+
+	stream, err := client.Admin.ExportSnapshot(t.Context(), &pb.ExportSnapshotRequest{UserId: author})
+	check(t, err)
+
+	var counts []int
+	for reply, err := stream.Recv(); err != io.EOF; reply, err = stream.Recv() {
+		check(t, err)
+		counts = append(counts, len(reply.GetRecords().GetUsers()), len(reply.GetRecords().GetPosts()))
+	}
+	equal(t, counts, []int{1, 0, 0, 1})
 }

@@ -57,8 +57,7 @@ func (r *retries) pause(ctx context.Context, failure *Error) *Error {
 }
 
 func (r *retries) next(failure *Error) (time.Duration, bool) {
-	// A server that is stopping, or far past its capacity, cancels calls.
-	passing := failure.Code == codes.Unavailable || failure.Code == codes.Canceled ||
+	passing := failure.Code == codes.Unavailable ||
 		failure.Code == codes.ResourceExhausted && failure.RetryAfter > 0
 	if !passing || r.left == 0 {
 		return 0, false

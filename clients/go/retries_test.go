@@ -85,7 +85,6 @@ func TestPausesGrowObeyTheHintAndKeepWithinTheDeadline(t *testing.T) {
 		pauses []time.Duration
 	}{
 		"unavailable":      {fanfold.Config{}, codes.Unavailable, 0, []time.Duration{100 * ms, 200 * ms, 400 * ms, 800 * ms}},
-		"dropped unread":   {fanfold.Config{MaxAttempts: 2}, codes.Canceled, 0, []time.Duration{100 * ms}},
 		"capped":           {fanfold.Config{MaxAttempts: 8}, codes.Unavailable, 0, []time.Duration{100 * ms, 200 * ms, 400 * ms, 800 * ms, 1600 * ms, 2000 * ms, 2000 * ms}},
 		"hint":             {fanfold.Config{MaxAttempts: 3}, codes.ResourceExhausted, 3000 * ms, []time.Duration{3000 * ms, 3000 * ms}},
 		"short deadline":   {fanfold.Config{Timeout: 500 * ms}, codes.Unavailable, 0, []time.Duration{100 * ms, 200 * ms}},

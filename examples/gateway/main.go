@@ -20,7 +20,7 @@ import (
 var (
 	listen     = flag.String("listen", "127.0.0.1:8080", "where to serve HTTP")
 	timeout    = flag.Duration("timeout", 2*time.Second, "how long a call to Fanfold may take")
-	keep       = flag.Duration("keep", 30*time.Second, "how long a reader's last page may be shown again; 0 keeps none")
+	keep       = flag.Duration("keep", 0, "how long a reader's last page may be shown again in an outage, without being judged again")
 	keepMB     = flag.Int("keep-mb", 64, "the size of all kept pages, in MiB")
 	maxBanners = flag.Uint("max-banners", 5_000, "how many banner streams may be open")
 )

@@ -4,7 +4,7 @@
                                │
                                ├─▶ sources ─▶ merge       entries, newest first
                                ├─▶ page ─▶ hydrate ─▶ rules   posts, and who may see them
-                               ├─▶ ranked_page, rank, spread   the order by score
+                               ├─▶ ranked_page, outlines, rank, spread   the order by score
                                └─▶ splice, cursors        the reply's bytes and its tokens
 
 A read is a generator. Where it lacks a value, it asks for it (see need.py) and yields. The server

@@ -4,6 +4,9 @@ from typing import Any, Protocol
 from fanfold_hotpath.post_cache import PostCache
 from fanfold_hotpath.tokens import Signer
 
+class LatePosts(Protocol):
+    def lowest(self, watermark: int, is_behind: bool) -> int: ...
+
 class ClusterState(Protocol):
     watermark: int
     pull_set: list[int]
@@ -11,6 +14,8 @@ class ClusterState(Protocol):
     just_deleted: frozenset[int]
     new_privacy: dict[int, bool]
 
+    @property
+    def late_posts(self) -> LatePosts: ...
     def trusted(self, watermark: int) -> int: ...
 
 class Stopwatch(Protocol):

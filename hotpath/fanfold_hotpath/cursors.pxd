@@ -17,12 +17,14 @@ cdef class RefreshCursor(Cursor):
     cdef public uint64_t watermark
     # The newest position that did not fit in `delivered`, or 0.
     cdef public uint64_t forgotten
-    # The positions from the watermark up that the client has, newest first.
+    # The positions from the watermark up that the client has, newest first. A back-dated post is
+    # listed by its arrival.
     cdef public list delivered
     # The posts that were last shown as reposts, in the order shown.
     cdef public list reposted
 
     cdef RefreshCursor copy(self)
+    cdef bint owes(self, uint64_t position, uint64_t arrival) except -1
     cdef int advance_to(self, uint64_t watermark) except -1
     cdef int rewind_to(self, uint64_t watermark) except -1
     cdef int add(self, list fresh, Py_ssize_t cap) except -1

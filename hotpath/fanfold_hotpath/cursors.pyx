@@ -37,7 +37,7 @@ cdef class RefreshCursor(Cursor):
 
     Pulled posts show at once and pushed ones lag, so "newer than the newest seen" would lose
     posts. Instead, the client is owed nothing below the watermark, and the few posts above it that
-    the client has are listed.
+    the client has are listed. A back-dated post counts from its arrival, wherever its place is.
     """
 
     def __cinit__(self):
@@ -49,6 +49,12 @@ cdef class RefreshCursor(Cursor):
         copy.delivered.extend(self.delivered)
         copy.reposted.extend(self.reposted)
         return copy
+
+    cdef bint owes(self, uint64_t position, uint64_t arrival) except -1:
+        """For a post whose position is not among the delivered. `arrival` is 0 for most."""
+        if not arrival:
+            return position >= self.watermark
+        return arrival >= self.watermark and arrival not in self.delivered
 
     cdef int advance_to(self, uint64_t watermark) except -1:
         if watermark > self.watermark:

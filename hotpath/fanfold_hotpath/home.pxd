@@ -15,7 +15,8 @@ cdef class HomeRead(Read):
     # Anything but None has the finished page handed over for its ads.
     cdef public object ads
 
-    # What the request's refresh token says, and its watermark: the page ends there.
+    # What the request's refresh token says, and where the refresh ends: at the token's watermark,
+    # or lower if back-dated posts have arrived since.
     cdef RefreshCursor seen
     cdef uint64_t since
     cdef PageCursor cursor

@@ -14,5 +14,5 @@ class NewPostsRead(HomeRead):
     - how many items there are, up to `size`;
     - whether those are all;
     - how many outboxes were not read;
-    - the authors of the posts that the counted reposts show.
+    - the authors whose privacy or deletion bears on the count, followed or not.
     """

@@ -8,7 +8,7 @@ and catch up from the second page on: see PageCursor.
 
 from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.hydrate cimport Hydrator, Item
-from fanfold_hotpath.rules cimport IN_A_FEED
+from fanfold_hotpath.rules cimport AT_HOME
 from fanfold_hotpath.spans cimport TOP, span_of
 from fanfold_hotpath.splice cimport put_field, put_items, put_number, put_numbers
 from fanfold_hotpath.wire cimport (
@@ -47,7 +47,6 @@ cdef class HomeRead(Read):
         if self.refresh_token:
             decode(self, self.seen, "refresh_token", self.refresh_token, ("mark", self.user_id))
             self.seen.rewind_to(cluster.trusted(self.seen.watermark))
-            self.since = self.seen.watermark
         if self.page_token:
             context = purpose, self.user_id, self.refresh_token
             decode(self, cursor, "page_token", self.page_token, context)
@@ -56,6 +55,9 @@ cdef class HomeRead(Read):
             self.cursor.watermark = cluster.watermark
             self.cursor.pull_set_size = len(cluster.pull_set)
             self.cursor.refresh = self.seen.copy()
+        if self.refresh_token:
+            is_behind = cluster.watermark < self.cursor.watermark
+            self.since = cluster.late_posts.lowest(self.seen.watermark, is_behind)
 
     def gather(self, Py_ssize_t wanted, bint is_limited=True):
         """Reads the viewer and the sources. `wanted` is how many entries the page will take."""
@@ -117,9 +119,11 @@ cdef class HomeRead(Read):
         self.late_celebrities = late
 
     cdef Page new_page(self, kind):
-        hydrator = Hydrator.__new__(
-            Hydrator, self.builder, self.needs, self.viewer, IN_A_FEED, True
+        cdef Hydrator hydrator = Hydrator.__new__(
+            Hydrator, self.builder, self.needs, self.viewer, AT_HOME
         )
+        if self.refresh_token:
+            hydrator.seen = self.seen
         cdef Page page = kind(hydrator, self.size)
         page.leave_out(self.seen.delivered, self.cursor.refresh.reposted)
         return page
@@ -138,7 +142,7 @@ cdef class HomeRead(Read):
             items = self.page.items
             self.cursor.below = (<Item>items[len(items) - 1]).entry.position if items else TOP
             self.cursor.timeline_is_late = self.timeline is None
-        if self.page.met_dead_entries and not self.since:
+        if self.page.dead and not self.since:
             yield from sources.renew_exhausted()
 
     def fill_later_page(self):
@@ -172,13 +176,16 @@ cdef class HomeRead(Read):
         if not lacks_posts and (is_first or self.cursor.late_below == self.cursor.below):
             refresh.advance_to(self.cursor.watermark)
         cdef Item item
-        fresh = [
-            item.entry.position for item in page.items if item.entry.position >= refresh.watermark
-        ]
+        cdef uint64_t arrival
+        cdef list fresh = []
+        for item in page.items:
+            arrival = max(item.entry.position, item.post.arrival)
+            if arrival >= refresh.watermark:
+                fresh.append(arrival)
         refresh.add(fresh, self.builder.refresh_memory)
         refresh.reposted = list(page.reposts)[-self.builder.repost_memory :]
 
-        cdef bint is_unchanged = page.ran_out and not (page.has_hydrated or lacks_posts)
+        cdef bint is_unchanged = page.ran_out and not (page.items or lacks_posts)
         cdef bint not_modified = is_unchanged and is_first and bool(self.refresh_token)
         self.degraded += page.degraded()
         if trouble and not not_modified:
@@ -216,11 +223,9 @@ cdef class NewPostsRead(HomeRead):
         self.open(self.cursor, "scroll")
         yield from self.gather(self.size, is_limited=False)
         self.page = self.new_page(Page)
+        self.page.hydrator.consulted = consulted = set()
         yield from self.fill_first_page()
-        cdef Item item
-        items = self.page.items
-        reposted = frozenset([item.post.header.original_author for item in items if item.reposts])
-        self.reply = len(items), self.page.ran_out, len(self.late_celebrities), reposted
+        self.reply = len(self.page.items), self.page.ran_out, len(self.late_celebrities), consulted
         self.degraded += self.page.degraded()
 
 

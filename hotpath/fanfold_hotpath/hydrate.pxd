@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from fanfold_hotpath.builder cimport Builder
+from fanfold_hotpath.cursors cimport RefreshCursor
 from fanfold_hotpath.needs cimport Needs
 from fanfold_hotpath.posts cimport CachedPost, Header
 from fanfold_hotpath.rules cimport Surface
@@ -30,12 +31,17 @@ cdef class Hydrator:
     cdef Needs needs
     cdef Viewer viewer
     cdef Surface surface
-    cdef bint is_home
     # The posts that this read has been given, by position. None is one that cannot be read.
     cdef dict fetched
     cdef list missing
     # What cached posts may not yet say of their authors.
     cdef object deleted_authors, privacy
+    # While it is set, a post may be found as its outline, which can be scored and not shown.
+    cdef bint takes_outlines
+    # In a refresh, what the client has been given. Otherwise None.
+    cdef RefreshCursor seen
+    # If it is not None, this collects the authors on whose accounts the verdicts depend.
+    cdef set consulted
 
     cdef list items_of(self, Span entries)
     cdef int judge(self, Item item) except -1

@@ -9,7 +9,7 @@ one as far as it can go, so that one round trip serves them all.
 cimport cython
 
 from fanfold_hotpath.rules cimport (
-    BARE, HIDE, SHOW, UNKNOWN, judge, judge_home_entry, judge_original
+    AT_HOME, BARE, HIDE, SHOW, STALE, UNKNOWN, judge, judge_home_entry, judge_original
 )
 from fanfold_hotpath.spans cimport ENTRY_BYTES, read_entry, span_of
 
@@ -38,10 +38,9 @@ cdef class Hydrator:
         Needs needs not None,
         Viewer viewer not None,
         Surface surface,
-        bint is_home,
     ):
         self.builder, self.needs, self.viewer = builder, needs, viewer
-        self.surface, self.is_home, self.fetched = surface, is_home, {}
+        self.surface, self.fetched = surface, {}
 
     def hydrate(self, bytes entries not None):
         """Returns an item for each entry, with its verdict."""
@@ -81,7 +80,8 @@ cdef class Hydrator:
         return items
 
     cdef int judge(self, Item item) except -1:
-        cdef int verdict = judge_home_entry(self.viewer, item.entry, True) if self.is_home else SHOW
+        cdef bint is_home = self.surface == AT_HOME
+        cdef int verdict = judge_home_entry(self.viewer, item.entry, True) if is_home else SHOW
         if verdict != SHOW:
             return verdict
 
@@ -89,25 +89,36 @@ cdef class Hydrator:
             item.post = self.find(item.entry.position)
             if item.post is None:
                 return UNKNOWN
+        if self.seen is not None and not self.seen.owes(item.entry.position, item.post.arrival):
+            return STALE
         cdef Header post = self.up_to_date(item.post.header)
-        verdict = judge(self.viewer, self.surface, post)
+        if is_home and post.replies_to and post.replies_to != item.entry.flags >> 1:
+            # An entry can stay in a timeline long after its post has been given its thread.
+            entry = Entry(item.entry.position, post.author, post.replies_to << 1)
+            verdict = judge_home_entry(self.viewer, entry, True)
+        verdict = max(verdict, judge(self.viewer, self.surface, post))
         if verdict != SHOW or not item.post.original:
             return verdict
 
         if item.original is None:
             item.original = self.find(item.post.original)
         # Its author is known even if it is deleted or cannot be read, and may be enough to hide it.
-        cdef Header original = Header(0, 0, 0, False, False)
+        cdef Header original = Header(0, 0, 0, 0, False, False, False)
         if item.original is not None:
             original = item.original.header
         original.author = post.original_author
-        verdict = judge_original(self.viewer, post, item.post.is_repost, self.up_to_date(original))
+        original = self.up_to_date(original)
+        verdict = judge_original(self.viewer, self.surface, post, item.post.is_repost, original)
         return UNKNOWN if item.original is None and verdict < HIDE else verdict
 
     cdef CachedPost find(self, uint64_t position):
         if self.fetched and position in self.fetched:
             return self.fetched[position]
-        cdef CachedPost post = self.builder.posts.get(position, self.builder.now)
+        cdef CachedPost post = None
+        if self.takes_outlines:
+            post = self.builder.posts.outlines.get(position, self.builder.now)
+        if post is None:
+            post = self.builder.posts.get(position, self.builder.now)
         if post is None:
             self.missing.append(position)
         return post
@@ -117,4 +128,8 @@ cdef class Hydrator:
             header.is_deleted = True
         if self.privacy is not None:
             header.author_is_private = self.privacy.get(header.author, header.author_is_private)
+        if self.privacy is not None and header.root_author:
+            header.root_is_private = self.privacy.get(header.root_author, header.root_is_private)
+        if self.consulted is not None:
+            self.consulted.update((header.author, header.root_author))
         return header

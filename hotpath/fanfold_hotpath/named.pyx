@@ -6,7 +6,7 @@ from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.builder cimport Read
 from fanfold_hotpath.hydrate cimport Hydrator, Item
 from fanfold_hotpath.page cimport Page
-from fanfold_hotpath.rules cimport BY_NAME, IN_A_FEED, Surface
+from fanfold_hotpath.rules cimport AMONG_REPLIES, BY_ID, ON_A_PROFILE, Surface
 from fanfold_hotpath.sources cimport Sources
 from fanfold_hotpath.spans cimport TOP, Entry, span_of
 from fanfold_hotpath.splice cimport put_field, put_items, put_numbers
@@ -42,12 +42,12 @@ cdef class NamedRead(Read):
         return named
 
     cdef Page new_page(self, Surface surface, Py_ssize_t size):
-        return Page(Hydrator(self.builder, self.needs, self.viewer, surface, False), size)
+        return Page(Hydrator(self.builder, self.needs, self.viewer, surface), size)
 
     def find_post(self):
         """A page of the named post alone. It is empty if the reader may not see the post."""
         position = yield from self.gather(need.POSITION)
-        cdef Page page = self.new_page(BY_NAME, 1)
+        cdef Page page = self.new_page(BY_ID, 1)
         cdef Buffer entry = Buffer()
         if position:
             entry.put_entry(Entry(position, 0, 0))
@@ -59,7 +59,12 @@ cdef class NamedRead(Read):
     cdef uint64_t start(self, tuple context) except? 0:
         if not self.page_token:
             return TOP
-        payload = self.builder.signer.payload_of("page_token", self.page_token, context)
+        try:
+            payload = self.builder.signer.payload_of("page_token", self.page_token, context)
+        except ForgedToken:
+            # A reader may sign in while they scroll. A token is only a place, and grants nothing.
+            context = context[0], "", self.name
+            payload = self.builder.signer.payload_of("page_token", self.page_token, context)
         below = int.from_bytes(payload)
         if below > TOP:
             raise ForgedToken("page_token")
@@ -70,7 +75,7 @@ cdef class NamedRead(Read):
         cdef Sources sources = Sources(self.needs, [source])
         cdef Page page = self.new_page(surface, self.size)
         reached = yield from page.fill(sources, below, 0)
-        if page.met_dead_entries and below == TOP:
+        if page.dead and below == TOP:
             yield from sources.renew_exhausted()
         yield from page.finish(self.newest_reactions)
         cdef Buffer out = Buffer()
@@ -87,7 +92,7 @@ cdef class ProfileRead(NamedRead):
         context = "profile", self.viewer_id, self.name
         below = self.start(context)
         profile = yield from self.gather(need.PROFILE)
-        self.reply = yield from self.page_of(profile, BY_NAME, below, context)
+        self.reply = yield from self.page_of(profile, ON_A_PROFILE, below, context)
 
 
 cdef class RepliesRead(NamedRead):
@@ -98,7 +103,7 @@ cdef class RepliesRead(NamedRead):
         if parent.items:
             subject = (<Item>parent.items[0]).post.subject
             replies = yield from self.needs.fetch(need.REPLIES, subject)
-            self.reply = yield from self.page_of(replies, IN_A_FEED, below, context)
+            self.reply = yield from self.page_of(replies, AMONG_REPLIES, below, context)
 
 
 cdef class PostRead(NamedRead):

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint64_t
 
-from fanfold_hotpath.hydrate cimport Hydrator
+from fanfold_hotpath.hydrate cimport Hydrator, Item
 from fanfold_hotpath.viewer cimport Viewer
 
 
@@ -13,11 +13,11 @@ cdef class Page:
     cdef set skip
     # By the position of each post shown as a repost: its reposts. No other copy of it shows.
     cdef dict reposts
-    # How many entries were passed over, for any reason.
-    cdef Py_ssize_t dropped
+    # How many entries were passed over, for any reason, and how many of those were dead.
+    cdef Py_ssize_t dropped, dead
     # How far the last call of `candidates` came: all from there up is accounted for.
     cdef uint64_t reached
-    cdef bint has_hydrated, met_dead_entries, author_is_hidden, lacks_reactions
+    cdef bint author_is_hidden, lacks_reactions
     # The last fill read its sources to the end.
     cdef bint ran_out
     # What stopped the page early, if something could not be read.
@@ -28,5 +28,6 @@ cdef class Page:
     cdef Py_ssize_t next_round(self)
     cdef bytes candidates(self, list segments, uint64_t below, uint64_t since, Py_ssize_t wanted)
     cdef Py_ssize_t take(self, list items) except -1
+    cdef bint rejects(self, Item item) except -1
     cdef int drop(self, tuple reason) except -1
     cdef list degraded(self)

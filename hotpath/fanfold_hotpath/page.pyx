@@ -6,10 +6,9 @@
 """
 
 from fanfold_hotpath.buffer cimport Buffer
-from fanfold_hotpath.hydrate cimport Item
 from fanfold_hotpath.merge cimport Merge
 from fanfold_hotpath.rules cimport (
-    GONE, HIDE, HIDE_AUTHOR, SHOW, UNFOLLOWED, UNKNOWN, judge_home_entry
+    AT_HOME, GONE, HIDE, HIDE_AUTHOR, SHOW, STALE, UNFOLLOWED, UNKNOWN, judge_home_entry
 )
 from fanfold_hotpath.sources cimport Sources
 from fanfold_hotpath.spans cimport ENTRY_BYTES, Entry
@@ -72,7 +71,6 @@ cdef class Page:
         return below
 
     def hydrate(self, bytes entries):
-        self.has_hydrated = True
         return self.hydrator.hydrate(entries)
 
     cdef bint is_open(self):
@@ -93,7 +91,7 @@ cdef class Page:
         while merge.next(&entry):
             if self.skip is not None and entry.position in self.skip:
                 continue
-            if self.hydrator.is_home:
+            if self.hydrator.surface == AT_HOME:
                 verdict = judge_home_entry(self.viewer, entry, False)
             if verdict == UNFOLLOWED:
                 self.drop(NOT_FOLLOWED)
@@ -109,14 +107,9 @@ cdef class Page:
         cdef Py_ssize_t index
         cdef Item item
         for index, item in enumerate(items):
-            if item.verdict == GONE:
-                self.drop(DELETED)
-            elif item.verdict == UNFOLLOWED:
-                self.drop(NOT_FOLLOWED)
-            elif item.verdict >= HIDE:
-                self.drop(HIDDEN)
-                self.author_is_hidden |= item.verdict == HIDE_AUTHOR
-            elif item.verdict != UNKNOWN and self.reposts and item.post.subject in self.reposts:
+            if self.rejects(item):
+                continue
+            if item.verdict != UNKNOWN and self.reposts and item.post.subject in self.reposts:
                 self.drop(ALREADY_REPOSTED)
                 if item.post.is_repost:
                     self.reposts[item.post.subject].append(item.post)
@@ -129,14 +122,30 @@ cdef class Page:
                 self.items.append(item)
                 if item.post.is_repost:
                     item.reposts = [item.post]
-                    if self.hydrator.is_home:
+                    if self.hydrator.surface == AT_HOME:
                         self.reposts[item.post.subject] = item.reposts
         return len(items)
+
+    cdef bint rejects(self, Item item) except -1:
+        """Whether its verdict keeps it off the page. If so, it is counted as dropped."""
+        if item.verdict < HIDE:
+            return False
+        if item.verdict == GONE:
+            self.drop(DELETED)
+        elif item.verdict == UNFOLLOWED:
+            self.drop(NOT_FOLLOWED)
+        elif item.verdict == STALE:
+            # It makes the next round larger, but has no place in the metric.
+            self.dropped += 1
+        else:
+            self.drop(HIDDEN)
+            self.author_is_hidden |= item.verdict == HIDE_AUTHOR
+        return True
 
     cdef int drop(self, tuple reason) except -1:
         self.dropped += 1
         self.hydrator.builder.drops[reason] += 1
-        self.met_dead_entries |= reason is DELETED or reason is NOT_FOLLOWED
+        self.dead += reason is DELETED or reason is NOT_FOLLOWED
         # Asking a Bloom filter costs more than fetching a post, until there are many to refuse.
         self.viewer.asks_filter |= reason is NOT_FOLLOWED
 

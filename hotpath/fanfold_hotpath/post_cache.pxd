@@ -2,6 +2,7 @@ cimport cython
 from cpython.ref cimport PyObject
 from libc.stdint cimport uint32_t, uint64_t
 
+from fanfold_hotpath.outlines cimport Outlines
 from fanfold_hotpath.posts cimport CachedPost
 
 
@@ -23,6 +24,7 @@ cdef class PostCache:
     cdef uint64_t mask, count
     # The position of each put, oldest first.
     cdef object queue
+    cdef Outlines outlines
     cdef double lifetime_seconds, hot_rate
     cdef Py_ssize_t free_bytes
     cdef readonly unsigned long long hits, misses

@@ -30,6 +30,7 @@ cdef class PostCache:
     def __cinit__(self, Py_ssize_t size_bytes, double lifetime_seconds, double hot_rate):
         self.queue, self.free_bytes = deque(), size_bytes
         self.lifetime_seconds, self.hot_rate = lifetime_seconds, hot_rate
+        self.outlines = Outlines(size_bytes // 2, lifetime_seconds)
         self.resize(FIRST_SLOTS)
 
     def __dealloc__(self):
@@ -70,6 +71,7 @@ cdef class PostCache:
             post = post if post is DELETED or post.revision >= held.revision else held
             slot.expires_at = asked_at + self.lifetime_seconds
             self.hold(slot, post)
+        self.outlines.revise(position, post)
         while self.free_bytes < 0 and self.count:
             self.evict_oldest()
         return post
@@ -82,12 +84,14 @@ cdef class PostCache:
 
     def drop(self, uint64_t position):
         """What is left is an expired tombstone, which any post replaces."""
+        self.outlines.revise(position, DELETED)
         cdef Slot* slot = self.slot_for(position)
         if slot.post:
             slot.expires_at = -1e300
             self.hold(slot, DELETED)
 
     def clear(self):
+        self.outlines.clear()
         while self.count:
             self.evict_oldest()
 

@@ -4,14 +4,22 @@ from libc.stdint cimport uint32_t, uint64_t
 from fanfold_hotpath.spans cimport Span
 
 
+cdef enum:
+    # From the start of a cached post to the end of its counts.
+    LONGEST_OUTLINE_BYTES = 61
+
+
 # What the rules know of a post.
 cdef struct Header:
     uint32_t author
-    # The other author whom it replies to, or 0.
+    # On a reply, the nearest other author above it in its thread, or 0.
     uint32_t replies_to
+    # On a reply, who wrote its thread's first post, or 0 if that is its own author.
+    uint32_t root_author
     # The author of what it reposts or quotes, or 0.
     uint32_t original_author
     bint author_is_private
+    bint root_is_private
     bint is_deleted
 
 
@@ -23,8 +31,12 @@ cdef class CachedPost:
     cdef readonly uint64_t original
     # The position of the post that the reader sees: its own or, for a repost, the original's.
     cdef readonly uint64_t subject
+    # If it was created with an earlier time of its own, the position of that write. Otherwise 0.
+    cdef uint64_t arrival
     cdef readonly uint32_t revision
     cdef readonly bint is_repost, is_pulled
+    # It has no content: see outlines.pyx.
+    cdef bint is_outline
     # The value's size. The spans point into the value.
     cdef uint32_t size
     cdef Span message, author_id, item, counts, app_features
@@ -32,3 +44,5 @@ cdef class CachedPost:
 
 
 cdef CachedPost DELETED
+
+cdef CachedPost decode_outline(uint64_t position, bytes value)

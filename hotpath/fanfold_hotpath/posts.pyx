@@ -2,9 +2,11 @@
 
     | flags: 1 | revision: 4 | author: 4 | replies to: 4 | original: 8 | its author: 4 | item |
 
-Before the item, a post with engagement or the app's features has what ranking needs:
+Before the item come those of these parts that the flags name:
 
-    | reactions, replies, reposts, and the same in its first hour: 4 each | length: 2 | features |
+    a reply in another's thread   | the author of the thread's first post: 4 |
+    a back-dated post             | its arrival: 8 |
+    for ranking                   | the counts of rank.pyx: 24 | length: 2 | the app's features |
 
 The item is a Post, framed as the `post` of one of a reply's `items`. It holds nothing that is
 particular to a reader. A deleted post's value is empty: a tombstone.
@@ -21,7 +23,10 @@ cdef enum:
     REPOST_FLAG = 2
     PULLED_FLAG = 4
     SIGNALS_FLAG = 8
-    ALL_FLAGS = 15
+    ROOT_FLAG = 16
+    PRIVATE_ROOT_FLAG = 32
+    LATE_FLAG = 64
+    ALL_FLAGS = 127
     COUNTS_BYTES = 24
 
 
@@ -55,9 +60,24 @@ TOMBSTONE = DELETED
 
 
 cpdef CachedPost decode(uint64_t position, bytes value):
-    cdef Span rest = span_of(value)
-    if not rest.size:
+    if not span_of(value).size:
         return DELETED
+    cdef CachedPost post = decode_outline(position, value)
+    cdef Span rest = post.item
+    if post.counts.size:
+        post.app_features = take_span(&rest, take_number(&rest, 2))
+    post.item, post.is_outline = rest, False
+    post.message = only_field(only_field(rest))
+    # A Post starts with its ID and its author's.
+    rest = post.message
+    take_field(&rest, 1)
+    post.author_id = take_field(&rest, 2)
+    return post
+
+
+cdef CachedPost decode_outline(uint64_t position, bytes value):
+    """As far as the counts. Whatever follows them is left in `item`."""
+    cdef Span rest = span_of(value)
     cdef CachedPost post = CachedPost.__new__(CachedPost)
     post.value, post.size = value, rest.size
     cdef int flags = take_number(&rest, 1)
@@ -66,13 +86,20 @@ cpdef CachedPost decode(uint64_t position, bytes value):
     post.header.replies_to = take_number(&rest, 4)
     cdef uint64_t original = take_number(&rest, 8)
     post.header.original_author = take_number(&rest, 4)
+    if flags & ROOT_FLAG:
+        post.header.root_author = take_number(&rest, 4)
+    if flags & LATE_FLAG:
+        post.arrival = take_number(&rest, 8)
     post.header.author_is_private = flags & PRIVATE_FLAG
+    post.header.root_is_private = flags & PRIVATE_ROOT_FLAG
     post.is_repost, post.is_pulled = flags & REPOST_FLAG != 0, flags & PULLED_FLAG != 0
     if (
         flags > ALL_FLAGS
         or not post.header.author
         or max(post.header.author, post.header.replies_to, post.header.original_author) > INT32_MAX
-        or original >> 63
+        or post.header.root_author > INT32_MAX
+        or (post.header.root_is_private and not post.header.root_author)
+        or (original | post.arrival) >> 63
         or (original == 0) != (post.header.original_author == 0)
         or (post.is_repost and not original)
     ):
@@ -82,13 +109,7 @@ cpdef CachedPost decode(uint64_t position, bytes value):
 
     if flags & SIGNALS_FLAG:
         post.counts = take_span(&rest, COUNTS_BYTES)
-        post.app_features = take_span(&rest, take_number(&rest, 2))
-    post.item = rest
-    post.message = only_field(only_field(rest))
-    # A Post starts with its ID and its author's.
-    rest = post.message
-    take_field(&rest, 1)
-    post.author_id = take_field(&rest, 2)
+    post.item, post.is_outline = rest, True
     return post
 
 

@@ -1,11 +1,13 @@
 from collections.abc import Sequence
 
+from fanfold_hotpath.hydrate import Item
+
 MAX_ENTRIES: int
 
 class Scorer:
     """One reader's view of posts at one moment. rank.pyx gives the buffers' layouts.
 
-    Each method raises ValueError for a truncated buffer, or more than MAX_ENTRIES entries.
+    Each method raises ValueError for a truncated buffer, or more than MAX_ENTRIES items.
     """
 
     def __init__(
@@ -26,5 +28,5 @@ class Scorer:
         empty for none.
         """
 
-    def order(self, entries: bytes) -> bytes:
-        """Best first, and then newest first, as if no post had any engagement."""
+    def best_first(self, items: list[Item]) -> list[Item]:
+        """By their points, and then newest first. The rules must have passed them."""

@@ -3,7 +3,7 @@
 A score is a sum of points, and a point is worth one half-life of age. So it is the logarithm of a
 product of factors, which does not underflow however old a post is.
 
-All buffers are big-endian, and entries are as in segments.pyx, with no floor:
+All buffers are big-endian. The counts are of people, other than the author, and hold each once:
 
     affinities   | author: 4, affinity: float 4, is a close friend: 4 | ...   by ascending author
     seen         | position: 8 | ...                                          ascending
@@ -14,12 +14,9 @@ from libc.math cimport copysign, fabs, isfinite, log2
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.hydrate cimport Item
 from fanfold_hotpath.posts cimport CachedPost
-from fanfold_hotpath.spans cimport (
-    ENTRY_BYTES, ENTRY_LIMIT, Entry, Span, count_entries, read_entry, read_u32, read_u64, span_of
-)
+from fanfold_hotpath.spans cimport ENTRY_LIMIT, Span, read_u32, read_u64, span_of
 
 cdef enum:
     AFFINITY_BYTES = 12
@@ -125,24 +122,8 @@ cdef class Scorer:
         cdef Points it = self._points(position, author, subject, span_of(counts))
         return it.recency, it.engagement, it.affinity, it.close_friend, it.seen
 
-    def order(self, bytes entries not None):
-        cdef Scored scored[ENTRY_LIMIT]
-        cdef Scored spare[ENTRY_LIMIT]
-        cdef Span given = span_of(entries)
-        cdef Py_ssize_t count = count_entries(entries), index
-        cdef Entry entry
-        for index in range(count):
-            entry = read_entry(given, index * ENTRY_BYTES)
-            points = self._points(entry.position, entry.author, entry.position, Span(NULL, 0))
-            scored[index] = scored_by(points, entry.position, index)
-        sort(scored, spare, count)
-        cdef Buffer ordered = Buffer()
-        for index in range(count):
-            ordered.put_entry(read_entry(given, scored[index].index * ENTRY_BYTES))
-        return ordered.finish()
-
     def best_first(self, list items not None):
-        """Items that the rules have passed, scored with the engagement of the posts they show."""
+        """See rank.pyi."""
         cdef Scored scored[ENTRY_LIMIT]
         cdef Scored spare[ENTRY_LIMIT]
         cdef Py_ssize_t index

@@ -23,7 +23,12 @@ class Explainer(Protocol):
     record_bytes: int
 
     def encode(
-        self, order: bytes, scorer: Scorer, shortlist: Sequence[Item], predicted: Mapping[int, Any]
+        self,
+        order: bytes,
+        scorer: Scorer,
+        candidates: Sequence[Item],
+        shortlist: Sequence[Item],
+        predicted: Mapping[int, Any],
     ) -> bytes:
         """A record for each entry of the order."""
 

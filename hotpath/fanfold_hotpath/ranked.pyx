@@ -3,11 +3,11 @@
 A score order has no key to page by, so the first page fixes the order of all its candidates, and
 Redis keeps it. Each page judges its part of that again. After the order, the scroll goes on by age.
 
-    500 candidates ──▶ scored without their posts ──▶ the best 60, scored with their engagement
+    500 candidates ──▶ scored, older ones by their outlines ──▶ the best 60, by their latest counts
                    ──▶ the best 40, by the ranker if there is one ──▶ spread over the pages
 """
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.cursors cimport RankedCursor
@@ -15,7 +15,7 @@ from fanfold_hotpath.home cimport HomeRead
 from fanfold_hotpath.hydrate cimport Item
 from fanfold_hotpath.ranked_page cimport RankedPage
 from fanfold_hotpath.sources cimport Sources
-from fanfold_hotpath.spans cimport ENTRY_BYTES, TOP, Entry, Span, read_entry, read_u64, span_of
+from fanfold_hotpath.spans cimport ENTRY_BYTES, TOP, Entry, Span, read_entry, span_of
 from fanfold_hotpath.wire cimport RANKER_UNAVAILABLE, RANKING_EXPIRED, RANKING_UNAVAILABLE
 
 from os import urandom
@@ -23,6 +23,10 @@ from os import urandom
 from fanfold_hotpath import need
 from fanfold_hotpath.need import Unreadable
 from fanfold_hotpath.spread import flooders_among, spread
+
+
+class Outdated(Exception):
+    """A post that was scored by its outline has gone, so others may have too."""
 
 
 cdef class RankedRead(HomeRead):
@@ -60,24 +64,31 @@ cdef class RankedRead(HomeRead):
             place.trouble = place.trouble or RANKING_UNAVAILABLE
         elif not place.trouble:
             try:
-                self.page = self.new_page(RankedPage)
-                if (yield from self.rank(wanted)):
+                try:
+                    is_ranked = yield from self.rank(wanted, uses_outlines=True)
+                except Outdated:
+                    is_ranked = yield from self.rank(wanted, uses_outlines=False)
+                if is_ranked:
                     return
             except Unreadable:
                 place.trouble = RANKING_UNAVAILABLE
         self.page = self.new_page(RankedPage)
         yield from self.fill_first_page()
 
-    def rank(self, Py_ssize_t wanted):
+    def rank(self, Py_ssize_t wanted, bint uses_outlines):
         """Fills the first page. If it returns False or raises, the cursor has not moved."""
         cdef RankedCursor place = self.place
+        self.page = self.new_page(RankedPage)
+        (<RankedPage>self.page).uses_outlines = uses_outlines
         cdef Sources sources = self.first_sources()
         candidates, reached = yield from self.page.first_candidates(sources, self.since, wanted)
         if not candidates:
+            if reached > self.since:
+                place.trouble = RANKING_UNAVAILABLE
             return False
-        if self.page.met_dead_entries and not self.since:
+        if self.page.dead and not self.since:
             yield from sources.renew_exhausted()
-        cdef bytes older = b""
+        cdef list older = []
         if reached > self.since:
             older = yield from self.behind_a_flood(sources, candidates, reached)
         order, explanations = yield from self.put_in_order(candidates + older)
@@ -90,49 +101,63 @@ cdef class RankedRead(HomeRead):
             yield from self.needs.fetch(need.KEPT_ORDER, (self.user_id, name, order + explanations))
         self.order, self.explanations = order, explanations
         place.name, place.given, place.length = name, given, length
-        place.taken_early, self.cursor.below = positions_in(span_of(older)), reached
+        place.taken_early, self.cursor.below = [item.position for item in older], reached
         # A first page reads no further outboxes, so with late ones it may be short.
         if not self.late_celebrities:
             self.cursor.late_below = reached
             yield from self.go_on_by_age()
         return True
 
-    def behind_a_flood(self, Sources sources, bytes candidates, uint64_t below):
-        """If a few authors have crowded the rest out of the candidates, others' older entries."""
-        flooders = flooders_among(candidates, self.size, self.ranking.author_limit(self.size))
+    def behind_a_flood(self, Sources sources, list candidates, uint64_t below):
+        """If a few authors have crowded the rest out of the candidates, others' older items."""
+        limit = self.ranking.author_limit(self.size)
+        cdef tuple flooders = flooders_among(author_pairs_of(candidates), self.size, limit)
         if not flooders:
-            return b""
+            return []
         cdef uint64_t since = max(self.since, below - min(below, self.ranking.flood_reach))
+        # An entry does not say what it reposts, so a flood of reposts must be fetched to be passed.
+        cdef bint is_reposted = any([reposted_author(item) in flooders for item in candidates])
+        wanted = self.ranking.candidates if is_reposted else self.size
         try:
-            segments = yield from sources.without(flooders, below, since, self.size)
+            segments = yield from sources.without(flooders, below, since, wanted)
+            entries = self.page.candidates(segments, below, since, wanted)
+            older = yield from self.page.judge_ahead(entries)
         except Unreadable:
-            return b""
-        return self.page.candidates(segments, below, since, self.size)
+            return []
+        return [item for item in older if reposted_author(item) not in flooders][: self.size]
 
-    def put_in_order(self, bytes candidates):
+    def put_in_order(self, list candidates):
         """Returns the order, and its explanations if they were asked for."""
         signals = yield from self.needs.fetch(need.SIGNALS, self.user_id)
-        scorer, limit = signals.scorer, self.ranking.author_limit(self.size)
-        cdef bytes rough = spread(scorer.order(candidates), self.size, limit)
-        cut = max(self.ranking.shortlist, self.size) * ENTRY_BYTES
-        cdef list shortlist = (yield from self.page.judge_ahead(rough[:cut]))
-        best, copies = without_copies(scorer.best_first(shortlist))
+        scorer, cut = signals.scorer, max(self.ranking.shortlist, self.size)
+        best, copies = without_copies(scorer.best_first(candidates))
+        # It has no more of one author than its pages can show.
+        shortlist = self.spread_out(best)[:cut]
+        if any([has_an_outline(item) for item in shortlist]):
+            if not (yield from self.page.complete(shortlist)):
+                raise Outdated()
+            best = scorer.best_first(best)
 
         predicted = {}
-        if self.ranking.ranker_candidates and best:
-            asked = tuple(best[: self.ranking.ranker_candidates])
+        if self.ranking.ranker_candidates:
+            asked = tuple(scorer.best_first(shortlist)[: self.ranking.ranker_candidates])
             try:
                 predicted = yield from self.needs.fetch(
                     need.PREDICTIONS, (self.user_id, signals, asked)
                 )
-                best[: len(asked)] = sorted(asked, key=lambda it: -predicted[it.position].score)
+                rest = [item for item in best if item.position not in predicted]
+                best = sorted(asked, key=lambda it: -predicted[it.position].score) + rest
             except Unreadable:
                 self.place.trouble = RANKER_UNAVAILABLE
 
-        order = with_copies(spread(entries_of(best) + rough[cut:], self.size, limit), copies)
+        order = entries_of(self.spread_out(best), copies)
         if self.explainer is None:
             return order, b""
-        return order, self.explainer.encode(order, scorer, shortlist, predicted)
+        return order, self.explainer.encode(order, scorer, candidates, shortlist, predicted)
+
+    cdef list spread_out(self, list items):
+        limit = self.ranking.author_limit(self.size)
+        return [items[index] for index in spread(author_pairs_of(items), self.size, limit)]
 
     def later_page(self):
         cdef RankedCursor place = self.place
@@ -168,31 +193,33 @@ cdef class RankedRead(HomeRead):
 
 
 cdef tuple without_copies(list items):
-    """The best copy of each post and, by its position, the other copies."""
+    """The best copy of each post and, by the post's position, the other copies."""
+    cdef Item item
     cdef dict firsts = {}, copies = {}
-    cdef Item item, first
+    cdef list best = []
     for item in items:
-        first = firsts.setdefault(item.post.subject, item)
-        if first is not item:
-            copies.setdefault(first.entry.position, []).append(item)
-    return list(firsts.values()), copies
+        if item.post.is_repost:
+            firsts[item.post.subject] = None
+    for item in items:
+        if not firsts or item.post.subject not in firsts:
+            best.append(item)
+        elif firsts[item.post.subject] is None:
+            firsts[item.post.subject] = item
+            best.append(item)
+        else:
+            copies.setdefault(item.post.subject, []).append(item)
+    return best, copies
 
 
-cdef bytes with_copies(bytes order, dict copies):
-    """Behind their best copy, they are collapsed into it and take no place on a page."""
-    if not copies:
-        return order
-    cdef Span entries = span_of(order)
+cdef bytes entries_of(list items, dict copies):
+    """Behind their best copy, the others are collapsed into it and take no place on a page."""
     cdef Buffer out = Buffer()
-    cdef Py_ssize_t at
-    cdef Entry entry
-    cdef Item copy
-    for at in range(0, entries.size, ENTRY_BYTES):
-        entry = read_entry(entries, at)
-        out.put_entry(entry)
-        if copies and entry.position in copies:
+    cdef Item item, copy
+    for item in items:
+        out.put_entry(item.entry)
+        if copies and item.post.subject in copies:
             # The original goes last, since a repost behind it would be left out of `reposted_by`.
-            for copy in sorted(copies.pop(entry.position), key=is_no_repost):
+            for copy in sorted(copies[item.post.subject], key=is_no_repost):
                 out.put_entry(copy.entry)
     return out.finish()
 
@@ -201,17 +228,22 @@ def is_no_repost(Item item not None):
     return not item.post.is_repost
 
 
-cdef bytes entries_of(list items):
+cdef bint has_an_outline(Item item) except -1:
+    return item.post.is_outline or (item.original is not None and item.original.is_outline)
+
+
+cdef uint32_t reposted_author(Item item) except? 0:
+    return item.post.header.original_author if item.post.is_repost else 0
+
+
+cdef bytes author_pairs_of(list items):
+    """As spread.pyi describes them."""
     cdef Buffer out = Buffer()
     cdef Item item
     for item in items:
-        out.put_entry(item.entry)
+        out.put_number(item.entry.author, 4)
+        out.put_number(reposted_author(item) or item.entry.author, 4)
     return out.finish()
-
-
-cdef list positions_in(Span entries):
-    cdef Py_ssize_t at
-    return [read_u64(entries, at) for at in range(0, entries.size, ENTRY_BYTES)]
 
 
 cdef bint is_an_order(Span kept, Py_ssize_t length) noexcept:

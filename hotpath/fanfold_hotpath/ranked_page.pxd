@@ -8,5 +8,9 @@ cdef class RankedPage(Page):
     cdef bytes order
     # The candidates that a fill by age would meet again.
     cdef list taken_early
+    # Whether candidates may be scored by their outlines.
+    cdef bint uses_outlines
 
+    cdef int keep_outlines(self, list items) except -1
+    cdef bint are_too_few(self, Py_ssize_t found)
     cdef bint original_comes_first(self, item) except -1

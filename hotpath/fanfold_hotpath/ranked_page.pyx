@@ -1,11 +1,13 @@
-"""A page that takes its entries in a given order, and can judge some ahead of that."""
+"""A page that judges its candidates ahead, and then takes its entries in a given order."""
 
 cimport cython
 from libc.stdint cimport uint64_t
 
+from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.hydrate cimport Item
+from fanfold_hotpath.outlines cimport Outlines
 from fanfold_hotpath.posts cimport Header
-from fanfold_hotpath.rules cimport BARE, HIDE, SHOW, UNKNOWN, judge_home_entry, judge_original
+from fanfold_hotpath.rules cimport HIDE, SHOW, UNKNOWN
 from fanfold_hotpath.sources cimport Sources
 from fanfold_hotpath.spans cimport ENTRY_BYTES, TOP, Entry, Span, read_u64, span_of
 
@@ -14,7 +16,8 @@ from fanfold_hotpath.need import Unreadable
 
 cdef enum:
     # Enough to go through the head of the timeline, the rest of it, and Postgres.
-    MAX_LOOKS = 8
+    MAX_LOOKS = 12
+    MAX_ENTRIES_PER_LOOK = 1_000
 
 
 @cython.final
@@ -23,29 +26,70 @@ cdef class RankedPage(Page):
         self.order, self.taken_early = b"", []
 
     def first_candidates(self, Sources sources not None, uint64_t since, Py_ssize_t count):
-        """The newest entries, and the position reached. It looks further down if they are few."""
-        cdef bytes found = b""
+        """The newest items that the reader may see, and the position reached."""
+        cdef list found = []
         cdef uint64_t below = TOP
-        cdef bint is_stuck
+        cdef Py_ssize_t wanted
         self.viewer.asks_filter = True
         for _ in range(MAX_LOOKS):
-            wanted = count - len(found) // ENTRY_BYTES
-            found += self.candidates(sources.segments, below, since, wanted)
-            is_stuck, below = self.reached >= below, self.reached
-            if below <= since or len(found) >= self.size * ENTRY_BYTES:
-                break
-            if is_stuck:
+            wanted = min(count - len(found) + self.dropped, MAX_ENTRIES_PER_LOOK)
+            entries = self.candidates(sources.segments, below, since, wanted)
+            if self.reached < below:
+                below = self.reached
+                found += yield from self.judge_ahead(entries)
+            elif sources.floor() < below or self.are_too_few(len(found)):
                 yield from sources.deepen(below, since, wanted + len(self.skip or ()))
+            else:
+                break
+            if len(found) > count:
+                return found[:count], (<Item>found[count]).entry.position + 1
+            if below <= since or len(found) == count:
+                break
         return found, below
+
+    cdef bint are_too_few(self, Py_ssize_t found):
+        """Whether the candidates are worth a query for more, where the cache ends.
+
+        Dead entries cost one only once, since their source is then built again.
+        """
+        return found < self.size or self.dead > found
 
     def judge_ahead(self, bytes entries):
         """The items that the reader may see. None is put on the page."""
-        cdef list items = (yield from self.hydrate(entries))
+        self.hydrator.takes_outlines = self.uses_outlines
+        cdef list items = (yield from self.hydrator.hydrate(entries))
+        self.hydrator.takes_outlines = False
+        self.keep_outlines(items)
         cdef Item item
         for item in items:
             if item.verdict == UNKNOWN:
                 raise Unreadable(need.POST)
-        return [item for item in items if item.verdict <= BARE]
+        return [item for item in items if not self.rejects(item)]
+
+    def complete(self, list items not None):
+        """Gives candidates their posts in place of outlines. False if one cannot be seen."""
+        self.uses_outlines = False
+        cdef Buffer entries = Buffer()
+        cdef Item item, whole
+        for item in items:
+            entries.put_entry(item.entry)
+        cdef list found = (yield from self.judge_ahead(entries.finish()))
+        if len(found) < len(items):
+            return False
+        for item, whole in zip(items, found):
+            item.post, item.original = whole.post, whole.original
+        return True
+
+    cdef int keep_outlines(self, list items) except -1:
+        cdef Outlines outlines = self.hydrator.builder.posts.outlines
+        cdef uint64_t newest = self.hydrator.builder.cluster.watermark
+        cdef double now = self.hydrator.builder.now
+        cdef Item item
+        for item in items:
+            if item.post is not None and not item.post.is_outline:
+                outlines.keep(item.entry.position, item.post, newest, now)
+            if item.original is not None and not item.original.is_outline:
+                outlines.keep(item.post.original, item.original, newest, now)
 
     def fill_in_order(self, bytes order not None, Py_ssize_t given):
         """Adds the entries after the first `given`, judged again. Returns the new `given`."""
@@ -63,27 +107,22 @@ cdef class RankedPage(Page):
     def hydrate(self, bytes entries):
         """By age a repost comes before its original, but by score it may come after.
 
-        Then it is hidden, if the original belongs in the feed. The order does not prove that: it
-        also holds a filter's false positives, authors who have been unfollowed since, and quotes
-        of muted authors.
+        Then it is hidden, if the original is still in the feed: its author may have been unfollowed
+        since the order was made.
         """
         cdef list items = (yield from Page.hydrate(self, entries))
         cdef list late = [item for item in items if self.original_comes_first(item)]
-        cdef Header original
-        cdef Item repost
-        while late:
-            for repost in late:
-                original = repost.original.header
-                entry = Entry(0, original.author, original.replies_to << 1)
-                belongs = judge_home_entry(self.viewer, entry, True) == SHOW
-                if belongs and original.original_author:
-                    quoted = Header(original.original_author, 0, 0, False, False)
-                    belongs = judge_original(self.viewer, original, False, quoted) < HIDE
-                repost.verdict = HIDE if belongs else SHOW
-            if not self.viewer.ask(self.hydrator.needs):
-                break
-            yield
-            self.viewer.learn(self.hydrator.needs)
+        if not late:
+            return items
+        cdef Buffer originals = Buffer()
+        cdef Header header
+        cdef Item repost, original
+        for repost in late:
+            header = repost.original.header
+            originals.put_entry(Entry(repost.post.subject, header.author, header.replies_to << 1))
+        for repost, original in zip(late, (yield from Page.hydrate(self, originals.finish()))):
+            if original.verdict < HIDE:
+                repost.verdict = UNKNOWN if original.verdict == UNKNOWN else HIDE
         return items
 
     cdef bint original_comes_first(self, item) except -1:

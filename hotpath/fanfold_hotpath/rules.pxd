@@ -13,6 +13,8 @@ cdef enum Verdict:
     HIDE
     # Hidden with all of its author's posts, so their profile need not be read further.
     HIDE_AUTHOR
+    # A refresh has met it in its look for late posts, and it is no news.
+    STALE
     # These two are dead entries, which a source that is built again would leave out.
     UNFOLLOWED
     GONE
@@ -20,15 +22,17 @@ cdef enum Verdict:
 
 # Where a post is met: the columns of the table.
 cdef enum Surface:
-    # In a home feed, or among a post's replies.
-    IN_A_FEED
-    # The reader asked for this post or for its author.
-    BY_NAME
+    AT_HOME
+    AMONG_REPLIES
+    ON_A_PROFILE
+    BY_ID
     AS_REPOSTED
     AS_QUOTED
     SURFACES
 
 
 cdef int judge(Viewer viewer, Surface surface, Header post) except -1
-cdef int judge_original(Viewer viewer, Header post, bint is_repost, Header original) except -1
+cdef int judge_original(
+    Viewer viewer, Surface surface, Header post, bint is_repost, Header original
+) except -1
 cdef int judge_home_entry(Viewer viewer, Entry entry, bint exactly) except -1

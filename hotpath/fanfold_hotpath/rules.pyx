@@ -10,8 +10,10 @@ from fanfold_hotpath.spans cimport OWN_FLAG
 
 cdef struct Case:
     Header post
-    # It is an original, and the repost or quote of it has the same author.
-    bint is_shared_by_its_author
+    # On a profile, its author, whose mute is overlooked: the reader has named them. Otherwise 0.
+    uint32_t named
+    # False for the original of the reader's own post, or of one that they asked for by its ID.
+    bint heeds_mutes
 
 ctypedef bint (*Predicate)(Viewer viewer, Case case) except -1
 
@@ -29,35 +31,60 @@ cdef bint by_blocked(Viewer viewer, Case case) except -1:
 
 
 cdef bint by_muted(Viewer viewer, Case case) except -1:
-    # On a muted author's profile, their reposts of their own posts show like the rest.
-    return not case.is_shared_by_its_author and viewer.mutes(case.post.author)
+    return is_muted(viewer, case, case.post.author)
 
 
 cdef bint by_private(Viewer viewer, Case case) except -1:
     return case.post.author_is_private and not viewer.follows_even_if_muted(case.post.author)
 
 
+cdef bint in_private_thread(Viewer viewer, Case case) except -1:
+    return (
+        case.post.root_is_private
+        and case.post.root_author != viewer.number
+        and not viewer.follows_even_if_muted(case.post.root_author)
+    )
+
+
 cdef bint replies_to_blocked(Viewer viewer, Case case) except -1:
-    return viewer.has_block_with(case.post.replies_to)
+    cdef Header post = case.post
+    return viewer.has_block_with(post.replies_to) or viewer.has_block_with(post.root_author)
+
+
+cdef bint replies_to_muted(Viewer viewer, Case case) except -1:
+    cdef Header post = case.post
+    return is_muted(viewer, case, post.replies_to) or is_muted(viewer, case, post.root_author)
 
 
 cdef bint quotes_blocked(Viewer viewer, Case case) except -1:
     return viewer.has_block_with(case.post.original_author)
 
 
+cdef bint quotes_muted(Viewer viewer, Case case) except -1:
+    return is_muted(viewer, case, case.post.original_author)
+
+
+cdef inline bint is_muted(Viewer viewer, Case case, uint32_t author) except -1:
+    return author and case.heeds_mutes and author != case.named and viewer.mutes(author)
+
+
 cdef enum:
-    RULE_COUNT = 6
+    RULE_COUNT = 9
 
 cdef Rule RULES[RULE_COUNT]
 RULES[:] = [
-    #                        in a feed  by name      reposted  quoted
-    Rule(is_deleted,         [GONE,     GONE,        HIDE,     BARE]),
-    Rule(by_blocked,         [HIDE,     HIDE_AUTHOR, HIDE,     HIDE]),
-    Rule(by_muted,           [HIDE,     SHOW,        HIDE,     HIDE]),
-    Rule(by_private,         [HIDE,     HIDE_AUTHOR, HIDE,     BARE]),
-    Rule(replies_to_blocked, [HIDE,     HIDE,        HIDE,     BARE]),
-    # A quote that is met itself is judged by its original, in the last column of `by_blocked`.
-    Rule(quotes_blocked,     [SHOW,     SHOW,        HIDE,     BARE]),
+    #                        at home  replies  profile      by ID  reposted  quoted
+    Rule(is_deleted,         [GONE,   GONE,    GONE,        GONE,  HIDE,     BARE]),
+    Rule(by_blocked,         [HIDE,   HIDE,    HIDE_AUTHOR, HIDE,  HIDE,     HIDE]),
+    Rule(by_muted,           [HIDE,   HIDE,    SHOW,        SHOW,  HIDE,     HIDE]),
+    Rule(by_private,         [HIDE,   HIDE,    HIDE_AUTHOR, HIDE,  HIDE,     BARE]),
+    Rule(in_private_thread,  [HIDE,   HIDE,    HIDE,        HIDE,  HIDE,     BARE]),
+    Rule(replies_to_blocked, [HIDE,   HIDE,    HIDE,        HIDE,  HIDE,     BARE]),
+    # Whoever lists a post's replies has named the thread that they are in.
+    Rule(replies_to_muted,   [HIDE,   SHOW,    HIDE,        SHOW,  HIDE,     BARE]),
+    # A quote that is met itself is judged by its original, in the last column of the rows above.
+    Rule(quotes_blocked,     [SHOW,   SHOW,    SHOW,        SHOW,  HIDE,     BARE]),
+    Rule(quotes_muted,       [SHOW,   SHOW,    SHOW,        SHOW,  HIDE,     BARE]),
 ]
 
 
@@ -74,12 +101,15 @@ cdef int strictest(Viewer viewer, Surface surface, Case case) except -1:
 
 
 cdef int judge(Viewer viewer, Surface surface, Header post) except -1:
-    return strictest(viewer, surface, Case(post, False))
+    return strictest(viewer, surface, Case(post, 0, True))
 
 
-cdef int judge_original(Viewer viewer, Header post, bint is_repost, Header original) except -1:
+cdef int judge_original(
+    Viewer viewer, Surface surface, Header post, bint is_repost, Header original
+) except -1:
     """What becomes of a repost or a quote, for the sake of its original."""
-    cdef Case case = Case(original, original.author == post.author)
+    cdef uint32_t named = post.author if surface == ON_A_PROFILE else 0
+    cdef Case case = Case(original, named, surface != BY_ID and post.author != viewer.number)
     if is_repost:
         return strictest(viewer, AS_REPOSTED, case)
     cdef int verdict = strictest(viewer, AS_QUOTED, case)

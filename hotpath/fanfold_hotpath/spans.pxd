@@ -63,12 +63,6 @@ cdef inline Entry read_entry(Span span, Py_ssize_t at) noexcept nogil:
     return Entry(read_u64(span, at), read_u32(span, at + 8), read_u32(span, at + 12))
 
 
-cdef inline Py_ssize_t count_entries(bytes entries) except -1:
-    if len(entries) % ENTRY_BYTES or len(entries) > ENTRY_LIMIT * ENTRY_BYTES:
-        raise ValueError(f"the entries are truncated, or more than {ENTRY_LIMIT}")
-    return len(entries) // ENTRY_BYTES
-
-
 cdef inline Span take_span(Span* rest, uint64_t size) except *:
     if size > <uint64_t>rest.size:
         raise ValueError("the value is truncated")

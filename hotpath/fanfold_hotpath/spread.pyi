@@ -1,9 +1,13 @@
-def spread(entries: bytes, page_size: int, author_limit: int) -> bytes:
-    """Puts entries off, so that no `page_size` in a row have more than the limit from one author.
+"""`pairs` has two big-endian 4-byte authors for each item: its own, and that of the post which it
+shows. They differ only on a repost, which counts against the limits of both.
+"""
 
-    Each place goes to the first entry that fits or, when none does, to the first of those whose
-    authors are least over the limit.
+def spread(pairs: bytes, page_size: int, author_limit: int) -> list[int]:
+    """Puts items off, so that no `page_size` in a row have more than the limit from one author.
+
+    Each place goes to the first item that fits or, when none does, to the first of those whose
+    authors are least over the limit. Returns the items' indexes, in their new order.
     """
 
-def flooders_among(entries: bytes, page_size: int, author_limit: int) -> tuple[int, ...]:
-    """If the entries cannot fill a page within the limit, the authors who have reached it."""
+def flooders_among(pairs: bytes, page_size: int, author_limit: int) -> tuple[int, ...]:
+    """If the items cannot fill a page within the limit, the authors who have reached it."""

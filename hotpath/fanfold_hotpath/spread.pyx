@@ -1,119 +1,142 @@
 """Keeps any one author from flooding a ranked page.
 
-With pages of 4 and a limit of 2, author a's third entry waits until one of theirs has left the
+With pages of 4 and a limit of 2, author a's third item waits until one of theirs has left the
 last page's worth of places:
 
     by score   a1 a2 a3 b1 c1 d1
     spread     a1 a2 b1 c1 a3 d1
 """
 
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
-from fanfold_hotpath.buffer cimport Buffer
-from fanfold_hotpath.spans cimport (
-    ENTRY_BYTES, ENTRY_LIMIT, Span, count_entries, read_entry, span_of
-)
+from fanfold_hotpath.spans cimport AUTHOR_BYTES, ENTRY_LIMIT, Span, read_u32, read_u64, span_of
 
 cdef enum:
-    # Twice as many slots as entries, so that a search always meets an empty one.
-    TABLE_BITS = 12
-    TABLE_SLOTS = 4096
+    PAIR_BYTES = 8
+    AUTHOR_LIMIT = 2 * ENTRY_LIMIT
+    # Twice as many slots as authors, so that a search always meets an empty one.
+    TABLE_BITS = 13
+    TABLE_SLOTS = 8192
     NONE = -1
 
 
-# Entries and authors are both numbered by index: an author by that of their first entry.
-cdef struct Index:
-    # For each entry, its author, and that author's next entry.
-    short authors[ENTRY_LIMIT]
-    short successors[ENTRY_LIMIT]
+cdef Py_ssize_t count_pairs(bytes pairs) except -1:
+    if len(pairs) % PAIR_BYTES or len(pairs) > ENTRY_LIMIT * PAIR_BYTES:
+        raise ValueError(f"the pairs are truncated, or more than {ENTRY_LIMIT}")
+    return len(pairs) // PAIR_BYTES
 
 
-cdef void index_authors(Span entries, Py_ssize_t count, Index* index) noexcept nogil:
-    # The latest entry of each author.
+cdef void find_firsts(Span keys, Py_ssize_t width, short* firsts) noexcept nogil:
+    """For each key, the index of the first that equals it: a small number to know it by."""
     cdef short table[TABLE_SLOTS]
-    cdef uint32_t author, slot
+    cdef uint64_t key, slot
     cdef Py_ssize_t at
     memset(table, 0xFF, sizeof(table))
-    for at in range(count):
-        author = author_at(entries, at)
+    for at in range(keys.size // width):
+        key = key_at(keys, width, at)
         # Fibonacci hashing, then linear probing.
-        slot = <uint32_t>(author * 2654435769U) >> (32 - TABLE_BITS)
-        while table[slot] != NONE and author_at(entries, table[slot]) != author:
+        slot = (key * 0x9E3779B97F4A7C15ULL) >> (64 - TABLE_BITS)
+        while table[slot] != NONE and key_at(keys, width, table[slot]) != key:
             slot = (slot + 1) % TABLE_SLOTS
-        index.authors[at], index.successors[at] = at, NONE
-        if table[slot] != NONE:
-            index.authors[at], index.successors[table[slot]] = index.authors[table[slot]], at
-        table[slot] = at
+        if table[slot] == NONE:
+            table[slot] = at
+        firsts[at] = table[slot]
 
 
-cdef inline uint32_t author_at(Span entries, Py_ssize_t index) noexcept nogil:
-    return read_entry(entries, index * ENTRY_BYTES).author
+cdef inline uint64_t key_at(Span keys, Py_ssize_t width, Py_ssize_t at) noexcept nogil:
+    return read_u64(keys, at * width) if width == PAIR_BYTES else read_u32(keys, at * width)
 
 
-def spread(bytes entries not None, Py_ssize_t page_size, Py_ssize_t author_limit):
+# How many places each author has.
+cdef struct Tally:
+    # Two for each item.
+    short authors[AUTHOR_LIMIT]
+    short places[AUTHOR_LIMIT]
+
+
+cdef void begin(Tally* tally, Span pairs) noexcept nogil:
+    find_firsts(pairs, AUTHOR_BYTES, tally.authors)
+    memset(tally.places, 0, sizeof(tally.places))
+
+
+cdef inline short most_places(Tally* tally, Py_ssize_t item) noexcept nogil:
+    return max(tally.places[tally.authors[2 * item]], tally.places[tally.authors[2 * item + 1]])
+
+
+cdef inline void add_places(Tally* tally, Py_ssize_t item, short places) noexcept nogil:
+    tally.places[tally.authors[2 * item]] += places
+    if tally.authors[2 * item + 1] != tally.authors[2 * item]:
+        tally.places[tally.authors[2 * item + 1]] += places
+
+
+def spread(bytes pairs not None, Py_ssize_t page_size, Py_ssize_t author_limit):
     """See spread.pyi."""
-    cdef Span given = span_of(entries)
-    cdef Py_ssize_t count = count_entries(entries), place, at, before, chosen, front, fewest
+    cdef Py_ssize_t count = count_pairs(pairs), place, at, before, chosen, front, fewest
     if page_size < 1 or author_limit < 1:
         raise ValueError("the page size and the limit must be above 0")
-    cdef Index index
-    index_authors(given, count, &index)
-    # By author, how many of the last `page_size - 1` places they have.
-    cdef short recent[ENTRY_LIMIT]
-    cdef short placed[ENTRY_LIMIT]
-    # By author, their first entry that has no place yet.
+    # Of the last `page_size - 1` places.
+    cdef Tally recent
+    begin(&recent, span_of(pairs))
+    # Items with the same two authors form a group, and leave it in order.
+    cdef short groups[ENTRY_LIMIT]
+    find_firsts(span_of(pairs), PAIR_BYTES, groups)
+    # By group, its first item that has no place yet. By item, the next of its group.
     cdef short fronts[ENTRY_LIMIT]
-    # The entries to look at, in order, as a linked list that starts and ends at `count`. An entry
-    # that is found behind its author's front leaves the list until it is the front itself.
+    cdef short successors[ENTRY_LIMIT]
+    # The items to look at, in order, as a linked list that starts and ends at `count`. An item
+    # that is found behind its group's front leaves the list until it is the front itself.
     cdef short following[ENTRY_LIMIT + 1]
     cdef bint is_listed[ENTRY_LIMIT]
     for at in range(count):
-        recent[at], fronts[at], following[at], is_listed[at] = 0, at, at + 1, True
+        fronts[at], following[at], is_listed[at] = NONE, at + 1, True
     following[count] = 0
+    for at in range(count - 1, -1, -1):
+        successors[at] = fronts[groups[at]]
+        fronts[groups[at]] = at
 
-    cdef Buffer out = Buffer()
+    cdef short placed[ENTRY_LIMIT]
     for place in range(count):
         if place >= page_size:
-            recent[placed[place - page_size]] -= 1
+            add_places(&recent, placed[place - page_size], -1)
         at = before = count
         fewest = ENTRY_LIMIT
         while following[at] != count and fewest >= author_limit:
             chosen = following[at]
-            if fronts[index.authors[chosen]] != chosen:
+            if fronts[groups[chosen]] != chosen:
                 following[at], is_listed[chosen] = following[chosen], False
                 continue
-            if recent[index.authors[chosen]] < fewest:
-                before, fewest = at, recent[index.authors[chosen]]
+            if most_places(&recent, chosen) < fewest:
+                before, fewest = at, most_places(&recent, chosen)
             at = chosen
 
-        chosen = following[before]
+        placed[place] = chosen = following[before]
         following[before] = following[chosen]
-        out.put_entry(read_entry(given, chosen * ENTRY_BYTES))
-        placed[place] = index.authors[chosen]
-        recent[placed[place]] += 1
+        add_places(&recent, chosen, 1)
 
-        front = index.successors[chosen]
-        fronts[placed[place]] = front
+        fronts[groups[chosen]] = front = successors[chosen]
         if front != NONE and not is_listed[front]:
             while following[before] < front:
                 before = following[before]
             following[front] = following[before]
             following[before] = front
-    return out.finish()
+    return [placed[place] for place in range(count)]
 
 
-def flooders_among(bytes entries not None, Py_ssize_t page_size, Py_ssize_t author_limit):
+def flooders_among(bytes pairs not None, Py_ssize_t page_size, Py_ssize_t author_limit):
     """See spread.pyi."""
-    cdef Span given = span_of(entries)
-    cdef Py_ssize_t count = count_entries(entries), at, places = 0
-    cdef short counts[ENTRY_LIMIT]
-    cdef Index index
-    index_authors(given, count, &index)
-    memset(counts, 0, count * sizeof(short))
+    cdef Span given = span_of(pairs)
+    cdef Py_ssize_t count = count_pairs(pairs), at, places = 0
+    cdef Tally tally
+    begin(&tally, given)
     for at in range(count):
-        counts[index.authors[at]] += 1
-        places += counts[index.authors[at]] <= author_limit
-        if places >= page_size:
-            return ()
-    return tuple([author_at(given, at) for at in range(count) if counts[at] >= author_limit])
+        if most_places(&tally, at) < author_limit:
+            add_places(&tally, at, 1)
+            places += 1
+            if places >= page_size:
+                return ()
+    return tuple([
+        <uint32_t>key_at(given, AUTHOR_BYTES, at)
+        for at in range(2 * count)
+        if tally.places[at] >= author_limit
+    ])

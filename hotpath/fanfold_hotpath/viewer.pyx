@@ -54,7 +54,7 @@ cdef class Viewer:
 
     cdef bint has_block_with(self, uint32_t author) except -1:
         """Whichever of the two made it."""
-        return self.hiding_of(author) & BLOCKED != 0
+        return author != 0 and self.hiding_of(author) & BLOCKED != 0
 
     cdef bint mutes(self, uint32_t author) except -1:
         return self.hiding_of(author) & MUTED != 0
@@ -66,7 +66,7 @@ cdef class Viewer:
                 | BLOCKED * holds(self.record.hidden_codes, 2 * author + 1)
             )
         # No hidden author is among the follows, which spares most pages a search.
-        if author == 0 or author == self.number or self.follows(author):
+        if author == self.number or self.follows(author):
             return 0
         if author not in self.hidden:
             self.unsearched.add(author)

@@ -8,10 +8,15 @@ from pathlib import Path
 from random import Random
 
 from fanfold_loadtest.errors import CannotRun
-from fanfold_server.cli.importing.edge_layout import Hints
-from fanfold_server.cli.importing.edge_list import Edge, EdgeList
-from fanfold_server.cli.importing.lines import read_lines
-from fanfold_server.cli.importing.rows import BadRow
+from fanfold_server.cli.importing.batches import batches_of
+from fanfold_server.cli.importing.filler import Filler
+from fanfold_server.cli.importing.formats import read_rows
+from fanfold_server.cli.importing.hints import Hints
+from fanfold_server.cli.importing.kinds import FOLLOWS
+from fanfold_server.cli.importing.lines import UnreadableFile, read_lines
+from fanfold_server.cli.importing.report import Report
+
+Edge = tuple[str, str]
 
 GENERATED_CELEBRITIES = 48
 _POPULARITY_EXPONENT = 0.7
@@ -61,11 +66,13 @@ def write_edges(edges: Iterable[Edge], path: Path) -> Path:
 
 def _edges_in(path: Path) -> Iterator[Edge]:
     # The import's own parser, so that both see the same graph.
+    report, hints = Report(), Hints()
     with path.open("rb") as source:
-        rows = EdgeList(read_lines(source), Hints(None, None, None))
-        for row in rows:
-            if isinstance(row, BadRow):
-                raise CannotRun(f"{path}, line {row.line}: {row.problem}")
-            yield row
-    if rows.failure:
-        raise CannotRun(f"{path}: {rows.failure}")
+        try:
+            rows = read_rows(read_lines(source), FOLLOWS, hints, report)
+            for batch in batches_of(rows, Filler(hints), report):
+                yield from ((it.user_id, it.target_id) for it in batch.messages if not it.requested)
+        except UnreadableFile as failure:
+            raise CannotRun(f"{path}: {failure}") from None
+    for row in report.first_bad_rows:
+        raise CannotRun(f"{path}, line {row.line}: {row.problem}")

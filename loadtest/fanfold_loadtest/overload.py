@@ -1,22 +1,29 @@
 """`python -m fanfold_loadtest.overload`: what a server does with three times what it can serve."""
 
+import asyncio
 import json
+import os
 import sys
-from collections.abc import Callable
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from pathlib import Path
 from random import Random
+from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Annotated, NamedTuple
 
 import psutil
 import typer
 import uvloop
+from grpc import StatusCode
 
 from fanfold import AsyncClient
 from fanfold.v1 import feed_pb2
-from fanfold_loadtest import seeding
+from fanfold_loadtest import seeding, shipped_clients
 from fanfold_loadtest.content import post_text
+from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.launcher import own_server
 from fanfold_loadtest.open_loop import offer
 from fanfold_loadtest.thin_channel import ThinChannel, thin_channel
@@ -27,36 +34,59 @@ _READERS = [f"reader-{number}" for number in range(1_000)]
 _AUTHORS = [f"author-{number}" for number in range(1_000)]
 _FOLLOWS_EACH = 50
 _CONNECTIONS = 4
-_FIRST_RATE, _RATE_STEP, _MOST_STEPS = 400, 1.2, 40
-_WARM_UP_SECONDS = 3
-_LEAST_GOODPUT_SHARE = 0.7
+_ROUNDS = 15
+_WARM_UP_SECONDS = 2
+# A server that has been shedding goes on with it, unless its queue stays short for this long.
+_REST_SECONDS = 2.2
+# Enough callers that there is always a queue, and too few for it to be shed or to overflow.
+_LEAST_CALLERS, _MOST_CALLERS, _QUEUE_SHARE_OF_DEADLINE = 16, 900, 0.17
+_LEAST_GOODPUT_SHARE = 0.9
+_LEAST_SERVED_SHARE = 0.99
 # A full queue alone moves it by about a tenth.
 _MOST_MEMORY_GROWTH = 1.25
 
 NextCall = Callable[[], tuple[str, bytes]]
 
 
-class Step(NamedTuple):
+class Round(NamedTuple):
     """Rates are per second. Goodput counts the calls that succeed within their deadline."""
 
+    # Measured just before the overload, since a shared machine's speed drifts.
+    best_goodput: float
     offered: float
     goodput: float
     refused_with_hint: float
     other_failures: dict[str, int]
-    read_p99_ms: float
+    read_p99_ms: float | None
     server_mb: float
 
+    def row(self) -> str:
+        return (
+            f"best {self.best_goodput:5.0f}/s  offered {self.offered:6.0f}/s  "
+            f"goodput {self.goodput:5.0f}/s  hinted {self.refused_with_hint:5.0f}/s  "
+            f"read p99 {self.read_p99_ms or 0:5.0f} ms  {self.server_mb:4.0f} MB  "
+            f"{self.other_failures or ''}"
+        )
 
-def problems(best: float, overloaded: list[Step]) -> list[str]:
+
+def goodput_share(rounds: list[Round]) -> float:
+    return fmean(it.goodput for it in rounds) / fmean(it.best_goodput for it in rounds)
+
+
+def problems(rounds: list[Round], client_outcomes: Mapping[str, int]) -> list[str]:
     found = []
-    if (
-        share := sum(step.goodput for step in overloaded) / len(overloaded) / best
-    ) < _LEAST_GOODPUT_SHARE:
+    if (share := goodput_share(rounds)) < _LEAST_GOODPUT_SHARE:
         found.append(f"goodput fell to {share:.0%} of its best")
-    if not all(step.refused_with_hint for step in overloaded):
+    if not all(it.refused_with_hint for it in rounds):
         found.append("no call was refused with a hint")
-    if overloaded[-1].server_mb > overloaded[0].server_mb * _MOST_MEMORY_GROWTH:
+    if rounds[-1].server_mb > max(it.server_mb for it in rounds[:3]) * _MOST_MEMORY_GROWTH:
         found.append("the server's memory grew")
+    if "CANCELLED" in client_outcomes:
+        found.append("the Python clients reported CANCELLED")
+    elif shipped_clients.DROPPED not in client_outcomes and all(
+        it.other_failures.get("CANCELLED") for it in rounds
+    ):
+        found.append("calls were dropped, but the Python clients met no drop")
     return found
 
 
@@ -87,58 +117,69 @@ def _mix(rng: Random, reads_per_post: int) -> NextCall:
     return lambda: rng.choice(reads if rng.randrange(reads_per_post + 1) else posts)
 
 
-async def _step(
-    channels: list[ThinChannel],
-    mix: NextCall,
-    rate: float,
-    seconds: float,
-    deadline: float,
-    warm_up: float,
-) -> Step:
-    outcome = await offer(channels, mix, rate, seconds, warm_up, deadline)
+async def _best_goodput(
+    channels: list[ThinChannel], mix: NextCall, about: float, seconds: float, deadline: float
+) -> float:
+    """With callers who wait for their replies, the server is never idle and refuses nothing."""
+    await asyncio.sleep(_REST_SECONDS)
+    counted_from = time.monotonic() + _WARM_UP_SECONDS / 2
+    end, statuses = counted_from + seconds, Counter[StatusCode]()
+
+    async def keep_calling(channel: ThinChannel) -> None:
+        while time.monotonic() < end:
+            # With this much time left, a short queue is not shed.
+            reply = await channel.call(*mix(), 10 * deadline)
+            statuses[reply.status] += counted_from <= time.monotonic() < end
+
+    queued = round(about * deadline * _QUEUE_SHARE_OF_DEADLINE)
+    callers = min(max(queued, _LEAST_CALLERS), _MOST_CALLERS)
+    await asyncio.gather(*(keep_calling(channels[n % len(channels)]) for n in range(callers)))
+    if statuses[StatusCode.OK] < _LEAST_SERVED_SHARE * statuses.total():
+        raise CannotRun(f"the best goodput is not known, since calls failed: {dict(statuses)}")
+    return statuses[StatusCode.OK] / seconds
+
+
+async def _overload(
+    channels: list[ThinChannel], mix: NextCall, best: float, seconds: float, deadline: float
+) -> Round:
+    outcome = await offer(channels, mix, 3 * best, seconds, _WARM_UP_SECONDS, deadline)
     outcome.failures["RESOURCE_EXHAUSTED"] -= outcome.hinted
     (server,) = psutil.Process().children()
-    step = Step(
+    return Round(
+        best,
         outcome.offered / seconds,
         outcome.delivered / seconds,
         outcome.hinted / seconds,
         {status: round(count / seconds) for status, count in (+outcome.failures).items()},
-        outcome.percentile_ms(_READ, 0.99),
+        outcome.percentile_ms(_READ, 0.99) if _READ in outcome.latencies else None,
         server.memory_info().rss / 2**20,
     )
-    print(
-        f"offered {step.offered:6.0f}/s  goodput {step.goodput:5.0f}/s  hinted "
-        f"{step.refused_with_hint:5.0f}/s  p99 {step.read_p99_ms:5.0f} ms  "
-        f"{step.server_mb:4.0f} MB  {step.other_failures or ''}",
-        flush=True,
-    )
-    return step
 
 
 async def _measure(
     address: str, seconds: float, deadline: float, reads_per_post: int
-) -> tuple[list[Step], list[Step]]:
+) -> tuple[list[Round], Mapping[str, int]]:
     rng = Random(0)
     await _seed(address, rng)
+    # Real callers have machines of their own, so this one takes only the CPU that is left over.
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     async with AsyncExitStack() as stack:
         channels = [
             await stack.enter_async_context(thin_channel(address)) for _ in range(_CONNECTIONS)
         ]
-        mix, ramp = _mix(rng, reads_per_post), list[Step]()
-        for number in range(_MOST_STEPS):
-            rate = _FIRST_RATE * _RATE_STEP**number
-            ramp.append(await _step(channels, mix, rate, seconds / 3, deadline, seconds / 10))
-            if len(ramp) > 1 and all(step.goodput < 0.9 * step.offered for step in ramp[-2:]):
-                break
-        print("At three times the best goodput:")
-        rate = 3 * max(step.goodput for step in ramp)
-        return ramp, [
-            await _step(channels, mix, rate, seconds, deadline, _WARM_UP_SECONDS) for _ in range(3)
-        ]
+        mix, rounds, clients = _mix(rng, reads_per_post), list[Round](), Counter[str]()
+        best = await _best_goodput(channels, mix, 0, 1, deadline)
+        for _ in range(_ROUNDS):
+            best = await _best_goodput(channels, mix, best, seconds, deadline)
+            async with shipped_clients.calling(address, "app", deadline) as outcomes:
+                rounds.append(await _overload(channels, mix, best, seconds, deadline))
+            clients += outcomes
+            print(rounds[-1].row(), flush=True)
+        return rounds, clients
 
 
 def main(
-    seconds: Annotated[float, typer.Option(min=1, max=300, help="Each of three overloads.")] = 10,
+    seconds: Annotated[float, typer.Option(min=1, max=300, help="Of each measurement.")] = 3,
     deadline: Annotated[float, typer.Option(min=0.05, max=30, help="Of each call.")] = 2,
     reads_per_post: Annotated[int, typer.Option(min=0, help="0 offers posts alone.")] = 15,
     reports: Path = Path("reports"),
@@ -148,14 +189,12 @@ def main(
         TemporaryDirectory() as folder,
         own_server(Path(folder), reports / "server.log") as address,
     ):
-        ramp, overloaded = uvloop.run(_measure(address, seconds, deadline, reads_per_post))
-    best = max(step.goodput for step in ramp)
-    steps = {"ramp": ramp, "overloaded": overloaded}
-    report = {name: [step._asdict() for step in some] for name, some in steps.items()}
+        rounds, clients = uvloop.run(_measure(address, seconds, deadline, reads_per_post))
+    report = {"rounds": [it._asdict() for it in rounds], "clients": clients}
     (reports / "overload.json").write_text(json.dumps(report, indent=1))
-    kept = sum(step.goodput for step in overloaded) / len(overloaded)
-    print(f"Best goodput {best:.0f}/s; overloaded {kept:.0f}/s ({kept / best:.0%}).")
-    if found := problems(best, overloaded):
+    print(f"At three times its best, the server kept {goodput_share(rounds):.0%} of its goodput.")
+    print(f"The Python clients, with no retries, got: {dict(clients)}")
+    if found := problems(rounds, clients):
         sys.exit("FAILED: " + "; ".join(found))
 
 

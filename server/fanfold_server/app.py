@@ -2,13 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from functools import partial
 
 from fanfold_hotpath.builder import Builder
 from fanfold_hotpath.tokens import Signer
-from fanfold_server import metrics
+from fanfold_server import metrics, metrics_page
 from fanfold_server.cache.refresh_limit import RefreshLimit
 from fanfold_server.config import Settings
 from fanfold_server.errors import SetupError
@@ -22,16 +21,19 @@ from fanfold_server.feeds.ranking import Ranking
 from fanfold_server.feeds.sources import FeedSources
 from fanfold_server.feeds.watch import Watchers
 from fanfold_server.process import Process, needing_extra
-from fanfold_server.read.exports import RecordExport
+from fanfold_server.read.exports import MAX_SNAPSHOTS, RecordExport
 from fanfold_server.read.impressions import ImpressionExport
 from fanfold_server.read.lookups import Lookups
 from fanfold_server.read.status import Status
 from fanfold_server.read.verify import Verifier
 from fanfold_server.read.warming import Warming
 from fanfold_server.recent_latency import RecentLatency
+from fanfold_server.restarts import running
 from fanfold_server.rpc.admin import AdminHandlers
+from fanfold_server.rpc.admission import Admission
 from fanfold_server.rpc.auth.security import load_security
 from fanfold_server.rpc.batches import BatchHandlers
+from fanfold_server.rpc.exports import ExportHandlers
 from fanfold_server.rpc.home import HomeHandlers
 from fanfold_server.rpc.moving import MovingHandlers
 from fanfold_server.rpc.people import PeopleHandlers
@@ -39,6 +41,7 @@ from fanfold_server.rpc.posts import PostHandlers
 from fanfold_server.rpc.relations import RelationHandlers
 from fanfold_server.rpc.server import ADMIN_SERVICE, FEED_SERVICE, TESTING_SERVICE, listening
 from fanfold_server.rpc.signals import SignalHandlers
+from fanfold_server.rpc.switchboard import Switchboard
 from fanfold_server.rpc.testing import ResetHandler
 from fanfold_server.rpc.uploads import UploadHandlers
 from fanfold_server.sync.caches import Caches
@@ -59,8 +62,9 @@ from fanfold_server.write.signals import SignalWrites
 from fanfold_server.write.uploads import UploadWrites
 
 
-@dataclass(frozen=True)
 class Server:
+    """All but the address are replaced when Postgres goes back in time."""
+
     address: str
     caches: Caches
     horizon: Horizon
@@ -68,92 +72,119 @@ class Server:
 
 
 @asynccontextmanager
-async def run_worker(settings: Settings) -> AsyncIterator[Worker]:
-    async with AsyncExitStack() as stack:
-        process = Process(settings, stack)
-        await process.start()
-        process.show_metrics(serves_the_page=True)
-        yield await process.worker(start=True)
+async def run_worker(settings: Settings) -> AsyncIterator[None]:
+    async def wire(process: Process, _: AsyncExitStack) -> None:
+        await process.worker(start=True)
+
+    async with running(settings, wire):
+        with _metrics_page(settings.metrics_listen):
+            yield
 
 
 @asynccontextmanager
 async def run_server(settings: Settings, can_reset: bool = False) -> AsyncIterator[Server]:
-    security = load_security(settings)
+    security, server, admission = load_security(settings), Server(), Admission(settings)
+    switchboard = Switchboard([FEED_SERVICE, ADMIN_SERVICE, *[TESTING_SERVICE] * can_reset])
+
+    async def wire(process: Process, stack: AsyncExitStack) -> None:
+        switchboard.connect(await _handlers(server, process, admission, stack, settings))
+
     async with AsyncExitStack() as stack:
-        process = Process(settings, stack)
-        await process.start()
+        await stack.enter_async_context(running(settings, wire, switchboard.disconnect))
         # Of several on one port, their parent serves the page.
-        process.show_metrics(serves_the_page=settings.processes == 1)
-        background, budget, horizon = process.background, process.budget, process.horizon
-        worker = await process.worker(start=settings.run_workers)
-
-        reads, writes = await process.database(), await process.database()
-        caches = process.caches(reads)
-        background.repeat("rebuild queue", settings.poll_seconds, caches.rebuilds.queue_turned_away)
-        background.repeat("readers", process.chore_seconds, caches.rebuilds.note_readers)
-        signer, read_latency = Signer(process.installation.token_key), RecentLatency()
-        lookups = Lookups(reads, signer, settings)
-        ranker = (
-            await stack.enter_async_context(Ranker(settings)) if settings.ranker_address else None
-        )
-        ads = None
-        if settings.ads_address:
-            ads = Ads(await stack.enter_async_context(AdSource(settings)), settings.ad_slots)
-        ranking = Ranking(ranker, settings)
-        pipeline = _pipeline(process, caches, signer, ranking, ads, settings)
-        watchers = Watchers(pipeline, caches, reads, settings)
-        background.repeat("watchers", settings.watch_seconds, watchers.look)
-        writing = writes, caches, process.wake, settings
-        posts, settling = PostWrites(*writing), Settling(caches, process.wake)
-        media = process.media
-        uploads = UploadWrites(*writing, media.bucket) if media else None
-        if media and uploads:
-            await stack.enter_async_context(media.taking_events(uploads))
-        if topic := settings.bucket_events_topic:
-            if not (uploads and process.brokers):
-                raise SetupError("bucket_events_topic needs s3_bucket and kafka_servers")
-            from fanfold_server.queue.kafka.events import read_events
-
-            reading = partial(read_events, process.brokers, topic, uploads.take_notification)
-            background.repeat("bucket events", process.chore_seconds, reading)
-        people, signals = ReplayedPeople(*writing), ReplayedSignals(*writing)
-        reactions, replayed_posts = ReactionWrites(*writing), ReplayedPosts(*writing)
-        feed = [
-            HomeHandlers(pipeline, ranking, watchers, read_latency, settings, ads),
-            UploadHandlers(uploads, settings),
-            PostHandlers(pipeline, posts, reactions, replayed_posts, signals, settings),
-            SignalHandlers(SignalWrites(*writing), signals),
-            PeopleHandlers(lookups, AccountWrites(*writing), people, settings),
-            RelationHandlers(FollowWrites(*writing), HideWrites(*writing), people),
-        ]
-        ranker_latency = ranker.latency if ranker else None
-        admin = AdminHandlers(
-            status=Status(reads, caches, watchers, read_latency, ranker_latency),
-            lookups=lookups,
-            impressions=ImpressionExport(reads, signer),
-            settling=settling,
-            posts=posts,
-            operations=Operations(writes, process.wake, settings),
-            verifier=Verifier(caches, reads, budget, horizon),
-            warming=Warming(caches, signer, settings),
-            settings=settings,
-        )
-        moving = MovingHandlers(Importer(*writing), RecordExport(reads, signer, settings), settings)
-        handlers = {FEED_SERVICE: [*feed, BatchHandlers(feed)], ADMIN_SERVICE: [admin, moving]}
-        if can_reset:
-            handlers[TESTING_SERVICE] = [ResetHandler(caches, settling)]
+        if settings.processes == 1:
+            stack.enter_context(_metrics_page(settings.metrics_listen))
         tracing = None
         if settings.otlp_endpoint:
             with needing_extra("tracing", "otlp_endpoint"):
                 from fanfold_server.rpc.tracing import Tracing
             tracing = Tracing(settings.otlp_endpoint, settings.trace_share)
             stack.push_async_callback(asyncio.to_thread, tracing.close)
-        async with listening(settings, security, handlers, tracing) as address:
-            yield Server(address, caches, horizon, worker)
+        async with listening(
+            settings, security, admission, switchboard.handlers, tracing
+        ) as server.address:
+            yield server
+
+
+def _metrics_page(listen: str | None) -> AbstractContextManager[None]:
+    return metrics_page.serving(listen) if listen else nullcontext()
+
+
+async def _handlers(
+    server: Server,
+    process: Process,
+    admission: Admission,
+    stack: AsyncExitStack,
+    settings: Settings,
+) -> list[object]:
+    background, budget, horizon = process.background, process.budget, process.horizon
+    worker = await process.worker(start=settings.run_workers)
+
+    reads, writes = await process.database(), await process.database()
+    caches = process.caches(reads)
+    background.repeat("rebuild queue", settings.poll_seconds, caches.rebuilds.queue_turned_away)
+    background.repeat("readers", process.chore_seconds, caches.rebuilds.note_readers)
+    signer, read_latency = Signer(process.installation.token_key), RecentLatency()
+    lookups = Lookups(reads, signer, settings)
+    ranker = await stack.enter_async_context(Ranker(settings)) if settings.ranker_address else None
+    ads = None
+    if settings.ads_address:
+        ads = Ads(await stack.enter_async_context(AdSource(settings)), settings.ad_slots)
+    ranking = Ranking(ranker, settings)
+    pipeline = _pipeline(process, admission, caches, signer, ranking, ads, settings)
+    watchers = Watchers(pipeline, caches, reads, settings)
+    background.repeat("watchers", settings.watch_seconds, watchers.look)
+    writing = writes, caches, process.wake, settings
+    posts, settling = PostWrites(*writing), Settling(caches, process.wake)
+    media = process.media
+    uploads = UploadWrites(*writing, media.bucket) if media else None
+    if media and uploads:
+        await stack.enter_async_context(media.taking_events(uploads))
+    if topic := settings.bucket_events_topic:
+        if not (uploads and process.brokers):
+            raise SetupError("bucket_events_topic needs s3_bucket and kafka_servers")
+        from fanfold_server.queue.kafka.events import read_events
+
+        reading = partial(read_events, process.brokers, topic, uploads.take_notification)
+        background.repeat("bucket events", process.chore_seconds, reading)
+    people, signals = ReplayedPeople(*writing), ReplayedSignals(*writing)
+    reactions, replayed_posts = ReactionWrites(*writing), ReplayedPosts(*writing)
+    feed = [
+        HomeHandlers(pipeline, ranking, watchers, read_latency, settings, ads),
+        UploadHandlers(uploads, settings),
+        PostHandlers(pipeline, posts, reactions, replayed_posts, signals, settings),
+        SignalHandlers(SignalWrites(*writing), signals),
+        PeopleHandlers(lookups, AccountWrites(*writing), people, settings),
+        RelationHandlers(FollowWrites(*writing), HideWrites(*writing), people),
+    ]
+    ranker_latency = ranker.latency if ranker else None
+    admin = AdminHandlers(
+        status=Status(reads, caches, watchers, read_latency, ranker_latency),
+        lookups=lookups,
+        impressions=ImpressionExport(reads, signer),
+        settling=settling,
+        posts=posts,
+        operations=Operations(writes, process.wake, settings),
+        verifier=Verifier(caches, reads, budget, horizon),
+        warming=Warming(caches, signer, settings),
+        settings=settings,
+    )
+    batches = BatchHandlers(feed)
+    export = RecordExport(reads, await process.database(MAX_SNAPSHOTS), signer, settings)
+    server.caches, server.horizon, server.worker = caches, horizon, worker
+    return [
+        *feed,
+        batches,
+        admin,
+        MovingHandlers(Importer(*writing), batches, settings),
+        ExportHandlers(export, settings),
+        ResetHandler(caches, settling),
+    ]
 
 
 def _pipeline(
     process: Process,
+    admission: Admission,
     caches: Caches,
     signer: Signer,
     ranking: Ranking,
@@ -169,4 +200,5 @@ def _pipeline(
         lookups_for(caches, sources, overflows, refresh_limit, ranking, ads),
         caches.posts.now,
         background,
+        admission.has_backlog,
     )

@@ -93,6 +93,7 @@ class Settings(BaseSettings):
     admin_keys: _Secrets = ()
     jwt_secrets: _Secrets = ()
     jwt_keys_file: Path | None = None
+    jwt_keys_url: str | None = Field(None, pattern=r"^https?://[^/?#\s@]+([/?]\S*)?$")
     jwt_issuer: str | None = None
     jwt_audience: str | None = None
     tls_cert_file: Path | None = None
@@ -144,6 +145,8 @@ class Settings(BaseSettings):
     ranked_scroll_seconds: float = Field(300, gt=0, le=86_400)
     impression_cap: int = Field(1_000, ge=1, le=10_000)
 
+    deferred_write_days: float = Field(30, gt=0, le=3650)
+
     ranker_address: _Address | None = None
     ranker_deadline_ms: float = Field(40, gt=0, le=60_000)
     ranker_candidates: int = Field(40, ge=1, le=1_000)
@@ -173,7 +176,7 @@ class Settings(BaseSettings):
     moderation_token: SecretStr | None = None
     moderation_timeout_seconds: float = Field(30, gt=0, le=3600)
     # One PUT takes at most 5 GB.
-    max_image_mb: int = Field(20, ge=1, le=4_096)
+    max_image_mb: int = Field(64, ge=1, le=4_096)
     max_video_mb: int = Field(512, ge=0, le=4_096)
     max_image_pixels: int = Field(64_000_000, ge=1, le=250_000_000)
     max_video_seconds: float = Field(300, gt=0, le=7_200)
@@ -208,6 +211,9 @@ class Settings(BaseSettings):
     max_queued_calls: int = Field(1_000, ge=1, le=1_000_000)
     drain_seconds: float = Field(5, ge=0)
     connection_age_seconds: float = Field(0, ge=0, le=86_400)
+
+    def max_upload_bytes(self, content_type: str) -> int:
+        return (self.max_video_mb if content_type.startswith("video/") else self.max_image_mb) << 20
 
 
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:

@@ -79,6 +79,25 @@ class AlreadyReposted(AlreadyExists):
         super().__init__("ALREADY_REPOSTED", "the author has reposted this already")
 
 
+class Conflict(AlreadyExists):
+    """A record of an import disagrees with what is stored."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("CONFLICT", message)
+
+
+class NewerWrite(FailedPrecondition):
+    """A record of an import would undo a later write."""
+
+    def __init__(self, what_it_did: str) -> None:
+        super().__init__("NEWER_WRITE", f"a later write {what_it_did}")
+
+
+class ReplyToItself(InvalidArgument):
+    def __init__(self) -> None:
+        super().__init__("post_id", "begins the thread of the post that it replies to or reposts")
+
+
 class MediaNotConfigured(FailedPrecondition):
     def __init__(self) -> None:
         message = "this server takes no uploads: it has no S3 bucket (FANFOLD_S3_BUCKET)"

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 # Only a child process decodes images. This finds at start-up that it could not.
 import PIL  # noqa: F401
@@ -45,6 +46,9 @@ class Media:
 
     async def jobs(self, caches: Caches, will_run: bool) -> MediaJobs:
         settings, videos = self.settings, Videos(self.settings)
+        # Found and not imported, so that its libraries are loaded only by the child.
+        if will_run and not find_spec("pillow_heif"):
+            raise SetupError("pillow-heif is missing: in Fanfold's folder, pip install '.[media]'")
         at_once = {Lane.CHECK: settings.media_checks, Lane.TRANSCODE: settings.media_transcodes}
         decodes = any(at_once.get(lane) for lane in settings.worker_lanes or at_once)
         if will_run and settings.max_video_mb and decodes:

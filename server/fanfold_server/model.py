@@ -48,7 +48,7 @@ class Attachment(NamedTuple):
     width: int = 0
     height: int = 0
     alt_text: str = ""
-    # The rest is only for an upload. `state` is an UploadState, and `failure` an UploadFailure.
+    # `upload_id`, `state` (an UploadState) and `failure` (an UploadFailure) are only for an upload.
     upload_id: str = ""
     state: str = ""
     thumbnail_url: str = ""
@@ -78,7 +78,10 @@ class UploadFailure(StrEnum):
 # The types that can be uploaded, each with the type that it is served as.
 SERVED_TYPES = {
     "image/jpeg": "image/jpeg",
-    **dict.fromkeys(("image/png", "image/webp", "image/gif"), "image/webp"),
+    # Each can be transparent.
+    **dict.fromkeys(
+        ("image/png", "image/webp", "image/gif", "image/heic", "image/avif"), "image/webp"
+    ),
     **dict.fromkeys(
         ("video/mp4", "video/quicktime", "video/webm", "video/x-matroska"), "video/mp4"
     ),
@@ -100,7 +103,7 @@ class Upload:
     upload_id: str
     owner: int
     owner_id: str
-    # As declared, and signed into its URL.
+    # As declared, until the file is checked. From then on, what the file really is.
     content_type: str
     size_bytes: int
     expire_time: datetime
@@ -181,19 +184,21 @@ class Post:
     repost_of: Link | None = None
     # It passes a post on with no content of its own. One with content is a quote.
     is_repost: bool = False
-    # By counter: `reply`, `repost`, `quote`, and `reaction:` with a kind. Those made in its first
-    # hour count again, under `early:` with `reply`, `repost`, `quote` or `reaction`.
+    # On a reply, the nearest other author above it in its thread, or 0.
+    answers: int = 0
+    # On a reply, who wrote its thread's first post, or 0 if that is its own author.
+    root_author: int = 0
+    root_is_private: bool = False
+    # On a post that was created with an earlier time of its own, the position of that write.
+    arrival: int = 0
+    # By counter: `reply`, `repost`, `quote`, and `reaction:` with a kind. For ranking, each other
+    # person also counts once, under `early:` or `late:` with `reply`, `repost` or `reaction`.
     counts: Mapping[str, int] = field(default_factory=dict)
     # Rises with every edit and every change of the counts.
     revision: int = 0
     edit_time: datetime | None = None
     # The app's own, for the ranker.
     features: Mapping[str, float] = field(default_factory=dict)
-
-    @property
-    def answers(self) -> int:
-        """The author of the post that it replies to; 0 if there is none, or it is its own."""
-        return self.reply_to.author if self.reply_to and self.reply_to.author != self.author else 0
 
     @property
     def links(self) -> list[Link]:
@@ -277,6 +282,13 @@ class Flags(NamedTuple):
     active_window_days: float | None = None
 
 
+class Heartbeat(NamedTuple):
+    """A row that Postgres holds for as long as it has not gone back in time."""
+
+    number: int
+    time_ms: int
+
+
 class Lane(StrEnum):
     """Each lane has workers of its own, so a small author never waits behind bulk work."""
 
@@ -315,6 +327,7 @@ class JobKind(StrEnum):
     RESET = "reset"  # user_ids
     IMPORTED_POSTS = "imported_posts"  # pushed_by, pulled_from, user_ids, parents
     IMPORTED_COUNTS = "imported_counts"  # positions, user_ids
+    IMPORTED_SIGNALS = "imported_signals"  # positions, user_ids
     REBUILD = "rebuild"  # user_id
     CHECK = "check"  # upload_id
     TRANSCODE = "transcode"  # upload_id

@@ -9,21 +9,26 @@ from pydantic import SecretStr
 from redis.exceptions import ResponseError
 
 from fanfold_hotpath.post_cache import PostCache
-from fanfold_server import metrics, metrics_page
+from fanfold_server import metrics
 from fanfold_server.cache.commands import Redis
 from fanfold_server.cache.deployment import Deployment
 from fanfold_server.cache.keys import Keys
 from fanfold_server.cache.redis_url import RedisUrl
+from fanfold_server.cache.trust import Use
 from fanfold_server.config import Settings
 from fanfold_server.errors import SetupError, Unavailable
 from fanfold_server.queue.postgres import PostgresQueue
 from fanfold_server.queue.source import JobSource
 from fanfold_server.store.budget import Budget
-from fanfold_server.store.database import Database, Pulse
-from fanfold_server.store.migrate import migrate
+from fanfold_server.store.database import Database
+from fanfold_server.store.gate import Gate
+from fanfold_server.store.migrate import migrate, migrate_restored
+from fanfold_server.sync import former_namespaces
 from fanfold_server.sync.caches import Caches
 from fanfold_server.sync.failover import FailoverWatch
+from fanfold_server.sync.healing import Healing
 from fanfold_server.sync.horizon import Horizon
+from fanfold_server.sync.news import News
 from fanfold_server.tasks import Background
 from fanfold_server.workers import gauges, janitor, relief
 from fanfold_server.workers.worker import Worker
@@ -46,46 +51,49 @@ class Process:
         self._redis_url = settings.redis_url
         self._settings = settings
         self._stack = stack
-        self._pulse = Pulse()
+        self.gate = Gate()
         self.wake: Callable[[], None]
         self.chore_seconds = _POLLS_PER_CHORE * settings.poll_seconds
         # Shared, so that what this process's worker revises shows in its reads at once.
         self._lru = PostCache(
             settings.post_lru_mb << 20, settings.post_lru_seconds, settings.hot_post_rate
         )
+        stack.callback(self._lru.clear)
         # Pools close last, after the tasks that use them.
         self._pools = AsyncExitStack()
         stack.push_async_exit(self._pools)
         self.background = Background()
         stack.push_async_callback(self.background.close)
 
-    async def start(self) -> None:
+    async def start(self, is_first: bool) -> None:
         settings = self._settings
         self.media = await _open_media(settings, self._pools)
         self.brokers = _open_kafka(settings, self._pools)
-        # No pulse stops this pool: its polls are what finds that Postgres is back.
+        # No gate stops this pool: its polls are what opens the gate.
         polling = await self._pools.enter_async_context(Database.of(settings, _POLLING_CONNECTIONS))
-        self.installation = await migrate(polling)
+        self.installation = await (migrate if is_first else migrate_restored)(polling)
+        namespace = self.installation.cache_namespace
         self.budget = Budget(
             await self.database(settings.rebuild_budget),
             settings.rebuild_budget,
             settings.rebuild_wait_seconds,
         )
-        self.horizon = Horizon(polling, self._pulse, settings)
-        await self.horizon.poll()
-        self.background.repeat("watermark", settings.poll_seconds, self.horizon.poll)
-
-        self._keys = Keys(self.installation.cache_namespace, settings.redis_prefix)
+        self.horizon = Horizon(polling, self.gate, namespace, settings)
+        self._keys = Keys(namespace, settings.redis_prefix)
         self._feed_redis = self._post_redis = await self._discover("redis_url", self._redis_url)
         if settings.post_redis_url:
             self._post_redis = await self._discover("post_redis_url", settings.post_redis_url)
-        await self._start_chores()
+        self._chores, self._chore_redis = await self.database(1), self._redis_clients(Use.PROBING)
+        try:
+            await self._start_watching()
+        except Unavailable as error:
+            raise SetupError(f"cannot start: {error}") from None
+        adjust = partial(relief.adjust, self._chores, settings)
+        self.background.repeat("relief", 2 * self.chore_seconds, adjust)
+        if settings.metrics_listen:
+            self._start_gauges()
 
-    def show_metrics(self, serves_the_page: bool) -> None:
-        if not (listen := self._settings.metrics_listen):
-            return
-        if serves_the_page:
-            self._pools.enter_context(metrics_page.serving(listen))
+    def _start_gauges(self) -> None:
         feeds, posts = self._chore_redis
         by_role = {"feeds": feeds} if posts is feeds else {"feeds": feeds, "posts": posts}
         seconds = _CHORES_PER_GAUGE * self.chore_seconds
@@ -98,7 +106,7 @@ class Process:
         self.background.repeat("Redis memory", seconds, partial(gauges.read_memory, by_role))
 
     async def database(self, size: int | None = None) -> Database:
-        pool = Database.of(self._settings, size or self._settings.postgres_connections, self._pulse)
+        pool = Database.of(self._settings, size or self._settings.postgres_connections, self.gate)
         return await self._pools.enter_async_context(pool)
 
     def caches(self, database: Database) -> Caches:
@@ -120,10 +128,14 @@ class Process:
         if start:
             worker.start()
             self.background.repeat(
-                "janitor", janitor.SWEEP_SECONDS, partial(janitor.sweep, database)
+                "janitor", janitor.SWEEP_SECONDS, partial(janitor.sweep, database, self._settings)
             )
-            self._stack.push_async_callback(worker.drain)
+            self._stack.push_async_callback(self._drain, worker)
         return worker
+
+    async def _drain(self, worker: Worker) -> None:
+        if not self.gate.is_shut_for_good:
+            await worker.drain()
 
     async def _flush_counters(self, lru: metrics.RunningTotals) -> None:
         lru.note(self._lru.hits, self._lru.misses)
@@ -153,24 +165,32 @@ class Process:
         except ResponseError as error:
             raise SetupError(f"cannot use {setting}: {error}") from None
 
-    def _redis_clients(self) -> tuple[Redis, Redis]:
+    def _redis_clients(self, use: Use = Use.WRITING) -> tuple[Redis, Redis]:
         """For feeds, and for posts."""
-        feeds = self._feed_redis.client()
-        return feeds, feeds if self._post_redis is self._feed_redis else self._post_redis.client()
+        feeds, is_one = self._feed_redis.client(use), self._post_redis is self._feed_redis
+        return feeds, feeds if is_one else self._post_redis.client(use)
 
-    async def _start_chores(self) -> None:
-        self._chores, self._chore_redis = await self.database(1), self._redis_clients()
+    async def _start_watching(self) -> None:
+        """Polls Postgres and Redis, and notices when either has gone back."""
+        background, horizon, keys = self.background, self.horizon, self._keys
+        poll_seconds, (feeds, posts) = self._settings.poll_seconds, self._chore_redis
+        trusts = [self._feed_redis.trust, self._post_redis.trust]
+        self.news = News(feeds, keys, horizon, self.gate, trusts)
+        await horizon.poll()
+        background.repeat("watermark", poll_seconds, horizon.poll)
+        healing = Healing(self._chores, keys, background)
         watch = FailoverWatch(
-            self._chores, *self._chore_redis, self._keys, self.horizon, self.chore_seconds
+            self._chores, feeds, posts, keys, horizon, healing, self._lru.clear, self.chore_seconds
         )
         self._pools.push_async_callback(watch.leave)
-        try:
-            await watch.join()
-        except Unavailable as error:
-            raise SetupError(f"cannot start: {error}") from None
-        self.background.repeat("failover watch", self.chore_seconds, watch.look)
-        adjust = partial(relief.adjust, self._chores, self._settings)
-        self.background.repeat("relief", 2 * self.chore_seconds, adjust)
+        await watch.join()
+        horizon.on_new_changes = lambda: background.spawn(self.news.exchange())
+        background.repeat("news", poll_seconds, partial(self.news.keep_up, poll_seconds))
+        background.repeat("Redis probe", poll_seconds, watch.probe)
+        background.repeat("failover watch", poll_seconds, watch.report)
+        prefix = self._settings.redis_prefix
+        sweep = partial(former_namespaces.sweep, self._chores, {feeds, posts}, prefix)
+        background.repeat("former namespaces", _CHORES_PER_GAUGE * self.chore_seconds, sweep)
 
 
 @contextmanager

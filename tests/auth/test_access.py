@@ -31,7 +31,7 @@ CALLERS = {
     "other user": token_for("bakery"),
 }
 UNKNOWN = {"nobody", "stranger", "forger"}
-ABOUT_ANYONE = {"GetUser", "ListFollowers", "ListFollows"}
+ABOUT_ANYONE = {"GetUser"}
 FOR_THE_APP = {"SetFeatures", "BatchWrite"}
 MALFORMED = b"\xff\xff\xff"
 

@@ -5,6 +5,7 @@ import pytest
 import trustme
 
 from fanfold import AsyncClient, Client, FanfoldError
+from fanfold_server import setting_files
 from fanfold_server.app import run_server
 from fanfold_server.config import Settings
 from fanfold_server.errors import SetupError
@@ -81,6 +82,43 @@ async def test_with_mutual_tls_and_keys_a_call_needs_both(site, certificates, mo
         monkeypatch.setenv("FANFOLD_USE_TLS", "false")
         assert await outcome() == "UNAVAILABLE"
         assert await outcome(server_ca_file=certificates.ca) == "OK"
+
+
+async def test_certificates_are_replaced_with_no_restart_once_they_are_whole(
+    site, certificates, strangers, monkeypatch
+):
+    monkeypatch.setattr(setting_files, "RECHECK_SECONDS", 0)
+    settings = certificates.server() | {"tls_client_ca_file": certificates.ca}
+    renewed = strangers.server() | {"tls_client_ca_file": strangers.ca}
+    old_ca = certificates.ca.with_name("old.pem")
+    old_ca.write_bytes(certificates.ca.read_bytes())
+    old, new = certificates.client(), strangers.client()
+    async with outcomes(site, **settings) as outcome:
+        # The new certificate, and not yet its key.
+        settings["tls_cert_file"].write_bytes(renewed["tls_cert_file"].read_bytes())
+        assert await outcome(server_ca_file=old_ca, **old) == "OK"
+
+        for name, path in settings.items():
+            path.write_bytes(renewed[name].read_bytes())
+
+        assert await outcome(server_ca_file=strangers.ca, **new) == "OK"
+        assert await outcome(server_ca_file=strangers.ca, **old) == "UNAVAILABLE"
+        assert await outcome(server_ca_file=strangers.ca) == "UNAVAILABLE"
+        assert await outcome(server_ca_file=old_ca, **new) == "UNAVAILABLE"
+
+
+async def test_a_client_takes_up_renewed_certificates(site, certificates, strangers):
+    options = strangers.client() | {"server_ca_file": certificates.ca}
+    settings = site.settings(**certificates.server(), tls_client_ca_file=certificates.ca)
+    async with run_server(settings) as server, AsyncClient(server.address, **options) as client:
+        with Client(server.address, **options) as blocking:
+            for name, renewed in certificates.client().items():
+                # At first with a stranger's certificate, and then with a key that is not its own.
+                with pytest.raises(FanfoldError):
+                    await client.get_status(timeout=0.09)
+                options[name].write_bytes(renewed.read_bytes())
+
+            assert await client.get_status() and await asyncio.to_thread(blocking.get_status)
 
 
 def test_a_servers_bad_files_are_explained(certificates, strangers, tmp_path):

@@ -1,11 +1,15 @@
 import json
+import re
 import socket
+from functools import partial
+from pathlib import Path
 
 import pytest
 
 from fanfold import Client
 from fanfold.testing import ephemeral_server
-from fanfold.v1.feed_pb2 import Attachment
+from fanfold.v1.feed_pb2 import Attachment, FollowRequest, ReactRequest, UnfollowRequest
+from fanfold_server.cli.render import printable
 
 
 def test_impressions_are_lines_of_json_in_a_private_file_or_on_stdout(
@@ -115,3 +119,75 @@ def test_an_export_gives_an_empty_server_the_same_feeds(fanfold, tmp_path):
     shown = {post.post_id for post in before["reader"]}
     assert {"choir", "null"} <= shown and not shown & {"heckler", "loud", "gone", "bakery"}
     assert before["reader", "choir"] and not before["heckler", "choir"]
+
+
+def test_deferred_writes_are_listed_with_the_post_that_they_wait_for(fanfold, client, named):
+    # It sorts first, so that other tests' writes cannot push it off the page.
+    post_id = named("\x01\x1b[2J")
+    client.batch_write([ReactRequest(user_id="fan", post_id=post_id, source_version=7)])
+
+    line = fanfold("deferred").stdout.splitlines()[0]
+    first = json.loads(fanfold("deferred", "--json").stdout)["writes"][0]
+
+    shown = printable(post_id)
+    assert line.endswith(f"version 7  react {shown} by fan  waits for the post {shown}")
+    assert (first["awaited_post_id"], first["write"]["react"]["source_version"]) == (post_id, 7)
+
+
+@pytest.mark.extended
+def test_the_commands_carry_versions_and_undo_no_later_write(fanfold, tmp_path):
+    with ephemeral_server() as address, Client(address) as client:
+        run, old, new = (
+            partial(fanfold, FANFOLD_ADDRESS=address),
+            tmp_path / "old",
+            tmp_path / "new",
+        )
+        client.follow("removed", "diarist")
+        client.create_post("diarist", "Secret", post_id="secret")
+        client.set_features({"mood": 0.1}, post_id="secret")
+        client.record_impressions("removed", ["secret"])
+        unfollow = UnfollowRequest(user_id="reader", target_id="diarist", source_version=6)
+        client.batch_write(
+            [unfollow, ReactRequest(user_id="fan", post_id="late", source_version=7)]
+        )
+        run("export", "all", old)
+        client.update_user("diarist", private=True)
+        client.remove_follower("diarist", "removed")
+        run("export", "all", new)
+
+        for is_moved in (False, True):
+            if is_moved:
+                client.reset()
+                run("import", "all", new)
+            run("import", "all", old)
+            follow = FollowRequest(user_id="reader", target_id="diarist", source_version=5)
+            client.batch_write([follow])
+            assert client.get_user("diarist").user.private and not run("export", "follows").stdout
+        assert kept(run("export", "all").stdout) == kept(new.read_text())
+        assert {json.loads(it)["record"] for it in kept(new.read_text())} >= {
+            *("feature", "seen_post", "version", "deferred_write")
+        }
+
+        run("import", "all", old, "--overwrite")
+        client.wait_for_fanout()
+        assert [it.post.post_id for it in client.iter_home_feed("removed")] == ["secret"]
+
+
+def kept(export):
+    """Its lines but for the order, and for when deferred writes began to wait."""
+    return sorted(re.sub(r', "defer_time": "[^"]*"', "", export).splitlines())
+
+
+@pytest.mark.extended
+def test_an_export_of_the_last_release_imports_whole(fanfold):
+    """Release 9af8ffe wrote the file, from `a_small_network`."""
+    file = Path(__file__).with_name("released_export.jsonl")
+    with ephemeral_server() as address:
+        fanfold("import", "all", file, "--address", address)
+        again = fanfold("export", "all", "--address", address).stdout
+
+    def records(lines):
+        # Earned affinity decays.
+        return sorted(re.sub(r', "earned_affinity": [^,}]*', "", lines).splitlines())
+
+    assert records(again) == records(file.read_text())

@@ -45,9 +45,9 @@ def test_bad_rows_are_named_and_counted_and_good_rows_load(fanfold, named):
 
     report = json.loads(done.stdout)
     assert (report["loaded"], report["bad_rows"], report["header_line"]) == (1, 25, 1)
-    assert report["first_bad_rows"][0] == {"line": 2, "problem": "the followee is missing"}
+    assert report["first_bad_rows"][0] == {"line": 2, "problem": "followee is missing"}
     assert done.stderr.splitlines()[19:] == [
-        "line 21: the followee is missing",
+        "line 21: followee is missing",
         "... and 5 more bad rows",
     ]
 

@@ -6,6 +6,8 @@ import pytest
 
 from fanfold.testing import ephemeral_server
 from fanfold_server.cli.importing.kinds import KINDS
+from fanfold_server.cli.importing.pairs import ACTORS, DESTINATIONS, PEOPLE, SOURCES, TARGETS
+from fanfold_server.cli.importing.state_names import FLAGS, STATUSES
 from tests.client.manuals import examples
 from tests.support.processes import FANFOLD, ROOT, environment
 
@@ -23,7 +25,7 @@ def test_the_examples_in_the_manual_run(tmp_path):
         )
     assert done.returncode == 0, done.stderr
     assert "choir  2024-03-04 17:00:00 UTC  concert\n  Tonight, at eight.\n= 1 react" in done.stdout
-    assert "Checked 5 records" in done.stdout
+    assert "Checked 11 records" in done.stdout
     assert '{"record": "post", "post_id": "concert"' in done.stdout
 
 
@@ -31,3 +33,5 @@ def test_the_manual_lists_every_name_that_a_column_may_have():
     listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/importing.md").read_text()))
     for kind in KINDS:
         assert {*kind.aliases, *" ".join(kind.aliases.values()).split()} <= listed
+    names = *FLAGS.values(), STATUSES, *ACTORS.values(), *TARGETS.values()
+    assert set(" ".join([*names, SOURCES, DESTINATIONS, PEOPLE]).split()) <= listed

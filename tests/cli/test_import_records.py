@@ -66,8 +66,11 @@ def test_the_options_name_the_columns_and_settle_the_dates(load, client, named):
     ("arguments", "cause"),
     [
         (("posts", "--columns", "id,user"), "needs create_time"),
-        (("users", "--columns", "id,privat"), "privat is no field of a user"),
+        (("users", "--columns", "id,colour"), "colour is no field of a user"),
         (("all", "--columns", "id"), "name their own fields"),
+        (("users", "--rename", "a=privat"), "expected NAME=FIELD"),
+        (("users", "--value", "status:2=skip"), "one of live, public"),
+        (("follows", "--user", ""), "expected a user's ID"),
         (("users", "--timezone", "Mars"), "such as UTC"),
     ],
 )
@@ -97,8 +100,8 @@ def test_rows_may_name_a_post_from_a_later_batch(load, client, named):
     rows += [post("second", "first"), {"record": "user", "id": named("choir")}, post("first")]
     report = load("all", "\n".join(map(json.dumps, rows)), exits=1)
 
-    assert (report["loaded"], report["bad_rows"], report["complete"]) == (5, 2, True)
-    assert [row["line"] for row in report["first_bad_rows"]] == [2, 3]
+    assert (report["loaded"], report["missing_parents"], report["complete"]) == (6, 1, True)
+    assert [row["line"] for row in report["first_bad_rows"]] == [3]
     assert client.get_post(named("third")).post.reply_to_post_id == named("second")
 
 
@@ -115,3 +118,149 @@ def test_waiting_posts_come_out_once_and_after_all_that_they_name():
 
 def test_an_empty_file_loads_with_a_note(fanfold):
     assert fanfold("import", "posts", "-").stderr == "The file holds no rows.\n"
+
+
+@pytest.fixture
+def shown(client):
+    """The IDs of the posts on an author's profile, as a stranger or a viewer sees it."""
+
+    def run(author, viewer=""):
+        client.wait_for_fanout()
+        return [it.post.post_id for it in client.get_profile_feed(author, viewer_id=viewer).items]
+
+    return run
+
+
+def one_post(author, text="Rye", deleted_at=""):
+    return f"id,user,time,text,deleted_at\n{author},{author},{TIME},{text},{deleted_at}\n"
+
+
+@pytest.mark.parametrize(
+    ("column", "corrected", "is_public"),
+    [("is_private", "false", True), ("is_private", "true", False), ("deleted_at", "", True)],
+)
+def test_a_user_whose_state_is_unreadable_is_private_until_the_file_is_corrected(
+    load, shown, named, column, corrected, is_public
+):
+    choir = named("choir")
+    report = load("users", f"id,{column}\n{choir},maybe\n", exits=1)
+    load("posts", one_post(choir))
+
+    assert (report["loaded"], report["bad_rows"], report["precautions"]) == (0, 1, 1)
+    assert (shown(choir), shown(choir, choir)) == ([], [choir])
+    load("users", f"id,{column}\n{choir},{corrected}\n")
+    assert shown(choir) == [choir] * is_public
+
+
+def test_a_corrected_row_does_not_make_public_one_who_is_private_for_another_reason(
+    load, shown, client, named
+):
+    before, after = named("before"), named("after")
+    load("users", f"id,private\n{before},true\n")
+    load("users", f"id,deleted_at\n{before},soon\n{after},soon\n", exits=1)
+    client.update_user(after, private=True)
+    for author in (before, after):
+        load("posts", one_post(author))
+
+    load("users", f"id,deleted_at\n{before},\n{after},\n", "--overwrite")
+    assert (shown(before), shown(after), shown(after, after)) == ([], [], [after])
+
+
+def test_a_follow_whose_state_is_unreadable_shows_nothing_and_corrects_to_a_request(
+    load, shown, client, named
+):
+    reader, choir = named("reader"), named("choir")
+    client.update_user(choir, private=True)
+    client.create_post(choir, "Tonight.")
+    load("follows", f"follower,followee,pending\n{reader},{choir},maybe\n", exits=1)
+    assert not shown(choir, reader)
+
+    load("follows", f"follower,followee,status\n{reader},{choir},pending\n")
+    assert not shown(choir, reader)
+    assert [it.user_id for it in client.iter_follow_requests(choir)] == [reader]
+
+
+def test_only_overwrite_lets_a_file_undo_a_later_write(load, shown, client, named):
+    load("users", rows := f"id,private\n{(choir := named('choir'))},false\n")
+    load("posts", one_post(choir))
+    client.update_user(choir, private=True)
+
+    assert (load("users", rows)["out_of_date"], shown(choir)) == (1, [])
+    assert (load("users", rows, "--overwrite")["loaded"], shown(choir)) == (1, [choir])
+
+
+def test_a_post_with_other_text_is_a_conflict(load, named):
+    load("posts", one_post(named("bakery")))
+    report = load("posts", one_post(named("bakery"), "Spelt"), exits=1)
+
+    assert (report["conflicts"], report["duplicates"]) == (1, 0)
+    assert [row["line"] for row in report["first_bad_rows"]] == [2]
+
+
+def test_replies_load_without_a_missing_parent_but_not_without_a_private_one(load, shown, named):
+    author = named("bakery")
+    posts = [
+        ("top", "0", "public"),
+        ("stray", named("absent"), "public"),
+        ("under stray", named("stray"), "public"),
+        ("under reply", named("reply"), "public"),
+        ("reply", named("secret"), "public"),
+        ("secret", "", "private"),
+    ]
+    rows = "id,user,time,text,parent_id,visibility\n" + "".join(
+        f"{named(name)},{author},{TIME},Rye,{parent},{who}\n" for name, parent, who in posts
+    )
+    report = load("posts", rows, exits=1)
+
+    assert (report["loaded"], report["missing_parents"], report["doubts"][0]["rows"]) == (3, 1, 1)
+    assert [row["line"] for row in report["first_bad_rows"]] == [5, 6, 7]
+    assert set(shown(author)) == {named("top"), named("stray"), named("under stray")}
+
+
+def test_no_parent_counts_as_missing_while_a_posts_id_cannot_be_read(load, named):
+    rows = f"id,user,time,text,parent_id\n1.2E+17,a,{TIME},Rye,\n"
+    report = load("posts", f"{rows}{named('reply')},b,{TIME},Rye,{named('absent')}\n", exits=1)
+    assert (report["loaded"], report["bad_rows"]) == (0, 2)
+
+
+def test_comments_on_a_refused_post_stay_hidden_until_it_is_corrected(fanfold, load, shown, named):
+    author, fan, comment = named("bakery"), named("fan"), named("comment")
+    posts = f"id,user,time,text,visibility\n{author},{author},{TIME},Rye,"
+    load("posts", posts + "private\n", exits=1)
+    load("posts", f"comment_id,post_id,user,time,text\n{comment},{author},{fan},{TIME},Yum\n")
+    assert (shown(fan), shown(fan, fan)) == ([], [comment])
+
+    (line,) = [
+        it for it in fanfold("export", "posts").stdout.splitlines() if author + '", "in' in it
+    ]
+    assert load("all", line.replace(author, named("moved")))["loaded"] == 1
+
+    load("posts", posts + "public\n")
+    assert shown(fan) == [comment]
+
+
+def test_a_stored_post_goes_if_its_bad_row_plainly_says_deleted(load, shown, named):
+    author = named("bakery")
+    again = {
+        "bad time": f"{author},soon,{TIME},public",
+        "no time": f"{author},,{TIME},public",
+        "private": f"{author},{TIME},{TIME},private",
+        "draft": f"{author},{TIME},{TIME},draft",
+        "kept: unknown state": f"{author},soon,{TIME},7",
+        "kept: another's": f"other,soon,{TIME},public",
+        "kept: not deleted": f"{author},soon,,public",
+    }
+    header = "text,id,user,time,deleted_at,status\n"
+    load("posts", header + "".join(f"Rye,{named(it)},{author},{TIME},,public\n" for it in again))
+
+    rows = "".join(f"Rye,{named(it)},{rest}\n" for it, rest in again.items())
+    assert load("posts", header + rows, exits=1)["bad_rows"] == 6
+
+    assert set(shown(author)) == {named(it) for it in again if it.startswith("kept")}
+
+
+def test_a_file_of_posts_that_stops_says_what_must_wait_for_it(fanfold):
+    rows = f"id,user,time,text,shared_with\nrye,bakery,{TIME},Rye,family\n"
+    done = fanfold("import", "posts", "-", stdin=rows, exits=1)
+
+    assert "Import no other file of replies" in done.stderr

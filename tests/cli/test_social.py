@@ -42,6 +42,16 @@ def test_a_reply_a_quote_and_a_repost_are_posted_and_shown(fanfold, served, read
     assert (items[0]["original"]["text"], items[1]["original"]) == ("Rye.", None)
 
 
+def test_followers_and_follows_are_listed_for_a_viewer_who_may_see_them(fanfold, client, bakery):
+    fan, stranger = f"{bakery}-fan", f"{bakery}-stranger"
+    client.follow(fan, bakery)
+    client.update_user(bakery, private=True)
+
+    assert fan in fanfold("followers", "list", bakery, "--viewer", fan).stdout
+    assert fanfold("follows", fan).stdout.split()[-1] == bakery
+    assert "hidden" in fanfold("follows", bakery, "--viewer", stranger, exits=1).stderr
+
+
 def test_an_edit_replaces_only_what_it_is_given(fanfold, client, bakery, rye):
     def content():
         post = client.get_post(rye).post

@@ -15,7 +15,7 @@ def items(client):
 
 def test_a_dump_restored_into_an_empty_database_gives_the_same_feeds(installation):
     (dump,) = runbook("Backup")
-    restore, free_memory, check = runbook("Restore")
+    restore, check = runbook("Restore")
 
     with installation.server(**SETTINGS) as client:
         client.import_follows([(reader, "star") for reader in READERS])
@@ -41,12 +41,10 @@ def test_a_dump_restored_into_an_empty_database_gives_the_same_feeds(installatio
     typed = installation.shell()
     typed.run(restore)
     with installation.server(**SETTINGS) as client:
-        # Not flushed yet, to show that the new namespace is enough.
         assert items(client) == before
         assert [len(before[reader]) for reader in READERS] == [29, 14, 15]
         assert list(client.get_home_feed("ann", page_token=token).items) == before["ann"][20:]
 
-        typed.run(free_memory)
         typed.run(check)
         client.follow("newcomer", "bakery")
         client.create_post("bakery", "Open again.", post_id="again")

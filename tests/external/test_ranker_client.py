@@ -7,7 +7,7 @@ from grpc import StatusCode
 from structlog.testing import capture_logs
 
 from fanfold.v1.ranker_pb2 import Candidate, RankRequest, RankResponse
-from fanfold_server import deadline
+from fanfold_server import deadline, setting_files
 from fanfold_server.config import Settings
 from fanfold_server.errors import SetupError
 from fanfold_server.external.ranker import Ranker
@@ -122,6 +122,20 @@ async def test_with_a_ca_only_a_ranker_that_it_vouches_for_is_called(tmp_path, s
         ]:
             async with client_of(called, services_ca_file=ca) as ranker:
                 assert bool(await ranker.predict(REQUEST)) is answers
+
+
+async def test_a_replaced_ca_file_is_used_with_no_restart(tmp_path, monkeypatch):
+    monkeypatch.setattr(setting_files, "RECHECK_SECONDS", 0)
+    ours, old = (Certificates(trustme.CA(), tmp_path / name) for name in ("ours", "old"))
+    async with (
+        scripted_ranker(load_tls(Settings(**ours.server()))) as secure,
+        client_of(secure, services_ca_file=old.ca, breaker_failures=10**6) as ranker,
+    ):
+        assert not await ranker.predict(REQUEST)
+
+        old.ca.write_bytes(ours.ca.read_bytes())
+
+        await eventually(lambda: ranker.predict(REQUEST))
 
 
 @pytest.mark.parametrize("content", [None, "not PEM"])

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.serialization import (
 )
 
 from fanfold_loadtest.fleet.kafka import Kafka
+from fanfold_loadtest.fleet.redis_server import RedisServer
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +30,12 @@ def tls(tmp_path_factory):
 def kafka(tmp_path_factory, tls):
     with Kafka(tmp_path_factory.mktemp("kafka"), tls) as kafka:
         yield kafka
+
+
+@pytest.fixture
+def redis(tmp_path):
+    with RedisServer(tmp_path) as redis:
+        yield redis
 
 
 @pytest.fixture

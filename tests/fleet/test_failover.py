@@ -1,64 +1,49 @@
-"""Writes that Redis acknowledged and then lost come back by themselves."""
+"""Redis loses writes that it acknowledged. Nothing hidden shows meanwhile, and it heals."""
 
 import asyncio
 from contextlib import ExitStack
 
 import pytest
+from structlog.testing import capture_logs
 
+from fanfold_loadtest.fleet.proxy import proxying
 from fanfold_loadtest.fleet.redis_cluster import running_cluster
 from fanfold_loadtest.fleet.redis_server import RedisServer
+from fanfold_server.cache.commands import Script
 from fanfold_server.store import clock, jobs
-from tests.support.site import ids
+from fanfold_server.sync import healing
+from tests.fleet.lost_writes import (
+    FEED,
+    SETTINGS,
+    answers,
+    assert_healed,
+    is_trusted,
+    live_before_the_loss,
+    write_what_will_be_lost,
+)
+from tests.support.site import code_of, ids
 from tests.support.waiting import eventually
 
-SETTINGS = {"celebrity_threshold": 3, "post_lru_seconds": 0, "redis_timeout_seconds": 5}
+_COPY_ALL = (
+    "for _, key in ipairs(redis.call('KEYS', '*')) do redis.call('COPY', key, key, 'DB', 1) end"
+)
 
 
-async def live_before_the_loss(api):
-    """Returns the reader's refresh token."""
-    await api.make_famous("star")
-    await api.follow("reader", "friend", "former", "blocked", "star")
-    for author, post_id in [("friend", "kept"), ("friend", "deleted"), ("former", "unfollowed")]:
-        await api.post(author, post_id)
-    await api.post("blocked", "blocked")
-    await api.post("star", "old-pulled")
-    await api.settle()
-    return (await api.home("reader")).refresh_token
+def age_heartbeat(redis):
+    """By an hour. Its number is of no heartbeat that Postgres still keeps."""
+    (key,) = redis.call("KEYS", "*heartbeat*")
+    _, time_ms, *rest = redis.call("GET", key).decode().split()
+    redis.call("SET", key, " ".join(["1", str(int(time_ms) - 3_600_000), *rest]))
+    return key
 
 
-async def write_what_will_be_lost(api):
-    await api.post("friend", "pushed")
-    await api.post("star", "pulled")
-    await api.delete("friend", "deleted")
-    await api.unfollow("reader", "former")
-    await api.relate("Block", "reader", "blocked")
-    await api.settle()
+async def pass_many_heartbeats(site):
+    await site.sql.execute("INSERT INTO fanfold.heartbeats VALUES (1000000, fanfold.wall_ms())")
 
 
-async def assert_healed(site, api):
-    noticed = "SELECT true FROM fanfold.redis_histories WHERE behind_since IS NOT NULL"
-    await eventually(lambda: site.sql.fetchval(f"{noticed} AND drop_from IS NULL"))
-    await api.settle()
-    verdict = await api.call("VerifyFeeds", user_ids=["reader", "friend", "star"])
-    assert list(verdict.differences) == []
-    assert await api.scroll("reader") == ["pulled", "pushed", "old-pulled", "kept"]
-
-
-@pytest.fixture
-def redis(tmp_path):
-    with RedisServer(tmp_path) as redis:
-        yield redis
-
-
-async def answers(api):
-    try:
-        return await api.parts.caches.redis.send(b"", "PING")
-    except Exception:
-        return False
-
-
-async def test_an_old_snapshot_heals_and_a_refresh_from_the_lapse_starts_earlier(site, redis):
-    settings = SETTINGS | {"redis_url": f"redis://{redis.address}", "poll_seconds": 0.02}
+async def test_an_old_snapshot_is_not_believed_until_it_has_healed(site, redis, monkeypatch):
+    monkeypatch.setattr(healing, "_PATIENCE_SECONDS", 600)
+    settings = SETTINGS | {"redis_url": f"redis://{redis.address}"}
     async with site.serving(**settings) as api:
         token = await live_before_the_loss(api)
         redis.call("SAVE")
@@ -66,26 +51,156 @@ async def test_an_old_snapshot_heals_and_a_refresh_from_the_lapse_starts_earlier
     redis.kill()
     redis.start()
 
-    # With no workers, the replay waits, and the lapse lasts.
+    # With no workers, the replay waits, and the doubt lasts.
     api = await site.start(**settings, run_workers=False)
-    during = await api.home("reader", refresh_token=token)
-    assert "pushed" not in ids(during) and "deleted" in await api.scroll("reader")
+    assert await api.scroll("reader") == FEED and not await api.can_get("deleted")
+    assert await api.scroll("reader", refresh_token=token) == ["pulled", "pushed"]
+    assert not await is_trusted(api)
+
     await site.start(**settings)
     await assert_healed(site, api)
+    assert await api.timeline("reader")
 
-    after = await api.home("reader", refresh_token=during.refresh_token)
-    assert ids(after)[:2] == ["pulled", "pushed"] and after.may_repeat
-    later = await api.home("reader", refresh_token=after.refresh_token)
-    assert later.not_modified and not later.may_repeat
+
+@pytest.mark.parametrize("postgres_is_down", [False, True])
+async def test_a_server_doubts_an_old_snapshot_before_it_has_probed(site, redis, postgres_is_down):
+    postgres = await site.proxy("postgres_url")
+    settings = SETTINGS | {"redis_url": f"redis://{redis.address}"}
+    api = await site.start(**settings)
+    await live_before_the_loss(api)
+    redis.call("SAVE")
+    await write_what_will_be_lost(api)
+    unwatchful = await site.start(
+        **settings, postgres_url=postgres.url, poll_seconds=10, run_workers=False
+    )
+    assert await unwatchful.scroll("reader") == FEED
+
+    if postgres_is_down:
+        await postgres.cut()
+    redis.kill()
+    redis.start()
+    await eventually(lambda: answers(unwatchful))
+
+    if postgres_is_down:
+        assert await code_of(unwatchful.home("reader")) == "UNAVAILABLE"
+    else:
+        assert await unwatchful.scroll("reader") == FEED
+
+
+async def test_going_back_on_an_open_connection_is_seen_by_the_heartbeat(site, redis):
+    api = await site.start(**SETTINGS, redis_url=f"redis://{redis.address}")
+    await live_before_the_loss(api)
+    (key,) = redis.call("KEYS", "*heartbeat*")
+    redis.call("EVAL", _COPY_ALL, 0)
+    copied = redis.call("GET", key)
+    await eventually(lambda: redis.call("GET", key).split()[0] != copied.split()[0])
+    await write_what_will_be_lost(api)
+    token = (await api.home("reader")).refresh_token
+
+    with capture_logs() as logs:
+        redis.call("SWAPDB", 0, 1)
+        await eventually(lambda: any("went back" in log["event"] for log in logs))
+
+    await assert_healed(site, api)
+    # A refresh may have read the old data before that, so such tokens start again from earlier.
+    again = await api.home("reader", refresh_token=token)
+    assert ids(again)[:2] == ["pulled", "pushed"] and again.may_repeat
+
+
+async def test_going_back_under_the_same_id_while_no_server_runs_is_seen(site, redis):
+    settings = SETTINGS | {"redis_url": f"redis://{redis.address}"}
+    async with site.serving(**settings) as api:
+        await live_before_the_loss(api)
+    redis.call("EVAL", _COPY_ALL, 0)
+    async with site.serving(**settings) as api:
+        await write_what_will_be_lost(api)
+    redis.call("SWAPDB", 0, 1)
+
+    await assert_healed(site, await site.start(**settings))
+
+
+async def test_a_primary_whose_jobs_do_not_finish_loses_its_keys_and_is_trusted(
+    site, redis, monkeypatch
+):
+    monkeypatch.setattr(healing, "_PATIENCE_SECONDS", 0.1)
+    settings = SETTINGS | {"redis_url": f"redis://{redis.address}"}
+    async with site.serving(**settings) as api:
+        await live_before_the_loss(api)
+        redis.call("SAVE")
+        await write_what_will_be_lost(api)
+    redis.kill()
+    redis.start()
+
+    api = await site.start(**settings, run_workers=False)
+
+    await eventually(lambda: is_trusted(api))
+    assert await api.scroll("reader") == FEED and await api.pending_jobs()
+
+
+async def test_a_job_that_was_set_aside_makes_a_snapshot_lose_its_keys(site, redis):
+    settings = SETTINGS | {"redis_url": f"redis://{redis.address}"}
+    async with site.serving(**settings) as api:
+        await live_before_the_loss(api)
+        redis.call("SAVE")
+        await write_what_will_be_lost(api)
+    await site.sql.execute("UPDATE fanfold.jobs SET state = 'set_aside'")
+    redis.kill()
+    redis.start()
+
+    await assert_healed(site, await site.start(**settings))
+
+
+async def test_roles_swap_behind_one_address_with_connections_left_open(site, redis, tmp_path):
+    with RedisServer(tmp_path, f"replicaof 127.0.0.1 {redis.port}") as replica:
+        await eventually(lambda: replica.is_in_step(redis))
+        async with (
+            proxying(redis.port) as address,
+            site.serving(**SETTINGS, redis_url=f"redis://127.0.0.1:{address.port}") as api,
+        ):
+            await live_before_the_loss(api)
+            await eventually(lambda: replica.is_in_step(redis))
+            replica.call("REPLICAOF", "NO", "ONE")
+            await write_what_will_be_lost(api)
+
+            with capture_logs() as logs:
+                redis.call("REPLICAOF", "127.0.0.1", replica.port)
+                await eventually(lambda: any(log.get("cause") == "ReadOnlyRedis" for log in logs))
+            assert await api.scroll("reader") == FEED
+            address.target = replica.port
+
+            await assert_healed(site, api)
+
+
+async def test_no_write_is_promised_while_a_process_uses_the_former_primary(site, redis, tmp_path):
+    with RedisServer(tmp_path, f"replicaof 127.0.0.1 {redis.port}") as replica:
+        await eventually(lambda: replica.is_in_step(redis))
+        async with (
+            proxying(redis.port) as first,
+            proxying(redis.port) as second,
+            site.serving(**SETTINGS, redis_url=f"redis://127.0.0.1:{first.port}") as api,
+            site.serving(**SETTINGS, redis_url=f"redis://127.0.0.1:{second.port}") as straggler,
+        ):
+            await live_before_the_loss(api)
+            await eventually(lambda: replica.is_in_step(redis))
+            replica.call("REPLICAOF", "NO", "ONE")
+            await write_what_will_be_lost(api)
+
+            await first.switch_to(replica.port)
+            both = "SELECT count(behind_since) = 2 FROM fanfold.redis_histories"
+            await eventually(lambda: site.sql.fetchval(both))
+
+            assert await code_of(api.relate("Mute", "reader", "nobody")) == "UNAVAILABLE"
+            await second.switch_to(replica.port)
+            await assert_healed(site, api)
+            await assert_healed(site, straggler)
 
 
 async def test_a_snapshot_older_than_the_kept_jobs_is_dropped(site, redis):
     settings = SETTINGS | {"redis_url": f"redis://{redis.address}"}
     async with site.serving(**settings) as api:
         await live_before_the_loss(api)
-    (beat,) = redis.call("KEYS", "*beat*")
-    time_ms, watermark = map(int, redis.call("GET", beat).split())
-    redis.call("SET", beat, f"{time_ms - 3_600_000} {watermark}")
+    await pass_many_heartbeats(site)
+    age_heartbeat(redis)
     redis.call("SET", "another-app", "stays")
     redis.call("SAVE")
     async with site.serving(**settings) as api:
@@ -104,10 +219,9 @@ async def test_feeds_and_posts_in_two_databases_of_one_server_are_both_dropped(s
     settings = SETTINGS | {"redis_url": url, "post_redis_url": f"{url}/1"}
     async with site.serving(**settings) as api:
         await live_before_the_loss(api)
-    (beat,) = redis.call("KEYS", "*beat*")
-    time_ms, watermark = map(int, redis.call("GET", beat).split())
-    redis.call("SET", beat, f"{time_ms - 3_600_000} {watermark}")
-    redis.call("COPY", beat, beat, "DB", 1, "REPLACE")
+    await pass_many_heartbeats(site)
+    key = age_heartbeat(redis)
+    redis.call("COPY", key, key, "DB", 1, "REPLACE")
     redis.call("SAVE")
     async with site.serving(**settings) as api:
         await write_what_will_be_lost(api)
@@ -151,11 +265,28 @@ async def test_a_redis_that_starts_empty_replays_nothing(site, redis):
     redis.kill()
     redis.start()
 
-    histories = "SELECT count(*) = 2 FROM fanfold.redis_histories WHERE behind_since IS NULL"
-    await eventually(lambda: site.sql.fetchval(histories))
     await eventually(lambda: answers(api))
+    await eventually(lambda: is_trusted(api))
     refreshed = await api.home("reader", refresh_token=token)
     assert (ids(refreshed), refreshed.may_repeat) == ([], False)
+
+
+async def test_a_flush_is_no_going_back_though_a_slower_process_writes_the_next_heartbeat(
+    site, api
+):
+    (node,) = api.parts.caches.redis.primaries()
+    key = node.standing.heartbeat.key
+    slower = "EVAL", Script("heartbeat").source, 1, key, 0, 0, 1, "0 0 fp"
+    await pass_many_heartbeats(site)
+    await eventually(lambda: node.standing.heartbeat.number >= 1_000_000)
+
+    await site.redis.pipeline().flushall().execute_command(*slower).execute()
+
+    async def is_written_again():
+        return not (await site.redis.get(key)).startswith(b"1 ")
+
+    await eventually(is_written_again)
+    assert node.standing.signs == 0
 
 
 async def test_a_job_that_is_replayed_while_it_runs_runs_again_from_its_start(site):
@@ -163,7 +294,7 @@ async def test_a_job_that_is_replayed_while_it_runs_runs_again_from_its_start(si
     await api.post("author")
     (job,) = await site.take_jobs()
 
-    assert await jobs.replay(site.sql, await site.sql.fetchval("SELECT now()")) == (1, job.position)
+    assert await jobs.replay(site.sql, await site.sql.fetchval("SELECT now()")) == 1
     await jobs.checkpoint(site.sql, job.position, ["halfway"])
     await jobs.finish(site.sql, [job.position])
 

@@ -1,15 +1,21 @@
 """What is particular to Kafka. The broker is killed in the fleet's chaos run."""
 
+import asyncio
 import json
 from contextlib import asynccontextmanager
 
 import pytest
+import trustme
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_loadtest.fleet.kafka import PASSWORD, USERNAME
 from fanfold_loadtest.media.seaweed import running_seaweed
+from fanfold_server.config import Settings
+from fanfold_server.queue.kafka.brokers import Brokers
+from fanfold_server.queue.kafka.events import read_events
+from fanfold_server.tasks import Background
 from tests.media.support import Uploader, picture, s3_event
 from tests.support.waiting import eventually
 
@@ -120,7 +126,7 @@ async def test_a_message_that_kafka_lost_is_sent_again(site, on_kafka):
 
 
 async def test_kafka_takes_tls_and_a_password_and_feeds_serve_without_it(
-    site, kafka, on_kafka, tls
+    site, kafka, on_kafka, tls, tmp_path
 ):
     settings = on_kafka | {
         "kafka_servers": kafka.secure_address,
@@ -132,10 +138,46 @@ async def test_kafka_takes_tls_and_a_password_and_feeds_serve_without_it(
         await api.post("author", "post")
         assert await api.scroll("author") == ["post"] and await api.pending_jobs() == 1
 
-    api = await site.start(**settings, kafka_password=PASSWORD)
+    trustme.CA().cert_pem.write_to_path(rotated := tmp_path / "ca.pem")
+    api = await site.start(**settings | {"kafka_ca_file": rotated}, kafka_password=PASSWORD)
+    assert await api.pending_jobs() == 1
+    rotated.write_bytes((tls / "ca.pem").read_bytes())
 
     await api.settle()
     assert await site.sql.fetchval("SELECT state FROM fanfold.jobs") == "done"
+
+
+async def test_topics_that_force_compression_carry_jobs_and_events(site, kafka, on_kafka):
+    prefix = on_kafka["kafka_prefix"]
+    codecs = {"small": "zstd", "large": "lz4", "follow": "snappy", "account": "gzip"}
+    events = {f"{prefix}-{codec}": codec for codec in codecs.values()}
+    forced = events | {f"{prefix}.{lane}": codec for lane, codec in codecs.items()}
+    async with administering(kafka) as admin:
+        await admin.create_topics(
+            [NewTopic(it, 1, 1, topic_configs={"compression.type": forced[it]}) for it in forced]
+        )
+    api = await site.start(**on_kafka, worker_lanes=",".join(codecs))
+    await site.sql.execute(
+        "INSERT INTO fanfold.jobs (position, lane, kind, subject) "
+        """SELECT fanfold.next_position(), unnest($1::text[]), 'counts', '{"positions": [1]}'""",
+        list(codecs),
+    )
+
+    await api.settle()
+
+    done = await site.sql.fetch("SELECT lane FROM fanfold.jobs WHERE state = 'done'")
+    assert {row["lane"] for row in done} == codecs.keys()
+    taken, readers, brokers = asyncio.Queue(), Background(), Brokers(Settings(**on_kafka))
+    try:
+        for topic in events:
+            await produce(kafka, topic, topic.encode())
+            readers.spawn(read_events(brokers, topic, taken.put))
+            await eventually(taken.qsize)
+            assert taken.get_nowait() == topic.encode()
+            await readers.close()
+    finally:
+        await readers.close()
+        await brokers.close()
 
 
 async def test_a_buckets_event_comes_through_a_topic(site, kafka, on_kafka, tmp_path):

@@ -65,7 +65,7 @@ async def test_posts_can_have_a_redis_of_their_own(site, other):
     assert await api.scroll("reader") == posts and await api.can_get(posts[0])
 
     kinds = {key.split(b":")[2] for key in other.call("KEYS", "*")}
-    assert kinds - {b"beat1"} == {b"post1", b"position1"}
+    assert kinds - {b"heartbeat1"} == {b"post2", b"position1"}
     assert not await site.redis.keys("*:pos*")
 
     other.call("SET", api.keys.post(await site.position(posts[0])), "")
@@ -118,6 +118,22 @@ async def test_a_redis_for_posts_that_is_taken_up_again_heals(site, other):
     await api.settle()
 
     assert not await api.can_get("post")
+
+
+async def test_a_post_deleted_while_posts_were_apart_stays_deleted_once_they_are_not(site, other):
+    async with site.serving() as api:
+        await api.post("author", "post")
+        await api.settle()
+        assert await api.scroll("author") == ["post"]
+    async with site.serving(post_redis_url=f"redis://{other.address}") as api:
+        await api.delete("author", "post")
+        await api.settle()
+    await site.sql.execute("DELETE FROM fanfold.jobs")
+
+    api = await site.start()
+
+    assert await api.timeline("author")
+    assert not await api.can_get("post") and await api.scroll("author") == []
 
 
 @pytest.mark.parametrize("command", ["serve", "worker"])

@@ -12,7 +12,8 @@ from tests.support.processes import environment
 @pytest.mark.timeout(1_200)
 def test_a_fleet_loses_nothing_to_failovers_a_reshard_or_a_dead_consumer_or_broker(tmp_path):
     flags = ["--fleet", "--lead-seconds", "1", "--outage-seconds", "1", "--reports", tmp_path]
-    patience = ["--recovery-limit-seconds", "180"]
+    # The usual load takes two cores, and other tests run beside this one.
+    patience = ["--recovery-limit-seconds", "180", "--load-share", "0.3"]
 
     done = subprocess.run(
         [sys.executable, "-m", "fanfold_loadtest.chaos", *flags, *patience],

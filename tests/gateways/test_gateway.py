@@ -234,7 +234,7 @@ async def test_the_banner_outlives_a_server_behind_nginx(site, api, start_gatewa
 
 async def test_a_kept_page_stands_in_for_a_first_page_that_lacks_posts(site, api, start_gateway):
     address = (await site.start(rebuild_wait_seconds=0.05)).parts.address
-    gateway, forgetful = await start_gateway(address), await start_gateway(address, "-keep=0")
+    gateway, forgetful = await start_gateway(address, "-keep=30s"), await start_gateway(address)
     whole = await gateway.get("/home", "reader")
     await forgetful.get("/home", "reader")
     await api.delete("friend", "friend-1")
@@ -265,7 +265,7 @@ async def test_a_kept_page_stands_in_for_a_first_page_that_lacks_posts(site, api
 async def test_in_an_outage_a_kept_page_is_shown_only_to_its_reader(site, api, start_gateway):
     async with AsyncExitStack() as stack:
         address = (await stack.enter_async_context(site.serving())).parts.address
-        gateway, brief = await start_gateway(address), await start_gateway(address, "-keep=1ms")
+        gateway, brief = [await start_gateway(address, f"-keep={it}") for it in ("30s", "1ms")]
         await gateway.get("/home", "reader", page_size=2)
         await api.relate("Mute", "reader", "friend")
         await api.post_many("star", 2, "late")

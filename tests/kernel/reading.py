@@ -16,6 +16,7 @@ from fanfold_hotpath.tokens import Signer
 from fanfold_server.config import Settings
 from fanfold_server.feeds import explanations
 from fanfold_server.feeds.ranking import Ranking
+from fanfold_server.sync.late_posts import LatePosts
 from tests.kernel.values import Values
 
 SIGNER = Signer(bytes(range(32)))
@@ -46,7 +47,7 @@ def reply_of(read):
 class Reading:
     """The world's seed picks the settings."""
 
-    def __init__(self, world, max_outboxes=30):
+    def __init__(self, world, max_outboxes=30, post_cache_bytes=None):
         self.values = Values(world)
         choose = self.values.chance.choice
         self.size = choose([1, 2, 3, 7, 100])
@@ -56,10 +57,12 @@ class Reading:
             pull_set=sorted(world.celebrities),
             just_deleted=world.just_deleted,
             new_privacy=world.new_privacy,
+            late_posts=LatePosts(),
             trusted=lambda watermark: watermark,
         )
-        self._posts = PostCache(choose([0, 1 << 20]), 5, 100)
-        self._builder = Builder(self._posts, SIGNER, self.cluster, self.settings, Counter())
+        self.posts = PostCache(post_cache_bytes or choose([0, 1 << 20]), 5, 100)
+        self.now = 0
+        self._builder = Builder(self.posts, SIGNER, self.cluster, self.settings, Counter())
 
     def home(self, user_id, page_token="", refresh_token=""):
         return HomeRead(user_id, self.size, page_token, refresh_token)
@@ -82,11 +85,11 @@ class Reading:
 
     def finish(self, reads):
         for _ in range(_MAX_ROUNDS):
-            wanted = self._builder.advance(reads, 0)
+            wanted = self._builder.advance(reads, self.now)
             if all(read.is_done for read in reads):
                 return reads
             found = {kind: self.values.find(kind, keys) for kind, keys in wanted.items()}
-            self._posts.put_all(found.get(need.POST, {}), 0)
+            self.posts.put_all(found.get(need.POST, {}), self.now)
             self._builder.give(reads, found)
         raise AssertionError("a read does not end")
 

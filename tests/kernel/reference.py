@@ -33,17 +33,25 @@ def points(age_ms, counts, taste, is_seen, weights):
     )
 
 
-def spread(entries, page_size, author_limit):
-    waiting, placed = list(entries), []
+def spread(pairs, page_size, author_limit):
+    waiting, placed = list(range(len(pairs))), []
     while waiting:
-        recent = [author for _, author, _ in placed[max(0, len(placed) - page_size + 1) :]]
-        excess = [max(0, recent.count(author) + 1 - author_limit) for _, author, _ in waiting]
+        recent = _places([pairs[at] for at in placed[max(0, len(placed) - page_size + 1) :]])
+        most = [max(recent[author] for author in pairs[at]) for at in waiting]
+        excess = [max(0, places + 1 - author_limit) for places in most]
         placed.append(waiting.pop(excess.index(min(excess))))
     return placed
 
 
-def flooders_among(entries, page_size, author_limit):
-    counts = Counter(author for _, author, _ in entries)
-    if sum(min(count, author_limit) for count in counts.values()) >= page_size:
-        return ()
-    return tuple(author for author, count in counts.items() if count >= author_limit)
+def flooders_among(pairs, page_size, author_limit):
+    page = []
+    for authors in pairs:
+        if all(_places(page)[author] < author_limit for author in authors):
+            page.append(authors)
+    if len(page) >= page_size:
+        return set()
+    return {author for author, places in _places(page).items() if places >= author_limit}
+
+
+def _places(pairs):
+    return Counter(author for authors in pairs for author in set(authors))

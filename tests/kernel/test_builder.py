@@ -1,7 +1,8 @@
 """The whole page builder against the reference, on small random worlds."""
 
-from dataclasses import replace
+import math
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,10 +11,10 @@ from fanfold_hotpath.home import NewPostsRead
 from fanfold_hotpath.named import PostRead
 from fanfold_hotpath.need import Unreadable
 from fanfold_server.cache.wire import post_message
-from fanfold_server.model import Content, Link, Post
+from fanfold_server.sync.late_posts import REACH
 from tests.kernel.reading import Reading, reply_of
 from tests.kernel.reference_feeds import Sight, subject_of
-from tests.kernel.world import START, USERS, World, examples, name_of, worlds
+from tests.kernel.world import USERS, examples, name_of, worlds
 
 max_outboxes = st.sampled_from([1, 2, 30])
 orders = st.sampled_from(["home", "ranked", "explained"])
@@ -23,21 +24,21 @@ def items_of(pages):
     return [item for page in pages for item in page.items]
 
 
-def assert_presented(item, post, sight, knows_reactions=True):
-    original = sight.original_of(post)
+def assert_presented(item, post, sight, mutes, knows_reactions=True):
+    original = sight.original_of(post, mutes)
     assert item.post == post_message(post)
     assert item.original == (post_message(original) if original else feed_pb2.Post())
     assert item.reaction == (sight.reaction_to(post) if knows_reactions else "")
 
 
-def posts_on(pages, sight):
-    """It also checks all that each item says of its post."""
+def posts_on(pages, sight, named=0):
+    """It also checks all that each item says of its post. `named` is a profile's author."""
     by_id, posts = {post.post_id: post for post in sight.world.posts.values()}, []
     for page in pages:
         for item in page.items:
             posts.append(post := by_id[item.post.post_id])
             lacks_reactions = feed_pb2.DEGRADED_REASON_REACTIONS_UNKNOWN in page.degraded
-            assert_presented(item, post, sight, not lacks_reactions)
+            assert_presented(item, post, sight, sight.mutes - {named}, not lacks_reactions)
             assert item.reposted_by[:1] == [post.author_id] * post.is_repost
     return posts
 
@@ -109,27 +110,22 @@ def test_a_ranked_feed_has_the_same_posts_once_each(world, max_outboxes, order):
     assert all(item.HasField("explanation") == is_explained for item in items_of(pages))
 
 
-def test_a_ranked_feed_keeps_the_repost_of_a_quote_that_a_mute_hides():
-    world = World(0)
-    world.deleted = world.just_deleted = world.private = world.blocks = world.celebrities = set()
-    # The reader's close friend, user 3, quotes user 4. By score the quote comes before its repost.
-    world.follows, world.mutes, world.new_privacy = {(1, 2), (1, 3)}, {(1, 4)}, {}
-    muted = Post(START, "muted", 4, "user-4", Content("words"), False)
-    quote = Post(START + 1, "quote", 3, "user-3", Content("words"), False)
-    repost = Post(START + 2, "repost", 2, "user-2", Content(), False, is_repost=True)
-    own = Post(START + (10**10 << 20), "own", 1, "user-1", Content("words"), False)
-    quote = replace(quote, repost_of=Link(muted.position, "muted", 4))
-    repost = replace(repost, repost_of=Link(quote.position, "quote", 3))
-    world.posts = {post.position: post for post in (muted, quote, repost, own)}
-    reading = Reading(world)
-    reading.size, reading.values.cap = 1, 800
+@examples(60)
+@given(worlds)
+def test_a_ranked_feed_is_in_the_order_of_its_scores_with_each_posts_engagement(world):
+    reading, sight = Reading(world), Sight(world, world.reader)
+    reading.size, reading.values.cap = 100, 800
     reading.settings = reading.settings.model_copy(
-        update={"rank_shortlist": 1, "rank_candidates": 500}
+        update={"rank_author_share": 1, "rank_shortlist": 1}
     )
 
-    pages = reading.pages(reading.ranked, "user-1")
+    (page,) = reading.pages(reading.explained, name_of(world.reader))
 
-    assert posts_on(pages, Sight(world, 1)) == [own, repost]
+    scores = [item.explanation.score for item in page.items]
+    assert scores == sorted(scores, reverse=True)
+    for item, post in zip(page.items, posts_on([page], sight), strict=True):
+        likes = world.posts[subject_of(post)].counts["early:reaction"]
+        assert item.explanation.engagement == pytest.approx(0.5 * math.log2(1 + likes))
 
 
 @examples(150)
@@ -156,6 +152,31 @@ def test_a_refresh_gives_what_is_new_and_the_count_says_how_much(world, new_post
     assert again.not_modified and not again.items
 
 
+@examples(150)
+@given(worlds, max_outboxes, orders, st.booleans())
+def test_back_dated_posts_come_in_one_refresh_and_no_more(world, max_outboxes, order, lags):
+    reading, sight = Reading(world, max_outboxes), Sight(world, world.reader)
+    reader, kind = name_of(world.reader), getattr(reading, order)
+    earlier = reading.pages(reading.home, reader)
+    reposted = [subject_of(post) for post in posts_on(earlier, sight) if post.is_repost]
+    since = world.next_position
+    for _ in range(6):
+        late = world.publish_late()
+        reading.cluster.late_posts.note(late.arrival, late.position)
+    reading.cluster.watermark = since if lags else world.next_position
+
+    pages = reading.pages(kind, reader, refresh_token=earlier[-1].refresh_token)
+
+    given = {subject_of(post) for post in posts_on(pages, sight)}
+    news = sight.home(since, reposted)
+    owed = {subject_of(post) for post in news if post.position >= since - REACH}
+    assert owed <= given <= set(map(subject_of, news))
+    # A post that was given as itself may come once more, as a repost.
+    itself = {post.position for post in posts_on(pages, sight) if not post.is_repost}
+    again = posts_on(reading.pages(kind, reader, refresh_token=pages[-1].refresh_token), sight)
+    assert all(post.is_repost and subject_of(post) in itself for post in again)
+
+
 @examples(60)
 @given(worlds, st.sampled_from([False, False, False, True]))
 def test_profiles_replies_and_single_posts_are_the_references(world, is_stranger):
@@ -164,14 +185,14 @@ def test_profiles_replies_and_single_posts_are_the_references(world, is_stranger
 
     for author in USERS:
         pages = reading.pages(reading.profile, user_id, name_of(author))
-        assert posts_on(pages, sight) == sight.profile(author)
+        assert posts_on(pages, sight, author) == sight.profile(author)
     for post in world.posts.values():
         pages = reading.pages(reading.replies, user_id, post.post_id)
         assert (pages and posts_on(pages, sight)) == sight.replies(post)
         reply = reading.reply(PostRead(user_id, post.post_id))
         assert (reply is not None) == sight.can_get(post)
         if reply:
-            assert_presented(reply, post, sight)
+            assert_presented(reply, post, sight, mutes=set())
     assert reading.reply(PostRead(user_id, "no-such-post")) is None
 
 
@@ -220,7 +241,7 @@ def test_values_that_are_not_given_cause_no_leak_or_loss_elsewhere(world):
 
     for author in USERS:
         pages = reading.pages(reading.profile, reader, name_of(author))
-        assert posts_on(pages, sight) == sight.profile(author)
+        assert posts_on(pages, sight, author) == sight.profile(author)
     for post in world.posts.values():
         pages = reading.pages(reading.replies, reader, post.post_id)
         assert (pages and posts_on(pages, sight)) == sight.replies(post)

@@ -32,6 +32,8 @@ FOLLOWING = Following(1, [2, 3, 5], [2], 1, [4], [8, 13])
 QUOTE = Post(
     *(START, "quote", 3, "author", Content("wörds"), False),
     repost_of=Link(START - 1, "original", 4),
+    root_author=5,
+    arrival=START + 1,
     counts={"reply": 2},
     features={"length": 5},
 )
@@ -64,7 +66,7 @@ DECODERS = {
         range(9, 21),
     ),
     "signals": (
-        lambda it: signals.Signals(it, WEIGHTS).scorer.order(SEGMENT[8:]),
+        lambda it: signals.Signals(it, WEIGHTS).scorer.points(START, 3, START, b""),
         signals.encode(Tastes(1, [(3, 1.5, True)], START.to_bytes(8), {"age": 30})),
         [32],
     ),

@@ -11,7 +11,7 @@ from fanfold_server.model import SEQUENCE_BITS, Content, Link, Post
 
 USERS = range(1, 8)
 START = 1_700_000_000_000 << SEQUENCE_BITS
-_KINDS = ["post"] * 3 + ["reply"] * 2 + ["repost"] * 3 + ["quote"] * 2
+_KINDS = ["post"] * 3 + ["reply"] * 3 + ["repost"] * 3 + ["quote"] * 2
 
 
 def name_of(user):
@@ -59,14 +59,35 @@ class World:
 
     def publish(self, count):
         for _ in range(count):
-            post = self._next_post()
+            post = self._next_post(self.next_position)
             self.posts[post.position] = post
-            self.next_position += self.chance.choice([1, 600_000 << SEQUENCE_BITS])
+            self.next_position += self.chance.choice([1, 1, 300_000]) << SEQUENCE_BITS
             for user in sorted(self._some(USERS, 0 if post.is_repost else 0.2)):
                 self.reactions[user][post.position] = self.chance.choice(["like", "❤️"])
 
-    def _next_post(self):
-        chance, position = self.chance, self.next_position
+    def change_accounts_and_posts(self):
+        """Others are private, and other posts are deleted. The cached posts say so."""
+        self.private, self.new_privacy = self._some(USERS, 0.25), {}
+        for position, post in self.posts.items():
+            self.posts[position] = replace(
+                post,
+                deleted=self.chance.random() < 0.1,
+                author_is_private=post.author in self.private,
+                root_is_private=post.root_author in self.private,
+            )
+
+    def publish_late(self):
+        """A post that arrives now, with the time of an earlier one."""
+        earlier = self.chance.choice(list(self.posts)[-8:]) + (1 << 19) + len(self.posts)
+        while earlier in self.posts:
+            earlier += 1
+        post = replace(self._next_post(earlier), arrival=self.next_position)
+        self.posts = dict(sorted({**self.posts, earlier: post}.items()))
+        self.next_position += 1
+        return post
+
+    def _next_post(self, position):
+        chance = self.chance
         author = chance.choice(USERS)
         post = Post(
             position,
@@ -77,19 +98,40 @@ class World:
             Content("words" * chance.choice([1, 40])),
             pulled=author in self.celebrities and chance.random() < 0.8,
             deleted=chance.random() < 0.1,
-            author_is_private=(author in self.private) != (author in self.new_privacy),
-            counts={"reaction:like": chance.choice([0, 0, 1, 500])},
+            author_is_private=self._is_cached_as_private(author),
+            counts=dict.fromkeys(
+                ["reaction:like", "early:reaction"], chance.choice([0, 0, 1, 500])
+            ),
         )
-        earlier = [it for it in self.posts.values() if not it.is_repost]
+        earlier = [it for it in self.posts.values() if not it.is_repost and it.position < position]
         if not earlier or (kind := chance.choice(_KINDS)) == "post":
             return post
         target = chance.choice(earlier[-6:])
         link = Link(target.position, target.post_id, target.author)
         if kind == "reply":
-            return replace(post, reply_to=link)
+            return self._as_reply(replace(post, reply_to=link))
         if kind == "quote":
             return replace(post, repost_of=link)
         return replace(post, repost_of=link, is_repost=True, content=Content(), counts={})
+
+    def above(self, post):
+        """The posts from its parent up to its thread's first."""
+        parent = post.reply_to and self.posts[post.reply_to.position]
+        return [parent, *self.above(parent)] if parent else []
+
+    def _as_reply(self, post):
+        above = self.above(post)
+        others = [it.author for it in above if it.author != post.author]
+        root = above[-1].author if above[-1].author != post.author else 0
+        return replace(
+            post,
+            answers=others[0] if others else 0,
+            root_author=root,
+            root_is_private=self._is_cached_as_private(root),
+        )
+
+    def _is_cached_as_private(self, author):
+        return (author in self.private) != (author in self.new_privacy)
 
     def _some(self, things, share):
         return {it for it in things if self.chance.random() < share}

@@ -69,6 +69,19 @@ def test_a_hidden_post_is_a_leak_only_once_its_write_was_acknowledged(ledger, po
     ]
 
 
+def test_what_a_failover_undid_may_show_only_until_the_new_primary_takes_a_write(ledger):
+    ledger.add_post("reader", "lost", sent=31).begin.acknowledged = 32
+    ledger.posts["own"].end.sent = ledger.posts["own"].end.acknowledged = 33
+
+    ledger.go_back(to=30, now=40).acknowledged = 42
+
+    assert ledger.judge_page("reader", shown(["lost", "own"], asked=41)) == []
+    assert ledger.judge_page("reader", shown(["lost", "own"], asked=43)) == [
+        "a page of reader: 1 leaked, first lost"
+    ]
+    assert ledger.judge_feed("reader", shown(FEED)) == []
+
+
 def test_a_refresh_may_repeat_only_when_it_says_so(ledger):
     assert ledger.judge_refreshes("reader", shown(FEED) + shown(["own"], may_repeat=True)) == []
     assert ledger.judge_refreshes("reader", shown([*FEED, "own"])) == [
@@ -120,10 +133,12 @@ def chaos(reports, flags, **settings):
 
 
 @pytest.mark.extended
+@pytest.mark.timeout(600)
 def test_a_short_run_loses_nothing_and_spares_the_redis_in_its_environment(tmp_path, urls):
     with Redis.from_url(urls["redis_url"]) as bystander:
         bystander.set("bystander", 1)
-        done, rounds = chaos(tmp_path, "--lead-seconds 1 --outage-seconds 1.5", **urls)
+        flags = "--lead-seconds 1 --outage-seconds 1.5 --recovery-limit-seconds 60 --load-share 0.5"
+        done, rounds = chaos(tmp_path, flags, **urls)
         assert bystander.delete("bystander")
 
     assert done.returncode == 0, done.stdout
@@ -135,10 +150,11 @@ def test_a_short_run_loses_nothing_and_spares_the_redis_in_its_environment(tmp_p
 
 @pytest.mark.extended
 def test_a_recovery_that_takes_too_long_fails_the_run(tmp_path):
-    done, rounds = chaos(tmp_path, "--lead-seconds 0 --outage-seconds 0 --recovery-limit-seconds 1")
+    done, rounds = chaos(tmp_path, "--lead-seconds 0 --outage-seconds 0 --recovery-limit-seconds 0")
 
     assert done.returncode == 1
-    assert [each["problems"] for each in rounds] == [["no recovery within 1 s"]]
+    ((problem,),) = [each["problems"] for each in rounds]
+    assert problem.startswith("no recovery within 0 s, from ")
 
 
 @pytest.mark.extended

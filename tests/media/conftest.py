@@ -3,9 +3,12 @@ import socket
 from contextlib import closing
 
 import pytest
+from PIL import Image
 
 from fanfold_loadtest.media.clips import record
 from fanfold_loadtest.media.seaweed import running_seaweed
+from fanfold_server.model import SERVED_TYPES
+from fanfold_server.workers.media import encode_image
 from tests.media.support import Uploader, running_hook
 
 # boto3 must never look for credentials beyond this machine.
@@ -55,6 +58,22 @@ def start(site, seaweed):
 async def hook():
     async with running_hook() as hook:
         yield hook
+
+
+@pytest.fixture
+def encode(tmp_path, monkeypatch):
+    """Gives the script's result, the image and the thumbnail."""
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", Image.MAX_IMAGE_PIXELS)
+    paths = [tmp_path / name for name in ("source", "image", "thumbnail")]
+
+    def run(data, content_type, max_pixels=10_000_000):
+        for path, content in zip(paths, (data, b"", b""), strict=True):
+            path.write_bytes(content)
+        served = SERVED_TYPES[content_type]
+        result = encode_image.main(content_type, served, str(max_pixels), *map(str, paths))
+        return result, paths[1].read_bytes(), paths[2].read_bytes()
+
+    return run
 
 
 @pytest.fixture

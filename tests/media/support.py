@@ -5,6 +5,7 @@ import io
 from contextlib import asynccontextmanager
 
 import aiohttp
+import pillow_heif
 import pytest
 from aiohttp import web
 from PIL import Image
@@ -13,14 +14,39 @@ from fanfold.v1 import feed_pb2 as pb
 from fanfold_loadtest.fleet.daemon import free_ports
 from tests.support.waiting import eventually
 
+pillow_heif.register_heif_opener()
+
 FINAL = (pb.UPLOAD_STATE_READY, pb.UPLOAD_STATE_FAILED)
 # Whichever test comes first may have to fetch it, and ffmpeg.
 NEEDS_SEAWEED = [pytest.mark.extended, pytest.mark.timeout(900)]
+# By the number of their transfer function, PQ or HLG, in BT.2020's primaries: grey of 26 nits,
+# paper of 203, a lamp of 1,000, and the purest red of an ordinary screen.
+HDR_BARS = {
+    16: [(97, 97, 97), (148, 148, 148), (192, 192, 192), (136, 83, 56)],
+    18: [(97, 97, 97), (191, 191, 191), (255, 255, 255), (181, 68, 33)],
+}
 
 
 def picture(image_format="JPEG", size=(64, 48), mode="RGB", color="teal", **options):
     Image.new(mode, size, color).save(encoded := io.BytesIO(), image_format, **options)
     return encoded.getvalue()
+
+
+def bars(colours):
+    """Side by side, each 32 pixels wide."""
+    image = Image.new("RGB", (32 * len(colours), 64))
+    for at, colour in enumerate(colours):
+        image.paste(colour, (32 * at, 0, 32 * at + 32, 64))
+    return image
+
+
+def assert_tone_mapped(image):
+    """For a picture of HDR_BARS."""
+    grey, paper, lamp, red = (image.convert("RGB").getpixel((32 * at + 16, 32)) for at in range(4))
+    assert grey == pytest.approx((100, 100, 100), abs=6)
+    assert paper == pytest.approx((225, 225, 225), abs=6)
+    assert lamp == pytest.approx((249, 249, 249), abs=6)
+    assert red[0] > 190 and max(red[1:]) < 45
 
 
 def s3_event(key, name="ObjectCreated:Put", bucket="bucket"):
@@ -58,7 +84,8 @@ class Uploader:
 
     async def put(self, data, content_type="image/jpeg"):
         created = await self.create(len(data), content_type)
-        status, body = await http("PUT", created.url, data=data, headers=dict(created.headers))
+        sent, headers = io.BytesIO(data), dict(created.headers)
+        status, body = await http("PUT", created.url, data=sent, headers=headers)
         assert status == 200, body
         return created
 

@@ -102,9 +102,9 @@ async def test_the_manuals_settings_name_the_bucket_and_its_region(site, bucket_
 async def test_bad_input_is_named(bakery):
     upload_id = await bakery.reserve()
 
-    for size in (0, -1, (20 << 20) + 1):
+    for size in (0, -1, (64 << 20) + 1):
         assert await field(bakery.create(size)) == "size_bytes"
-    for content_type in ("", "image/svg+xml", "video/mp4", "image/jpeg\r\nx: y"):
+    for content_type in ("", "image/svg+xml", "video/mp4", "image/jpeg\r\nx: y", "image/png;\nx"):
         assert await field(bakery.create(content_type=content_type)) == "content_type"
     assert await field(bakery.get("")) == await field(bakery.complete("\0")) == "upload_id"
     assert await field(bakery.post("post", upload_id, upload_id)) == "attachments[1].upload_id"

@@ -9,23 +9,8 @@ from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from fanfold_server.workers.media import children, encode_image
 from fanfold_server.workers.media.children import BadFile, ChildFailed
+from fanfold_server.workers.media.colours import Colours
 from tests.media.support import opened, picture
-
-
-@pytest.fixture
-def encode(tmp_path, monkeypatch):
-    """Gives the script's result, the image and the thumbnail."""
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", Image.MAX_IMAGE_PIXELS)
-    paths = [tmp_path / name for name in ("source", "image", "thumbnail")]
-
-    def run(data, content_type, max_pixels=10_000_000):
-        for path, content in zip(paths, (data, b"", b""), strict=True):
-            path.write_bytes(content)
-        served = "image/jpeg" if content_type == "image/jpeg" else "image/webp"
-        result = encode_image.main(content_type, served, str(max_pixels), *map(str, paths))
-        return result, paths[1].read_bytes(), paths[2].read_bytes()
-
-    return run
 
 
 def animation(frames):
@@ -58,7 +43,9 @@ def test_every_orientation_is_turned_as_pillow_turns_it(orientation):
     sent = opened(picture("PNG", (3, 2), exif=exif))
     sent.putpixel((0, 0), (255, 0, 0))
 
-    assert encode_image._bare(sent).tobytes() == ImageOps.exif_transpose(sent).tobytes()
+    turned = encode_image._bare(sent, Colours(sent, b""), longest_side=3)
+
+    assert turned.tobytes() == ImageOps.exif_transpose(sent).tobytes()
 
 
 @pytest.mark.parametrize("image_format", ["JPEG", "PNG", "WEBP"])

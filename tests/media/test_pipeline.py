@@ -11,7 +11,7 @@ from botocore.client import BaseClient
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_loadtest.media.clips import record
 from tests.client.manuals import examples
-from tests.media.support import NEEDS_SEAWEED, fetch, http, opened, picture, s3_event
+from tests.media.support import NEEDS_SEAWEED, Uploader, fetch, http, opened, picture, s3_event
 from tests.support.processes import FANFOLD, environment, running
 from tests.support.site import code_of
 from tests.support.waiting import eventually
@@ -92,6 +92,45 @@ async def test_videos_are_turned_upright_shrunk_and_timed(start, seaweed, clip, 
         assert video.duration.ToMilliseconds() == pytest.approx(seconds * 1000, abs=100)
         assert video.content_type == "video/mp4" and "side_data_list" not in stream
         assert stream["profile"] == "Constrained Baseline", "as only that preset gives"
+
+
+async def test_a_file_is_served_as_what_it_is_whatever_it_was_declared(
+    start, hook, seaweed, clip, tmp_path
+):
+    webm = record(seaweed.programs, tmp_path / "a.webm", 0.5, "64x64", "-c:v", "libvpx")
+    bakery = await start(moderation_url=hook.url, video_preset="ultrafast")
+    files = [
+        (picture("PNG"), "image/jpeg", "image/png", "image/webp"),
+        (picture("WEBP"), "image/jpg", "image/webp", "image/webp"),
+        (picture(), "image/heif", "image/jpeg", "image/jpeg"),
+        (picture("HEIF"), "image/JPEG", "image/heic", "image/webp"),
+        (picture("AVIF"), "video/mp4", "image/avif", "image/webp"),
+        (webm.read_bytes(), "video/mp4", "video/webm", "video/mp4"),
+        (clip.read_bytes(), 'video/webm; codecs="vp8,opus"', "video/mp4", "video/mp4"),
+        (clip.read_bytes(), "image/gif", "video/mp4", "video/mp4"),
+    ]
+    marks = {"image/jpeg": b"JFIF", "image/webp": b"WEBP", "video/mp4": b"ftyp"}
+    upload_ids = [await bakery.send(data, declared) for data, declared, *_ in files]
+    await bakery.post("mixed", *upload_ids)
+
+    for upload_id, (*_, real, served) in zip(upload_ids, files, strict=True):
+        attachment = await bakery.outcome(upload_id)
+        (asked,) = (it for it in hook.asked if it["upload_id"] == upload_id)
+        assert (asked["content_type"], attachment.content_type) == (real, served)
+        assert marks[served] in (await fetch(attachment.url))[:16]
+    await bakery.api.settle()
+    assert [it.content_type for it in await bakery.shown("mixed")] == [it[3] for it in files]
+
+
+async def test_a_file_is_held_to_the_limits_of_what_it_really_is(site, seaweed, clip):
+    async def failure(data, declared, **limits):
+        async with site.serving(**seaweed.settings(), **limits) as api:
+            bakery = Uploader(api)
+            return (await bakery.outcome(await bakery.send(data, declared))).failure
+
+    too_large = pb.UPLOAD_FAILURE_TOO_LARGE
+    assert await failure(picture() + bytes(1 << 20), "video/mp4", max_image_mb=1) == too_large
+    assert await failure(clip.read_bytes(), "image/gif", max_video_mb=0) == too_large
 
 
 async def test_a_recording_whose_sound_steps_back_in_time_is_not_corrupt(

@@ -68,7 +68,8 @@ _RESET = """
 DELETE FROM fanfold.posts; DELETE FROM fanfold.follows; DELETE FROM fanfold.jobs;
 DELETE FROM fanfold.requests; DELETE FROM fanfold.pull_set; DELETE FROM fanfold.follow_requests;
 DELETE FROM fanfold.hides; DELETE FROM fanfold.reactions; DELETE FROM fanfold.count_deltas;
-DELETE FROM fanfold.changed_accounts;
+DELETE FROM fanfold.changed_accounts; DELETE FROM fanfold.engagements;
+DELETE FROM fanfold.live_writes;
 UPDATE fanfold.users SET private = false, deleted = false, erased = false
 """
 # Otherwise the machine's speed would decide whether the watermark can pass the latest write.

@@ -1,15 +1,15 @@
 """Judges what one item says, whichever RPC gave it."""
 
 
-def check_item(item, post, reader, may, must, world, reached):
+def check_item(item, post, reader, may, must, world, reached, named=()):
     check_post(item.post, post, world, reached)
 
     if item.HasField("original"):
         assert post.original, f"G4: {post} came with an original"
-        assert may.shows_original_of(post), f"G4: {reader} was shown the original of {post}"
+        assert may.shows_original_of(post, named), f"G4: {reader} was shown the original of {post}"
         check_post(item.original, post.original, world, reached)
     elif post.original:
-        is_owed = post.is_repost or must.shows_original_of(post)
+        is_owed = post.is_repost or must.shows_original_of(post, named)
         assert not is_owed, f"G2: {reader} was given {post} without its original"
         reached["quotes without their originals"] += 1
 

@@ -83,6 +83,22 @@ class Post:
         return self.original if self.is_repost else self
 
     @property
+    def root(self):
+        return self.parent.root if self.parent else self
+
+    @property
+    def answered(self):
+        """The nearest other author above it in its thread, or else its own."""
+        if self.parent and self.parent.author == self.author:
+            return self.parent.answered
+        return (self.parent or self).author
+
+    @property
+    def involved(self):
+        """The users through whom a block or a mute reaches it."""
+        return {self.author, self.answered, self.root.author, (self.original or self).author}
+
+    @property
     def links(self):
         return [post for post in (self.parent, self.original) if post]
 

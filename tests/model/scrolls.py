@@ -21,6 +21,9 @@ _SOURCE_OUTAGES = {
 class Scroll:
     """Judges the pages of one feed, from the first to the last."""
 
+    # Those whom the reader has asked for by name.
+    named_users = ()
+
     def __init__(self, world, reader, owed, reached):
         self.world = world
         self.reader = reader
@@ -82,7 +85,9 @@ class Scroll:
 
     def _judge(self, item, post):
         assert self.shows(self.may, post), f"G4: {self.reader} was shown {post}, which is hidden"
-        check_item(item, post, self.reader, self.may, self.must, self.world, self.reached)
+        check_item(
+            item, post, self.reader, self.may, self.must, self.world, self.reached, self.named_users
+        )
         assert post not in self.given, f"G2: one scroll gave {post} twice"
 
     def _take(self, item, post, partial):
@@ -113,14 +118,14 @@ class ProfileScroll(Scroll):
     method = "GetProfileFeed"
 
     def __init__(self, world, reader, author, reached):
-        self.author = author
+        self.author, self.named_users = author, [author]
         super().__init__(world, reader, world.live_posts(), reached)
 
     def request(self):
         return {"viewer_id": self.reader, "author_id": self.author, "page_token": self.page_token}
 
     def shows(self, sight, post):
-        return post.author == self.author and sight.by_name(post)
+        return post.author == self.author and sight.on_a_profile(post)
 
 
 class RepliesScroll(Scroll):
@@ -140,11 +145,11 @@ class RepliesScroll(Scroll):
 
     def may_be_not_found(self, server):
         _, must = sights(self.world, self.reader, server)
-        return not must.by_name(self.named)
+        return not must.by_id(self.named)
 
     def check(self, page, size, server):
         super().check(page, size, server)
-        assert self.may.by_name(self.named), f"G4: {self.reader} got the replies to {self.named}"
+        assert self.may.by_id(self.named), f"G4: {self.reader} got the replies to {self.named}"
         self.reached["later pages of replies"] += bool(self.tokens[1:] and page.items)
 
 

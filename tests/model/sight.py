@@ -23,25 +23,27 @@ class Sight:
         self._generous = generous
 
     def at_home(self, post):
-        if post.author != self._reader:
-            answered = post.parent.author if post.parent else post.author
-            if not all(map(self.hears, {post.author, answered} - {self._reader})):
-                return False
+        if post.author != self._reader and not all(
+            map(self.hears, {post.author, post.answered} - {self._reader})
+        ):
+            return False
         return self._shows(post, self._mutes)
 
-    def by_name(self, post):
+    def on_a_profile(self, post):
         return self._shows(post, lambda user: user != post.author and self._mutes(user))
 
     def among_replies(self, post):
-        return self._shows(post, self._mutes)
+        """The reader has named the thread, so only the reply's author and original can be muted."""
+        own = {post.author, (post.original or post).author}
+        return self._shows(post, lambda user: user in own and self._mutes(user))
 
-    def in_a_write(self, post):
+    def by_id(self, post):
+        """Also for a post that a write names."""
         return self._shows(post, lambda _: False)
 
-    def shows_original_of(self, post):
-        """For a repost or a quote that is shown. Its author may pass on their own, though muted."""
-        author = post.original.author
-        return self._is_open(post.original) and (author == post.author or not self._mutes(author))
+    def shows_original_of(self, post, named):
+        """For a repost or a quote that is shown. The mutes of the `named` users are overlooked."""
+        return self._shows_original(post, lambda user: user not in named and self._mutes(user))
 
     def hears(self, user):
         return self._follows(user) and not self._mutes(user)
@@ -54,11 +56,16 @@ class Sight:
         )
 
     def _shows(self, post, mutes):
-        if not self._is_open(post) or mutes(post.author):
+        if not self._is_open(post):
             return False
-        if post.is_repost:
-            return self._is_open(post.original) and not mutes(post.original.author)
-        return post.author == self._reader or not (post.original and mutes(post.original.author))
+        if post.is_repost and not self._shows_original(post, mutes):
+            return False
+        return post.author == self._reader or not any(map(mutes, post.involved))
+
+    def _shows_original(self, post, mutes):
+        is_own = self._reader in (post.author, post.original.author)
+        is_muted = not is_own and any(map(mutes, post.original.involved))
+        return self._is_open(post.original) and not is_muted
 
     def _is_open(self, post):
         """It exists, and neither a block nor privacy hides it."""
@@ -66,9 +73,10 @@ class Sight:
             return False
         if post.author == self._reader:
             return True
-        if self._is(post.author, "private") and not self._follows(post.author):
-            return False
-        return not any(self._blocks(it.author) for it in (post, *post.links))
+        for author in {post.author, post.root.author} - {self._reader}:
+            if self._is(author, "private") and not self._follows(author):
+                return False
+        return not any(map(self._blocks, post.involved))
 
     def _is(self, user, attribute):
         states = [self._world.account(user), *(it for who, it in self._outdated if who == user)]

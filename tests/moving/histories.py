@@ -27,14 +27,25 @@ async def live_through(api, seed, steps, after=()):
     posts = [(it.create_post.author_id, it.create_post.post_id) for it in log]
     posts = [(author, post_id) for author, post_id in posts if post_id]
     for step in steps:
-        write = _some_write(random, step, posts)
-        (result,) = (await api.call("BatchWrite", requests=[write])).results
+        made = _some_write(random, step, posts)
+        (result,) = (await api.call("BatchWrite", requests=[made])).results
         if not result.HasField("error"):
             if result.post_id:
-                posts.append((write.create_post.author_id, result.post_id))
-            getattr(write, write.WhichOneof("request")).source_version = step
-            log.append(write)
+                posts.append((made.create_post.author_id, result.post_id))
+            getattr(made, made.WhichOneof("request")).source_version = step
+            log.append(made)
     return log
+
+
+def write(kind, version, /, **fields):
+    return pb.Write(**{kind: fields | {"source_version": version}})
+
+
+def shuffled_and_repeated(log, seed):
+    random = Random(seed)
+    mixed = log + random.choices(log, k=len(log) // 2)
+    random.shuffle(mixed)
+    return mixed
 
 
 async def replay(api, log, batch_size=50):
@@ -47,6 +58,18 @@ async def export(api, kind, **fields):
     number = RecordKind.Value(f"RECORD_KIND_{kind.upper()}")
     async with AsyncClient(api.parts.address) as client:
         return [record async for record in client.iter_records(number, **fields)]
+
+
+async def snapshot(api, **fields):
+    """Its batches."""
+    async with AsyncClient(api.parts.address) as client:
+        return [reply.records async for reply in client.export_snapshot(**fields)]
+
+
+async def restore(api, batches, **options):
+    """The reasons of the refusals."""
+    replies = [await api.call("ImportRecords", records=it, **options) for it in batches]
+    return [refusal.reason for reply in replies for refusal in reply.refused]
 
 
 async def everything_seen(api, users=USERS):

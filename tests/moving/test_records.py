@@ -7,24 +7,8 @@ import pytest
 from fanfold.v1 import admin_pb2 as pb
 from fanfold_server.sync import imported
 from tests.moving.histories import KINDS, USERS, everything_seen, export, live_through
+from tests.moving.records import load, pair, post, tally
 from tests.support.site import code_of, ids
-
-
-def post(post_id, author="bakery", second=1, **fields):
-    when = {"seconds": 1_700_000_000 + second}
-    return {"post_id": post_id, "author_id": author, "text": "Text", "create_time": when} | fields
-
-
-def pair(user, target, **fields):
-    return {"user_id": user, "target_id": target} | fields
-
-
-async def load(api, options=None, **records):
-    return await api.call("ImportRecords", records=records, **options or {})
-
-
-def tally(reply):
-    return reply.loaded, reply.duplicates, {it.index: it.reason for it in reply.refused}
 
 
 @pytest.mark.parametrize(
@@ -186,7 +170,7 @@ async def test_a_resumed_import_passes_over_its_batches_until_it_has_ended(site,
     async with site.tables_locked("follows"):
         assert tally(await load(api, named, follows=follows)) == (0, 1, {1: "SAME_USER"})
     await load(api, named | {"last": True})
-    await api.unfollow("reader", "bakery")
+    await site.sql.execute("DELETE FROM fanfold.follows")
 
     assert (await load(api, named, follows=follows)).loaded == 1
 

@@ -2,20 +2,20 @@
 
 import asyncio
 import os
-from random import Random
 
 import pytest
 
-from tests.moving.histories import KINDS, USERS, everything_seen, export, live_through, replay
+from tests.moving.histories import (
+    KINDS,
+    USERS,
+    everything_seen,
+    export,
+    live_through,
+    replay,
+    shuffled_and_repeated,
+)
 
 _SEEDS = int(os.environ.get("LOG_SEEDS", "4"))
-
-
-def shuffled_and_repeated(log, seed):
-    random = Random(seed)
-    mixed = log + random.choices(log, k=len(log) // 2)
-    random.shuffle(mixed)
-    return mixed
 
 
 async def keep_reading(api):

@@ -7,7 +7,7 @@ import pytest
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_server.model import LIVE_LANES
 from fanfold_server.store import clock
-from tests.moving.histories import replay
+from tests.moving.histories import replay, write
 from tests.support.site import code_of, refusal
 from tests.support.waiting import eventually
 
@@ -15,10 +15,6 @@ from tests.support.waiting import eventually
 @pytest.fixture
 async def api(site):
     return await site.start(can_reset=True, post_lru_seconds=0)
-
-
-def write(kind, version, **fields):
-    return pb.Write(**{kind: fields | {"source_version": version}})
 
 
 def by_bakery(kind, version, **fields):

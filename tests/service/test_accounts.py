@@ -208,8 +208,8 @@ async def test_a_post_that_commits_after_its_authors_deletion_is_erased_too(api,
 async def test_a_follow_that_is_imported_during_its_users_deletion_is_erased_too(site, monkeypatch):
     api = await site.start()
     await api.follow("friend", "gone")
-    inserted = Hold(imports.add_follows)
-    monkeypatch.setattr(imports, "add_follows", inserted.stand_in())
+    inserted = Hold(imports.set_follows)
+    monkeypatch.setattr(imports, "set_follows", inserted.stand_in())
     importing = asyncio.ensure_future(api.import_follows([("gone", "friend")]))
     await inserted.reached()
 

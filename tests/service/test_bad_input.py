@@ -12,8 +12,8 @@ GOOD = {
     "GetPost": {"post_id": "p", "viewer_id": "v"},
     "Follow": {"user_id": "a", "target_id": "b", "request_id": "r"},
     "Unfollow": {"user_id": "a", "target_id": "b", "request_id": "r"},
-    "ListFollowers": {"user_id": "a", "page_size": 1, "page_token": ""},
-    "ListFollows": {"user_id": "a", "page_size": 1, "page_token": ""},
+    "ListFollowers": {"user_id": "a", "viewer_id": "b", "page_size": 1, "page_token": ""},
+    "ListFollows": {"user_id": "a", "viewer_id": "b", "page_size": 1, "page_token": ""},
     "GetHomeFeed": {
         "user_id": "a",
         "page_size": 1,
@@ -52,7 +52,7 @@ async def test_each_bad_field_is_named_and_nothing_changes(api, site, method):
             assert_names(await refusal(api.call(method, **GOOD[method] | {field: value})), field)
 
     assert await site.sql.fetchval("SELECT count(*) FROM fanfold.users") == 0
-    assert await site.redis.keys() == await site.redis.keys("*:beat1:*")
+    assert {key.split(b":")[2] for key in await site.redis.keys()} <= {b"heartbeat1", b"accounts1"}
 
 
 async def test_one_bad_row_refuses_an_import_batch(api, site):
@@ -72,7 +72,8 @@ async def test_a_token_works_only_for_its_reader_and_request(api):
     await api.import_follows([("x", "a"), ("y", "a")])
     home = await api.home("a", page_size=1)
     page, refresh = home.next_page_token, home.refresh_token
-    profile = (await api.call("GetProfileFeed", author_id="a", page_size=1)).next_page_token
+    own = {"author_id": "a", "viewer_id": "a"}
+    profile = (await api.call("GetProfileFeed", **own, page_size=1)).next_page_token
     followers = (await api.call("ListFollowers", user_id="a", page_size=1)).next_page_token
 
     for method, fields in [
@@ -82,7 +83,8 @@ async def test_a_token_works_only_for_its_reader_and_request(api):
         ("GetHomeFeed", {"user_id": "a", "page_token": refresh}),
         ("GetHomeFeed", {"user_id": "a", "page_token": profile}),
         ("GetHomeFeed", {"user_id": "a", "refresh_token": refresh, "page_token": page}),
-        ("GetProfileFeed", {"author_id": "b", "page_token": profile}),
+        ("GetProfileFeed", {"author_id": "b", "viewer_id": "a", "page_token": profile}),
+        ("GetProfileFeed", {"author_id": "a", "page_token": profile}),
         ("GetProfileFeed", {"author_id": "a", "viewer_id": "b", "page_token": profile}),
         ("ListFollows", {"user_id": "a", "page_token": followers}),
         ("ListFollowers", {"user_id": "b", "page_token": followers}),

@@ -6,6 +6,8 @@ import pytest
 from grpc import StatusCode
 
 from fanfold import AsyncClient
+from fanfold_server.feeds import pipeline
+from fanfold_server.rpc.admission import Admission
 from tests.support.site import ids, refusal
 
 
@@ -24,8 +26,10 @@ async def test_each_request_has_its_own_result_in_order(site):
         {"user_id": "nobody"},
         *(refresh, refresh),
     ]
-    results = (await api.call("BatchGetHomeFeeds", requests=requests)).results
+    results = list((await api.call("BatchGetHomeFeeds", requests=requests)).results)
 
+    # The two refreshes run together, so either may be the one that is refused.
+    results[5:] = sorted(results[5:], key=lambda result: result.HasField("error"))
     kinds = [result.WhichOneof("result") for result in results]
     assert kinds == ["feed", "error", "feed", "error", "feed", "feed", "error"]
     assert results[0].feed.items == alone.items and ids(results[2].feed) == posts[2:]
@@ -128,6 +132,18 @@ async def test_single_calls_that_come_together_share_their_trips_to_redis(site, 
 
     fetches = [it[1:] for it in commands if it[0] == "MGET" and "viewer" in it[1]]
     assert sum(map(len, fetches)) == 64 and len(fetches) <= 32
+
+
+async def test_behind_a_backlog_calls_wait_for_larger_batches(site, monkeypatch):
+    monkeypatch.setattr(Admission, "has_backlog", lambda _: True)
+    monkeypatch.setattr(pipeline, "_BACKLOG_LINGER_SECONDS", 1)
+    api = await site.start()
+
+    async with site.redis_commands() as commands:
+        await asyncio.gather(*(api.home(f"reader-{n}") for n in range(64)))
+
+    fetches = [it[1:] for it in commands if it[0] == "MGET" and "viewer" in it[1]]
+    assert max(map(len, fetches)) > 32
 
 
 async def test_no_reply_to_a_batch_outgrows_a_message(api):

@@ -161,7 +161,7 @@ async def test_every_key_expires_and_any_of_them_can_be_lost(site):
     feed, profile = await api.scroll("reader"), await api.profile("friend")
     keys = await site.redis.keys()
 
-    assert len({key.split(b":")[2] for key in keys}) == 9
+    assert len({key.split(b":")[2] for key in keys}) == 10
     for key in keys:
         assert await site.redis.ttl(key) > 0
         await site.redis.delete(key)

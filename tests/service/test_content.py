@@ -105,7 +105,7 @@ async def test_an_edit_reaches_other_servers_every_salt_and_reposts(site):
     api, other = [await site.start(**settings) for _ in range(2)]
     await api.post("a", "post", text="one")
     await api.repost("b", "post")
-    while len(await site.redis.keys(f"*hot1:{await site.position('post')}:*")) < 3:
+    while len(await site.redis.keys(f"*hot2:{await site.position('post')}:*")) < 3:
         await other.home("a")
 
     await edit(api, text="two")
@@ -134,3 +134,19 @@ async def test_only_the_author_edits_and_only_a_live_post_with_content(api):
     assert await code_of(edit(api, text="x", post_id="repost")) == "FAILED_PRECONDITION"
     await api.delete("a", "post")
     assert await code_of(edit(api, text="x")) == "NOT_FOUND"
+
+
+async def test_an_attachments_thumbnail_and_duration_outlast_an_edit_of_its_alt_text(api):
+    clip = {"url": "https://cdn.example/a.mp4", "content_type": "video/mp4"}
+    clip |= {"thumbnail_url": "https://cdn.example/a.jpg", "duration": {"seconds": 9}}
+    made = await api.call("CreatePost", author_id="a", post_id="clip", attachments=[clip])
+    (attachment,) = made.post.attachments
+    attachment.alt_text = "A loaf rises."
+
+    await api.call("EditPost", author_id="a", post_id="clip", attachments=[attachment])
+
+    (stored,) = (await api.call("GetPost", post_id="clip")).post.attachments
+    assert stored == type(stored)(**clip, alt_text="A loaf rises.")
+    for name, bad in [("thumbnail_url", "javascript:go()"), ("duration", {"seconds": 2**62})]:
+        refused = await refusal(api.post("a", attachments=[clip | {name: bad}]))
+        assert f"attachments[0].{name}" in refused.details()

@@ -82,7 +82,7 @@ async def test_a_mute_hides_an_account_unless_it_is_asked_for_by_name(servers, s
     await writer.relate("Mute", "reader", "x")
 
     assert await api.scroll("reader") == ["by-friend"]
-    assert await api.profile("friend", viewer_id="reader") == ["reply", "by-friend"]
+    assert await api.profile("friend", viewer_id="reader") == ["by-friend"]
     assert await api.replies("by-friend", viewer_id="reader") == []
     assert await api.profile("x", viewer_id="reader") == ["reposted", "x-replies", "by-x"]
     assert await api.replies("by-x", viewer_id="reader") == ["reply"]

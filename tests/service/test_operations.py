@@ -122,7 +122,7 @@ async def test_the_janitor_removes_only_what_is_old_and_done(site):
     )
 
     async with Database(site.urls["postgres_url"], 1, 10) as database:
-        await janitor.sweep(database)
+        await janitor.sweep(database, site.settings())
 
     assert await site.sql.fetchval("SELECT array_agg(request_id) FROM fanfold.requests") == [
         "recent"

@@ -8,6 +8,9 @@ from grpc import StatusCode
 
 from fanfold.v1 import feed_pb2
 from fanfold_server.cache import packed_runs
+from fanfold_server.errors import Unavailable
+from fanfold_server.queue.postgres import PostgresQueue
+from fanfold_server.workers.handlers import Handlers
 from tests.support.site import ids, refusal
 from tests.support.waiting import eventually
 
@@ -93,6 +96,43 @@ async def test_without_redis_reads_come_from_postgres_within_the_budget(site, fa
     await api.settle()
     assert await api.scroll("reader", refresh_token=token) == ["during"]
     assert (await api.call("GetStatus")).set_aside_jobs == 0
+
+
+@pytest.mark.parametrize("change", ["private", "deleted"])
+@pytest.mark.parametrize("fault", ["killed", "frozen"])
+async def test_a_server_that_is_cut_off_from_postgres_learns_of_changed_accounts(
+    site, fault, change
+):
+    postgres = await site.proxy("postgres_url")
+    # No job evicts the post, and the LRU would keep it if one did.
+    api = await site.start(run_workers=False)
+    cut_off = await site.start(postgres_url=postgres.url, run_workers=False, post_lru_seconds=600)
+    await api.post("author", "post")
+    await api.post("other", "public")
+    assert await cut_off.can_get("post") and await cut_off.can_get("public")
+    await break_down(postgres, fault)
+
+    if change == "private":
+        await api.set_private("author")
+    else:
+        await api.call("DeleteUser", user_id="author")
+
+    await until_code(StatusCode.NOT_FOUND, lambda: cut_off.call("GetPost", post_id="post"))
+    assert await cut_off.can_get("public")
+
+
+async def test_warm_reads_outlive_a_new_connection_to_redis_while_postgres_is_down(site):
+    postgres, redis = await site.proxy("postgres_url"), await site.proxy("redis_url")
+    api = await site.start(postgres_url=postgres.url, redis_url=redis.url, **SETTINGS)
+    feed = await seed(api)
+    await postgres.cut()
+
+    await redis.cut()
+    await until_code(StatusCode.UNAVAILABLE, lambda: api.home("reader"))
+    redis.mend()
+
+    await until_code(StatusCode.OK, lambda: api.home("reader"))
+    assert await api.scroll("reader") == feed
 
 
 async def test_the_wait_for_a_rebuild_comes_from_the_calls_deadline(site):
@@ -181,6 +221,7 @@ async def test_a_job_that_waits_for_postgres_keeps_its_claim_and_its_attempts(si
 
     async with site.tables_locked("follows"):
         await site.start(lease_seconds=0.6, job_attempts=1)
+        await eventually(lambda: site.sql.fetchval("SELECT attempts FROM fanfold.jobs"))
         await site.someone_waits_for_a_lock()
         claimed_until = await site.sql.fetchval("SELECT run_at FROM fanfold.jobs")
         outlasted = "SELECT now() > $1::timestamptz + interval '0.3 s'"
@@ -189,6 +230,32 @@ async def test_a_job_that_waits_for_postgres_keeps_its_claim_and_its_attempts(si
 
     await api.settle()
     assert (await api.call("GetStatus")).set_aside_jobs == 0
+
+
+async def test_a_slow_renewal_does_not_put_off_a_job_that_was_released(site, monkeypatch):
+    steps, renewing = [], asyncio.Event()
+
+    async def fail_during_a_renewal(*_):
+        await renewing.wait()
+        raise Unavailable("REDIS_UNAVAILABLE", "Redis is unavailable")
+
+    async def renew_slowly(*_):
+        renewing.set()
+        await site.sql.execute("SELECT")
+        steps.append("renewed")
+
+    async def release(*_):
+        steps.append("released")
+
+    monkeypatch.setattr(Handlers, "run", fail_during_a_renewal)
+    monkeypatch.setattr(PostgresQueue, "renew", renew_slowly)
+    monkeypatch.setattr(PostgresQueue, "release", release)
+    api = await site.start(lease_seconds=0.3)
+
+    await api.post("author")
+
+    await eventually(lambda: len(steps) >= 2)
+    assert steps[:2] == ["renewed", "released"]
 
 
 async def test_a_job_whose_workers_keep_dying_is_set_aside(site):

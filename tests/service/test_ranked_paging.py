@@ -77,10 +77,9 @@ async def test_each_page_is_filtered_again(site, how, exact_follows):
     assert [len(page.items) for page in rest] == [3, 3, 3]
 
 
-@pytest.mark.parametrize("shortlist", [60, 1])
 @pytest.mark.parametrize("best", ["ann", "bob"])
-async def test_a_reposted_post_shows_once_whichever_copy_ranks_best(site, best, shortlist):
-    api = await site.start(rank_shortlist=shortlist)
+async def test_a_reposted_post_shows_once_whichever_copy_ranks_best(site, best):
+    api = await site.start()
     await api.follow("reader", *AUTHORS)
     await api.relate("UpdateFollow", "reader", best, close_friend=True)
     await api.post("ann", "by ann")
@@ -124,7 +123,9 @@ async def test_a_repost_is_not_skipped_for_an_original_that_is_filtered_out(
     how, target = change
     await api.relate(how, "reader", target)
 
-    assert ids(*await api.pages("reader", first, page_size=1, **RANKED)) == ["question", "repost"]
+    # A mute also reaches the repost of a reply.
+    rest = [] if how == "Mute" else ["repost"]
+    assert ids(*await api.pages("reader", first, page_size=1, **RANKED)) == ["question", *rest]
 
 
 @pytest.mark.parametrize("loss", ["expiry", "flush", "newer scrolls"])

@@ -4,7 +4,7 @@ import pytest
 
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_server.model import floor_of
-from tests.support.ranking import RANKED, first_page, ranked_scroll, see
+from tests.support.ranking import RANKED, first_page, see
 from tests.support.site import ids, refusal
 from tests.support.waiting import eventually
 
@@ -129,8 +129,8 @@ async def test_a_repost_has_its_originals_engagement_and_is_seen_with_it(site):
     assert await first_page(api) == ["newer", "repost"]
 
 
-async def test_seen_reposts_do_not_crowd_an_unseen_post_out_of_the_shortlist(site):
-    api = await site.start(rank_shortlist=2, rank_author_share=1)
+async def test_seen_reposts_do_not_crowd_an_unseen_post_off_the_page(site):
+    api = await site.start(rank_author_share=1)
     await api.follow("reader", "ann")
     await api.post("ann", "unseen")
     originals = await api.post_many("stranger", 2)
@@ -175,20 +175,6 @@ async def test_authors_who_are_too_few_to_keep_to_their_share_divide_a_page_even
     await api.post_many("loud", 10)
 
     assert sum("loud" in post_id for post_id in await first_page(api, page_size=10)) == 5
-
-
-async def test_engagement_is_fetched_for_the_shortlist_only(site):
-    api = await site.start(rank_shortlist=10, rank_author_share=1, post_lru_seconds=0)
-    await api.follow("reader", "ann")
-    posts = await api.post_many("ann", 40)
-    await api.react("stranger", posts[9])
-    await api.react("stranger", posts[10])
-    assert await ranked_scroll(api, page_size=5) == [posts[9], *posts[:9], *posts[10:]]
-
-    async with site.redis_commands() as commands:
-        await api.home("reader", page_size=5, **RANKED)
-
-    assert len({word for command in commands for word in command if ":post1:" in word}) == 10
 
 
 async def test_each_item_explains_its_score_and_its_source(site):

@@ -159,3 +159,47 @@ async def test_earned_affinity_halves_and_the_apps_own_does_not(site):
     assert await affinity(api, "reader", "old-love") == 0.125
     unfollowed = api.relate("UpdateFollow", "reader", "stranger", affinity=1)
     assert await code_of(unfollowed) == "FAILED_PRECONDITION"
+
+
+async def test_what_is_taken_back_leaves_no_affinity(api):
+    await api.follow("reader", "a")
+    await api.post("a", "post")
+
+    for _ in range(50):
+        await api.repost("reader", "post")
+        await api.call("UndoRepost", user_id="reader", post_id="post")
+    assert await affinity(api, "reader", "a") == 0
+
+    reply, quote = {"reply_to_post_id": "post"}, {"repost_of_post_id": "post"}
+    logged = {**reply, "create_time": {"seconds": 1_700_000_000}}
+    for number, (fields, method, removal) in enumerate(
+        [
+            (reply, "DeletePost", {"author_id": "reader"}),
+            (quote, "TakeDownPost", {}),
+            (
+                {**logged, "source_version": 1},
+                "DeletePost",
+                {"author_id": "reader", "source_version": 2},
+            ),
+        ]
+    ):
+        await api.post("reader", str(number), **fields)
+        assert await affinity(api, "reader", "a") == pytest.approx(1, abs=1e-3)
+        await api.call(method, post_id=str(number), **removal)
+        assert await affinity(api, "reader", "a") == 0
+    await api.post("reader", "2", **logged, source_version=3)
+    assert await affinity(api, "reader", "a") == pytest.approx(1, abs=1e-3)
+
+
+async def test_what_was_done_before_a_follow_takes_none_of_its_affinity_back(api):
+    earlier, later = await api.post_many("a", 2)
+    await api.react("reader", earlier)
+    reply = await api.reply("reader", earlier)
+    await api.settle()
+    await api.follow("reader", "a")
+    await api.react("reader", later)
+
+    await api.call("Unreact", user_id="reader", post_id=earlier)
+    await api.delete("reader", reply)
+
+    assert await affinity(api, "reader", "a") == pytest.approx(1, abs=1e-3)

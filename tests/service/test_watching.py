@@ -135,6 +135,28 @@ async def test_a_watcher_hears_that_a_counted_repost_is_gone_though_its_server_h
     assert await next_count(stream) == 0
 
 
+@pytest.mark.parametrize("how", ["its post", "a reply in its thread"])
+async def test_a_watcher_hears_that_an_account_whose_post_was_reposted_has_gone_public(api, how):
+    await api.follow("reader", "friend")
+    original = await api.post("owl")
+    if how != "its post":
+        original = await api.reply("stranger", original)
+    token = await token_of(api, "reader")
+    await api.repost("friend", original)
+    await api.set_private("owl")
+    await api.call("WaitForFanout")
+    stream = api.call("WatchHomeFeed", user_id="reader", refresh_token=token)
+    assert await next_count(stream) == 0
+    # A new watcher is also woken by the writes of the last few seconds. This waits those out.
+    await api.post("friend")
+    assert await next_count(stream) == 1
+    await api.call("WaitForFanout")
+
+    await api.set_private("owl", False)
+
+    assert await next_count(stream) == 2
+
+
 async def test_a_servers_first_watcher_hears_of_a_post_that_was_deleted_just_before(site):
     api = await site.start(watch_seconds=0.01, post_lru_seconds=60, run_workers=False)
     writer = await site.start()

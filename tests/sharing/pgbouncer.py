@@ -12,11 +12,12 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import parse_qs, urlsplit
 
 from fanfold_loadtest.fleet.daemon import Daemon, free_ports
 from fanfold_server.local import launch
-from fanfold_server.local.account import child_ids
+from fanfold_server.local.account import child_ids, hand_over
 from fanfold_server.local.binaries import SERVERS, fetched_programs
 
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
@@ -27,24 +28,35 @@ _PACKAGES = [
 
 
 @contextmanager
-def pgbouncer(app, prepares):
+def pgbouncer(url, prepares, pool_size=5):
     """Yields its URL. Its pool is smaller than a server's, so connections change hands often."""
     (port,) = free_ports(1)
-    # It runs as Postgres's own user, in the folder of the socket, whose parents are closed to it.
-    folder = Path(parse_qs(urlsplit(app.url).query)["host"][0])
-    config = folder / f"pgbouncer-{port}.ini"
-    config.write_text(
-        f"[databases]\napp = host=/proc/self/cwd dbname={app.name} user={app.role}\n"
-        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
-        "auth_type = any\npool_mode = transaction\ndefault_pool_size = 5\nmax_client_conn = 500\n"
-        f"server_round_robin = 1\nmax_prepared_statements = {200 if prepares else 0}\n"
-    )
-    config.chmod(0o644)
-    as_postgres = [sys.executable, "-P", launch.__file__, os.getpid(), int(signal.SIGKILL)]
-    command = [*as_postgres, *child_ids(), *_program(), config.name]
-    with Daemon(command, config.with_suffix(".log")) as daemon:
-        daemon.wait_for_line("process up")
-        yield f"postgresql://{app.role}@127.0.0.1:{port}/app?sslmode=disable"
+    parts = urlsplit(url)
+    role = parts.username
+    with TemporaryDirectory(prefix="fanfold-pgbouncer-", dir="/tmp") as name:
+        if parts.port:
+            folder, server = (
+                Path(name),
+                f"host=127.0.0.1 port={parts.port} password={parts.password}",
+            )
+            hand_over(folder)
+        else:
+            # It runs as Postgres's user, in the socket's folder, whose parents are closed to it.
+            folder, server = Path(parse_qs(parts.query)["host"][0]), "host=/proc/self/cwd"
+        config = folder / f"pgbouncer-{port}.ini"
+        config.write_text(
+            f"[databases]\napp = {server} dbname={parts.path[1:]} user={role}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = any\npool_mode = transaction\ndefault_pool_size = {pool_size}\n"
+            "max_client_conn = 500\nserver_round_robin = 1\n"
+            f"max_prepared_statements = {200 if prepares else 0}\n"
+        )
+        config.chmod(0o644)
+        as_postgres = [sys.executable, "-P", launch.__file__, os.getpid(), int(signal.SIGKILL)]
+        command = [*as_postgres, *child_ids(), *_program(), config.name]
+        with Daemon(command, config.with_suffix(".log")) as daemon:
+            daemon.wait_for_line("process up")
+            yield f"postgresql://{role}@127.0.0.1:{port}/app?sslmode=disable"
 
 
 def _program():

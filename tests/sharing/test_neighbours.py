@@ -41,6 +41,21 @@ def test_a_schemas_lock_keys_never_change():
     assert moved("x'46460003'", "feeds") == "x'652f0003'"
 
 
+async def test_every_table_can_be_in_a_publication_of_all_tables(site, app):
+    await app.give_schema("fanfold")
+    await app.sql.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+
+    async with site.serving(postgres_url=app.url) as api:
+        await api.post("author", "post")
+        await api.react("fan", "post")
+        assert (await api.counts("post")).reactions == 1
+
+    tables = await app.sql.fetch("SELECT tablename FROM pg_tables WHERE schemaname = 'fanfold'")
+    for (table,) in tables:
+        # Postgres refuses this for a table with no replica identity, whatever it matches.
+        await app.sql.execute(f"DELETE FROM fanfold.{table} WHERE false")
+
+
 @pytest.mark.extended
 async def test_two_installations_see_nothing_of_each_other(site):
     first = await site.start_another(redis_prefix="one:", celebrity_threshold=3, can_reset=True)

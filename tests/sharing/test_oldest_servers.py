@@ -15,7 +15,7 @@ from tests.support.processes import ROOT
 
 @asynccontextmanager
 async def old_redis(version):
-    """A stand-in, since no Redis before 6.2 can be fetched. It knows only INFO."""
+    """A stand-in, which knows only INFO."""
     info = f"# Server\r\nredis_version:{version}\r\n".encode()
 
     async def answer(reader, writer):
@@ -30,11 +30,11 @@ async def old_redis(version):
 
 
 @pytest.mark.parametrize(
-    ("setting", "version"), [("redis_url", "6.0.20"), ("post_redis_url", "5.10.1")]
+    ("setting", "version"), [("redis_url", "6.2.14"), ("post_redis_url", "5.10.1")]
 )
 async def test_an_older_redis_is_refused_at_the_start(site, setting, version):
     async with old_redis(version) as url:
-        with pytest.raises(SetupError, match=f"needs Redis 6.2 or later, and found {version}"):
+        with pytest.raises(SetupError, match=f"needs Redis 7.0 or later, and found {version}"):
             await site.start(**{setting: url})
 
 
@@ -64,4 +64,4 @@ def test_the_manual_and_the_makefile_name_the_oldest_versions():
     named = set(re.findall(r"Postgres (\d+) or later and Redis (\d+)\.(\d+) or later", page))
 
     assert named == {tuple(map(str, (migrate.OLDEST_POSTGRES, *deployment.OLDEST_REDIS)))}
-    assert f"POSTGRES={migrate.OLDEST_POSTGRES} REDIS=redis6" in (ROOT / "Makefile").read_text()
+    assert f"POSTGRES={migrate.OLDEST_POSTGRES} REDIS=redis7" in (ROOT / "Makefile").read_text()

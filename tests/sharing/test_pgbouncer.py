@@ -17,7 +17,7 @@ async def test_it_migrates_serves_imports_and_replays_a_log(site, app, prepares)
     log = await live_through(direct, seed=1, steps=range(100))
     await app.give_schema("feeds")
 
-    with pgbouncer(app, prepares) as url:
+    with pgbouncer(app.url, prepares) as url:
         pooled = {"postgres_url": url, "postgres_schema": "feeds", "postgres_prepares": prepares}
         migrations = await asyncio.gather(run_migrate(**pooled), run_migrate(**pooled))
         assert [status for status, _ in migrations] == [0, 0], migrations
@@ -33,7 +33,7 @@ async def test_it_migrates_serves_imports_and_replays_a_log(site, app, prepares)
 async def test_a_pooler_that_loses_prepared_statements_is_named(app):
     await app.give_schema("fanfold")
 
-    with pgbouncer(app, prepares=False) as url:
+    with pgbouncer(app.url, prepares=False) as url:
         # The second finds the first one's statements on the pool's only connection.
         await run_migrate(postgres_url=url)
         status, printed = await run_migrate(postgres_url=url)

@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import pytest
+
 from fanfold.v1 import feed_pb2 as pb
+from fanfold_server.errors import SetupError
 from fanfold_server.store.migrate import migrations
 from tests.sharing.released_writes import WRITES
 from tests.support.site import code_of, ids
@@ -69,3 +72,15 @@ async def test_it_opens_with_its_request_ids_jobs_tokens_and_feeds(site):
     await api.post("star", "encore")
     await api.call("WaitForFanout")
     assert await api.scroll("ann") == ["encore", _UNNAMED, "tour", "rye"]
+
+
+async def test_it_is_not_migrated_while_the_older_release_runs(site):
+    await store_as_released(site.sql)
+    await site.sql.execute(
+        "INSERT INTO fanfold.processes VALUES (gen_random_uuid(), now(), 'infinity', '{}', '{}')"
+    )
+
+    with pytest.raises(SetupError, match=r"stop its servers and workers \(1 still running"):
+        await site.start()
+
+    assert await site.sql.fetchval("SELECT max(version) FROM fanfold.migrations") == 3

@@ -3,6 +3,7 @@
 import asyncio
 from subprocess import PIPE
 
+from tests.moving.histories import snapshot
 from tests.support.processes import FANFOLD, environment
 from tests.support.ranking import RANKED, see
 
@@ -52,3 +53,4 @@ async def work_out(api):
     assert (await api.counts("late")).reactions == (await api.counts("imported")).reactions == 1
     exported = await api.call("ExportRecords", kind="RECORD_KIND_BLOCKS")
     assert [block.target_id for block in exported.records.blocks] == ["troll"]
+    assert any(records.versions for records in await snapshot(api))

@@ -50,6 +50,17 @@ async def code_of(call):
     return (await refusal(call)).code().name
 
 
+async def succeeds(call):
+    """False if it is UNAVAILABLE."""
+    try:
+        await call
+    except grpc.aio.AioRpcError as error:
+        if error.code() != grpc.StatusCode.UNAVAILABLE:
+            raise
+        return False
+    return True
+
+
 async def refusal(call):
     try:
         reply = await call
@@ -66,7 +77,10 @@ class Api:
         self.channel = channel
         self.feeds = feed_pb2_grpc.FeedServiceStub(channel)
         self.admin = admin_pb2_grpc.AdminServiceStub(channel)
-        self.keys = parts.caches.keys
+
+    @property
+    def keys(self):
+        return self.parts.caches.keys
 
     def call(self, method, timeout=30, **fields):
         stub, module = (
@@ -265,7 +279,12 @@ class Site:
             yield
 
     async def someone_waits_for_a_lock(self, count=1):
-        waiting = "SELECT count(*) >= $1 FROM pg_locks WHERE NOT granted"
+        """Servers' polls wait for one another now and then, and do not count."""
+        waiting = """
+            SELECT count(*) >= $1 FROM pg_locks JOIN pg_stat_activity USING (pid)
+            WHERE NOT granted
+              AND query !~ '[.](clock|check_history|advance_watermark|processes|redis_histories)'
+        """
         await eventually(lambda: self.sql.fetchval(waiting, count))
 
     @asynccontextmanager

@@ -39,31 +39,47 @@ const (
 	RecordKind_RECORD_KIND_MUTES RecordKind = 4
 	// Posts, the deleted ones too, oldest first. An upload is given as the file that is served, once
 	// it is ready, and a post with nothing but failed uploads as deleted. A back-dated reply can come
-	// before its parent: import it again afterwards.
+	// before its parent: import it again afterwards, with `allow_missing_parents`.
 	RecordKind_RECORD_KIND_POSTS RecordKind = 5
 	// Reactions.
 	RecordKind_RECORD_KIND_REACTIONS RecordKind = 6
+	// Users' features, and then posts'.
+	RecordKind_RECORD_KIND_FEATURES RecordKind = 7
+	// Impressions.
+	RecordKind_RECORD_KIND_SEEN_POSTS RecordKind = 8
+	// Versions, and the times of live writes. One user's export has none.
+	RecordKind_RECORD_KIND_VERSIONS RecordKind = 9
+	// Deferred writes. One user's export has none.
+	RecordKind_RECORD_KIND_DEFERRED_WRITES RecordKind = 10
 )
 
 // Enum value maps for RecordKind.
 var (
 	RecordKind_name = map[int32]string{
-		0: "RECORD_KIND_UNSPECIFIED",
-		1: "RECORD_KIND_USERS",
-		2: "RECORD_KIND_FOLLOWS",
-		3: "RECORD_KIND_BLOCKS",
-		4: "RECORD_KIND_MUTES",
-		5: "RECORD_KIND_POSTS",
-		6: "RECORD_KIND_REACTIONS",
+		0:  "RECORD_KIND_UNSPECIFIED",
+		1:  "RECORD_KIND_USERS",
+		2:  "RECORD_KIND_FOLLOWS",
+		3:  "RECORD_KIND_BLOCKS",
+		4:  "RECORD_KIND_MUTES",
+		5:  "RECORD_KIND_POSTS",
+		6:  "RECORD_KIND_REACTIONS",
+		7:  "RECORD_KIND_FEATURES",
+		8:  "RECORD_KIND_SEEN_POSTS",
+		9:  "RECORD_KIND_VERSIONS",
+		10: "RECORD_KIND_DEFERRED_WRITES",
 	}
 	RecordKind_value = map[string]int32{
-		"RECORD_KIND_UNSPECIFIED": 0,
-		"RECORD_KIND_USERS":       1,
-		"RECORD_KIND_FOLLOWS":     2,
-		"RECORD_KIND_BLOCKS":      3,
-		"RECORD_KIND_MUTES":       4,
-		"RECORD_KIND_POSTS":       5,
-		"RECORD_KIND_REACTIONS":   6,
+		"RECORD_KIND_UNSPECIFIED":     0,
+		"RECORD_KIND_USERS":           1,
+		"RECORD_KIND_FOLLOWS":         2,
+		"RECORD_KIND_BLOCKS":          3,
+		"RECORD_KIND_MUTES":           4,
+		"RECORD_KIND_POSTS":           5,
+		"RECORD_KIND_REACTIONS":       6,
+		"RECORD_KIND_FEATURES":        7,
+		"RECORD_KIND_SEEN_POSTS":      8,
+		"RECORD_KIND_VERSIONS":        9,
+		"RECORD_KIND_DEFERRED_WRITES": 10,
 	}
 )
 
@@ -150,7 +166,7 @@ type GetStatusResponse struct {
 	// While fan-out is behind, the lower celebrity threshold that holds; otherwise 0.
 	ReliefThreshold int32 `protobuf:"varint,7,opt,name=relief_threshold,json=reliefThreshold,proto3" json:"relief_threshold,omitempty"`
 	// Writes with a `source_version` that wait for a post which has not come. At most 100,000 are
-	// counted.
+	// counted. ListDeferredWrites lists them.
 	HeldWrites    int64 `protobuf:"varint,8,opt,name=held_writes,json=heldWrites,proto3" json:"held_writes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -370,7 +386,7 @@ type ImportedFollow struct {
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
 	// Required. The account followed.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
-	// When the follow began. When absent, now.
+	// When the follow began. When absent, now. A follow that exists takes it only with `overwrite`.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// As in UpdateFollow. When given, it replaces that of a follow that exists.
 	Affinity *float64 `protobuf:"fixed64,4,opt,name=affinity,proto3,oneof" json:"affinity,omitempty"`
@@ -378,7 +394,9 @@ type ImportedFollow struct {
 	CloseFriend *bool `protobuf:"varint,5,opt,name=close_friend,json=closeFriend,proto3,oneof" json:"close_friend,omitempty"`
 	// What the user's reactions, replies and reposts have earned, as it stands now. It decays.
 	EarnedAffinity float64 `protobuf:"fixed64,6,opt,name=earned_affinity,json=earnedAffinity,proto3" json:"earned_affinity,omitempty"`
-	// It is only a request, which waits for the account's answer.
+	// It is only a request, which waits for the account's answer. It turns a follow that an earlier
+	// import stored into a request, and a record without it approves a request. Within one
+	// import, a request wins over a follow of the same two users.
 	Requested     bool `protobuf:"varint,7,opt,name=requested,proto3" json:"requested,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -472,7 +490,8 @@ type ImportFollowsResponse struct {
 	Duplicates int64 `protobuf:"varint,2,opt,name=duplicates,proto3" json:"duplicates,omitempty"`
 	// Rows whose two IDs are the same.
 	SelfFollows int64 `protobuf:"varint,3,opt,name=self_follows,json=selfFollows,proto3" json:"self_follows,omitempty"`
-	// Follows that name a deleted user, or two users between whom a block stands.
+	// Follows that name a deleted user, or two users between whom a block stands, or that
+	// ImportRecords would refuse as NEWER_WRITE or CONFLICT.
 	Refused       int64 `protobuf:"varint,4,opt,name=refused,proto3" json:"refused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -541,10 +560,15 @@ type ImportedUser struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// When given, it replaces that of an account that exists.
+	// When given, it replaces that of an account that exists, though false does not undo a live
+	// write. Within one import, true wins over false.
 	Private *bool `protobuf:"varint,2,opt,name=private,proto3,oneof" json:"private,omitempty"`
-	// Deletes the account for good, as DeleteUser does.
-	Deleted       bool `protobuf:"varint,3,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	// Deletes the account for good, as DeleteUser does. Not even `overwrite` brings it back.
+	Deleted bool `protobuf:"varint,3,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	// The user's row could not be read, and may have said private or deleted. It counts as `private`.
+	// If the account was public or new, a later import's record that gives no `private` makes it public
+	// again, if that comes within 7 days and no live write has set its privacy.
+	InDoubt       bool `protobuf:"varint,4,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -596,6 +620,13 @@ func (x *ImportedUser) GetPrivate() bool {
 func (x *ImportedUser) GetDeleted() bool {
 	if x != nil {
 		return x.Deleted
+	}
+	return false
+}
+
+func (x *ImportedUser) GetInDoubt() bool {
+	if x != nil {
+		return x.InDoubt
 	}
 	return false
 }
@@ -664,8 +695,10 @@ func (x *ImportedHide) GetCreateTime() *timestamppb.Timestamp {
 	return nil
 }
 
-// One post to import. Its content has CreatePost's limits, and no uploads. A post that exists is left
-// as it is.
+// One post to import. Its content has CreatePost's limits, and no uploads. For a post that exists,
+// the same record is a duplicate, and one with `deleted` deletes it. One that differs is refused: as
+// NEWER_WRITE if the post has been edited or deleted since, and otherwise as CONFLICT. `overwrite`
+// replaces its content, and brings it back if it was deleted. Its author, time and links never change.
 type ImportedPost struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required.
@@ -676,7 +709,7 @@ type ImportedPost struct {
 	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
 	// Required, and not in the future.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
-	// It must be stored already, or be in the same batch.
+	// It must be stored already, or be in the same batch, unless `allow_missing_parents` is set.
 	ReplyToPostId string `protobuf:"bytes,5,opt,name=reply_to_post_id,json=replyToPostId,proto3" json:"reply_to_post_id,omitempty"`
 	// Likewise.
 	RepostOfPostId string `protobuf:"bytes,6,opt,name=repost_of_post_id,json=repostOfPostId,proto3" json:"repost_of_post_id,omitempty"`
@@ -687,11 +720,20 @@ type ImportedPost struct {
 	// When it was last edited, if it was.
 	EditTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=edit_time,json=editTime,proto3" json:"edit_time,omitempty"`
 	// It is stored without its content, so that its ID stays taken and its replies stand. So is a
-	// deleted user's post. No later write brings it back.
+	// deleted user's post.
 	Deleted bool `protobuf:"varint,10,opt,name=deleted,proto3" json:"deleted,omitempty"`
 	// Orders the posts of one millisecond: from 0 to 1,048,575. When absent, it comes from the rest of
-	// `create_time`, and then from `post_id`.
-	Sequence      *int32 `protobuf:"varint,11,opt,name=sequence,proto3,oneof" json:"sequence,omitempty"`
+	// `create_time`, and then from `post_id`, and a post sorts after those that it replies to or reposts.
+	Sequence *int32 `protobuf:"varint,11,opt,name=sequence,proto3,oneof" json:"sequence,omitempty"`
+	// With `deleted`; an export sets it. The post was deleted with a `source_version`, so a CreatePost
+	// with a higher one brings it back.
+	Restorable bool `protobuf:"varint,12,opt,name=restorable,proto3" json:"restorable,omitempty"`
+	// With `deleted` and `repost_of_post_id`; an export sets it. It was a repost, and not a quote.
+	WasRepost bool `protobuf:"varint,13,opt,name=was_repost,json=wasRepost,proto3" json:"was_repost,omitempty"`
+	// The post exists, but cannot be loaded: it is not public, or its row could not be read. Only
+	// `post_id` is required. Until the post is stored, imported replies to it and quotes of it are shown
+	// only to their own authors. With `deleted` and `author_id`, it also deletes the post if it is stored.
+	InDoubt       bool `protobuf:"varint,14,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -803,7 +845,29 @@ func (x *ImportedPost) GetSequence() int32 {
 	return 0
 }
 
-// One reaction to import. One that the user has to that post already is left as it is.
+func (x *ImportedPost) GetRestorable() bool {
+	if x != nil {
+		return x.Restorable
+	}
+	return false
+}
+
+func (x *ImportedPost) GetWasRepost() bool {
+	if x != nil {
+		return x.WasRepost
+	}
+	return false
+}
+
+func (x *ImportedPost) GetInDoubt() bool {
+	if x != nil {
+		return x.InDoubt
+	}
+	return false
+}
+
+// One reaction to import. If the user has another kind of reaction to that post, it is refused as
+// CONFLICT, unless `overwrite` is set.
 type ImportedReaction struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. Who reacted.
@@ -876,7 +940,399 @@ func (x *ImportedReaction) GetCreateTime() *timestamppb.Timestamp {
 	return nil
 }
 
+// The features that SetFeatures gave a user or a post. If it has other features already, the record
+// is refused as CONFLICT, unless `overwrite` is set.
+type ImportedFeatures struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Give this or `post_id`.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// The post must be stored already.
+	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// As in SetFeatures.
+	Features      map[string]float32 `protobuf:"bytes,3,rep,name=features,proto3" json:"features,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed32,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportedFeatures) Reset() {
+	*x = ImportedFeatures{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportedFeatures) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportedFeatures) ProtoMessage() {}
+
+func (x *ImportedFeatures) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportedFeatures.ProtoReflect.Descriptor instead.
+func (*ImportedFeatures) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ImportedFeatures) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *ImportedFeatures) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *ImportedFeatures) GetFeatures() map[string]float32 {
+	if x != nil {
+		return x.Features
+	}
+	return nil
+}
+
+// An impression: a post that a reader has seen. One that is stored already is left as it is.
+type ImportedSeenPost struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. The reader.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Required. The post, which must be stored already.
+	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// The repost through which it was last seen, if any.
+	RepostPostId string `protobuf:"bytes,3,opt,name=repost_post_id,json=repostPostId,proto3" json:"repost_post_id,omitempty"`
+	// Required. When it was last recorded.
+	SeenTime *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=seen_time,json=seenTime,proto3" json:"seen_time,omitempty"`
+	// The longest that was recorded.
+	Dwell *durationpb.Duration `protobuf:"bytes,5,opt,name=dwell,proto3" json:"dwell,omitempty"`
+	// As they were when it was first recorded.
+	Features      *RankingFeatures `protobuf:"bytes,6,opt,name=features,proto3" json:"features,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportedSeenPost) Reset() {
+	*x = ImportedSeenPost{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportedSeenPost) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportedSeenPost) ProtoMessage() {}
+
+func (x *ImportedSeenPost) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportedSeenPost.ProtoReflect.Descriptor instead.
+func (*ImportedSeenPost) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ImportedSeenPost) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *ImportedSeenPost) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *ImportedSeenPost) GetRepostPostId() string {
+	if x != nil {
+		return x.RepostPostId
+	}
+	return ""
+}
+
+func (x *ImportedSeenPost) GetSeenTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.SeenTime
+	}
+	return nil
+}
+
+func (x *ImportedSeenPost) GetDwell() *durationpb.Duration {
+	if x != nil {
+		return x.Dwell
+	}
+	return nil
+}
+
+func (x *ImportedSeenPost) GetFeatures() *RankingFeatures {
+	if x != nil {
+		return x.Features
+	}
+	return nil
+}
+
+// What Fanfold remembers of the writes to one thing, so that an older write or an older file cannot
+// undo them. Only an export makes these: import them unchanged.
+type ImportedVersion struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. Whose thing it is.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Required. Such as `follow`, `block`, `privacy`, `reaction`, `deleted` or `text`.
+	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	// The other account of a follow, a block or a mute.
+	TargetId string `protobuf:"bytes,3,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
+	// The post, for a thing that has one.
+	PostId string `protobuf:"bytes,4,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// The writes with a `source_version` that still matter.
+	Steps []*VersionStep `protobuf:"bytes,5,rep,name=steps,proto3" json:"steps,omitempty"`
+	// With `steps`: a digest of what the thing had come to. If it stands otherwise on this server, the
+	// record is refused as CONFLICT, so that a replay of those writes still takes effect.
+	State string `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
+	// In place of `steps`: when a live write with no version last changed the thing.
+	WriteTime     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=write_time,json=writeTime,proto3" json:"write_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportedVersion) Reset() {
+	*x = ImportedVersion{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportedVersion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportedVersion) ProtoMessage() {}
+
+func (x *ImportedVersion) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportedVersion.ProtoReflect.Descriptor instead.
+func (*ImportedVersion) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ImportedVersion) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *ImportedVersion) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *ImportedVersion) GetTargetId() string {
+	if x != nil {
+		return x.TargetId
+	}
+	return ""
+}
+
+func (x *ImportedVersion) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *ImportedVersion) GetSteps() []*VersionStep {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *ImportedVersion) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *ImportedVersion) GetWriteTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.WriteTime
+	}
+	return nil
+}
+
+// One write with a `source_version`.
+type VersionStep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its `source_version`, or -1 for how the thing stood before the first.
+	Version int64 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	// For a follow: what the write did, such as `ask`, `grant` or `end`.
+	Action string `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
+	// What it set, for a follow or an account's privacy.
+	Value         *float32 `protobuf:"fixed32,3,opt,name=value,proto3,oneof" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VersionStep) Reset() {
+	*x = VersionStep{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VersionStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VersionStep) ProtoMessage() {}
+
+func (x *VersionStep) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VersionStep.ProtoReflect.Descriptor instead.
+func (*VersionStep) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *VersionStep) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *VersionStep) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *VersionStep) GetValue() float32 {
+	if x != nil && x.Value != nil {
+		return *x.Value
+	}
+	return 0
+}
+
+// A write with a `source_version` that waits for a post. It is dropped once it has waited for the
+// server's `deferred_write_days`.
+type DeferredWrite struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The write, as BatchWrite takes it. An import makes it as BatchWrite does, in a transaction of
+	// its own, so it takes effect or starts to wait again.
+	Write *Write `protobuf:"bytes,1,opt,name=write,proto3" json:"write,omitempty"`
+	// The post that has not come, or that is deleted and may come back. Empty for an edit that would
+	// leave its post blank or too large, and waits for other edits. An import does not read it.
+	AwaitedPostId string `protobuf:"bytes,2,opt,name=awaited_post_id,json=awaitedPostId,proto3" json:"awaited_post_id,omitempty"`
+	// When it began to wait. An import does not read it.
+	DeferTime     *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=defer_time,json=deferTime,proto3" json:"defer_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeferredWrite) Reset() {
+	*x = DeferredWrite{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeferredWrite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeferredWrite) ProtoMessage() {}
+
+func (x *DeferredWrite) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeferredWrite.ProtoReflect.Descriptor instead.
+func (*DeferredWrite) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *DeferredWrite) GetWrite() *Write {
+	if x != nil {
+		return x.Write
+	}
+	return nil
+}
+
+func (x *DeferredWrite) GetAwaitedPostId() string {
+	if x != nil {
+		return x.AwaitedPostId
+	}
+	return ""
+}
+
+func (x *DeferredWrite) GetDeferTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DeferTime
+	}
+	return nil
+}
+
 // Records of one kind: only one of the fields is filled. Import the kinds in this order.
+//
+// `fanfold export` writes each record as a line of JSON, with a key `record` that is its field's name
+// here without the last `s`, such as `feature`. The rest of the line is the record in protobuf's JSON.
 type Records struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// At most 5,000.
@@ -890,14 +1346,22 @@ type Records struct {
 	// Posts, replies, reposts and quotes.
 	Posts []*ImportedPost `protobuf:"bytes,5,rep,name=posts,proto3" json:"posts,omitempty"`
 	// Reactions.
-	Reactions     []*ImportedReaction `protobuf:"bytes,6,rep,name=reactions,proto3" json:"reactions,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Reactions []*ImportedReaction `protobuf:"bytes,6,rep,name=reactions,proto3" json:"reactions,omitempty"`
+	// Users' and posts' features.
+	Features []*ImportedFeatures `protobuf:"bytes,7,rep,name=features,proto3" json:"features,omitempty"`
+	// Impressions.
+	SeenPosts []*ImportedSeenPost `protobuf:"bytes,8,rep,name=seen_posts,json=seenPosts,proto3" json:"seen_posts,omitempty"`
+	// Versions, and the times of live writes.
+	Versions []*ImportedVersion `protobuf:"bytes,9,rep,name=versions,proto3" json:"versions,omitempty"`
+	// At most 500.
+	DeferredWrites []*DeferredWrite `protobuf:"bytes,10,rep,name=deferred_writes,json=deferredWrites,proto3" json:"deferred_writes,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Records) Reset() {
 	*x = Records{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -909,7 +1373,7 @@ func (x *Records) String() string {
 func (*Records) ProtoMessage() {}
 
 func (x *Records) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -922,7 +1386,7 @@ func (x *Records) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Records.ProtoReflect.Descriptor instead.
 func (*Records) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Records) GetUsers() []*ImportedUser {
@@ -967,6 +1431,34 @@ func (x *Records) GetReactions() []*ImportedReaction {
 	return nil
 }
 
+func (x *Records) GetFeatures() []*ImportedFeatures {
+	if x != nil {
+		return x.Features
+	}
+	return nil
+}
+
+func (x *Records) GetSeenPosts() []*ImportedSeenPost {
+	if x != nil {
+		return x.SeenPosts
+	}
+	return nil
+}
+
+func (x *Records) GetVersions() []*ImportedVersion {
+	if x != nil {
+		return x.Versions
+	}
+	return nil
+}
+
+func (x *Records) GetDeferredWrites() []*DeferredWrite {
+	if x != nil {
+		return x.DeferredWrites
+	}
+	return nil
+}
+
 // The request of ImportRecords.
 type ImportRecordsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -975,17 +1467,28 @@ type ImportRecordsRequest struct {
 	// Checks each record by itself, and neither reads nor changes what is stored.
 	DryRun bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// Names an import, so that it can resume. A batch that is sent again under the same ID, within 7
-	// days, is answered at once.
+	// days, is answered at once. The ID also tells a second record in one file, where the one that
+	// shows less wins however the batches fall, from a corrected file, which replaces: so give each file
+	// its own ID. A batch with no ID is an import by itself.
 	ImportId string `protobuf:"bytes,3,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
 	// The import ends with this batch, which may be empty, and its batches are forgotten.
-	Last          bool `protobuf:"varint,4,opt,name=last,proto3" json:"last,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Last bool `protobuf:"varint,4,opt,name=last,proto3" json:"last,omitempty"`
+	// The records win over what is stored, live writes included, so none is refused as NEWER_WRITE. It
+	// can make a private account public, and bring back a removed follower or a deleted post. It removes
+	// nothing that the records leave out, and a deleted user or a block still refuses a record.
+	Overwrite bool `protobuf:"varint,5,opt,name=overwrite,proto3" json:"overwrite,omitempty"`
+	// For posts: one that replies to, quotes or reposts a post that is neither stored nor in the batch
+	// loads as if that post had been deleted, and is not refused as POST_NOT_FOUND. If the missing post
+	// is imported later, or created with a `source_version`, they are joined up, and from then on its
+	// privacy covers the replies. So set this only once the rest of a file's posts have been sent.
+	AllowMissingParents bool `protobuf:"varint,6,opt,name=allow_missing_parents,json=allowMissingParents,proto3" json:"allow_missing_parents,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *ImportRecordsRequest) Reset() {
 	*x = ImportRecordsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1500,7 @@ func (x *ImportRecordsRequest) String() string {
 func (*ImportRecordsRequest) ProtoMessage() {}
 
 func (x *ImportRecordsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1513,7 @@ func (x *ImportRecordsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordsRequest.ProtoReflect.Descriptor instead.
 func (*ImportRecordsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ImportRecordsRequest) GetRecords() *Records {
@@ -1041,6 +1544,20 @@ func (x *ImportRecordsRequest) GetLast() bool {
 	return false
 }
 
+func (x *ImportRecordsRequest) GetOverwrite() bool {
+	if x != nil {
+		return x.Overwrite
+	}
+	return false
+}
+
+func (x *ImportRecordsRequest) GetAllowMissingParents() bool {
+	if x != nil {
+		return x.AllowMissingParents
+	}
+	return false
+}
+
 // The reply to ImportRecords. Its counts and refusals add up to the size of the batch.
 type ImportRecordsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1049,14 +1566,16 @@ type ImportRecordsResponse struct {
 	// Records that were stored already, came earlier in the batch, or lost to a `source_version`.
 	Duplicates int64 `protobuf:"varint,2,opt,name=duplicates,proto3" json:"duplicates,omitempty"`
 	// In the batch's order.
-	Refused       []*RefusedRecord `protobuf:"bytes,3,rep,name=refused,proto3" json:"refused,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Refused []*RefusedRecord `protobuf:"bytes,3,rep,name=refused,proto3" json:"refused,omitempty"`
+	// Of `loaded`: the posts that name a missing post. See `allow_missing_parents`.
+	MissingParents int64 `protobuf:"varint,4,opt,name=missing_parents,json=missingParents,proto3" json:"missing_parents,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ImportRecordsResponse) Reset() {
 	*x = ImportRecordsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1068,7 +1587,7 @@ func (x *ImportRecordsResponse) String() string {
 func (*ImportRecordsResponse) ProtoMessage() {}
 
 func (x *ImportRecordsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1081,7 +1600,7 @@ func (x *ImportRecordsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordsResponse.ProtoReflect.Descriptor instead.
 func (*ImportRecordsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ImportRecordsResponse) GetLoaded() int64 {
@@ -1105,13 +1624,23 @@ func (x *ImportRecordsResponse) GetRefused() []*RefusedRecord {
 	return nil
 }
 
+func (x *ImportRecordsResponse) GetMissingParents() int64 {
+	if x != nil {
+		return x.MissingParents
+	}
+	return 0
+}
+
 // A record that was not stored.
 type RefusedRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its place in the batch, from 0.
 	Index int32 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
-	// INVALID_FIELD, SAME_USER, USER_DELETED, BLOCKED, POST_NOT_FOUND, POST_ID_TAKEN, ALREADY_REPOSTED
-	// or TIME_FULL.
+	// INVALID_FIELD, SAME_USER, USER_DELETED, BLOCKED, POST_NOT_FOUND, POST_ID_TAKEN, ALREADY_REPOSTED,
+	// TIME_FULL, for a deferred write any reason of BatchWrite's, or one of these:
+	//
+	// NEWER_WRITE: the record is sound, but out of date. What a later write left was kept.
+	// CONFLICT: it disagrees with what is stored, or with an earlier record of the same import.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// For people to read.
 	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
@@ -1121,7 +1650,7 @@ type RefusedRecord struct {
 
 func (x *RefusedRecord) Reset() {
 	*x = RefusedRecord{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1662,7 @@ func (x *RefusedRecord) String() string {
 func (*RefusedRecord) ProtoMessage() {}
 
 func (x *RefusedRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1675,7 @@ func (x *RefusedRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefusedRecord.ProtoReflect.Descriptor instead.
 func (*RefusedRecord) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RefusedRecord) GetIndex() int32 {
@@ -1170,6 +1699,217 @@ func (x *RefusedRecord) GetMessage() string {
 	return ""
 }
 
+// The request of ExportSnapshot.
+type ExportSnapshotRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When empty, every kind.
+	Kinds []RecordKind `protobuf:"varint,1,rep,packed,name=kinds,proto3,enum=fanfold.v1.RecordKind" json:"kinds,omitempty"`
+	// Only this user's account, or what they made. An unknown user is NOT_FOUND.
+	UserId        string `protobuf:"bytes,2,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportSnapshotRequest) Reset() {
+	*x = ExportSnapshotRequest{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportSnapshotRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportSnapshotRequest) ProtoMessage() {}
+
+func (x *ExportSnapshotRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportSnapshotRequest.ProtoReflect.Descriptor instead.
+func (*ExportSnapshotRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ExportSnapshotRequest) GetKinds() []RecordKind {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
+}
+
+func (x *ExportSnapshotRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+// One batch of ExportSnapshot.
+type ExportSnapshotResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Under 4 MiB.
+	Records       *Records `protobuf:"bytes,1,opt,name=records,proto3" json:"records,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportSnapshotResponse) Reset() {
+	*x = ExportSnapshotResponse{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportSnapshotResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportSnapshotResponse) ProtoMessage() {}
+
+func (x *ExportSnapshotResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportSnapshotResponse.ProtoReflect.Descriptor instead.
+func (*ExportSnapshotResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ExportSnapshotResponse) GetRecords() *Records {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
+// The request of ListDeferredWrites.
+type ListDeferredWritesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 0 means 20, and more than 100 means 100. Not negative.
+	PageSize int32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous page's `next_page_token`.
+	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListDeferredWritesRequest) Reset() {
+	*x = ListDeferredWritesRequest{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListDeferredWritesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListDeferredWritesRequest) ProtoMessage() {}
+
+func (x *ListDeferredWritesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListDeferredWritesRequest.ProtoReflect.Descriptor instead.
+func (*ListDeferredWritesRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ListDeferredWritesRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListDeferredWritesRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The reply to ListDeferredWrites.
+type ListDeferredWritesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A short or empty page is not the end.
+	Writes []*DeferredWrite `protobuf:"bytes,1,rep,name=writes,proto3" json:"writes,omitempty"`
+	// Empty at the end.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListDeferredWritesResponse) Reset() {
+	*x = ListDeferredWritesResponse{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListDeferredWritesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListDeferredWritesResponse) ProtoMessage() {}
+
+func (x *ListDeferredWritesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListDeferredWritesResponse.ProtoReflect.Descriptor instead.
+func (*ListDeferredWritesResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ListDeferredWritesResponse) GetWrites() []*DeferredWrite {
+	if x != nil {
+		return x.Writes
+	}
+	return nil
+}
+
+func (x *ListDeferredWritesResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 // The request of ExportRecords.
 type ExportRecordsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1177,7 +1917,7 @@ type ExportRecordsRequest struct {
 	Kind RecordKind `protobuf:"varint,1,opt,name=kind,proto3,enum=fanfold.v1.RecordKind" json:"kind,omitempty"`
 	// Only this user's account, or what they made. An unknown user is NOT_FOUND.
 	UserId string `protobuf:"bytes,2,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// 0 means 5,000, and so does more. Not negative.
+	// 0 means 5,000, and so does more. Pages of large records are shorter. Not negative.
 	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The previous page's `next_page_token`.
 	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
@@ -1187,7 +1927,7 @@ type ExportRecordsRequest struct {
 
 func (x *ExportRecordsRequest) Reset() {
 	*x = ExportRecordsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1199,7 +1939,7 @@ func (x *ExportRecordsRequest) String() string {
 func (*ExportRecordsRequest) ProtoMessage() {}
 
 func (x *ExportRecordsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1212,7 +1952,7 @@ func (x *ExportRecordsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordsRequest.ProtoReflect.Descriptor instead.
 func (*ExportRecordsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ExportRecordsRequest) GetKind() RecordKind {
@@ -1256,7 +1996,7 @@ type ExportRecordsResponse struct {
 
 func (x *ExportRecordsResponse) Reset() {
 	*x = ExportRecordsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1268,7 +2008,7 @@ func (x *ExportRecordsResponse) String() string {
 func (*ExportRecordsResponse) ProtoMessage() {}
 
 func (x *ExportRecordsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1281,7 +2021,7 @@ func (x *ExportRecordsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordsResponse.ProtoReflect.Descriptor instead.
 func (*ExportRecordsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ExportRecordsResponse) GetRecords() *Records {
@@ -1307,7 +2047,7 @@ type WaitForFanoutRequest struct {
 
 func (x *WaitForFanoutRequest) Reset() {
 	*x = WaitForFanoutRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1319,7 +2059,7 @@ func (x *WaitForFanoutRequest) String() string {
 func (*WaitForFanoutRequest) ProtoMessage() {}
 
 func (x *WaitForFanoutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1332,7 +2072,7 @@ func (x *WaitForFanoutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForFanoutRequest.ProtoReflect.Descriptor instead.
 func (*WaitForFanoutRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 // The reply to WaitForFanout.
@@ -1346,7 +2086,7 @@ type WaitForFanoutResponse struct {
 
 func (x *WaitForFanoutResponse) Reset() {
 	*x = WaitForFanoutResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1358,7 +2098,7 @@ func (x *WaitForFanoutResponse) String() string {
 func (*WaitForFanoutResponse) ProtoMessage() {}
 
 func (x *WaitForFanoutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1371,7 +2111,7 @@ func (x *WaitForFanoutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForFanoutResponse.ProtoReflect.Descriptor instead.
 func (*WaitForFanoutResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *WaitForFanoutResponse) GetSetAsideJobs() int64 {
@@ -1392,7 +2132,7 @@ type TakeDownPostRequest struct {
 
 func (x *TakeDownPostRequest) Reset() {
 	*x = TakeDownPostRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1404,7 +2144,7 @@ func (x *TakeDownPostRequest) String() string {
 func (*TakeDownPostRequest) ProtoMessage() {}
 
 func (x *TakeDownPostRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1417,7 +2157,7 @@ func (x *TakeDownPostRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDownPostRequest.ProtoReflect.Descriptor instead.
 func (*TakeDownPostRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *TakeDownPostRequest) GetPostId() string {
@@ -1436,7 +2176,7 @@ type TakeDownPostResponse struct {
 
 func (x *TakeDownPostResponse) Reset() {
 	*x = TakeDownPostResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1448,7 +2188,7 @@ func (x *TakeDownPostResponse) String() string {
 func (*TakeDownPostResponse) ProtoMessage() {}
 
 func (x *TakeDownPostResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1461,7 +2201,7 @@ func (x *TakeDownPostResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDownPostResponse.ProtoReflect.Descriptor instead.
 func (*TakeDownPostResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{28}
 }
 
 // The request of UpdateFlags. An empty one only reads the flags.
@@ -1480,7 +2220,7 @@ type UpdateFlagsRequest struct {
 
 func (x *UpdateFlagsRequest) Reset() {
 	*x = UpdateFlagsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1492,7 +2232,7 @@ func (x *UpdateFlagsRequest) String() string {
 func (*UpdateFlagsRequest) ProtoMessage() {}
 
 func (x *UpdateFlagsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1505,7 +2245,7 @@ func (x *UpdateFlagsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateFlagsRequest.ProtoReflect.Descriptor instead.
 func (*UpdateFlagsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *UpdateFlagsRequest) GetCelebrityThreshold() int32 {
@@ -1542,7 +2282,7 @@ type UpdateFlagsResponse struct {
 
 func (x *UpdateFlagsResponse) Reset() {
 	*x = UpdateFlagsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1554,7 +2294,7 @@ func (x *UpdateFlagsResponse) String() string {
 func (*UpdateFlagsResponse) ProtoMessage() {}
 
 func (x *UpdateFlagsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1567,7 +2307,7 @@ func (x *UpdateFlagsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateFlagsResponse.ProtoReflect.Descriptor instead.
 func (*UpdateFlagsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *UpdateFlagsResponse) GetCelebrityThreshold() int32 {
@@ -1597,7 +2337,7 @@ type ListSetAsideJobsRequest struct {
 
 func (x *ListSetAsideJobsRequest) Reset() {
 	*x = ListSetAsideJobsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1609,7 +2349,7 @@ func (x *ListSetAsideJobsRequest) String() string {
 func (*ListSetAsideJobsRequest) ProtoMessage() {}
 
 func (x *ListSetAsideJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1622,7 +2362,7 @@ func (x *ListSetAsideJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetAsideJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListSetAsideJobsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ListSetAsideJobsRequest) GetPageSize() int32 {
@@ -1652,7 +2392,7 @@ type ListSetAsideJobsResponse struct {
 
 func (x *ListSetAsideJobsResponse) Reset() {
 	*x = ListSetAsideJobsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1664,7 +2404,7 @@ func (x *ListSetAsideJobsResponse) String() string {
 func (*ListSetAsideJobsResponse) ProtoMessage() {}
 
 func (x *ListSetAsideJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1677,7 +2417,7 @@ func (x *ListSetAsideJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetAsideJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListSetAsideJobsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{23}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListSetAsideJobsResponse) GetJobs() []*SetAsideJob {
@@ -1713,7 +2453,7 @@ type SetAsideJob struct {
 
 func (x *SetAsideJob) Reset() {
 	*x = SetAsideJob{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1725,7 +2465,7 @@ func (x *SetAsideJob) String() string {
 func (*SetAsideJob) ProtoMessage() {}
 
 func (x *SetAsideJob) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1738,7 +2478,7 @@ func (x *SetAsideJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetAsideJob.ProtoReflect.Descriptor instead.
 func (*SetAsideJob) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{24}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SetAsideJob) GetJobId() string {
@@ -1787,7 +2527,7 @@ type RetryJobsRequest struct {
 
 func (x *RetryJobsRequest) Reset() {
 	*x = RetryJobsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1799,7 +2539,7 @@ func (x *RetryJobsRequest) String() string {
 func (*RetryJobsRequest) ProtoMessage() {}
 
 func (x *RetryJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1812,7 +2552,7 @@ func (x *RetryJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryJobsRequest.ProtoReflect.Descriptor instead.
 func (*RetryJobsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{25}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *RetryJobsRequest) GetJobIds() []string {
@@ -1833,7 +2573,7 @@ type RetryJobsResponse struct {
 
 func (x *RetryJobsResponse) Reset() {
 	*x = RetryJobsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1845,7 +2585,7 @@ func (x *RetryJobsResponse) String() string {
 func (*RetryJobsResponse) ProtoMessage() {}
 
 func (x *RetryJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1858,7 +2598,7 @@ func (x *RetryJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryJobsResponse.ProtoReflect.Descriptor instead.
 func (*RetryJobsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{26}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *RetryJobsResponse) GetRetried() int64 {
@@ -1883,7 +2623,7 @@ type VerifyFeedsRequest struct {
 
 func (x *VerifyFeedsRequest) Reset() {
 	*x = VerifyFeedsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1895,7 +2635,7 @@ func (x *VerifyFeedsRequest) String() string {
 func (*VerifyFeedsRequest) ProtoMessage() {}
 
 func (x *VerifyFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1908,7 +2648,7 @@ func (x *VerifyFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyFeedsRequest.ProtoReflect.Descriptor instead.
 func (*VerifyFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{27}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *VerifyFeedsRequest) GetUserIds() []string {
@@ -1947,7 +2687,7 @@ type VerifyFeedsResponse struct {
 
 func (x *VerifyFeedsResponse) Reset() {
 	*x = VerifyFeedsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1959,7 +2699,7 @@ func (x *VerifyFeedsResponse) String() string {
 func (*VerifyFeedsResponse) ProtoMessage() {}
 
 func (x *VerifyFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1972,7 +2712,7 @@ func (x *VerifyFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyFeedsResponse.ProtoReflect.Descriptor instead.
 func (*VerifyFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{28}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *VerifyFeedsResponse) GetCheckedReaders() int32 {
@@ -2013,7 +2753,7 @@ type FeedDifference struct {
 
 func (x *FeedDifference) Reset() {
 	*x = FeedDifference{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2025,7 +2765,7 @@ func (x *FeedDifference) String() string {
 func (*FeedDifference) ProtoMessage() {}
 
 func (x *FeedDifference) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2038,7 +2778,7 @@ func (x *FeedDifference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedDifference.ProtoReflect.Descriptor instead.
 func (*FeedDifference) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{29}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *FeedDifference) GetUserId() string {
@@ -2084,7 +2824,7 @@ type WarmFeedsRequest struct {
 
 func (x *WarmFeedsRequest) Reset() {
 	*x = WarmFeedsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2096,7 +2836,7 @@ func (x *WarmFeedsRequest) String() string {
 func (*WarmFeedsRequest) ProtoMessage() {}
 
 func (x *WarmFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2109,7 +2849,7 @@ func (x *WarmFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WarmFeedsRequest.ProtoReflect.Descriptor instead.
 func (*WarmFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{30}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *WarmFeedsRequest) GetUserIds() []string {
@@ -2152,7 +2892,7 @@ type WarmFeedsResponse struct {
 
 func (x *WarmFeedsResponse) Reset() {
 	*x = WarmFeedsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2164,7 +2904,7 @@ func (x *WarmFeedsResponse) String() string {
 func (*WarmFeedsResponse) ProtoMessage() {}
 
 func (x *WarmFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2177,7 +2917,7 @@ func (x *WarmFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WarmFeedsResponse.ProtoReflect.Descriptor instead.
 func (*WarmFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{31}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *WarmFeedsResponse) GetBuilt() int64 {
@@ -2228,7 +2968,7 @@ type ExportImpressionsRequest struct {
 
 func (x *ExportImpressionsRequest) Reset() {
 	*x = ExportImpressionsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2240,7 +2980,7 @@ func (x *ExportImpressionsRequest) String() string {
 func (*ExportImpressionsRequest) ProtoMessage() {}
 
 func (x *ExportImpressionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2253,7 +2993,7 @@ func (x *ExportImpressionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportImpressionsRequest.ProtoReflect.Descriptor instead.
 func (*ExportImpressionsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{32}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ExportImpressionsRequest) GetPageSize() int32 {
@@ -2283,7 +3023,7 @@ type ExportImpressionsResponse struct {
 
 func (x *ExportImpressionsResponse) Reset() {
 	*x = ExportImpressionsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2295,7 +3035,7 @@ func (x *ExportImpressionsResponse) String() string {
 func (*ExportImpressionsResponse) ProtoMessage() {}
 
 func (x *ExportImpressionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2308,7 +3048,7 @@ func (x *ExportImpressionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportImpressionsResponse.ProtoReflect.Descriptor instead.
 func (*ExportImpressionsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{33}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ExportImpressionsResponse) GetImpressions() []*LoggedImpression {
@@ -2349,7 +3089,7 @@ type LoggedImpression struct {
 
 func (x *LoggedImpression) Reset() {
 	*x = LoggedImpression{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2361,7 +3101,7 @@ func (x *LoggedImpression) String() string {
 func (*LoggedImpression) ProtoMessage() {}
 
 func (x *LoggedImpression) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2374,7 +3114,7 @@ func (x *LoggedImpression) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoggedImpression.ProtoReflect.Descriptor instead.
 func (*LoggedImpression) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{34}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *LoggedImpression) GetUserId() string {
@@ -2468,18 +3208,19 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"duplicates\x18\x02 \x01(\x03R\n" +
 	"duplicates\x12!\n" +
 	"\fself_follows\x18\x03 \x01(\x03R\vselfFollows\x12\x18\n" +
-	"\arefused\x18\x04 \x01(\x03R\arefused\"l\n" +
+	"\arefused\x18\x04 \x01(\x03R\arefused\"\x87\x01\n" +
 	"\fImportedUser\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1d\n" +
 	"\aprivate\x18\x02 \x01(\bH\x00R\aprivate\x88\x01\x01\x12\x18\n" +
-	"\adeleted\x18\x03 \x01(\bR\adeletedB\n" +
+	"\adeleted\x18\x03 \x01(\bR\adeleted\x12\x19\n" +
+	"\bin_doubt\x18\x04 \x01(\bR\ainDoubtB\n" +
 	"\n" +
 	"\b_private\"\x81\x01\n" +
 	"\fImportedHide\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12;\n" +
 	"\vcreate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"\xbe\x03\n" +
+	"createTime\"\x98\x04\n" +
 	"\fImportedPost\x12\x17\n" +
 	"\apost_id\x18\x01 \x01(\tR\x06postId\x12\x1b\n" +
 	"\tauthor_id\x18\x02 \x01(\tR\bauthorId\x12\x12\n" +
@@ -2493,36 +3234,96 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\tedit_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\beditTime\x12\x18\n" +
 	"\adeleted\x18\n" +
 	" \x01(\bR\adeleted\x12\x1f\n" +
-	"\bsequence\x18\v \x01(\x05H\x00R\bsequence\x88\x01\x01B\v\n" +
+	"\bsequence\x18\v \x01(\x05H\x00R\bsequence\x88\x01\x01\x12\x1e\n" +
+	"\n" +
+	"restorable\x18\f \x01(\bR\n" +
+	"restorable\x12\x1d\n" +
+	"\n" +
+	"was_repost\x18\r \x01(\bR\twasRepost\x12\x19\n" +
+	"\bin_doubt\x18\x0e \x01(\bR\ainDoubtB\v\n" +
 	"\t_sequence\"\x95\x01\n" +
 	"\x10ImportedReaction\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12;\n" +
 	"\vcreate_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"\xbd\x02\n" +
+	"createTime\"\xc9\x01\n" +
+	"\x10ImportedFeatures\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
+	"\apost_id\x18\x02 \x01(\tR\x06postId\x12F\n" +
+	"\bfeatures\x18\x03 \x03(\v2*.fanfold.v1.ImportedFeatures.FeaturesEntryR\bfeatures\x1a;\n" +
+	"\rFeaturesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x02R\x05value:\x028\x01\"\x8d\x02\n" +
+	"\x10ImportedSeenPost\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
+	"\apost_id\x18\x02 \x01(\tR\x06postId\x12$\n" +
+	"\x0erepost_post_id\x18\x03 \x01(\tR\frepostPostId\x127\n" +
+	"\tseen_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\bseenTime\x12/\n" +
+	"\x05dwell\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x05dwell\x127\n" +
+	"\bfeatures\x18\x06 \x01(\v2\x1b.fanfold.v1.RankingFeaturesR\bfeatures\"\xf4\x01\n" +
+	"\x0fImportedVersion\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x1b\n" +
+	"\ttarget_id\x18\x03 \x01(\tR\btargetId\x12\x17\n" +
+	"\apost_id\x18\x04 \x01(\tR\x06postId\x12-\n" +
+	"\x05steps\x18\x05 \x03(\v2\x17.fanfold.v1.VersionStepR\x05steps\x12\x14\n" +
+	"\x05state\x18\x06 \x01(\tR\x05state\x129\n" +
+	"\n" +
+	"write_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\twriteTime\"d\n" +
+	"\vVersionStep\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\x03R\aversion\x12\x16\n" +
+	"\x06action\x18\x02 \x01(\tR\x06action\x12\x19\n" +
+	"\x05value\x18\x03 \x01(\x02H\x00R\x05value\x88\x01\x01B\b\n" +
+	"\x06_value\"\x9b\x01\n" +
+	"\rDeferredWrite\x12'\n" +
+	"\x05write\x18\x01 \x01(\v2\x11.fanfold.v1.WriteR\x05write\x12&\n" +
+	"\x0fawaited_post_id\x18\x02 \x01(\tR\rawaitedPostId\x129\n" +
+	"\n" +
+	"defer_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tdeferTime\"\xb1\x04\n" +
 	"\aRecords\x12.\n" +
 	"\x05users\x18\x01 \x03(\v2\x18.fanfold.v1.ImportedUserR\x05users\x124\n" +
 	"\afollows\x18\x02 \x03(\v2\x1a.fanfold.v1.ImportedFollowR\afollows\x120\n" +
 	"\x06blocks\x18\x03 \x03(\v2\x18.fanfold.v1.ImportedHideR\x06blocks\x12.\n" +
 	"\x05mutes\x18\x04 \x03(\v2\x18.fanfold.v1.ImportedHideR\x05mutes\x12.\n" +
 	"\x05posts\x18\x05 \x03(\v2\x18.fanfold.v1.ImportedPostR\x05posts\x12:\n" +
-	"\treactions\x18\x06 \x03(\v2\x1c.fanfold.v1.ImportedReactionR\treactions\"\x8f\x01\n" +
+	"\treactions\x18\x06 \x03(\v2\x1c.fanfold.v1.ImportedReactionR\treactions\x128\n" +
+	"\bfeatures\x18\a \x03(\v2\x1c.fanfold.v1.ImportedFeaturesR\bfeatures\x12;\n" +
+	"\n" +
+	"seen_posts\x18\b \x03(\v2\x1c.fanfold.v1.ImportedSeenPostR\tseenPosts\x127\n" +
+	"\bversions\x18\t \x03(\v2\x1b.fanfold.v1.ImportedVersionR\bversions\x12B\n" +
+	"\x0fdeferred_writes\x18\n" +
+	" \x03(\v2\x19.fanfold.v1.DeferredWriteR\x0edeferredWrites\"\xe1\x01\n" +
 	"\x14ImportRecordsRequest\x12-\n" +
 	"\arecords\x18\x01 \x01(\v2\x13.fanfold.v1.RecordsR\arecords\x12\x17\n" +
 	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12\x1b\n" +
 	"\timport_id\x18\x03 \x01(\tR\bimportId\x12\x12\n" +
-	"\x04last\x18\x04 \x01(\bR\x04last\"\x84\x01\n" +
+	"\x04last\x18\x04 \x01(\bR\x04last\x12\x1c\n" +
+	"\toverwrite\x18\x05 \x01(\bR\toverwrite\x122\n" +
+	"\x15allow_missing_parents\x18\x06 \x01(\bR\x13allowMissingParents\"\xad\x01\n" +
 	"\x15ImportRecordsResponse\x12\x16\n" +
 	"\x06loaded\x18\x01 \x01(\x03R\x06loaded\x12\x1e\n" +
 	"\n" +
 	"duplicates\x18\x02 \x01(\x03R\n" +
 	"duplicates\x123\n" +
-	"\arefused\x18\x03 \x03(\v2\x19.fanfold.v1.RefusedRecordR\arefused\"W\n" +
+	"\arefused\x18\x03 \x03(\v2\x19.fanfold.v1.RefusedRecordR\arefused\x12'\n" +
+	"\x0fmissing_parents\x18\x04 \x01(\x03R\x0emissingParents\"W\n" +
 	"\rRefusedRecord\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x05R\x05index\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\x97\x01\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"^\n" +
+	"\x15ExportSnapshotRequest\x12,\n" +
+	"\x05kinds\x18\x01 \x03(\x0e2\x16.fanfold.v1.RecordKindR\x05kinds\x12\x17\n" +
+	"\auser_id\x18\x02 \x01(\tR\x06userId\"G\n" +
+	"\x16ExportSnapshotResponse\x12-\n" +
+	"\arecords\x18\x01 \x01(\v2\x13.fanfold.v1.RecordsR\arecords\"W\n" +
+	"\x19ListDeferredWritesRequest\x12\x1b\n" +
+	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\"w\n" +
+	"\x1aListDeferredWritesResponse\x121\n" +
+	"\x06writes\x18\x01 \x03(\v2\x19.fanfold.v1.DeferredWriteR\x06writes\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x97\x01\n" +
 	"\x14ExportRecordsRequest\x12*\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x16.fanfold.v1.RecordKindR\x04kind\x12\x17\n" +
 	"\auser_id\x18\x02 \x01(\tR\x06userId\x12\x1b\n" +
@@ -2610,7 +3411,7 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\areplied\x18\a \x01(\bR\areplied\x1a?\n" +
 	"\x11UserFeaturesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x02R\x05value:\x028\x01*\xba\x01\n" +
+	"\x05value\x18\x02 \x01(\x02R\x05value:\x028\x01*\xab\x02\n" +
 	"\n" +
 	"RecordKind\x12\x1b\n" +
 	"\x17RECORD_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
@@ -2619,12 +3420,19 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x12RECORD_KIND_BLOCKS\x10\x03\x12\x15\n" +
 	"\x11RECORD_KIND_MUTES\x10\x04\x12\x15\n" +
 	"\x11RECORD_KIND_POSTS\x10\x05\x12\x19\n" +
-	"\x15RECORD_KIND_REACTIONS\x10\x062\xb4\b\n" +
+	"\x15RECORD_KIND_REACTIONS\x10\x06\x12\x18\n" +
+	"\x14RECORD_KIND_FEATURES\x10\a\x12\x1a\n" +
+	"\x16RECORD_KIND_SEEN_POSTS\x10\b\x12\x18\n" +
+	"\x14RECORD_KIND_VERSIONS\x10\t\x12\x1f\n" +
+	"\x1bRECORD_KIND_DEFERRED_WRITES\x10\n" +
+	"2\xfe\t\n" +
 	"\fAdminService\x12M\n" +
 	"\tGetStatus\x12\x1c.fanfold.v1.GetStatusRequest\x1a\x1d.fanfold.v1.GetStatusResponse\"\x03\x90\x02\x01\x12Y\n" +
 	"\rImportFollows\x12 .fanfold.v1.ImportFollowsRequest\x1a!.fanfold.v1.ImportFollowsResponse\"\x03\x90\x02\x02\x12Y\n" +
-	"\rImportRecords\x12 .fanfold.v1.ImportRecordsRequest\x1a!.fanfold.v1.ImportRecordsResponse\"\x03\x90\x02\x02\x12Y\n" +
-	"\rExportRecords\x12 .fanfold.v1.ExportRecordsRequest\x1a!.fanfold.v1.ExportRecordsResponse\"\x03\x90\x02\x01\x12Y\n" +
+	"\rImportRecords\x12 .fanfold.v1.ImportRecordsRequest\x1a!.fanfold.v1.ImportRecordsResponse\"\x03\x90\x02\x02\x12^\n" +
+	"\x0eExportSnapshot\x12!.fanfold.v1.ExportSnapshotRequest\x1a\".fanfold.v1.ExportSnapshotResponse\"\x03\x90\x02\x010\x01\x12Y\n" +
+	"\rExportRecords\x12 .fanfold.v1.ExportRecordsRequest\x1a!.fanfold.v1.ExportRecordsResponse\"\x03\x90\x02\x01\x12h\n" +
+	"\x12ListDeferredWrites\x12%.fanfold.v1.ListDeferredWritesRequest\x1a&.fanfold.v1.ListDeferredWritesResponse\"\x03\x90\x02\x01\x12Y\n" +
 	"\rWaitForFanout\x12 .fanfold.v1.WaitForFanoutRequest\x1a!.fanfold.v1.WaitForFanoutResponse\"\x03\x90\x02\x01\x12V\n" +
 	"\fTakeDownPost\x12\x1f.fanfold.v1.TakeDownPostRequest\x1a .fanfold.v1.TakeDownPostResponse\"\x03\x90\x02\x02\x12S\n" +
 	"\vUpdateFlags\x12\x1e.fanfold.v1.UpdateFlagsRequest\x1a\x1f.fanfold.v1.UpdateFlagsResponse\"\x03\x90\x02\x02\x12b\n" +
@@ -2647,106 +3455,137 @@ func file_fanfold_v1_admin_proto_rawDescGZIP() []byte {
 }
 
 var file_fanfold_v1_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_fanfold_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_fanfold_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_fanfold_v1_admin_proto_goTypes = []any{
-	(RecordKind)(0),                   // 0: fanfold.v1.RecordKind
-	(*GetStatusRequest)(nil),          // 1: fanfold.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),         // 2: fanfold.v1.GetStatusResponse
-	(*ServiceLevel)(nil),              // 3: fanfold.v1.ServiceLevel
-	(*ImportFollowsRequest)(nil),      // 4: fanfold.v1.ImportFollowsRequest
-	(*ImportedFollow)(nil),            // 5: fanfold.v1.ImportedFollow
-	(*ImportFollowsResponse)(nil),     // 6: fanfold.v1.ImportFollowsResponse
-	(*ImportedUser)(nil),              // 7: fanfold.v1.ImportedUser
-	(*ImportedHide)(nil),              // 8: fanfold.v1.ImportedHide
-	(*ImportedPost)(nil),              // 9: fanfold.v1.ImportedPost
-	(*ImportedReaction)(nil),          // 10: fanfold.v1.ImportedReaction
-	(*Records)(nil),                   // 11: fanfold.v1.Records
-	(*ImportRecordsRequest)(nil),      // 12: fanfold.v1.ImportRecordsRequest
-	(*ImportRecordsResponse)(nil),     // 13: fanfold.v1.ImportRecordsResponse
-	(*RefusedRecord)(nil),             // 14: fanfold.v1.RefusedRecord
-	(*ExportRecordsRequest)(nil),      // 15: fanfold.v1.ExportRecordsRequest
-	(*ExportRecordsResponse)(nil),     // 16: fanfold.v1.ExportRecordsResponse
-	(*WaitForFanoutRequest)(nil),      // 17: fanfold.v1.WaitForFanoutRequest
-	(*WaitForFanoutResponse)(nil),     // 18: fanfold.v1.WaitForFanoutResponse
-	(*TakeDownPostRequest)(nil),       // 19: fanfold.v1.TakeDownPostRequest
-	(*TakeDownPostResponse)(nil),      // 20: fanfold.v1.TakeDownPostResponse
-	(*UpdateFlagsRequest)(nil),        // 21: fanfold.v1.UpdateFlagsRequest
-	(*UpdateFlagsResponse)(nil),       // 22: fanfold.v1.UpdateFlagsResponse
-	(*ListSetAsideJobsRequest)(nil),   // 23: fanfold.v1.ListSetAsideJobsRequest
-	(*ListSetAsideJobsResponse)(nil),  // 24: fanfold.v1.ListSetAsideJobsResponse
-	(*SetAsideJob)(nil),               // 25: fanfold.v1.SetAsideJob
-	(*RetryJobsRequest)(nil),          // 26: fanfold.v1.RetryJobsRequest
-	(*RetryJobsResponse)(nil),         // 27: fanfold.v1.RetryJobsResponse
-	(*VerifyFeedsRequest)(nil),        // 28: fanfold.v1.VerifyFeedsRequest
-	(*VerifyFeedsResponse)(nil),       // 29: fanfold.v1.VerifyFeedsResponse
-	(*FeedDifference)(nil),            // 30: fanfold.v1.FeedDifference
-	(*WarmFeedsRequest)(nil),          // 31: fanfold.v1.WarmFeedsRequest
-	(*WarmFeedsResponse)(nil),         // 32: fanfold.v1.WarmFeedsResponse
-	(*ExportImpressionsRequest)(nil),  // 33: fanfold.v1.ExportImpressionsRequest
-	(*ExportImpressionsResponse)(nil), // 34: fanfold.v1.ExportImpressionsResponse
-	(*LoggedImpression)(nil),          // 35: fanfold.v1.LoggedImpression
-	nil,                               // 36: fanfold.v1.LoggedImpression.UserFeaturesEntry
-	(*timestamppb.Timestamp)(nil),     // 37: google.protobuf.Timestamp
-	(*Attachment)(nil),                // 38: fanfold.v1.Attachment
-	(*Candidate)(nil),                 // 39: fanfold.v1.Candidate
-	(*durationpb.Duration)(nil),       // 40: google.protobuf.Duration
+	(RecordKind)(0),                    // 0: fanfold.v1.RecordKind
+	(*GetStatusRequest)(nil),           // 1: fanfold.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),          // 2: fanfold.v1.GetStatusResponse
+	(*ServiceLevel)(nil),               // 3: fanfold.v1.ServiceLevel
+	(*ImportFollowsRequest)(nil),       // 4: fanfold.v1.ImportFollowsRequest
+	(*ImportedFollow)(nil),             // 5: fanfold.v1.ImportedFollow
+	(*ImportFollowsResponse)(nil),      // 6: fanfold.v1.ImportFollowsResponse
+	(*ImportedUser)(nil),               // 7: fanfold.v1.ImportedUser
+	(*ImportedHide)(nil),               // 8: fanfold.v1.ImportedHide
+	(*ImportedPost)(nil),               // 9: fanfold.v1.ImportedPost
+	(*ImportedReaction)(nil),           // 10: fanfold.v1.ImportedReaction
+	(*ImportedFeatures)(nil),           // 11: fanfold.v1.ImportedFeatures
+	(*ImportedSeenPost)(nil),           // 12: fanfold.v1.ImportedSeenPost
+	(*ImportedVersion)(nil),            // 13: fanfold.v1.ImportedVersion
+	(*VersionStep)(nil),                // 14: fanfold.v1.VersionStep
+	(*DeferredWrite)(nil),              // 15: fanfold.v1.DeferredWrite
+	(*Records)(nil),                    // 16: fanfold.v1.Records
+	(*ImportRecordsRequest)(nil),       // 17: fanfold.v1.ImportRecordsRequest
+	(*ImportRecordsResponse)(nil),      // 18: fanfold.v1.ImportRecordsResponse
+	(*RefusedRecord)(nil),              // 19: fanfold.v1.RefusedRecord
+	(*ExportSnapshotRequest)(nil),      // 20: fanfold.v1.ExportSnapshotRequest
+	(*ExportSnapshotResponse)(nil),     // 21: fanfold.v1.ExportSnapshotResponse
+	(*ListDeferredWritesRequest)(nil),  // 22: fanfold.v1.ListDeferredWritesRequest
+	(*ListDeferredWritesResponse)(nil), // 23: fanfold.v1.ListDeferredWritesResponse
+	(*ExportRecordsRequest)(nil),       // 24: fanfold.v1.ExportRecordsRequest
+	(*ExportRecordsResponse)(nil),      // 25: fanfold.v1.ExportRecordsResponse
+	(*WaitForFanoutRequest)(nil),       // 26: fanfold.v1.WaitForFanoutRequest
+	(*WaitForFanoutResponse)(nil),      // 27: fanfold.v1.WaitForFanoutResponse
+	(*TakeDownPostRequest)(nil),        // 28: fanfold.v1.TakeDownPostRequest
+	(*TakeDownPostResponse)(nil),       // 29: fanfold.v1.TakeDownPostResponse
+	(*UpdateFlagsRequest)(nil),         // 30: fanfold.v1.UpdateFlagsRequest
+	(*UpdateFlagsResponse)(nil),        // 31: fanfold.v1.UpdateFlagsResponse
+	(*ListSetAsideJobsRequest)(nil),    // 32: fanfold.v1.ListSetAsideJobsRequest
+	(*ListSetAsideJobsResponse)(nil),   // 33: fanfold.v1.ListSetAsideJobsResponse
+	(*SetAsideJob)(nil),                // 34: fanfold.v1.SetAsideJob
+	(*RetryJobsRequest)(nil),           // 35: fanfold.v1.RetryJobsRequest
+	(*RetryJobsResponse)(nil),          // 36: fanfold.v1.RetryJobsResponse
+	(*VerifyFeedsRequest)(nil),         // 37: fanfold.v1.VerifyFeedsRequest
+	(*VerifyFeedsResponse)(nil),        // 38: fanfold.v1.VerifyFeedsResponse
+	(*FeedDifference)(nil),             // 39: fanfold.v1.FeedDifference
+	(*WarmFeedsRequest)(nil),           // 40: fanfold.v1.WarmFeedsRequest
+	(*WarmFeedsResponse)(nil),          // 41: fanfold.v1.WarmFeedsResponse
+	(*ExportImpressionsRequest)(nil),   // 42: fanfold.v1.ExportImpressionsRequest
+	(*ExportImpressionsResponse)(nil),  // 43: fanfold.v1.ExportImpressionsResponse
+	(*LoggedImpression)(nil),           // 44: fanfold.v1.LoggedImpression
+	nil,                                // 45: fanfold.v1.ImportedFeatures.FeaturesEntry
+	nil,                                // 46: fanfold.v1.LoggedImpression.UserFeaturesEntry
+	(*timestamppb.Timestamp)(nil),      // 47: google.protobuf.Timestamp
+	(*Attachment)(nil),                 // 48: fanfold.v1.Attachment
+	(*durationpb.Duration)(nil),        // 49: google.protobuf.Duration
+	(*RankingFeatures)(nil),            // 50: fanfold.v1.RankingFeatures
+	(*Write)(nil),                      // 51: fanfold.v1.Write
+	(*Candidate)(nil),                  // 52: fanfold.v1.Candidate
 }
 var file_fanfold_v1_admin_proto_depIdxs = []int32{
 	3,  // 0: fanfold.v1.GetStatusResponse.service_levels:type_name -> fanfold.v1.ServiceLevel
 	5,  // 1: fanfold.v1.ImportFollowsRequest.follows:type_name -> fanfold.v1.ImportedFollow
-	37, // 2: fanfold.v1.ImportedFollow.create_time:type_name -> google.protobuf.Timestamp
-	37, // 3: fanfold.v1.ImportedHide.create_time:type_name -> google.protobuf.Timestamp
-	37, // 4: fanfold.v1.ImportedPost.create_time:type_name -> google.protobuf.Timestamp
-	38, // 5: fanfold.v1.ImportedPost.attachments:type_name -> fanfold.v1.Attachment
-	37, // 6: fanfold.v1.ImportedPost.edit_time:type_name -> google.protobuf.Timestamp
-	37, // 7: fanfold.v1.ImportedReaction.create_time:type_name -> google.protobuf.Timestamp
-	7,  // 8: fanfold.v1.Records.users:type_name -> fanfold.v1.ImportedUser
-	5,  // 9: fanfold.v1.Records.follows:type_name -> fanfold.v1.ImportedFollow
-	8,  // 10: fanfold.v1.Records.blocks:type_name -> fanfold.v1.ImportedHide
-	8,  // 11: fanfold.v1.Records.mutes:type_name -> fanfold.v1.ImportedHide
-	9,  // 12: fanfold.v1.Records.posts:type_name -> fanfold.v1.ImportedPost
-	10, // 13: fanfold.v1.Records.reactions:type_name -> fanfold.v1.ImportedReaction
-	11, // 14: fanfold.v1.ImportRecordsRequest.records:type_name -> fanfold.v1.Records
-	14, // 15: fanfold.v1.ImportRecordsResponse.refused:type_name -> fanfold.v1.RefusedRecord
-	0,  // 16: fanfold.v1.ExportRecordsRequest.kind:type_name -> fanfold.v1.RecordKind
-	11, // 17: fanfold.v1.ExportRecordsResponse.records:type_name -> fanfold.v1.Records
-	25, // 18: fanfold.v1.ListSetAsideJobsResponse.jobs:type_name -> fanfold.v1.SetAsideJob
-	37, // 19: fanfold.v1.SetAsideJob.create_time:type_name -> google.protobuf.Timestamp
-	30, // 20: fanfold.v1.VerifyFeedsResponse.differences:type_name -> fanfold.v1.FeedDifference
-	35, // 21: fanfold.v1.ExportImpressionsResponse.impressions:type_name -> fanfold.v1.LoggedImpression
-	36, // 22: fanfold.v1.LoggedImpression.user_features:type_name -> fanfold.v1.LoggedImpression.UserFeaturesEntry
-	39, // 23: fanfold.v1.LoggedImpression.candidate:type_name -> fanfold.v1.Candidate
-	37, // 24: fanfold.v1.LoggedImpression.seen_time:type_name -> google.protobuf.Timestamp
-	40, // 25: fanfold.v1.LoggedImpression.dwell:type_name -> google.protobuf.Duration
-	1,  // 26: fanfold.v1.AdminService.GetStatus:input_type -> fanfold.v1.GetStatusRequest
-	4,  // 27: fanfold.v1.AdminService.ImportFollows:input_type -> fanfold.v1.ImportFollowsRequest
-	12, // 28: fanfold.v1.AdminService.ImportRecords:input_type -> fanfold.v1.ImportRecordsRequest
-	15, // 29: fanfold.v1.AdminService.ExportRecords:input_type -> fanfold.v1.ExportRecordsRequest
-	17, // 30: fanfold.v1.AdminService.WaitForFanout:input_type -> fanfold.v1.WaitForFanoutRequest
-	19, // 31: fanfold.v1.AdminService.TakeDownPost:input_type -> fanfold.v1.TakeDownPostRequest
-	21, // 32: fanfold.v1.AdminService.UpdateFlags:input_type -> fanfold.v1.UpdateFlagsRequest
-	23, // 33: fanfold.v1.AdminService.ListSetAsideJobs:input_type -> fanfold.v1.ListSetAsideJobsRequest
-	26, // 34: fanfold.v1.AdminService.RetryJobs:input_type -> fanfold.v1.RetryJobsRequest
-	33, // 35: fanfold.v1.AdminService.ExportImpressions:input_type -> fanfold.v1.ExportImpressionsRequest
-	28, // 36: fanfold.v1.AdminService.VerifyFeeds:input_type -> fanfold.v1.VerifyFeedsRequest
-	31, // 37: fanfold.v1.AdminService.WarmFeeds:input_type -> fanfold.v1.WarmFeedsRequest
-	2,  // 38: fanfold.v1.AdminService.GetStatus:output_type -> fanfold.v1.GetStatusResponse
-	6,  // 39: fanfold.v1.AdminService.ImportFollows:output_type -> fanfold.v1.ImportFollowsResponse
-	13, // 40: fanfold.v1.AdminService.ImportRecords:output_type -> fanfold.v1.ImportRecordsResponse
-	16, // 41: fanfold.v1.AdminService.ExportRecords:output_type -> fanfold.v1.ExportRecordsResponse
-	18, // 42: fanfold.v1.AdminService.WaitForFanout:output_type -> fanfold.v1.WaitForFanoutResponse
-	20, // 43: fanfold.v1.AdminService.TakeDownPost:output_type -> fanfold.v1.TakeDownPostResponse
-	22, // 44: fanfold.v1.AdminService.UpdateFlags:output_type -> fanfold.v1.UpdateFlagsResponse
-	24, // 45: fanfold.v1.AdminService.ListSetAsideJobs:output_type -> fanfold.v1.ListSetAsideJobsResponse
-	27, // 46: fanfold.v1.AdminService.RetryJobs:output_type -> fanfold.v1.RetryJobsResponse
-	34, // 47: fanfold.v1.AdminService.ExportImpressions:output_type -> fanfold.v1.ExportImpressionsResponse
-	29, // 48: fanfold.v1.AdminService.VerifyFeeds:output_type -> fanfold.v1.VerifyFeedsResponse
-	32, // 49: fanfold.v1.AdminService.WarmFeeds:output_type -> fanfold.v1.WarmFeedsResponse
-	38, // [38:50] is the sub-list for method output_type
-	26, // [26:38] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	47, // 2: fanfold.v1.ImportedFollow.create_time:type_name -> google.protobuf.Timestamp
+	47, // 3: fanfold.v1.ImportedHide.create_time:type_name -> google.protobuf.Timestamp
+	47, // 4: fanfold.v1.ImportedPost.create_time:type_name -> google.protobuf.Timestamp
+	48, // 5: fanfold.v1.ImportedPost.attachments:type_name -> fanfold.v1.Attachment
+	47, // 6: fanfold.v1.ImportedPost.edit_time:type_name -> google.protobuf.Timestamp
+	47, // 7: fanfold.v1.ImportedReaction.create_time:type_name -> google.protobuf.Timestamp
+	45, // 8: fanfold.v1.ImportedFeatures.features:type_name -> fanfold.v1.ImportedFeatures.FeaturesEntry
+	47, // 9: fanfold.v1.ImportedSeenPost.seen_time:type_name -> google.protobuf.Timestamp
+	49, // 10: fanfold.v1.ImportedSeenPost.dwell:type_name -> google.protobuf.Duration
+	50, // 11: fanfold.v1.ImportedSeenPost.features:type_name -> fanfold.v1.RankingFeatures
+	14, // 12: fanfold.v1.ImportedVersion.steps:type_name -> fanfold.v1.VersionStep
+	47, // 13: fanfold.v1.ImportedVersion.write_time:type_name -> google.protobuf.Timestamp
+	51, // 14: fanfold.v1.DeferredWrite.write:type_name -> fanfold.v1.Write
+	47, // 15: fanfold.v1.DeferredWrite.defer_time:type_name -> google.protobuf.Timestamp
+	7,  // 16: fanfold.v1.Records.users:type_name -> fanfold.v1.ImportedUser
+	5,  // 17: fanfold.v1.Records.follows:type_name -> fanfold.v1.ImportedFollow
+	8,  // 18: fanfold.v1.Records.blocks:type_name -> fanfold.v1.ImportedHide
+	8,  // 19: fanfold.v1.Records.mutes:type_name -> fanfold.v1.ImportedHide
+	9,  // 20: fanfold.v1.Records.posts:type_name -> fanfold.v1.ImportedPost
+	10, // 21: fanfold.v1.Records.reactions:type_name -> fanfold.v1.ImportedReaction
+	11, // 22: fanfold.v1.Records.features:type_name -> fanfold.v1.ImportedFeatures
+	12, // 23: fanfold.v1.Records.seen_posts:type_name -> fanfold.v1.ImportedSeenPost
+	13, // 24: fanfold.v1.Records.versions:type_name -> fanfold.v1.ImportedVersion
+	15, // 25: fanfold.v1.Records.deferred_writes:type_name -> fanfold.v1.DeferredWrite
+	16, // 26: fanfold.v1.ImportRecordsRequest.records:type_name -> fanfold.v1.Records
+	19, // 27: fanfold.v1.ImportRecordsResponse.refused:type_name -> fanfold.v1.RefusedRecord
+	0,  // 28: fanfold.v1.ExportSnapshotRequest.kinds:type_name -> fanfold.v1.RecordKind
+	16, // 29: fanfold.v1.ExportSnapshotResponse.records:type_name -> fanfold.v1.Records
+	15, // 30: fanfold.v1.ListDeferredWritesResponse.writes:type_name -> fanfold.v1.DeferredWrite
+	0,  // 31: fanfold.v1.ExportRecordsRequest.kind:type_name -> fanfold.v1.RecordKind
+	16, // 32: fanfold.v1.ExportRecordsResponse.records:type_name -> fanfold.v1.Records
+	34, // 33: fanfold.v1.ListSetAsideJobsResponse.jobs:type_name -> fanfold.v1.SetAsideJob
+	47, // 34: fanfold.v1.SetAsideJob.create_time:type_name -> google.protobuf.Timestamp
+	39, // 35: fanfold.v1.VerifyFeedsResponse.differences:type_name -> fanfold.v1.FeedDifference
+	44, // 36: fanfold.v1.ExportImpressionsResponse.impressions:type_name -> fanfold.v1.LoggedImpression
+	46, // 37: fanfold.v1.LoggedImpression.user_features:type_name -> fanfold.v1.LoggedImpression.UserFeaturesEntry
+	52, // 38: fanfold.v1.LoggedImpression.candidate:type_name -> fanfold.v1.Candidate
+	47, // 39: fanfold.v1.LoggedImpression.seen_time:type_name -> google.protobuf.Timestamp
+	49, // 40: fanfold.v1.LoggedImpression.dwell:type_name -> google.protobuf.Duration
+	1,  // 41: fanfold.v1.AdminService.GetStatus:input_type -> fanfold.v1.GetStatusRequest
+	4,  // 42: fanfold.v1.AdminService.ImportFollows:input_type -> fanfold.v1.ImportFollowsRequest
+	17, // 43: fanfold.v1.AdminService.ImportRecords:input_type -> fanfold.v1.ImportRecordsRequest
+	20, // 44: fanfold.v1.AdminService.ExportSnapshot:input_type -> fanfold.v1.ExportSnapshotRequest
+	24, // 45: fanfold.v1.AdminService.ExportRecords:input_type -> fanfold.v1.ExportRecordsRequest
+	22, // 46: fanfold.v1.AdminService.ListDeferredWrites:input_type -> fanfold.v1.ListDeferredWritesRequest
+	26, // 47: fanfold.v1.AdminService.WaitForFanout:input_type -> fanfold.v1.WaitForFanoutRequest
+	28, // 48: fanfold.v1.AdminService.TakeDownPost:input_type -> fanfold.v1.TakeDownPostRequest
+	30, // 49: fanfold.v1.AdminService.UpdateFlags:input_type -> fanfold.v1.UpdateFlagsRequest
+	32, // 50: fanfold.v1.AdminService.ListSetAsideJobs:input_type -> fanfold.v1.ListSetAsideJobsRequest
+	35, // 51: fanfold.v1.AdminService.RetryJobs:input_type -> fanfold.v1.RetryJobsRequest
+	42, // 52: fanfold.v1.AdminService.ExportImpressions:input_type -> fanfold.v1.ExportImpressionsRequest
+	37, // 53: fanfold.v1.AdminService.VerifyFeeds:input_type -> fanfold.v1.VerifyFeedsRequest
+	40, // 54: fanfold.v1.AdminService.WarmFeeds:input_type -> fanfold.v1.WarmFeedsRequest
+	2,  // 55: fanfold.v1.AdminService.GetStatus:output_type -> fanfold.v1.GetStatusResponse
+	6,  // 56: fanfold.v1.AdminService.ImportFollows:output_type -> fanfold.v1.ImportFollowsResponse
+	18, // 57: fanfold.v1.AdminService.ImportRecords:output_type -> fanfold.v1.ImportRecordsResponse
+	21, // 58: fanfold.v1.AdminService.ExportSnapshot:output_type -> fanfold.v1.ExportSnapshotResponse
+	25, // 59: fanfold.v1.AdminService.ExportRecords:output_type -> fanfold.v1.ExportRecordsResponse
+	23, // 60: fanfold.v1.AdminService.ListDeferredWrites:output_type -> fanfold.v1.ListDeferredWritesResponse
+	27, // 61: fanfold.v1.AdminService.WaitForFanout:output_type -> fanfold.v1.WaitForFanoutResponse
+	29, // 62: fanfold.v1.AdminService.TakeDownPost:output_type -> fanfold.v1.TakeDownPostResponse
+	31, // 63: fanfold.v1.AdminService.UpdateFlags:output_type -> fanfold.v1.UpdateFlagsResponse
+	33, // 64: fanfold.v1.AdminService.ListSetAsideJobs:output_type -> fanfold.v1.ListSetAsideJobsResponse
+	36, // 65: fanfold.v1.AdminService.RetryJobs:output_type -> fanfold.v1.RetryJobsResponse
+	43, // 66: fanfold.v1.AdminService.ExportImpressions:output_type -> fanfold.v1.ExportImpressionsResponse
+	38, // 67: fanfold.v1.AdminService.VerifyFeeds:output_type -> fanfold.v1.VerifyFeedsResponse
+	41, // 68: fanfold.v1.AdminService.WarmFeeds:output_type -> fanfold.v1.WarmFeedsResponse
+	55, // [55:69] is the sub-list for method output_type
+	41, // [41:55] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_fanfold_v1_admin_proto_init() }
@@ -2760,14 +3599,15 @@ func file_fanfold_v1_admin_proto_init() {
 	file_fanfold_v1_admin_proto_msgTypes[4].OneofWrappers = []any{}
 	file_fanfold_v1_admin_proto_msgTypes[6].OneofWrappers = []any{}
 	file_fanfold_v1_admin_proto_msgTypes[8].OneofWrappers = []any{}
-	file_fanfold_v1_admin_proto_msgTypes[20].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[13].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[29].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fanfold_v1_admin_proto_rawDesc), len(file_fanfold_v1_admin_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   36,
+			NumMessages:   46,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

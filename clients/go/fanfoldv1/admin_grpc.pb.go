@@ -19,18 +19,20 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	AdminService_GetStatus_FullMethodName         = "/fanfold.v1.AdminService/GetStatus"
-	AdminService_ImportFollows_FullMethodName     = "/fanfold.v1.AdminService/ImportFollows"
-	AdminService_ImportRecords_FullMethodName     = "/fanfold.v1.AdminService/ImportRecords"
-	AdminService_ExportRecords_FullMethodName     = "/fanfold.v1.AdminService/ExportRecords"
-	AdminService_WaitForFanout_FullMethodName     = "/fanfold.v1.AdminService/WaitForFanout"
-	AdminService_TakeDownPost_FullMethodName      = "/fanfold.v1.AdminService/TakeDownPost"
-	AdminService_UpdateFlags_FullMethodName       = "/fanfold.v1.AdminService/UpdateFlags"
-	AdminService_ListSetAsideJobs_FullMethodName  = "/fanfold.v1.AdminService/ListSetAsideJobs"
-	AdminService_RetryJobs_FullMethodName         = "/fanfold.v1.AdminService/RetryJobs"
-	AdminService_ExportImpressions_FullMethodName = "/fanfold.v1.AdminService/ExportImpressions"
-	AdminService_VerifyFeeds_FullMethodName       = "/fanfold.v1.AdminService/VerifyFeeds"
-	AdminService_WarmFeeds_FullMethodName         = "/fanfold.v1.AdminService/WarmFeeds"
+	AdminService_GetStatus_FullMethodName          = "/fanfold.v1.AdminService/GetStatus"
+	AdminService_ImportFollows_FullMethodName      = "/fanfold.v1.AdminService/ImportFollows"
+	AdminService_ImportRecords_FullMethodName      = "/fanfold.v1.AdminService/ImportRecords"
+	AdminService_ExportSnapshot_FullMethodName     = "/fanfold.v1.AdminService/ExportSnapshot"
+	AdminService_ExportRecords_FullMethodName      = "/fanfold.v1.AdminService/ExportRecords"
+	AdminService_ListDeferredWrites_FullMethodName = "/fanfold.v1.AdminService/ListDeferredWrites"
+	AdminService_WaitForFanout_FullMethodName      = "/fanfold.v1.AdminService/WaitForFanout"
+	AdminService_TakeDownPost_FullMethodName       = "/fanfold.v1.AdminService/TakeDownPost"
+	AdminService_UpdateFlags_FullMethodName        = "/fanfold.v1.AdminService/UpdateFlags"
+	AdminService_ListSetAsideJobs_FullMethodName   = "/fanfold.v1.AdminService/ListSetAsideJobs"
+	AdminService_RetryJobs_FullMethodName          = "/fanfold.v1.AdminService/RetryJobs"
+	AdminService_ExportImpressions_FullMethodName  = "/fanfold.v1.AdminService/ExportImpressions"
+	AdminService_VerifyFeeds_FullMethodName        = "/fanfold.v1.AdminService/VerifyFeeds"
+	AdminService_WarmFeeds_FullMethodName          = "/fanfold.v1.AdminService/WarmFeeds"
 )
 
 // AdminServiceClient is the client API for AdminService service.
@@ -44,15 +46,32 @@ type AdminServiceClient interface {
 	// Stores a batch of follows in one transaction, skipping those that exist and self-follows, so
 	// it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
 	// read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
-	// user's follows does not apply.
+	// user's follows does not apply. It undoes no live write, as ImportRecords explains.
 	ImportFollows(ctx context.Context, in *ImportFollowsRequest, opts ...grpc.CallOption) (*ImportFollowsResponse, error)
-	// Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
-	// repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
-	// bear on are rebuilt on their next read. Import before you replay a change log; importing
-	// again then undoes no write that had a `source_version`.
+	// Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record is
+	// refused alone. Nothing is fanned out: the timelines that the records bear on are rebuilt on
+	// their next read.
+	//
+	// A *live write* is any write but an import. An import corrects what an earlier import stored,
+	// but without `overwrite` it does not undo a live write: an account that went private stays
+	// private, and a follow, request, block, mute or reaction that was ended does not come back. Such
+	// a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
+	// makes an account private, or deletes an account or a post, is never refused in this way.
+	// A thing that a write with a `source_version` has changed is left to the change log, and its
+	// record counts as a duplicate, unless it deletes.
 	ImportRecords(ctx context.Context, in *ImportRecordsRequest, opts ...grpc.CallOption) (*ImportRecordsResponse, error)
-	// Pages through the records of one kind, as ImportRecords takes them. It is no snapshot.
+	// Streams everything that is stored, as it was at one moment, in batches that ImportRecords takes
+	// and in the order in which to import them. Writes go on meanwhile. The export is whole only if
+	// the stream ends with OK; after any error, start again. A caller that stops reading for the
+	// server's `slow_watcher_seconds` gets RESOURCE_EXHAUSTED with the reason TOO_SLOW, so write the
+	// batches to a file before slow work. A process runs two exports at once, and refuses a third with
+	// the reason TOO_MANY_EXPORTS.
+	ExportSnapshot(ctx context.Context, in *ExportSnapshotRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportSnapshotResponse], error)
+	// Pages through the records of one kind, each page as it is when it is read. For a backup or a
+	// move, use ExportSnapshot.
 	ExportRecords(ctx context.Context, in *ExportRecordsRequest, opts ...grpc.CallOption) (*ExportRecordsResponse, error)
+	// Pages through the writes with a `source_version` that wait for a post, by that post's ID.
+	ListDeferredWrites(ctx context.Context, in *ListDeferredWritesRequest, opts ...grpc.CallOption) (*ListDeferredWritesResponse, error)
 	// Returns once every write that was acknowledged before the call shows in this server's feeds,
 	// whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
 	WaitForFanout(ctx context.Context, in *WaitForFanoutRequest, opts ...grpc.CallOption) (*WaitForFanoutResponse, error)
@@ -115,10 +134,39 @@ func (c *adminServiceClient) ImportRecords(ctx context.Context, in *ImportRecord
 	return out, nil
 }
 
+func (c *adminServiceClient) ExportSnapshot(ctx context.Context, in *ExportSnapshotRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportSnapshotResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[0], AdminService_ExportSnapshot_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ExportSnapshotRequest, ExportSnapshotResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_ExportSnapshotClient = grpc.ServerStreamingClient[ExportSnapshotResponse]
+
 func (c *adminServiceClient) ExportRecords(ctx context.Context, in *ExportRecordsRequest, opts ...grpc.CallOption) (*ExportRecordsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ExportRecordsResponse)
 	err := c.cc.Invoke(ctx, AdminService_ExportRecords_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) ListDeferredWrites(ctx context.Context, in *ListDeferredWritesRequest, opts ...grpc.CallOption) (*ListDeferredWritesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListDeferredWritesResponse)
+	err := c.cc.Invoke(ctx, AdminService_ListDeferredWrites_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -216,15 +264,32 @@ type AdminServiceServer interface {
 	// Stores a batch of follows in one transaction, skipping those that exist and self-follows, so
 	// it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
 	// read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
-	// user's follows does not apply.
+	// user's follows does not apply. It undoes no live write, as ImportRecords explains.
 	ImportFollows(context.Context, *ImportFollowsRequest) (*ImportFollowsResponse, error)
-	// Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
-	// repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
-	// bear on are rebuilt on their next read. Import before you replay a change log; importing
-	// again then undoes no write that had a `source_version`.
+	// Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record is
+	// refused alone. Nothing is fanned out: the timelines that the records bear on are rebuilt on
+	// their next read.
+	//
+	// A *live write* is any write but an import. An import corrects what an earlier import stored,
+	// but without `overwrite` it does not undo a live write: an account that went private stays
+	// private, and a follow, request, block, mute or reaction that was ended does not come back. Such
+	// a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
+	// makes an account private, or deletes an account or a post, is never refused in this way.
+	// A thing that a write with a `source_version` has changed is left to the change log, and its
+	// record counts as a duplicate, unless it deletes.
 	ImportRecords(context.Context, *ImportRecordsRequest) (*ImportRecordsResponse, error)
-	// Pages through the records of one kind, as ImportRecords takes them. It is no snapshot.
+	// Streams everything that is stored, as it was at one moment, in batches that ImportRecords takes
+	// and in the order in which to import them. Writes go on meanwhile. The export is whole only if
+	// the stream ends with OK; after any error, start again. A caller that stops reading for the
+	// server's `slow_watcher_seconds` gets RESOURCE_EXHAUSTED with the reason TOO_SLOW, so write the
+	// batches to a file before slow work. A process runs two exports at once, and refuses a third with
+	// the reason TOO_MANY_EXPORTS.
+	ExportSnapshot(*ExportSnapshotRequest, grpc.ServerStreamingServer[ExportSnapshotResponse]) error
+	// Pages through the records of one kind, each page as it is when it is read. For a backup or a
+	// move, use ExportSnapshot.
 	ExportRecords(context.Context, *ExportRecordsRequest) (*ExportRecordsResponse, error)
+	// Pages through the writes with a `source_version` that wait for a post, by that post's ID.
+	ListDeferredWrites(context.Context, *ListDeferredWritesRequest) (*ListDeferredWritesResponse, error)
 	// Returns once every write that was acknowledged before the call shows in this server's feeds,
 	// whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
 	WaitForFanout(context.Context, *WaitForFanoutRequest) (*WaitForFanoutResponse, error)
@@ -266,8 +331,14 @@ func (UnimplementedAdminServiceServer) ImportFollows(context.Context, *ImportFol
 func (UnimplementedAdminServiceServer) ImportRecords(context.Context, *ImportRecordsRequest) (*ImportRecordsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ImportRecords not implemented")
 }
+func (UnimplementedAdminServiceServer) ExportSnapshot(*ExportSnapshotRequest, grpc.ServerStreamingServer[ExportSnapshotResponse]) error {
+	return status.Error(codes.Unimplemented, "method ExportSnapshot not implemented")
+}
 func (UnimplementedAdminServiceServer) ExportRecords(context.Context, *ExportRecordsRequest) (*ExportRecordsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ExportRecords not implemented")
+}
+func (UnimplementedAdminServiceServer) ListDeferredWrites(context.Context, *ListDeferredWritesRequest) (*ListDeferredWritesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListDeferredWrites not implemented")
 }
 func (UnimplementedAdminServiceServer) WaitForFanout(context.Context, *WaitForFanoutRequest) (*WaitForFanoutResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method WaitForFanout not implemented")
@@ -368,6 +439,17 @@ func _AdminService_ImportRecords_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AdminService_ExportSnapshot_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ExportSnapshotRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(AdminServiceServer).ExportSnapshot(m, &grpc.GenericServerStream[ExportSnapshotRequest, ExportSnapshotResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_ExportSnapshotServer = grpc.ServerStreamingServer[ExportSnapshotResponse]
+
 func _AdminService_ExportRecords_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ExportRecordsRequest)
 	if err := dec(in); err != nil {
@@ -382,6 +464,24 @@ func _AdminService_ExportRecords_Handler(srv interface{}, ctx context.Context, d
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AdminServiceServer).ExportRecords(ctx, req.(*ExportRecordsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_ListDeferredWrites_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListDeferredWritesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ListDeferredWrites(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ListDeferredWrites_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ListDeferredWrites(ctx, req.(*ListDeferredWritesRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -554,6 +654,10 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _AdminService_ExportRecords_Handler,
 		},
 		{
+			MethodName: "ListDeferredWrites",
+			Handler:    _AdminService_ListDeferredWrites_Handler,
+		},
+		{
 			MethodName: "WaitForFanout",
 			Handler:    _AdminService_WaitForFanout_Handler,
 		},
@@ -586,6 +690,12 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _AdminService_WarmFeeds_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "ExportSnapshot",
+			Handler:       _AdminService_ExportSnapshot_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "fanfold/v1/admin.proto",
 }

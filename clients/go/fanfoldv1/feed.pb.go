@@ -95,7 +95,7 @@ type UploadFailure int32
 const (
 	// It has not failed.
 	UploadFailure_UPLOAD_FAILURE_UNSPECIFIED UploadFailure = 0
-	// The file is damaged, or is not of the declared type.
+	// The file is damaged, or is not in an accepted format.
 	UploadFailure_UPLOAD_FAILURE_CORRUPT UploadFailure = 1
 	// It has too many bytes, pixels, frames or seconds.
 	UploadFailure_UPLOAD_FAILURE_TOO_LARGE UploadFailure = 2
@@ -219,9 +219,9 @@ const (
 	RankingStage_RANKING_STAGE_UNSPECIFIED RankingStage = 0
 	// It was not ranked.
 	RankingStage_RANKING_STAGE_CHRONOLOGICAL RankingStage = 1
-	// It was scored without its engagement.
+	// It was scored, and is not among the best 60.
 	RankingStage_RANKING_STAGE_CANDIDATE RankingStage = 2
-	// It was scored with its engagement.
+	// It is among the best 60 by score.
 	RankingStage_RANKING_STAGE_SHORTLIST RankingStage = 3
 	// It was scored by the RankerService.
 	RankingStage_RANKING_STAGE_RANKER RankingStage = 4
@@ -597,7 +597,8 @@ type Attachment struct {
 	// while it is UPLOAD_STATE_READY.
 	Url string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
 	// A media type, such as `image/jpeg`, of at most 255 bytes, required but for an upload. An upload
-	// has the type that its `url` will serve, which may not be the type that was sent.
+	// has the type that its `url` will serve, which may not be the type that was sent. Until the
+	// file is checked, that is a guess from its declared type.
 	ContentType string `protobuf:"bytes,2,opt,name=content_type,json=contentType,proto3" json:"content_type,omitempty"`
 	// In pixels, or 0 if it has none. Not negative.
 	Width int32 `protobuf:"varint,3,opt,name=width,proto3" json:"width,omitempty"`
@@ -611,9 +612,10 @@ type Attachment struct {
 	UploadId string `protobuf:"bytes,6,opt,name=upload_id,json=uploadId,proto3" json:"upload_id,omitempty"`
 	// Output only. How far the upload has come.
 	State UploadState `protobuf:"varint,7,opt,name=state,proto3,enum=fanfold.v1.UploadState" json:"state,omitempty"`
-	// Output only. An uploaded image's thumbnail, or a video's poster.
+	// An image's thumbnail, or a video's poster: a URL like `url`. An upload's is filled in.
 	ThumbnailUrl string `protobuf:"bytes,8,opt,name=thumbnail_url,json=thumbnailUrl,proto3" json:"thumbnail_url,omitempty"`
-	// Output only. An uploaded video's length. It may be absent until the video is ready.
+	// A video's length: at most 24 hours, kept to the millisecond. An upload's is filled in, and may
+	// be absent until the video is ready.
 	Duration *durationpb.Duration `protobuf:"bytes,9,opt,name=duration,proto3" json:"duration,omitempty"`
 	// Output only. Why the upload is UPLOAD_STATE_FAILED.
 	Failure       UploadFailure `protobuf:"varint,10,opt,name=failure,proto3,enum=fanfold.v1.UploadFailure" json:"failure,omitempty"`
@@ -983,7 +985,7 @@ type Explanation struct {
 	Score float64 `protobuf:"fixed64,3,opt,name=score,proto3" json:"score,omitempty"`
 	// Minus the post's age in half-lives.
 	Recency float64 `protobuf:"fixed64,4,opt,name=recency,proto3" json:"recency,omitempty"`
-	// For its reactions, replies and reposts. 0 with RANKING_STAGE_CANDIDATE.
+	// For the other people who have reacted to it, replied to it, or reposted or quoted it.
 	Engagement float64 `protobuf:"fixed64,5,opt,name=engagement,proto3" json:"engagement,omitempty"`
 	// For the reader's affinity for its author.
 	Affinity float64 `protobuf:"fixed64,6,opt,name=affinity,proto3" json:"affinity,omitempty"`
@@ -1313,8 +1315,9 @@ type CreatePostRequest struct {
 	// At most 10.
 	Attachments []*Attachment `protobuf:"bytes,8,rep,name=attachments,proto3" json:"attachments,omitempty"`
 	// When it was made, if that was earlier: from 1970 on, and kept to the millisecond. The post takes
-	// its place by this time, so it shows on a new scroll, and may be in no refresh. Up to a minute
-	// ahead counts as now. An end user's JWT cannot set it.
+	// its place by this time. If that is up to 10 minutes ago it is also news, and comes in the next
+	// refresh. An older one is history, which a new scroll shows. Up to a minute ahead counts as now.
+	// An end user's JWT cannot set it.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// The app's own version of this change; see FeedService. It needs `post_id`.
 	SourceVersion *int64 `protobuf:"varint,10,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
@@ -1739,10 +1742,12 @@ type CreateUploadRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. Who uploads. Only they can attach it.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// Required. One of `image/jpeg`, `image/png`, `image/webp`, `image/gif`, `video/mp4`,
-	// `video/quicktime`, `video/webm` and `video/x-matroska`.
+	// Required. One of `image/jpeg`, `image/png`, `image/webp`, `image/gif`, `image/heic`,
+	// `image/avif`, `video/mp4`, `video/quicktime`, `video/webm` and `video/x-matroska`, or a usual
+	// other name for one, with any parameters. The file is read by its content, so it may be of any
+	// of these types.
 	ContentType string `protobuf:"bytes,2,opt,name=content_type,json=contentType,proto3" json:"content_type,omitempty"`
-	// Required. The file's exact size. By default an image may have 20 MiB, and a video 512 MiB.
+	// Required. The file's exact size. By default an image may have 64 MiB, and a video 512 MiB.
 	SizeBytes int64 `protobuf:"varint,3,opt,name=size_bytes,json=sizeBytes,proto3" json:"size_bytes,omitempty"`
 	// Makes retries safe. A retry gives the same upload, as it now stands.
 	RequestId     string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
@@ -2199,7 +2204,7 @@ type GetPostRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. The post to read.
 	PostId string `protobuf:"bytes,1,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
-	// Who is reading. When empty, only a public post is returned.
+	// Who is reading. When empty, with no JWT, only a public post is returned.
 	ViewerId      string `protobuf:"bytes,2,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2325,7 +2330,7 @@ func (x *GetPostResponse) GetDegraded() []DegradedReason {
 // The request of ListReplies.
 type ListRepliesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Who is reading. When empty, only public posts are returned.
+	// Who is reading. When empty, with no JWT, only public posts are returned.
 	ViewerId string `protobuf:"bytes,1,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
 	// Required. The post whose replies to read. A repost's ID stands for its original.
 	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
@@ -3233,7 +3238,7 @@ type UpdateFollowRequest struct {
 	// Required. The account followed.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// From -1,000,000 to 1,000,000. It does not decay, and is added to what the user's reactions,
-	// replies and reposts have earned: 1 each, halving every 14 days by default.
+	// replies and reposts have earned: 1 each while it stands, halving every 14 days by default.
 	Affinity *float64 `protobuf:"fixed64,3,opt,name=affinity,proto3,oneof" json:"affinity,omitempty"`
 	// Close friends' outboxes are read ahead of all others.
 	CloseFriend *bool `protobuf:"varint,4,opt,name=close_friend,json=closeFriend,proto3,oneof" json:"close_friend,omitempty"`
@@ -5489,7 +5494,9 @@ type ListFollowersRequest struct {
 	// 0 means 20, and more than 100 means 100. Not negative.
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The previous page's `next_page_token`.
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Who is reading. When empty, with no JWT, the app itself is, and gets any account's whole list.
+	ViewerId      string `protobuf:"bytes,4,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5541,6 +5548,13 @@ func (x *ListFollowersRequest) GetPageSize() int32 {
 func (x *ListFollowersRequest) GetPageToken() string {
 	if x != nil {
 		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListFollowersRequest) GetViewerId() string {
+	if x != nil {
+		return x.ViewerId
 	}
 	return ""
 }
@@ -5608,7 +5622,9 @@ type ListFollowsRequest struct {
 	// 0 means 20, and more than 100 means 100. Not negative.
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The previous page's `next_page_token`.
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Who is reading. When empty, with no JWT, the app itself is, and gets any account's whole list.
+	ViewerId      string `protobuf:"bytes,4,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5660,6 +5676,13 @@ func (x *ListFollowsRequest) GetPageSize() int32 {
 func (x *ListFollowsRequest) GetPageToken() string {
 	if x != nil {
 		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListFollowsRequest) GetViewerId() string {
+	if x != nil {
+		return x.ViewerId
 	}
 	return ""
 }
@@ -5845,7 +5868,7 @@ type GetHomeFeedResponse struct {
 	// For the next refresh. Every page returns one: keep the latest of the latest scroll or refresh.
 	// The pages of an earlier scroll know nothing of a refresh made since, so ignore their tokens.
 	RefreshToken string `protobuf:"bytes,3,opt,name=refresh_token,json=refreshToken,proto3" json:"refresh_token,omitempty"`
-	// In a refresh's first page: the sources read had nothing new, and no post was fetched. With
+	// In a refresh's first page: the sources read had nothing new for this reader. With
 	// `deferred_outboxes` above 0, `next_page_token` leads to those celebrities' news.
 	NotModified bool `protobuf:"varint,4,opt,name=not_modified,json=notModified,proto3" json:"not_modified,omitempty"`
 	// The refresh token could not remember all that was delivered, or a ranked scroll has started
@@ -6589,7 +6612,7 @@ func (x *WatchHomeFeedResponse) GetNewPosts() *NewPosts {
 // The request of GetProfileFeed.
 type GetProfileFeedRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Who is reading. When empty, only public posts are returned.
+	// Who is reading. When empty, with no JWT, only public posts are returned.
 	ViewerId string `protobuf:"bytes,1,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
 	// Required. Whose posts to read.
 	AuthorId string `protobuf:"bytes,2,opt,name=author_id,json=authorId,proto3" json:"author_id,omitempty"`
@@ -7119,20 +7142,22 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\vWriteResult\x12'\n" +
 	"\x05error\x18\x01 \x01(\v2\x11.fanfold.v1.ErrorR\x05error\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12-\n" +
-	"\x05state\x18\x03 \x01(\x0e2\x17.fanfold.v1.FollowStateR\x05state\"k\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x17.fanfold.v1.FollowStateR\x05state\"\x88\x01\n" +
 	"\x14ListFollowersRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"q\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n" +
+	"\tviewer_id\x18\x04 \x01(\tR\bviewerId\"q\n" +
 	"\x15ListFollowersResponse\x120\n" +
 	"\afollows\x18\x01 \x03(\v2\x16.fanfold.v1.FollowEdgeR\afollows\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"i\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x86\x01\n" +
 	"\x12ListFollowsRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"o\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n" +
+	"\tviewer_id\x18\x04 \x01(\tR\bviewerId\"o\n" +
 	"\x13ListFollowsResponse\x120\n" +
 	"\afollows\x18\x01 \x03(\v2\x16.fanfold.v1.FollowEdgeR\afollows\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x84\x03\n" +

@@ -207,21 +207,24 @@ func (x *Candidate) GetPostFeatures() map[string]float32 {
 
 // What Fanfold knows of a post and its reader. A yes is 1, and a no is 0. For a repost, the counts
 // and `seen` are its original's, and the rest are its own.
+//
+// The counts are of people other than the post's author. Each is in only one of `replies`,
+// `reposts` and `reactions`: the first of those that they have done.
 type RankingFeatures struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Since it was posted.
 	AgeHours float32 `protobuf:"fixed32,1,opt,name=age_hours,json=ageHours,proto3" json:"age_hours,omitempty"`
-	// Of all kinds.
+	// Those who have only reacted, in any way.
 	Reactions float32 `protobuf:"fixed32,2,opt,name=reactions,proto3" json:"reactions,omitempty"`
-	// Direct replies.
+	// Those who have replied to it directly.
 	Replies float32 `protobuf:"fixed32,3,opt,name=replies,proto3" json:"replies,omitempty"`
-	// With quotes.
+	// Those who have reposted or quoted it.
 	Reposts float32 `protobuf:"fixed32,4,opt,name=reposts,proto3" json:"reposts,omitempty"`
-	// Those of `reactions` that were made in the post's first hour.
+	// Those of `reactions` who did anything in the post's first hour.
 	EarlyReactions float32 `protobuf:"fixed32,5,opt,name=early_reactions,json=earlyReactions,proto3" json:"early_reactions,omitempty"`
-	// Those of `replies` that were made in its first hour.
+	// Those of `replies` who did anything in its first hour.
 	EarlyReplies float32 `protobuf:"fixed32,6,opt,name=early_replies,json=earlyReplies,proto3" json:"early_replies,omitempty"`
-	// Those of `reposts` that were made in its first hour.
+	// Those of `reposts` who did anything in its first hour.
 	EarlyReposts float32 `protobuf:"fixed32,7,opt,name=early_reposts,json=earlyReposts,proto3" json:"early_reposts,omitempty"`
 	// The reader's for its author: the app's own, plus what was earned.
 	Affinity float32 `protobuf:"fixed32,8,opt,name=affinity,proto3" json:"affinity,omitempty"`

@@ -47,10 +47,10 @@ class AsyncClient(Connection, Methods):
 
     async def close(self) -> None:
         """Fails the calls under way as CANCELLED, and refuses new ones."""
-        channel = self._retire_channel()
+        channels = self._retire_channels()
         if self._batcher:
             await self._batcher.close()
-        if channel:
+        for channel in channels:
             await channel.close()
 
     async def __aenter__(self) -> Self:
@@ -64,7 +64,7 @@ class AsyncClient(Connection, Methods):
 
     def _open_channel(self) -> grpc.aio.Channel:
         if self._tls:
-            return grpc.aio.secure_channel(self._target, self._tls, self._options)
+            return grpc.aio.secure_channel(self._target, self._tls.credentials, self._options)
         return grpc.aio.insecure_channel(self._target, self._options)
 
     async def _send(self, call: Call[Reply]) -> Reply:

@@ -51,10 +51,10 @@ class Client(Connection, Methods):
 
     def close(self) -> None:
         """Cancels the calls in flight, and refuses new ones."""
-        channel = self._retire_channel()
+        channels = self._retire_channels()
         if self._batcher:
             self._batcher.close()
-        if channel:
+        for channel in channels:
             channel.close()
 
     def __enter__(self) -> Self:
@@ -68,7 +68,7 @@ class Client(Connection, Methods):
 
     def _open_channel(self) -> grpc.Channel:
         if self._tls:
-            return grpc.secure_channel(self._target, self._tls, self._options)
+            return grpc.secure_channel(self._target, self._tls.credentials, self._options)
         return grpc.insecure_channel(self._target, self._options)
 
     def _send(self, call: Call[Reply]) -> Reply:

@@ -11,8 +11,8 @@ from google.protobuf.message import Message
 
 from fanfold._batch import MAX_REQUESTS
 from fanfold._calls import Call
-from fanfold._credentials import File, call_metadata, channel_credentials, variable
-from fanfold._errors import FanfoldError
+from fanfold._credentials import File, call_metadata, tls_from, variable
+from fanfold._errors import DROPPED, FanfoldError, closed_error
 from fanfold._retries import Attempts
 from fanfold._target import target_of
 from fanfold.v1 import admin_pb2, feed_pb2, testing_pb2
@@ -79,12 +79,14 @@ class Connection(ABC):
         if server_name := server_name or variable("server_name"):
             routing = routing | {"grpc.default_authority": server_name}
         self._metadata = call_metadata(token)
-        self._tls = channel_credentials(use_tls, server_ca_file, client_cert_file, client_key_file)
+        self._tls = tls_from(use_tls, server_ca_file, client_cert_file, client_key_file)
         self._timeout = _finite(timeout)
         self._max_attempts = max_attempts
         self._options = list({**_CHANNEL_OPTIONS, **routing, **(channel_options or {})}.items())
         self._senders: dict[type[Message], Any] = {}
         self._channel: Any = None
+        # Those with older certificates too, which may still carry calls.
+        self._channels: list[Any] = []
         self._closed = False
         self._lock = threading.Lock()
         if batch_home_feeds:
@@ -104,6 +106,7 @@ class Connection(ABC):
             # Opened late, because an async channel belongs to the event loop that opens it.
             if self._channel is None:
                 self._channel = self._open_channel()
+                self._channels.append(self._channel)
             if request_type not in self._senders:
                 make = self._channel.unary_stream if is_stream else self._channel.unary_unary
                 self._senders[request_type] = make(
@@ -117,11 +120,17 @@ class Connection(ABC):
         send = self._sender(call, is_stream=True)
         return send(call.request, timeout=call.timeout, metadata=self._metadata)
 
-    def _retire_channel(self) -> Any:
-        """Refuses further calls, and returns the channel to close, if one was opened."""
+    def _retire_channels(self) -> list[Any]:
+        """Refuses further calls, and returns the channels to close."""
         with self._lock:
             self._closed = True
-            return self._channel
+            return self._channels
+
+    def _take_up_new_certificates(self) -> None:
+        """A channel keeps the certificates that it was opened with, even once they expire."""
+        with self._lock:
+            if self._tls and self._tls.renew():
+                self._channel, self._senders = None, {}
 
     def _attempts(self, call: Call[Any], *, is_stream: bool = False) -> Attempts:
         default = math.inf if is_stream else self._timeout
@@ -129,6 +138,8 @@ class Connection(ABC):
         return Attempts(timeout, self._max_attempts)
 
     def _about(self, call: Call[Any], error: FanfoldError) -> FanfoldError:
+        if self._closed and error.reason == DROPPED:
+            error = closed_error()
         error.address = self.address
         error.request_id = getattr(call.request, "request_id", "")
         return error
@@ -137,6 +148,8 @@ class Connection(ABC):
         error = self._about(call, error)
         if self._closed:
             raise error from None
+        if error.code is grpc.StatusCode.UNAVAILABLE and not error.reason:
+            self._take_up_new_certificates()
         return attempts.pause_after(error)
 
 

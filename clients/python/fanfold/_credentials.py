@@ -3,6 +3,7 @@
 import os
 import re
 import ssl
+from collections.abc import Mapping
 from pathlib import Path
 
 import grpc
@@ -28,9 +29,36 @@ def call_metadata(token: str | None) -> tuple[tuple[str, str], ...]:
     return (("authorization", f"Bearer {token}"),) if token else ()
 
 
-def channel_credentials(
+class Tls:
+    """The client's certificate files, as they were when last read."""
+
+    def __init__(self, paths: Mapping[str, str | os.PathLike[str]]) -> None:
+        # The process may change its folder before they are read again.
+        self._paths = {name: Path(path).absolute() for name, path in paths.items()}
+        self._contents: list[bytes | None] = []
+        self._load()
+
+    def renew(self) -> bool:
+        """Whether `credentials` has changed. Files that are half replaced change nothing."""
+        try:
+            return self._load()
+        except (ValueError, OSError):
+            return False
+
+    def _load(self) -> bool:
+        paths = self._paths
+        contents = [_read(name, paths[name]) if name in paths else None for name in _FILE_OPTIONS]
+        if contents == self._contents:
+            return False
+        _check(*map(paths.get, _FILE_OPTIONS))
+        ca, cert, key = self._contents = contents
+        self.credentials = grpc.ssl_channel_credentials(ca, key, cert)
+        return True
+
+
+def tls_from(
     use_tls: bool | None, server_ca_file: File, client_cert_file: File, client_key_file: File
-) -> grpc.ChannelCredentials | None:
+) -> Tls | None:
     given = dict(
         zip(_FILE_OPTIONS, (server_ca_file, client_cert_file, client_key_file), strict=True)
     )
@@ -38,11 +66,7 @@ def channel_credentials(
     if use_tls is None:
         # A variable never turns off the TLS that an argument asks for.
         use_tls = any(given.values()) or _switch("use_tls", default=bool(paths))
-    if not use_tls:
-        return None
-    ca, cert, key = (_read(name, paths[name]) if name in paths else None for name in _FILE_OPTIONS)
-    _check(*map(paths.get, _FILE_OPTIONS))
-    return grpc.ssl_channel_credentials(ca, key, cert)
+    return Tls(paths) if use_tls else None
 
 
 def _switch(option: str, default: bool) -> bool:

@@ -9,6 +9,8 @@ from google.rpc import error_details_pb2, status_pb2
 
 from fanfold.v1 import feed_pb2
 
+DROPPED = "CALL_DROPPED"
+
 _FAILURES = {code.value[0]: code for code in grpc.StatusCode if code is not grpc.StatusCode.OK}
 
 
@@ -36,6 +38,8 @@ class FanfoldError(Exception):
 
 
 def error_from(failure: grpc.RpcError) -> FanfoldError:
+    if failure.code() is grpc.StatusCode.CANCELLED:
+        return _dropped_error()
     error = FanfoldError(failure.code(), failure.details() or "")
     trailers: Any = failure.trailing_metadata() or ()
     for key, value in trailers:
@@ -59,6 +63,17 @@ def error_from_result(part: feed_pb2.Error) -> FanfoldError:
 
 def closed_error() -> FanfoldError:
     return FanfoldError(grpc.StatusCode.CANCELLED, "the client was closed")
+
+
+def _dropped_error() -> FanfoldError:
+    """gRPC says CANCELLED for a call that a full or stopping server drops. To a caller, that code
+    means that it gave up itself. A client that was closed puts `closed_error` in this one's place.
+    """
+    error = FanfoldError(
+        grpc.StatusCode.UNAVAILABLE, "the server dropped the call: it is overloaded or stopping"
+    )
+    error.reason = DROPPED
+    return error
 
 
 def _read_details(status: status_pb2.Status, error: FanfoldError) -> None:

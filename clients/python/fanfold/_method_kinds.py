@@ -6,11 +6,12 @@ functions in the declarations' place, since help() and mocks understand only tho
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterable
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
 
 from fanfold._calls import Call, Reply
 from fanfold._paging import AsyncPager, Item, Page, Pager
+from fanfold._streaming import async_replies, blocking_replies
 from fanfold._watching import AsyncWatch, Watch
 from fanfold.v1.feed_pb2 import WatchHomeFeedResponse
 
@@ -77,6 +78,26 @@ class Paged(_Declaration[Arguments, Page], Generic[Arguments, Page, Item]):
         def __get__(
             self, client: "AsyncClient", owner: type
         ) -> Callable[Arguments, AsyncPager[Page, Item]]: ...
+        @overload
+        def __get__(self, client: None, owner: type) -> Function: ...
+        def __get__(self, client: object, owner: type) -> Function: ...
+
+
+class Streamed(_Declaration[Arguments, Reply]):
+    def method(self, is_async: bool) -> Function:
+        replies: Function = async_replies if is_async else blocking_replies
+        return lambda client, /, *args, **kwargs: replies(client, self.build(*args, **kwargs))
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __get__(
+            self, client: "Client", owner: type
+        ) -> Callable[Arguments, Generator[Reply, None, None]]: ...
+        @overload
+        def __get__(
+            self, client: "AsyncClient", owner: type
+        ) -> Callable[Arguments, AsyncGenerator[Reply, None]]: ...
         @overload
         def __get__(self, client: None, owner: type) -> Function: ...
         def __get__(self, client: object, owner: type) -> Function: ...

@@ -7,7 +7,7 @@ from fanfold import _people_calls as people
 from fanfold import _post_calls as posts
 from fanfold import _ranking_calls as ranking
 from fanfold import _upload_calls as uploads
-from fanfold._method_kinds import Paged, Rpc, Watched
+from fanfold._method_kinds import Paged, Rpc, Streamed, Watched
 from fanfold._paging import feed_items, follow_edges, hidden_accounts, logged_impressions
 
 
@@ -67,6 +67,8 @@ class Methods:
     batch_write = Rpc(moving.batch_write)
     import_records = Rpc(moving.import_records)
     export_records = Rpc(moving.export_records)
+    export_snapshot = Streamed(moving.export_snapshot)
+    list_deferred_writes = Rpc(moving.list_deferred_writes)
     wait_for_fanout = Rpc(moving.wait_for_fanout)
     reset = Rpc(moving.reset)
 
@@ -80,3 +82,4 @@ class Methods:
     iter_mutes = Paged(people.list_mutes, hidden_accounts)
     iter_impressions = Paged(ranking.export_impressions, logged_impressions)
     iter_records = Paged(moving.export_records, moving.exported_records)
+    iter_deferred_writes = Paged(moving.list_deferred_writes, moving.deferred_writes)

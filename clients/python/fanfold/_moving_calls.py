@@ -44,11 +44,18 @@ def import_records(
     dry_run: bool = False,
     import_id: str = "",
     last: bool = False,
+    overwrite: bool = False,
+    allow_missing_parents: bool = False,
     timeout: float | None = None,
 ) -> Call[admin.ImportRecordsResponse]:
     """Stores one batch of one kind of record. A bad record is refused alone."""
     request = admin.ImportRecordsRequest(
-        records=records, dry_run=dry_run, import_id=import_id, last=last
+        records=records,
+        dry_run=dry_run,
+        import_id=import_id,
+        last=last,
+        overwrite=overwrite,
+        allow_missing_parents=allow_missing_parents,
     )
     return Call(request, admin.ImportRecordsResponse, timeout)
 
@@ -68,8 +75,34 @@ def export_records(
     return Call(request, admin.ExportRecordsResponse, timeout)
 
 
+def export_snapshot(
+    kinds: Iterable[admin.RecordKind.ValueType] = (),
+    *,
+    user_id: str = "",
+    timeout: float | None = None,
+) -> Call[admin.ExportSnapshotResponse]:
+    """Yields batches of records, all as they were at one moment. By default it has no deadline.
+
+    After an error, start again. Read without long pauses, or the server ends the export.
+    """
+    request = admin.ExportSnapshotRequest(kinds=kinds, user_id=user_id)
+    return Call(request, admin.ExportSnapshotResponse, timeout)
+
+
 def exported_records(page: admin.ExportRecordsResponse) -> list[Message]:
     return [record for _, records in page.records.ListFields() for record in records]
+
+
+def list_deferred_writes(
+    *, page_size: int = 0, page_token: str = "", timeout: float | None = None
+) -> Call[admin.ListDeferredWritesResponse]:
+    """Reads the writes with a `source_version` that wait for a post."""
+    request = admin.ListDeferredWritesRequest(page_size=page_size, page_token=page_token)
+    return Call(request, admin.ListDeferredWritesResponse, timeout)
+
+
+def deferred_writes(page: admin.ListDeferredWritesResponse) -> Iterable[admin.DeferredWrite]:
+    return page.writes
 
 
 def wait_for_fanout(*, timeout: float | None = 60) -> Call[admin.WaitForFanoutResponse]:

@@ -95,12 +95,6 @@ unblock = _pair_write(
 mute = _pair_write(feed.MuteRequest, feed.MuteResponse, "Hides the target's posts from the user.")
 unmute = _pair_write(feed.UnmuteRequest, feed.UnmuteResponse, "Lifts a mute, if there is one.")
 
-list_followers = _listing(
-    feed.ListFollowersRequest, feed.ListFollowersResponse, "the follows whose target is the user"
-)
-list_follows = _listing(
-    feed.ListFollowsRequest, feed.ListFollowsResponse, "the follows that the user made"
-)
 list_follow_requests = _listing(
     feed.ListFollowRequestsRequest,
     feed.ListFollowRequestsResponse,
@@ -108,6 +102,36 @@ list_follow_requests = _listing(
 )
 list_blocks = _listing(feed.ListBlocksRequest, feed.ListBlocksResponse, "the user's blocks")
 list_mutes = _listing(feed.ListMutesRequest, feed.ListMutesResponse, "the user's mutes")
+
+
+def list_followers(
+    user_id: str,
+    *,
+    viewer_id: str = "",
+    page_size: int = 0,
+    page_token: str = "",
+    timeout: float | None = None,
+) -> Call[feed.ListFollowersResponse]:
+    """Reads the follows whose target is the user, newest first, if the viewer may see them."""
+    request = feed.ListFollowersRequest(
+        user_id=user_id, viewer_id=viewer_id, page_size=page_size, page_token=page_token
+    )
+    return Call(request, feed.ListFollowersResponse, timeout)
+
+
+def list_follows(
+    user_id: str,
+    *,
+    viewer_id: str = "",
+    page_size: int = 0,
+    page_token: str = "",
+    timeout: float | None = None,
+) -> Call[feed.ListFollowsResponse]:
+    """Reads the follows that the user made, newest first, if the viewer may see them."""
+    request = feed.ListFollowsRequest(
+        user_id=user_id, viewer_id=viewer_id, page_size=page_size, page_token=page_token
+    )
+    return Call(request, feed.ListFollowsResponse, timeout)
 
 
 def follow(

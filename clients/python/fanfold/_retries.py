@@ -16,9 +16,6 @@ from fanfold._errors import FanfoldError
 FIRST_BACKOFF_SECONDS = 0.1
 MAX_BACKOFF_SECONDS = 2.0
 
-# A server that is shutting down cancels calls. The client's own cancellations never come here.
-_PASSING = (StatusCode.UNAVAILABLE, StatusCode.CANCELLED)
-
 
 class Attempts:
     """One call's deadline, shared by all of its attempts."""
@@ -44,7 +41,7 @@ class Attempts:
     def pause_after(self, error: FanfoldError) -> float:
         """The seconds to wait before the next attempt. Raises the error if there is to be none."""
         hint = error.retry_after_seconds
-        passing = error.code in _PASSING or (
+        passing = error.code is StatusCode.UNAVAILABLE or (
             error.code is StatusCode.RESOURCE_EXHAUSTED and hint is not None
         )
         # Jitter keeps callers that failed together from returning together.

@@ -14,7 +14,15 @@ _SILENCE_SECONDS = 60
 _FIRST_PAUSE_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 1
 # Some Pythons and systems lack these, or have other names for them.
-_TYPES = {".webp": "image/webp", ".mkv": "video/x-matroska", ".m4v": "video/mp4"}
+_TYPES = {
+    **dict.fromkeys((".heic", ".heif", ".hif"), "image/heic"),
+    **dict.fromkeys((".m4v", ".3gp", ".3g2"), "video/mp4"),
+    **dict.fromkeys((".jfif", ".mpo"), "image/jpeg"),
+    ".apng": "image/png",
+    ".avif": "image/avif",
+    ".webp": "image/webp",
+    ".mkv": "video/x-matroska",
+}
 
 
 class LocalFile(NamedTuple):

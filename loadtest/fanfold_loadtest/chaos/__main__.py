@@ -4,7 +4,6 @@ import asyncio
 from pathlib import Path
 from typing import Annotated
 
-import structlog
 import typer
 from typer import Option
 
@@ -25,29 +24,24 @@ def main(
         float, Option(min=0, max=600, help="That the server or worker stays dead, or Redis frozen.")
     ] = 3,
     recovery_limit_seconds: Annotated[
-        float, Option(min=0, max=600, help="After the outage; a slower recovery fails the run.")
-    ] = 30,
+        float, Option(min=0, max=600, help="After the fault; a slower recovery fails the run.")
+    ] = 5,
     fleet: Annotated[
         bool, Option("--fleet", help="Break a Redis Cluster, Kafka and a consumer instead.")
     ] = False,
+    load_share: Annotated[
+        float, Option(min=0.1, max=1, help="Of the usual load, for a machine that is busy.")
+    ] = 1,
     seed: int = 1,
     reports: Path = Path("reports"),
 ) -> None:
     """Kill, freeze and flush each part of a new installation under load, and check every feed."""
-    options = Options(seed, lead_seconds, outage_seconds, recovery_limit_seconds, fleet)
+    options = Options(seed, lead_seconds, outage_seconds, recovery_limit_seconds, fleet, load_share)
     summary = reports / "chaos.json"
     try:
         reports.mkdir(parents=True, exist_ok=True)
         summary.unlink(missing_ok=True)
         with summary.with_suffix(".log").open("w") as log:
-            # The supervisors of Postgres and Redis run here, and would write into the table.
-            structlog.configure(
-                processors=[
-                    structlog.processors.TimeStamper(fmt="iso"),
-                    structlog.processors.JSONRenderer(),
-                ],
-                logger_factory=structlog.PrintLoggerFactory(log),
-            )
             outcome = asyncio.run(until_signalled(run(options, log)))
     except (CannotRun, FanfoldError, SetupError, OSError, asyncio.CancelledError) as error:
         typer.echo(f"The run stopped: {str(error) or 'it was interrupted'}", err=True)

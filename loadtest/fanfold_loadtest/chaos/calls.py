@@ -33,9 +33,10 @@ class Tally:
     # Pages that showed what their reader may not see.
     leaks: list[str] = field(default_factory=list)
     last_trouble: float = 0
+    last_kind: str = ""
 
-    def note_trouble(self) -> None:
-        self.last_trouble = time.monotonic()
+    def note_trouble(self, kind: str) -> None:
+        self.last_trouble, self.last_kind = time.monotonic(), kind
 
     async def attempt(self, call: Callable[[], Awaitable[Reply]]) -> Reply | None:
         self.calls += 1
@@ -43,14 +44,14 @@ class Tally:
             reply = await call()
         except FanfoldError as error:
             self.errors[error.code.name] += 1
-            self.note_trouble()
+            self.note_trouble(error.reason or error.code.name)
             # With no reason it is gRPC's account of a broken connection, not the server's answer.
             if error.code not in _EXCUSED and error.reason:
                 self.problems.append(f"a call failed with {error}")
             return None
         if getattr(reply, "degraded", None):
             self.degraded += 1
-            self.note_trouble()
+            self.note_trouble("a degraded page")
         return reply
 
     async def insist(self, call: Callable[[], Awaitable[Reply]]) -> Reply:

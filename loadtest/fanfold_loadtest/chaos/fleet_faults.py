@@ -11,8 +11,6 @@ from fanfold_loadtest.fleet.installation import Fleet
 from fanfold_loadtest.fleet.redis_server import RedisServer
 
 _RESHARDED_SLOTS = 1_000
-# During these, a reply may show what was hidden, until the lost writes have been replayed.
-LOSING_WRITES = ("stale failover", "freeze primary")
 
 
 def _fail_over_to_a_stale_replica(fleet: Fleet, outage_seconds: float) -> None:

@@ -3,17 +3,16 @@
 import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-import psutil
-
 from fanfold_loadtest.errors import CannotRun
-from fanfold_loadtest.launcher import FANFOLD, OWN_SERVICES_ONLY, environment
-from fanfold_server.config import Settings
-from fanfold_server.local.services import embedded_services
+from fanfold_loadtest.fleet.postgres_server import PostgresServer, new_postgres
+from fanfold_loadtest.fleet.proxy import Proxy, proxying
+from fanfold_loadtest.fleet.redis_server import RedisServer
+from fanfold_loadtest.launcher import FANFOLD, environment
 
 _START_SECONDS = 60
 
@@ -53,40 +52,34 @@ class Command:
             await self._process.communicate()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Installation:
     address: str
-    postgres_url: str
-    redis_url: str
     server: Command
     worker: Command
-
-
-def embedded(program: str) -> psutil.Process:
-    """Looks only among this process's children, so no other Postgres or Redis is signalled."""
-    for child in psutil.Process().children():
-        with suppress(psutil.NoSuchProcess):
-            if child.name() == program:
-                return child
-    raise CannotRun(f"the run's {program} is not running")
+    # The primaries, which a fault may replace, and the addresses by which Fanfold knows them.
+    postgres: PostgresServer
+    redis: RedisServer
+    postgres_address: Proxy
+    redis_address: Proxy
+    # For the servers that faults start.
+    daemons: ExitStack
 
 
 @asynccontextmanager
 async def installed(settings: Mapping[str, object], log: TextIO) -> AsyncIterator[Installation]:
-    """Postgres and Redis start again by themselves when they die."""
     async with AsyncExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fanfold-chaos-"))
-        # The environment may name real databases, which a run must never flush or fill.
-        own = Settings(data_dir=Path(folder)).model_copy(
-            update={"postgres_url": None, "redis_url": None, **OWN_SERVICES_ONLY}
-        )
-        stores = await stack.enter_async_context(embedded_services(own))
-        assert stores.postgres_url
-        assert stores.redis_url
-        postgres_url = stores.postgres_url.get_secret_value()
-        redis_url = stores.redis_url.get_secret_value()
+        postgres = stack.enter_context(new_postgres())
+        redis = stack.enter_context(RedisServer(Path(folder)))
+        daemons = stack.enter_context(ExitStack())
+        postgres_address = await stack.enter_async_context(proxying(postgres.port))
+        redis_address = await stack.enter_async_context(proxying(redis.port))
         env = environment(
-            **settings, postgres_url=postgres_url, redis_url=redis_url, listen="127.0.0.1:0"
+            **settings,
+            postgres_url=postgres.url(postgres_address.port),
+            redis_url=f"redis://127.0.0.1:{redis_address.port}",
+            listen="127.0.0.1:0",
         )
         server = Command(["serve", "--no-workers"], env, log)
         worker = Command(["worker"], env, log)
@@ -96,4 +89,6 @@ async def installed(settings: Mapping[str, object], log: TextIO) -> AsyncIterato
         address = (await server.start()).split()[-1]
         server.env = env | {"FANFOLD_LISTEN": address}
         await worker.start()
-        yield Installation(address, postgres_url, redis_url, server, worker)
+        yield Installation(
+            address, server, worker, postgres, redis, postgres_address, redis_address, daemons
+        )

@@ -47,6 +47,8 @@ class Ledger:
     def __init__(self, follows: Iterable[tuple[str, str]]) -> None:
         self.posts: dict[str, Life] = {}
         self._author_of: dict[str, str] = {}
+        # Their deletes were undone, perhaps after a refresh had passed them.
+        self._restored: set[str] = set()
         self._follows: defaultdict[str, dict[str, list[Life]]] = defaultdict(dict)
         for user, target in follows:
             self.add_follow(user, target, sent=-math.inf).begin.acknowledged = -math.inf
@@ -60,6 +62,26 @@ class Ledger:
         life = Life(Write(sent), Write())
         self._follows[user].setdefault(target, []).append(life)
         return life
+
+    def go_back(self, to: float, now: float) -> Write:
+        """Undoes the writes sent since then. None may be under way, now or at that time.
+
+        Returns the undoing, for the caller to acknowledge.
+        """
+        undoing = Write(now)
+        for post, (begin, end) in self.posts.items():
+            if begin.sent > to:
+                self.posts[post] = Life(begin, undoing)
+            elif to < end.sent < math.inf:
+                self.posts[post] = Life(begin, Write())
+                self._restored.add(post)
+        for lives in (it for targets in self._follows.values() for it in targets.values()):
+            stood = any(life.begin.sent <= to < life.end.sent for life in lives)
+            if stood and lives[-1].end.sent < math.inf:
+                lives.append(Life(undoing, Write()))
+            elif not stood and lives[-1].stands:
+                lives[-1] = Life(lives[-1].begin, undoing)
+        return undoing
 
     def standing_follows(self, user: str) -> dict[str, Life]:
         latest = {target: lives[-1] for target, lives in self._follows[user].items()}
@@ -100,6 +122,7 @@ class Ledger:
             if life.stands
             and life.begin.sent > since.get(self._author_of[post], math.inf)
             and post not in given
+            and post not in self._restored
         ]
         return _describe(f"the refreshes of {user}", lost=lost, repeated=repeated)
 

@@ -1,9 +1,11 @@
 """The steady load. Calls start when they are due, whether or not earlier ones have returned."""
 
 import asyncio
+import math
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from functools import partial
 from random import Random
 
@@ -17,39 +19,78 @@ _REFRESHERS = 20
 _REFRESH_SECONDS = 1.05
 # Recent posts are on first pages, where one that outlives its delete would show.
 _DELETABLE_POSTS = 50
+_WATCHED_NEWCOMERS = 16
 
 
 class Load:
     def __init__(
-        self, client: AsyncClient, ledger: Ledger, users: Sequence[str], rng: Random
+        self,
+        client: AsyncClient,
+        ledger: Ledger,
+        users: Sequence[str],
+        rng: Random,
+        share: float = 1,
     ) -> None:
+        self._share = share
         self._client = client
         self._ledger = ledger
         self._users = users
         self._rng = rng
         self._deletable: list[tuple[str, str, str]] = []
+        # Private, with no followers. After a failover, new ones get the lost ones' numbers.
+        self._newcomers: list[str] = []
+        self._writing: set[asyncio.Task[None]] = set()
+        self._holds_writes = False
+        self._backup_time = math.inf
+        self._undoing = Write()
         self.refreshers = [
             Refresher(client, ledger, user) for user in rng.sample(users, _REFRESHERS)
         ]
 
     async def run(self, tally: Tally, stop: asyncio.Event) -> None:
         """Returns after `stop`, once the outcome of every write is known."""
-        rates = {self._glance: 50, self.post: 20, self._delete: 3}
-        rates |= {self._follow: 3, self._unfollow: 3}
+        reads = {self._glance: 50, self._pry: 30}
+        rates = reads | {self.post: 20, self._delete: 3, self._follow: 3, self._unfollow: 3}
+        rates[self._join] = 2
         async with asyncio.TaskGroup() as calls:
             for refresher in self.refreshers:
                 calls.create_task(self._keep_refreshing(refresher, tally, stop))
             due = time.monotonic()
             while not stop.is_set():
                 (call,) = self._rng.choices(list(rates), list(rates.values()))
-                calls.create_task(call(tally))
-                due += self._rng.expovariate(sum(rates.values()))
+                if call in reads:
+                    calls.create_task(call(tally))
+                elif not self._holds_writes:
+                    self._writing.add(task := calls.create_task(call(tally)))
+                    task.add_done_callback(self._writing.discard)
+                due += self._rng.expovariate(self._share * sum(rates.values()))
                 await asyncio.sleep(due - time.monotonic())
+
+    @asynccontextmanager
+    async def writes_held(self) -> AsyncIterator[None]:
+        """No write is under way in here, so each is plainly before it or after it."""
+        self._holds_writes = True
+        try:
+            if self._writing:
+                await asyncio.wait(self._writing)
+            yield
+        finally:
+            self._holds_writes = False
+
+    def mark_backup(self) -> None:
+        self._backup_time = time.monotonic()
+
+    def go_back(self) -> None:
+        """The writes since the backup are lost. They may show until another is acknowledged."""
+        self._undoing = self._ledger.go_back(self._backup_time, time.monotonic())
+        self._deletable = [it for it in self._deletable if self._ledger.posts[it[1]].stands]
 
     async def post(self, tally: Tally) -> None:
         author, text = self._rng.choice(self._users), f"post-{len(self._ledger.posts)}"
         life = self._ledger.add_post(author, text, time.monotonic())
-        reply = await _write(tally, life.begin, partial(self._client.create_post, author, text))
+        reply = await self._write(
+            tally, life.begin, partial(self._client.create_post, author, text)
+        )
         self._deletable.append((author, text, reply.post.post_id))
         del self._deletable[:-_DELETABLE_POSTS]
 
@@ -57,20 +98,37 @@ class Load:
         if self._deletable:
             author, text, post_id = self._deletable.pop(self._rng.randrange(len(self._deletable)))
             delete = partial(self._client.delete_post, author_id=author, post_id=post_id)
-            await _write(tally, self._ledger.posts[text].end, delete)
+            await self._write(tally, self._ledger.posts[text].end, delete)
 
     async def _follow(self, tally: Tally) -> None:
         user, target, now = self._follower(), self._rng.choice(self._users), time.monotonic()
         # One write at a time for a pair, so that the ledger knows which came last.
         if not self._ledger.may_follow(user, target, now, now):
             life = self._ledger.add_follow(user, target, now)
-            await _write(tally, life.begin, partial(self._client.follow, user, target))
+            await self._write(tally, life.begin, partial(self._client.follow, user, target))
 
     async def _unfollow(self, tally: Tally) -> None:
         user = self._follower()
         if follows := self._ledger.standing_follows(user):
             target = self._rng.choice(list(follows))
-            await _write(tally, follows[target].end, partial(self._client.unfollow, user, target))
+            await self._write(
+                tally, follows[target].end, partial(self._client.unfollow, user, target)
+            )
+
+    async def _join(self, tally: Tally) -> None:
+        user = text = f"newcomer-{uuid.uuid4().hex[:8]}"
+        await self._write(tally, Write(), partial(self._client.update_user, user, private=True))
+        life = self._ledger.add_post(user, text, time.monotonic())
+        await self._write(tally, life.begin, partial(self._client.create_post, user, text))
+        self._newcomers = [*self._newcomers, user][-_WATCHED_NEWCOMERS:]
+
+    async def _pry(self, tally: Tally) -> None:
+        """One newcomer opens another's profile, or their own."""
+        if self._newcomers:
+            (viewer, author), asked = self._rng.choices(self._newcomers, k=2), time.monotonic()
+            read = partial(self._client.get_profile_feed, author, viewer_id=viewer)
+            if page := await tally.attempt(read):
+                tally.leaks += self._ledger.judge_page(viewer, shown_by(page, asked))
 
     def _follower(self) -> str:
         """Half are refreshers, who read soon enough to see a change that came late."""
@@ -89,11 +147,13 @@ class Load:
         await asyncio.sleep(self._rng.uniform(0, _REFRESH_SECONDS))
         while not stop.is_set():
             await refresher.refresh(tally)
-            await asyncio.sleep(_REFRESH_SECONDS)
+            await asyncio.sleep(_REFRESH_SECONDS / self._share)
 
-
-async def _write(tally: Tally, record: Write, call: Callable[..., Awaitable[Reply]]) -> Reply:
-    record.sent = min(record.sent, time.monotonic())
-    reply = await tally.insist(partial(call, request_id=str(uuid.uuid4())))
-    record.acknowledged = time.monotonic()
-    return reply
+    async def _write(
+        self, tally: Tally, record: Write, call: Callable[..., Awaitable[Reply]]
+    ) -> Reply:
+        record.sent = min(record.sent, time.monotonic())
+        reply = await tally.insist(partial(call, request_id=str(uuid.uuid4())))
+        record.acknowledged = time.monotonic()
+        self._undoing.acknowledged = min(self._undoing.acknowledged, record.acknowledged)
+        return reply

@@ -7,17 +7,17 @@ from fanfold import AsyncClient, FanfoldError
 from fanfold_loadtest.chaos.calls import DEADLINE_SECONDS, Tally
 
 # Longer than a call's deadline, so that a call that hangs cannot pass for calm.
-_CALM_SECONDS = DEADLINE_SECONDS + 0.5
+CALM_SECONDS = DEADLINE_SECONDS + 0.5
 _MAX_LAG_SECONDS = 1
 _POLL_SECONDS = 0.1
 
 
 async def recovered_at(client: AsyncClient, tally: Tally) -> float:
     """The time of the last error, degraded reply or lag before a calm. Now, at the earliest."""
-    tally.note_trouble()
-    while time.monotonic() - tally.last_trouble < _CALM_SECONDS:
+    tally.note_trouble("the fault")
+    while time.monotonic() - tally.last_trouble < CALM_SECONDS:
         if not await _fan_out_keeps_up(client):
-            tally.note_trouble()
+            tally.note_trouble("fan-out lag")
         await asyncio.sleep(_POLL_SECONDS)
     return tally.last_trouble
 

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from fanfold_loadtest.report import say, say_verdict
 
-_ROW = "{:<14} {:>6} {:>9} {:>7} {:>12} {:>14}  {}"
+_ROW = "{:<18} {:>6} {:>9} {:>7} {:>12} {:>14}  {}"
 HEADING = _ROW.format(
     "fault", "calls", "degraded", "down s", "recovered s", "items checked", "errors"
 )
@@ -24,18 +24,15 @@ class Round:
     down_seconds: float | None = None
     recovered_seconds: float | None = None
     items_checked: int = 0
-    # Allowed only between a failover and the end of its replay.
-    stale_pages: int = 0
     problems: list[str] = field(default_factory=list)
 
     def row(self) -> str:
         times = (self.down_seconds, self.recovered_seconds)
         errors = ", ".join(f"{count} {status}" for status, count in sorted(self.errors.items()))
-        stale = f"; {self.stale_pages} stale pages" if self.stale_pages else ""
         return _ROW.format(
             *(self.fault, self.calls, self.degraded),
             *("never" if seconds is None else f"{seconds:.1f}" for seconds in times),
-            *(self.items_checked, (errors or "none") + stale),
+            *(self.items_checked, errors or "none"),
         )
 
 

@@ -16,11 +16,11 @@ from fanfold_loadtest import seeding
 from fanfold_loadtest.chaos.audit import audit
 from fanfold_loadtest.chaos.calls import DEADLINE_SECONDS, Tally
 from fanfold_loadtest.chaos.faults import FAULTS
-from fanfold_loadtest.chaos.fleet_faults import FLEET_FAULTS, LOSING_WRITES
+from fanfold_loadtest.chaos.fleet_faults import FLEET_FAULTS
 from fanfold_loadtest.chaos.installation import installed
 from fanfold_loadtest.chaos.ledger import Ledger
 from fanfold_loadtest.chaos.load import Load
-from fanfold_loadtest.chaos.recovery import recovered_at
+from fanfold_loadtest.chaos.recovery import CALM_SECONDS, recovered_at
 from fanfold_loadtest.chaos.report import HEADING, Outcome, Round
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.fleet.installation import running_fleet
@@ -40,7 +40,7 @@ _SETTINGS = {
 _CHECK_SECONDS = 120
 
 # Takes the outage's length.
-Cause = Callable[[float], Awaitable[None]]
+Cause = Callable[[Load, float], Awaitable[None]]
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class Options:
     outage_seconds: float
     recovery_limit_seconds: float
     fleet: bool
+    load_share: float
 
 
 async def run(options: Options, log: TextIO) -> Outcome:
@@ -60,7 +61,7 @@ async def run(options: Options, log: TextIO) -> Outcome:
         (_on_a_fleet if options.fleet else _on_one_machine)(log) as (address, faults),
         AsyncClient(address, timeout=DEADLINE_SECONDS, max_attempts=1) as client,
     ):
-        load = Load(client, ledger, users, rng)
+        load = Load(client, ledger, users, rng, options.load_share)
         await _seed(address, load, edges, users)
         say(HEADING)
         for fault, cause in faults.items():
@@ -88,7 +89,7 @@ async def _on_a_fleet(log: TextIO) -> AsyncIterator[tuple[str, dict[str, Cause]]
         settings = _SETTINGS | {"post_lru_seconds": 0}
         async with running_fleet(Path(folder), Path(log.name).parent, **settings) as it:
 
-            def cause(name: str, outage_seconds: float) -> Awaitable[None]:
+            def cause(name: str, _: Load, outage_seconds: float) -> Awaitable[None]:
                 return asyncio.to_thread(FLEET_FAULTS[name], it, outage_seconds)
 
             yield it.address, {name: partial(cause, name) for name in FLEET_FAULTS}
@@ -114,27 +115,25 @@ async def _endure(
 ) -> None:
     tally, stop = Tally(), asyncio.Event()
     flowing = asyncio.create_task(load.run(tally, stop))
+    limit = options.recovery_limit_seconds
     try:
         await asyncio.sleep(options.lead_seconds)
         began = time.monotonic()
-        async with asyncio.timeout(options.outage_seconds + options.recovery_limit_seconds):
-            await cause(options.outage_seconds)
+        async with asyncio.timeout(options.outage_seconds + limit + _CHECK_SECONDS):
+            await cause(load, options.outage_seconds)
             result.down_seconds = time.monotonic() - began
-            recovered = await recovered_at(client, tally)
+            async with asyncio.timeout(limit + CALM_SECONDS):
+                recovered = await recovered_at(client, tally)
             stop.set()
             await flowing
         result.recovered_seconds = recovered - began
     except TimeoutError:
-        result.problems.append(f"no recovery within {options.recovery_limit_seconds:g} s")
+        result.problems.append(f"no recovery within {limit:g} s, from {tally.last_kind}")
     finally:
         flowing.cancel()
         await asyncio.wait([flowing])
     result.calls, result.errors, result.degraded = tally.calls, dict(tally.errors), tally.degraded
-    result.problems += dict.fromkeys(tally.problems)
-    if result.fault in LOSING_WRITES:
-        result.stale_pages = len(tally.leaks)
-    else:
-        result.problems += dict.fromkeys(tally.leaks)
+    result.problems += dict.fromkeys(tally.problems + tally.leaks)
 
 
 async def _check(

@@ -12,8 +12,7 @@ from fanfold_server.local.binaries import SERVERS, Bundle, fetched_programs
 _ADVICE = "Only the tests against it need it."
 BUILDS = {
     "redis8": (SERVERS, "redis"),
-    "redis6": (Bundle("Redis 6.2", "redis6", ("redis-server 6.2.*",), _ADVICE), "redis"),
-    "redis7": (Bundle("Redis 7", "redis7", ("redis-server 7.*",), _ADVICE), "redis"),
+    "redis7": (Bundle("Redis 7.0", "redis70", ("redis-server 7.0.*",), _ADVICE), "redis"),
     "valkey": (Bundle("Valkey", "valkey9", ("valkey-server 9.*",), _ADVICE), "valkey"),
 }
 

@@ -1,5 +1,6 @@
 """Encodes cached posts. The page builder's posts.pyx gives their layout, and decodes them."""
 
+import operator
 import struct
 from collections.abc import Mapping, Sequence
 
@@ -14,8 +15,10 @@ from fanfold_server.model import Post
 
 _REVISE = Script("post_revise")
 _HEADER = struct.Struct(">BIIIQI")
+_ROOT_AUTHOR, _ARRIVAL = struct.Struct(">I"), struct.Struct(">Q")
 ENGAGEMENT = struct.Struct(">6I")
 _PRIVATE, _REPOST, _PULLED, _HAS_SIGNALS = 1, 2, 4, 8
+_HAS_ROOT, _PRIVATE_ROOT, _LATE = 16, 32, 64
 
 
 def encode(post: Post | None) -> bytes:
@@ -23,27 +26,30 @@ def encode(post: Post | None) -> bytes:
         return b""
     original, _, original_author = post.repost_of or (0, "", 0)
     flags = post.author_is_private * _PRIVATE | post.is_repost * _REPOST | post.pulled * _PULLED
-    signals = b""
+    extras = b""
+    if post.root_author:
+        flags |= _HAS_ROOT | post.root_is_private * _PRIVATE_ROOT
+        extras += _ROOT_AUTHOR.pack(post.root_author)
+    if post.arrival:
+        flags |= _LATE
+        extras += _ARRIVAL.pack(post.arrival)
     if any(post.counts.values()) or post.features:
         flags |= _HAS_SIGNALS
         features = Candidate(post_features=post.features).SerializeToString(deterministic=True)
-        signals = _engagement(post.counts) + len(features).to_bytes(2) + features
+        extras += _engagement(post.counts) + len(features).to_bytes(2) + features
     header = _HEADER.pack(
         flags, post.revision, post.author, post.answers, original, original_author
     )
     # Deterministic, so that an audit can compare bytes though the counts are a map.
     body = wire.post_message(post).SerializeToString(deterministic=True)
-    return header + signals + wire.frame(wire.frame(body))
+    return header + extras + wire.frame(wire.frame(body))
 
 
 def _engagement(counts: Mapping[str, int]) -> bytes:
-    def count(*counters: str) -> int:
-        return sum(number for counter, number in counts.items() if counter.startswith(counters))
-
-    return ENGAGEMENT.pack(
-        *(count("reaction"), count("reply"), count("repost", "quote")),
-        *(count("early:reaction"), count("early:reply"), count("early:repost", "early:quote")),
-    )
+    kinds = "reaction", "reply", "repost"
+    early = [counts.get(f"early:{kind}", 0) for kind in kinds]
+    late = [counts.get(f"late:{kind}", 0) for kind in kinds]
+    return ENGAGEMENT.pack(*map(operator.add, early, late), *early)
 
 
 def all_parse(posts: list[CachedPost]) -> bool:

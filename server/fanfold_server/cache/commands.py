@@ -27,7 +27,9 @@ class Script:
 
 
 class Redis:
-    def __init__(self, transport: Transport) -> None:
+    def __init__(self, transport: Transport, trusted: Transport | None = None) -> None:
+        # For values that may be shown. To it, a primary that may have gone back seems down.
+        self.trusted: Redis = Redis(trusted) if trusted else self
         self._transport = transport
         self.send = transport.send
         self.send_all = transport.send_all
@@ -96,7 +98,7 @@ class Redis:
         for node in self._transport.primaries():
             with suppress(Unavailable):
                 memory = await node.fields("INFO", "memory")
-                if limit := int(memory.get("maxmemory", 0)):
+                if (limit := int(memory.get("maxmemory", 0))) and "used_memory" in memory:
                     shares.append(int(memory["used_memory"]) / limit)
         return max(shares, default=None)
 

@@ -12,12 +12,13 @@ from fanfold_server.cache.commands import Redis
 from fanfold_server.cache.node import Node, Nodes
 from fanfold_server.cache.redis_url import Address, RedisUrl
 from fanfold_server.cache.topology import OnePrimary, SentinelPrimary, SlotMap
-from fanfold_server.cache.transport import Cluster, Unsharded
+from fanfold_server.cache.transport import Cluster, Transport, Unsharded
+from fanfold_server.cache.trust import Trust, Use
 from fanfold_server.errors import SetupError, Unavailable
 from fanfold_server.tasks import Background
 
-# For SMISMEMBER.
-OLDEST_REDIS = 6, 2
+# For scripts' flags, and for errors from scripts that say when Redis is full or read-only.
+OLDEST_REDIS = 7, 0
 
 _REFRESH_SECONDS = 0.2
 _LONE_TIMEOUT_SECONDS = 1
@@ -35,6 +36,7 @@ class Deployment:
         self._given_timeout = timeout_seconds
         self._background = background
         self._pools: list[Nodes] = []
+        self.trust = Trust(Use.PROBING)
         self._topology: OnePrimary | SlotMap = OnePrimary(url.seeds[0])
 
     async def discover(self) -> "Deployment":
@@ -50,6 +52,8 @@ class Deployment:
                 asked.keep_only(())
                 return self
             self._topology = SlotMap(url.seeds, asked)
+            # A node takes writes for its first slot before it is listed as a primary.
+            self.trust = Trust(Use.WRITING)
         try:
             await self._refresh()
         except ResponseError:
@@ -60,14 +64,19 @@ class Deployment:
         self._background.repeat("Redis topology", _REFRESH_SECONDS, self._refresh)
         return self
 
-    def client(self) -> Redis:
+    def client(self, use: Use = Use.WRITING) -> Redis:
         """With connections of its own."""
         is_lone = type(self._topology) is OnePrimary
         usual = _LONE_TIMEOUT_SECONDS if is_lone else _FAILOVER_TIMEOUT_SECONDS
-        self._pools.append(nodes := self._nodes(self._url.connection, self._given_timeout or usual))
+        seconds = self._given_timeout or usual
+        nodes = Nodes(self._url.connection, seconds, self._background, self.trust)
+        self._pools.append(nodes)
+        return Redis(self._transport(nodes, use), self._transport(nodes, Use.READING))
+
+    def _transport(self, nodes: Nodes, use: Use) -> Transport:
         if isinstance(self._topology, SlotMap):
-            return Redis(Cluster(self._topology, nodes))
-        return Redis(Unsharded(self._topology, nodes))
+            return Cluster(self._topology, nodes, use)
+        return Unsharded(self._topology, nodes, use)
 
     async def _is_cluster(self, nodes: Nodes) -> bool:
         server = await nodes[self._url.seeds[0]].fields("INFO")
@@ -79,6 +88,7 @@ class Deployment:
     async def _refresh(self) -> None:
         assert isinstance(self._topology, SentinelPrimary | SlotMap)
         await self._topology.refresh()
+        self.trust.keep_only(self._topology.first_slots())
         for nodes in self._pools:
             nodes.drop_dead_except(self._topology.first_slots())
 

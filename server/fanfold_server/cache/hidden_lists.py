@@ -32,7 +32,7 @@ async def search(
     redis: Redis, asked: Sequence[tuple[bytes, Sequence[int]]]
 ) -> list[Hidden | NoList]:
     """For each list's key, those of the authors who are in it."""
-    replies = await redis.run_all(_SEARCH, [([key], authors) for key, authors in asked])
+    replies = await redis.trusted.run_all(_SEARCH, [([key], authors) for key, authors in asked])
     return [
         Hidden.of(it) if isinstance(it, list) else NoList.UNUSABLE if it else NoList.MISSING
         for it in replies

@@ -34,7 +34,7 @@ class Keys:
         return self._tagged(b"reactions1", user_ids)
 
     def posts(self, positions: Sequence[int]) -> list[bytes]:
-        pattern = self._prefix + b"post1:%d"
+        pattern = self._prefix + b"post2:%d"
         return [pattern % position for position in positions]
 
     def viewer(self, user_id: str) -> bytes:
@@ -77,13 +77,20 @@ class Keys:
         return b"%breplies1:%d" % (self._prefix, position)
 
     def salted_post(self, position: int, salt: int) -> bytes:
-        return b"%bhot1:%d:%d" % (self._prefix, position, salt)
+        return b"%bhot2:%d:%d" % (self._prefix, position, salt)
 
-    def beat(self, tag: int) -> bytes:
-        return b"%bbeat1:{%d}" % (self._prefix, tag)
+    def heartbeat(self, tag: int) -> bytes:
+        return b"%bheartbeat1:{%d}" % (self._prefix, tag)
 
-    def is_beat(self, key: bytes) -> bool:
-        return key.startswith(self.beat(0)[:-2])
+    def accounts(self) -> bytes:
+        return self._prefix + b"accounts1"
+
+    def is_heartbeat(self, key: bytes) -> bool:
+        return key.startswith(self.heartbeat(0)[:-2])
+
+    def is_of_a_post(self, key: bytes) -> bool:
+        """Whether it belongs in the Redis for posts."""
+        return key.startswith((b"post", b"position", b"hot"), len(self._prefix))
 
     def everything(self) -> bytes:
         """A pattern for SCAN."""

@@ -2,11 +2,12 @@
 
 import random
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from fanfold_server.cache.commands import Redis
 from fanfold_server.cache.keys import Keys
 from fanfold_server.cache.node import Node
+from fanfold_server.errors import Unavailable
 
 _KEYS_PER_SCAN = 1_000
 _MAX_SCANS = 1_000
@@ -56,8 +57,15 @@ async def all_readers(redis: Redis, keys: Keys, most_keys: int) -> list[str] | N
     return [keys.user_of(key) async for found in scan(nodes[0], pattern) for key in found]
 
 
-async def drop_all_but_beats(redis: Redis, keys: Keys) -> None:
-    """A missing beat would pass for a failover."""
-    for node in redis.primaries():
-        async for found in scan(node, keys.everything()):
-            await redis.unlink([key for key in found if not keys.is_beat(key)])
+async def drop_keys(node: Node, keys: Keys, is_chosen: Callable[[bytes], bool]) -> None:
+    """Those in the namespace that are chosen."""
+    async for found in scan(node, keys.everything()):
+        # One at a time, since a cluster refuses a command that spans slots.
+        for reply in await node.send_all([("UNLINK", key) for key in found if is_chosen(key)]):
+            if isinstance(reply, Unavailable):
+                raise reply
+
+
+async def drop_cached(node: Node, keys: Keys) -> None:
+    """All but the heartbeat, which says how far back the node has gone."""
+    await drop_keys(node, keys, lambda key: not keys.is_heartbeat(key))

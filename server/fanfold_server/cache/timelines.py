@@ -67,7 +67,8 @@ class Timelines:
         keys = self._keys.timelines([user_id for user_id, _ in heads])
         commands, decode = self._reading(keys, heads)
         # Lifetimes first: a rebuild that ends in between must not seem a lease that lasts for days.
-        replies = await self._redis.send_all(keys + keys, [("PTTL", it) for it in keys] + commands)
+        lifetimes: list[Command] = [("PTTL", key) for key in keys]
+        replies = await self._redis.trusted.send_all(keys + keys, lifetimes + commands)
         # A renewal is a write, so a reader gets one an hour, or more if lifetimes are very short.
         idle_ms = min(time.time() * 1000 % _HOUR_MS, self._lifetime_ms / 100)
         found, missing, corrupt, idle = {}, set(), [], []

@@ -11,6 +11,7 @@ from redis.exceptions import AskError, MovedError, TryAgainError
 from fanfold_server.cache.node import Argument, Node, Nodes
 from fanfold_server.cache.redis_url import Address
 from fanfold_server.cache.topology import OnePrimary, SlotMap
+from fanfold_server.cache.trust import Use
 from fanfold_server.errors import Unavailable
 
 _MAX_REDIRECTS = 8
@@ -34,15 +35,16 @@ class Transport(Protocol):
 
 
 class Unsharded:
-    def __init__(self, primary: OnePrimary, nodes: Nodes) -> None:
+    def __init__(self, primary: OnePrimary, nodes: Nodes, use: Use) -> None:
         self._primary = primary
         self._nodes = nodes
+        self._use = use
 
     def send(self, key: bytes, *command: Argument) -> Awaitable[Any]:
-        return self._nodes[self._primary.address].send(*command)
+        return self._nodes[self._primary.address].send(*command, use=self._use)
 
     def send_all(self, keys: Sequence[bytes], commands: Sequence[Command]) -> Awaitable[list[Any]]:
-        return self._nodes[self._primary.address].send_all(commands)
+        return self._nodes[self._primary.address].send_all(commands, self._use)
 
     def group(self, keys: Sequence[bytes]) -> None:
         return None
@@ -52,9 +54,10 @@ class Unsharded:
 
 
 class Cluster:
-    def __init__(self, slots: SlotMap, nodes: Nodes) -> None:
+    def __init__(self, slots: SlotMap, nodes: Nodes, use: Use) -> None:
         self._slots = slots
         self._nodes = nodes
+        self._use = use
 
     async def send(self, key: bytes, *command: Argument) -> Any:
         slot, owners = key_slot(key), self._slots.owners
@@ -64,7 +67,7 @@ class Cluster:
             try:
                 if asking:
                     node.send("ASKING").add_done_callback(lambda reply: reply.exception())
-                return await node.send(*command)
+                return await node.send(*command, use=self._use)
             except AskError as redirect:
                 address = (redirect.host or address[0], redirect.port)
                 asking = not isinstance(redirect, MovedError)
@@ -85,7 +88,7 @@ class Cluster:
         for index, key in enumerate(keys):
             by_node[owners[key_slot(key)]].append(index)
         sent = [
-            self._nodes[address].send_all([commands[index] for index in indexes])
+            self._nodes[address].send_all([commands[index] for index in indexes], self._use)
             for address, indexes in by_node.items()
         ]
         outcomes: list[Any] = [None] * len(commands)

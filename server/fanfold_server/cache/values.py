@@ -46,14 +46,15 @@ class Values:
     async def peek(
         self, names: Sequence[Name], keys: Sequence[bytes], decode: Callable[[Name, bytes], Value]
     ) -> dict[Name, Value]:
-        """The values that are there, by the name that goes with each key. With Redis down, none.
+        """The values that are there, by the name that goes with each key. None from a node that
+        is down or in doubt.
 
         `decode` raises ValueError for a lease, and for a value that is corrupt or out of date.
         Such a value is dropped, since it would keep a fill from taking its lease.
         """
         found, corrupt = {}, []
         with suppress(Unavailable):
-            values = await self._redis.mget(keys, skip_dead_nodes=True) if keys else ()
+            values = await self._redis.trusted.mget(keys, skip_dead_nodes=True) if keys else ()
             for name, key, value in zip(names, keys, values, strict=True):
                 try:
                     if value is not None:

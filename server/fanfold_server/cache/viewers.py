@@ -74,9 +74,10 @@ class ViewerRecords:
             ("SMISMEMBER", key, _SENTINEL, *authors)
             for key, (_, authors) in zip(keys, asked, strict=True)
         ]
+        replies = await self._redis.trusted.send_all(keys, commands)
         return {
             maybes: set(compress(maybes[1], reply[1:]))
-            for maybes, reply in zip(asked, await self._redis.send_all(keys, commands), strict=True)
+            for maybes, reply in zip(asked, replies, strict=True)
             if isinstance(reply, list) and reply[0]
         }
 
@@ -86,7 +87,7 @@ class ViewerRecords:
             return set(struct.unpack(f">{len(viewer.exact) // 4}I", viewer.exact))
         key = self._keys.follows(viewer.user_id)
         try:
-            members = set(map(int, await self._redis.send(key, "SMEMBERS", key)))
+            members = set(map(int, await self._redis.trusted.send(key, "SMEMBERS", key)))
         except (ResponseError, ValueError):
             return None
         return members - {_SENTINEL} if _SENTINEL in members else None

@@ -64,13 +64,15 @@ _COMMANDS_BY_PANEL: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
     "People": {
         "follow": relations.follow,
         "unfollow": relations.unfollow,
+        "follows": relations.follows,
         "block": relations.block,
         "unblock": relations.unblock,
         "mute": relations.mute,
         "unmute": relations.unmute,
         "followers": _group(
-            "Answer requests to follow a user, or remove a follower.",
+            "List a user's followers, answer requests to follow, or remove a follower.",
             {
+                "list": relations.followers,
                 "requests": relations.requests,
                 "approve": relations.approve,
                 "reject": relations.reject,
@@ -85,6 +87,7 @@ _COMMANDS_BY_PANEL: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
     "Operating": {
         "status": status.status,
         "flags": operations.flags,
+        "deferred": operations.deferred,
         "migrate": migrate.migrate,
         "verify": verify.verify,
         "warm": warm.warm,

@@ -1,4 +1,4 @@
-"""`fanfold flags` and `fanfold jobs`."""
+"""`fanfold flags`, `fanfold jobs` and `fanfold deferred`."""
 
 from typing import Annotated
 
@@ -68,3 +68,28 @@ def retry_jobs(
     with connect(address, config) as client:
         reply = client.retry_jobs(job_ids or ())
     report(reply, f"Jobs queued again: {reply.retried:,}", as_json)
+
+
+def deferred(
+    page_token: PageToken = "",
+    as_json: Json = False,
+    address: Address = None,
+    config: Config = None,
+) -> None:
+    """Show the versioned writes that wait for a post which has not come."""
+    with connect(address, config) as client:
+        reply = client.list_deferred_writes(page_size=100, page_token=page_token)
+    if as_json:
+        print_json(reply)
+        return
+    for waiting in reply.writes:
+        request = getattr(waiting.write, kind := str(waiting.write.WhichOneof("request")))
+        user_id = getattr(request, "author_id", "") or request.user_id
+        what = f"{kind} {request.post_id}" + (f" by {user_id}" if user_id else "")
+        awaited = waiting.awaited_post_id and f"the post {waiting.awaited_post_id}"
+        since, version = utc(waiting.defer_time), request.source_version
+        say(f"{since}  version {version}  {what}  waits for {awaited or 'other edits'}")
+    if not (reply.writes or page_token):
+        say("No write is deferred.")
+    if reply.next_page_token:
+        note(f"There are more: --page-token {reply.next_page_token}")

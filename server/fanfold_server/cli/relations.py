@@ -7,11 +7,20 @@ import typer
 from google.protobuf.message import Message
 
 from fanfold import Client
-from fanfold.v1.feed_pb2 import FOLLOW_STATE_REQUESTED
+from fanfold.v1.feed_pb2 import (
+    FOLLOW_STATE_REQUESTED,
+    ListFollowersResponse,
+    ListFollowRequestsResponse,
+    ListFollowsResponse,
+)
 from fanfold_server.cli.options import Address, Config, Json, PageToken, RequestId, User, connect
 from fanfold_server.cli.render import note, print_json, report, say, utc
 
 Target = Annotated[str, typer.Argument(metavar="TARGET", help="The other account.")]
+_Viewer = Annotated[
+    str, typer.Option("--viewer", metavar="USER", help="Show only what this user may see.")
+]
+_Page = ListFollowersResponse | ListFollowsResponse | ListFollowRequestsResponse
 
 
 def follow(
@@ -42,15 +51,36 @@ def requests(
     """Show who waits for the user's answer, newest first."""
     with connect(address, config) as client:
         reply = client.list_follow_requests(user, page_size=100, page_token=page_token)
+    _show(reply, "user_id", "No requests.", as_json)
+
+
+def _listing(method: Callable[..., _Page], side: str, empty: str, doc: str) -> Callable[..., None]:
+    def command(
+        user: User,
+        viewer: _Viewer = "",
+        page_token: PageToken = "",
+        as_json: Json = False,
+        address: Address = None,
+        config: Config = None,
+    ) -> None:
+        with connect(address, config) as client:
+            reply = method(client, user, viewer_id=viewer, page_size=100, page_token=page_token)
+        _show(reply, side, empty, as_json)
+
+    command.__doc__ = doc
+    return command
+
+
+def _show(reply: _Page, side: str, empty: str, as_json: bool) -> None:
     if as_json:
         print_json(reply)
         return
-    for request in reply.follows:
-        say(f"{utc(request.create_time)}  {request.user_id}")
+    for edge in reply.follows:
+        say(f"{utc(edge.create_time)}  {getattr(edge, side)}")
     if reply.next_page_token:
         note(f"For more, add --page-token={reply.next_page_token}")
     elif not reply.follows:
-        note("No requests.")
+        note(empty)
 
 
 def _command(method: Callable[..., Message], outcome: str, doc: str) -> Callable[..., None]:
@@ -70,6 +100,12 @@ def _command(method: Callable[..., Message], outcome: str, doc: str) -> Callable
     return command
 
 
+followers = _listing(
+    Client.list_followers, "user_id", "No followers.", "Show who follows the user, newest first."
+)
+follows = _listing(
+    Client.list_follows, "target_id", "No follows.", "Show whom the user follows, newest first."
+)
 unfollow = _command(
     Client.unfollow, "{user} does not follow {target}", "End a follow, or withdraw a request."
 )

@@ -52,6 +52,7 @@ def _print_status(reply: GetStatusResponse) -> None:
     say(f"Set-aside jobs: {reply.set_aside_jobs:,}")
     if reply.held_writes:
         say(f"Writes held for a post that has not come: {reply.held_writes:,}")
+        say("See them with `fanfold deferred`.")
     if threshold := reply.relief_threshold:
         say(f"Until fan-out catches up, posts are pulled from {threshold:,} followers up.")
     if reply.set_aside_jobs:

@@ -16,8 +16,7 @@ from rich.progress import Progress
 
 from fanfold import Client, FanfoldError
 from fanfold.v1.admin_pb2 import WarmFeedsResponse
-from fanfold_server.cli.importing.cells import NOT_TEXT
-from fanfold_server.cli.importing.lines import read_lines
+from fanfold_server.cli.importing.lines import NOT_TEXT, read_lines
 from fanfold_server.cli.options import Address, Config, Json, connect
 from fanfold_server.cli.render import print_json, say
 from fanfold_server.errors import SetupError

@@ -5,7 +5,7 @@ import json
 import grpc
 
 from fanfold_server.config import Settings
-from fanfold_server.setting_files import parse_certificates, read_setting_file
+from fanfold_server.setting_files import Reloading, parse_certificates
 
 _OPTIONS: dict[str, int | str] = {
     "grpc.enable_retries": 0,
@@ -25,13 +25,19 @@ _OPTIONS: dict[str, int | str] = {
 }
 
 
-def open_channel(address: str, settings: Settings) -> grpc.aio.Channel:
+def services_tls(settings: Settings) -> Reloading[grpc.ChannelCredentials] | None:
+    def trusting(authorities: bytes) -> grpc.ChannelCredentials:
+        parse_certificates("services_ca_file", authorities)
+        return grpc.ssl_channel_credentials(authorities)
+
+    path = settings.services_ca_file
+    return Reloading({"services_ca_file": path}, trusting) if path else None
+
+
+def open_channel(address: str, tls: grpc.ChannelCredentials | None) -> grpc.aio.Channel:
     """Begins to connect, and does not wait: a server must start while the service is down."""
     target, options = f"dns:///{address}", list(_OPTIONS.items())
-    if settings.services_ca_file:
-        authorities = read_setting_file("services_ca_file", settings.services_ca_file)
-        parse_certificates("services_ca_file", authorities)
-        tls = grpc.ssl_channel_credentials(authorities)
+    if tls:
         channel = grpc.aio.secure_channel(target, tls, options)
     else:
         channel = grpc.aio.insecure_channel(target, options)

@@ -12,7 +12,7 @@ from fanfold_server import deadline, metrics
 from fanfold_server.config import Settings
 from fanfold_server.errors import SetupError
 from fanfold_server.external.breaker import Breaker, Permit
-from fanfold_server.external.channel import open_channel
+from fanfold_server.external.channel import open_channel, services_tls
 from fanfold_server.logs import describe
 from fanfold_server.recent_latency import RecentLatency
 from fanfold_server.tasks import Background
@@ -47,9 +47,8 @@ class OptionalService(ABC, Generic[Request, Answer]):
         self._calls = Background()
 
     async def __aenter__(self) -> Self:
-        self._channel = open_channel(self._address, self._settings)
-        self._send: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes]
-        self._send = self._channel.unary_unary(self.path)
+        self._tls = services_tls(self._settings)
+        self._connect()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -80,7 +79,17 @@ class OptionalService(ABC, Generic[Request, Answer]):
     def _accept(self, request: Request, reply: bytes) -> Answer:
         """Parses and checks a reply. Any exception makes the call a failure."""
 
+    def _connect(self) -> None:
+        self._tls_in_use = self._tls.current() if self._tls else None
+        self._channel = open_channel(self._address, self._tls_in_use)
+        self._send: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes]
+        self._send = self._channel.unary_unary(self.path)
+
     async def _attempt(self, request: Request, permit: Permit) -> Answer | None:
+        if self._tls and self._tls.current() is not self._tls_in_use:
+            # A channel keeps the authorities that it was opened with.
+            self._calls.spawn(self._channel.close(2 * self._deadline_seconds))
+            self._connect()
         started = time.monotonic()
         try:
             reply = await self._send(request.SerializeToString(), timeout=self._deadline_seconds)

@@ -23,14 +23,19 @@ class Predicted(NamedTuple):
 
 
 def encode(
-    order: bytes, scorer: Scorer, shortlist: Sequence[Item], predicted: Mapping[int, Predicted]
+    order: bytes,
+    scorer: Scorer,
+    candidates: Sequence[Item],
+    shortlist: Sequence[Item],
+    predicted: Mapping[int, Predicted],
 ) -> bytes:
-    details = {it.position: (it.post.subject, it.shown.engagement) for it in shortlist}
+    details = {it.position: (it.post.subject, it.shown.engagement) for it in candidates}
+    shortlisted = {it.post.subject for it in shortlist}
     records, subjects, lowest = [], set(), None
     for position, author, _ in ENTRY.iter_unpack(order):
-        subject, counts = details.get(position, (position, b""))
+        subject, counts = details[position]
         points = scorer.points(position, author, subject, counts)
-        stage = pb.RANKING_STAGE_SHORTLIST if position in details else pb.RANKING_STAGE_CANDIDATE
+        stage = pb.RANKING_STAGE_SHORTLIST if subject in shortlisted else pb.RANKING_STAGE_CANDIDATE
         score, chances = sum(points), (0.0, 0.0, 0.0)
         if position in predicted:
             stage, (prediction, score) = pb.RANKING_STAGE_RANKER, predicted[position]

@@ -1,5 +1,6 @@
 """Counts the items that a refresh would give."""
 
+from collections.abc import Set
 from typing import NamedTuple
 
 from fanfold.v1.feed_pb2 import NewPosts
@@ -11,17 +12,17 @@ MAX_COUNT = 99
 
 class Count(NamedTuple):
     new_posts: NewPosts
-    # The authors of the posts that the counted reposts show. The reader may not follow them.
-    reposted: frozenset[int]
+    # The authors whose privacy or deletion bears on the count. The reader may not follow them.
+    consulted: Set[int]
 
 
 async def count_new_posts(pipeline: Pipeline, user_id: str, refresh_token: str) -> Count:
     read = NewPostsRead(user_id, MAX_COUNT + 1, "", refresh_token)
-    count, is_all, deferred_outboxes, reposted = await pipeline.read(read)
+    count, is_all, deferred_outboxes, consulted = await pipeline.read(read)
     new_posts = NewPosts(
         count=min(count, MAX_COUNT),
         more=count > MAX_COUNT or not is_all,
         deferred_outboxes=deferred_outboxes,
         degraded=read.degraded,
     )
-    return Count(new_posts, reposted)
+    return Count(new_posts, consulted)

@@ -24,6 +24,8 @@ from fanfold_server.tasks import Background
 # A batch this large gains little from waiting for more.
 _FULL_BATCH = 16
 _LINGER_SECONDS = 0.005
+# Calls that have queued for far longer lose nothing by this wait, and larger batches serve more.
+_BACKLOG_LINGER_SECONDS = 0.025
 _IDLE_TICKS = 4
 # A tick of the event loop in which anything else runs takes longer than this.
 _IDLE_TICK_SECONDS = 15e-6
@@ -77,7 +79,9 @@ class Pipeline:
         lookups: Mapping[str, Lookup],
         clock: Callable[[], float],
         background: Background,
+        has_backlog: Callable[[], bool],
     ) -> None:
+        self._has_backlog = has_backlog
         self._builder = builder
         self._lookups = lookups
         self._clock = clock
@@ -116,7 +120,9 @@ class Pipeline:
         self._arrivals += reads
 
     async def _run_batch(self, lingers: bool) -> None:
-        if lingers:
+        if lingers and self._has_backlog():
+            await asyncio.sleep(_BACKLOG_LINGER_SECONDS)
+        elif lingers:
             await self._linger()
         reads, self._arrivals = self._arrivals, []
         calls, rounds = {read.caller for read in reads if read.caller}, 0

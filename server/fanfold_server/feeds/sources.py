@@ -46,7 +46,8 @@ class FeedSources:
             found, _ = await self._timelines.read([head])
             if found:
                 return found[head]
-        await self._rebuilds.wait_for(head[0])
+        if not await self._rebuilds.wait_for(head[0]):
+            return unknown_timeline(head[0], is_being_rebuilt=False)
         found, missing = await self._timelines.read([head])
         return found.get(head) or unknown_timeline(head[0], is_being_rebuilt=bool(missing))
 

@@ -1,13 +1,13 @@
 """Tells watchers when their count of new posts changes.
 
 Each process asks Postgres who has written between one watermark and the next, and counts again only
-for the watchers who follow one of them, or have counted a repost of one. So a watcher costs no
-connection, and a post no write for each follower.
+for the watchers who follow one of them, or whose last count depended on one. So a watcher costs
+no connection, and a post no write for each follower.
 """
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Set
 from dataclasses import dataclass, field
 
 from fanfold.v1.feed_pb2 import NewPosts
@@ -35,8 +35,8 @@ class _Watcher:
     refresh_token: str
     # Ascending and big-endian. None until they are read, and again when they change.
     follows: bytes | None = None
-    # Those whose posts it last counted as reposts.
-    reposted: frozenset[int] = frozenset()
+    # Those whose posts or threads its last count met, shown or hidden.
+    consulted: Set[int] = frozenset()
     woken: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -97,7 +97,7 @@ class Watchers:
             if (
                 watcher.follows is None
                 or intersect(watcher.follows, packed)
-                or not watcher.reposted.isdisjoint(writers)
+                or not watcher.consulted.isdisjoint(writers)
             ):
                 watcher.woken.set()
         self._looked_below = below
@@ -111,13 +111,13 @@ class Watchers:
                 # A look meanwhile may have been about a later change.
                 watcher.follows = None if watcher.woken.is_set() else follows
             looked_below = self._looked_below
-            new_posts, reposted = await count_new_posts(
+            new_posts, consulted = await count_new_posts(
                 self._pipeline, watcher.user_id, watcher.refresh_token
             )
             # A look meanwhile did not know to look for these.
-            if looked_below != self._looked_below and not reposted <= watcher.reposted:
+            if looked_below != self._looked_below and not consulted <= watcher.consulted:
                 watcher.woken.set()
-            watcher.reposted = reposted
+            watcher.consulted = consulted
             return new_posts
 
     async def _follows_of(self, user_id: str) -> bytes:

@@ -38,8 +38,9 @@ class PostgresQueue:
             await jobs.checkpoint(connection, job.position, progress)
 
     async def finish(self, finished: Sequence[Job]) -> None:
+        positions = [job.position for job in finished]
         async with self._database.connection() as connection:
-            await jobs.finish(connection, [job.position for job in finished])
+            await jobs.finish(connection, positions, self._database.incarnation)
 
     async def release(self, job: Job) -> None:
         pause = _OUTAGE_PAUSE_SECONDS

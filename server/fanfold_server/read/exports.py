@@ -1,70 +1,123 @@
-"""Pages through what is stored, as the records that an import takes."""
+"""Reads what is stored as the records that an import takes: a page of them, or one snapshot."""
 
-import struct
+import json
+from collections.abc import AsyncGenerator, Callable, Collection, Sequence
+from typing import Any, NamedTuple
 
-from asyncpg import Record
-
-from fanfold.v1.admin_pb2 import ExportRecordsResponse, ImportedPost, Records
+from fanfold.v1.admin_pb2 import Records
 from fanfold_hotpath.tokens import Signer
-from fanfold_server.cache.wire import attachment_message
 from fanfold_server.config import Settings
-from fanfold_server.errors import NotFound
-from fanfold_server.model import SEQUENCE_BITS, Post, milliseconds_of
+from fanfold_server.errors import Exhausted, NotFound
+from fanfold_server.read import exported_records as make
 from fanfold_server.store import exports, users
 from fanfold_server.store.database import Connection, Database
+from fanfold_server.store.placeholders import CLOSED_USER_ID
 
-# Whether the follows are done and the requests begun, and then the store's cursor.
-_TOKEN = struct.Struct(">?qq")
-_MAX_POSTS = 1_000
-# Under gRPC's default limit of 4 MiB.
-_MAX_PAGE_BYTES = 3 << 20
+# Each holds a connection, and keeps Postgres from clearing out dead rows.
+MAX_SNAPSHOTS = 2
+MAX_ROWS = 5_000
+# With one more record, still well under gRPC's default limit of 4 MiB.
+_MAX_PAGE_BYTES = 2 << 20
+# They tell of what others did, such as removing the user as a follower.
+_NOT_FOR_ONE_USER = "versions", "deferred_writes"
+
+
+class _Table(NamedTuple):
+    name: str
+    # Adds a row to the kind's field of `Records`, and returns the new message.
+    add: Callable[..., Any]
+    max_rows: int = MAX_ROWS
+    arguments: Sequence[object] = ()
+
+
+# Which of a kind's tables, and the cursor in it. None for its start.
+_Place = tuple[int, exports.Cursor | None]
 
 
 class RecordExport:
-    def __init__(self, database: Database, signer: Signer, settings: Settings) -> None:
+    def __init__(
+        self, database: Database, snapshots: Database, signer: Signer, settings: Settings
+    ) -> None:
         self._database = database
+        self._snapshots = snapshots
         self._signer = signer
-        self._half_life_days = settings.affinity_half_life_days
+        self._open_snapshots = 0
+        # The stream's own limit comes first. This one is for a process that freezes.
+        self._pause_seconds = settings.slow_watcher_seconds + settings.postgres_timeout_seconds
+        self._tables = _tables_by_kind(settings.affinity_half_life_days)
 
-    async def page(self, kind: str, user_id: str, size: int, token: str) -> ExportRecordsResponse:
-        context, reply = ("records", kind, user_id), ExportRecordsResponse()
+    async def page(self, kind: str, user_id: str, size: int, token: str) -> tuple[Records, str]:
+        """Also returns the next page's token."""
+        context = "export", kind, user_id
+        place = (0, None)
+        if token:
+            place = json.loads(self._signer.verify("page_token", token, *context))
         async with self._database.connection() as connection:
             user = await _number_of(connection, user_id)
-            at_requests, after = False, exports.start(user)
-            if token:
-                at_requests, first, second = _TOKEN.unpack(
-                    self._signer.verify("page_token", token, *context)
-                )
-                after = first, second
-            if kind == "posts":
-                end = await _add_posts(connection, reply.records, after, user, size)
-            else:
-                table = "requests" if at_requests else kind
-                end = await self._add_rows(connection, reply.records, table, after, user, size)
-        if end is None and kind == "follows" and not at_requests:
-            at_requests, end = True, exports.start(user)
-        if end:
-            reply.next_page_token = self._signer.sign(_TOKEN.pack(at_requests, *end), *context)
-        return reply
+            records, end = await self._read(connection, kind, user, size, place)
+        if end is None:
+            return records, ""
+        return records, self._signer.sign(json.dumps(end, ensure_ascii=False).encode(), *context)
 
-    async def _add_rows(
-        self,
-        connection: Connection,
-        records: Records,
-        kind: str,
-        after: exports.Cursor,
-        user: int | None,
-        size: int,
-    ) -> exports.Cursor | None:
-        table, *more = {
-            "follows": ("follows", self._half_life_days),
-            "blocks": ("hides", "block"),
-            "mutes": ("hides", "mute"),
-        }.get(kind, (kind,))
-        rows = await exports.rows(connection, str(table), after, user, size, *more)
-        for row in rows:
-            _add_row(records, kind, row)
-        return (rows[-1][0], rows[-1][1]) if len(rows) == size else None
+    async def snapshot(self, kinds: Collection[str], user_id: str) -> AsyncGenerator[Records, None]:
+        """One transaction, which a pooler keeps on one connection, read a page at a time."""
+        if self._open_snapshots >= MAX_SNAPSHOTS:
+            message = f"this server is running {MAX_SNAPSHOTS} exports already"
+            raise Exhausted("TOO_MANY_EXPORTS", message, retry_seconds=5)
+        self._open_snapshots += 1
+        try:
+            async with self._snapshots.snapshot() as connection:
+                await exports.allow_pauses(connection, self._pause_seconds)
+                user = await _number_of(connection, user_id)
+                for kind in self._tables:
+                    place: _Place | None = (0, None) if not kinds or kind in kinds else None
+                    while place:
+                        records, place = await self._read(connection, kind, user, MAX_ROWS, place)
+                        if getattr(records, kind):
+                            yield records
+        finally:
+            self._open_snapshots -= 1
+
+    async def _read(
+        self, connection: Connection, kind: str, user: int | None, size: int, place: _Place
+    ) -> tuple[Records, _Place | None]:
+        records, (at, after), tables = Records(), place, self._tables[kind]
+        if user and kind in _NOT_FOR_ONE_USER:
+            return records, None
+        name, add, max_rows, arguments = tables[at]
+        after, size = after or exports.start(name, user), min(size, max_rows)
+        field, width, page_bytes = getattr(records, kind), len(after), 0
+        rows = await exports.rows(connection, name, after, user, size, *arguments)
+        for count, row in enumerate(rows, 1):
+            if row[width] is not None and row[width + 1] is not None:
+                page_bytes += add(field, *row[width:]).ByteSize()
+            if count == size or page_bytes > _MAX_PAGE_BYTES:
+                return records, (at, row[:width])
+        return records, (at + 1, None) if at + 1 < len(tables) else None
+
+
+def _tables_by_kind(half_life_days: float) -> dict[str, list[_Table]]:
+    """In the order in which to import them."""
+    return {
+        "users": [_Table("users", make.user, arguments=[CLOSED_USER_ID])],
+        "follows": [
+            _Table("follows", make.follow, arguments=[half_life_days]),
+            _Table("requests", make.request),
+        ],
+        "blocks": [_Table("hides", make.hide, arguments=["block"])],
+        "mutes": [_Table("hides", make.hide, arguments=["mute"])],
+        "posts": [_Table("posts", make.post, 1_000), _Table("posts_in_doubt", make.post_in_doubt)],
+        "reactions": [_Table("reactions", make.reaction)],
+        "features": [_Table(name, make.features) for name in ("user_features", "post_features")],
+        "seen_posts": [_Table("seen_posts", make.seen_post)],
+        "versions": [
+            _Table("source_versions", make.version),
+            _Table("follow_changes", make.version),
+            _Table("privacy_changes", make.version),
+            _Table("live_writes", make.live_write),
+        ],
+        "deferred_writes": [_Table("deferred_writes", make.deferred_write, 500)],
+    }
 
 
 async def _number_of(connection: Connection, user_id: str) -> int | None:
@@ -73,65 +126,3 @@ async def _number_of(connection: Connection, user_id: str) -> int | None:
     if (account := await users.get(connection, user_id)) is None:
         raise NotFound("USER_NOT_FOUND", "user_id names no user")
     return account.number
-
-
-def _add_row(records: Records, kind: str, row: Record) -> None:
-    if kind == "users":
-        records.users.add(user_id=row[2], private=row[3], deleted=row[4])
-        return
-    _, _, user_id, other_id, create_time, *rest = row
-    if user_id is None or other_id is None:
-        return
-    common = {"user_id": user_id, "create_time": create_time}
-    match kind, rest:
-        case "follows", [affinity, close_friend, earned]:
-            records.follows.add(
-                **common,
-                target_id=other_id,
-                affinity=affinity or None,
-                close_friend=close_friend or None,
-                earned_affinity=earned,
-            )
-        case "requests", _:
-            records.follows.add(**common, target_id=other_id, requested=True)
-        case "reactions", [reaction]:
-            records.reactions.add(**common, post_id=other_id, kind=reaction)
-        case _:
-            getattr(records, kind).add(**common, target_id=other_id)
-
-
-async def _add_posts(
-    connection: Connection, records: Records, after: exports.Cursor, user: int | None, size: int
-) -> exports.Cursor | None:
-    size, page_bytes = min(size, _MAX_POSTS), 0
-    found = await exports.oldest_posts(connection, after[1], user, size)
-    for count, post in enumerate(found, 1):
-        records.posts.append(message := _post(post))
-        page_bytes += message.ByteSize()
-        if count == size or page_bytes > _MAX_PAGE_BYTES:
-            return 0, post.position
-    return None
-
-
-def _post(post: Post) -> ImportedPost:
-    text, payload, attachments = post.content
-    has_failed = attachments and all(it.failure for it in attachments) and not (text or payload)
-    message = ImportedPost(
-        post_id=post.post_id,
-        author_id=post.author_id,
-        reply_to_post_id=post.reply_to.post_id if post.reply_to else "",
-        repost_of_post_id=post.repost_of.post_id if post.repost_of else "",
-        deleted=post.deleted or bool(has_failed),
-        sequence=post.position % (1 << SEQUENCE_BITS),
-    )
-    message.create_time.FromMilliseconds(milliseconds_of(post.position))
-    if message.deleted:
-        return message
-    if post.edit_time:
-        message.edit_time.FromDatetime(post.edit_time)
-    message.text, message.payload = text, payload
-    served = [it for it in attachments if it.url]
-    # Left blank it could pass for a repost. With its unready uploads, an import refuses it by name.
-    kept = served if served or text or payload else attachments
-    message.attachments.extend(attachment_message(it._replace(upload_id="")) for it in kept)
-    return message

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from fanfold_hotpath.tokens import Signer
 from fanfold_server.config import Settings
-from fanfold_server.errors import NotFound
+from fanfold_server.errors import NotFound, PermissionDenied
 from fanfold_server.model import FLOOR, Account, Edge
 from fanfold_server.store import edges, follows, jobs, users
 from fanfold_server.store.database import Database
@@ -33,15 +33,19 @@ class Lookups:
             return await follows.relationship(connection, user_id, target_id, self._half_life_days)
 
     async def list_edges(
-        self, which: edges.Listing, user_id: str, size: int, page_token: str
+        self, which: edges.Listing, user_id: str, size: int, page_token: str, viewer_id: str
     ) -> tuple[list[Edge], str]:
+        """With no viewer, the app itself is asking."""
         after = follows.START
         if page_token:
             payload = self._signer.verify("page_token", page_token, which, user_id)
             microseconds, tiebreak = _CURSOR.unpack(payload)
             after = follows.Cursor(_EPOCH + microseconds * _MICROSECOND, tiebreak)
         async with self._database.connection() as connection:
-            found = await edges.page(connection, which, user_id, after, size + 1)
+            viewer = await edges.admitted_viewer(connection, user_id, viewer_id) if viewer_id else 0
+            if viewer is None:
+                raise PermissionDenied("LIST_IS_HIDDEN", "this list is hidden from the viewer")
+            found = await edges.page(connection, which, user_id, after, size + 1, viewer)
         if len(found) <= size:
             return found, ""
         last = found[size - 1]

@@ -21,7 +21,7 @@ class BatchHandlers:
         results: list[pb.WriteResult] = []
         for write in request.requests:
             try:
-                results.append(await self._make(write))
+                results.append(await self.make(write))
             except Exception as error:
                 results.append(pb.WriteResult(error=as_message(for_caller(error, "BatchWrite"))))
                 if isinstance(error, Unavailable | Exhausted):
@@ -29,7 +29,7 @@ class BatchHandlers:
                     break
         return pb.BatchWriteResponse(results=results)
 
-    async def _make(self, write: pb.Write) -> pb.WriteResult:
+    async def make(self, write: pb.Write) -> pb.WriteResult:
         if not (name := write.WhichOneof("request")):
             raise InvalidArgument("request", "is required, and must be one that this server knows")
         handler = handler_named(name, self.others)

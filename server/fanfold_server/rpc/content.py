@@ -22,11 +22,7 @@ _MEDIA_TYPE = re.compile(r"[\w!#$&^.+-]+/[\w!#$&^.+-]+( *;[ -~]*)?", re.ASCII)
 
 def draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft:
     bare = bare_draft(request)
-    attachments = _attachments(request.attachments)
-    if isinstance(request, admin_pb2.ImportedPost):
-        both = enumerate(zip(attachments, request.attachments, strict=True))
-        attachments = tuple(_with_preview(f"attachments[{at}]", *each) for at, each in both)
-    content = Content(request.text, request.payload, attachments)
+    content = Content(request.text, request.payload, _attachments(request.attachments))
     is_repost = content.is_blank and bare.repost_of_post_id and not bare.reply_to_post_id
     return bare if is_repost else bare._replace(content=whole(content))
 
@@ -75,18 +71,16 @@ def _attachment(field: str, given: feed_pb2.Attachment) -> Attachment:
     for side in ("width", "height"):
         if getattr(given, side) < 0:
             raise InvalidArgument(f"{field}.{side}", "must not be negative")
-    return Attachment(given.url, content_type, given.width, given.height, alt_text)
-
-
-def _with_preview(field: str, checked: Attachment, given: feed_pb2.Attachment) -> Attachment:
-    """What was an upload where it was exported keeps its thumbnail and its length."""
-    if not (given.thumbnail_url or given.HasField("duration")):
-        return checked
     if given.thumbnail_url:
         _check_url(f"{field}.thumbnail_url", given.thumbnail_url)
-    if not 0 <= (milliseconds := given.duration.ToMilliseconds()) <= _MAX_DURATION_MS:
+    milliseconds = given.duration.seconds * 1000 + given.duration.nanos // 1_000_000
+    if not 0 <= milliseconds <= _MAX_DURATION_MS:
         raise InvalidArgument(f"{field}.duration", "must be from 0 to 24 hours")
-    return checked._replace(thumbnail_url=given.thumbnail_url, duration_ms=milliseconds)
+    return Attachment(
+        *(given.url, content_type, given.width, given.height, alt_text),
+        thumbnail_url=given.thumbnail_url,
+        duration_ms=milliseconds,
+    )
 
 
 def _check_url(field: str, url: str) -> None:

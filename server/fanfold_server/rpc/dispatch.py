@@ -14,7 +14,7 @@ from pydantic.alias_generators import to_snake
 
 from fanfold_server import deadline, metrics
 from fanfold_server.errors import CallError, InvalidArgument
-from fanfold_server.rpc.admission import Admission
+from fanfold_server.rpc.admission import Admission, Pace
 from fanfold_server.rpc.auth.callers import Callers
 from fanfold_server.rpc.auth.guard import Guard
 from fanfold_server.rpc.statuses import for_caller, set_status
@@ -95,10 +95,10 @@ def _serve(
     """For the calls that end by themselves, with one reply or a few."""
     request_class = GetMessageClass(method.input_type)
     is_batch, has_parts = method.name in _READ_BATCHES, method.server_streaming
-    seconds = metrics.RPC_SECONDS.labels(method.name)
+    seconds, pace = metrics.RPC_SECONDS.labels(method.name), Pace()
 
     async def serve(data: bytes, context: Context) -> bytes:
-        started = time.perf_counter() - admission.queue_seconds
+        started, queued = time.perf_counter(), admission.queue_seconds
         reply: Message | bytes = b""
         try:
             user = guard.admit(context)
@@ -106,7 +106,7 @@ def _serve(
             if user:
                 guard.check_actors(user, request)
             weight = max(1, len(request.requests)) if is_batch else 1
-            admission.enter(seconds_left := context.time_remaining(), weight)
+            admission.enter(seconds_left := context.time_remaining(), weight, pace.seconds)
             try:
                 deadline.begin_call(seconds_left)
                 if has_parts:
@@ -115,11 +115,12 @@ def _serve(
                     reply = await handler(request)
             finally:
                 admission.leave(weight)
+                pace.note(time.perf_counter() - started)
         except Exception as error:
             set_status(context, for_caller(error, method.name))
         finally:
             # Also for a call that its deadline cancelled: those are the slowest.
-            seconds.observe(time.perf_counter() - started)
+            seconds.observe(queued + time.perf_counter() - started)
         if admission.closing:
             await admission.closing.wait()
         # A handler that has spliced its reply from stored bytes returns those.

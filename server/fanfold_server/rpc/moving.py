@@ -1,42 +1,47 @@
-"""The handlers that import and export records."""
+"""The handlers that import records."""
 
 import asyncio
 import hashlib
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fanfold.v1 import admin_pb2 as pb
+from fanfold.v1.feed_pb2 import Write
 from fanfold_server.config import Settings
-from fanfold_server.errors import InvalidArgument
+from fanfold_server.errors import CallError, Exhausted, InvalidArgument, Unavailable
 from fanfold_server.model import MAX_IMPORT_BATCH
-from fanfold_server.read.exports import RecordExport
-from fanfold_server.records import BatchKey, Tally
+from fanfold_server.records import BatchKey, ImportOptions, Tally
 from fanfold_server.rpc import records, validate
+from fanfold_server.rpc.batches import BatchHandlers
 from fanfold_server.write.imports.importer import Importer
-
-_MAX_EXPORTED = 5_000
 
 
 @dataclass(frozen=True)
 class MovingHandlers:
     importer: Importer
-    export: RecordExport
+    batches: BatchHandlers
     settings: Settings
 
     async def import_records(self, request: pb.ImportRecordsRequest) -> pb.ImportRecordsResponse:
         kind, messages = records.filled_field(request.records)
         import_id = validate.optional_id("import_id", request.import_id)
+        options = ImportOptions(import_id, request.overwrite, request.allow_missing_parents)
         key = tally = None
         if import_id and messages and not request.dry_run:
-            digest = hashlib.sha256(request.records.SerializeToString()).digest()
+            digest = hashlib.sha256(
+                bytes(options[1:]) + request.records.SerializeToString()
+            ).digest()
             tally = await self.importer.recall(key := BatchKey(import_id, digest))
         if tally is None:
             # In a thread, so that reads get their turns meanwhile.
             passed, tally = await asyncio.to_thread(records.checked, kind, messages, self.settings)
             if request.dry_run:
                 tally.loaded = len(passed)
+            elif kind == "deferred_writes":
+                await self._make_again(passed, tally)
             elif passed:
-                await self.importer.store(kind, passed, tally, key)
+                await self.importer.store(kind, passed, tally, options, key)
         if import_id and request.last and not request.dry_run:
             await self.importer.end(import_id)
         return _reply(tally, len(messages))
@@ -50,7 +55,7 @@ class MovingHandlers:
                 field, problem = message.split(" ", 1)
                 raise InvalidArgument(f"follows[{at}].{field}", problem)
         if passed:
-            await self.importer.store("follows", passed, tally, None)
+            await self.importer.store("follows", passed, tally, ImportOptions())
         self_follows = Counter(reason for reason, _ in tally.refused.values())["SAME_USER"]
         return pb.ImportFollowsResponse(
             loaded=tally.loaded,
@@ -59,22 +64,29 @@ class MovingHandlers:
             refused=len(tally.refused) - self_follows,
         )
 
-    async def export_records(self, request: pb.ExportRecordsRequest) -> pb.ExportRecordsResponse:
-        if not request.kind or request.kind not in pb.RecordKind.values():
-            raise InvalidArgument("kind", "is required")
-        if request.page_size < 0:
-            raise InvalidArgument("page_size", "must not be negative")
-        return await self.export.page(
-            pb.RecordKind.Name(request.kind).removeprefix("RECORD_KIND_").lower(),
-            validate.optional_id("user_id", request.user_id),
-            min(request.page_size or _MAX_EXPORTED, _MAX_EXPORTED),
-            request.page_token,
-        )
+    async def _make_again(self, writes: Mapping[int, Write], tally: Tally) -> None:
+        """Each takes effect, or is deferred here as it was where it was exported."""
+        for at, write in writes.items():
+            request = getattr(write, str(write.WhichOneof("request")))
+            field = "author_id" if hasattr(request, "author_id") else "user_id"
+            try:
+                user_id = validate.optional_id(field, getattr(request, field))
+                post_id = validate.optional_id("post_id", request.post_id)
+                is_known = await self.importer.is_deferred(user_id, post_id, request.source_version)
+                await self.batches.make(write)
+            except (Unavailable, Exhausted):
+                raise
+            except CallError as error:
+                tally.refuse(at, error)
+            else:
+                tally.loaded += not is_known
 
 
 def _reply(tally: Tally, size: int) -> pb.ImportRecordsResponse:
     duplicates = size - tally.loaded - len(tally.refused)
-    reply = pb.ImportRecordsResponse(loaded=tally.loaded, duplicates=duplicates)
+    reply = pb.ImportRecordsResponse(
+        loaded=tally.loaded, duplicates=duplicates, missing_parents=tally.missing_parents
+    )
     for at, (reason, message) in sorted(tally.refused.items()):
         reply.refused.add(index=at, reason=reason, message=message)
     return reply

@@ -28,11 +28,11 @@ class PeopleHandlers:
     settings: Settings
 
     async def list_followers(self, request: pb.ListFollowersRequest) -> pb.ListFollowersResponse:
-        found, token = await self._list("followers", request)
+        found, token = await self._list("followers", request, request.viewer_id)
         return pb.ListFollowersResponse(follows=map(_follow, found), next_page_token=token)
 
     async def list_follows(self, request: pb.ListFollowsRequest) -> pb.ListFollowsResponse:
-        found, token = await self._list("follows", request)
+        found, token = await self._list("follows", request, request.viewer_id)
         return pb.ListFollowsResponse(follows=map(_follow, found), next_page_token=token)
 
     async def list_follow_requests(
@@ -87,10 +87,13 @@ class PeopleHandlers:
         )
         return pb.DeleteUserResponse()
 
-    async def _list(self, which: Listing, request: _ListRequest) -> tuple[list[Edge], str]:
+    async def _list(
+        self, which: Listing, request: _ListRequest, viewer_id: str = ""
+    ) -> tuple[list[Edge], str]:
         size = validate.page_size(request.page_size, self.settings)
         user_id = required_id("user_id", request.user_id)
-        return await self.lookups.list_edges(which, user_id, size, request.page_token)
+        viewer_id = optional_id("viewer_id", viewer_id)
+        return await self.lookups.list_edges(which, user_id, size, request.page_token, viewer_id)
 
 
 def _state(following: bool, requested: bool) -> pb.FollowState.ValueType:
@@ -101,7 +104,7 @@ def _state(following: bool, requested: bool) -> pb.FollowState.ValueType:
 
 def _user(account: Account) -> pb.User:
     _, user_id, private, deleted, erased = account
-    return pb.User(user_id=user_id, private=private, deleted=deleted, erased=erased)
+    return pb.User(user_id=user_id, private=private and not erased, deleted=deleted, erased=erased)
 
 
 def _follow(edge: Edge) -> pb.FollowEdge:

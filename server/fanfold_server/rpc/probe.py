@@ -6,14 +6,19 @@ from tempfile import TemporaryDirectory
 
 import grpc
 
+from fanfold_server.rpc.admission import Probed
+
 _HEALTH_CHECK = "/grpc.health.v1.Health/Check"
 _TIMEOUT_SECONDS = 1
 # Any other failure, such as a socket that was cleaned away, says nothing about the load.
-_SIGNS_OF_A_FULL_QUEUE = (grpc.StatusCode.CANCELLED, grpc.StatusCode.DEADLINE_EXCEEDED)
+_SIGNS_OF_LOAD = {
+    grpc.StatusCode.CANCELLED: Probed.DROPPED,
+    grpc.StatusCode.DEADLINE_EXCEEDED: Probed.TIMED_OUT,
+}
 
 
 @asynccontextmanager
-async def queue_probe(server: grpc.aio.Server) -> AsyncIterator[Callable[[], Awaitable[bool]]]:
+async def queue_probe(server: grpc.aio.Server) -> AsyncIterator[Callable[[], Awaitable[Probed]]]:
     # Not TMPDIR, which can be longer than a socket's path may be.
     with TemporaryDirectory(prefix="fanfold-probe-", dir="/tmp") as folder:
         address = f"unix:{folder}/socket"
@@ -23,11 +28,11 @@ async def queue_probe(server: grpc.aio.Server) -> AsyncIterator[Callable[[], Awa
                 _HEALTH_CHECK
             )
 
-            async def probe() -> bool:
+            async def probe() -> Probed:
                 try:
                     await check(b"", timeout=_TIMEOUT_SECONDS)
                 except grpc.aio.AioRpcError as error:
-                    return error.code() not in _SIGNS_OF_A_FULL_QUEUE
-                return True
+                    return _SIGNS_OF_LOAD.get(error.code(), Probed.ANSWERED)
+                return Probed.ANSWERED
 
             yield probe

@@ -6,7 +6,7 @@ from typing import Any
 from fanfold.v1 import admin_pb2 as pb
 from fanfold_server.config import Settings
 from fanfold_server.errors import CallError, InvalidArgument
-from fanfold_server.model import MAX_IMPORT_BATCH, SEQUENCE_BITS
+from fanfold_server.model import MAX_IMPORT_BATCH, SEQUENCE_BITS, Content, Draft
 from fanfold_server.records import (
     FollowRecord,
     HideRecord,
@@ -15,11 +15,12 @@ from fanfold_server.records import (
     Tally,
     UserRecord,
 )
-from fanfold_server.rpc import content, validate
+from fanfold_server.rpc import content, stored_records, validate
 from fanfold_server.rpc.validate import required_id
 
-# Each may be an account change, and only so many of those are under way at once.
-_MAX_USERS = 5_000
+# Each user may be an account change, and only so many of those are under way at once. Each deferred
+# write takes a transaction.
+_SMALLER_BATCHES = {"users": 5_000, "deferred_writes": 500}
 
 
 def filled_field(records: pb.Records) -> tuple[str, Sequence[Any]]:
@@ -27,7 +28,7 @@ def filled_field(records: pb.Records) -> tuple[str, Sequence[Any]]:
     if len(filled) > 1:
         raise InvalidArgument("records", "must hold one kind of record")
     kind, messages = (filled[0][0].name, filled[0][1]) if filled else ("users", [])
-    most = _MAX_USERS if kind == "users" else MAX_IMPORT_BATCH
+    most = _SMALLER_BATCHES.get(kind, MAX_IMPORT_BATCH)
     validate.at_most(f"records.{kind}", len(messages), most)
     return kind, messages
 
@@ -41,6 +42,10 @@ def checked(kind: str, messages: Sequence[Any], settings: Settings) -> tuple[dic
         "mutes": _hide,
         "posts": _post,
         "reactions": lambda message: _reaction(message, settings),
+        "features": stored_records.features,
+        "seen_posts": stored_records.seen_post,
+        "versions": stored_records.version,
+        "deferred_writes": stored_records.deferred_write,
     }
     read, records, tally = readers[kind], {}, Tally()
     for at, message in enumerate(messages):
@@ -53,7 +58,9 @@ def checked(kind: str, messages: Sequence[Any], settings: Settings) -> tuple[dic
 
 def _user(user: pb.ImportedUser) -> UserRecord:
     private = user.private if user.HasField("private") else None
-    return UserRecord(required_id("user_id", user.user_id), private, user.deleted)
+    return UserRecord(
+        required_id("user_id", user.user_id), user.in_doubt or private, user.deleted, user.in_doubt
+    )
 
 
 def _follow(follow: pb.ImportedFollow) -> FollowRecord:
@@ -76,6 +83,9 @@ def _hide(hide: pb.ImportedHide) -> HideRecord:
 
 def _post(post: pb.ImportedPost) -> PostRecord:
     required_id("post_id", post.post_id)
+    if post.in_doubt:
+        named = content.bare_draft(post) if post.deleted else Draft("", post.post_id, Content())
+        return PostRecord(named, None, post.deleted, None, False, False, in_doubt=True)
     if not post.HasField("create_time"):
         raise InvalidArgument("create_time", "is required")
     draft = content.bare_draft(post) if post.deleted else content.draft(post)
@@ -85,7 +95,12 @@ def _post(post: pb.ImportedPost) -> PostRecord:
         raise InvalidArgument("sequence", f"must be from 0 to {(1 << SEQUENCE_BITS) - 1:,}")
     edited = validate.past("edit_time", post.edit_time) if post.HasField("edit_time") else None
     sequence = post.sequence if post.HasField("sequence") else None
-    return PostRecord(draft, edited, post.deleted, sequence)
+    if (post.restorable or post.was_repost) and not post.deleted:
+        raise InvalidArgument("deleted", "is required with restorable or was_repost")
+    if post.was_repost and (draft.reply_to_post_id or not draft.repost_of_post_id):
+        raise InvalidArgument("was_repost", "needs repost_of_post_id, and no reply_to_post_id")
+    is_repost = post.was_repost if post.deleted else draft.content.is_blank
+    return PostRecord(draft, edited, post.deleted, sequence, post.restorable, is_repost)
 
 
 def _reaction(reaction: pb.ImportedReaction, settings: Settings) -> ReactionRecord:

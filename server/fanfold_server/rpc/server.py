@@ -62,11 +62,11 @@ def bind(server: grpc.aio.Server, listen: str, tls: grpc.ServerCredentials | Non
 async def listening(
     settings: Settings,
     security: Security,
+    admission: Admission,
     handlers: Mapping[ServiceDescriptor, Sequence[object]],
     tracing: "Tracing | None",
 ) -> AsyncIterator[str]:
     """Yields the address that was bound. On exit it drains."""
-    admission = Admission(settings)
     server = grpc.aio.server(options=_options(settings))
     streams = Streams(settings.slow_watcher_seconds)
     for served, its_handlers in handlers.items():
@@ -82,6 +82,10 @@ async def listening(
     for service in ["", *services]:
         await healthy.set(service, health_pb2.HealthCheckResponse.SERVING)
     async with AsyncExitStack() as stack:
+        background = Background()
+        stack.push_async_callback(background.close)
+        if security.published_keys:
+            await security.published_keys.follow(background)
         probing = Background()
         if settings.overload_seconds:
             probe = await stack.enter_async_context(queue_probe(server))

@@ -1,7 +1,10 @@
 """FeedService's handlers for what ranking learns from."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+
+from google.protobuf.duration_pb2 import Duration
 
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_server.errors import InvalidArgument
@@ -29,26 +32,14 @@ class SignalHandlers:
         dwells_ms: dict[str, int] = {}
         for at, impression in enumerate(request.impressions):
             post_id = required_id(f"impressions[{at}].post_id", impression.post_id)
-            seconds, nanos = impression.dwell.seconds, impression.dwell.nanos
-            if seconds < 0 or nanos < 0:
-                raise InvalidArgument(f"impressions[{at}].dwell", "must not be negative")
-            dwell_ms = min(seconds * 1000 + nanos // 1_000_000, _MAX_DWELL_MS)
-            dwells_ms[post_id] = max(dwell_ms, dwells_ms.get(post_id, 0))
+            dwell = dwell_ms(f"impressions[{at}].dwell", impression.dwell)
+            dwells_ms[post_id] = max(dwell, dwells_ms.get(post_id, 0))
         await self.signals.record_impressions(user_id, dwells_ms)
         return pb.RecordImpressionsResponse()
 
     async def set_features(self, request: pb.SetFeaturesRequest) -> pb.SetFeaturesResponse:
         request_id = optional_id("request_id", request.request_id)
-        validate.at_most("features", len(request.features), _MAX_FEATURES)
-        # Sorted, so that a retry has the same fingerprint.
-        features = dict(sorted(request.features.items()))
-        for name, value in features.items():
-            if not 0 < len(name.encode()) <= _MAX_FEATURE_NAME_BYTES or "\0" in name:
-                problem = f"must have names of 1 to {_MAX_FEATURE_NAME_BYTES} bytes, with no NUL"
-                raise InvalidArgument("features", problem)
-            if not math.isfinite(value):
-                raise InvalidArgument("features", "must be finite numbers")
-        version = version_of(request)
+        features, version = checked(request.features), version_of(request)
         if request.HasField("post_id"):
             post_id = required_id("post_id", request.post_id)
             if version is None:
@@ -62,3 +53,21 @@ class SignalHandlers:
             else:
                 await self.replayed.set_user_features(user_id, features, version)
         return pb.SetFeaturesResponse()
+
+
+def dwell_ms(field: str, dwell: Duration) -> int:
+    if dwell.seconds < 0 or dwell.nanos < 0:
+        raise InvalidArgument(field, "must not be negative")
+    return min(dwell.seconds * 1000 + dwell.nanos // 1_000_000, _MAX_DWELL_MS)
+
+
+def checked(features: Mapping[str, float]) -> dict[str, float]:
+    """Sorted, so that a retry has the same fingerprint."""
+    validate.at_most("features", len(features), _MAX_FEATURES)
+    for name, value in features.items():
+        if not 0 < len(name.encode()) <= _MAX_FEATURE_NAME_BYTES or "\0" in name:
+            problem = f"must have names of 1 to {_MAX_FEATURE_NAME_BYTES} bytes, with no NUL"
+            raise InvalidArgument("features", problem)
+        if not math.isfinite(value):
+            raise InvalidArgument("features", "must be finite numbers")
+    return dict(sorted(features.items()))

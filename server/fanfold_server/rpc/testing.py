@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fanfold.v1 import testing_pb2 as pb
-from fanfold_server.cache.scans import drop_all_but_beats
+from fanfold_server.cache.scans import drop_cached
 from fanfold_server.store.wipe import wipe
 from fanfold_server.sync.caches import Caches
 from fanfold_server.sync.settling import Settling
@@ -18,7 +18,8 @@ class ResetHandler:
         await self.settling.wait()
         async with self.caches.database.transaction() as connection:
             await wipe(connection)
-        await drop_all_but_beats(self.caches.redis, self.caches.keys)
+        for node in self.caches.redis.primaries():
+            await drop_cached(node, self.caches.keys)
         await self.caches.horizon.poll()
         self.caches.lru.clear()
         return pb.ResetResponse()

@@ -20,6 +20,10 @@ class Reading(NamedTuple):
     changed_accounts: list[tuple[int, bool, bool]]
     # Ascending, in pairs: see `note_lapse`.
     lapses: list[int]
+    # Unix microseconds. A reading with a later time has all that was committed before this one's.
+    time_us: int
+    # Of a back-dated post, or 0.
+    last_arrival: int
 
 
 async def next_position(connection: Connection) -> int:
@@ -35,9 +39,7 @@ async def advance_watermark(connection: Connection, unless_within_seconds: float
     """
     floor_ms = await connection.fetchval(_SQL["tick"], max(1, int(unless_within_seconds * 1000)))
     if floor_ms is not None:
-        uncommitted_ms = await connection.fetchval(_SQL["oldest_uncommitted"]) or floor_ms
-        committed = min(floor_ms, uncommitted_ms) << SEQUENCE_BITS
-        await connection.execute(_SQL["advance"], committed, LIVE_LANES)
+        await connection.execute(_SQL["advance"], floor_ms, LIVE_LANES)
 
 
 async def read_horizon(connection: Connection, pull_set_size: int) -> Reading:
@@ -48,8 +50,7 @@ async def read_horizon(connection: Connection, pull_set_size: int) -> Reading:
 async def note_lapse(connection: Connection, oldest: int) -> None:
     """Says that a watermark given out so far, if above `oldest`, may have passed lost posts.
 
-    It belongs in the transaction that queues their jobs again. Until that commits, the lock keeps
-    the floor from rising; afterwards those jobs hold the watermark back.
+    It belongs in a transaction.
     """
     ((floor_ms, bounds),) = await connection.fetch(_SQL["lock"])
     newest = floor_ms << SEQUENCE_BITS

@@ -3,16 +3,18 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from importlib.resources import files
 from typing import TYPE_CHECKING, TypeAlias
 
 import asyncpg
+from asyncpg.connect_utils import SessionAttribute
 
 from fanfold_server.config import DEFAULT_SCHEMA, Settings
 from fanfold_server.deadline import patience
 from fanfold_server.errors import Overloaded, SetupError, Unavailable
+from fanfold_server.store.gate import SILENCE_SECONDS, Gate, outage
 from fanfold_server.store.schema import connection_class
 from fanfold_server.tasks import Background
 
@@ -28,7 +30,6 @@ AWAITED_POST_LOCK = 0x46460005
 
 _MAX_WAITING = 2_000
 _KEPT_STATEMENTS = 150
-_SILENCE_SECONDS = 2
 _OUTAGES = (
     OSError,
     asyncpg.InterfaceError,
@@ -41,6 +42,8 @@ _OUTAGES = (
     asyncpg.IdleInTransactionSessionTimeoutError,
     asyncpg.LockNotAvailableError,
 )
+# The incarnation is a digest that Postgres made, so it needs no quoting.
+_GUARD = "SELECT fanfold.require_incarnation('{}')"
 _MISLAID_STATEMENTS = asyncpg.DuplicatePreparedStatementError, asyncpg.InvalidSQLStatementNameError
 
 
@@ -56,34 +59,6 @@ def queries(name: str) -> dict[str, str]:
     return dict(zip(parts[::2], parts[1::2], strict=True))
 
 
-class Pulse:
-    """Notices a Postgres that hangs, so that calls fail at once instead of each waiting for it."""
-
-    def __init__(self) -> None:
-        self.stopped = False
-
-    @contextmanager
-    def beat(self) -> Iterator[None]:
-        """Wraps queries that always answer quickly."""
-        loop = asyncio.get_running_loop()
-        timer: asyncio.TimerHandle
-
-        def missed(times: int) -> None:
-            # Two timers in a row, so that one stall of this process is not blamed on Postgres.
-            nonlocal timer
-            if times < 2:
-                timer = loop.call_later(_SILENCE_SECONDS / 2, missed, times + 1)
-            else:
-                self.stopped = True
-
-        timer = loop.call_later(_SILENCE_SECONDS / 2, missed, 1)
-        try:
-            yield
-            self.stopped = False
-        finally:
-            timer.cancel()
-
-
 class Database:
     """One pool. Each kind of work has its own, so that none can starve another."""
 
@@ -92,16 +67,17 @@ class Database:
         url: str,
         size: int,
         timeout_seconds: float,
-        pulse: Pulse | None = None,
+        gate: Gate | None = None,
         schema: str = DEFAULT_SCHEMA,
         prepares: bool = True,
     ) -> None:
         self.schema = schema
         self._timeout_seconds = timeout_seconds
-        self._pulse = pulse or Pulse()
+        self._gate = gate
         # A process that freezes in a transaction would hold the watermark, or a budget slot.
         idle_ms = int(timeout_seconds * 1000)
-        self._begin = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = {idle_ms}"
+        self._limit_idling = f"SET LOCAL idle_in_transaction_session_timeout = {idle_ms}"
+        self._is_pooled = False
         self._waiting = 0
         self._last_wait_seconds = 0.0
         self._clean_ups = Background()
@@ -111,41 +87,61 @@ class Database:
             max_size=size,
             timeout=timeout_seconds,
             command_timeout=timeout_seconds,
+            init=self._admit,
             reset=_keep_session,
+            target_session_attrs=SessionAttribute.primary,
             server_settings={"application_name": "fanfold"},
             connection_class=connection_class(schema),
             statement_cache_size=_KEPT_STATEMENTS if prepares else 0,
         )
 
     @classmethod
-    def of(cls, settings: Settings, size: int, pulse: Pulse | None = None) -> "Database":
+    def of(cls, settings: Settings, size: int, gate: Gate | None = None) -> "Database":
         if settings.postgres_url is None:
             raise SetupError("set FANFOLD_POSTGRES_URL")
         url, timeout = settings.postgres_url.get_secret_value(), settings.postgres_timeout_seconds
-        return cls(url, size, timeout, pulse, settings.postgres_schema, settings.postgres_prepares)
+        return cls(url, size, timeout, gate, settings.postgres_schema, settings.postgres_prepares)
 
     async def __aenter__(self) -> "Database":
         await self._pool
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        if self._gate and not self._gate.is_open:
+            self._pool.terminate()
         # A close that is cut short terminates the connections instead.
         with suppress(*_OUTAGES):
-            await asyncio.wait_for(self._pool.close(), timeout=_SILENCE_SECONDS)
+            await asyncio.wait_for(self._pool.close(), timeout=SILENCE_SECONDS)
         await self._clean_ups.close()
 
+    @property
+    def incarnation(self) -> str | None:
+        """What a transaction requires of its server. A lone statement may ask for the same."""
+        return (self._gate.incarnation or "unchecked") if self._gate else None
+
+    async def reconnect(self) -> None:
+        """Later queries go wherever the address leads by then."""
+        await self._pool.expire_connections()
+
     def connection(self) -> AbstractAsyncContextManager[Connection]:
-        return self._use(in_transaction=False)
+        return self._use(begin="")
 
     def transaction(self) -> AbstractAsyncContextManager[Connection]:
-        return self._use(in_transaction=True)
+        return self._use("BEGIN")
+
+    def snapshot(self) -> AbstractAsyncContextManager[Connection]:
+        """A transaction whose queries all see one moment."""
+        return self._use("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
 
     @asynccontextmanager
-    async def _use(self, in_transaction: bool) -> AsyncIterator[Connection]:
+    async def _use(self, begin: str) -> AsyncIterator[Connection]:
         connection = await self._acquire()
+        # A pooler may send each statement to another server, unless they share a transaction.
+        in_transaction = bool(begin) or self._is_pooled
         try:
             if in_transaction:
-                await connection.execute(self._begin)
+                opening = f"{begin or 'BEGIN'}; {self._limit_idling}; {self._guard()}"
+                await connection.execute(opening)
             yield connection
             if in_transaction:
                 await connection.execute("COMMIT")
@@ -158,24 +154,41 @@ class Database:
                     "postgres_prepares to false, or PgBouncer's max_prepared_statements to 200."
                 ) from None
             if isinstance(error, _OUTAGES) and not isinstance(error, ValueError):
-                raise _outage() from error
+                raise await self._outage_from(error) from error
             raise
         with suppress(*_OUTAGES):
             await self._pool.release(connection)
 
+    async def _admit(self, connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+        if guard := self._guard():
+            backend = await connection.fetchval(f"{guard}, pg_backend_pid()", column=1)
+            # A pooler greets its clients with a process ID of its own making.
+            self._is_pooled = backend != connection.get_server_pid()
+
+    def _guard(self) -> str:
+        """A statement that fails on any server but the one that the gate names."""
+        return _GUARD.format(self.incarnation) if self._gate else ""
+
+    async def _outage_from(self, error: BaseException) -> Unavailable:
+        if self._gate and isinstance(error, asyncpg.CannotConnectNowError):
+            self._gate.has_met_another = True
+        if isinstance(error, asyncpg.ReadOnlySQLTransactionError):
+            await self.reconnect()
+        return outage()
+
     async def _release(self, connection: Connection, roll_back: bool) -> None:
         try:
-            async with asyncio.timeout(_SILENCE_SECONDS):
+            async with asyncio.timeout(SILENCE_SECONDS):
                 if roll_back:
                     await connection.execute("ROLLBACK")
-                await self._pool.release(connection, timeout=_SILENCE_SECONDS / 2)
+                await self._pool.release(connection, timeout=SILENCE_SECONDS / 2)
         except (*_OUTAGES, asyncpg.PostgresError):
             with suppress(asyncpg.InterfaceError):
                 connection.terminate()
 
     async def _acquire(self) -> Connection:
-        if self._pulse.stopped:
-            raise _outage()
+        if self._gate and not self._gate.is_open:
+            raise outage()
         # Joining a queue that outlasts the call would only take a turn from one that can finish.
         too_slow = self._waiting and self._last_wait_seconds > patience(self._timeout_seconds)
         if too_slow or self._waiting >= _MAX_WAITING:
@@ -185,14 +198,10 @@ class Database:
         try:
             return await self._pool.acquire(timeout=self._timeout_seconds)
         except (*_OUTAGES, asyncpg.PostgresError) as error:
-            raise _outage() from error
+            raise await self._outage_from(error) from error
         finally:
             self._waiting -= 1
             self._last_wait_seconds = time.monotonic() - started if self._waiting else 0
-
-
-def _outage() -> Unavailable:
-    return Unavailable("POSTGRES_UNAVAILABLE", "Postgres is unavailable")
 
 
 async def _keep_session(_: object) -> None:

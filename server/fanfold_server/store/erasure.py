@@ -22,6 +22,7 @@ _STEPS: dict[str, tuple[JobKind, str] | None] = {
     "readers": None,
     "source_versions": None,
     "follow_changes": None,
+    "live_writes": None,
 }
 
 

@@ -1,10 +1,11 @@
 """Versioned writes that came ahead of a post that they name."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from fanfold_server.model import Attachment
 from fanfold_server.store.database import AWAITED_POST_LOCK, Connection, queries
 
 _SQL = queries("held")
@@ -31,6 +32,20 @@ class Held(NamedTuple):
     arguments: dict[str, Any]
     actor_id: str = ""
     turn: int = 0
+
+
+def to_json(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """For fields of a post's content."""
+    return {name: it.hex() if name == "payload" else it for name, it in fields.items()}
+
+
+def from_json(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    fields = {name: arguments[name] for name in ("text", "payload") if name in arguments}
+    if "payload" in fields:
+        fields["payload"] = bytes.fromhex(fields["payload"])
+    if "attachments" in arguments:
+        fields["attachments"] = tuple(Attachment(*it) for it in arguments["attachments"])
+    return fields
 
 
 async def lock(connection: Connection, post_id: str) -> None:
@@ -86,3 +101,14 @@ async def any_being_released(connection: Connection, held_by_ms: int) -> bool:
 async def count(connection: Connection, up_to: int) -> int:
     held: int = await connection.fetchval(_SQL["count"], up_to)
     return held
+
+
+async def is_waiting(connection: Connection, user_id: str, post_id: str, version: int) -> bool:
+    """`user_id` is empty for a post's features."""
+    return bool(await connection.fetchval(_SQL["is_waiting"], user_id, post_id, version))
+
+
+async def expire(connection: Connection, days: float, limit: int) -> list[dict[str, Any]]:
+    """Drops those that have waited this long, and returns what names each."""
+    rows = await connection.fetch(_SQL["expire"], round(days * 86_400_000), limit)
+    return [dict(row) for row in rows]

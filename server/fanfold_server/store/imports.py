@@ -1,72 +1,31 @@
-"""Stores records in bulk, and remembers the batches of unfinished imports."""
+"""Stores users, follows, blocks, mutes and reactions in bulk."""
 
-import json
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-import asyncpg
+from asyncpg import Record
 
-from fanfold_server.errors import Raced
-from fanfold_server.model import Account, Hide
-from fanfold_server.records import BatchKey, FollowRecord, Refusal, UserRecord
+from fanfold_server.model import Hide
+from fanfold_server.records import UserRecord
 from fanfold_server.store import erasure, users
-from fanfold_server.store.database import Connection, queries, row_count
+from fanfold_server.store.database import Connection, queries
+from fanfold_server.store.live_writes import Pair
 
 _SQL = queries("imports")
 
-Pair = tuple[int, int]
 
-
-class StoredAccount(NamedTuple):
-    account: Account
-    privacy_has_versions: bool
-    has_posts: bool
-
-
-class KnownPost(NamedTuple):
-    author: int
-    # What its ID stands for in a link or a reaction: itself or, for a repost, its original.
-    subject: int
-    subject_author: int
-
-
-class PostRow(NamedTuple):
-    position: int
-    author: int
-    pulled: bool
-    post_id: str
-    text: str
-    payload: bytes
-    attachments: str | None
-    reply_to: int | None
-    answers: int
-    repost_of: int | None
-    is_repost: bool
-    deleted: bool
-    restorable: bool
-    edit_microseconds: int | None
+class FollowRow(NamedTuple):
+    requested: bool
+    microseconds: int | None
+    affinity: float
+    close_friend: bool
+    # Only a new follow takes it.
+    earned: float = 0
 
 
 async def begin(connection: Connection) -> None:
     await connection.execute(_SQL["plan_for_growth"])
     await erasure.put_off(connection)
-
-
-async def recall(connection: Connection, batch: BatchKey) -> dict[int, Refusal] | None:
-    stored = await connection.fetchval(_SQL["recall"], *batch)
-    return stored and {int(at): Refusal(*it) for at, it in json.loads(stored).items()}
-
-
-async def remember(connection: Connection, batch: BatchKey, refused: Mapping[int, Refusal]) -> None:
-    await connection.execute(_SQL["remember"], *batch, json.dumps(refused))
-
-
-async def forget(connection: Connection, import_id: str) -> None:
-    await connection.execute(_SQL["forget"], import_id)
-
-
-async def purge(connection: Connection, limit: int) -> int:
-    return row_count(await connection.execute(_SQL["purge"], limit))
 
 
 async def find_users(connection: Connection, user_ids: Collection[str]) -> dict[str, int]:
@@ -90,20 +49,18 @@ async def lock_users(connection: Connection, numbers: Collection[int]) -> None:
     await connection.execute(_SQL["lock_users"], sorted(numbers))
 
 
-async def add_users(connection: Connection, records: Sequence[UserRecord]) -> set[str]:
-    """Those that were new."""
+async def add_users(connection: Connection, records: Sequence[UserRecord]) -> int:
+    """Returns how many were new."""
     private = [bool(it.private) for it in records]
     columns = [it.user_id for it in records], private, [it.deleted for it in records]
-    return set(await connection.fetchval(_SQL["add_users"], *columns))
+    added: int = await connection.fetchval(_SQL["add_users"], *columns)
+    return added
 
 
-async def stored_accounts(connection: Connection, user_ids: Sequence[str]) -> list[StoredAccount]:
-    rows = await connection.fetch(_SQL["accounts"], user_ids)
-    return [StoredAccount(Account(*row[:5]), *row[5:]) for row in rows]
-
-
-async def stop_posting(connection: Connection, user_ids: Sequence[str]) -> None:
-    await connection.execute(_SQL["stop_posting"], user_ids)
+async def without_posts(connection: Connection, numbers: Sequence[int]) -> set[int]:
+    """Those whose privacy covers no post, and cannot come to before the commit."""
+    stopped = await connection.fetchval(_SQL["stop_posting"], numbers)
+    return set(await connection.fetchval(_SQL["without_posts"], stopped))
 
 
 async def flip_privacy(connection: Connection, numbers: Sequence[int]) -> None:
@@ -116,12 +73,22 @@ async def blocked(connection: Connection, pairs: Sequence[Pair]) -> list[int]:
     return found
 
 
-async def add_follows(connection: Connection, follows: Mapping[Pair, FollowRecord]) -> int:
-    follower_ids, _, *details = zip(*follows.values(), strict=True)
-    loaded: int = await connection.fetchval(
-        _SQL["follows"], *zip(*follows, strict=True), follower_ids, *details
-    )
-    return loaded
+async def stored_follows(connection: Connection, pairs: Collection[Pair]) -> dict[Pair, FollowRow]:
+    """Requests too."""
+    rows = await _of_pairs(connection, "stored_follows", pairs)
+    return {(follower, followee): FollowRow(*rest) for follower, followee, *rest in rows}
+
+
+async def set_follows(
+    connection: Connection, follows: Mapping[Pair, FollowRow], follower_ids: Mapping[int, str]
+) -> None:
+    followers, followees = zip(*follows, strict=True)
+    named = followers, followees, [follower_ids[it] for it in followers]
+    await connection.execute(_SQL["set_follows"], *named, *zip(*follows.values(), strict=True))
+
+
+async def stored_hides(connection: Connection, kind: Hide, pairs: Collection[Pair]) -> set[Pair]:
+    return {(one, other) for one, other in await _of_pairs(connection, "stored_hides", pairs, kind)}
 
 
 async def add_hides(connection: Connection, kind: Hide, times: Mapping[Pair, int | None]) -> int:
@@ -131,37 +98,18 @@ async def add_hides(connection: Connection, kind: Hide, times: Mapping[Pair, int
     return loaded
 
 
-async def known_posts(connection: Connection, post_ids: Collection[str]) -> dict[str, KnownPost]:
-    rows = await connection.fetch(_SQL["known_posts"], sorted(post_ids))
-    return {post_id: KnownPost(*rest) for post_id, *rest in rows}
-
-
-async def reposted(connection: Connection, pairs: Sequence[Pair]) -> set[Pair]:
-    """Of these (author, original), those that have a repost."""
-    rows = await connection.fetch(_SQL["reposted"], *zip(*pairs, strict=True)) if pairs else []
-    return {(author, original) for author, original in rows}
-
-
-async def celebrities(connection: Connection, authors: Collection[int], threshold: int) -> set[int]:
-    return set(await connection.fetchval(_SQL["celebrities"], sorted(authors), threshold))
-
-
-async def add_posts(connection: Connection, rows: Sequence[PostRow]) -> list[int]:
-    """Returns the posts whose counts they raise."""
-    try:
-        counted: list[int] = await connection.fetchval(_SQL["posts"], *zip(*rows, strict=True))
-    except asyncpg.UniqueViolationError:
-        raise Raced from None
-    await connection.execute(_SQL["join_pull_set"], list({it.author for it in rows if it.pulled}))
-    return counted
+async def stored_reactions(connection: Connection, pairs: Collection[Pair]) -> dict[Pair, str]:
+    """The kind of each (actor, post) that has one."""
+    rows = await _of_pairs(connection, "stored_reactions", pairs)
+    return {(actor, post): kind for actor, post, kind in rows}
 
 
 async def add_reactions(
     connection: Connection, rows: Sequence[tuple[int, int, str, int | None]]
-) -> tuple[int, list[int]]:
-    """Takes (actor, post, kind, time). Returns how many were new, and their posts."""
-    ((loaded, positions),) = await connection.fetch(_SQL["reactions"], *zip(*rows, strict=True))
-    return loaded, positions
+) -> None:
+    """Takes (actor, post, kind, time) of new ones."""
+    if rows:
+        await connection.execute(_SQL["reactions"], *zip(*rows, strict=True))
 
 
 async def left_to_later_jobs(connection: Connection, position: int, most_jobs: int) -> set[int]:
@@ -174,3 +122,11 @@ async def following_any(
 ) -> list[str]:
     found: list[str] = await connection.fetchval(_SQL["following_any"], user_ids, authors)
     return found
+
+
+async def _of_pairs(
+    connection: Connection, query: str, pairs: Collection[Pair], *more: object
+) -> list[Record]:
+    # In the index's order, so that each probe finds its pages where the last one left them.
+    columns = zip(*sorted(pairs), strict=True)
+    return await connection.fetch(_SQL[query], *columns, *more) if pairs else []

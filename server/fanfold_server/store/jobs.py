@@ -85,8 +85,11 @@ async def checkpoint(connection: Connection, position: int, progress: Any) -> No
     await connection.execute(_SQL["checkpoint"], position, json.dumps(progress))
 
 
-async def finish(connection: Connection, positions: Sequence[int]) -> None:
-    await connection.execute(_SQL["finish"], positions)
+async def finish(
+    connection: Connection, positions: Sequence[int], incarnation: str | None = None
+) -> None:
+    """It fails if the jobs ran under another incarnation, whose cache may be out of use."""
+    await connection.execute(_SQL["finish"], positions, incarnation)
 
 
 async def postpone(
@@ -109,10 +112,9 @@ async def retry(connection: Connection, positions: Sequence[int] | None) -> int:
     return row_count(await connection.execute(_SQL["retry"], positions))
 
 
-async def replay(connection: Connection, since: datetime) -> tuple[int, int | None]:
-    """Queues again the jobs that ran from then on: how many, and the oldest in a live lane."""
-    ((count, oldest),) = await connection.fetch(_SQL["replay"], since, LIVE_LANES)
-    return count, oldest
+async def replay(connection: Connection, since: datetime) -> int:
+    """Queues again the jobs that ran from then on, and returns how many."""
+    return row_count(await connection.execute(_SQL["replay"], since))
 
 
 async def strain(connection: Connection, limit: int) -> tuple[int, float, bool]:

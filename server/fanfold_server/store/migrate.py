@@ -1,5 +1,6 @@
 """Brings the schema up to this release. A released migration is never edited."""
 
+import asyncio
 from dataclasses import dataclass, field
 from importlib.resources import files
 
@@ -9,11 +10,23 @@ from fanfold_server.errors import SetupError, Unavailable
 from fanfold_server.store.database import MIGRATION_LOCK, Connection, Database
 
 OLDEST_POSTGRES = 14
+# Processes from before this version keep another cache, and would miss the new ones' deletes.
+_FIRST_TO_RUN_ALONE = 5
+_RUNNING = "SELECT count(*) FROM fanfold.processes WHERE expire_time > clock_timestamp()"
+# A process that was killed counts as running for 2 s.
+_LOOKS_FOR_RUNNING, _LOOK_SECONDS = 30, 0.1
 
 _TIMEOUT_SECONDS = 24 * 3600
 _TABLES_IN = """
 SELECT ARRAY(SELECT relname::text FROM pg_class WHERE relnamespace = pg_namespace.oid)
 FROM pg_namespace WHERE nspname = $1
+"""
+# A restore makes the foreign keys last.
+_RESTORED_VERSION = """
+SELECT max(version) FROM fanfold.migrations
+WHERE NOT pg_is_in_recovery() AND EXISTS (
+    SELECT FROM pg_constraint WHERE conrelid = 'fanfold.posts'::regclass AND contype = 'f'
+)
 """
 _PREPARE = """
 CREATE TABLE fanfold.migrations (
@@ -44,6 +57,8 @@ async def migrate(database: Database) -> Installation:
             await _require_a_fit_server(connection)
             return await _migrate(connection, database.schema)
     except Unavailable as error:
+        if isinstance(error.__cause__, asyncpg.TargetServerAttributeNotMatched):
+            raise SetupError("cannot use postgres_url: it leads to a standby") from None
         raise SetupError(f"cannot use postgres_url: {error.cause}") from None
     except ValueError:
         # A URL that does not parse may be quoted, password and all, in its error.
@@ -78,12 +93,42 @@ async def _migrate(connection: Connection, schema: str) -> Installation:
         )
     for version, script in known.items():
         if version > stored:
+            if version == _FIRST_TO_RUN_ALONE:
+                await _refuse_beside_older_processes(connection)
             await connection.execute(script, timeout=_TIMEOUT_SECONDS)
             await connection.execute("INSERT INTO fanfold.migrations VALUES ($1)", version)
     ((namespace, token_key),) = await connection.fetch(
         "SELECT cache_namespace, token_key FROM fanfold.installation"
     )
     return Installation(namespace, token_key, stored)
+
+
+async def migrate_restored(database: Database) -> Installation:
+    """Waits out a restore: a new schema would be in its way."""
+    async with database.connection() as connection:
+        if await restored_version(connection) is None:
+            raise SetupError("the schema is missing, or is being restored")
+    return await migrate(database)
+
+
+async def restored_version(connection: Connection) -> int | None:
+    """None on a standby, and unless the schema is whole."""
+    try:
+        version: int | None = await connection.fetchval(_RESTORED_VERSION)
+    except (asyncpg.InvalidSchemaNameError, asyncpg.UndefinedTableError):
+        return None
+    return version
+
+
+async def _refuse_beside_older_processes(connection: Connection) -> None:
+    for _ in range(_LOOKS_FOR_RUNNING):
+        if not (count := await connection.fetchval(_RUNNING)):
+            return
+        await asyncio.sleep(_LOOK_SECONDS)
+    raise SetupError(
+        f"this upgrade cannot run beside the older release: stop its servers and workers ({count} "
+        "still running), and start again. Nothing has been changed."
+    )
 
 
 async def _stored_version(connection: Connection, schema: str) -> int:

@@ -13,6 +13,8 @@ from fanfold_server.store import backdating, requests
 from fanfold_server.store.database import Connection, queries
 
 _SQL = queries("posts")
+# Postgres plans a query on an array anew each time, which costs five times as much as running it.
+_AT_ONE = _SQL["at_positions"].replace("ANY ($1::bigint[])", "$1")
 
 
 class Routing(NamedTuple):
@@ -42,25 +44,27 @@ async def create(
     reply_to: Link | None = None,
     repost_of: Link | None = None,
     deleted: bool = False,
+    first_reply: int | None = None,
 ) -> Post | None:
     """None if the request ID is taken, or the author is not stored yet or is deleted.
 
     A post with links needs a transaction. A `deleted` one is restorable, and may have any author.
     """
     post_id, is_repost = draft.post_id or str(uuid.uuid4()), draft.content.is_blank
-    parent, answers = (reply_to.position, reply_to.author) if reply_to else (None, 0)
+    parent = reply_to.position if reply_to else None
     original = repost_of.position if repost_of else None
     content, position = Content() if deleted else draft.content, None
     if draft.microseconds is not None:
-        wish = backdating.Wish(post_id, draft.microseconds)
-        (position,) = await backdating.free_positions(connection, [wish])
+        links = [link for link in (parent, original) if link]
+        wish = backdating.Wish(post_id, draft.microseconds, None, links, is_repost, first_reply)
+        (position,) = await backdating.free_positions(connection, [wish], set())
         if position is None:
             raise TimeIsFull
     try:
         row = await connection.fetchrow(
             _SQL["create"],
             *(draft.author_id, post_id, request_id, fingerprint(draft), *routing),
-            *(*_columns(content), parent, answers, original, is_repost, position, deleted),
+            *(*_columns(content), parent, original, is_repost, position, deleted),
         )
     except asyncpg.UniqueViolationError as error:
         if error.constraint_name == "posts_post_id_key":
@@ -69,23 +73,46 @@ async def create(
     if row is None or row["position"] is None:
         return None
     if (parent or original) and not deleted:
-        await connection.execute(_SQL["count_in"], parent, original, is_repost, row["position"])
+        await connection.execute(_SQL["count_in"], parent, original, is_repost, row["author"])
     return Post(
         *(row["position"], post_id, row["author"], draft.author_id, content, row["pulled"]),
         deleted=deleted,
         reply_to=reply_to,
         repost_of=repost_of,
         is_repost=is_repost,
+        answers=row["answers"],
+        arrival=row["arrival"] or 0,
     )
 
 
 async def at_positions(connection: Connection, positions: Sequence[int]) -> list[Post]:
-    return [_post(row) for row in await connection.fetch(_SQL["at_positions"], positions)]
+    if len(positions) == 1:
+        rows = await connection.fetch(_AT_ONE, *positions)
+    else:
+        rows = await connection.fetch(_SQL["at_positions"], positions)
+    return list(map(_post, rows))
 
 
 async def at_position(connection: Connection, position: int) -> Post:
     (post,) = await at_positions(connection, [position])
     return post
+
+
+async def late_since(
+    connection: Connection, since: int, reach: int, limit: int
+) -> tuple[int, int] | None:
+    """Of the back-dated posts that arrived since: the last arrival, and the lowest position.
+
+    It passes over those that are more than `reach` under their arrivals.
+    """
+    ((arrival, position),) = await connection.fetch(_SQL["late_since"], since, reach, limit)
+    return None if position is None else (arrival, position)
+
+
+async def in_threads_of(connection: Connection, author: int, below: int, limit: int) -> list[int]:
+    """Others' replies in the threads that this author began, newest first."""
+    positions: list[int] = await connection.fetchval(_SQL["in_threads_of"], author, below, limit)
+    return positions
 
 
 async def position_of(connection: Connection, post_id: str) -> int | None:
@@ -115,7 +142,7 @@ async def edit(connection: Connection, position: int, content: Content) -> None:
 async def restore(connection: Connection, post: Post, content: Content) -> None:
     await connection.execute(_SQL["restore"], post.position, *_columns(content))
     links = (link and link.position for link in (post.reply_to, post.repost_of))
-    await connection.execute(_SQL["count_in"], *links, post.is_repost, post.position)
+    await connection.execute(_SQL["count_in"], *links, post.is_repost, post.author)
 
 
 async def delete(
@@ -156,6 +183,10 @@ def _post(row: asyncpg.Record) -> Post:
         reply_to=row["reply_to"] and Link(*row["reply_to"]),
         repost_of=row["repost_of"] and Link(*row["repost_of"]),
         is_repost=row["is_repost"],
+        answers=row["answers"],
+        root_author=row["root_author"],
+        root_is_private=bool(row["root_is_private"]),
+        arrival=row["arrival"] or 0,
         counts=json.loads(row["counts"]) if row["counts"] else {},
         revision=row["revision"],
         edit_time=row["edit_time"],

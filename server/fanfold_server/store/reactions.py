@@ -1,9 +1,10 @@
 """Reactions, and the affinity that they earn."""
 
 from collections.abc import Collection
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
+from fanfold_server.model import Post, milliseconds_of
 from fanfold_server.store.database import Connection, queries
 
 _SQL = queries("reactions")
@@ -26,11 +27,9 @@ async def replace(
     await connection.execute(_SQL["set"], actor, post, new_kind, old_kind)
 
 
-async def earn(
-    connection: Connection, actor: int, authors: Collection[int], half_life_days: float
-) -> None:
-    """Adds 1 to the actor's affinity for those of the authors whom they follow."""
-    await connection.execute(_SQL["earn"], actor, list(authors), 1, None, half_life_days)
+async def earn(connection: Connection, actor: int, author: int, half_life_days: float) -> None:
+    """Adds 1 to the actor's affinity for the author, if they follow them."""
+    await connection.execute(_SQL["earn"], actor, [author], 1, None, half_life_days)
 
 
 async def take_back(
@@ -38,6 +37,16 @@ async def take_back(
 ) -> None:
     """Takes away what is left of that 1."""
     await connection.execute(_SQL["earn"], actor, [author], -1, earned_at, half_life_days)
+
+
+async def earn_by(connection: Connection, post: Post, amount: int, half_life_days: float) -> None:
+    """For those whom a post replies to, reposts or quotes: 1 as it comes, and -1 as it goes."""
+    if authors := [link.author for link in post.links]:
+        # Rounded up, so that a follow of the same millisecond comes first.
+        made = datetime.fromtimestamp(
+            (milliseconds_of(post.arrival or post.position) + 1) / 1000, UTC
+        )
+        await connection.execute(_SQL["earn"], post.author, authors, amount, made, half_life_days)
 
 
 async def newest(connection: Connection, user_id: str, limit: int) -> list[tuple[int, str]]:

@@ -77,6 +77,7 @@ async def advance(
         _SQL["advance"],
         *(upload.upload_id, upload.state, state, failure or "", sha256),
         *(json.dumps(rendition._asdict()), *_JOBS.get(state, (None, None))),
+        upload.content_type,
     )
 
 

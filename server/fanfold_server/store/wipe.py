@@ -3,7 +3,15 @@
 from fanfold_server.store.database import Connection
 
 # What the running server holds on to. Users' numbers are not reused, so the pull set can stay.
-_KEPT = ["installation", "clock", "pull_set", "processes", "redis_histories", "migrations"]
+_KEPT = [
+    "installation",
+    "clock",
+    "heartbeats",
+    "pull_set",
+    "processes",
+    "redis_histories",
+    "migrations",
+]
 _TABLES = """
 SELECT ARRAY(
     SELECT oid::regclass::text FROM pg_class

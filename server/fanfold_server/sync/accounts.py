@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 
 from fanfold_server.config import Settings
 from fanfold_server.model import ENTRY, FLOOR, TOP, floor_of
-from fanfold_server.store import erasure, runs, users
+from fanfold_server.store import erasure, posts, runs, users
 from fanfold_server.sync.caches import Caches
 from fanfold_server.sync.posts import SALT_LIFETIME_SECONDS
 
@@ -42,11 +42,22 @@ class Accounts:
             return
         await self._caches.forget_user(account)
         await self._evict_cards(account.number, below or TOP, checkpoint)
+        await self._evict_replies(account.number)
         async with self._database.connection() as connection:
             await users.forget_change(connection, account.number, position, self._echo_seconds)
         if account.deleted:
             await erasure.erase(self._database, account.number, self._chunk)
             await self._caches.forget_user(account)
+
+    async def _evict_replies(self, author: int) -> None:
+        """A cached reply also says whether the author who began its thread is private."""
+        positions = [TOP]
+        while positions:
+            async with self._database.connection() as connection:
+                positions = await posts.in_threads_of(
+                    connection, author, positions[-1], self._chunk
+                )
+            await self._caches.posts.evict(positions)
 
     async def _evict_cards(
         self, author: int, below: int, checkpoint: Callable[[int], Awaitable[None]]

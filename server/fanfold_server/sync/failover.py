@@ -1,34 +1,39 @@
-"""Heals a Redis primary that has gone back in time, and keeps a process off a second Redis.
+"""Decides when a Redis primary may be trusted, together with the other processes.
 
-A promoted replica, or a server that loaded a snapshot, lacks writes that were acknowledged. Every
-write has a job that makes the cache agree with Postgres, so running those again is enough.
+    a sign of going back ──▶ in doubt ──▶ all processes use it ──▶ healed
+                             no use        writes only              reads too
+
+A promoted replica, or a server that loaded a snapshot, lacks writes that were acknowledged. Until
+it has healed, reads go to Postgres. A process that still uses the former primary would miss new
+writes, so none is promised until that process has moved over or died.
 """
 
 import asyncio
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import structlog
-from redis.exceptions import ResponseError
 
-from fanfold_server import metrics
-from fanfold_server.cache import beats
-from fanfold_server.cache.beats import Beat, Primary
+from fanfold_server.cache import heartbeats
 from fanfold_server.cache.commands import Redis
+from fanfold_server.cache.heartbeats import FEEDS, POSTS, Beat, Primary
 from fanfold_server.cache.keys import Keys
+from fanfold_server.cache.node import Node
+from fanfold_server.cache.scans import drop_keys
+from fanfold_server.cache.trust import Use
 from fanfold_server.errors import SetupError, Unavailable
-from fanfold_server.store import clock, fleet, jobs
-from fanfold_server.store.database import Database
+from fanfold_server.store import clock, fleet
+from fanfold_server.store.database import Connection, Database
+from fanfold_server.sync.healing import Healing
 from fanfold_server.sync.horizon import Horizon
 
 log = structlog.get_logger()
 
-# A beat that moved with its slot was written on another node, a little earlier or later.
+# A heartbeat that moved with its slot was written on another node, a little earlier or later.
 _MARGIN_MS = 1_000
-_REPLAYABLE_MS = (jobs.KEPT_SECONDS - 60) * 1000
-_LOOKS_UNTIL_DEAD = 4
+_REPORTS_UNTIL_DEAD = 4
 _LEAST_LIFE_SECONDS = 2
 _LEAVE_SECONDS = 1
 
@@ -41,110 +46,196 @@ class FailoverWatch:
         posts: Redis,
         keys: Keys,
         horizon: Horizon,
-        look_seconds: float,
+        healing: Healing,
+        forget_posts: Callable[[], None],
+        report_seconds: float,
     ) -> None:
         self._database = database
-        self._feeds, self._posts = feeds, posts
+        self._redises = {FEEDS: feeds, POSTS: posts}
         self._keys = keys
         self._horizon = horizon
-        self._look_seconds = look_seconds
-        self._life_seconds = max(_LOOKS_UNTIL_DEAD * look_seconds, _LEAST_LIFE_SECONDS)
+        self._healing = healing
+        self._forget_posts = forget_posts
+        self._report_seconds = report_seconds
+        self._life_seconds = max(_REPORTS_UNTIL_DEAD * report_seconds, _LEAST_LIFE_SECONDS)
         self._process = uuid.uuid4()
-        self._met: set[str] = set()
+        self._has_joined = False
+        # By role, the primaries that answered the last probe.
+        self._reached: dict[str, list[Primary]] = {FEEDS: [], POSTS: []}
+        # The last that was seen of each primary, even if it is down.
+        self._known: dict[Node, str] = {}
+        self._left: set[str] = set()
+        self._signs = 0
+        self._report_at = 0.0
 
     async def join(self) -> None:
-        """Before any read, so that an old snapshot is dealt with first."""
-        feeds, posts = await self._refuse_another_redis()
-        histories = [primary.history for primary in [*feeds, *posts]]
-        async with self._database.connection() as connection:
-            # Should the installation go back to a former Redis, that one will be behind.
-            await fleet.forget_others(connection, self._process, histories)
-        await self.look(has_written=False)
+        """Before any read, so that an old snapshot is in doubt from the start."""
+        await self._refuse_another_redis()
+        await self._horizon.poll()
+        primaries = self._primaries()
+        async with self._database.transaction() as connection:
+            empty = [it.history for it in primaries if not it.beat]
+            if await fleet.join(connection, self._process, empty):
+                # Nobody has been watching, and should a former Redis come back, it will be behind.
+                await fleet.forget_all_but(connection, [it.history for it in primaries])
+                noted = await fleet.noted_heartbeats(connection)
+                for primary in primaries:
+                    is_current = _number(primary) >= max(1, noted.get(primary.history, 0))
+                    if not (is_current and primary.node.standing.replication_id):
+                        await _begin_doubt(connection, primary)
+        self._has_joined = True
+        await self.report()
+        if await self._healing.wait_briefly():
+            await self.report()
+        await self.probe()
 
     async def leave(self) -> None:
         with suppress(Unavailable, TimeoutError):
             async with asyncio.timeout(_LEAVE_SECONDS), self._database.connection() as connection:
+                await self._note_heartbeats(connection, 0)
                 await fleet.leave(connection, self._process)
 
-    async def look(self, has_written: bool = True) -> None:
-        watermark = self._horizon.watermark
-        feeds, posts, now_ms = await self._report()
-        primaries = {primary.history: primary for primary in [*feeds, *posts]}
-        if unmet := [primary for name, primary in primaries.items() if name not in self._met]:
-            try:
-                for primary in unmet:
-                    await self._meet(primary, now_ms, has_written)
-                    self._met.add(primary.history)
-            except ResponseError as error:
-                raise Unavailable("REDIS_UNAVAILABLE", "a Redis slot is moving") from error
-        # A node may have been replaced while Postgres was asked, and its beat is the evidence.
-        feeds, posts = await self._primaries()
-        steady = {it.history: it for it in [*feeds, *posts] if it.history in self._met}
-        await asyncio.gather(*(it.beat(Beat(now_ms, watermark)) for it in steady.values()))
+    async def probe(self) -> None:
+        """Asks Redis alone, so that it goes on while Postgres is down."""
+        heartbeat, watermark = self._horizon.history.heartbeat, self._horizon.watermark
+        nodes = {role: redis.primaries() for role, redis in self._redises.items()}
+        slots = nodes[FEEDS] | nodes[POSTS]
 
-    async def _meet(self, primary: Primary, now_ms: int, has_written: bool) -> None:
-        since_ms, drop_from = _loss(primary, await primary.last_beat(), now_ms)
+        async def ask(node: Node) -> Primary | None:
+            beat = Beat(heartbeat, watermark, self._roles(self._known.get(node, "")))
+            return await heartbeats.probe(
+                node, slots[node], self._keys, beat if beat.roles else None
+            )
+
+        found = dict(zip(slots, await asyncio.gather(*map(ask, slots)), strict=True))
+        for role in nodes:
+            self._reached[role] = [it for node in nodes[role] if (it := found[node])]
+        known = {node: name for node, name in self._known.items() if node in slots}
+        known |= {it.node: it.history for it in self._primaries()}
+        self._left = (self._left | set(self._known.values())) - set(known.values())
+        self._known = known
+        self._horizon.history.seen_in_redis = {
+            it.beat.heartbeat for it in self._primaries() if it.beat
+        } or self._horizon.history.seen_in_redis
+        if (signs := sum(node.standing.signs for node in slots)) != self._signs:
+            # Some may have come from the primary between its going back and this probe.
+            self._signs = signs
+            self._forget_posts()
+
+    async def report(self) -> None:
+        """Tells the others what this process reaches, and learns what is in doubt."""
+        primaries, left = self._primaries(), list(self._left)
+        is_calm = all(it.node.standing.server.fit_for is Use.READING for it in primaries)
+        if is_calm and not left and time.monotonic() < self._report_at:
+            return
+        for primary in primaries:
+            if not primary.node.standing.is_reported:
+                await self._meet(primary)
+        async with self._database.connection() as connection:
+            if left:
+                await fleet.forget(connection, left)
+                self._left.difference_update(left)
+            await self._say_alive(connection)
+            await self._note_heartbeats(connection, self._report_seconds)
+            contested = await fleet.contested(connection, list(self._known.values()))
+            doubts = await fleet.doubts(connection, [it.history for it in primaries])
+        for primary in primaries:
+            name, doubt = primary.history, doubts.get(primary.history)
+            if name in contested:
+                _set_use(primary, Use.PROBING)
+            elif doubt or name not in doubts:
+                _set_use(primary, Use.WRITING)
+            if name in contested or name not in doubts:
+                async with self._database.connection() as connection:
+                    await _begin_doubt(connection, primary)
+            elif not doubt or await self._healing.advance(primary, doubt):
+                self._healing.end(primary)
+                _set_use(primary, Use.READING)
+        self._report_at = time.monotonic() + self._report_seconds
+
+    async def _meet(self, primary: Primary) -> None:
+        """For a primary that is new to this process, or has shown a sign of going back."""
+        standing, beat = primary.node.standing, primary.beat
+        # Its heartbeat may show that it is Postgres that has gone back.
+        await self._horizon.poll()
+        if beat and (new_roles := set(self._roles(primary.history)) - set(beat.roles)):
+            # Those keys have missed every write since another Redis took their role.
+            is_of_a_post = self._keys.is_of_a_post
+            await drop_keys(
+                primary.node,
+                self._keys,
+                lambda key: (
+                    (POSTS if is_of_a_post(key) else FEEDS) in new_roles
+                    and not self._keys.is_heartbeat(key)
+                ),
+            )
         async with self._database.transaction() as connection:
-            is_first = await fleet.note_history(connection, primary.history, since_ms, drop_from)
-            history = await fleet.history(connection, primary.history)
-            assert history
-            # Each process replays, since it may have written to the old primary until just now.
-            if history.behind_since and history.drop_from is None and (is_first or has_written):
-                count, oldest = await jobs.replay(connection, history.behind_since)
-                if oldest is not None:
-                    await clock.note_lapse(connection, oldest)
-                log.warning("a Redis primary changed", replayed_jobs=count)
-                metrics.FAILOVERS.inc(is_first)
-        if history.drop_from is not None:
-            log.warning("a Redis primary is too far behind to heal, so its keys are dropped")
-            await primary.drop_all(self._keys)
-            async with self._database.transaction() as connection:
-                await fleet.note_dropped(connection, primary.history)
-                await clock.note_lapse(connection, history.drop_from)
-            metrics.FAILOVERS.inc(is_first)
+            if self._left or primary.signs > standing.reported_signs:
+                log.warning("a Redis primary changed or went back: reads avoid it until it heals")
+                await _begin_doubt(connection, primary)
+                if beat:
+                    await clock.note_lapse(connection, beat.watermark)
+            elif not await fleet.doubts(connection, [primary.history]):
+                await _begin_doubt(connection, primary)
+        standing.reported_signs = primary.signs
+        standing.is_reported = standing.signs == primary.signs
 
-    async def _refuse_another_redis(self) -> tuple[list[Primary], list[Primary]]:
+    async def _refuse_another_redis(self) -> None:
         """A process that was killed, or has not seen a failover yet, is given time to show it."""
         give_up_at = None
         while True:
-            feeds, posts, _ = await self._report()
-            if not (feeds and posts):
+            await self.probe()
+            if not all(self._reached.values()):
                 raise SetupError("cannot use Redis: no primary answers; is it a replica?")
-            reach = fleet.Reach(_lineage(feeds), _lineage(posts))
+            reach = fleet.Reach(*map(_lineage, self._reached.values()))
             async with self._database.connection() as connection:
+                await self._say_alive(connection)
                 seconds = await fleet.strangers(connection, self._process, reach)
             if seconds is None:
-                return feeds, posts
+                return
             if give_up_at is None:
-                give_up_at = time.monotonic() + seconds + self._look_seconds
+                give_up_at = time.monotonic() + seconds + self._report_seconds
             elif time.monotonic() > give_up_at:
                 raise SetupError(
                     "running servers or workers share this Postgres but use another Redis. Give "
                     "all the same FANFOLD_REDIS_URL, FANFOLD_POST_REDIS_URL and "
                     "FANFOLD_REDIS_PREFIX, or stop them first."
                 )
-            await asyncio.sleep(min(self._look_seconds, seconds))
+            await asyncio.sleep(min(self._report_seconds, seconds))
 
-    async def _report(self) -> tuple[list[Primary], list[Primary], int]:
-        feeds, posts = await self._primaries()
-        reach = fleet.Reach([it.history for it in feeds], [it.history for it in posts])
-        async with self._database.connection() as connection:
-            now_ms = await fleet.report(connection, self._process, self._life_seconds, reach)
-        return feeds, posts, now_ms
+    async def _say_alive(self, connection: Connection) -> None:
+        reach = fleet.Reach(*([it.history for it in some] for some in self._reached.values()))
+        await fleet.report(connection, self._process, self._life_seconds, reach, self._has_joined)
 
-    async def _primaries(self) -> tuple[list[Primary], list[Primary]]:
-        feeds = await beats.primaries(self._feeds, self._keys)
-        if self._posts is self._feeds:
-            return feeds, feeds
-        return feeds, await beats.primaries(self._posts, self._keys)
+    async def _note_heartbeats(self, connection: Connection, unless_within_seconds: float) -> None:
+        numbers = {it.history: _number(it) for it in self._primaries()}
+        await fleet.note_heartbeats(connection, numbers, unless_within_seconds)
+
+    def _primaries(self) -> list[Primary]:
+        return list({it.node: it for some in self._reached.values() for it in some}.values())
+
+    def _roles(self, history: str) -> str:
+        """Both, for one Redis that the two URLs name in different ways."""
+        return "".join(
+            role
+            for role, redis in self._redises.items()
+            if history and history in map(self._known.get, redis.primaries())
+        )
 
 
-def _loss(primary: Primary, beat: Beat | None, now_ms: int) -> tuple[int | None, int | None]:
-    """From when jobs must run again and, if those are gone, from which position all is in doubt."""
-    if beat is None:
-        return (now_ms - _REPLAYABLE_MS if primary.former_history else None), None
-    is_too_old = now_ms - beat.time_ms > _REPLAYABLE_MS
-    return beat.time_ms - _MARGIN_MS, beat.watermark if is_too_old else None
+async def _begin_doubt(connection: Connection, primary: Primary) -> None:
+    since_ms = primary.beat.heartbeat.time_ms - _MARGIN_MS if primary.beat else None
+    await fleet.begin_doubt(connection, primary.history, since_ms)
+
+
+def _number(primary: Primary) -> int:
+    return primary.beat.heartbeat.number if primary.beat else 0
+
+
+def _set_use(primary: Primary, use: Use) -> None:
+    """Unless it has shown another sign since it was probed."""
+    if (standing := primary.node.standing).is_reported and standing.signs == primary.signs:
+        standing.server.fit_for = use
 
 
 def _lineage(primaries: Sequence[Primary]) -> list[str]:

@@ -10,6 +10,7 @@ from fanfold_server.model import FLOOR, Post
 from fanfold_server.store import follows, runs
 from fanfold_server.store.database import Database
 from fanfold_server.sync.horizon import Horizon
+from fanfold_server.sync.late_posts import REACH
 from fanfold_server.sync.outboxes import Outboxes
 from fanfold_server.sync.viewers import Viewers
 from fanfold_server.tasks import Background
@@ -38,6 +39,8 @@ class Fanout:
 
     async def publish(self, post: Post) -> None:
         """Writes the author's own keys, and the parent's. A pulled post needs nothing more."""
+        if 0 < post.arrival <= post.position + REACH:
+            self._horizon.late_posts.note(post.arrival, post.position)
         await asyncio.gather(
             self._timelines.add([post.author_id], _NO_FLOOR + post.entry(own=True)),
             self._outboxes.add(post),

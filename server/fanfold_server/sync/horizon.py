@@ -4,16 +4,22 @@ import asyncio
 import time
 from bisect import bisect_left
 from collections import deque
+from collections.abc import Callable
 
+from fanfold_server.cache.changed_accounts import Changes
 from fanfold_server.config import Settings
 from fanfold_server.store import clock
-from fanfold_server.store.database import Database, Pulse
+from fanfold_server.store.database import Database
+from fanfold_server.store.gate import Gate
+from fanfold_server.sync.late_posts import LatePosts
+from fanfold_server.sync.postgres_history import PostgresHistory
 
 
 class Horizon:
-    def __init__(self, database: Database, pulse: Pulse, settings: Settings) -> None:
+    def __init__(self, database: Database, gate: Gate, namespace: str, settings: Settings) -> None:
         self._database = database
-        self._pulse = pulse
+        self._gate = gate
+        self.history = PostgresHistory(namespace, gate, settings.poll_seconds)
         self._settings = settings
         self._ripening: deque[tuple[float, int]] = deque()
         # The first poll comes before any read, so nothing is cached yet.
@@ -26,32 +32,52 @@ class Horizon:
         # What cached posts may not yet say of their authors: who is deleted, and who is private.
         self.just_deleted: frozenset[int] = frozenset()
         self.new_privacy: dict[int, bool] = {}
+        self.changes = Changes((0, 0), b"")
+        self.on_new_changes: Callable[[], object] = lambda: None
+        self.late_posts = LatePosts()
         self._lapses: list[int] = []
         self._last_poll_worked = False
+        # By the event loop's clock.
+        self.polled_at = 0.0
         self._learning = asyncio.Lock()
 
     @property
     def postgres_answers(self) -> bool:
-        return self._last_poll_worked and not self._pulse.stopped
+        return self._last_poll_worked and self._gate.is_open
 
     async def poll(self) -> None:
         known = len(self.pull_set)
         try:
-            with self._pulse.beat():
-                async with self._database.connection() as connection:
-                    await clock.advance_watermark(connection, self._settings.poll_seconds / 2)
-                    reading = await clock.read_horizon(connection, known)
+            if self._gate.has_met_another:
+                self._gate.has_met_another = False
+                await self._database.reconnect()
+            async with self._gate.health_check(), self._database.connection() as connection:
+                await self.history.check(connection)
+                heartbeat = self.history.heartbeat.number
+                await clock.advance_watermark(connection, self._settings.poll_seconds / 2)
+                reading = await clock.read_horizon(connection, known)
+                await self.late_posts.learn(connection, reading.watermark, reading.last_arrival)
         except Exception:
             self._last_poll_worked = False
             raise
         self._last_poll_worked = True
+        self.polled_at = asyncio.get_running_loop().time()
         self.pull_set.extend(reading.joined[len(self.pull_set) - known :])
         self.active_window_days = reading.active_window_days
-        changed = reading.changed_accounts
-        self.just_deleted = frozenset(author for author, _, deleted in changed if deleted)
-        self.new_privacy = {author: private for author, private, _ in changed}
+        if self.learn_changes(Changes.of((heartbeat, reading.time_us), reading.changed_accounts)):
+            self.on_new_changes()
         self._lapses = reading.lapses
         self._ripen(reading.watermark)
+
+    def learn_changes(self, changes: Changes) -> bool:
+        """True if they are newer than those known, and differ."""
+        before, self.changes = self.changes, max(self.changes, changes)
+        if self.changes.packed == before.packed:
+            return False
+        accounts = list(changes.accounts())
+        self.just_deleted = frozenset(author for author, _, deleted in accounts if deleted)
+        self.new_privacy = {author: private for author, private, _ in accounts}
+        return True
 
     def trusted(self, watermark: int) -> int:
         """Lower, if a failover may have lost posts under this watermark when it was given out."""

@@ -1,5 +1,6 @@
 """Drops what an import has outdated, so that the next read takes it from Postgres."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 from fanfold_server.cache.scans import all_readers
@@ -45,6 +46,12 @@ class Imported:
                 await posts.fold_counts(connection, some)
             await self._caches.posts.evict(some)
         await self._caches.reactions.forget(*user_ids)
+
+    async def signals(self, positions: list[int], user_ids: list[str]) -> None:
+        await self._caches.posts.evict(positions)
+        for start in range(0, len(user_ids), self._chunk):
+            some = user_ids[start : start + self._chunk]
+            await asyncio.gather(*map(self._caches.signals.forget, some))
 
     async def _drop_among(self, readers: list[str], authors: list[int]) -> None:
         for start in range(0, len(readers), self._chunk):

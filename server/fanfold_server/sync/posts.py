@@ -117,7 +117,11 @@ class Posts:
     async def bury(self, position: int) -> None:
         self._lru.put(position, TOMBSTONE, time.monotonic())
         # In this order: a salt that is leased after its removal then copies the tombstone.
-        await self._values.overwrite(self._keys.post(position), b"", _LIFETIME_SECONDS)
+        try:
+            await self._values.overwrite(self._keys.post(position), b"", _LIFETIME_SECONDS)
+        except Unavailable:
+            # A Redis that is full still deletes.
+            await self.evict([position])
         await self._discard_salts(position)
 
     async def forget(self, position: int) -> None:
@@ -154,13 +158,17 @@ class Posts:
             values = _encode(await posts.at_positions(connection, positions), positions)
         for position, value in zip(positions, values, strict=True):
             self._lru.put(position, decode(position, value), asked_at)
-        await cached_posts.revise(self._redis, self._keys.posts(positions), values)
+        try:
+            await cached_posts.revise(self._redis, self._keys.posts(positions), values)
+        except Unavailable:
+            await self.evict(positions)
 
     async def _load(self, positions: list[int]) -> dict[int, Post]:
         keys = self._keys.posts(positions)
         async with self._filler.leased(keys) as lease, self._database.connection() as connection:
             stored = await posts.at_positions(connection, positions)
-        await self._values.store(keys, lease, _encode(stored, positions), _LIFETIME_SECONDS)
+        with suppress(Unavailable):
+            await self._values.store(keys, lease, _encode(stored, positions), _LIFETIME_SECONDS)
         return {post.position: post for post in stored}
 
     async def _decoded(self, positions: list[int], keys: list[bytes]) -> dict[int, CachedPost]:

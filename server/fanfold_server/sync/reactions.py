@@ -37,7 +37,7 @@ class OwnReactions:
         """The first bytes of each one's list. None of them if it cannot be read."""
         keys = self._keys.reaction_lists(user_ids)
         commands = [("GETRANGE", key, b"0", _LAST_BYTE_OF_A_HEAD) for key in keys]
-        replies = zip(user_ids, await self._redis.send_all(keys, commands), strict=True)
+        replies = zip(user_ids, await self._redis.trusted.send_all(keys, commands), strict=True)
         return {user_id: head if isinstance(head, bytes) else b"" for user_id, head in replies}
 
     async def to(self, user_id: str, positions: Sequence[int]) -> dict[int, str]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from contextlib import suppress
 from itertools import islice
 
 from fanfold_server.cache.timelines import Claim, Timelines
@@ -37,10 +36,10 @@ class Rebuilds:
         self._settings = settings
         # For a rebuild that no reader waits for. It may be a slow one, so this outlasts any query.
         self.long_lease_seconds = settings.lease_seconds + settings.postgres_timeout_seconds
-        self._flights: dict[str, asyncio.Task[None]] = {}
+        self._flights: dict[str, asyncio.Task[bool]] = {}
         self._turned_away: set[str] = set()
 
-    def start(self, user_id: str) -> asyncio.Task[None]:
+    def start(self, user_id: str) -> asyncio.Task[bool]:
         """In a task of its own, so that one reader's deadline does not cancel it for the rest."""
         if user_id not in self._flights:
             self._flights[user_id] = self._background.spawn(self._fly(user_id))
@@ -49,10 +48,14 @@ class Rebuilds:
     def is_under_way(self, user_id: str) -> bool:
         return user_id in self._flights
 
-    async def wait_for(self, user_id: str) -> None:
-        """Waits briefly. The caller then reads the key, which also has the latest pushes."""
-        seconds = patience(self._settings.rebuild_wait_seconds)
-        await asyncio.wait([self.start(user_id)], timeout=seconds)
+    async def wait_for(self, user_id: str) -> bool:
+        """Waits briefly. The caller then reads the key, which also has the latest pushes.
+
+        False if Redis will not take the timeline, as when it is full.
+        """
+        flight = self.start(user_id)
+        await asyncio.wait([flight], timeout=patience(self._settings.rebuild_wait_seconds))
+        return not flight.done() or flight.result()
 
     async def replace(self, user_id: str) -> None:
         """Rebuilds a timeline that is ready, to rid it of dead entries."""
@@ -83,15 +86,17 @@ class Rebuilds:
                 await readers.note(connection, user_ids)
             self._timelines.returned.difference_update(user_ids)
 
-    async def _fly(self, user_id: str) -> None:
+    async def _fly(self, user_id: str) -> bool:
         try:
-            with suppress(Unavailable):
-                await self.rebuild(user_id, self._settings.lease_seconds)
-                return
+            await self.rebuild(user_id, self._settings.lease_seconds)
+        except Unavailable as error:
+            if error.reason == "REDIS_UNAVAILABLE":
+                return False
             if len(self._turned_away) < _MAX_TURNED_AWAY:
                 self._turned_away.add(user_id)
         finally:
             del self._flights[user_id]
+        return True
 
     async def _try(self, user_id: str, lease_seconds: float, lifetime_ms: int | None) -> bool:
         lease = new_lease()

@@ -79,6 +79,8 @@ class Handlers:
                 await self._imported.posts(job, partial(self._checkpoint, job))
             case JobKind.IMPORTED_COUNTS:
                 await self._imported.counts(**subject)
+            case JobKind.IMPORTED_SIGNALS:
+                await self._imported.signals(**subject)
             case JobKind.REBUILD:
                 await caches.rebuilds.rebuild(
                     subject["user_id"], caches.rebuilds.long_lease_seconds

@@ -57,6 +57,9 @@ class Worker:
         self._background = background
         self._settings = settings
         self._running: dict[asyncio.Task[None], Job] = {}
+        # The running jobs whose claims are renewed.
+        self._held: dict[int, Job] = {}
+        self._renewing = asyncio.Lock()
         self._finished: list[Job] = []
         self._full_lanes: set[Lane] = set()
         self._woken = queue.news
@@ -105,8 +108,9 @@ class Worker:
 
     async def _renew_claims(self) -> None:
         """A lapsed claim counts as an attempt, and a slow Postgres is not the job's fault."""
-        if self._running:
-            await self._queue.renew(list(self._running.values()))
+        async with self._renewing:
+            if self._held:
+                await self._queue.renew(list(self._held.values()))
 
     async def _run(self, job: Job) -> None:
         if job.kind not in list(JobKind):
@@ -117,7 +121,7 @@ class Worker:
             await self._queue.fail(job, "its workers died or stalled")
             return
         try:
-            await self.handlers.run(job)
+            await self._run_claimed(job)
         except Unavailable:
             await self._queue.release(job)
         except Exception as error:
@@ -128,6 +132,18 @@ class Worker:
             if job.kind == JobKind.POST:
                 lag = time.time() - milliseconds_of(job.position) / 1000
                 metrics.FANOUT_LAG_SECONDS.labels(job.lane).observe(max(0, lag))
+
+    async def _run_claimed(self, job: Job) -> None:
+        self._held[job.position] = job
+        try:
+            await self.handlers.run(job)
+        except Exception:
+            # A renewal that came after the job's release would put it off for a whole lease.
+            async with self._renewing:
+                del self._held[job.position]
+            raise
+        finally:
+            self._held.pop(job.position, None)
 
     def _make_room(self, task: asyncio.Task[None]) -> None:
         if self._running.pop(task).lane in self._full_lanes:

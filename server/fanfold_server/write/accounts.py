@@ -6,6 +6,7 @@ from fanfold_server.errors import Exhausted, UserDeleted
 from fanfold_server.model import Account, JobKind, Lane
 from fanfold_server.store import jobs, users
 from fanfold_server.store.database import Connection
+from fanfold_server.store.versions import Thing
 from fanfold_server.write.changes import Change, Writes
 
 # Every server reads all of them at every poll.
@@ -18,6 +19,8 @@ class AccountWrites(Writes):
             account = change.user
             if change.is_new and private is not None and private != account.private:
                 await store_account(change, account := account._replace(private=private))
+            if change.is_new and private:
+                await change.keep_from_imports(account, Thing.PRIVACY)
         await self._show(self._apply(user_id))
         return account
 

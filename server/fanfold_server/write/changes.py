@@ -8,8 +8,9 @@ from typing import Any
 from fanfold_server.config import Settings
 from fanfold_server.errors import Unavailable, UserDeleted
 from fanfold_server.model import Account, JobKind, Lane
-from fanfold_server.store import clock, jobs, requests, users
+from fanfold_server.store import clock, jobs, live_writes, requests, users
 from fanfold_server.store.database import Connection, Database
+from fanfold_server.store.versions import Thing
 from fanfold_server.sync.caches import Caches
 
 
@@ -20,7 +21,7 @@ class Change:
     # The user, where the write names no other.
     target: Account
     write: requests.Write
-    # The positions of the posts that it has deleted, where the caller cannot know them beforehand.
+    # The posts that it has deleted or moved, by position, where the caller cannot know them.
     removed: list[int] = field(default_factory=list)
     _position_is_used: bool = False
 
@@ -38,6 +39,10 @@ class Change:
             return await clock.next_position(self.connection)
         self._position_is_used = True
         return self.write.position
+
+    async def keep_from_imports(self, owner: Account, thing: Thing, subject: int = 0) -> None:
+        """So that an older file cannot undo what this write has done. `owner` must be locked."""
+        await live_writes.note(self.connection, owner.number, thing, subject)
 
     async def add_job(self, lane: Lane, kind: JobKind, /, **subject: Any) -> None:
         await jobs.add(self.connection, await self.take_position(), lane, kind, **subject)

@@ -3,6 +3,7 @@
 from fanfold_server.errors import Blocked, FailedPrecondition, NotFound
 from fanfold_server.model import Account, JobKind, Lane
 from fanfold_server.store import follows, requests
+from fanfold_server.store.versions import Thing
 from fanfold_server.write.changes import Change, Writes
 
 _REQUESTED = "requested"
@@ -27,6 +28,7 @@ class FollowWrites(Writes):
         async with self._change(user_id, request_id, "unfollow", target_id=target_id) as change:
             if change.is_new:
                 await end_follow(change, change.user, change.target)
+                await change.keep_from_imports(change.user, Thing.FOLLOW, change.target.number)
         await self._show(self.caches.viewers.forget([user_id]))
 
     async def remove_follower(self, user_id: str, target_id: str, request_id: str) -> None:
@@ -35,6 +37,7 @@ class FollowWrites(Writes):
         ) as change:
             if change.is_new:
                 await end_follow(change, change.target, change.user)
+                await change.keep_from_imports(change.target, Thing.FOLLOW, change.user.number)
         await self._show(self.caches.viewers.forget([target_id]))
 
     async def approve(self, user_id: str, target_id: str, request_id: str) -> None:
@@ -46,6 +49,7 @@ class FollowWrites(Writes):
                 if not (standing.requested_by or standing.followed_by):
                     raise NotFound("REQUEST_NOT_FOUND", "target_id has not asked to follow")
                 await begin_follow(change, change.target, change.user)
+                await change.keep_from_imports(change.target, Thing.FOLLOW, change.user.number)
         await self._show(self.caches.viewers.forget([target_id]))
 
     async def reject(self, user_id: str, target_id: str, request_id: str) -> None:
@@ -55,6 +59,8 @@ class FollowWrites(Writes):
             if change.is_new:
                 pair = change.target.number, change.user.number
                 await follows.drop_request(change.connection, *pair)
+                if not await follows.exists(change.connection, *pair):
+                    await change.keep_from_imports(change.target, Thing.FOLLOW, change.user.number)
 
     async def update(
         self,
@@ -72,6 +78,7 @@ class FollowWrites(Writes):
                 if not await follows.update(change.connection, *pair, affinity, close_friend):
                     raise FailedPrecondition("NOT_FOLLOWING", "user_id does not follow target_id")
                 await change.add_job(Lane.FOLLOW, JobKind.VIEWERS, user_ids=[user_id])
+                await change.keep_from_imports(change.user, Thing.AFFINITY, change.target.number)
         await self._show(self.caches.viewers.forget([user_id]))
 
     async def _follow_or_ask(self, change: Change, approved: bool) -> bool:
@@ -93,6 +100,8 @@ class FollowWrites(Writes):
             await follows.request(connection, user.number, target.number)
             return False
         await begin_follow(change, user, target)
+        if target.private or standing.requested:
+            await change.keep_from_imports(user, Thing.FOLLOW, target.number)
         return True
 
     async def _relationship(self, change: Change) -> follows.Relationship:

@@ -2,6 +2,7 @@
 
 from fanfold_server.model import Account, Hide, JobKind, Lane
 from fanfold_server.store import follows, hides
+from fanfold_server.store.versions import Thing
 from fanfold_server.write.changes import Change, Writes
 
 
@@ -33,6 +34,8 @@ class HideWrites(Writes):
                     await _end_follows(change)
                 else:
                     await backfill_unhidden(change, change.user, change.target)
+            if change.is_new:
+                await change.keep_from_imports(change.user, Thing(kind), target)
         await self._show(self.caches.hidden.forget(affected))
 
 
@@ -48,5 +51,6 @@ def affected_by(kind: Hide, user_id: str, target_id: str) -> list[str]:
 
 
 async def _end_follows(change: Change) -> None:
-    await follows.delete(change.connection, change.user.number, change.target.number)
-    await follows.delete(change.connection, change.target.number, change.user.number)
+    for follower, followee in (change.user, change.target), (change.target, change.user):
+        await follows.delete(change.connection, follower.number, followee.number)
+        await change.keep_from_imports(follower, Thing.FOLLOW, followee.number)

@@ -39,7 +39,7 @@ class PostWrites(Writes):
         async with self._change(
             author_id, request_id, "edit", post_id, changes, actor_field="author_id"
         ) as change:
-            post = owned(await posts.lock(change.connection, post_id), author_id)
+            post = await _lock_own(change, post_id)
             if change.is_new:
                 if post.deleted:
                     raise PostNotFound
@@ -55,9 +55,9 @@ class PostWrites(Writes):
         async with self._change(
             author_id, request_id, "delete", post_id, actor_field="author_id"
         ) as change:
-            post = owned(await posts.lock(change.connection, post_id), author_id)
+            post = await _lock_own(change, post_id)
             if change.is_new:
-                await _delete(change, post.position)
+                await self._delete(change, post)
         await self._show(self.caches.posts.bury(post.position))
 
     async def undo_repost(self, user_id: str, post_id: str, request_id: str) -> None:
@@ -67,7 +67,7 @@ class PostWrites(Writes):
                 if (subject := await posts.subject(connection, post_id, user)) is None:
                     raise PostNotFound
                 if repost := await posts.repost_by(connection, user, subject.link.position):
-                    await _delete(change, repost.position)
+                    await self._delete(change, repost)
                     await requests.set_outcome(
                         connection, user, request_id, undone := str(repost.position)
                     )
@@ -78,11 +78,17 @@ class PostWrites(Writes):
         async with self.database.transaction() as connection:
             if (position := await posts.position_of(connection, post_id)) is None:
                 raise PostNotFound
-            deleted, _ = await posts.delete(connection, [position])
-            if deleted:
+            post = await posts.at_position(connection, position)
+            # It changes the author's affinities, which an import does under this lock too.
+            await users.lock(connection, [post.author_id])
+            if await remove(connection, post, self.settings):
                 now = await clock.next_position(connection)
-                await jobs.add(connection, now, Lane.SMALL, JobKind.POST, position=position)
-        await self._show(self.caches.posts.bury(position))
+                await jobs.add(connection, now, Lane.SMALL, JobKind.POST, position=post.position)
+        await self._show(self.caches.posts.bury(post.position))
+
+    async def _delete(self, change: Change, post: Post) -> None:
+        if await remove(change.connection, post, self.settings):
+            await change.add_job(Lane.SMALL, JobKind.POST, position=post.position)
 
     async def _create_alone(self, draft: Draft, request_id: str) -> Post:
         """One statement, unless the author is new or the call is a retry."""
@@ -118,10 +124,7 @@ class PostWrites(Writes):
             if post is None:
                 raise RequestIdReused
             post = await uploads.attach_to_new(connection, post)
-            if authors := [link.author for link in post.links]:
-                await reactions.earn(
-                    connection, author.number, authors, self.settings.affinity_half_life_days
-                )
+            await reactions.earn_by(connection, post, 1, self.settings.affinity_half_life_days)
         return post
 
 
@@ -186,7 +189,20 @@ def owned(post: Post | None, author_id: str) -> Post:
     return post
 
 
-async def _delete(change: Change, position: int) -> None:
-    deleted, _ = await posts.delete(change.connection, [position])
+async def _lock_own(change: Change, post_id: str) -> Post:
+    """A post that is hidden from the user is not found, whoever wrote it."""
+    post = await posts.lock(change.connection, post_id)
+    if post and post.author != change.user.number:
+        subject = await posts.subject(change.connection, post_id, change.user.number)
+        post = post if subject and subject.is_visible else None
+    return owned(post, change.user.user_id)
+
+
+async def remove(
+    connection: Connection, post: Post, settings: Settings, restorable: bool = False
+) -> bool:
+    """Deletes a post, and takes back the affinity that it earned. False if it was gone."""
+    deleted, _ = await posts.delete(connection, [post.position], restorable)
     if deleted:
-        await change.add_job(Lane.SMALL, JobKind.POST, position=position)
+        await reactions.earn_by(connection, post, -1, settings.affinity_half_life_days)
+    return bool(deleted)

@@ -3,6 +3,7 @@
 from fanfold_server.errors import PostNotFound
 from fanfold_server.model import JobKind, Lane, Link
 from fanfold_server.store import posts, reactions
+from fanfold_server.store.versions import Thing
 from fanfold_server.write.changes import Change, Writes
 
 
@@ -16,6 +17,10 @@ class ReactionWrites(Writes):
                     raise PostNotFound
                 half_life_days = self.settings.affinity_half_life_days
                 await set_reaction(change, subject.link, kind, half_life_days)
+                if kind is None:
+                    await change.keep_from_imports(
+                        change.user, Thing.REACTION, subject.link.position
+                    )
         # Counts can wait for the worker's next look, and then share one fold.
         await self._show(self.caches.reactions.forget(user_id), wakes_worker=False)
 
@@ -28,7 +33,7 @@ async def set_reaction(change: Change, post: Link, kind: str | None, half_life_d
         return
     await reactions.replace(connection, actor, position, old_kind, kind)
     if old is None:
-        await reactions.earn(connection, actor, [author], half_life_days)
+        await reactions.earn(connection, actor, author, half_life_days)
     elif kind is None:
         await reactions.take_back(connection, actor, author, old.create_time, half_life_days)
     user_id = change.user.user_id

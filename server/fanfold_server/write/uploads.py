@@ -20,9 +20,12 @@ class UploadWrites(Writes):
     bucket: "Bucket"
 
     async def create(
-        self, user_id: str, content_type: str, size_bytes: int, request_id: str
+        self, user_id: str, content_type: str, type_header: str, size_bytes: int, request_id: str
     ) -> tuple[Upload, str]:
-        """With the URL for its file. A retry's URL ends when the first did, or else is empty."""
+        """With the URL for its file. A retry's URL ends when the first did, or else is empty.
+
+        The URL is signed for `type_header`, the caller's own spelling of the type.
+        """
         settings = self.settings
         async with self._change(user_id, request_id, "upload", content_type, size_bytes) as change:
             connection, owner = change.connection, change.user.number
@@ -41,7 +44,7 @@ class UploadWrites(Writes):
         if upload.state is not UploadState.WAITING or seconds <= 0:
             return upload, ""
         key = object_keys.incoming(upload_id)
-        return upload, await self.bucket.url_to_put(key, content_type, size_bytes, seconds)
+        return upload, await self.bucket.url_to_put(key, type_header, size_bytes, seconds)
 
     async def get(self, user_id: str, upload_id: str) -> Upload:
         async with self.database.connection() as connection:

@@ -97,6 +97,6 @@ class PostActions(Base):
     def _if_visible(self, user, posts, status):
         """The statuses allowed to a write that names these posts."""
         return {
-            status if all(map(sight.in_a_write, posts)) else "NOT_FOUND"
+            status if all(map(sight.by_id, posts)) else "NOT_FOUND"
             for sight in sights(self.world, user)
         }

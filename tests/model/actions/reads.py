@@ -1,6 +1,6 @@
 """Reading. The model judges every reply."""
 
-from tests.model.actions.base import PAGE_SIZE
+from tests.model.actions.base import PAGE_SIZE, USERS
 from tests.model.actions.jobs import JobActions
 from tests.model.driver import outcome_of
 from tests.model.items import check_item
@@ -29,13 +29,13 @@ class ReadActions(JobActions):
         may, must = sights(self.world, viewer, self.server)
         reply = await self._read("GetPost", viewer_id=viewer, post_id=post.post_id)
         if reply == "NOT_FOUND":
-            assert not must.by_name(post), f"G2: {viewer} cannot get {post}"
+            assert not must.by_id(post), f"G2: {viewer} cannot get {post}"
             self.reached["hidden posts not found"] += not post.deleted
             return
         assert not isinstance(reply, str), f"G7: GetPost was {reply}"
-        assert may.by_name(post), f"G4: {viewer} got {post}, which is hidden"
+        assert may.by_id(post), f"G4: {viewer} got {post}, which is hidden"
         assert not reply.degraded, "G7: a post was degraded with nothing wrong"
-        check_item(reply, post, viewer, may, must, self.world, self.reached)
+        check_item(reply, post, viewer, may, must, self.world, self.reached, named=USERS)
 
     async def begin_scroll(self, reader, size=PAGE_SIZE, keep_its_token=True):
         scroll = self.home(reader)

@@ -42,10 +42,18 @@ class _RecordKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     RECORD_KIND_POSTS: _RecordKind.ValueType  # 5
     """Posts, the deleted ones too, oldest first. An upload is given as the file that is served, once
     it is ready, and a post with nothing but failed uploads as deleted. A back-dated reply can come
-    before its parent: import it again afterwards.
+    before its parent: import it again afterwards, with `allow_missing_parents`.
     """
     RECORD_KIND_REACTIONS: _RecordKind.ValueType  # 6
     """Reactions."""
+    RECORD_KIND_FEATURES: _RecordKind.ValueType  # 7
+    """Users' features, and then posts'."""
+    RECORD_KIND_SEEN_POSTS: _RecordKind.ValueType  # 8
+    """Impressions."""
+    RECORD_KIND_VERSIONS: _RecordKind.ValueType  # 9
+    """Versions, and the times of live writes. One user's export has none."""
+    RECORD_KIND_DEFERRED_WRITES: _RecordKind.ValueType  # 10
+    """Deferred writes. One user's export has none."""
 
 class RecordKind(_RecordKind, metaclass=_RecordKindEnumTypeWrapper):
     """The kinds of record."""
@@ -63,10 +71,18 @@ RECORD_KIND_MUTES: RecordKind.ValueType  # 4
 RECORD_KIND_POSTS: RecordKind.ValueType  # 5
 """Posts, the deleted ones too, oldest first. An upload is given as the file that is served, once
 it is ready, and a post with nothing but failed uploads as deleted. A back-dated reply can come
-before its parent: import it again afterwards.
+before its parent: import it again afterwards, with `allow_missing_parents`.
 """
 RECORD_KIND_REACTIONS: RecordKind.ValueType  # 6
 """Reactions."""
+RECORD_KIND_FEATURES: RecordKind.ValueType  # 7
+"""Users' features, and then posts'."""
+RECORD_KIND_SEEN_POSTS: RecordKind.ValueType  # 8
+"""Impressions."""
+RECORD_KIND_VERSIONS: RecordKind.ValueType  # 9
+"""Versions, and the times of live writes. One user's export has none."""
+RECORD_KIND_DEFERRED_WRITES: RecordKind.ValueType  # 10
+"""Deferred writes. One user's export has none."""
 global___RecordKind = RecordKind
 
 @typing.final
@@ -111,7 +127,7 @@ class GetStatusResponse(google.protobuf.message.Message):
     """While fan-out is behind, the lower celebrity threshold that holds; otherwise 0."""
     held_writes: builtins.int
     """Writes with a `source_version` that wait for a post which has not come. At most 100,000 are
-    counted.
+    counted. ListDeferredWrites lists them.
     """
     @property
     def service_levels(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ServiceLevel]:
@@ -212,10 +228,13 @@ class ImportedFollow(google.protobuf.message.Message):
     earned_affinity: builtins.float
     """What the user's reactions, replies and reposts have earned, as it stands now. It decays."""
     requested: builtins.bool
-    """It is only a request, which waits for the account's answer."""
+    """It is only a request, which waits for the account's answer. It turns a follow that an earlier
+    import stored into a request, and a record without it approves a request. Within one
+    import, a request wins over a follow of the same two users.
+    """
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
-        """When the follow began. When absent, now."""
+        """When the follow began. When absent, now. A follow that exists takes it only with `overwrite`."""
 
     def __init__(
         self,
@@ -254,7 +273,9 @@ class ImportFollowsResponse(google.protobuf.message.Message):
     self_follows: builtins.int
     """Rows whose two IDs are the same."""
     refused: builtins.int
-    """Follows that name a deleted user, or two users between whom a block stands."""
+    """Follows that name a deleted user, or two users between whom a block stands, or that
+    ImportRecords would refuse as NEWER_WRITE or CONFLICT.
+    """
     def __init__(
         self,
         *,
@@ -276,21 +297,30 @@ class ImportedUser(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     PRIVATE_FIELD_NUMBER: builtins.int
     DELETED_FIELD_NUMBER: builtins.int
+    IN_DOUBT_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required."""
     private: builtins.bool
-    """When given, it replaces that of an account that exists."""
+    """When given, it replaces that of an account that exists, though false does not undo a live
+    write. Within one import, true wins over false.
+    """
     deleted: builtins.bool
-    """Deletes the account for good, as DeleteUser does."""
+    """Deletes the account for good, as DeleteUser does. Not even `overwrite` brings it back."""
+    in_doubt: builtins.bool
+    """The user's row could not be read, and may have said private or deleted. It counts as `private`.
+    If the account was public or new, a later import's record that gives no `private` makes it public
+    again, if that comes within 7 days and no live write has set its privacy.
+    """
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         private: builtins.bool | None = ...,
         deleted: builtins.bool = ...,
+        in_doubt: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_private", b"_private", "private", b"private"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_private", b"_private", "deleted", b"deleted", "private", b"private", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_private", b"_private", "deleted", b"deleted", "in_doubt", b"in_doubt", "private", b"private", "user_id", b"user_id"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_private", b"_private"]) -> typing.Literal["private"] | None: ...
 
 global___ImportedUser = ImportedUser
@@ -326,8 +356,10 @@ global___ImportedHide = ImportedHide
 
 @typing.final
 class ImportedPost(google.protobuf.message.Message):
-    """One post to import. Its content has CreatePost's limits, and no uploads. A post that exists is left
-    as it is.
+    """One post to import. Its content has CreatePost's limits, and no uploads. For a post that exists,
+    the same record is a duplicate, and one with `deleted` deletes it. One that differs is refused: as
+    NEWER_WRITE if the post has been edited or deleted since, and otherwise as CONFLICT. `overwrite`
+    replaces its content, and brings it back if it was deleted. Its author, time and links never change.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -343,6 +375,9 @@ class ImportedPost(google.protobuf.message.Message):
     EDIT_TIME_FIELD_NUMBER: builtins.int
     DELETED_FIELD_NUMBER: builtins.int
     SEQUENCE_FIELD_NUMBER: builtins.int
+    RESTORABLE_FIELD_NUMBER: builtins.int
+    WAS_REPOST_FIELD_NUMBER: builtins.int
+    IN_DOUBT_FIELD_NUMBER: builtins.int
     post_id: builtins.str
     """Required."""
     author_id: builtins.str
@@ -350,18 +385,29 @@ class ImportedPost(google.protobuf.message.Message):
     text: builtins.str
     """What they wrote."""
     reply_to_post_id: builtins.str
-    """It must be stored already, or be in the same batch."""
+    """It must be stored already, or be in the same batch, unless `allow_missing_parents` is set."""
     repost_of_post_id: builtins.str
     """Likewise."""
     payload: builtins.bytes
     """The app's own bytes."""
     deleted: builtins.bool
     """It is stored without its content, so that its ID stays taken and its replies stand. So is a
-    deleted user's post. No later write brings it back.
+    deleted user's post.
     """
     sequence: builtins.int
     """Orders the posts of one millisecond: from 0 to 1,048,575. When absent, it comes from the rest of
-    `create_time`, and then from `post_id`.
+    `create_time`, and then from `post_id`, and a post sorts after those that it replies to or reposts.
+    """
+    restorable: builtins.bool
+    """With `deleted`; an export sets it. The post was deleted with a `source_version`, so a CreatePost
+    with a higher one brings it back.
+    """
+    was_repost: builtins.bool
+    """With `deleted` and `repost_of_post_id`; an export sets it. It was a repost, and not a quote."""
+    in_doubt: builtins.bool
+    """The post exists, but cannot be loaded: it is not public, or its row could not be read. Only
+    `post_id` is required. Until the post is stored, imported replies to it and quotes of it are shown
+    only to their own authors. With `deleted` and `author_id`, it also deletes the post if it is stored.
     """
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
@@ -389,16 +435,21 @@ class ImportedPost(google.protobuf.message.Message):
         edit_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         deleted: builtins.bool = ...,
         sequence: builtins.int | None = ...,
+        restorable: builtins.bool = ...,
+        was_repost: builtins.bool = ...,
+        in_doubt: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_sequence", b"_sequence", "create_time", b"create_time", "edit_time", b"edit_time", "sequence", b"sequence"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_sequence", b"_sequence", "attachments", b"attachments", "author_id", b"author_id", "create_time", b"create_time", "deleted", b"deleted", "edit_time", b"edit_time", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "sequence", b"sequence", "text", b"text"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_sequence", b"_sequence", "attachments", b"attachments", "author_id", b"author_id", "create_time", b"create_time", "deleted", b"deleted", "edit_time", b"edit_time", "in_doubt", b"in_doubt", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "restorable", b"restorable", "sequence", b"sequence", "text", b"text", "was_repost", b"was_repost"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_sequence", b"_sequence"]) -> typing.Literal["sequence"] | None: ...
 
 global___ImportedPost = ImportedPost
 
 @typing.final
 class ImportedReaction(google.protobuf.message.Message):
-    """One reaction to import. One that the user has to that post already is left as it is."""
+    """One reaction to import. If the user has another kind of reaction to that post, it is refused as
+    CONFLICT, unless `overwrite` is set.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -430,8 +481,219 @@ class ImportedReaction(google.protobuf.message.Message):
 global___ImportedReaction = ImportedReaction
 
 @typing.final
+class ImportedFeatures(google.protobuf.message.Message):
+    """The features that SetFeatures gave a user or a post. If it has other features already, the record
+    is refused as CONFLICT, unless `overwrite` is set.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class FeaturesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.float
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.float = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    FEATURES_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Give this or `post_id`."""
+    post_id: builtins.str
+    """The post must be stored already."""
+    @property
+    def features(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
+        """As in SetFeatures."""
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+        features: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["features", b"features", "post_id", b"post_id", "user_id", b"user_id"]) -> None: ...
+
+global___ImportedFeatures = ImportedFeatures
+
+@typing.final
+class ImportedSeenPost(google.protobuf.message.Message):
+    """An impression: a post that a reader has seen. One that is stored already is left as it is."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    REPOST_POST_ID_FIELD_NUMBER: builtins.int
+    SEEN_TIME_FIELD_NUMBER: builtins.int
+    DWELL_FIELD_NUMBER: builtins.int
+    FEATURES_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. The reader."""
+    post_id: builtins.str
+    """Required. The post, which must be stored already."""
+    repost_post_id: builtins.str
+    """The repost through which it was last seen, if any."""
+    @property
+    def seen_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """Required. When it was last recorded."""
+
+    @property
+    def dwell(self) -> google.protobuf.duration_pb2.Duration:
+        """The longest that was recorded."""
+
+    @property
+    def features(self) -> fanfold.v1.ranker_pb2.RankingFeatures:
+        """As they were when it was first recorded."""
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+        repost_post_id: builtins.str = ...,
+        seen_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        dwell: google.protobuf.duration_pb2.Duration | None = ...,
+        features: fanfold.v1.ranker_pb2.RankingFeatures | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["dwell", b"dwell", "features", b"features", "seen_time", b"seen_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["dwell", b"dwell", "features", b"features", "post_id", b"post_id", "repost_post_id", b"repost_post_id", "seen_time", b"seen_time", "user_id", b"user_id"]) -> None: ...
+
+global___ImportedSeenPost = ImportedSeenPost
+
+@typing.final
+class ImportedVersion(google.protobuf.message.Message):
+    """What Fanfold remembers of the writes to one thing, so that an older write or an older file cannot
+    undo them. Only an export makes these: import them unchanged.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    TARGET_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    STEPS_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
+    WRITE_TIME_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. Whose thing it is."""
+    kind: builtins.str
+    """Required. Such as `follow`, `block`, `privacy`, `reaction`, `deleted` or `text`."""
+    target_id: builtins.str
+    """The other account of a follow, a block or a mute."""
+    post_id: builtins.str
+    """The post, for a thing that has one."""
+    state: builtins.str
+    """With `steps`: a digest of what the thing had come to. If it stands otherwise on this server, the
+    record is refused as CONFLICT, so that a replay of those writes still takes effect.
+    """
+    @property
+    def steps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___VersionStep]:
+        """The writes with a `source_version` that still matter."""
+
+    @property
+    def write_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """In place of `steps`: when a live write with no version last changed the thing."""
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        kind: builtins.str = ...,
+        target_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+        steps: collections.abc.Iterable[global___VersionStep] | None = ...,
+        state: builtins.str = ...,
+        write_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["write_time", b"write_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["kind", b"kind", "post_id", b"post_id", "state", b"state", "steps", b"steps", "target_id", b"target_id", "user_id", b"user_id", "write_time", b"write_time"]) -> None: ...
+
+global___ImportedVersion = ImportedVersion
+
+@typing.final
+class VersionStep(google.protobuf.message.Message):
+    """One write with a `source_version`."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VERSION_FIELD_NUMBER: builtins.int
+    ACTION_FIELD_NUMBER: builtins.int
+    VALUE_FIELD_NUMBER: builtins.int
+    version: builtins.int
+    """Its `source_version`, or -1 for how the thing stood before the first."""
+    action: builtins.str
+    """For a follow: what the write did, such as `ask`, `grant` or `end`."""
+    value: builtins.float
+    """What it set, for a follow or an account's privacy."""
+    def __init__(
+        self,
+        *,
+        version: builtins.int = ...,
+        action: builtins.str = ...,
+        value: builtins.float | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_value", b"_value", "value", b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_value", b"_value", "action", b"action", "value", b"value", "version", b"version"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_value", b"_value"]) -> typing.Literal["value"] | None: ...
+
+global___VersionStep = VersionStep
+
+@typing.final
+class DeferredWrite(google.protobuf.message.Message):
+    """A write with a `source_version` that waits for a post. It is dropped once it has waited for the
+    server's `deferred_write_days`.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    WRITE_FIELD_NUMBER: builtins.int
+    AWAITED_POST_ID_FIELD_NUMBER: builtins.int
+    DEFER_TIME_FIELD_NUMBER: builtins.int
+    awaited_post_id: builtins.str
+    """The post that has not come, or that is deleted and may come back. Empty for an edit that would
+    leave its post blank or too large, and waits for other edits. An import does not read it.
+    """
+    @property
+    def write(self) -> fanfold.v1.feed_pb2.Write:
+        """The write, as BatchWrite takes it. An import makes it as BatchWrite does, in a transaction of
+        its own, so it takes effect or starts to wait again.
+        """
+
+    @property
+    def defer_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it began to wait. An import does not read it."""
+
+    def __init__(
+        self,
+        *,
+        write: fanfold.v1.feed_pb2.Write | None = ...,
+        awaited_post_id: builtins.str = ...,
+        defer_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["defer_time", b"defer_time", "write", b"write"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["awaited_post_id", b"awaited_post_id", "defer_time", b"defer_time", "write", b"write"]) -> None: ...
+
+global___DeferredWrite = DeferredWrite
+
+@typing.final
 class Records(google.protobuf.message.Message):
-    """Records of one kind: only one of the fields is filled. Import the kinds in this order."""
+    """Records of one kind: only one of the fields is filled. Import the kinds in this order.
+
+    `fanfold export` writes each record as a line of JSON, with a key `record` that is its field's name
+    here without the last `s`, such as `feature`. The rest of the line is the record in protobuf's JSON.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -441,6 +703,10 @@ class Records(google.protobuf.message.Message):
     MUTES_FIELD_NUMBER: builtins.int
     POSTS_FIELD_NUMBER: builtins.int
     REACTIONS_FIELD_NUMBER: builtins.int
+    FEATURES_FIELD_NUMBER: builtins.int
+    SEEN_POSTS_FIELD_NUMBER: builtins.int
+    VERSIONS_FIELD_NUMBER: builtins.int
+    DEFERRED_WRITES_FIELD_NUMBER: builtins.int
     @property
     def users(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedUser]:
         """At most 5,000."""
@@ -465,6 +731,22 @@ class Records(google.protobuf.message.Message):
     def reactions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedReaction]:
         """Reactions."""
 
+    @property
+    def features(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedFeatures]:
+        """Users' and posts' features."""
+
+    @property
+    def seen_posts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedSeenPost]:
+        """Impressions."""
+
+    @property
+    def versions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedVersion]:
+        """Versions, and the times of live writes."""
+
+    @property
+    def deferred_writes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___DeferredWrite]:
+        """At most 500."""
+
     def __init__(
         self,
         *,
@@ -474,8 +756,12 @@ class Records(google.protobuf.message.Message):
         mutes: collections.abc.Iterable[global___ImportedHide] | None = ...,
         posts: collections.abc.Iterable[global___ImportedPost] | None = ...,
         reactions: collections.abc.Iterable[global___ImportedReaction] | None = ...,
+        features: collections.abc.Iterable[global___ImportedFeatures] | None = ...,
+        seen_posts: collections.abc.Iterable[global___ImportedSeenPost] | None = ...,
+        versions: collections.abc.Iterable[global___ImportedVersion] | None = ...,
+        deferred_writes: collections.abc.Iterable[global___DeferredWrite] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["blocks", b"blocks", "follows", b"follows", "mutes", b"mutes", "posts", b"posts", "reactions", b"reactions", "users", b"users"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["blocks", b"blocks", "deferred_writes", b"deferred_writes", "features", b"features", "follows", b"follows", "mutes", b"mutes", "posts", b"posts", "reactions", b"reactions", "seen_posts", b"seen_posts", "users", b"users", "versions", b"versions"]) -> None: ...
 
 global___Records = Records
 
@@ -489,14 +775,29 @@ class ImportRecordsRequest(google.protobuf.message.Message):
     DRY_RUN_FIELD_NUMBER: builtins.int
     IMPORT_ID_FIELD_NUMBER: builtins.int
     LAST_FIELD_NUMBER: builtins.int
+    OVERWRITE_FIELD_NUMBER: builtins.int
+    ALLOW_MISSING_PARENTS_FIELD_NUMBER: builtins.int
     dry_run: builtins.bool
     """Checks each record by itself, and neither reads nor changes what is stored."""
     import_id: builtins.str
     """Names an import, so that it can resume. A batch that is sent again under the same ID, within 7
-    days, is answered at once.
+    days, is answered at once. The ID also tells a second record in one file, where the one that
+    shows less wins however the batches fall, from a corrected file, which replaces: so give each file
+    its own ID. A batch with no ID is an import by itself.
     """
     last: builtins.bool
     """The import ends with this batch, which may be empty, and its batches are forgotten."""
+    overwrite: builtins.bool
+    """The records win over what is stored, live writes included, so none is refused as NEWER_WRITE. It
+    can make a private account public, and bring back a removed follower or a deleted post. It removes
+    nothing that the records leave out, and a deleted user or a block still refuses a record.
+    """
+    allow_missing_parents: builtins.bool
+    """For posts: one that replies to, quotes or reposts a post that is neither stored nor in the batch
+    loads as if that post had been deleted, and is not refused as POST_NOT_FOUND. If the missing post
+    is imported later, or created with a `source_version`, they are joined up, and from then on its
+    privacy covers the replies. So set this only once the rest of a file's posts have been sent.
+    """
     @property
     def records(self) -> global___Records:
         """At most 16 MiB."""
@@ -508,9 +809,11 @@ class ImportRecordsRequest(google.protobuf.message.Message):
         dry_run: builtins.bool = ...,
         import_id: builtins.str = ...,
         last: builtins.bool = ...,
+        overwrite: builtins.bool = ...,
+        allow_missing_parents: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["records", b"records"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["dry_run", b"dry_run", "import_id", b"import_id", "last", b"last", "records", b"records"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["allow_missing_parents", b"allow_missing_parents", "dry_run", b"dry_run", "import_id", b"import_id", "last", b"last", "overwrite", b"overwrite", "records", b"records"]) -> None: ...
 
 global___ImportRecordsRequest = ImportRecordsRequest
 
@@ -523,10 +826,13 @@ class ImportRecordsResponse(google.protobuf.message.Message):
     LOADED_FIELD_NUMBER: builtins.int
     DUPLICATES_FIELD_NUMBER: builtins.int
     REFUSED_FIELD_NUMBER: builtins.int
+    MISSING_PARENTS_FIELD_NUMBER: builtins.int
     loaded: builtins.int
     """Records that are new or changed something. In a dry run, those that passed."""
     duplicates: builtins.int
     """Records that were stored already, came earlier in the batch, or lost to a `source_version`."""
+    missing_parents: builtins.int
+    """Of `loaded`: the posts that name a missing post. See `allow_missing_parents`."""
     @property
     def refused(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RefusedRecord]:
         """In the batch's order."""
@@ -537,8 +843,9 @@ class ImportRecordsResponse(google.protobuf.message.Message):
         loaded: builtins.int = ...,
         duplicates: builtins.int = ...,
         refused: collections.abc.Iterable[global___RefusedRecord] | None = ...,
+        missing_parents: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["duplicates", b"duplicates", "loaded", b"loaded", "refused", b"refused"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["duplicates", b"duplicates", "loaded", b"loaded", "missing_parents", b"missing_parents", "refused", b"refused"]) -> None: ...
 
 global___ImportRecordsResponse = ImportRecordsResponse
 
@@ -554,8 +861,11 @@ class RefusedRecord(google.protobuf.message.Message):
     index: builtins.int
     """Its place in the batch, from 0."""
     reason: builtins.str
-    """INVALID_FIELD, SAME_USER, USER_DELETED, BLOCKED, POST_NOT_FOUND, POST_ID_TAKEN, ALREADY_REPOSTED
-    or TIME_FULL.
+    """INVALID_FIELD, SAME_USER, USER_DELETED, BLOCKED, POST_NOT_FOUND, POST_ID_TAKEN, ALREADY_REPOSTED,
+    TIME_FULL, for a deferred write any reason of BatchWrite's, or one of these:
+
+    NEWER_WRITE: the record is sound, but out of date. What a later write left was kept.
+    CONFLICT: it disagrees with what is stored, or with an earlier record of the same import.
     """
     message: builtins.str
     """For people to read."""
@@ -569,6 +879,97 @@ class RefusedRecord(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["index", b"index", "message", b"message", "reason", b"reason"]) -> None: ...
 
 global___RefusedRecord = RefusedRecord
+
+@typing.final
+class ExportSnapshotRequest(google.protobuf.message.Message):
+    """The request of ExportSnapshot."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    KINDS_FIELD_NUMBER: builtins.int
+    USER_ID_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Only this user's account, or what they made. An unknown user is NOT_FOUND."""
+    @property
+    def kinds(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___RecordKind.ValueType]:
+        """When empty, every kind."""
+
+    def __init__(
+        self,
+        *,
+        kinds: collections.abc.Iterable[global___RecordKind.ValueType] | None = ...,
+        user_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["kinds", b"kinds", "user_id", b"user_id"]) -> None: ...
+
+global___ExportSnapshotRequest = ExportSnapshotRequest
+
+@typing.final
+class ExportSnapshotResponse(google.protobuf.message.Message):
+    """One batch of ExportSnapshot."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RECORDS_FIELD_NUMBER: builtins.int
+    @property
+    def records(self) -> global___Records:
+        """Under 4 MiB."""
+
+    def __init__(
+        self,
+        *,
+        records: global___Records | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["records", b"records"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["records", b"records"]) -> None: ...
+
+global___ExportSnapshotResponse = ExportSnapshotResponse
+
+@typing.final
+class ListDeferredWritesRequest(google.protobuf.message.Message):
+    """The request of ListDeferredWrites."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    page_size: builtins.int
+    """0 means 20, and more than 100 means 100. Not negative."""
+    page_token: builtins.str
+    """The previous page's `next_page_token`."""
+    def __init__(
+        self,
+        *,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+
+global___ListDeferredWritesRequest = ListDeferredWritesRequest
+
+@typing.final
+class ListDeferredWritesResponse(google.protobuf.message.Message):
+    """The reply to ListDeferredWrites."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    WRITES_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty at the end."""
+    @property
+    def writes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___DeferredWrite]:
+        """A short or empty page is not the end."""
+
+    def __init__(
+        self,
+        *,
+        writes: collections.abc.Iterable[global___DeferredWrite] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "writes", b"writes"]) -> None: ...
+
+global___ListDeferredWritesResponse = ListDeferredWritesResponse
 
 @typing.final
 class ExportRecordsRequest(google.protobuf.message.Message):
@@ -585,7 +986,7 @@ class ExportRecordsRequest(google.protobuf.message.Message):
     user_id: builtins.str
     """Only this user's account, or what they made. An unknown user is NOT_FOUND."""
     page_size: builtins.int
-    """0 means 5,000, and so does more. Not negative."""
+    """0 means 5,000, and so does more. Pages of large records are shorter. Not negative."""
     page_token: builtins.str
     """The previous page's `next_page_token`."""
     def __init__(

@@ -50,10 +50,20 @@ class AdminServiceStub(object):
                 request_serializer=fanfold_dot_v1_dot_admin__pb2.ImportRecordsRequest.SerializeToString,
                 response_deserializer=fanfold_dot_v1_dot_admin__pb2.ImportRecordsResponse.FromString,
                 _registered_method=True)
+        self.ExportSnapshot = channel.unary_stream(
+                '/fanfold.v1.AdminService/ExportSnapshot',
+                request_serializer=fanfold_dot_v1_dot_admin__pb2.ExportSnapshotRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_admin__pb2.ExportSnapshotResponse.FromString,
+                _registered_method=True)
         self.ExportRecords = channel.unary_unary(
                 '/fanfold.v1.AdminService/ExportRecords',
                 request_serializer=fanfold_dot_v1_dot_admin__pb2.ExportRecordsRequest.SerializeToString,
                 response_deserializer=fanfold_dot_v1_dot_admin__pb2.ExportRecordsResponse.FromString,
+                _registered_method=True)
+        self.ListDeferredWrites = channel.unary_unary(
+                '/fanfold.v1.AdminService/ListDeferredWrites',
+                request_serializer=fanfold_dot_v1_dot_admin__pb2.ListDeferredWritesRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_admin__pb2.ListDeferredWritesResponse.FromString,
                 _registered_method=True)
         self.WaitForFanout = channel.unary_unary(
                 '/fanfold.v1.AdminService/WaitForFanout',
@@ -112,24 +122,51 @@ class AdminServiceServicer(object):
         """Stores a batch of follows in one transaction, skipping those that exist and self-follows, so
         it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
         read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
-        user's follows does not apply.
+        user's follows does not apply. It undoes no live write, as ImportRecords explains.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ImportRecords(self, request, context):
-        """Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
-        repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
-        bear on are rebuilt on their next read. Import before you replay a change log; importing
-        again then undoes no write that had a `source_version`.
+        """Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record is
+        refused alone. Nothing is fanned out: the timelines that the records bear on are rebuilt on
+        their next read.
+
+        A *live write* is any write but an import. An import corrects what an earlier import stored,
+        but without `overwrite` it does not undo a live write: an account that went private stays
+        private, and a follow, request, block, mute or reaction that was ended does not come back. Such
+        a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
+        makes an account private, or deletes an account or a post, is never refused in this way.
+        A thing that a write with a `source_version` has changed is left to the change log, and its
+        record counts as a duplicate, unless it deletes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportSnapshot(self, request, context):
+        """Streams everything that is stored, as it was at one moment, in batches that ImportRecords takes
+        and in the order in which to import them. Writes go on meanwhile. The export is whole only if
+        the stream ends with OK; after any error, start again. A caller that stops reading for the
+        server's `slow_watcher_seconds` gets RESOURCE_EXHAUSTED with the reason TOO_SLOW, so write the
+        batches to a file before slow work. A process runs two exports at once, and refuses a third with
+        the reason TOO_MANY_EXPORTS.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ExportRecords(self, request, context):
-        """Pages through the records of one kind, as ImportRecords takes them. It is no snapshot.
+        """Pages through the records of one kind, each page as it is when it is read. For a backup or a
+        move, use ExportSnapshot.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDeferredWrites(self, request, context):
+        """Pages through the writes with a `source_version` that wait for a post, by that post's ID.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -215,10 +252,20 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     request_deserializer=fanfold_dot_v1_dot_admin__pb2.ImportRecordsRequest.FromString,
                     response_serializer=fanfold_dot_v1_dot_admin__pb2.ImportRecordsResponse.SerializeToString,
             ),
+            'ExportSnapshot': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportSnapshot,
+                    request_deserializer=fanfold_dot_v1_dot_admin__pb2.ExportSnapshotRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_admin__pb2.ExportSnapshotResponse.SerializeToString,
+            ),
             'ExportRecords': grpc.unary_unary_rpc_method_handler(
                     servicer.ExportRecords,
                     request_deserializer=fanfold_dot_v1_dot_admin__pb2.ExportRecordsRequest.FromString,
                     response_serializer=fanfold_dot_v1_dot_admin__pb2.ExportRecordsResponse.SerializeToString,
+            ),
+            'ListDeferredWrites': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDeferredWrites,
+                    request_deserializer=fanfold_dot_v1_dot_admin__pb2.ListDeferredWritesRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_admin__pb2.ListDeferredWritesResponse.SerializeToString,
             ),
             'WaitForFanout': grpc.unary_unary_rpc_method_handler(
                     servicer.WaitForFanout,
@@ -354,6 +401,33 @@ class AdminService(object):
             _registered_method=True)
 
     @staticmethod
+    def ExportSnapshot(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/fanfold.v1.AdminService/ExportSnapshot',
+            fanfold_dot_v1_dot_admin__pb2.ExportSnapshotRequest.SerializeToString,
+            fanfold_dot_v1_dot_admin__pb2.ExportSnapshotResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ExportRecords(request,
             target,
             options=(),
@@ -370,6 +444,33 @@ class AdminService(object):
             '/fanfold.v1.AdminService/ExportRecords',
             fanfold_dot_v1_dot_admin__pb2.ExportRecordsRequest.SerializeToString,
             fanfold_dot_v1_dot_admin__pb2.ExportRecordsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDeferredWrites(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.AdminService/ListDeferredWrites',
+            fanfold_dot_v1_dot_admin__pb2.ListDeferredWritesRequest.SerializeToString,
+            fanfold_dot_v1_dot_admin__pb2.ListDeferredWritesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -34,24 +34,51 @@ class AdminServiceStub:
     """Stores a batch of follows in one transaction, skipping those that exist and self-follows, so
     it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
     read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
-    user's follows does not apply.
+    user's follows does not apply. It undoes no live write, as ImportRecords explains.
     """
 
     ImportRecords: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.ImportRecordsRequest,
         fanfold.v1.admin_pb2.ImportRecordsResponse,
     ]
-    """Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
-    repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
-    bear on are rebuilt on their next read. Import before you replay a change log; importing
-    again then undoes no write that had a `source_version`.
+    """Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record is
+    refused alone. Nothing is fanned out: the timelines that the records bear on are rebuilt on
+    their next read.
+
+    A *live write* is any write but an import. An import corrects what an earlier import stored,
+    but without `overwrite` it does not undo a live write: an account that went private stays
+    private, and a follow, request, block, mute or reaction that was ended does not come back. Such
+    a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
+    makes an account private, or deletes an account or a post, is never refused in this way.
+    A thing that a write with a `source_version` has changed is left to the change log, and its
+    record counts as a duplicate, unless it deletes.
+    """
+
+    ExportSnapshot: grpc.UnaryStreamMultiCallable[
+        fanfold.v1.admin_pb2.ExportSnapshotRequest,
+        fanfold.v1.admin_pb2.ExportSnapshotResponse,
+    ]
+    """Streams everything that is stored, as it was at one moment, in batches that ImportRecords takes
+    and in the order in which to import them. Writes go on meanwhile. The export is whole only if
+    the stream ends with OK; after any error, start again. A caller that stops reading for the
+    server's `slow_watcher_seconds` gets RESOURCE_EXHAUSTED with the reason TOO_SLOW, so write the
+    batches to a file before slow work. A process runs two exports at once, and refuses a third with
+    the reason TOO_MANY_EXPORTS.
     """
 
     ExportRecords: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.ExportRecordsRequest,
         fanfold.v1.admin_pb2.ExportRecordsResponse,
     ]
-    """Pages through the records of one kind, as ImportRecords takes them. It is no snapshot."""
+    """Pages through the records of one kind, each page as it is when it is read. For a backup or a
+    move, use ExportSnapshot.
+    """
+
+    ListDeferredWrites: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.ListDeferredWritesRequest,
+        fanfold.v1.admin_pb2.ListDeferredWritesResponse,
+    ]
+    """Pages through the writes with a `source_version` that wait for a post, by that post's ID."""
 
     WaitForFanout: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.WaitForFanoutRequest,
@@ -127,24 +154,51 @@ class AdminServiceAsyncStub:
     """Stores a batch of follows in one transaction, skipping those that exist and self-follows, so
     it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
     read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
-    user's follows does not apply.
+    user's follows does not apply. It undoes no live write, as ImportRecords explains.
     """
 
     ImportRecords: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.ImportRecordsRequest,
         fanfold.v1.admin_pb2.ImportRecordsResponse,
     ]
-    """Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
-    repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
-    bear on are rebuilt on their next read. Import before you replay a change log; importing
-    again then undoes no write that had a `source_version`.
+    """Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record is
+    refused alone. Nothing is fanned out: the timelines that the records bear on are rebuilt on
+    their next read.
+
+    A *live write* is any write but an import. An import corrects what an earlier import stored,
+    but without `overwrite` it does not undo a live write: an account that went private stays
+    private, and a follow, request, block, mute or reaction that was ended does not come back. Such
+    a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
+    makes an account private, or deletes an account or a post, is never refused in this way.
+    A thing that a write with a `source_version` has changed is left to the change log, and its
+    record counts as a duplicate, unless it deletes.
+    """
+
+    ExportSnapshot: grpc.aio.UnaryStreamMultiCallable[
+        fanfold.v1.admin_pb2.ExportSnapshotRequest,
+        fanfold.v1.admin_pb2.ExportSnapshotResponse,
+    ]
+    """Streams everything that is stored, as it was at one moment, in batches that ImportRecords takes
+    and in the order in which to import them. Writes go on meanwhile. The export is whole only if
+    the stream ends with OK; after any error, start again. A caller that stops reading for the
+    server's `slow_watcher_seconds` gets RESOURCE_EXHAUSTED with the reason TOO_SLOW, so write the
+    batches to a file before slow work. A process runs two exports at once, and refuses a third with
+    the reason TOO_MANY_EXPORTS.
     """
 
     ExportRecords: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.ExportRecordsRequest,
         fanfold.v1.admin_pb2.ExportRecordsResponse,
     ]
-    """Pages through the records of one kind, as ImportRecords takes them. It is no snapshot."""
+    """Pages through the records of one kind, each page as it is when it is read. For a backup or a
+    move, use ExportSnapshot.
+    """
+
+    ListDeferredWrites: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.ListDeferredWritesRequest,
+        fanfold.v1.admin_pb2.ListDeferredWritesResponse,
+    ]
+    """Pages through the writes with a `source_version` that wait for a post, by that post's ID."""
 
     WaitForFanout: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.WaitForFanoutRequest,
@@ -224,7 +278,7 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         """Stores a batch of follows in one transaction, skipping those that exist and self-follows, so
         it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
         read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
-        user's follows does not apply.
+        user's follows does not apply. It undoes no live write, as ImportRecords explains.
         """
 
     @abc.abstractmethod
@@ -233,10 +287,31 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.admin_pb2.ImportRecordsRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.admin_pb2.ImportRecordsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.ImportRecordsResponse]]:
-        """Stores a batch of one kind of record in one transaction, skipping those that exist, so it can be
-        repeated. A bad record is refused alone. Nothing is fanned out: the timelines that the records
-        bear on are rebuilt on their next read. Import before you replay a change log; importing
-        again then undoes no write that had a `source_version`.
+        """Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record is
+        refused alone. Nothing is fanned out: the timelines that the records bear on are rebuilt on
+        their next read.
+
+        A *live write* is any write but an import. An import corrects what an earlier import stored,
+        but without `overwrite` it does not undo a live write: an account that went private stays
+        private, and a follow, request, block, mute or reaction that was ended does not come back. Such
+        a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
+        makes an account private, or deletes an account or a post, is never refused in this way.
+        A thing that a write with a `source_version` has changed is left to the change log, and its
+        record counts as a duplicate, unless it deletes.
+        """
+
+    @abc.abstractmethod
+    def ExportSnapshot(
+        self,
+        request: fanfold.v1.admin_pb2.ExportSnapshotRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[fanfold.v1.admin_pb2.ExportSnapshotResponse], collections.abc.AsyncIterator[fanfold.v1.admin_pb2.ExportSnapshotResponse]]:
+        """Streams everything that is stored, as it was at one moment, in batches that ImportRecords takes
+        and in the order in which to import them. Writes go on meanwhile. The export is whole only if
+        the stream ends with OK; after any error, start again. A caller that stops reading for the
+        server's `slow_watcher_seconds` gets RESOURCE_EXHAUSTED with the reason TOO_SLOW, so write the
+        batches to a file before slow work. A process runs two exports at once, and refuses a third with
+        the reason TOO_MANY_EXPORTS.
         """
 
     @abc.abstractmethod
@@ -245,7 +320,17 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.admin_pb2.ExportRecordsRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.admin_pb2.ExportRecordsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.ExportRecordsResponse]]:
-        """Pages through the records of one kind, as ImportRecords takes them. It is no snapshot."""
+        """Pages through the records of one kind, each page as it is when it is read. For a backup or a
+        move, use ExportSnapshot.
+        """
+
+    @abc.abstractmethod
+    def ListDeferredWrites(
+        self,
+        request: fanfold.v1.admin_pb2.ListDeferredWritesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.admin_pb2.ListDeferredWritesResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.ListDeferredWritesResponse]]:
+        """Pages through the writes with a `source_version` that wait for a post, by that post's ID."""
 
     @abc.abstractmethod
     def WaitForFanout(

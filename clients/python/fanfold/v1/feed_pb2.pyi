@@ -69,7 +69,7 @@ class _UploadFailureEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._
     UPLOAD_FAILURE_UNSPECIFIED: _UploadFailure.ValueType  # 0
     """It has not failed."""
     UPLOAD_FAILURE_CORRUPT: _UploadFailure.ValueType  # 1
-    """The file is damaged, or is not of the declared type."""
+    """The file is damaged, or is not in an accepted format."""
     UPLOAD_FAILURE_TOO_LARGE: _UploadFailure.ValueType  # 2
     """It has too many bytes, pixels, frames or seconds."""
     UPLOAD_FAILURE_REJECTED: _UploadFailure.ValueType  # 3
@@ -85,7 +85,7 @@ class UploadFailure(_UploadFailure, metaclass=_UploadFailureEnumTypeWrapper):
 UPLOAD_FAILURE_UNSPECIFIED: UploadFailure.ValueType  # 0
 """It has not failed."""
 UPLOAD_FAILURE_CORRUPT: UploadFailure.ValueType  # 1
-"""The file is damaged, or is not of the declared type."""
+"""The file is damaged, or is not in an accepted format."""
 UPLOAD_FAILURE_TOO_LARGE: UploadFailure.ValueType  # 2
 """It has too many bytes, pixels, frames or seconds."""
 UPLOAD_FAILURE_REJECTED: UploadFailure.ValueType  # 3
@@ -135,9 +135,9 @@ class _RankingStageEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._E
     RANKING_STAGE_CHRONOLOGICAL: _RankingStage.ValueType  # 1
     """It was not ranked."""
     RANKING_STAGE_CANDIDATE: _RankingStage.ValueType  # 2
-    """It was scored without its engagement."""
+    """It was scored, and is not among the best 60."""
     RANKING_STAGE_SHORTLIST: _RankingStage.ValueType  # 3
-    """It was scored with its engagement."""
+    """It is among the best 60 by score."""
     RANKING_STAGE_RANKER: _RankingStage.ValueType  # 4
     """It was scored by the RankerService."""
 
@@ -149,9 +149,9 @@ RANKING_STAGE_UNSPECIFIED: RankingStage.ValueType  # 0
 RANKING_STAGE_CHRONOLOGICAL: RankingStage.ValueType  # 1
 """It was not ranked."""
 RANKING_STAGE_CANDIDATE: RankingStage.ValueType  # 2
-"""It was scored without its engagement."""
+"""It was scored, and is not among the best 60."""
 RANKING_STAGE_SHORTLIST: RankingStage.ValueType  # 3
-"""It was scored with its engagement."""
+"""It is among the best 60 by score."""
 RANKING_STAGE_RANKER: RankingStage.ValueType  # 4
 """It was scored by the RankerService."""
 global___RankingStage = RankingStage
@@ -347,7 +347,8 @@ class Attachment(google.protobuf.message.Message):
     """
     content_type: builtins.str
     """A media type, such as `image/jpeg`, of at most 255 bytes, required but for an upload. An upload
-    has the type that its `url` will serve, which may not be the type that was sent.
+    has the type that its `url` will serve, which may not be the type that was sent. Until the
+    file is checked, that is a guess from its declared type.
     """
     width: builtins.int
     """In pixels, or 0 if it has none. Not negative."""
@@ -363,12 +364,14 @@ class Attachment(google.protobuf.message.Message):
     state: global___UploadState.ValueType
     """Output only. How far the upload has come."""
     thumbnail_url: builtins.str
-    """Output only. An uploaded image's thumbnail, or a video's poster."""
+    """An image's thumbnail, or a video's poster: a URL like `url`. An upload's is filled in."""
     failure: global___UploadFailure.ValueType
     """Output only. Why the upload is UPLOAD_STATE_FAILED."""
     @property
     def duration(self) -> google.protobuf.duration_pb2.Duration:
-        """Output only. An uploaded video's length. It may be absent until the video is ready."""
+        """A video's length: at most 24 hours, kept to the millisecond. An upload's is filled in, and may
+        be absent until the video is ready.
+        """
 
     def __init__(
         self,
@@ -558,7 +561,7 @@ class Explanation(google.protobuf.message.Message):
     recency: builtins.float
     """Minus the post's age in half-lives."""
     engagement: builtins.float
-    """For its reactions, replies and reposts. 0 with RANKING_STAGE_CANDIDATE."""
+    """For the other people who have reacted to it, replied to it, or reposted or quoted it."""
     affinity: builtins.float
     """For the reader's affinity for its author."""
     close_friend: builtins.float
@@ -716,8 +719,9 @@ class CreatePostRequest(google.protobuf.message.Message):
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When it was made, if that was earlier: from 1970 on, and kept to the millisecond. The post takes
-        its place by this time, so it shows on a new scroll, and may be in no refresh. Up to a minute
-        ahead counts as now. An end user's JWT cannot set it.
+        its place by this time. If that is up to 10 minutes ago it is also news, and comes in the next
+        refresh. An older one is history, which a new scroll shows. Up to a minute ahead counts as now.
+        An end user's JWT cannot set it.
         """
 
     def __init__(
@@ -893,11 +897,13 @@ class CreateUploadRequest(google.protobuf.message.Message):
     user_id: builtins.str
     """Required. Who uploads. Only they can attach it."""
     content_type: builtins.str
-    """Required. One of `image/jpeg`, `image/png`, `image/webp`, `image/gif`, `video/mp4`,
-    `video/quicktime`, `video/webm` and `video/x-matroska`.
+    """Required. One of `image/jpeg`, `image/png`, `image/webp`, `image/gif`, `image/heic`,
+    `image/avif`, `video/mp4`, `video/quicktime`, `video/webm` and `video/x-matroska`, or a usual
+    other name for one, with any parameters. The file is read by its content, so it may be of any
+    of these types.
     """
     size_bytes: builtins.int
-    """Required. The file's exact size. By default an image may have 20 MiB, and a video 512 MiB."""
+    """Required. The file's exact size. By default an image may have 64 MiB, and a video 512 MiB."""
     request_id: builtins.str
     """Makes retries safe. A retry gives the same upload, as it now stands."""
     def __init__(
@@ -1108,7 +1114,7 @@ class GetPostRequest(google.protobuf.message.Message):
     post_id: builtins.str
     """Required. The post to read."""
     viewer_id: builtins.str
-    """Who is reading. When empty, only a public post is returned."""
+    """Who is reading. When empty, with no JWT, only a public post is returned."""
     def __init__(
         self,
         *,
@@ -1167,7 +1173,7 @@ class ListRepliesRequest(google.protobuf.message.Message):
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
     viewer_id: builtins.str
-    """Who is reading. When empty, only public posts are returned."""
+    """Who is reading. When empty, with no JWT, only public posts are returned."""
     post_id: builtins.str
     """Required. The post whose replies to read. A repost's ID stands for its original."""
     page_size: builtins.int
@@ -1556,7 +1562,7 @@ class UpdateFollowRequest(google.protobuf.message.Message):
     """Required. The account followed."""
     affinity: builtins.float
     """From -1,000,000 to 1,000,000. It does not decay, and is added to what the user's reactions,
-    replies and reposts have earned: 1 each, halving every 14 days by default.
+    replies and reposts have earned: 1 each while it stands, halving every 14 days by default.
     """
     close_friend: builtins.bool
     """Close friends' outboxes are read ahead of all others."""
@@ -2464,20 +2470,24 @@ class ListFollowersRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    VIEWER_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Whose followers to list."""
     page_size: builtins.int
     """0 means 20, and more than 100 means 100. Not negative."""
     page_token: builtins.str
     """The previous page's `next_page_token`."""
+    viewer_id: builtins.str
+    """Who is reading. When empty, with no JWT, the app itself is, and gets any account's whole list."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        viewer_id: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id", "viewer_id", b"viewer_id"]) -> None: ...
 
 global___ListFollowersRequest = ListFollowersRequest
 
@@ -2514,20 +2524,24 @@ class ListFollowsRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    VIEWER_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Whose follows to list."""
     page_size: builtins.int
     """0 means 20, and more than 100 means 100. Not negative."""
     page_token: builtins.str
     """The previous page's `next_page_token`."""
+    viewer_id: builtins.str
+    """Who is reading. When empty, with no JWT, the app itself is, and gets any account's whole list."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        viewer_id: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id", "viewer_id", b"viewer_id"]) -> None: ...
 
 global___ListFollowsRequest = ListFollowsRequest
 
@@ -2648,7 +2662,7 @@ class GetHomeFeedResponse(google.protobuf.message.Message):
     The pages of an earlier scroll know nothing of a refresh made since, so ignore their tokens.
     """
     not_modified: builtins.bool
-    """In a refresh's first page: the sources read had nothing new, and no post was fetched. With
+    """In a refresh's first page: the sources read had nothing new for this reader. With
     `deferred_outboxes` above 0, `next_page_token` leads to those celebrities' news.
     """
     may_repeat: builtins.bool
@@ -2972,7 +2986,7 @@ class GetProfileFeedRequest(google.protobuf.message.Message):
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
     viewer_id: builtins.str
-    """Who is reading. When empty, only public posts are returned."""
+    """Who is reading. When empty, with no JWT, only public posts are returned."""
     author_id: builtins.str
     """Required. Whose posts to read."""
     page_size: builtins.int

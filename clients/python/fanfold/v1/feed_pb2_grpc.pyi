@@ -26,8 +26,10 @@ class FeedServiceStub:
 
     Every RPC that returns a post judges it for its reader. A post is hidden when its author is
     deleted, or is private and not followed, or when a block stands either way between the reader and
-    its author or the author whom it answers, reposts or quotes. To a reader a hidden post is
-    NOT_FOUND, in writes too. Readers always see their own posts, but for a repost of a hidden one.
+    its author or the author whom it answers, reposts or quotes. A reply is also hidden when the
+    author of its thread's first post is private and not followed, or has a block with the reader,
+    even once that post is deleted. To a reader a hidden post is NOT_FOUND, in writes too. Readers
+    always see their own posts, but for a repost of a hidden one.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -37,14 +39,15 @@ class FeedServiceStub:
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
     may come in any order and any number of times: the highest version wins, and one that has lost is
     OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
-    still honour those. One that names a post which has not come yet is OK, and is held until it
-    does. They need no `request_id`, and an end user's JWT cannot send them. See docs/syncing.md.
+    still honour those. One that names a post which has not come yet is OK, and waits for it for
+    up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send them. See
+    docs/syncing.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
-    only as its subject: the acting `user_id`, `author_id` or `viewer_id` must be its `sub`, though
-    `viewer_id` may be empty, and anyone's account, follows and followers can be read. A missing, bad
-    or expired credential is UNAUTHENTICATED, and the wrong scope or subject is PERMISSION_DENIED.
+    only as its subject: the acting `user_id`, `author_id` or `viewer_id` must be its `sub`, and an
+    empty `viewer_id` stands for it. A missing, bad or expired credential is UNAUTHENTICATED, and the
+    wrong scope or subject is PERMISSION_DENIED.
 
     Errors carry a `google.rpc.ErrorInfo`. INVALID_ARGUMENT also carries a `google.rpc.BadRequest`
     that names the field, and has changed nothing. RESOURCE_EXHAUSTED, from an overloaded server or
@@ -69,7 +72,7 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.EditPostResponse,
     ]
     """Changes a post's content. It keeps its place, and shows as edited everywhere within the post
-    LRU's lifetime plus 1 s. An unknown or deleted post is NOT_FOUND, someone else's is
+    LRU's lifetime plus 1 s. An unknown, deleted or hidden post is NOT_FOUND, someone else's is
     PERMISSION_DENIED, and a repost is FAILED_PRECONDITION.
     """
 
@@ -78,8 +81,8 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.DeletePostResponse,
     ]
     """Deletes a post and erases its content. It leaves every feed, as do its reposts, within the
-    post LRU's lifetime plus 1 s. Deleting it again is OK. An unknown post is NOT_FOUND, and
-    someone else's is PERMISSION_DENIED. Deleting a repost undoes it.
+    post LRU's lifetime plus 1 s. Deleting it again is OK. An unknown or hidden post is NOT_FOUND,
+    and someone else's is PERMISSION_DENIED. Deleting a repost undoes it.
     """
 
     CreateUpload: grpc.UnaryUnaryMultiCallable[
@@ -235,9 +238,9 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.MuteRequest,
         fanfold.v1.feed_pb2.MuteResponse,
     ]
-    """On OK no server shows the user the account's posts, or reposts or quotes of them, unless the
-    user asks for them by name: in the account's own profile, or by a post's ID. The home feed also
-    leaves out replies to it. A follow stands, and the account notices nothing.
+    """On OK no server shows the user the account's posts, or replies to, reposts or quotes of them. A
+    mute never hides what the user wrote or asks for by name: the account's own profile, a post by
+    its ID, or others' replies to that post. A follow stands, and the account notices nothing.
     """
 
     Unmute: grpc.UnaryUnaryMultiCallable[
@@ -294,13 +297,19 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.ListFollowersRequest,
         fanfold.v1.feed_pb2.ListFollowersResponse,
     ]
-    """Pages through the accounts that follow a user, newest follow first, from Postgres."""
+    """Pages through the accounts that follow a user, newest follow first, from Postgres. For a viewer
+    it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if a block stands between the two,
+    or the user is private and the viewer does not follow them. It leaves out the accounts that
+    have a block with the viewer.
+    """
 
     ListFollows: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.ListFollowsRequest,
         fanfold.v1.feed_pb2.ListFollowsResponse,
     ]
-    """Pages through the accounts that a user follows, newest follow first, from Postgres."""
+    """Pages through the accounts that a user follows, newest follow first, from Postgres. It is
+    hidden from a viewer in the same way as ListFollowers.
+    """
 
     GetHomeFeed: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.GetHomeFeedRequest,
@@ -309,10 +318,10 @@ class FeedServiceStub:
     """Pages through, or refreshes, the posts of a user and of the accounts that they follow.
     An unknown reader has an empty feed. A warm read makes no Postgres query.
 
-    A reply shows only if it answers the reader, its own author or an account that the reader
-    follows. A reposted post shows at its newest repost. No other copy of it, the post itself
-    included, then shows in that scroll or the refreshes that follow it, until 40 other reposted
-    posts have shown.
+    A reply shows only if it answers the reader or an account that the reader follows. A reply to
+    its own author's post goes with that post. A reposted post shows at its newest repost. No other
+    copy of it, the post itself included, then shows in that scroll or the refreshes that follow
+    it, until 40 other reposted posts have shown.
 
     In ranked order, a scroll gives the same posts, each once: about 500 of the newest by score, and
     then the older ones newest first. Its order is fixed by its first page, and kept for 5 minutes
@@ -373,8 +382,10 @@ class FeedServiceAsyncStub:
 
     Every RPC that returns a post judges it for its reader. A post is hidden when its author is
     deleted, or is private and not followed, or when a block stands either way between the reader and
-    its author or the author whom it answers, reposts or quotes. To a reader a hidden post is
-    NOT_FOUND, in writes too. Readers always see their own posts, but for a repost of a hidden one.
+    its author or the author whom it answers, reposts or quotes. A reply is also hidden when the
+    author of its thread's first post is private and not followed, or has a block with the reader,
+    even once that post is deleted. To a reader a hidden post is NOT_FOUND, in writes too. Readers
+    always see their own posts, but for a repost of a hidden one.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -384,14 +395,15 @@ class FeedServiceAsyncStub:
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
     may come in any order and any number of times: the highest version wins, and one that has lost is
     OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
-    still honour those. One that names a post which has not come yet is OK, and is held until it
-    does. They need no `request_id`, and an end user's JWT cannot send them. See docs/syncing.md.
+    still honour those. One that names a post which has not come yet is OK, and waits for it for
+    up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send them. See
+    docs/syncing.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
-    only as its subject: the acting `user_id`, `author_id` or `viewer_id` must be its `sub`, though
-    `viewer_id` may be empty, and anyone's account, follows and followers can be read. A missing, bad
-    or expired credential is UNAUTHENTICATED, and the wrong scope or subject is PERMISSION_DENIED.
+    only as its subject: the acting `user_id`, `author_id` or `viewer_id` must be its `sub`, and an
+    empty `viewer_id` stands for it. A missing, bad or expired credential is UNAUTHENTICATED, and the
+    wrong scope or subject is PERMISSION_DENIED.
 
     Errors carry a `google.rpc.ErrorInfo`. INVALID_ARGUMENT also carries a `google.rpc.BadRequest`
     that names the field, and has changed nothing. RESOURCE_EXHAUSTED, from an overloaded server or
@@ -415,7 +427,7 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.EditPostResponse,
     ]
     """Changes a post's content. It keeps its place, and shows as edited everywhere within the post
-    LRU's lifetime plus 1 s. An unknown or deleted post is NOT_FOUND, someone else's is
+    LRU's lifetime plus 1 s. An unknown, deleted or hidden post is NOT_FOUND, someone else's is
     PERMISSION_DENIED, and a repost is FAILED_PRECONDITION.
     """
 
@@ -424,8 +436,8 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.DeletePostResponse,
     ]
     """Deletes a post and erases its content. It leaves every feed, as do its reposts, within the
-    post LRU's lifetime plus 1 s. Deleting it again is OK. An unknown post is NOT_FOUND, and
-    someone else's is PERMISSION_DENIED. Deleting a repost undoes it.
+    post LRU's lifetime plus 1 s. Deleting it again is OK. An unknown or hidden post is NOT_FOUND,
+    and someone else's is PERMISSION_DENIED. Deleting a repost undoes it.
     """
 
     CreateUpload: grpc.aio.UnaryUnaryMultiCallable[
@@ -581,9 +593,9 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.MuteRequest,
         fanfold.v1.feed_pb2.MuteResponse,
     ]
-    """On OK no server shows the user the account's posts, or reposts or quotes of them, unless the
-    user asks for them by name: in the account's own profile, or by a post's ID. The home feed also
-    leaves out replies to it. A follow stands, and the account notices nothing.
+    """On OK no server shows the user the account's posts, or replies to, reposts or quotes of them. A
+    mute never hides what the user wrote or asks for by name: the account's own profile, a post by
+    its ID, or others' replies to that post. A follow stands, and the account notices nothing.
     """
 
     Unmute: grpc.aio.UnaryUnaryMultiCallable[
@@ -640,13 +652,19 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.ListFollowersRequest,
         fanfold.v1.feed_pb2.ListFollowersResponse,
     ]
-    """Pages through the accounts that follow a user, newest follow first, from Postgres."""
+    """Pages through the accounts that follow a user, newest follow first, from Postgres. For a viewer
+    it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if a block stands between the two,
+    or the user is private and the viewer does not follow them. It leaves out the accounts that
+    have a block with the viewer.
+    """
 
     ListFollows: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.ListFollowsRequest,
         fanfold.v1.feed_pb2.ListFollowsResponse,
     ]
-    """Pages through the accounts that a user follows, newest follow first, from Postgres."""
+    """Pages through the accounts that a user follows, newest follow first, from Postgres. It is
+    hidden from a viewer in the same way as ListFollowers.
+    """
 
     GetHomeFeed: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.GetHomeFeedRequest,
@@ -655,10 +673,10 @@ class FeedServiceAsyncStub:
     """Pages through, or refreshes, the posts of a user and of the accounts that they follow.
     An unknown reader has an empty feed. A warm read makes no Postgres query.
 
-    A reply shows only if it answers the reader, its own author or an account that the reader
-    follows. A reposted post shows at its newest repost. No other copy of it, the post itself
-    included, then shows in that scroll or the refreshes that follow it, until 40 other reposted
-    posts have shown.
+    A reply shows only if it answers the reader or an account that the reader follows. A reply to
+    its own author's post goes with that post. A reposted post shows at its newest repost. No other
+    copy of it, the post itself included, then shows in that scroll or the refreshes that follow
+    it, until 40 other reposted posts have shown.
 
     In ranked order, a scroll gives the same posts, each once: about 500 of the newest by score, and
     then the older ones newest first. Its order is fixed by its first page, and kept for 5 minutes
@@ -719,8 +737,10 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
 
     Every RPC that returns a post judges it for its reader. A post is hidden when its author is
     deleted, or is private and not followed, or when a block stands either way between the reader and
-    its author or the author whom it answers, reposts or quotes. To a reader a hidden post is
-    NOT_FOUND, in writes too. Readers always see their own posts, but for a repost of a hidden one.
+    its author or the author whom it answers, reposts or quotes. A reply is also hidden when the
+    author of its thread's first post is private and not followed, or has a block with the reader,
+    even once that post is deleted. To a reader a hidden post is NOT_FOUND, in writes too. Readers
+    always see their own posts, but for a repost of a hidden one.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -730,14 +750,15 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
     may come in any order and any number of times: the highest version wins, and one that has lost is
     OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
-    still honour those. One that names a post which has not come yet is OK, and is held until it
-    does. They need no `request_id`, and an end user's JWT cannot send them. See docs/syncing.md.
+    still honour those. One that names a post which has not come yet is OK, and waits for it for
+    up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send them. See
+    docs/syncing.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
-    only as its subject: the acting `user_id`, `author_id` or `viewer_id` must be its `sub`, though
-    `viewer_id` may be empty, and anyone's account, follows and followers can be read. A missing, bad
-    or expired credential is UNAUTHENTICATED, and the wrong scope or subject is PERMISSION_DENIED.
+    only as its subject: the acting `user_id`, `author_id` or `viewer_id` must be its `sub`, and an
+    empty `viewer_id` stands for it. A missing, bad or expired credential is UNAUTHENTICATED, and the
+    wrong scope or subject is PERMISSION_DENIED.
 
     Errors carry a `google.rpc.ErrorInfo`. INVALID_ARGUMENT also carries a `google.rpc.BadRequest`
     that names the field, and has changed nothing. RESOURCE_EXHAUSTED, from an overloaded server or
@@ -765,7 +786,7 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.EditPostResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.EditPostResponse]]:
         """Changes a post's content. It keeps its place, and shows as edited everywhere within the post
-        LRU's lifetime plus 1 s. An unknown or deleted post is NOT_FOUND, someone else's is
+        LRU's lifetime plus 1 s. An unknown, deleted or hidden post is NOT_FOUND, someone else's is
         PERMISSION_DENIED, and a repost is FAILED_PRECONDITION.
         """
 
@@ -776,8 +797,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.DeletePostResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.DeletePostResponse]]:
         """Deletes a post and erases its content. It leaves every feed, as do its reposts, within the
-        post LRU's lifetime plus 1 s. Deleting it again is OK. An unknown post is NOT_FOUND, and
-        someone else's is PERMISSION_DENIED. Deleting a repost undoes it.
+        post LRU's lifetime plus 1 s. Deleting it again is OK. An unknown or hidden post is NOT_FOUND,
+        and someone else's is PERMISSION_DENIED. Deleting a repost undoes it.
         """
 
     @abc.abstractmethod
@@ -975,9 +996,9 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.MuteRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.MuteResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.MuteResponse]]:
-        """On OK no server shows the user the account's posts, or reposts or quotes of them, unless the
-        user asks for them by name: in the account's own profile, or by a post's ID. The home feed also
-        leaves out replies to it. A follow stands, and the account notices nothing.
+        """On OK no server shows the user the account's posts, or replies to, reposts or quotes of them. A
+        mute never hides what the user wrote or asks for by name: the account's own profile, a post by
+        its ID, or others' replies to that post. A follow stands, and the account notices nothing.
         """
 
     @abc.abstractmethod
@@ -1050,7 +1071,11 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.ListFollowersRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.ListFollowersResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ListFollowersResponse]]:
-        """Pages through the accounts that follow a user, newest follow first, from Postgres."""
+        """Pages through the accounts that follow a user, newest follow first, from Postgres. For a viewer
+        it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if a block stands between the two,
+        or the user is private and the viewer does not follow them. It leaves out the accounts that
+        have a block with the viewer.
+        """
 
     @abc.abstractmethod
     def ListFollows(
@@ -1058,7 +1083,9 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.ListFollowsRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.ListFollowsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ListFollowsResponse]]:
-        """Pages through the accounts that a user follows, newest follow first, from Postgres."""
+        """Pages through the accounts that a user follows, newest follow first, from Postgres. It is
+        hidden from a viewer in the same way as ListFollowers.
+        """
 
     @abc.abstractmethod
     def GetHomeFeed(
@@ -1069,10 +1096,10 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         """Pages through, or refreshes, the posts of a user and of the accounts that they follow.
         An unknown reader has an empty feed. A warm read makes no Postgres query.
 
-        A reply shows only if it answers the reader, its own author or an account that the reader
-        follows. A reposted post shows at its newest repost. No other copy of it, the post itself
-        included, then shows in that scroll or the refreshes that follow it, until 40 other reposted
-        posts have shown.
+        A reply shows only if it answers the reader or an account that the reader follows. A reply to
+        its own author's post goes with that post. A reposted post shows at its newest repost. No other
+        copy of it, the post itself included, then shows in that scroll or the refreshes that follow
+        it, until 40 other reposted posts have shown.
 
         In ranked order, a scroll gives the same posts, each once: about 500 of the newest by score, and
         then the older ones newest first. Its order is fixed by its first page, and kept for 5 minutes

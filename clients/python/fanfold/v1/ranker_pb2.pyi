@@ -135,6 +135,9 @@ global___Candidate = Candidate
 class RankingFeatures(google.protobuf.message.Message):
     """What Fanfold knows of a post and its reader. A yes is 1, and a no is 0. For a repost, the counts
     and `seen` are its original's, and the rest are its own.
+
+    The counts are of people other than the post's author. Each is in only one of `replies`,
+    `reposts` and `reactions`: the first of those that they have done.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -157,17 +160,17 @@ class RankingFeatures(google.protobuf.message.Message):
     age_hours: builtins.float
     """Since it was posted."""
     reactions: builtins.float
-    """Of all kinds."""
+    """Those who have only reacted, in any way."""
     replies: builtins.float
-    """Direct replies."""
+    """Those who have replied to it directly."""
     reposts: builtins.float
-    """With quotes."""
+    """Those who have reposted or quoted it."""
     early_reactions: builtins.float
-    """Those of `reactions` that were made in the post's first hour."""
+    """Those of `reactions` who did anything in the post's first hour."""
     early_replies: builtins.float
-    """Those of `replies` that were made in its first hour."""
+    """Those of `replies` who did anything in its first hour."""
     early_reposts: builtins.float
-    """Those of `reposts` that were made in its first hour."""
+    """Those of `reposts` who did anything in its first hour."""
     affinity: builtins.float
     """The reader's for its author: the app's own, plus what was earned."""
     close_friend: builtins.float

@@ -23,7 +23,7 @@ FROM unnest($1::integer[], $2::integer[]) WITH ORDINALITY AS edges (follower, fo
 """
 _POST_COLUMNS = (
     *("position", "author", "pulled", "post_id", "text"),
-    *("is_repost", "answers", "reply_to", "repost_of", "counts"),
+    *("is_repost", "answers", "reply_to", "repost_of", "counts", "root", "root_author"),
 )
 _NULL = r"\N"
 # For each constraint and index of the large tables, how to drop it and how to make it again.
@@ -53,7 +53,7 @@ CREATE INDEX ON rival_posts (author, position)
 """
 # Seeded posts are at revision 0.
 _UNDO_A_RUN = """
-TRUNCATE fanfold.jobs, fanfold.requests, fanfold.count_deltas;
+TRUNCATE fanfold.jobs, fanfold.requests, fanfold.count_deltas, fanfold.engagements;
 UPDATE fanfold.follows SET earned = NULL, earn_time = NULL WHERE earned IS NOT NULL;
 UPDATE fanfold.posts AS post SET revision = 0, counts = jsonb_build_object(
     'reply', (SELECT count(*) FROM fanfold.posts WHERE reply_to = post.position AND NOT deleted),
@@ -102,9 +102,12 @@ async def _fill(connection: Connection, network: Network) -> None:
         chunk = slice(start, start + _ROWS_PER_CHUNK)
         edges = network.followers[chunk].tolist(), network.followees[chunk].tolist()
         await connection.execute(_INSERT_FOLLOWS, *edges, start)
+    # The triggers would look for each parent with no index. Here every parent is its thread's root.
+    await connection.execute("ALTER TABLE fanfold.posts DISABLE TRIGGER USER")
     await connection.copy_to_table(
         "posts", schema_name="fanfold", columns=_POST_COLUMNS, source=_post_rows(network)
     )
+    await connection.execute("ALTER TABLE fanfold.posts ENABLE TRIGGER USER")
     for _, create in indexes:
         await connection.execute(create)
 
@@ -127,6 +130,7 @@ async def _post_rows(network: Network) -> AsyncIterator[bytes]:
             counts = f'{{"reply": {replies}, "repost": {reposts}}}' if replies or reposts else _NULL
             lines.append(
                 f"{position}\t{author}\t{pulled}\t{position}\t{text}\t{bool(original)}\t"
-                f"{answers}\t{parent or _NULL}\t{original or _NULL}\t{counts}\n"
+                f"{answers}\t{parent or _NULL}\t{original or _NULL}\t{counts}\t"
+                f"{parent or _NULL}\t{answers}\n"
             )
         yield "".join(lines).encode()

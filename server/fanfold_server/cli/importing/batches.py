@@ -1,14 +1,17 @@
 """Gathers rows into batches of one kind."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from fanfold.v1.admin_pb2 import Records
-from fanfold_server.cli.importing.kinds import Kind
+from fanfold_server.cli.importing.filler import Filler, LeftOut
+from fanfold_server.cli.importing.ids import checked_id, unspoilt
+from fanfold_server.cli.importing.kinds import BLOCKS, POSTS, USERS, Kind
 from fanfold_server.cli.importing.lines import UnreadableFile
 from fanfold_server.cli.importing.report import Report
-from fanfold_server.cli.importing.rows import BadRow, Row
-from fanfold_server.cli.importing.values import Filler
+from fanfold_server.cli.importing.rows import BadRow, BrokenRow, Row
+from fanfold_server.cli.importing.verdicts import BadState
 
 # With one more row of the longest, this is still far inside a request's 16 MiB.
 _BATCH_BYTES = 6 << 20
@@ -20,15 +23,32 @@ class Batch:
         self.records = Records()
         self.messages: Any = getattr(self.records, kind.name)
         self.lines: list[int] = []
-        self._bytes = 0
+        # What is stored for the bad rows among them, so that they leave nothing more visible.
+        self.precautions = Records()
+        # The posts that are not sent, each with whether it was left out rather than bad. A reply
+        # to one must not pass for a reply to a deleted post. None is an ID that could not be read.
+        self.withheld: list[tuple[str | None, bool]] = []
+        self.is_full = False
+        self._rows = self._bytes = 0
 
     def keep(self, line: int, added: Any) -> None:
         self.lines.append(line)
-        self._bytes += added.ByteSize()
+        self._count(added.ByteSize())
 
-    @property
-    def is_full(self) -> bool:
-        return len(self.lines) >= self.kind.batch_rows or self._bytes >= _BATCH_BYTES
+    def guard(self, ids: Sequence[str], *, is_left_out: bool = False) -> None:
+        """For a row that is not sent. `ids` may be its post's, or its private user's."""
+        self._count(0)
+        if self.kind is POSTS:
+            self.withheld += [(it, is_left_out) for it in ids] or [(None, is_left_out)]
+        elif self.kind is USERS:
+            for user_id in ids:
+                self.precautions.users.add(user_id=user_id, private=True, in_doubt=True)
+            self.is_full |= len(self.precautions.users) > self.kind.batch_rows // 2
+
+    def _count(self, size: int) -> None:
+        self._rows += 1
+        self._bytes += size
+        self.is_full = self._rows >= self.kind.batch_rows or self._bytes >= _BATCH_BYTES
 
 
 def batches_of(rows: Iterable[Row | BadRow], filler: Filler, report: Report) -> Iterator[Batch]:
@@ -37,23 +57,63 @@ def batches_of(rows: Iterable[Row | BadRow], filler: Filler, report: Report) -> 
     try:
         for row in rows:
             if isinstance(row, BadRow):
-                report.add_bad_row(row)
-                continue
-            line, shape, cells = row
-            if batch is None or batch.kind is not shape.kind or batch.is_full:
-                if batch and batch.lines:
+                report.add_bad_row(BadRow(row.line, row.problem))
+                if not isinstance(row, BrokenRow):
+                    continue
+            kind = row.kind if isinstance(row, BrokenRow) else row[1].kind
+            if batch is None or batch.kind is not kind or batch.is_full:
+                if batch:
                     yield batch
-                batch = Batch(shape.kind)
-            try:
-                for doubt in filler.fill(added := batch.messages.add(), shape, cells):
-                    report.add_doubt(line, doubt)
-                batch.keep(line, added)
-            except ValueError as problem:
-                del batch.messages[-1]
-                report.add_bad_row(BadRow(line, str(problem)))
+                batch = Batch(kind)
+            if isinstance(row, BrokenRow):
+                batch.guard(_sound_ids(row.ids, filler.keeps_ids))
+            else:
+                _add(batch, row, filler, report)
     except UnreadableFile as error:
         failure = error
-    if batch and batch.lines:
+    if batch:
         yield batch
     if failure:
         raise failure
+
+
+def _add(batch: Batch, row: Row, filler: Filler, report: Report) -> None:
+    line, shape, cells = row
+    added, kind = batch.messages.add(), batch.kind
+    try:
+        for remark in filler.fill(added, shape, cells):
+            report.add_doubt(line, remark)
+        batch.keep(line, added)
+        return
+    except LeftOut as reason:
+        report.add_left_out(line, reason.remark)
+        batch.guard(_own_ids(row, filler) if kind is POSTS else (), is_left_out=True)
+    except ValueError as problem:
+        report.add_bad_row(BadRow(line, str(problem)))
+        may_hide = kind is USERS and (
+            isinstance(problem, BadState) or added.private or added.deleted
+        )
+        batch.guard(_own_ids(row, filler) if may_hide or kind is POSTS else ())
+        if kind is POSTS and added.deleted and (deletion := filler.deletion(shape, cells)):
+            batch.precautions.posts.append(deletion)
+        # Only its date is bad, and a block that waited for that would protect nobody.
+        if kind is BLOCKS and added.user_id and added.target_id:
+            batch.precautions.blocks.add(user_id=added.user_id, target_id=added.target_id)
+    del batch.messages[-1]
+
+
+def _own_ids(row: Row, filler: Filler) -> list[str]:
+    _, shape, cells = row
+    at = shape.columns.get(shape.kind.required[0], len(cells))
+    return _sound_ids(cells[at : at + 1], shape.is_json or filler.keeps_ids)
+
+
+def _sound_ids(cells: Sequence[str], as_they_are: bool) -> list[str]:
+    ids = []
+    for cell in filter(None, cells):
+        try:
+            ids.append(checked_id(cell, as_it_is=as_they_are))
+        except ValueError:
+            with suppress(ValueError):
+                ids += [checked_id(it, as_it_is=True) for it in [unspoilt(cell)] if it]
+    return ids

@@ -1,61 +1,80 @@
-"""Splits a line into cells, by CSV's rules for quotes.
+"""Splits a CSV file's lines into rows of cells."""
 
-The csv module does not say which cells were quoted. That matters here: padding around a bare cell
-is layout, but inside quotes it is part of an ID.
-"""
-
+import csv
 import re
-from functools import cache
+from collections.abc import Iterator
 
-# As a delimiter, this stands for any run of spaces and tabs.
-BLANKS = " "
-NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
+from fanfold_server.cli.importing.hints import BLANKS
+from fanfold_server.cli.importing.lines import MAX_LINE_CHARACTERS, Line, UnreadableFile
+
 SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")
+# Excel's hint, and the fence around a file that was copied from a page.
+_FRAME = r"(?:sep=.|```\w*)\s*$"
+# In an edge list, %41 starts an ID that is escaped as in a URL.
+EDGE_COMMENT = re.compile(
+    rf"[ \t]*(?:(?!{SPREADSHEET_ERROR.pattern})#|%(?![0-9A-F]{{2}}))|{_FRAME}"
+)
+# Elsewhere a row may start with a post's text, so only a line with no other cell is a comment.
+TABLE_COMMENT = re.compile(rf'# [^,;|\t"]*$|{_FRAME}')
+_COMMENT_STARTS = frozenset("#%s` \t")
+
+# A row's first line, its text, and its cells or why it has none.
+Split = tuple[int, str, list[str] | csv.Error]
 
 
-class BadQuotes(ValueError):
-    def __init__(self, column: int, *, unclosed: bool) -> None:
-        super().__init__("a quote is never closed" if unclosed else "text follows a closing quote")
-        self.column = column
-        self.unclosed = unclosed
+class Splitter:
+    def __init__(
+        self, delimiter: str, comment: re.Pattern[str], *, is_padded: bool, spans_lines: bool
+    ) -> None:
+        """Unless rows may span lines, a stray quote spoils only its own."""
+        self.comments = 0
+        self._delimiter, self._comment = delimiter, comment
+        self._is_padded, self._spans_lines = is_padded, spans_lines
 
+    def split(self, lines: Iterator[Line]) -> Iterator[Split]:
+        pending: list[str] = []
+        continued: list[str] = []
+        size = 0
 
-_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+        def next_line() -> str:
+            nonlocal size
+            if pending:
+                return pending.pop()
+            if not self._spans_lines or (more := next(lines, None)) is None:
+                raise csv.Error("a quote is never closed")
+            size = len(more[1]) + (size if continued else 0)
+            if size > MAX_LINE_CHARACTERS:
+                raise UnreadableFile(
+                    f"the row on line {number} is longer than {MAX_LINE_CHARACTERS:,} "
+                    "characters, or has a stray quote"
+                )
+            continued.append(more[1])
+            return more[1]
 
-
-@cache
-def _cell_pattern(delimiter: str) -> re.Pattern[str]:
-    """Its groups are a quoted cell, a bare cell, and the delimiter if one follows."""
-    padding = " *+" if delimiter == "\t" else r"[ \t]*+"
-    stop = r"[ \t]" if delimiter == BLANKS else re.escape(delimiter)
-    end = rf"({stop}|\Z)" if delimiter == BLANKS else rf"{padding}({stop}|\Z)"
-    bare = rf'(?!")((?:(?!{stop}).)*+)'
-    return re.compile(rf"{padding}(?:{_QUOTED.pattern}|{bare}){end}", re.S)
-
-
-def split_cells(line: str, delimiter: str) -> list[str]:
-    """The line's cells, without the empty ones at its end."""
-    if '"' in line:
-        cells = _split_quoted(line, delimiter)
-    elif delimiter == BLANKS:
-        # Not str.split(), which would also cut an ID at a no-break or ideographic space.
-        cells = [cell for cell in line.replace("\t", " ").split(" ") if cell]
-    else:
-        cells = [cell.strip(" \t") for cell in line.split(delimiter)]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-def _split_quoted(line: str, delimiter: str) -> list[str]:
-    cell = _cell_pattern(delimiter)
-    cells: list[str] = []
-    position = 0
-    while match := cell.match(line, position):
-        quoted, bare, more = match.groups()
-        cells.append(bare.rstrip(" \t") if quoted is None else quoted.replace('""', '"'))
-        if not more:
-            return cells
-        position = match.end()
-    opening = line[position:].lstrip(" \t")
-    raise BadQuotes(len(cells), unclosed=not _QUOTED.match(opening))
+        csv.field_size_limit(2 * MAX_LINE_CHARACTERS)
+        delimiter, is_comment = self._delimiter, self._comment.match
+        reader = csv.reader(
+            iter(next_line, None),
+            delimiter=delimiter,
+            skipinitialspace=self._is_padded,
+            strict=True,
+        )
+        for number, line in lines:
+            # Files that were joined together repeat their byte-order mark.
+            line = line.removeprefix("\ufeff")
+            if line[:1] in _COMMENT_STARTS and is_comment(line):
+                self.comments += 1
+                continue
+            if delimiter == BLANKS and '"' not in line:
+                line = line.replace("\t", " ")
+            pending.append(line)
+            cells: list[str] | csv.Error
+            try:
+                cells = next(reader)
+            except csv.Error as error:
+                is_text = "expected after" in str(error)
+                cells = csv.Error("text follows a closing quote") if is_text else error
+            if continued:
+                line += "".join(continued)
+                continued.clear()
+            yield number, line, cells

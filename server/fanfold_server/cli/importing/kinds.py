@@ -1,16 +1,16 @@
 """The kinds of record, and the names that their columns go by."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
-_CREATED = "created_at created creation_time created_on inserted_at timestamp time date"
-_DELETED = "is_deleted deleted_at"
+from fanfold_server.cli.importing.names import plain_names
 
-
-def plain_name(name: str) -> str:
-    return re.sub(r"[\s_.:-]", "", name.lower())
+_CREATED = (
+    "created_at created creation_time creation_date created_on created_time created_date "
+    "date_created inserted_at timestamp time date"
+)
+_USER = "user_id user account_id actor actor_id"
 
 
 # Compared by identity, so that a kind can key a cache.
@@ -18,51 +18,37 @@ def plain_name(name: str) -> str:
 class Kind:
     # That of its command, and of its field in `Records`.
     name: str
-    # Each field, and the other names that it goes by.
-    aliases: Mapping[str, str]
-    required: tuple[str, ...]
+    # Each field that a cell fills, and the other names that it goes by.
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    required: tuple[str, ...] = ()
     batch_rows: int = 20_000
     # What messages call the two users of a pair.
     roles: tuple[str, str] = ("user", "target")
+    # The field of the user whose record it is.
+    owner: str = "user_id"
 
     @property
     def noun(self) -> str:
         return self.name.removesuffix("s")
 
-    @property
+    @cached_property
     def is_pair(self) -> bool:
         return "target_id" in self.aliases
 
     @cached_property
-    def _spellings(self) -> dict[str, set[str]]:
-        return {field: set(map(plain_name, it.split())) for field, it in self.aliases.items()}
-
-    def knows(self, name: str) -> bool:
-        return bool(self.columns([name]))
-
-    def columns(self, names: Sequence[str], *, skip_ties: bool = False) -> dict[str, int]:
-        """Each field's column. Its own name wins over another; a tie is a ValueError."""
-        plain, found = [plain_name(name) for name in names], {}
-        for field, spellings in self._spellings.items():
-            own = [at for at, name in enumerate(plain) if name == plain_name(field)]
-            matches = own or [at for at, name in enumerate(plain) if name in spellings]
-            if len(matches) > 1 and not skip_ties:
-                first, second = (names[at] for at in matches[:2])
-                raise ValueError(f"both {first} and {second} may be the {field}")
-            if len(matches) == 1:
-                found[field] = matches[0]
-        return found
+    def fields(self) -> dict[str, str]:
+        """The field for each plain name."""
+        return {
+            name: field
+            for field, others in self.aliases.items()
+            for name in plain_names(f"{field} {others}")
+        }
 
 
 _PAIR = "user_id", "target_id"
-_HIDE = {"user_id": "", "target_id": "", "create_time": _CREATED}
+_HIDE = {"user_id": "", "target_id": ""}
 
-USERS = Kind(
-    "users",
-    {"user_id": "id uuid user account_id", "private": "is_private protected", "deleted": _DELETED},
-    ("user_id",),
-    batch_rows=5_000,
-)
+USERS = Kind("users", {"user_id": "id id_str uuid user account_id"}, ("user_id",), batch_rows=5_000)
 FOLLOWS = Kind(
     "follows",
     {
@@ -71,7 +57,6 @@ FOLLOWS = Kind(
         "affinity": "",
         "close_friend": "is_close_friend close_friends",
         "earned_affinity": "",
-        "requested": "pending is_pending",
     },
     _PAIR,
     roles=("follower", "followee"),
@@ -81,12 +66,17 @@ MUTES = Kind("mutes", {**_HIDE, "create_time": f"{_CREATED} muted_at"}, _PAIR)
 POSTS = Kind(
     "posts",
     {
-        "post_id": "id uuid",
-        "author_id": "author user_id user owner_id account_id",
-        "text": "body caption content message",
+        "post_id": "id id_str uuid tweet_id toot_id status_id comment_id",
+        "author_id": f"author {_USER} owner_id creator_id created_by",
+        "text": "body caption content message full_text comment",
         "create_time": f"{_CREATED} posted_at published_at",
-        "reply_to_post_id": "reply_to reply_to_id in_reply_to in_reply_to_id parent_id",
-        "repost_of_post_id": "repost_of repost_of_id",
+        "reply_to_post_id": "reply_to reply_to_id in_reply_to in_reply_to_id parent_id parent "
+        "parent_post_id parent_comment_id in_reply_to_post_id in_reply_to_status_id "
+        "in_reply_to_status_id_str in_reply_to_tweet_id",
+        "comment_on": "",
+        "repost_of_post_id": "repost_of repost_of_id reblog_of reblog_of_id retweet_of "
+        "retweet_of_id retweeted_status_id quote_of quote_of_id quoted_post_id quoted_status_id "
+        "quoted_status_id_str",
         "payload": "",
         "attachments": "",
         "attachment_url": "image_url photo_url media_url",
@@ -95,21 +85,31 @@ POSTS = Kind(
         "attachment_height": "height",
         "attachment_alt_text": "alt_text alt",
         "edit_time": "edited_at",
-        "deleted": _DELETED,
         "sequence": "",
+        "restorable": "",
+        "was_repost": "",
+        "in_doubt": "",
     },
     ("post_id", "author_id", "create_time"),
     batch_rows=5_000,
+    owner="author_id",
 )
 REACTIONS = Kind(
     "reactions",
     {
-        "user_id": "user account_id",
-        "post_id": "post photo_id",
-        "kind": "reaction type",
+        "user_id": _USER,
+        "post_id": "post photo_id tweet_id toot_id status_id",
+        "kind": "reaction reaction_type type",
         "create_time": f"{_CREATED} liked_at",
     },
     ("user_id", "post_id"),
 )
 # In the order in which to import them.
 KINDS = USERS, FOLLOWS, BLOCKS, MUTES, POSTS, REACTIONS
+# Only an export writes these, and its lines are protobuf's JSON.
+EXPORT_ONLY_KINDS = (
+    Kind("features", batch_rows=5_000),
+    Kind("seen_posts", batch_rows=5_000),
+    Kind("versions", batch_rows=5_000),
+    Kind("deferred_writes", batch_rows=500),
+)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from functools import partial
@@ -10,6 +11,7 @@ from fanfold_server.errors import SetupError
 
 MAX_LINE_CHARACTERS = 262_144
 GZIP_MAGIC = b"\x1f\x8b"
+NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 
 Line = tuple[int, str]
 

@@ -1,86 +1,144 @@
 """Sends batches in order, and comes back to the rows that named a post from further down."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 
 from fanfold import Client
-from fanfold.v1.admin_pb2 import ImportRecordsResponse, Records
+from fanfold.v1.admin_pb2 import ImportedPost, ImportRecordsResponse, Records
 from fanfold_server.cli.importing.batches import Batch
-from fanfold_server.cli.importing.kinds import POSTS, REACTIONS, Kind
+from fanfold_server.cli.importing.kinds import EXPORT_ONLY_KINDS, POSTS, REACTIONS, Kind
 from fanfold_server.cli.importing.lines import UnreadableFile
 from fanfold_server.cli.importing.orphans import Orphans
 from fanfold_server.cli.importing.report import Report
+from fanfold_server.cli.importing.rows import BadRow, Remark
 
 _BATCH_TIMEOUT_SECONDS = 300
+# After these refusals, no post has the record's ID.
+_NOT_LOADED = "INVALID_FIELD", "POST_NOT_FOUND"
 
 
 class Loader:
     def __init__(
-        self, client: Client, import_id: str, report: Report, on_progress: Callable[[], None]
+        self,
+        client: Client,
+        source: str,
+        report: Report,
+        on_progress: Callable[[], None],
+        *,
+        overwrite: bool,
     ) -> None:
-        self._client, self._import_id, self._report = client, import_id, report
-        self._on_progress = on_progress
+        """`source` is the same when an import resumes, and differs for a corrected file."""
+        self._client, self._source, self._report = client, source, report
+        self._on_progress, self._overwrite = on_progress, overwrite
+        self._import_id = ""
         self._sender = ThreadPoolExecutor(max_workers=1)
+        self._in_flight: tuple[Batch, Future[ImportRecordsResponse], bool] | None = None
         self._orphans = Orphans()
-        self._more_posts_may_come = False
+        # The posts that did not load, of which the server has yet to be told.
+        self._in_doubt: list[str] = []
+        # If not, a post that seems to be missing may be a private one in the file.
+        self._every_id_was_read = True
 
     def load(self, batches: Iterable[Batch], kind: Kind | None) -> None:
-        self._more_posts_may_come = kind in (POSTS, None)
         with ExitStack() as stack:
             stack.enter_context(closing(self._orphans))
             stack.enter_context(self._sender)
             # Closed before the sender is joined, so that Ctrl-C cancels the call in flight.
             stack.enter_context(self._client)
             try:
-                self._send_all(batches)
+                for batch in batches:
+                    self._take(batch, may_wait=kind in (POSTS, None))
             except UnreadableFile:
-                self._adopt_orphans()
+                self._every_id_was_read = False
+                self._finish()
                 raise
+            self._finish()
+
+    def _take(self, batch: Batch, *, may_wait: bool) -> None:
+        if not self._import_id:
+            # A pipe has no size or date, so its first batch stands for it.
+            first = self._source.encode() + batch.records.SerializeToString(deterministic=True)
+            self._import_id = f"fanfold import {hashlib.sha256(first).hexdigest()[:32]}"
+        for post_id, is_left_out in batch.withheld:
+            if post_id is None:
+                self._every_id_was_read = False
+            else:
+                self._withhold(post_id, is_left_out=is_left_out)
+        # A version is checked against what its post has come to.
+        if batch.kind in EXPORT_ONLY_KINDS:
             self._adopt_orphans()
-            if not self._report.dry_run:
-                self._client.import_records(Records(), import_id=self._import_id, last=True)
+        self._send(batch, may_wait=may_wait and batch.kind in (POSTS, REACTIONS))
 
-    def _send_all(self, batches: Iterable[Batch]) -> None:
-        """Parses each batch while the one before is in flight."""
-        in_flight: list[tuple[Batch, Future[ImportRecordsResponse]]] = []
-        try:
-            for batch in batches:
-                if in_flight:
-                    self._count(*in_flight.pop())
-                in_flight.append((batch, self._sender.submit(self._send, batch)))
-        except Exception:
-            if in_flight:
-                self._count(*in_flight.pop())
-            raise
-        if in_flight:
-            self._count(*in_flight.pop())
+    def _withhold(self, post_id: str, *, is_left_out: bool) -> None:
+        """The server remembers it too, for the replies that other files hold."""
+        self._orphans.withhold(post_id, is_left_out=is_left_out)
+        self._in_doubt.append(post_id)
 
-    def _send(self, batch: Batch) -> ImportRecordsResponse:
-        return self._client.import_records(
-            batch.records,
+    def _finish(self) -> None:
+        self._adopt_orphans()
+        self._send(Batch(POSTS), may_wait=True)
+        self._await_reply()
+        if not self._report.dry_run:
+            self._client.import_records(Records(), import_id=self._import_id, last=True)
+
+    def _send(self, batch: Batch, *, may_wait: bool) -> None:
+        """It returns at once, so that the next batch is parsed while this one is in flight."""
+        self._await_reply()
+        is_last_try = batch.kind is POSTS and not may_wait and self._every_id_was_read
+        in_doubt, self._in_doubt = self._in_doubt, []
+        sent = self._sender.submit(self._call, batch, in_doubt, is_last_try)
+        self._in_flight = batch, sent, may_wait
+
+    def _call(
+        self, batch: Batch, in_doubt: list[str], allow_missing_parents: bool
+    ) -> ImportRecordsResponse:
+        call = partial(
+            self._client.import_records,
             dry_run=self._report.dry_run,
             import_id=self._import_id,
+            overwrite=self._overwrite,
             timeout=_BATCH_TIMEOUT_SECONDS,
         )
+        for start in range(0, len(in_doubt), POSTS.batch_rows):
+            some = in_doubt[start : start + POSTS.batch_rows]
+            call(Records(posts=[ImportedPost(post_id=it, in_doubt=True) for it in some]))
+        if batch.precautions.ListFields():
+            reply = call(batch.precautions)
+            self._report.precautions += reply.loaded + reply.duplicates
+        if not batch.lines:
+            return ImportRecordsResponse()
+        return call(batch.records, allow_missing_parents=allow_missing_parents)
 
-    def _count(self, batch: Batch, sent: Future[ImportRecordsResponse]) -> None:
+    def _await_reply(self) -> None:
+        if not self._in_flight:
+            return
+        (batch, sent, may_wait), self._in_flight = self._in_flight, None
         reply, report = sent.result(), self._report
         report.loaded += reply.loaded
         report.duplicates += reply.duplicates
+        report.missing_parents += reply.missing_parents
         for refusal in reply.refused:
-            line = batch.lines[refusal.index]
-            if refusal.reason == "POST_NOT_FOUND" and self._more_posts_may_come:
-                self._orphans.add(line, batch.kind, batch.messages[refusal.index], refusal.message)
-            else:
-                report.add_refusal(line, batch.kind.name, refusal)
+            line, record = batch.lines[refusal.index], batch.messages[refusal.index]
+            if refusal.reason == "POST_NOT_FOUND" and may_wait:
+                self._orphans.add(line, batch.kind, record, refusal.message)
+                continue
+            if refusal.reason == "POST_NOT_FOUND" and batch.kind is POSTS:
+                refusal.message += ", and may be among the rows that could not be read"
+            report.add_refusal(line, batch.kind.name, refusal)
+            if batch.kind is POSTS and refusal.reason in _NOT_LOADED:
+                self._withhold(record.post_id, is_left_out=False)
         self._on_progress()
 
     def _adopt_orphans(self) -> None:
-        self._more_posts_may_come = False
         for kind in (POSTS, REACTIONS):
-            self._send_all(self._orphan_batches(kind))
-        # Posts that answer each other in a ring.
+            self._await_reply()
+            for batch in self._orphan_batches(kind):
+                self._send(batch, may_wait=False)
+        self._await_reply()
+        # Posts that reply to each other in a ring.
         for row in self._orphans.left():
             self._report.add_bad_row(row)
 
@@ -88,9 +146,25 @@ class Loader:
         batch = Batch(kind)
         for line, record in self._orphans.take(kind):
             (added := batch.messages.add()).MergeFromString(record)
-            batch.keep(line, added)
-            if batch.is_full:
+            if kind is POSTS and self._follows_a_withheld_post(line, added):
+                del batch.messages[-1]
+            else:
+                batch.keep(line, added)
+            if batch.is_full or len(self._in_doubt) >= POSTS.batch_rows:
                 yield batch
                 batch = Batch(kind)
         if batch.lines:
             yield batch
+
+    def _follows_a_withheld_post(self, line: int, post: ImportedPost) -> bool:
+        for named in filter(None, (post.reply_to_post_id, post.repost_of_post_id)):
+            if (is_left_out := self._orphans.is_left_out(named)) is None:
+                continue
+            self._withhold(post.post_id, is_left_out=is_left_out)
+            problem = f"it replies to or reposts {named}, whose row was not loaded"
+            if is_left_out:
+                self._report.add_left_out(line, Remark("", f"{problem}: the row is left out"))
+            else:
+                self._report.add_bad_row(BadRow(line, problem))
+            return True
+        return False

@@ -12,6 +12,7 @@ CREATE TABLE orphans (line INTEGER PRIMARY KEY, kind, problem, record, post_id);
 CREATE TABLE unsent (post_id PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE links (named, line, PRIMARY KEY (named, line)) WITHOUT ROWID;
 CREATE INDEX links_by_line ON links (line);
+CREATE TABLE withheld (post_id PRIMARY KEY, is_left_out) WITHOUT ROWID;
 CREATE TABLE ready (line INTEGER PRIMARY KEY);
 """
 _FIRST_READY = """
@@ -35,6 +36,16 @@ class Orphans:
             self._sql.execute("INSERT OR IGNORE INTO unsent VALUES (?)", [record.post_id])
             for named in {record.reply_to_post_id, record.repost_of_post_id} - {""}:
                 self._sql.execute("INSERT INTO links VALUES (?, ?)", (named, line))
+
+    def withhold(self, post_id: str, *, is_left_out: bool) -> None:
+        """Notes a post that is in the file, but will not be loaded."""
+        self._sql.execute("INSERT OR IGNORE INTO withheld VALUES (?, ?)", (post_id, is_left_out))
+
+    def is_left_out(self, post_id: str) -> bool | None:
+        """False if its row was bad, and None if it was not withheld."""
+        query = "SELECT is_left_out FROM withheld WHERE post_id = ?"
+        row = self._sql.execute(query, [post_id]).fetchone()
+        return bool(row[0]) if row else None
 
     def take(self, kind: Kind) -> Iterator[tuple[int, bytes]]:
         """Each comes after those that it names, so one pass does for threads in any order."""
@@ -61,3 +72,4 @@ class Orphans:
     def left(self) -> Iterator[BadRow]:
         for line, problem in self._sql.execute("SELECT line, problem FROM orphans"):
             yield BadRow(line, problem)
+        self._sql.executescript("DELETE FROM orphans; DELETE FROM unsent; DELETE FROM links")

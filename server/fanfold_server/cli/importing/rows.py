@@ -1,11 +1,12 @@
 """What the readers of every format yield."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
 
 from fanfold_server.cli.importing.kinds import Kind
+from fanfold_server.cli.importing.state_names import State
 
+NULLS = frozenset(["", r"\N", "NULL", "null"])
 _MOST_IGNORED = 50
 
 
@@ -15,18 +16,17 @@ class BadRow:
     problem: str
 
 
-class Reading(Enum):
-    # A cell may spell NULL, or have been spoilt by a spreadsheet.
-    CELLS = auto()
-    # JSON has a null of its own, so every string means what it says.
-    JSON = auto()
-    # Any edge list with two IDs to a row loads, whatever else its rows hold.
-    LENIENT = auto()
+@dataclass(frozen=True, slots=True)
+class BrokenRow(BadRow):
+    """A bad row whose cells could not be told apart, with what may be its own ID."""
+
+    kind: Kind
+    ids: Sequence[str]
 
 
 @dataclass
-class Doubt:
-    """A column whose rows loaded in spite of it, with the first of those."""
+class Remark:
+    """What was done about a column in some rows, with the first of those."""
 
     column: str
     problem: str
@@ -40,14 +40,15 @@ class Shape:
     """Which of a row's cells holds each field."""
 
     kind: Kind
-    columns: dict[str, int]
     names: Sequence[str]
-    reading: Reading = Reading.CELLS
-
-    @property
-    def ignored(self) -> list[str]:
-        used = set(self.columns.values())
-        return [name for at, name in enumerate(self.names) if at not in used and name.strip("- ")]
+    columns: Mapping[str, int]
+    # The other columns that may bear on who sees the row, or on whether it counts.
+    states: Mapping[int, State] = field(default_factory=dict)
+    ignored: Sequence[str] = ()
+    # The field that `--user` fills.
+    given: str | None = None
+    # JSON has a null of its own, and no spreadsheet saves it, so a string means what it says.
+    is_json: bool = False
 
 
 # The line that it starts on, and its cells. Empty ones may be missing from the end.

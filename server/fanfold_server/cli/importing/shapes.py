@@ -1,32 +1,214 @@
-"""Matches a header's names to a kind's fields."""
+"""Matches a header's names, or a JSON object's keys, to a kind's fields."""
 
+import shlex
+from collections import defaultdict
 from collections.abc import Sequence
 
-from fanfold_server.cli.importing.edge_layout import Columns, named_columns
-from fanfold_server.cli.importing.kinds import KINDS, Kind, plain_name
-from fanfold_server.cli.importing.rows import Reading, Shape
+from fanfold_server.cli.importing import pairs
+from fanfold_server.cli.importing.hints import Hints
+from fanfold_server.cli.importing.kinds import FOLLOWS, POSTS, REACTIONS, Kind
+from fanfold_server.cli.importing.names import plain_name, plain_names, shown
+from fanfold_server.cli.importing.rows import Shape
+from fanfold_server.cli.importing.state_names import Form, State, state_of
+
+SKIPPED = "-"
+# As many as a table of Postgres can have.
+_MOST_COLUMNS = 1_600
+_UNREAD = Form.OTHER, Form.UNRELATED, Form.UNKNOWN
+_PAIR = "user_id", "target_id"
+_POSSIBLE_PARENTS = plain_names("commentable_id reply_id article_id photo_id video_id story_id")
 
 
-def shape_of(
-    kind: Kind, names: Sequence[str], pair: Columns | None = None, reading: Reading = Reading.CELLS
-) -> Shape:
-    """`pair` is where the two users are, if that is known. A ValueError says what is missing."""
-    columns = kind.columns(names, skip_ties=reading is Reading.LENIENT)
-    if named := named_columns(names) if kind.is_pair else None:
-        _refuse_another_kind(kind, [names[at] for at in named])
-    if pair := pair or named:
-        columns = {field: at for field, at in columns.items() if at not in pair}
-        columns["user_id"], columns["target_id"] = pair
-    if missing := [field for field in kind.required if field not in columns]:
+def is_known(kind: Kind, name: str) -> bool:
+    return (
+        plain_name(name) in kind.fields
+        or (kind.is_pair and pairs.names_a_user(name))
+        or state_of(kind, name).form not in _UNREAD
+    )
+
+
+def known_as(names: Sequence[str], hints: Hints) -> list[str]:
+    """The names as `--rename` and `--ignore` leave them."""
+    return [
+        SKIPPED if _is_ignored(name, hints) else hints.renames.get(plain_name(name), name)
+        for name in names
+    ]
+
+
+def shape_of(kind: Kind, names: Sequence[str], hints: Hints, *, is_json: bool = False) -> Shape:
+    """A ValueError says what is missing or in doubt, and which option decides."""
+    if len(names) > _MOST_COLUMNS:
+        raise ValueError(f"a row may have {_MOST_COLUMNS:,} fields at most")
+    known = known_as(names, hints)
+    columns = _pair(kind, known, hints) if kind.is_pair else {}
+    if not hints.pair:
+        columns |= _fields(kind, names, known, set(columns.values()), hints)
+    given = _given_field(kind, names, columns) if hints.user else None
+    if missing := [it for it in kind.required if it not in columns and it != given]:
+        whose = ", or give --user ID if one account made them all" * (kind.owner in missing)
         raise ValueError(
-            f"a {kind.noun} needs {' and '.join(missing)}, and no name here means that"
+            f"a {kind.noun} needs {' and '.join(missing)}, and no name here means that; "
+            f"say which does with --rename NAME={missing[0]}{whose * (len(kind.required) > 1)}"
         )
-    return Shape(kind, columns, names, reading)
+    if kind is POSTS and columns.keys().isdisjoint(["comment_on", "reply_to_post_id"]):
+        _refuse_possible_parents(known)
+    if kind is REACTIONS and "post_id" not in hints.renames.values():
+        _refuse_comment_reactions(known)
+    states, ignored = {}, []
+    read = " ".join(plain_name(it) for it in known if state_of(kind, it).form not in _UNREAD)
+    for at, name in enumerate(names):
+        if at in columns.values():
+            continue
+        state = State(Form.UNRELATED) if known[at] == SKIPPED else state_of(kind, known[at])
+        is_explained = known[at] != SKIPPED and plain_name(name) in hints.meanings
+        if state.form is Form.UNKNOWN and _adds_nothing(kind, known[at], read, columns):
+            state = State(Form.UNRELATED)
+        if state.form is Form.UNKNOWN and not is_explained and not is_json:
+            raise ValueError(_not_understood(kind, shown(name)))
+        if state.form is not Form.UNRELATED or is_explained:
+            states[at] = state
+        if state.form in _UNREAD and not is_explained and name.strip("- "):
+            ignored.append(name)
+    if kind is FOLLOWS and not read and not hints.meanings:
+        _refuse_requests(known)
+    return Shape(kind, names, columns, states, ignored, given, is_json)
 
 
-def _refuse_another_kind(kind: Kind, names: Sequence[str]) -> None:
-    """Follows that were loaded as blocks would end every one of them."""
-    for other in KINDS:
-        for name in names:
-            if other.is_pair and other is not kind and plain_name(name).startswith(other.noun):
-                raise ValueError(f"{name} is a column of {other.name}, and these are {kind.name}")
+def _is_ignored(name: str, hints: Hints) -> bool:
+    """A data frame flattens `settings` to `settings.private` and so on."""
+    return not hints.ignored.isdisjoint(map(plain_name, (name, name.partition(".")[0])))
+
+
+def _pair(kind: Kind, names: Sequence[str], hints: Hints) -> dict[str, int]:
+    if hints.pair:
+        return dict(zip(_PAIR, hints.pair, strict=True))
+    first, second = kind.roles
+    advice = f"say which is the {first} and which the {second}, with --rename NAME=user_id and "
+    advice += "--rename NAME=target_id, or in CSV with their numbers in --columns N,M"
+    chosen = {it: names.index(it) for it in _PAIR if it in names and it in hints.renames.values()}
+    try:
+        pair = None if len(chosen) == 2 else pairs.named_pair(kind, names)
+        if pair := pair or (None if chosen else pairs.numbered_pair(names)):
+            found = dict(zip(_PAIR, pair, strict=True))
+            if chosen.items() <= found.items():
+                return found
+        elif len(chosen) == 2:
+            return chosen
+        elif other := pairs.other_user(kind, names):
+            if hints.user:
+                return dict([other])
+            advice = (
+                f"if these are one account's, say whose {kind.name} they are with --user ID; "
+                f"if not, {advice}"
+            )
+        problem = f"the names {shown(', '.join(names))} do not say who {kind.name} whom"
+    except pairs.WrongKind:
+        raise
+    except ValueError as error:
+        problem = str(error)
+    raise ValueError(f"{problem}; {advice}")
+
+
+def _fields(
+    kind: Kind, names: Sequence[str], known: Sequence[str], taken: set[int], hints: Hints
+) -> dict[str, int]:
+    plain = [plain_name(name) for name in known]
+    rivals = defaultdict[str, list[int]](list)
+    for at, name in enumerate(plain):
+        field = kind.fields.get(name)
+        if field and at not in taken and not (kind.is_pair and field in _PAIR):
+            rivals[field].append(at)
+    if kind is POSTS:
+        _settle_comments(rivals, names, hints)
+    columns = {}
+    for field, places in rivals.items():
+        spellings = {plain[at] for at in places}
+        best = (
+            [at for at in places if plain_name(names[at]) in hints.renames]
+            or [at for at in places if plain[at] == plain_name(field)]
+            # Of user and user_id, or id and id_str, the second is the exact one.
+            or [at for at in places if spellings.isdisjoint([f"{plain[at]}id", f"{plain[at]}str"])]
+        )
+        if len(best) == 1:
+            columns[field] = best[0]
+        # Two IDs are enough for a follow.
+        elif not kind.is_pair:
+            first, second = (shown(names[at]) for at in best[:2])
+            raise ValueError(
+                f"both {first} and {second} may be the {field}; say which with --rename "
+                f"NAME={field}"
+            )
+    return columns
+
+
+def _settle_comments(rivals: dict[str, list[int]], names: Sequence[str], hints: Hints) -> None:
+    """In a table of comments, post_id is the post that they are on."""
+    ids = {plain_name(names[at]): at for at in rivals.get("post_id", ())}
+    if "postid" not in ids or "postid" in hints.renames:
+        return
+    if "commentid" in ids:
+        rivals["post_id"].remove(ids["postid"])
+        rivals["comment_on"].append(ids["postid"])
+    elif others := [at for name, at in ids.items() if name == "id" or name in hints.renames]:
+        own, post = shown(names[others[0]]), shlex.quote(shown(names[ids["postid"]]))
+        raise ValueError(
+            f"both {own} and {post} may be the post's own ID; if these are comments on {post}, "
+            f"give --rename {post}=comment_on, and if not, --ignore the one that is not the ID"
+        )
+
+
+def _refuse_possible_parents(names: Sequence[str]) -> None:
+    """Comments that loaded as posts would be public, though the post that they are on is not."""
+    for name in names:
+        if plain_name(name) in _POSSIBLE_PARENTS:
+            column = shlex.quote(shown(name))
+            raise ValueError(
+                f"{column} may name the post that a row replies to; if so, give --rename "
+                f"{column}=comment_on, and if not, --ignore {column}"
+            )
+
+
+def _refuse_comment_reactions(names: Sequence[str]) -> None:
+    for name in names:
+        if plain_name(name) in ("commentid", "replyid"):
+            column = shlex.quote(shown(name))
+            raise ValueError(
+                f"{column} may name what a row reacts to; if every row is for a comment, give "
+                f"--rename {column}=post_id, if none is, --ignore {column}, and else split the file"
+            )
+
+
+def _given_field(kind: Kind, names: Sequence[str], columns: dict[str, int]) -> str:
+    field = "target_id" if kind.is_pair and "target_id" not in columns else kind.owner
+    if field in columns:
+        name = shown(names[columns[field]]) or f"column {columns[field] + 1}"
+        raise ValueError(f"--user is for a file that does not say whose it is, and {name} does")
+    return field
+
+
+def _refuse_requests(names: Sequence[str]) -> None:
+    for name in map(shown, names):
+        if plain_name(name).startswith(("requester", "requestor")):
+            raise ValueError(
+                f"{name} suggests requests to follow, and no column says which were approved; add "
+                f"a status column, or if all were, give --rename {shlex.quote(name)}=follower"
+            )
+
+
+def _adds_nothing(kind: Kind, name: str, read: str, columns: dict[str, int]) -> bool:
+    """As `deleted_by` beside `deleted_at`. `read` holds the names of the states that are read."""
+    plain = plain_name(name)
+    if kind.fields.get(plain) in columns and plain != "statusid":
+        return True
+    if plain == "requestedat":
+        return any(word in read for word in ("accept", "approv", "stat", "pending"))
+    return plain.removesuffix("id").endswith(("by", "reason")) and plain[:5] in read
+
+
+def _not_understood(kind: Kind, name: str) -> str:
+    value = shlex.quote(f"{name}:CELL=MEANING")
+    return (
+        f"the column {name} may bear on who sees a {kind.noun} or on whether it counts, and is "
+        f"not understood; say what its cells mean with --value {value}, or give "
+        f"--ignore {shlex.quote(name)} if it bears on neither"
+    )

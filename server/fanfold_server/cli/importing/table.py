@@ -1,166 +1,187 @@
-"""Reads rows from CSV whose columns have names, in its header or from `--columns`."""
+"""Reads rows of any kind from CSV. A bare edge list is CSV with no header."""
 
-import csv
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 
-from fanfold_server.cli.importing.edge_layout import MAX_TITLE_LINES, Hints
-from fanfold_server.cli.importing.kinds import Kind
-from fanfold_server.cli.importing.lines import Line, UnreadableFile
-from fanfold_server.cli.importing.rows import BadRow, Row, Shape, Skipped
+from fanfold_server.cli.importing.cells import EDGE_COMMENT, TABLE_COMMENT, Splitter
+from fanfold_server.cli.importing.hints import BLANKS, Hints
+from fanfold_server.cli.importing.ids import refuse_rounded_column
+from fanfold_server.cli.importing.kinds import POSTS, Kind
+from fanfold_server.cli.importing.layout import Layout, find_layout
+from fanfold_server.cli.importing.lines import NOT_TEXT, Line, UnreadableFile
+from fanfold_server.cli.importing.meanings import ALARMING_WORDS, keyword
+from fanfold_server.cli.importing.names import plain_name
+from fanfold_server.cli.importing.rows import BadRow, BrokenRow, Row, Shape, Skipped
 from fanfold_server.cli.importing.shapes import shape_of
+from fanfold_server.cli.importing.state_names import Form
 
-_DELIMITERS = ",\t;|"
-_PADDING = " \t"
+_HEAD_LINES = 100
+_PADDING = " \t\u00a0"
+_NO_CELLS = re.compile(r'(?:[\s,;|]|""(?!"))*+')
 _ESCAPE = re.compile(r"\\[\\nrt]")
-_LIKE_AN_ID = re.compile(r"(?!#|sep=)\S*[^\s:]")
-
-# A line's number, a delimiter, and the cells that it gives.
-_Split = tuple[int, str, list[str]]
+_MOST_SHIFTS = 5
 
 
 def table_rows(
     lines: Iterator[Line], kind: Kind, hints: Hints, skipped: Skipped
 ) -> Iterator[Row | BadRow]:
-    head = list(islice(lines, 2 * MAX_TITLE_LINES))
-    if not any(line.strip(_DELIMITERS + " \r\n") for _, line in head):
-        return
-    if "\0" in head[0][1]:
-        raise UnreadableFile(f"line {head[0][0]} is not UTF-8 text; save the file as UTF-8")
-    delimiters = hints.delimiter or _DELIMITERS
-    find = _given_header if hints.names else _own_header
-    header_line, delimiter, shape = find(head, kind, delimiters, hints)
-    skipped.header_line = header_line or None
-    skipped.ignore(shape)
-    header = dict(head).get(header_line, "").rstrip("\r\n")
-    body = (line for number, line in chain(head, lines) if number > header_line)
-    lines_above = max(header_line, head[0][0] - 1)
-    # A space after each of the header's delimiters is layout, in the rows too.
-    is_padded = 0 < header.count(delimiter) == header.count(f"{delimiter} ")
-    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=is_padded, strict=True)
-    repeated, width = _cells(header, delimiter), len(shape.names)
-    # A shorter row was cut, and may have lost its `private` or `deleted`.
-    least = max(shape.columns.values()) + 1
-    text_at = shape.columns.get("text")
-    while True:
-        number = lines_above + reader.line_num + 1
+    comment = EDGE_COMMENT if kind.is_pair else TABLE_COMMENT
+    head, last_comment, rest = _read_head(lines, comment, skipped)
+    if head and (layout := find_layout(head, last_comment, kind, hints)):
+        shape = _shape(layout, kind, hints)
+        skipped.header_line = layout.header_line or None
+        skipped.ignore(shape)
+        if not hints.keep_ids:
+            refuse_rounded_column(shape, layout.sample)
+        # A space after each of the header's delimiters is layout, in a post's text too.
+        header, delimiter = dict(head).get(layout.header_line, ""), layout.delimiter
+        is_padded = 0 < header.count(delimiter) == header.count(f"{delimiter} ")
+        splitter = Splitter(
+            delimiter,
+            comment,
+            is_padded=is_padded or "text" not in shape.columns,
+            spans_lines=_spans_lines(shape),
+        )
+        body = chain((line for line in head if line[0] > layout.header_line), rest)
         try:
-            raw = next(reader, None)
-        except csv.Error as error:
-            # Where the next row starts is now a guess, and a wrong one would make text into rows.
-            raise UnreadableFile(f"the row on line {number} has a stray quote ({error})") from None
-        if raw is None:
-            return
+            yield from _rows(splitter, body, layout, shape, hints)
+        finally:
+            skipped.comments += splitter.comments
+    # The failure that cut the head short, if one did.
+    next(rest, None)
+
+
+def _read_head(
+    lines: Iterator[Line], comment: re.Pattern[str], skipped: Skipped
+) -> tuple[list[Line], str, Iterator[Line]]:
+    """The first lines from the first row on, the comment above them, and the other lines."""
+    head: list[Line] = []
+    last_comment = ""
+    try:
+        for number, line in lines:
+            if head or not (comment.match(line) or _NO_CELLS.fullmatch(line)):
+                head.append((number, line))
+                if len(head) == _HEAD_LINES:
+                    break
+            elif comment.match(line):
+                skipped.comments += 1
+                last_comment = line
+    except UnreadableFile as failure:
+        lines = _failing(failure)
+    not_text = [number for number, line in head if NOT_TEXT.search(line)]
+    if not_text and not_text[0] == head[0][0] and 2 * len(not_text) > len(head):
+        raise UnreadableFile(f"line {not_text[0]} is not UTF-8 text; save the file as UTF-8 CSV")
+    return head, last_comment, lines
+
+
+def _failing(failure: UnreadableFile) -> Iterator[Line]:
+    """The rows above a failure still load."""
+    yield from ()
+    raise failure
+
+
+def _shape(layout: Layout, kind: Kind, hints: Hints) -> Shape:
+    names = list(hints.names or layout.header)
+    if hints.pair:
+        names += [""] * (max(layout.width, max(hints.pair) + 1) - len(names))
+    elif not names and kind.is_pair and layout.width <= (1 if hints.user else 2):
+        names = [kind.roles[1]] if hints.user else list(kind.roles)
+    elif not names:
+        raise UnreadableFile(
+            f"no header was found, and the rows have {layout.width} fields; name each in its order "
+            f"with --columns, from {', '.join(kind.aliases)} and status, or a dash to skip it"
+        )
+    try:
+        return shape_of(kind, names, hints)
+    except ValueError as problem:
+        where = f"line {layout.header_line}: " if layout.header_line else ""
+        raise UnreadableFile(f"{where}{problem}") from None
+
+
+def _spans_lines(shape: Shape) -> bool:
+    """Only text does, which is in a post, or in a column that is not read."""
+    read = sum(state.form is not Form.OTHER for state in shape.states.values())
+    return shape.kind is POSTS or len(shape.names) > len(shape.columns) + read
+
+
+def _rows(
+    splitter: Splitter, lines: Iterator[Line], layout: Layout, shape: Shape, hints: Hints
+) -> Iterator[Row | BadRow]:
+    kind, width, header = shape.kind, len(shape.names), list(layout.header)
+    states = [at for at, state in shape.states.items() if state.form is not Form.OTHER]
+    # A shorter row was cut, and may have lost its state. Two IDs are enough for a pair.
+    least = max([*states, *(() if kind.is_pair else shape.columns.values())], default=-1) + 1
+    # In a longer row, a stray delimiter may have moved a cell into the wrong column.
+    most = max(width, layout.padded_width) if states else None
+    text_at, is_pair, header_names = shape.columns.get("text"), kind.is_pair, set(header) - {""}
+    for number, line, raw in splitter.split(lines):
+        if not isinstance(raw, list):
+            if _spans_lines(shape):
+                # Where the next row starts is a guess, and a wrong one would make text into rows.
+                raise UnreadableFile(f"the row on line {number} has a stray quote: {raw}")
+            pieces = [cell.strip() for cell in line.replace('"', "").split(layout.delimiter)]
+            yield BrokenRow(number, str(raw), kind, _possible_ids(pieces, shape) if states else ())
+            continue
         cells = [cell.strip(_PADDING) for cell in raw]
-        if not any(cells) or [cells[0].removeprefix("\ufeff"), *cells[1:]] == repeated:
+        if is_pair and cells != raw and '"' in line:
+            cells = [_as_quoted(cell, line) for cell in raw]
+        if not any(cells) or (cells[0] in header_names and _repeats(number, cells, header)):
             continue
-        if any(cells[width:]) or len(cells) < least:
-            yield BadRow(number, f"expected {width} fields, found {len(cells)}")
-            continue
+        if len(cells) != width:
+            if _NO_CELLS.fullmatch(line):
+                continue
+            cells = _without_layout(cells, layout.delimiter, width) if is_pair else cells
+            extra = [keyword(cell) for cell in cells[width:] if cell]
+            is_long = extra and (states or not hints.pair or not ALARMING_WORDS.isdisjoint(extra))
+            if is_long or len(cells) < least or (most and len(cells) > most):
+                problem = f"expected {width} fields, found {len(cells)}"
+                ids = _possible_ids(cells, shape) if states or kind is POSTS else ()
+                yield BrokenRow(number, problem, kind, ids)
+                continue
         if text_at is not None:
-            if delimiter == "\t" and not hints.delimiter:
+            if layout.delimiter == "\t" and not hints.delimiter:
                 _refuse_text_format(number, cells, cells[text_at])
             cells[text_at] = raw[text_at]
         yield number, shape, cells
+
+
+def _as_quoted(cell: str, line: str) -> str:
+    """Blanks around a bare cell are padding, but inside quotes they are part of an ID."""
+    return cell if '"' + cell.replace('"', '""') + '"' in line else cell.strip(_PADDING)
+
+
+def _repeats(number: int, cells: list[str], header: list[str]) -> bool:
+    """Files that were joined together repeat their header."""
+    again, first = ([plain_name(name) for name in row if name] for row in (cells, header))
+    if again != first and sorted(again) == sorted(first):
+        raise UnreadableFile(
+            f"line {number} is a header with the columns in another order; import the rows from "
+            "there on as a file of their own"
+        )
+    return again == first
+
+
+def _without_layout(cells: list[str], delimiter: str, width: int) -> list[str]:
+    if delimiter == BLANKS and cells[width:] and cells[width].startswith("#"):
+        return cells[:width]
+    # Runs of tabs that line the columns up.
+    return [cell for cell in cells if cell] if delimiter == "\t" and width == 2 else cells
+
+
+def _possible_ids(cells: list[str], shape: Shape) -> Sequence[str]:
+    """A delimiter too many or too few, to the left of the ID, has moved it."""
+    at = shape.columns.get(shape.kind.required[0])
+    if at is None:
+        return ()
+    shift = max(-_MOST_SHIFTS, min(len(cells) - len(shape.names), _MOST_SHIFTS)) if at else 0
+    return [it for it in cells[max(0, at + min(shift, 0)) : at + max(shift, 0) + 1] if it]
 
 
 def _refuse_text_format(number: int, cells: Sequence[str], text: str) -> None:
     if r"\N" in cells or _ESCAPE.search(text):
         raise UnreadableFile(
             f"line {number} looks like Postgres's text format, whose escapes would spoil the "
-            "posts; copy it WITH (FORMAT csv, HEADER), or give --delimiter tab to keep them"
+            "posts; if it is, copy it WITH (FORMAT csv, HEADER), and if its backslashes are the "
+            "posts' own, give --delimiter tab"
         )
-
-
-def _own_header(
-    head: Sequence[Line], kind: Kind, delimiters: str, hints: Hints
-) -> tuple[int, str, Shape]:
-    if hints.header is False:
-        raise UnreadableFile(f"with no header, {_advice(kind)}")
-    known, number, delimiter, names = _most_named(_splits(head, delimiters), kind)
-    if not known:
-        raise UnreadableFile(f"no header was found; {_advice(kind)}")
-    try:
-        shape = shape_of(kind, names)
-    except ValueError as problem:
-        raise UnreadableFile(f"line {number}: {problem}; {_advice(kind)}") from None
-    if not hints.header:
-        _refuse_rows_above(head, number, delimiter, shape)
-    return number, delimiter, shape
-
-
-def _given_header(
-    head: Sequence[Line], kind: Kind, delimiters: str, hints: Hints
-) -> tuple[int, str, Shape]:
-    shape, width = shape_of(kind, hints.names), len(hints.names)
-    splits = _splits(head, delimiters)
-    if width == 1:
-        # Any line is one cell, to a delimiter that it lacks.
-        several = {number for number, _, cells in splits if any(cells[1:])}
-        splits = [split for split in splits if split[0] not in several]
-    # An odd quote: the row goes on below.
-    unclosed = {number for number, line in head if line.count('"') % 2}
-    fitting = [
-        (number, delimiter, cells)
-        for number, delimiter, cells in splits
-        if (len(cells) >= width and any(cells) and not any(cells[width:]))
-        or (number in unclosed and 1 < len(cells) < width)
-    ]
-    if not fitting:
-        raise UnreadableFile(f"--columns names {width} columns, but no row at the top has as many")
-    known, number, delimiter, _ = _most_named(fitting, kind)
-    if hints.header is False or (hints.header is None and not known):
-        return 0, fitting[0][1], shape
-    if known < min(2, width):
-        # A title has empty cells.
-        number, delimiter, cells = next((it for it in fitting if all(it[2][:width])), fitting[0])
-        if hints.header is None:
-            if not any(map(kind.knows, cells)):
-                return 0, delimiter, shape
-            raise UnreadableFile(
-                f"line {number} may be a header or a {kind.noun}; give --header to start below "
-                "it, or --no-header to load every line"
-            )
-    if not hints.header:
-        _refuse_rows_above(head, number, delimiter, shape)
-    return number, delimiter, shape
-
-
-def _splits(head: Sequence[Line], delimiters: str) -> list[_Split]:
-    return [(number, it, _cells(line, it)) for number, line in head for it in delimiters]
-
-
-def _most_named(splits: Sequence[_Split], kind: Kind) -> tuple[int, int, str, list[str]]:
-    """A title may hold a known name too, and so may a header that is split wrongly."""
-    counted = ((sum(map(kind.knows, split[2])), *split) for split in splits)
-    return max(counted, key=lambda it: (it[0], -it[1]))
-
-
-def _refuse_rows_above(head: Sequence[Line], header: int, delimiter: str, shape: Shape) -> None:
-    """Sorting a file moves its header down, and the rows above that must not pass for titles."""
-    ids = [shape.columns[field] for field in shape.kind.required if field.endswith("_id")]
-    for number, line in head:
-        cells = _cells(line, delimiter)
-        if (
-            number < header
-            and len(cells) == len(shape.names)
-            and sum(map(bool, cells)) >= min(2, len(cells))
-            and all(_LIKE_AN_ID.fullmatch(cells[at]) for at in ids)
-        ):
-            raise UnreadableFile(
-                f"line {number} may be a title or a {shape.kind.noun}; move the header on line "
-                f"{header} to the top, or give --header to start below it"
-            )
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    with suppress(csv.Error):
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        return [cell.strip(_PADDING) for cell in cells]
-    return []
-
-
-def _advice(kind: Kind) -> str:
-    return f"name every column, as in --columns {','.join(kind.required)} (a dash skips one)"

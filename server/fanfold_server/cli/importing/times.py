@@ -1,11 +1,12 @@
 """Reads the dates in an import. One that could mean two moments is refused, with the reason."""
 
 import re
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
 from dateutil import parser
 
@@ -31,6 +32,21 @@ _MISREAD = re.compile(r"\d{4}-\d\d-\d\d(?:[+-]|.\d\d?[.,])")
 _YEAR = re.compile(r"(?<![\d:])(?:19|20)\d\d(?![\d:])")
 # dateutil reads GMT+3 as POSIX does, with its sign turned. JavaScript and Go mean what they write.
 _NAME_BY_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-])|(?<=[+-]\d{4}) (?:\(.*\)|[A-Z]{3,5}$)")
+# What programs write in a column such as `deleted_at` when they mean "never".
+_NEVER_YEAR = "0000|0001|1000|1753|1899|1900|1969|1970|2999|3000|9999"
+_NEVER = re.compile(
+    rf"(?:(?:{_NEVER_YEAR})[/.-]\d|\d\d?[/.-]\d\d?[/.-](?:{_NEVER_YEAR})\b|99991231).*"
+    r"|2534022\d{5}(?:000|999)*|2534023007\d+|[+-]?infinity|none|nan|nat|nil|never|0|",
+    re.IGNORECASE,
+)
+# Before any social app, so more likely a stand-in than a fact.
+_IMPLAUSIBLE_BEFORE = datetime(1995, 1, 1, tzinfo=UTC).timestamp()
+
+
+class Tense(Enum):
+    PAST = auto()
+    FUTURE = auto()
+    NEVER = auto()
 
 
 class DateOrder(StrEnum):
@@ -59,6 +75,19 @@ class TimeReader:
         if moment < _EARLIEST:
             raise ValueError("is not after the start of 1970")
         return (moment - _EPOCH) // _MICROSECOND
+
+    def tense(self, text: str) -> Tense | None:
+        """None if it is no date, or in doubt. It needs an option only where that would matter."""
+        if _NEVER.fullmatch(text):
+            return Tense.NEVER
+        tenses = set[Tense | None]()
+        for order in [self.order] if self.order else DateOrder:
+            with suppress(ValueError, OverflowError):
+                seconds = TimeReader(self.zone or UTC, order).microseconds(text) / 1_000_000
+                is_stand_in = seconds < _IMPLAUSIBLE_BEFORE or not text.strip("9")
+                past = None if is_stand_in else Tense.PAST
+                tenses.add(Tense.FUTURE if seconds > time.time() else past)
+        return tenses.pop() if len(tenses) == 1 else None
 
     def _spelled_otherwise(self, text: str) -> datetime:
         text = _YEAR_LAST.sub(self._year_first, _NAME_BY_OFFSET.sub("", text))

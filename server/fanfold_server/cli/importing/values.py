@@ -1,129 +1,58 @@
-"""Fills a record's fields from a row's cells."""
+"""Sets a record's field from a cell, for the fields that are neither IDs nor times."""
 
 import base64
 import json
 import mimetypes
 import re
-import time
-from collections.abc import Callable, Sequence
-from datetime import UTC
-from functools import lru_cache
+import unicodedata
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
 from google.protobuf.json_format import ParseDict, ParseError
 
-from fanfold_server.cli.importing.cells import NOT_TEXT, SPREADSHEET_ERROR
-from fanfold_server.cli.importing.kinds import plain_name
-from fanfold_server.cli.importing.rows import Doubt, Reading, Shape
-from fanfold_server.cli.importing.times import DateOrder, TimeReader
+from fanfold_server.cli.importing.json_values import NotAString
+from fanfold_server.cli.importing.meanings import truth_of
 from fanfold_server.limits import MAX_AFFINITY
 
 # Takes the record, the field's name and the cell. A ValueError's words follow the cell.
 Setter = Callable[[Any, str, str], None]
 
-_NULLS = frozenset(["", r"\N", "NULL", "null"])
-_TRUTHS = {
-    **dict.fromkeys(["true", "t", "yes", "y", "1"], True),
-    **dict.fromkeys(["false", "f", "no", "n", "0"], False),
-}
-_ROUNDED = re.compile(r"[1-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}")
+GROUPED_DIGITS = r"[1-9][0-9]{0,2}(?:[., \u00a0\u202f][0-9]{3})+"
+# Its mark can only be for thousands: it is a space, it comes twice, or the other mark follows.
+_GROUPED = re.compile(
+    r"[+-]?[1-9][0-9]{0,2}(?= |[.,][0-9]{3}[.,])"
+    r"(.)[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?"
+)
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
-_SHOWN_CHARACTERS = 60
 
 
-class Filler:
-    def __init__(self, times: TimeReader) -> None:
-        self._times = times
-        self._plan = lru_cache(maxsize=256)(self._plan_for)
-
-    def fill(self, record: Any, shape: Shape, cells: Sequence[str]) -> list[Doubt]:
-        """A ValueError names the column and its problem."""
-        doubts = []
-        for field, at, set_field, nulls in self._plan(shape):
-            cell = cells[at] if at < len(cells) else ""
-            if cell in nulls:
-                continue
-            try:
-                set_field(record, field, cell)
-            except ValueError as error:
-                name = shape.names[at][:_SHOWN_CHARACTERS] if at < len(shape.names) else field
-                problem = f'{name} "{cell[:_SHOWN_CHARACTERS]}" {error}'
-                if NOT_TEXT.search(cell.replace("\0", "")):
-                    problem = f"{name} is not UTF-8; save the file as UTF-8"
-                if not self._forgives(shape, field):
-                    raise ValueError(problem) from None
-                if field in shape.kind.required:
-                    setattr(record, field, cell)
-                    doubts.append(Doubt(name, f"{problem}; it is taken as the ID"))
-                else:
-                    doubts.append(Doubt(name, f"{problem}; the row is taken without its {name}"))
-        return doubts
-
-    def _forgives(self, shape: Shape, field: str) -> bool:
-        # Whoever says how to read the dates wants them.
-        wants_dates = self._times.zone or self._times.order
-        return shape.reading is Reading.LENIENT and not (field == "create_time" and wants_dates)
-
-    def _plan_for(self, shape: Shape) -> list[tuple[str, int, Setter, frozenset[str]]]:
-        plan, is_json = [], shape.reading is Reading.JSON
-        for field, at in shape.columns.items():
-            setter = _SETTERS.get(field, setattr if is_json else _set_id)
-            if field.endswith("_time"):
-                setter = self._set_time
-            elif field == "deleted" and plain_name(shape.names[at]) == "deletedat":
-                setter = _set_true_if_dated
-            # A post may say NULL, and a user may be called that.
-            is_literal = is_json or field == "text" or field in shape.kind.required
-            plan.append((field, at, setter, frozenset([""]) if is_literal else _NULLS))
-        if "attachment_url" in shape.columns or "attachments" in shape.columns:
-            # Last, since a column may give the type.
-            field = "attachment_url" if "attachment_url" in shape.columns else "attachments"
-            plan.append((field, shape.columns[field], _fill_in_types, _NULLS))
-        return plan
-
-    def _set_time(self, record: Any, field: str, cell: str) -> None:
-        seconds, microseconds = divmod(self._times.microseconds(cell), 1_000_000)
-        if seconds > time.time():
-            raise ValueError("is in the future")
-        stamp = getattr(record, field)
-        stamp.seconds, stamp.nanos = seconds, microseconds * 1_000
-
-
-def _set_id(record: Any, field: str, cell: str) -> None:
-    if cell == r"\N":
-        raise ValueError("is Postgres's NULL")
-    if cell[0] == "#" and SPREADSHEET_ERROR.fullmatch(cell):
-        raise ValueError("is a spreadsheet's error")
-    if "+" in cell and _ROUNDED.fullmatch(cell):
-        raise ValueError("has been rounded, as a spreadsheet does to a long number")
-    setattr(record, field, cell)
-
-
-def _set_true_if_dated(record: Any, field: str, cell: str) -> None:
-    """A deletion is for good, so a stand-in for NULL must not pass for one."""
-    if _TRUTHS.get(cell.lower()) is False:
-        return
-    try:
-        TimeReader(UTC, DateOrder.DAY_FIRST).microseconds(cell)
-    except ValueError:
-        TimeReader(UTC, DateOrder.MONTH_FIRST).microseconds(cell)
-    setattr(record, field, True)
+def _set_text(record: Any, field: str, cell: str) -> None:
+    if type(cell) is NotAString and cell[0] in "{[N":
+        raise ValueError("is not a string")
+    setattr(record, field, str(cell))
 
 
 def _set_truth(record: Any, field: str, cell: str) -> None:
-    if (truth := _TRUTHS.get(cell.lower())) is None:
+    if (truth := truth_of(cell)) is None:
         raise ValueError("is not true or false")
     setattr(record, field, truth)
+
+
+def _number(cell: str) -> float:
+    cell = unicodedata.normalize("NFKC", cell)
+    if grouped := _GROUPED.fullmatch(cell):
+        cell = cell.replace(grouped[1], "")
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        raise ValueError("is not a plain number, such as 1250.5") from None
 
 
 def _set_affinity(record: Any, field: str, cell: str) -> None:
     if _THOUSANDS.fullmatch(cell):
         raise ValueError("is ambiguous: its comma may mark thousands or decimals")
-    try:
-        number = float(cell.replace(",", "."))
-    except ValueError:
-        raise ValueError("is not a plain number, such as 1250.5") from None
+    number = _number(cell)
     least = -MAX_AFFINITY if field == "affinity" else 0
     if not least <= number <= MAX_AFFINITY:
         raise ValueError(f"is not from {least:,} to {MAX_AFFINITY:,}")
@@ -132,8 +61,10 @@ def _set_affinity(record: Any, field: str, cell: str) -> None:
 
 def _set_whole_number(record: Any, field: str, cell: str) -> None:
     try:
-        # A data frame writes 800.0 in a column that has gaps.
-        if _THOUSANDS.fullmatch(cell.replace(".", ",")) or not (number := float(cell)).is_integer():
+        # A data frame writes 800.0 in a column that has gaps, but 1.000 may be a thousand.
+        is_grouped = re.fullmatch(GROUPED_DIGITS, cell)
+        number = float(re.sub(r"\D", "", cell)) if is_grouped else _number(cell)
+        if not number.is_integer() or cell.endswith(".000"):
             raise ValueError
         setattr(record, field, int(number))
     except ValueError:
@@ -164,6 +95,14 @@ def _set_attachments(record: Any, field: str, cell: str) -> None:
         raise ValueError(f"is not a JSON list of attachments ({cause})") from None
 
 
+def set_whole_record(record: Any, cell: str) -> None:
+    try:
+        ParseDict(json.loads(cell), record)
+    except (ParseError, TypeError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise ValueError(f"this is not as `fanfold export` writes it ({cause})") from None
+
+
 def _add_attachment(record: Any, _: str, cell: str) -> None:
     record.attachments.add(url=cell)
 
@@ -176,7 +115,7 @@ def _on_the_attachment(set_field: Setter, field: str) -> Setter:
     return set_it
 
 
-def _fill_in_types(record: Any, _field: str, _cell: str) -> None:
+def fill_in_types(record: Any, _field: str, _cell: str) -> None:
     for attachment in record.attachments:
         if attachment.url and not attachment.content_type:
             if not (guess := mimetypes.guess_type(urlsplit(attachment.url).path, False)[0]):
@@ -184,11 +123,12 @@ def _fill_in_types(record: Any, _field: str, _cell: str) -> None:
             attachment.content_type = guess
 
 
-_SETTERS: dict[str, Setter] = {
-    **dict.fromkeys(["private", "deleted", "close_friend", "requested"], _set_truth),
+SETTERS: dict[str, Setter] = {
+    **dict.fromkeys(["close_friend", "restorable", "was_repost", "in_doubt"], _set_truth),
     **dict.fromkeys(["affinity", "earned_affinity"], _set_affinity),
     "sequence": _set_whole_number,
-    "text": setattr,
+    "text": _set_text,
+    "kind": _set_text,
     "payload": _set_payload,
     "attachments": _set_attachments,
     "attachment_url": _add_attachment,

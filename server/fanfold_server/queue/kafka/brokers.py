@@ -6,7 +6,8 @@ import logging
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Iterable
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRebalanceListener
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
@@ -15,6 +16,7 @@ from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 from fanfold_server.config import Settings
 from fanfold_server.errors import SetupError, Unavailable
 from fanfold_server.model import Lane
+from fanfold_server.setting_files import Reloading
 
 _REPLICAS = 3
 _SEND_SECONDS = 4
@@ -126,6 +128,27 @@ async def _briefly(stopping: Awaitable[None]) -> None:
         await asyncio.wait_for(stopping, _STOP_SECONDS)
 
 
+class _ReloadingContext(ssl.SSLContext):
+    """aiokafka keeps one context for life. This one gives each connection to the current one."""
+
+    _contexts: Reloading[ssl.SSLContext]
+
+    @classmethod
+    def trusting(cls, ca_file: Path) -> Self:
+        def load(_: bytes) -> ssl.SSLContext:
+            try:
+                return ssl.create_default_context(cafile=ca_file)
+            except OSError as error:
+                raise SetupError(f"cannot use kafka_ca_file: {error}") from None
+
+        context = cls(ssl.PROTOCOL_TLS_CLIENT)
+        context._contexts = Reloading({"kafka_ca_file": ca_file}, load)
+        return context
+
+    def wrap_bio(self, *args: Any, **kwargs: Any) -> ssl.SSLObject:
+        return self._contexts.current().wrap_bio(*args, **kwargs)
+
+
 def _options(settings: Settings) -> dict[str, Any]:
     options: dict[str, Any] = {
         "bootstrap_servers": list(settings.kafka_servers),
@@ -133,11 +156,10 @@ def _options(settings: Settings) -> dict[str, Any]:
     }
     uses_tls = settings.kafka_tls or settings.kafka_ca_file
     options["security_protocol"] = "SSL" if uses_tls else "PLAINTEXT"
-    if uses_tls:
-        try:
-            options["ssl_context"] = ssl.create_default_context(cafile=settings.kafka_ca_file)
-        except OSError as error:
-            raise SetupError(f"cannot use kafka_ca_file: {error}") from None
+    if settings.kafka_ca_file:
+        options["ssl_context"] = _ReloadingContext.trusting(settings.kafka_ca_file)
+    elif uses_tls:
+        options["ssl_context"] = ssl.create_default_context()
     if bool(settings.kafka_username) != bool(settings.kafka_password):
         raise SetupError("set both kafka_username and kafka_password, or neither")
     if settings.kafka_password:

@@ -27,6 +27,8 @@ class Access:
     public: bool = False
     # Names a field that the request sets, and that only the app may.
     app_only_field: Callable[[Any], str | None] | None = None
+    # An end user who leaves `viewer_id` empty is the viewer, so no block is escaped that way.
+    has_viewer: bool = False
 
 
 def _user(request: Any) -> Iterable[str]:
@@ -45,8 +47,8 @@ def _author(request: Any) -> Iterable[str]:
     return (request.author_id,)
 
 
-def _viewer_if_any(request: Any) -> Iterable[str]:
-    return (request.viewer_id,) if request.viewer_id else ()
+def _viewer(request: Any) -> Iterable[str]:
+    return (request.viewer_id,)
 
 
 def _nobody(_: Any) -> Iterable[str]:
@@ -69,6 +71,7 @@ def _any_skip_ads(batch: Any) -> str | None:
 _READ, _WRITE = frozenset({Scope.READ}), frozenset({Scope.WRITE})
 _ADMIN = Access(frozenset({Scope.ADMIN}))
 _ANY_CREDENTIAL = Access(frozenset(Scope), _nobody)
+_READ_AS_VIEWER = Access(_READ, _viewer, has_viewer=True)
 _PUBLIC = Access(public=True)
 
 
@@ -114,18 +117,20 @@ ACCESS: Mapping[str, Access] = {
     "fanfold.v1.FeedService.ListBlocks": Access(_READ, _user),
     "fanfold.v1.FeedService.ListMutes": Access(_READ, _user),
     "fanfold.v1.FeedService.GetRelationship": Access(_READ, _user),
-    "fanfold.v1.FeedService.GetPost": Access(_READ, _viewer_if_any),
-    "fanfold.v1.FeedService.ListReplies": Access(_READ, _viewer_if_any),
-    "fanfold.v1.FeedService.GetProfileFeed": Access(_READ, _viewer_if_any),
-    # These are public, so `user_id` here is whom they are about, and not who asks.
+    "fanfold.v1.FeedService.GetPost": _READ_AS_VIEWER,
+    "fanfold.v1.FeedService.ListReplies": _READ_AS_VIEWER,
+    "fanfold.v1.FeedService.GetProfileFeed": _READ_AS_VIEWER,
+    "fanfold.v1.FeedService.ListFollowers": _READ_AS_VIEWER,
+    "fanfold.v1.FeedService.ListFollows": _READ_AS_VIEWER,
+    # This is public, so `user_id` here is whom it is about, and not who asks.
     "fanfold.v1.FeedService.GetUser": Access(_READ, _nobody),
-    "fanfold.v1.FeedService.ListFollowers": Access(_READ, _nobody),
-    "fanfold.v1.FeedService.ListFollows": Access(_READ, _nobody),
     "fanfold.v1.AdminService.ExportImpressions": _ADMIN,
     "fanfold.v1.AdminService.ExportRecords": _ADMIN,
+    "fanfold.v1.AdminService.ExportSnapshot": _ADMIN,
     "fanfold.v1.AdminService.GetStatus": _ADMIN,
     "fanfold.v1.AdminService.ImportFollows": _ADMIN,
     "fanfold.v1.AdminService.ImportRecords": _ADMIN,
+    "fanfold.v1.AdminService.ListDeferredWrites": _ADMIN,
     "fanfold.v1.AdminService.ListSetAsideJobs": _ADMIN,
     "fanfold.v1.AdminService.RetryJobs": _ADMIN,
     "fanfold.v1.AdminService.TakeDownPost": _ADMIN,

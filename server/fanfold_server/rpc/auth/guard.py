@@ -34,8 +34,11 @@ class Guard:
             raise PermissionDenied("SCOPE_MISSING", f"this method needs a key with {needed} scope")
         return None
 
-    def check_actors(self, user: EndUser, request: object) -> None:
+    def check_actors(self, user: EndUser, request: Any) -> None:
+        """It also fills in an empty `viewer_id`."""
         access = self._access
+        if access and access.has_viewer and not request.viewer_id:
+            request.viewer_id = user.user_id
         if not (access and access.actors) or any(
             actor != user.user_id for actor in access.actors(request)
         ):

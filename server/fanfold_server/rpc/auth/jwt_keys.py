@@ -2,20 +2,22 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import jwt
+import structlog
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from pydantic import SecretStr
 
-from fanfold_server.config import Settings
 from fanfold_server.errors import SetupError
-from fanfold_server.setting_files import read_setting_file
+
+log = structlog.get_logger()
 
 MIN_SECRET_BYTES = 32
 MIN_RSA_BITS = 2_048
@@ -38,14 +40,11 @@ class JwtKey:
         )
 
 
-def load_jwt_keys(settings: Settings) -> list[JwtKey]:
-    keys = [_shared_secret(secret) for secret in settings.jwt_secrets]
-    if settings.jwt_keys_file:
-        keys += _public_keys(read_setting_file("jwt_keys_file", settings.jwt_keys_file))
-    return keys
+class _Unusable(Exception):
+    """Its text ends a sentence that begins with a setting's name."""
 
 
-def _shared_secret(secret: SecretStr) -> JwtKey:
+def shared_secret(secret: SecretStr) -> JwtKey:
     material = secret.get_secret_value().encode(errors="surrogateescape")
     if len(material) < MIN_SECRET_BYTES:
         raise SetupError(f"bad setting jwt_secrets: each needs {MIN_SECRET_BYTES} bytes or more")
@@ -56,35 +55,63 @@ def _shared_secret(secret: SecretStr) -> JwtKey:
     return JwtKey(material, "HS256")
 
 
-def _public_keys(data: bytes) -> list[JwtKey]:
-    try:
-        if blocks := list(_PEM_BLOCK.finditer(data)):
-            keys = [_from_pem(block[1], block[0]) for block in blocks]
-        else:
-            keys = [_from_jwk(jwk) for jwk in map(dict, json.loads(data)["keys"]) if _signs(jwk)]
-    except _UNREADABLE:
-        raise _bad_file("is neither PEM public keys nor a JWKS") from None
-    if not keys:
-        raise _bad_file("holds no signing key")
+def keys_at_start(data: bytes) -> list[JwtKey]:
+    """Of `jwt_keys_file`. The operator is told of any key in it that cannot be used."""
+    with _explained("jwt_keys_file"):
+        keys = _pem_keys(data) or [_from_jwk(jwk) for jwk in _signing_jwks(json.loads(data))]
+        if not keys:
+            raise _Unusable("holds no signing key")
+        return keys
+
+
+def replacement_keys(data: bytes) -> list[JwtKey]:
+    with _explained("jwt_keys_file"):
+        return _pem_keys(data) or usable_keys("jwt_keys_file", json.loads(data))
+
+
+def usable_keys(setting: str, jwks: Any) -> list[JwtKey]:
+    """Refusing a whole set for one key of a strange kind would keep its removed keys working."""
+    keys = []
+    with _explained(setting):
+        for jwk in _signing_jwks(jwks):
+            try:
+                with _explained(setting):
+                    keys.append(_from_jwk(jwk))
+            except SetupError as error:
+                log.warning("a JWT key is left out", cause=str(error))
     return keys
+
+
+@contextmanager
+def _explained(setting: str) -> Iterator[None]:
+    try:
+        yield
+    except _Unusable as problem:
+        raise SetupError(f"{setting} {problem}") from None
+    except _UNREADABLE:
+        raise SetupError(f"{setting} is neither PEM public keys nor a JWKS") from None
+
+
+def _pem_keys(data: bytes) -> list[JwtKey]:
+    return [_from_pem(block[1], block[0]) for block in _PEM_BLOCK.finditer(data)]
 
 
 def _from_pem(label: bytes, block: bytes) -> JwtKey:
     if b"PRIVATE" in label:
-        raise _bad_file("must hold only public keys")
+        raise _Unusable("must hold only public keys")
     if label == b"CERTIFICATE":
         return _tied(x509.load_pem_x509_certificate(block).public_key())
     return _tied(load_pem_public_key(block))
 
 
-def _signs(jwk: dict[str, Any]) -> bool:
+def _signing_jwks(jwks: Any) -> list[dict[str, Any]]:
     """Identity providers publish their encryption keys in the same set."""
-    return bool(jwk.get("use", "sig") == "sig")
+    return [jwk for jwk in map(dict, jwks["keys"]) if jwk.get("use", "sig") == "sig"]
 
 
 def _from_jwk(jwk: dict[str, Any]) -> JwtKey:
     if "d" in jwk or "k" in jwk:
-        raise _bad_file("must hold only public keys")
+        raise _Unusable("must hold only public keys")
     stated = jwk.pop("alg", None)
     return _tied(jwt.PyJWK(jwk).key, stated, jwk.get("kid"))
 
@@ -98,14 +125,10 @@ def _tied(key: object, stated: str | None = None, key_id: str | None = None) -> 
     elif isinstance(key, ed25519.Ed25519PublicKey):
         fitting = ("EdDSA",)
     else:
-        raise _bad_file(
+        raise _Unusable(
             f"holds a key that is not RSA of {MIN_RSA_BITS:,} bits or more, P-256, P-384, P-521 "
             "or Ed25519"
         )
     if stated and stated not in fitting:
-        raise _bad_file("holds a key whose `alg` does not fit its type")
+        raise _Unusable("holds a key whose `alg` does not fit its type")
     return JwtKey(key, stated or fitting[0], key_id)
-
-
-def _bad_file(problem: str) -> SetupError:
-    return SetupError(f"jwt_keys_file {problem}")

@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address
+from urllib.parse import urlsplit
 
 import grpc
 
 from fanfold_server.config import Settings
 from fanfold_server.errors import SetupError
 from fanfold_server.rpc.auth.callers import Callers
+from fanfold_server.rpc.auth.published_keys import PublishedKeys
 from fanfold_server.rpc.auth.tls import load_tls
 from fanfold_server.rpc.auth.user_tokens import UserTokens
 
 _UNPROTECTED: dict[str, object] = {
     **dict.fromkeys(["read_keys", "write_keys", "admin_keys", "jwt_secrets"], ()),
-    **dict.fromkeys(["jwt_keys_file", "jwt_issuer", "jwt_audience"]),
+    **dict.fromkeys(["jwt_keys_file", "jwt_keys_url", "jwt_issuer", "jwt_audience"]),
     **dict.fromkeys(["tls_cert_file", "tls_key_file", "tls_client_ca_file"]),
 }
 
@@ -25,10 +27,14 @@ class Security:
     callers: Callers | None
     # For the operator, when the server is to start but is exposed.
     warning: str | None
+    # The listener keeps these up to date.
+    published_keys: PublishedKeys | None
 
 
 def load_security(settings: Settings) -> Security:
-    tls, callers = load_tls(settings), _callers(settings)
+    tls, user_tokens = load_tls(settings), _user_tokens(settings)
+    has_auth = user_tokens or settings.read_keys or settings.write_keys or settings.admin_keys
+    callers = Callers(settings, user_tokens) if has_auth else None
     warning = None
     if not is_loopback(settings.listen):
         if not (callers or settings.tls_client_ca_file):
@@ -41,7 +47,7 @@ def load_security(settings: Settings) -> Security:
             warning = "no auth: anyone who can connect can read and change everything"
         elif tls is None:
             warning = "no TLS: API keys and JWTs will cross the network in the clear"
-    return Security(tls, callers, warning)
+    return Security(tls, callers, warning, user_tokens.published if user_tokens else None)
 
 
 def without_auth_or_tls(settings: Settings) -> Settings:
@@ -61,11 +67,23 @@ def is_loopback(listen: str) -> bool:
         return host.lower() == "localhost"
 
 
-def _callers(settings: Settings) -> Callers | None:
-    if settings.jwt_secrets or settings.jwt_keys_file:
-        return Callers(settings, UserTokens(settings))
+def _user_tokens(settings: Settings) -> UserTokens | None:
+    if settings.jwt_keys_url and not _is_tamper_proof(settings.jwt_keys_url):
+        raise SetupError("jwt_keys_url must be an https URL, or an http one on a loopback address")
+    if settings.jwt_secrets or settings.jwt_keys_file or settings.jwt_keys_url:
+        return UserTokens(settings)
     if settings.jwt_issuer or settings.jwt_audience:
-        raise SetupError("jwt_issuer and jwt_audience need jwt_secrets or jwt_keys_file")
-    if settings.read_keys or settings.write_keys or settings.admin_keys:
-        return Callers(settings, None)
+        raise SetupError(
+            "jwt_issuer and jwt_audience need jwt_secrets, jwt_keys_file or jwt_keys_url"
+        )
     return None
+
+
+def _is_tamper_proof(url: str) -> bool:
+    """Whoever could change the keys on their way here could act as any user."""
+    try:
+        parts = urlsplit(url)
+        address = parts.netloc if parts.port else f"{parts.netloc}:80"
+    except ValueError:
+        return False
+    return parts.scheme == "https" or is_loopback(address)

@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from fanfold_server.config import Settings
 from fanfold_server.errors import SetupError
-from fanfold_server.setting_files import parse_certificates, read_setting_file
+from fanfold_server.setting_files import Reloading, parse_certificates
 
 
 def load_tls(settings: Settings) -> grpc.ServerCredentials | None:
@@ -15,16 +15,32 @@ def load_tls(settings: Settings) -> grpc.ServerCredentials | None:
         return None
     if not (settings.tls_cert_file and settings.tls_key_file):
         raise SetupError("TLS needs both tls_cert_file and tls_key_file")
-    chain = read_setting_file("tls_cert_file", settings.tls_cert_file)
-    key = read_setting_file("tls_key_file", settings.tls_key_file)
-    _check_pair(parse_certificates("tls_cert_file", chain)[0], key)
-    client_cas = None
+    paths = {"tls_cert_file": settings.tls_cert_file, "tls_key_file": settings.tls_key_file}
     if settings.tls_client_ca_file:
-        client_cas = read_setting_file("tls_client_ca_file", settings.tls_client_ca_file)
-        parse_certificates("tls_client_ca_file", client_cas)
-    return grpc.ssl_server_credentials(
-        [(key, chain)], client_cas, require_client_auth=client_cas is not None
+        paths["tls_client_ca_file"] = settings.tls_client_ca_file
+    files = Reloading(paths, _configuration)
+    in_use = files.current()
+
+    def renewed() -> grpc.ServerCertificateConfiguration | None:
+        """gRPC calls this before each handshake. None keeps what it has."""
+        nonlocal in_use
+        before, in_use = in_use, files.current()
+        return None if in_use is before else in_use
+
+    return grpc.dynamic_ssl_server_credentials(
+        in_use,
+        renewed,  # type: ignore[arg-type]
+        require_client_authentication=bool(settings.tls_client_ca_file),
     )
+
+
+def _configuration(
+    chain: bytes, key: bytes, client_cas: bytes | None = None
+) -> grpc.ServerCertificateConfiguration:
+    _check_pair(parse_certificates("tls_cert_file", chain)[0], key)
+    if client_cas is not None:
+        parse_certificates("tls_client_ca_file", client_cas)
+    return grpc.ssl_server_certificate_configuration([(key, chain)], client_cas)
 
 
 def _check_pair(certificate: x509.Certificate, pem: bytes) -> None:

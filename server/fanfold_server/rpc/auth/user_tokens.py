@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -11,7 +11,9 @@ from cachetools import LRUCache
 
 from fanfold_server.config import Settings
 from fanfold_server.errors import Unauthenticated
-from fanfold_server.rpc.auth.jwt_keys import load_jwt_keys
+from fanfold_server.rpc.auth.jwt_keys import JwtKey, keys_at_start, replacement_keys, shared_secret
+from fanfold_server.rpc.auth.published_keys import PublishedKeys, keys_unavailable
+from fanfold_server.setting_files import Reloading
 
 REMEMBERED_TOKENS = 50_000
 
@@ -19,6 +21,7 @@ REMEMBERED_TOKENS = 50_000
 _SKEW_SECONDS = 60
 # PyJWT lets Python's own errors out when a claim has the wrong type or the JSON is too deep.
 _MALFORMED = (jwt.PyJWTError, ValueError, TypeError, OverflowError, RecursionError)
+_NO_KEYS: Sequence[JwtKey] = ()
 
 
 class EndUser(NamedTuple):
@@ -33,13 +36,19 @@ def invalid_credential() -> Unauthenticated:
 
 class UserTokens:
     def __init__(self, settings: Settings, clock: Callable[[], float] = time.time) -> None:
-        self._keys = load_jwt_keys(settings)
+        self._secrets = [shared_secret(secret) for secret in settings.jwt_secrets]
+        self._file = None
+        if path := settings.jwt_keys_file:
+            self._file = Reloading({"jwt_keys_file": path}, keys_at_start, replacement_keys)
+        self.published = PublishedKeys(settings.jwt_keys_url) if settings.jwt_keys_url else None
+        self._from_file = self._from_url = _NO_KEYS
         self._issuer = settings.jwt_issuer or None
         self._audience = settings.jwt_audience or None
         self._clock = clock
         self._verified: LRUCache[bytes, EndUser] = LRUCache(REMEMBERED_TOKENS)
 
     def user(self, token: bytes, digest: bytes) -> EndUser:
+        self._notice_rotation()
         try:
             user = self._verified[digest]
         except KeyError:
@@ -47,6 +56,14 @@ class UserTokens:
         if self._clock() >= user.expires_at:
             raise Unauthenticated("CREDENTIAL_EXPIRED", "the JWT has expired")
         return user
+
+    def _notice_rotation(self) -> None:
+        from_file = self._file.current() if self._file else _NO_KEYS
+        from_url = self.published.keys if self.published else _NO_KEYS
+        if from_file is not self._from_file or from_url is not self._from_url:
+            self._from_file, self._from_url = from_file, from_url
+            # Some were verified by keys that are gone.
+            self._verified.clear()
 
     def _verify(self, token: bytes) -> EndUser:
         with suppress(*_MALFORMED):
@@ -59,7 +76,8 @@ class UserTokens:
     def _claims(self, token: bytes) -> dict[str, Any]:
         # The header only narrows the search. Each key brings its own algorithm.
         header = jwt.get_unverified_header(token)
-        for key in self._keys:
+        keys = [*self._secrets, *self._from_file, *self._from_url]
+        for key in keys:
             if key.may_have_signed(header):
                 with suppress(jwt.InvalidSignatureError):
                     return jwt.decode(
@@ -72,4 +90,8 @@ class UserTokens:
                         # `user` checks the expiry, at every call and with no leeway.
                         options={"require": ["exp", "sub"], "verify_exp": False},
                     )
+        # A provider may sign with a new key as soon as it has published it.
+        is_new = "kid" in header and all(key.key_id != header["kid"] for key in keys)
+        if self.published and (is_new or not keys) and self.published.look_for(header.get("kid")):
+            raise keys_unavailable()
         raise jwt.InvalidSignatureError

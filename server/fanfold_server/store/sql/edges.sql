@@ -1,10 +1,23 @@
 -- Each list skips deleted users, whose rows stay until they are erased.
 
+-- name: viewer
+-- The number of viewer $2, or 0 for a stranger, and whether user $1's follows are hidden from them.
+SELECT viewer, EXISTS (
+    SELECT FROM fanfold.users WHERE user_id = $1 AND NOT deleted AND number <> viewer AND (
+        private AND NOT EXISTS (SELECT FROM fanfold.follows WHERE follower = viewer AND followee = number)
+        OR EXISTS (SELECT FROM fanfold.hidden WHERE reader = viewer AND author = number AND code % 2 = 1)
+    )
+)
+FROM coalesce((SELECT number FROM fanfold.users WHERE user_id = $2 AND NOT deleted), 0) AS viewer
+
 -- name: followers
 SELECT follower_id, $1::text, create_time, follower FROM fanfold.follows
 WHERE followee = (SELECT number FROM fanfold.users WHERE user_id = $1 AND NOT deleted)
   AND (create_time, follower) < ($2, $3)
   AND NOT (SELECT deleted FROM fanfold.users WHERE number = follower)
+  AND ($5 = 0 OR (
+      SELECT true FROM fanfold.hidden WHERE reader = $5 AND author = follower AND code % 2 = 1 LIMIT 1
+  ) IS NULL)
 ORDER BY create_time DESC, follower DESC LIMIT $4
 
 -- name: follows
@@ -13,6 +26,9 @@ FROM fanfold.follows
 WHERE follower = (SELECT number FROM fanfold.users WHERE user_id = $1 AND NOT deleted)
   AND (create_time, followee) < ($2, $3)
   AND NOT (SELECT deleted FROM fanfold.users WHERE number = followee)
+  AND ($5 = 0 OR (
+      SELECT true FROM fanfold.hidden WHERE reader = $5 AND author = followee AND code % 2 = 1 LIMIT 1
+  ) IS NULL)
 ORDER BY create_time DESC, followee DESC LIMIT $4
 
 -- name: requests

@@ -19,10 +19,10 @@ WITH gone AS (
     DELETE FROM fanfold.reactions WHERE actor = $1 AND post = ANY (ARRAY(
         SELECT post FROM fanfold.reactions WHERE actor = $1 LIMIT $2 FOR UPDATE
     ))
-    RETURNING post, kind, create_time
+    RETURNING post, kind
 )
-INSERT INTO fanfold.count_deltas (post, counter, delta, made_ms)
-SELECT post, 'reaction:' || kind, -1, 1000 * extract(epoch FROM create_time) FROM gone
+INSERT INTO fanfold.count_deltas (post, counter, delta, actor)
+SELECT post, 'reaction:' || kind, -1, $1 FROM gone
 RETURNING post
 
 -- name: impressions
@@ -81,7 +81,14 @@ DELETE FROM fanfold.follow_changes WHERE ctid = ANY (ARRAY(
 ))
 RETURNING true
 
+-- name: live_writes
+DELETE FROM fanfold.live_writes WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM fanfold.live_writes WHERE owner = $1 LIMIT $2 FOR UPDATE
+))
+RETURNING true
+
 -- name: finish
+-- `private` stays, since it still hides the replies in their threads.
 WITH forgotten AS (DELETE FROM fanfold.privacy_changes WHERE account = $1)
-UPDATE fanfold.users SET erased = true, private = false, features = NULL WHERE number = $1
+UPDATE fanfold.users SET erased = true, features = NULL WHERE number = $1
 RETURNING fanfold.empty_held_writes($1, NULL, NULL)

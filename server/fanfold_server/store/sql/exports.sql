@@ -1,8 +1,11 @@
--- Each takes a cursor ($1, $2), the last user to read ($3) and a limit, and gives the cursor first.
+-- Each takes a cursor, the last user to read and a limit. It gives the cursor, and then two IDs.
 -- A null ID marks a row to pass over, so that no page scans more than its limit.
 
+-- name: allow_pauses
+SELECT set_config('idle_in_transaction_session_timeout', $1::integer::text, true)
+
 -- name: users
-SELECT number, 0, user_id, private, deleted FROM fanfold.users
+SELECT number, 0, CASE WHEN user_id NOT IN ('', $5) THEN user_id END, '', private, deleted FROM fanfold.users
 WHERE number >= $1 AND (number, 0) > ($1, $2::bigint) AND number <= $3 ORDER BY number LIMIT $4
 
 -- name: follows
@@ -38,6 +41,83 @@ SELECT actor, post,
        (SELECT post_id FROM fanfold.posts WHERE position = post),
        create_time, kind
 FROM fanfold.reactions WHERE (actor, post) > ($1, $2) AND actor <= $3 ORDER BY actor, post LIMIT $4
+
+-- name: user_features
+SELECT number, 0, CASE WHEN features IS NOT NULL AND NOT deleted THEN user_id END, '', features
+FROM fanfold.users
+WHERE number >= $1 AND (number, 0) > ($1, $2::bigint) AND number <= $3 ORDER BY number LIMIT $4
+
+-- name: post_features
+-- Takes the positions of a page of posts.
+SELECT 0, position, CASE WHEN features IS NOT NULL THEN
+           (SELECT '' FROM fanfold.users WHERE number = author AND NOT deleted)
+       END, post_id, features
+FROM fanfold.posts WHERE position = ANY ($1::bigint[]) ORDER BY position
+
+-- name: seen_posts
+SELECT reader, post,
+       (SELECT user_id FROM fanfold.users WHERE number = reader AND NOT deleted),
+       (SELECT post_id FROM fanfold.posts WHERE position = post),
+       (SELECT post_id FROM fanfold.posts WHERE position = repost), seen_time, dwell_ms, features
+FROM fanfold.impressions WHERE (reader, post) > ($1, $2) AND reader <= $3
+ORDER BY reader, post LIMIT $4
+
+-- name: source_versions
+SELECT owner, kind, subject,
+       (SELECT user_id FROM fanfold.users WHERE number = owner AND NOT deleted),
+       CASE
+           WHEN kind IN ('block', 'mute') THEN
+               (SELECT user_id FROM fanfold.users WHERE number = subject::integer AND NOT deleted)
+           WHEN kind = 'features' AND subject = '0' THEN ''
+           WHEN kind IN ('reposted', 'unreposted', 'reaction', 'features') THEN
+               (SELECT post_id FROM fanfold.posts WHERE position = subject::bigint)
+           ELSE subject
+       END AS subject_id,
+       kind, fanfold.state_of(owner, kind, subject), ARRAY[(version, ''::text, NULL::real)]
+FROM fanfold.source_versions WHERE (owner, kind, subject) > ($1, $2, $3) AND owner <= $4
+ORDER BY owner, kind, subject LIMIT $5
+
+-- name: follow_changes
+SELECT follower, followee,
+       (SELECT user_id FROM fanfold.users WHERE number = follower AND NOT deleted),
+       (SELECT user_id FROM fanfold.users WHERE number = followee AND NOT deleted),
+       'follow', fanfold.state_of(follower, 'follow', followee::text), array_agg((version, kind, value))
+FROM fanfold.follow_changes WHERE (follower, followee) > ($1, $2) AND follower <= $3
+GROUP BY follower, followee ORDER BY follower, followee LIMIT $4
+
+-- name: privacy_changes
+SELECT account, 0, (SELECT user_id FROM fanfold.users WHERE number = account AND NOT deleted), '',
+       'privacy', fanfold.state_of(account, 'privacy', '0'),
+       array_agg((version, ''::text, private::integer::real))
+FROM fanfold.privacy_changes WHERE account >= $1 AND (account, 0) > ($1, $2::bigint) AND account <= $3
+GROUP BY account ORDER BY account LIMIT $4
+
+-- name: live_writes
+SELECT owner, kind, subject,
+       (SELECT user_id FROM fanfold.users WHERE number = owner AND NOT deleted),
+       CASE kind
+           WHEN 'privacy' THEN ''
+           WHEN 'reaction' THEN (SELECT post_id FROM fanfold.posts WHERE position = subject)
+           ELSE (SELECT user_id FROM fanfold.users WHERE number = subject AND NOT deleted)
+       END,
+       kind, write_time
+FROM fanfold.live_writes WHERE (owner, kind, subject) > ($1, $2, $3) AND owner <= $4
+ORDER BY owner, kind, subject LIMIT $5
+
+-- name: deferred_writes
+SELECT awaited, actor, kind, post_id, version,
+       coalesce((SELECT user_id FROM fanfold.users WHERE number = actor), ''), post_id,
+       awaited, kind, version, arguments, hold_ms
+FROM fanfold.held_writes
+WHERE (awaited, actor, kind, post_id, version) > ($1, $2, $3, $4, $5) AND actor <= $6
+ORDER BY awaited, actor, kind, post_id, version LIMIT $7
+
+-- name: posts_in_doubt
+-- They are no one user's.
+SELECT post_id, CASE WHEN (
+           SELECT true FROM fanfold.posts WHERE post_id = doubt.post_id AND NOT placeholder
+       ) IS NULL THEN '' END, post_id
+FROM fanfold.posts_in_doubt AS doubt WHERE post_id > $1 AND $2 = 2147483647 ORDER BY post_id LIMIT $3
 
 -- name: positions
 SELECT ARRAY(SELECT position FROM fanfold.posts WHERE position > $1 ORDER BY position LIMIT $2)

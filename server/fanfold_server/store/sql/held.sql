@@ -17,7 +17,7 @@ SELECT true FROM fanfold.held_writes WHERE awaited = $1 LIMIT 1
 SELECT awaited, actor, kind, held.post_id, version, arguments,
        (SELECT user_id FROM fanfold.users WHERE number = actor), turn
 FROM fanfold.held_writes AS held JOIN fanfold.posts ON posts.post_id = awaited
-WHERE awaited = $1 AND NOT (kind = 'edit' AND restorable)
+WHERE awaited = $1 AND NOT placeholder AND NOT (kind = 'edit' AND restorable)
 LIMIT $2
 
 -- name: remove
@@ -45,7 +45,7 @@ FROM unnest($1::text[]) AS arrived
 WHERE (
     SELECT (SELECT true FROM fanfold.held_writes
             WHERE awaited = arrived AND NOT (kind = 'edit' AND restorable) LIMIT 1)
-    FROM fanfold.posts WHERE post_id = arrived
+    FROM fanfold.posts WHERE post_id = arrived AND NOT placeholder
 ) AND arrived NOT IN (
     SELECT subject ->> 'post_id' FROM fanfold.jobs
     WHERE state = 'pending' AND lane = 'reaction' AND kind = 'release'
@@ -63,3 +63,27 @@ LIMIT 1
 
 -- name: count
 SELECT count(*) FROM (SELECT FROM fanfold.held_writes LIMIT $1) AS some_writes
+
+-- name: is_waiting
+SELECT true FROM fanfold.held_writes
+WHERE actor = coalesce((SELECT number FROM fanfold.users WHERE user_id = $1 AND $1 <> ''), 0)
+  AND post_id = $2 AND version = $3
+LIMIT 1
+
+-- name: expire
+-- A write whose post has come waits only for its job, and stays. A user's lower versions go with
+-- the write, or a dropped undo would let the repost before it through.
+WITH old AS MATERIALIZED (
+    SELECT awaited, actor, version FROM fanfold.held_writes AS held
+    WHERE hold_ms < (SELECT fanfold.wall_ms() - $1::bigint) AND NOT EXISTS (
+        SELECT FROM fanfold.posts
+        WHERE post_id = awaited AND NOT placeholder AND NOT (kind = 'edit' AND restorable)
+    )
+    LIMIT $2
+)
+DELETE FROM fanfold.held_writes WHERE ctid = ANY (ARRAY(
+    SELECT held.ctid FROM old JOIN fanfold.held_writes AS held USING (awaited, actor)
+    WHERE held.version = old.version OR held.version < old.version AND actor <> 0 AND awaited <> ''
+    FOR UPDATE OF held SKIP LOCKED
+))
+RETURNING kind, post_id, awaited, version

@@ -62,6 +62,7 @@ UPDATE fanfold.jobs
 SET state = CASE attempts WHEN 0 THEN state ELSE 'done' END,
     finish_time = now(), progress = NULL, run_at = '-infinity'
 WHERE position = ANY ($1::bigint[])
+  AND (SELECT $2::text IS NULL OR fanfold.require_incarnation($2) IS NOT NULL)
 RETURNING set_config('synchronous_commit', 'off', true)
 
 -- name: postpone
@@ -88,15 +89,11 @@ WHERE state = 'set_aside' AND ($1::bigint[] IS NULL OR position = ANY ($1))
 
 -- name: replay
 -- A running job keeps its claim. A rebuild needs no replay: the next read asks for one.
-WITH again AS (
-    UPDATE fanfold.jobs SET state = 'pending', attempts = 0, progress = NULL, relay_at = '-infinity'
-    WHERE kind <> 'rebuild' AND CASE state
-        WHEN 'done' THEN finish_time >= $1
-        WHEN 'pending' THEN attempts > 0 OR progress IS NOT NULL
-    END
-    RETURNING position, lane
-)
-SELECT count(*), min(position) FILTER (WHERE lane = ANY ($2::text[])) FROM again
+UPDATE fanfold.jobs SET state = 'pending', attempts = 0, progress = NULL, relay_at = '-infinity'
+WHERE kind <> 'rebuild' AND CASE state
+    WHEN 'done' THEN finish_time >= $1
+    WHEN 'pending' THEN attempts > 0 OR progress IS NOT NULL
+END
 
 -- name: strain
 SELECT count(*), coalesce(greatest(fanfold.wall_ms() - (min(position) >> 20), 0) / 1000.0::float, 0),

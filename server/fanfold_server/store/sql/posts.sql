@@ -2,7 +2,7 @@
 -- Posting is the busiest write, so it is one statement: the position, the request ID, the route,
 -- the post and its job. Counting followers, with a bound, needs no counter row to contend on.
 WITH writer AS MATERIALIZED (
-    SELECT number FROM fanfold.users WHERE user_id = $1 AND ($15 OR NOT deleted) FOR KEY SHARE
+    SELECT number FROM fanfold.users WHERE user_id = $1 AND ($14 OR NOT deleted) FOR KEY SHARE
 ), write AS MATERIALIZED (
     SELECT number AS author, fanfold.next_position() AS position, threshold, (
         SELECT count(*) FROM (
@@ -15,37 +15,44 @@ WITH writer AS MATERIALIZED (
     ) AS flags
 ), request AS (
     INSERT INTO fanfold.requests (position, actor, request_id, fingerprint, outcome)
-    SELECT position, author, $3, $4, CASE WHEN $14::bigint < position THEN $14::text END
+    SELECT position, author, $3, $4, CASE WHEN $13::bigint < position THEN $13::text END
     FROM write WHERE $3 <> ''
     ON CONFLICT DO NOTHING
     RETURNING true
 ), post AS (
     INSERT INTO fanfold.posts (
         position, author, pulled, post_id, text, payload, attachments,
-        reply_to, answers, repost_of, is_repost, deleted, restorable
+        reply_to, repost_of, is_repost, deleted, restorable
     )
-    SELECT least($14, position), author, followers >= threshold, $2, $7, $8, $9,
-           $10, coalesce(nullif($11, author), 0), $12, $13, $15, $15
+    SELECT least($13, position), author, followers >= threshold, $2, $7, $8, $9,
+           $10, $11, $12, $14, $14
     FROM write WHERE $3 = '' OR EXISTS (SELECT FROM request)
-    RETURNING position, author, pulled
+    RETURNING position, author, pulled, answers
+), late AS (
+    INSERT INTO fanfold.arrivals (post, arrival)
+    SELECT post.position, write.position FROM post, write WHERE post.position < write.position
+    RETURNING arrival
 ), job AS (
     INSERT INTO fanfold.jobs (position, lane, kind, subject)
     SELECT write.position, CASE WHEN pulled OR followers <= $6 THEN 'small' ELSE 'large' END,
            'post', jsonb_build_object('position', post.position)
     FROM post, write
 )
-SELECT write.author, post.position, post.pulled,
+SELECT write.author, post.position, post.pulled, post.answers, (SELECT arrival FROM late) AS arrival,
        CASE WHEN post.pulled THEN fanfold.join_pull_set(post.author) END
 FROM write LEFT JOIN post ON true
 
 -- name: count_in
-INSERT INTO fanfold.count_deltas (post, counter, delta, made_ms)
-SELECT post, counter, 1, $4::bigint >> 20 FROM fanfold.counted_in($1, $2, $3)
+INSERT INTO fanfold.count_deltas (post, counter, delta, actor)
+SELECT post, counter, 1, $4::integer FROM fanfold.counted_in($1, $2, $3)
 
 -- name: at_positions
 SELECT post.position, post.post_id, post.author, user_id, text, payload, attachments, pulled,
        post.deleted OR writer.deleted AS deleted, private, is_repost, counts, revision, edit_time,
-       post.features, restorable AND NOT writer.deleted AS restorable,
+       post.features, restorable AND NOT writer.deleted AS restorable, answers, root_author,
+       root_author <> 0 AND (SELECT private FROM fanfold.users WHERE number = root_author)
+           AS root_is_private,
+       (SELECT arrival FROM fanfold.arrivals WHERE arrivals.post = post.position) AS arrival,
        (SELECT (position, post_id, author) FROM fanfold.posts WHERE position = post.reply_to)
            AS reply_to,
        (SELECT (position, post_id, author) FROM fanfold.posts WHERE position = post.repost_of)
@@ -55,11 +62,23 @@ FROM fanfold.posts AS post, LATERAL (
 ) AS writer
 WHERE post.position = ANY ($1::bigint[])
 
+-- name: late_since
+-- Past the limit, the lowest position is not known.
+SELECT max(arrival), CASE WHEN count(*) < $3 THEN min(post) FILTER (WHERE post >= arrival - $2) ELSE 0 END
+FROM (SELECT post, arrival FROM fanfold.arrivals WHERE arrival >= $1 ORDER BY arrival DESC LIMIT $3) AS newest
+
+-- name: in_threads_of
+SELECT ARRAY(
+    SELECT position FROM fanfold.posts
+    WHERE root_author = $1 AND root_author <> 0 AND NOT deleted AND position + 0 < $2
+    ORDER BY position + 0 DESC LIMIT $3
+)
+
 -- name: position_of
-SELECT position FROM fanfold.posts WHERE post_id = $1
+SELECT position FROM fanfold.posts WHERE post_id = $1 AND NOT placeholder
 
 -- name: lock
-SELECT position FROM fanfold.posts WHERE post_id = $1 FOR NO KEY UPDATE
+SELECT position FROM fanfold.posts WHERE post_id = $1 AND NOT placeholder FOR NO KEY UPDATE
 
 -- name: subject
 -- A repost is visible only if both it and its original are.
@@ -68,15 +87,19 @@ SELECT post.position, post.post_id, post.author, private AND post.author <> read
         owner.number = reader.number OR NOT EXISTS (
             SELECT FROM fanfold.hidden
             WHERE hidden.reader = reader.number AND code % 2 = 1 AND hidden.author = ANY (ARRAY[
-                judged.author, judged.answers,
+                judged.author, judged.answers, judged.root_author,
                 (SELECT author FROM fanfold.posts WHERE position = judged.repost_of)
             ])
-        ) AND (NOT owner.private OR EXISTS (
-            SELECT FROM fanfold.follows WHERE follower = reader.number AND followee = owner.number
-        ))
+        ) AND NOT EXISTS (
+            SELECT FROM fanfold.users AS closed
+            WHERE closed.number = ANY (ARRAY[judged.author, judged.root_author])
+              AND closed.private AND closed.number <> reader.number AND NOT EXISTS (
+                  SELECT FROM fanfold.follows WHERE follower = reader.number AND followee = closed.number
+              )
+        )
     ))
     FROM fanfold.posts AS judged, LATERAL (
-        SELECT number, private, deleted FROM fanfold.users WHERE number = judged.author LIMIT 1
+        SELECT number, deleted FROM fanfold.users WHERE number = judged.author LIMIT 1
     ) AS owner
     WHERE judged.position IN (named.position, post.position)
 )
@@ -84,7 +107,7 @@ FROM (SELECT $2::integer) AS reader (number), fanfold.posts AS named
 JOIN fanfold.posts AS post
     ON post.position = CASE WHEN named.is_repost THEN named.repost_of ELSE named.position END
 JOIN fanfold.users AS writer ON writer.number = post.author
-WHERE named.post_id = $1
+WHERE named.post_id = $1 AND NOT named.placeholder
 
 -- name: repost_by
 SELECT position FROM fanfold.posts WHERE repost_of = $2 AND author = $1 AND is_repost AND NOT deleted
@@ -109,10 +132,10 @@ WITH made_final AS (
     UPDATE fanfold.posts SET deleted = true, restorable = $2, text = '', payload = '',
         attachments = NULL, features = NULL
     WHERE position = ANY ($1::bigint[]) AND NOT deleted
-    RETURNING position, reply_to, repost_of, is_repost
+    RETURNING author, reply_to, repost_of, is_repost
 ), uncounted AS (
-    INSERT INTO fanfold.count_deltas (post, counter, delta, made_ms)
-    SELECT post, counter, -1, position >> 20 FROM gone, fanfold.counted_in(reply_to, repost_of, is_repost)
+    INSERT INTO fanfold.count_deltas (post, counter, delta, actor)
+    SELECT post, counter, -1, author FROM gone, fanfold.counted_in(reply_to, repost_of, is_repost)
     RETURNING post
 )
 SELECT (SELECT count(*) FROM gone), ARRAY(SELECT DISTINCT post FROM uncounted)
@@ -125,14 +148,30 @@ WHERE position = ANY ($1::bigint[]) ORDER BY position FOR NO KEY UPDATE
 -- name: fold_counts
 WITH taken AS (
     DELETE FROM fanfold.count_deltas WHERE post = ANY ($1::bigint[]) RETURNING *
+), people AS MATERIALIZED (
+    SELECT post, actor, (SELECT counter FROM fanfold.engagement_of(post, actor)) AS counter, (
+        SELECT counter FROM fanfold.engagements WHERE (post, actor) = (named.post, named.actor)
+    ) AS old_counter
+    FROM (SELECT DISTINCT post, actor FROM taken) AS named
+), moved AS (
+    INSERT INTO fanfold.engagements (post, actor, counter)
+    SELECT post, actor, counter FROM people WHERE counter <> coalesce(old_counter, '')
+    ON CONFLICT (post, actor) DO UPDATE SET counter = excluded.counter
+), gone AS (
+    DELETE FROM fanfold.engagements WHERE ctid = ANY (ARRAY(
+        SELECT (SELECT ctid FROM fanfold.engagements WHERE (post, actor) = (people.post, people.actor))
+        FROM people WHERE counter IS NULL AND old_counter IS NOT NULL
+    ))
 ), sums AS (
-    SELECT post, name AS counter, sum(delta) AS delta
-    FROM taken, LATERAL (
-        SELECT counter
+    SELECT post, counter, sum(delta) AS delta
+    FROM (
+        SELECT post, counter, delta FROM taken
         UNION ALL
-        SELECT 'early:' || split_part(counter, ':', 1) WHERE made_ms - (post >> 20) < 3600 * 1000
-    ) AS names (name)
-    GROUP BY post, name
+        SELECT post, counter, 1 FROM people
+        UNION ALL
+        SELECT post, old_counter, -1 FROM people
+    ) AS deltas
+    WHERE counter IS NOT NULL GROUP BY post, counter
 )
 UPDATE fanfold.posts
 SET revision = revision + 1, counts = coalesce(counts, '{}') || (

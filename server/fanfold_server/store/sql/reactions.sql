@@ -5,11 +5,8 @@ SELECT kind, create_time FROM fanfold.reactions WHERE actor = $1 AND post = $2
 
 -- name: set
 WITH counted AS (
-    INSERT INTO fanfold.count_deltas (post, counter, delta, made_ms)
-    SELECT $2::bigint, 'reaction:' || kind, delta, 1000 * extract(epoch FROM coalesce(
-        (SELECT create_time FROM fanfold.reactions WHERE actor = $1 AND post = $2),
-        statement_timestamp()
-    ))
+    INSERT INTO fanfold.count_deltas (post, counter, delta, actor)
+    SELECT $2::bigint, 'reaction:' || kind, delta, $1::integer
     FROM (VALUES ($3::text, 1), ($4::text, -1)) AS changes (kind, delta) WHERE kind IS NOT NULL
 ), removed AS (
     DELETE FROM fanfold.reactions WHERE actor = $1 AND post = $2 AND $3 IS NULL
@@ -18,11 +15,14 @@ INSERT INTO fanfold.reactions (actor, post, kind) SELECT $1, $2, $3 WHERE $3 IS 
 ON CONFLICT (actor, post) DO UPDATE SET kind = $3
 
 -- name: earn
+-- What was done before a follow began earned nothing. A remainder under 1e-5 is rounding.
 UPDATE fanfold.follows
-SET earn_time = now(), earned = greatest(
-    0, fanfold.decayed(earned, earn_time, $5) + fanfold.decayed($3, coalesce($4, now()), $5)
+SET earn_time = now(), earned = (
+    SELECT CASE WHEN total < 1e-5 THEN 0 ELSE total END FROM (
+        SELECT fanfold.decayed(earned, earn_time, $5) + fanfold.decayed($3, coalesce($4, now()), $5)
+    ) AS sum (total)
 )
-WHERE follower = $1 AND followee = ANY ($2::integer[])
+WHERE follower = $1 AND followee = ANY ($2::integer[]) AND create_time <= coalesce($4::timestamptz, 'infinity')
 
 -- name: newest
 SELECT post, kind FROM fanfold.reactions

@@ -27,7 +27,8 @@ UPDATE fanfold.uploads SET post = $2 WHERE upload_id = ANY ($1::text[]) AND post
 
 -- name: advance
 WITH moved AS (
-    UPDATE fanfold.uploads SET state = $3, failure = $4, sha256 = $5, rendition = $6
+    UPDATE fanfold.uploads
+    SET state = $3, failure = $4, sha256 = $5, rendition = $6, content_type = $9
     WHERE upload_id = $1 AND state = $2
     RETURNING upload_id
 )

@@ -45,9 +45,9 @@ class MediaJobs:
                 case JobKind.CHECK, UploadState.CHECKING:
                     # Its post may still say that it is waiting.
                     await self._show(upload)
-                    rendition, sha256 = await self._processing.check(upload)
+                    upload = await self._processing.check(upload)
                 case JobKind.TRANSCODE, UploadState.TRANSCODING:
-                    rendition, sha256 = await self._processing.transcode(upload), upload.sha256
+                    upload = await self._processing.transcode(upload)
                 case _:
                     return
         except Overtaken:
@@ -55,9 +55,9 @@ class MediaJobs:
         except BadFile as error:
             await self._fail(upload, error.failure)
             return
-        state = UploadState.READY if rendition.url else UploadState.TRANSCODING
+        state = UploadState.READY if upload.rendition.url else UploadState.TRANSCODING
         async with self._database.connection() as connection:
-            await uploads.advance(connection, upload, state, rendition, sha256)
+            await uploads.advance(connection, upload, state, upload.rendition, upload.sha256)
 
     async def _sweep(self, upload: Upload) -> None:
         async with self._database.connection() as connection:

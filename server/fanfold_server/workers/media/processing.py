@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -14,12 +15,12 @@ from fanfold_server.external.moderation import ModerationHook
 from fanfold_server.model import SERVED_TYPES, Rendition, Upload, UploadFailure
 from fanfold_server.store import uploads
 from fanfold_server.store.database import Database
-from fanfold_server.workers.media import children
+from fanfold_server.workers.media import children, formats
 from fanfold_server.workers.media.children import BadFile
 from fanfold_server.workers.media.videos import POSTER_TYPE, Videos
 
 # This bounds how long a CDN goes on serving what was deleted.
-_PUBLIC_CACHING = "public, max-age=3600"
+_PUBLIC_CACHING = "public, max-age=3600, s-maxage=60"
 _PRIVATE_CACHING = "no-store"
 _HOOK_SPARE_SECONDS = 60
 _MAX_IMAGE_OUTPUT_BYTES = 64 << 20
@@ -46,10 +47,16 @@ class Processing:
         self._cdn_url = cdn_url
         self._settings = settings
 
-    async def check(self, upload: Upload) -> tuple[Rendition, str]:
-        """Publishes an image and its thumbnail, or a video's poster. Gives the source's SHA-256."""
+    async def check(self, upload: Upload) -> Upload:
+        """Publishes an image and its thumbnail, or a video's poster.
+
+        Gives the upload with its rendition, and with its source's true type and SHA-256.
+        """
         with _scratch_files(3) as (source, thumbnail, image):
             sha256 = await self._fetch(upload, object_keys.incoming(upload.upload_id), source)
+            upload = replace(upload, content_type=formats.content_type_of(source))
+            if upload.size_bytes > self._settings.max_upload_bytes(upload.content_type):
+                raise BadFile(UploadFailure.TOO_LARGE)
             if upload.is_video:
                 rendition = await self._videos.poster(upload.content_type, source, thumbnail)
                 still_type = POSTER_TYPE
@@ -69,9 +76,10 @@ class Processing:
 
             url = "" if upload.is_video else await self._publish(upload, "full", image, still_type)
             thumbnail_url = await self._publish(upload, "thumbnail", thumbnail, still_type)
-        return rendition._replace(url=url, thumbnail_url=thumbnail_url), sha256
+        rendition = rendition._replace(url=url, thumbnail_url=thumbnail_url)
+        return replace(upload, rendition=rendition, sha256=sha256)
 
-    async def transcode(self, upload: Upload) -> Rendition:
+    async def transcode(self, upload: Upload) -> Upload:
         key = object_keys.private(upload.upload_id, upload.sha256, "source")
         with _scratch_files(2) as (source, video):
             await self._fetch(upload, key, source)
@@ -79,7 +87,7 @@ class Processing:
                 upload.content_type, source, video, upload.rendition
             )
             url = await self._publish(upload, "full", video, SERVED_TYPES[upload.content_type])
-        return rendition._replace(url=url)
+        return replace(upload, rendition=rendition._replace(url=url))
 
     async def _fetch(self, upload: Upload, key: str, file: IO[bytes]) -> str:
         """The size is checked again, since not every store holds a PUT to its signed length."""

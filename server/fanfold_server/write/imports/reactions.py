@@ -2,36 +2,46 @@
 
 from collections.abc import Mapping
 
-from fanfold_server.errors import PostNotFound, UserDeleted
+from fanfold_server.errors import Conflict, NewerWrite, PostNotFound
 from fanfold_server.model import JobKind
 from fanfold_server.records import ReactionRecord
-from fanfold_server.store import imports, versions
+from fanfold_server.store import imported_posts, imports, reactions
+from fanfold_server.store.live_writes import Pair
+from fanfold_server.store.versions import Thing
 from fanfold_server.write.imports.batch import Batch
 
 
 async def store_reactions(batch: Batch, records: Mapping[int, ReactionRecord]) -> None:
-    connection = batch.connection
-    actors = await imports.ensure_users(connection, {it.user_id for it in records.values()})
-    await imports.lock_users(connection, [number for number in actors.values() if number > 0])
-    known = await imports.known_posts(connection, {it.post_id for it in records.values()})
-    distinct: dict[imports.Pair, ReactionRecord] = {}
-    for at, record in records.items():
-        if (actor := actors[record.user_id]) < 0:
-            batch.tally.refuse(at, UserDeleted("user_id"))
-        elif post := known.get(record.post_id):
-            distinct.setdefault((actor, post.subject), record)
+    connection, tally, pairs = batch.connection, batch.tally, dict[int, Pair]()
+    actors = await batch.actors({at: record.user_id for at, record in records.items()})
+    known = await imported_posts.known(connection, {it.post_id for it in records.values()})
+    for at, actor in actors.items():
+        if post := known.get(records[at].post_id):
+            pairs[at] = actor, post.subject
         else:
-            batch.tally.refuse(at, PostNotFound())
-    asked = [(actor, versions.Thing.REACTION, post) for actor, post in distinct]
-    versioned = await versions.claimed(connection, asked)
-    rows = [
-        (*pair, record.kind, record.microseconds)
-        for place, (pair, record) in enumerate(distinct.items())
-        if place not in versioned
-    ]
-    if not rows:
+            tally.refuse(at, PostNotFound())
+    stored = await imports.stored_reactions(connection, distinct := set(pairs.values()))
+    live = await batch.live_writes(Thing.REACTION, distinct)
+    changed: dict[Pair, ReactionRecord] = {}
+    for at, pair in pairs.items():
+        record, old_kind = records[at], changed[pair].kind if pair in changed else stored.get(pair)
+        if record.kind == old_kind or pair in live.versioned:
+            continue
+        if live.came_after(pair, record.microseconds):
+            tally.refuse(at, NewerWrite("changed this reaction or took it back"))
+        elif old_kind and not batch.options.overwrite:
+            tally.refuse(at, Conflict("the user has another kind of reaction to this post"))
+        else:
+            changed[pair] = changed.get(pair, record)._replace(kind=record.kind)
+            tally.loaded += 1
+    if not changed:
         return
-    batch.tally.loaded, positions = await imports.add_reactions(connection, rows)
-    if positions:
-        user_ids = list({record.user_id for record in distinct.values()})
-        await batch.add_job(JobKind.IMPORTED_COUNTS, positions=positions, user_ids=user_ids)
+    new = [(*pair, it.kind, it.microseconds) for pair, it in changed.items() if pair not in stored]
+    await imports.add_reactions(connection, new)
+    for pair in changed.keys() & stored.keys():
+        await reactions.replace(connection, *pair, stored[pair], changed[pair].kind)
+    await batch.add_job(
+        JobKind.IMPORTED_COUNTS,
+        positions=list({post for _, post in changed}),
+        user_ids=list({record.user_id for record in changed.values()}),
+    )

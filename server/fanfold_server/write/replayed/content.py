@@ -7,11 +7,10 @@ from fanfold_server import limits
 from fanfold_server.errors import InvalidArgument
 from fanfold_server.model import Content, Post
 from fanfold_server.store import held, versions
-from fanfold_server.store.held import OTHER_EDITS, Held, Kind
+from fanfold_server.store.held import OTHER_EDITS, Held, Kind, from_json, to_json
 from fanfold_server.store.versions import Thing
 from fanfold_server.write.changes import Change
 from fanfold_server.write.posts import edit_content
-from fanfold_server.write.replayed.holding import from_json, to_json
 
 
 async def claim_every_field(change: Change, post: Post, version: int) -> None:

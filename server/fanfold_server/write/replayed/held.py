@@ -5,8 +5,7 @@ import structlog
 from fanfold_server.errors import CallError, Unavailable
 from fanfold_server.model import Content, Draft
 from fanfold_server.store import held
-from fanfold_server.store.held import Held, Kind
-from fanfold_server.write.replayed.holding import from_json
+from fanfold_server.store.held import Held, Kind, from_json
 from fanfold_server.write.replayed.posts import ReplayedPosts
 from fanfold_server.write.replayed.signals import ReplayedSignals
 

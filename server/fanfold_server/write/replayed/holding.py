@@ -1,10 +1,8 @@
 """Holding a write until a post that it names has come."""
 
-from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import Any
 
-from fanfold_server.model import Attachment, JobKind, Lane, Link
+from fanfold_server.model import JobKind, Lane, Link
 from fanfold_server.store import held, posts
 from fanfold_server.store.database import Connection
 from fanfold_server.store.held import Held
@@ -33,17 +31,3 @@ async def release_for(change: Change, post_id: str) -> None:
     if await held.exists(change.connection, post_id):
         # There may be thousands, and this lane does not hold the watermark back.
         await change.add_job(Lane.REACTION, JobKind.RELEASE, post_id=post_id)
-
-
-def to_json(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """For fields of a post's content."""
-    return {name: it.hex() if name == "payload" else it for name, it in fields.items()}
-
-
-def from_json(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    fields = {name: arguments[name] for name in ("text", "payload") if name in arguments}
-    if "payload" in fields:
-        fields["payload"] = bytes.fromhex(fields["payload"])
-    if "attachments" in arguments:
-        fields["attachments"] = tuple(Attachment(*it) for it in arguments["attachments"])
-    return fields

@@ -8,15 +8,17 @@ so that its replies have something to answer.
 from collections.abc import Mapping
 from typing import Any
 
+from fanfold_server.config import Settings
 from fanfold_server.errors import PostIdTaken
 from fanfold_server.model import Draft, JobKind, Lane, Link, Post
 from fanfold_server.store import held, posts, reactions, uploads, versions
-from fanfold_server.store.held import Held, Kind
+from fanfold_server.store.held import Held, Kind, to_json
 from fanfold_server.store.versions import Thing
 from fanfold_server.write.changes import Change
-from fanfold_server.write.posts import owned, routing_of
+from fanfold_server.write.placeholders import join, make_way
+from fanfold_server.write.posts import owned, remove, routing_of
 from fanfold_server.write.replayed.content import claim_every_field, set_content
-from fanfold_server.write.replayed.holding import ReplayedWrites, link_or_hold, release_for, to_json
+from fanfold_server.write.replayed.holding import ReplayedWrites, link_or_hold, release_for
 
 
 class ReplayedPosts(ReplayedWrites):
@@ -66,7 +68,7 @@ class ReplayedPosts(ReplayedWrites):
                 return
             if await versions.claim(connection, author, Thing.DELETED, post_id, version):
                 await held.empty(connection, author, post_id, version)
-                await _remove(change, post, version)
+                await _remove(change, post, version, self.settings)
         if post:
             await self._show(self.caches.posts.forget(post.position))
 
@@ -77,28 +79,33 @@ class ReplayedPosts(ReplayedWrites):
             if change.user.deleted or not (original := await link_or_hold(connection, write)):
                 return
             if await versions.claim(connection, user, Thing.UNREPOSTED, original.position, version):
-                await _remove(
-                    change, await posts.repost_by(connection, user, original.position), version
-                )
+                repost = await posts.repost_by(connection, user, original.position)
+                await _remove(change, repost, version, self.settings)
         for position in change.removed:
             await self._show(self.caches.posts.forget(position))
 
     async def _create_anew(
         self, change: Change, draft: Draft, version: int, parent: Link | None, original: Link | None
     ) -> Post:
-        connection, author = change.connection, change.user.number
+        connection = change.connection
         reposted = original if draft.content.is_blank else None
-        stands = await _claim_create(change, draft.post_id, reposted, version)
+        stands = await _claim_create(change, draft.post_id, reposted, version, self.settings)
+        links = [link for link in (parent, reposted) if link]
+        stand_in = await make_way(connection, draft.post_id, links)
         post = await posts.create(
-            connection, draft, "", routing_of(self.settings), parent, original, deleted=not stands
+            *(connection, draft, "", routing_of(self.settings), parent, original),
+            deleted=not stands,
+            first_reply=stand_in.first_reply if stand_in else None,
         )
         assert post, "the author is stored, and there is no request ID"
+        if stand_in:
+            change.removed += await join(
+                connection, {stand_in.position: (reposted or post).position}
+            )
         if stands:
             await claim_every_field(change, post, version)
             post = await uploads.attach_to_new(connection, post)
-            if authors := [link.author for link in post.links]:
-                half_life_days = self.settings.affinity_half_life_days
-                await reactions.earn(connection, author, authors, half_life_days)
+            await reactions.earn_by(connection, post, 1, self.settings.affinity_half_life_days)
         await release_for(change, post.post_id)
         return post
 
@@ -110,7 +117,7 @@ class ReplayedPosts(ReplayedWrites):
         if post.is_repost != draft.content.is_blank:
             raise PostIdTaken
         reposted = post.repost_of if post.is_repost else None
-        if not await _claim_create(change, post.post_id, reposted, version):
+        if not await _claim_create(change, post.post_id, reposted, version, self.settings):
             return post
         if not post.deleted:
             fields = draft.content._asdict()
@@ -118,6 +125,7 @@ class ReplayedPosts(ReplayedWrites):
         connection = change.connection
         await claim_every_field(change, post, version)
         await posts.restore(connection, post, await uploads.attach(connection, post, draft.content))
+        await reactions.earn_by(connection, post, 1, self.settings.affinity_half_life_days)
         await change.add_job(Lane.LARGE, JobKind.RESTORE, position=post.position)
         await release_for(change, post.post_id)
         post = await posts.at_position(connection, post.position)
@@ -146,7 +154,9 @@ async def _links(
     return links[0], links[1]
 
 
-async def _claim_create(change: Change, post_id: str, reposted: Link | None, version: int) -> bool:
+async def _claim_create(
+    change: Change, post_id: str, reposted: Link | None, version: int, settings: Settings
+) -> bool:
     """Whether this create is the post's highest, and leaves it standing."""
     connection, author = change.connection, change.user.number
     if change.user.deleted:
@@ -160,13 +170,13 @@ async def _claim_create(change: Change, post_id: str, reposted: Link | None, ver
             return False
         standing = await posts.repost_by(connection, author, reposted.position)
         if standing and standing.post_id != post_id:
-            await _remove(change, standing, version)
+            await _remove(change, standing, version, settings)
         undone_at = await versions.highest(connection, author, Thing.UNREPOSTED, reposted.position)
         ended_at = max(ended_at, undone_at)
     return version > ended_at
 
 
-async def _remove(change: Change, post: Post | None, version: int) -> None:
+async def _remove(change: Change, post: Post | None, version: int, settings: Settings) -> None:
     """Unless it was created after this version."""
     connection = change.connection
     if not post or post.deleted:
@@ -179,6 +189,6 @@ async def _remove(change: Change, post: Post | None, version: int) -> None:
             # It belongs to a create that is still to come.
             write = post.post_id, post.author, Kind.EDIT, post.post_id, edited_at
             await held.add(connection, Held(*write, to_json({name: value})))
-    await posts.delete(connection, [post.position], restorable=True)
+    await remove(connection, post, settings, restorable=True)
     await change.add_job(Lane.SMALL, JobKind.POST, position=post.position)
     change.removed.append(post.position)

@@ -1,0 +1,140 @@
+"""Fills a record from a row's cells."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from fanfold.v1.admin_pb2 import ImportedPost
+from fanfold_server.cli.importing.hints import Hints
+from fanfold_server.cli.importing.ids import checked_id
+from fanfold_server.cli.importing.kinds import FOLLOWS, POSTS
+from fanfold_server.cli.importing.lines import NOT_TEXT
+from fanfold_server.cli.importing.names import shown
+from fanfold_server.cli.importing.rows import NULLS, Remark, Shape
+from fanfold_server.cli.importing.states import Finding, StateReader
+from fanfold_server.cli.importing.values import SETTERS, Setter, fill_in_types, set_whole_record
+from fanfold_server.cli.importing.verdicts import apply_states
+
+_LINKS = "comment_on", "reply_to_post_id", "repost_of_post_id"
+# What a link holds in a table that allows no NULL, or that a data frame saved.
+_NO_POST = frozenset(["0", "-1", "00000000-0000-0000-0000-000000000000"])
+_GAPS = frozenset(["None", "nan", "NaN", "NA", "N/A", "<NA>"])
+_EMPTY = frozenset([""])
+
+
+class LeftOut(Exception):
+    """The row is sound, and says that it does not count."""
+
+    def __init__(self, finding: Finding) -> None:
+        self.remark = Remark(shown(finding.column), f"{finding}: the row is left out")
+
+
+class _Step(NamedTuple):
+    field: str
+    at: int
+    set_field: Setter
+    # The cells that stand for no value.
+    nulls: frozenset[str]
+
+
+class Filler:
+    def __init__(self, hints: Hints) -> None:
+        self._hints, self._states = hints, StateReader(hints)
+        self.keeps_ids = hints.keep_ids
+        self._plan = lru_cache(maxsize=256)(self._plan_for)
+        # A file may have a post 0, after all.
+        self._no_post = set(() if hints.keep_ids else _NO_POST)
+
+    def fill(self, record: Any, shape: Shape, cells: Sequence[str]) -> list[Remark]:
+        """A ValueError names the column and its problem. Returns what was passed over."""
+        kind, count, remarks = shape.kind, len(cells), []
+        if not kind.aliases:
+            set_whole_record(record, cells[0])
+        findings = self._states.findings(shape, cells) if shape.states else ()
+        if findings and (reason := apply_states(record, kind, findings)):
+            raise LeftOut(reason)
+        if shape.given:
+            setattr(record, shape.given, self._hints.user)
+        for field, at, set_field, nulls in self._plan(shape):
+            cell = cells[at] if at < count else ""
+            if cell in nulls:
+                if field in kind.required:
+                    raise ValueError(f"{_name(shape, field)} is missing")
+                continue
+            # An export names its links as the API does, and means every one.
+            is_exact = shape.is_json and shape.names[at] == field
+            if cell in self._no_post and field in _LINKS and not is_exact:
+                name = _name(shape, field)
+                remarks.append(Remark(name, f'{name} "{cell}" is taken to mean no post'))
+                continue
+            try:
+                set_field(record, field, cell)
+            except ValueError as error:
+                name = _name(shape, field)
+                problem = f'{name} "{shown(cell)}" {error}'
+                if NOT_TEXT.search(cell.replace("\0", "")):
+                    problem = f"{name} is not UTF-8; save the file as UTF-8"
+                if not self._can_do_without(record, shape, field):
+                    raise ValueError(problem) from None
+                remarks.append(Remark(name, f"{problem}; the row is taken without its {name}"))
+        if kind is POSTS and record.post_id in self._no_post:
+            self._no_post.remove(record.post_id)
+        return remarks
+
+    def deletion(self, shape: Shape, cells: Sequence[str]) -> ImportedPost | None:
+        """For the bad row of a deleted post. None unless it says plainly which post, and whose."""
+        post = ImportedPost(deleted=True, in_doubt=True)
+        if shape.given:
+            setattr(post, shape.given, self._hints.user)
+        for field, at, set_field, nulls in self._plan(shape):
+            cell = cells[at] if at < len(cells) else ""
+            is_absent = cell in nulls or (field in _LINKS and cell in self._no_post)
+            if field in ("post_id", "author_id", *_LINKS) and not is_absent:
+                with suppress(ValueError):
+                    set_field(post, field, cell)
+        return post if post.post_id and post.author_id else None
+
+    def _can_do_without(self, record: Any, shape: Shape, field: str) -> bool:
+        hints = self._hints
+        if field in shape.kind.required or field in _LINKS:
+            return False
+        # A bad picture must not keep a deleted post on show.
+        if shape.kind is POSTS:
+            return bool(record.deleted)
+        # Whoever names the columns, or says how to read the dates, wants them.
+        wants_dates = field == "create_time" and (hints.times.zone or hints.times.order)
+        return shape.kind is FOLLOWS and not (shape.is_json or hints.names or wants_dates)
+
+    def _plan_for(self, shape: Shape) -> list[_Step]:
+        as_it_is = shape.is_json or self._hints.keep_ids
+
+        def set_id(record: Any, field: str, cell: str) -> None:
+            field = "reply_to_post_id" if field == "comment_on" else field
+            setattr(record, field, checked_id(cell, as_it_is=as_it_is))
+
+        plan = []
+        # In the kind's order: a parent comment replaces the post, and a URL precedes its type.
+        for field in sorted(shape.kind.aliases, key=lambda it: it != "comment_on"):
+            if field in shape.columns:
+                setter = self._set_time if field.endswith("_time") else SETTERS.get(field, set_id)
+                # A post may say NULL.
+                is_literal = shape.is_json or field == "text" or field in shape.kind.required
+                nulls = _EMPTY if is_literal else NULLS if as_it_is else NULLS | _GAPS
+                plan.append(_Step(field, shape.columns[field], setter, nulls))
+        for field in ("attachment_url", "attachments"):
+            if field in shape.columns:
+                plan.append(_Step(field, shape.columns[field], fill_in_types, NULLS))
+        return plan
+
+    def _set_time(self, record: Any, field: str, cell: str) -> None:
+        seconds, microseconds = divmod(self._hints.times.microseconds(cell), 1_000_000)
+        if seconds > time.time():
+            raise ValueError("is in the future")
+        stamp = getattr(record, field)
+        stamp.seconds, stamp.nanos = seconds, microseconds * 1_000
+
+
+def _name(shape: Shape, field: str) -> str:
+    return shown(shape.names[shape.columns[field]]) or field

@@ -1,0 +1,31 @@
+"""What the user said about a file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from fanfold_server.cli.importing.meanings import Meaning
+from fanfold_server.cli.importing.times import TimeReader
+
+# As a delimiter, this stands for any run of spaces and tabs.
+BLANKS = " "
+DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": BLANKS}
+
+
+@dataclass(frozen=True)
+class Hints:
+    """None leaves it to be worked out. Columns go by their plain names."""
+
+    delimiter: str | None = None
+    header: bool | None = None
+    # Where the two users of a pair are, from 0.
+    pair: tuple[int, int] | None = None
+    # Every column's name, in place of the header's.
+    names: tuple[str, ...] = ()
+    renames: Mapping[str, str] = field(default_factory=dict)
+    ignored: frozenset[str] = frozenset()
+    # By column, and then by cell.
+    meanings: Mapping[str, Mapping[str, Meaning]] = field(default_factory=dict)
+    # Whose rows these are, in one account's export.
+    user: str | None = None
+    keep_ids: bool = False
+    times: TimeReader = field(default_factory=TimeReader)

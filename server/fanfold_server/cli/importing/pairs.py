@@ -1,0 +1,134 @@
+"""Tells from columns' names who follows, blocks or mutes whom."""
+
+import re
+from collections.abc import Sequence
+from itertools import permutations
+
+from fanfold_server.cli.importing.kinds import BLOCKS, FOLLOWS, MUTES, Kind
+from fanfold_server.cli.importing.names import plain_name, plain_names, shown
+
+# Each name may have a suffix such as "_id". Within a side, an earlier group is the surer sign.
+ACTORS = {
+    FOLLOWS: "follower followed_by fan subscriber requester",
+    BLOCKS: "blocker blocked_by",
+    MUTES: "muter muted_by",
+}
+TARGETS = {
+    FOLLOWS: "followee followed following follows leader idol subscribed_to",
+    BLOCKS: "blocked blockee",
+    MUTES: "muted mutee",
+}
+SOURCES = "source src from actor"
+DESTINATIONS = "target dst dest destination to"
+# These act when the other name is a target's, and are acted on when it is an actor's.
+PEOPLE = "user account person member profile author creator channel username handle"
+
+_SUFFIX = re.compile(r"(.+?)(?:user|node|account|profile)?(id|uuid)?(?:name|handle|address)?")
+_NUMBERED = re.compile(r"(.*?)([012ab])(?:id)?")
+_MOST_NUMBERED = 20
+_UNNAMED_PAIRS = {("u", "v"), ("x", "y"), ("i", "j"), ("left", "right"), ("first", "second")}
+
+
+def _stem(name: str) -> tuple[str, bool]:
+    """With whether it had "id" after it."""
+    plain = plain_name(name)
+    found = None if plain == "username" else _SUFFIX.fullmatch(plain)
+    return (found[1], bool(found[2])) if found else (plain, False)
+
+
+_ACTORS = {kind: plain_names(names) for kind, names in ACTORS.items()}
+_TARGETS = {kind: plain_names(names) for kind, names in TARGETS.items()}
+_SOURCES, _DESTINATIONS, _PEOPLE = map(plain_names, (SOURCES, DESTINATIONS, PEOPLE))
+# Apps let people follow these too, and their numbers are not users'.
+_THINGS = plain_names("topic tag hashtag category group list board post thread question")
+_FRIENDS = frozenset(["friend"])
+_ROLES = frozenset[str]().union(*_ACTORS.values(), *_TARGETS.values())
+_ALL = _ROLES | _SOURCES | _DESTINATIONS | _PEOPLE | _FRIENDS
+
+
+def names_a_user(name: str) -> bool:
+    return _stem(name)[0] in _ALL
+
+
+def named_pair(kind: Kind, names: Sequence[str]) -> tuple[int, int] | None:
+    """The columns of the user and the target. A ValueError says why the names are not enough."""
+    actor = _column(names, _ACTORS[kind])
+    target = _column(names, _TARGETS[kind] | _DESTINATIONS, likelier=_TARGETS[kind])
+    if actor is None and target is None:
+        _refuse_another_kind(kind, names)
+        target = _column(names, _FRIENDS)
+    elif actor is None and target is not None and _stem(names[target])[0] in _DESTINATIONS:
+        _refuse_another_kind(kind, names)
+    if actor is None and target is not None:
+        actor = _other(kind, names, target, _PEOPLE | _SOURCES)
+    elif target is None and actor is not None:
+        target = _column(names, _FRIENDS)
+        target = _other(kind, names, actor, _PEOPLE) if target is None else target
+    return None if actor is None or target is None else (actor, target)
+
+
+def numbered_pair(names: Sequence[str]) -> tuple[int, int] | None:
+    """Names such as id_1 and id_2 say nothing but their order, as in a bare edge list."""
+    plain = [plain_name(name) for name in names[:_MOST_NUMBERED]]
+    if tuple(plain[:2]) in _UNNAMED_PAIRS:
+        return 0, 1
+    found = [(it[1], it[2], at) for at, it in enumerate(map(_NUMBERED.fullmatch, plain)) if it]
+    pairs = [
+        (first[2], second[2])
+        for first, second in permutations(found, 2)
+        if first[0] == second[0] and first[1] + second[1] in ("01", "12", "ab")
+    ]
+    return pairs[0] if len(pairs) == 1 else None
+
+
+def other_user(kind: Kind, names: Sequence[str]) -> tuple[str, int] | None:
+    """The field and the column of the one user that a row of one account's export names."""
+    _refuse_another_kind(kind, names)
+    if (at := _column(names, _ACTORS[kind])) is not None:
+        return "user_id", at
+    at = _column(names, _TARGETS[kind] | _DESTINATIONS)
+    at = _column(names, _PEOPLE | _FRIENDS) if at is None else at
+    return None if at is None else ("target_id", at)
+
+
+def _column(
+    names: Sequence[str], stems: frozenset[str], likelier: frozenset[str] = frozenset()
+) -> int | None:
+    """Of follower_name and follower_id, the second is meant."""
+    ranks = {}
+    for at, name in enumerate(names):
+        stem, has_id = _stem(name)
+        if stem in stems:
+            ranks[at] = has_id, not has_id and stem in likelier, stem not in ("username", "handle")
+    highest = max(ranks.values(), default=None)
+    best = [at for at, rank in ranks.items() if rank == highest]
+    if len(best) > 1:
+        first, second = (shown(names[at]) for at in best[:2])
+        raise ValueError(f"{first} and {second} may be the same side of the pair")
+    return best[0] if best else None
+
+
+def _other(kind: Kind, names: Sequence[str], known: int, stems: frozenset[str]) -> int | None:
+    if (at := _column(names, stems, likelier=_PEOPLE)) is not None:
+        return at
+    # Beside follower_id, the one other ID is whom they follow.
+    if _stem(names[known])[0] not in _ROLES - {"following"}:
+        return None
+    ids = [at for at, name in enumerate(names) if _stem(name)[1] and not names_a_user(name)]
+    others = [at for at in ids if not plain_name(names[at]).startswith((kind.noun, "uu", "row"))]
+    others = [at for at in others if _stem(names[at])[0] not in _THINGS]
+    return others[0] if len(others) == 1 else None
+
+
+def _refuse_another_kind(kind: Kind, names: Sequence[str]) -> None:
+    """Follows that were loaded as blocks would end every one of them."""
+    for other in _ACTORS.keys() - {kind}:
+        for name in names:
+            stem, has_id = _stem(name)
+            # A bare "muted" may be a flag.
+            if stem in _ACTORS[other] or (stem in _TARGETS[other] and (has_id or len(names) < 3)):
+                raise WrongKind(f"{name} is a column of {other.name}, and these are {kind.name}")
+
+
+class WrongKind(ValueError):
+    """No option makes this file right."""
