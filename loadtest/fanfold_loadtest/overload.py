@@ -34,7 +34,6 @@ _READERS = [f"reader-{number}" for number in range(1_000)]
 _AUTHORS = [f"author-{number}" for number in range(1_000)]
 _FOLLOWS_EACH = 50
 _CONNECTIONS = 4
-_ROUNDS = 15
 _WARM_UP_SECONDS = 2
 # A server that has been shedding goes on with it, unless its queue stays short for this long.
 _REST_SECONDS = 2.2
@@ -61,11 +60,11 @@ class Round(NamedTuple):
     server_mb: float
 
     def row(self) -> str:
+        p99 = "" if self.read_p99_ms is None else f"read p99 {self.read_p99_ms:5.0f} ms  "
         return (
             f"best {self.best_goodput:5.0f}/s  offered {self.offered:6.0f}/s  "
             f"goodput {self.goodput:5.0f}/s  hinted {self.refused_with_hint:5.0f}/s  "
-            f"read p99 {self.read_p99_ms or 0:5.0f} ms  {self.server_mb:4.0f} MB  "
-            f"{self.other_failures or ''}"
+            f"{p99}{self.server_mb:4.0f} MB  {self.other_failures or ''}"
         )
 
 
@@ -157,7 +156,7 @@ async def _overload(
 
 
 async def _measure(
-    address: str, seconds: float, deadline: float, reads_per_post: int
+    address: str, round_count: int, seconds: float, deadline: float, reads_per_post: int
 ) -> tuple[list[Round], Mapping[str, int]]:
     rng = Random(0)
     await _seed(address, rng)
@@ -169,7 +168,7 @@ async def _measure(
         ]
         mix, rounds, clients = _mix(rng, reads_per_post), list[Round](), Counter[str]()
         best = await _best_goodput(channels, mix, 0, 1, deadline)
-        for _ in range(_ROUNDS):
+        for _ in range(round_count):
             best = await _best_goodput(channels, mix, best, seconds, deadline)
             async with shipped_clients.calling(address, "app", deadline) as outcomes:
                 rounds.append(await _overload(channels, mix, best, seconds, deadline))
@@ -179,22 +178,27 @@ async def _measure(
 
 
 def main(
+    rounds: Annotated[int, typer.Option(min=1, max=100)] = 15,
     seconds: Annotated[float, typer.Option(min=1, max=300, help="Of each measurement.")] = 3,
     deadline: Annotated[float, typer.Option(min=0.05, max=30, help="Of each call.")] = 2,
     reads_per_post: Annotated[int, typer.Option(min=0, help="0 offers posts alone.")] = 15,
     reports: Path = Path("reports"),
 ) -> None:
     reports.mkdir(parents=True, exist_ok=True)
-    with (
-        TemporaryDirectory() as folder,
-        own_server(Path(folder), reports / "server.log") as address,
-    ):
-        rounds, clients = uvloop.run(_measure(address, seconds, deadline, reads_per_post))
-    report = {"rounds": [it._asdict() for it in rounds], "clients": clients}
+    try:
+        with (
+            TemporaryDirectory() as folder,
+            own_server(Path(folder), reports / "server.log") as address,
+        ):
+            done, clients = uvloop.run(_measure(address, rounds, seconds, deadline, reads_per_post))
+    except CannotRun as error:
+        typer.echo(f"The run stopped: {error}", err=True)
+        raise typer.Exit(2) from None
+    report = {"rounds": [it._asdict() for it in done], "clients": clients}
     (reports / "overload.json").write_text(json.dumps(report, indent=1))
-    print(f"At three times its best, the server kept {goodput_share(rounds):.0%} of its goodput.")
+    print(f"At three times its best, the server kept {goodput_share(done):.0%} of its goodput.")
     print(f"The Python clients, with no retries, got: {dict(clients)}")
-    if found := problems(rounds, clients):
+    if found := problems(done, clients):
         sys.exit("FAILED: " + "; ".join(found))
 
 
