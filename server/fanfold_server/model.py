@@ -189,6 +189,8 @@ class Post:
     # On a reply, who wrote its thread's first post, or 0 if that is its own author.
     root_author: int = 0
     root_is_private: bool = False
+    # An import has said that it is not public. Its `root_author` is what hides it.
+    is_author_only: bool = False
     # On a post that was created with an earlier time of its own, the position of that write.
     arrival: int = 0
     # By counter: `reply`, `repost`, `quote`, and `reaction:` with a kind. For ranking, each other

@@ -44,8 +44,9 @@ class PostRecord(NamedTuple):
     restorable: bool
     # A deleted repost has no content, but nor has a deleted quote, whose replies stay its own.
     is_repost: bool
-    # It loads nothing. Its draft has no time, and no author unless it is deleted.
+    # It loads nothing. Its draft has no time, and no author unless it deletes or hides its post.
     in_doubt: bool = False
+    author_only: bool = False
 
 
 class ReactionRecord(NamedTuple):

@@ -152,6 +152,31 @@ def test_a_user_whose_state_is_unreadable_is_private_until_the_file_is_corrected
     assert shown(choir) == [choir] * is_public
 
 
+@pytest.mark.parametrize(
+    ("column", "cell", "exits", "is_hidden"),
+    [
+        ("visibility", "private", 1, True),
+        ("status", "draft", 0, True),
+        ("removed_at", TIME, 1, True),
+        ("is_hidden", "true", 1, True),
+        ("status", "7", 1, False),
+    ],
+)
+def test_a_stored_post_whose_row_is_no_longer_public_is_shown_only_to_its_author(
+    load, shown, named, column, cell, exits, is_hidden
+):
+    choir = named("choir")
+    load("posts", one_post(choir))
+    again = f"id,user,time,text,{column}\n{choir},{choir},{TIME},Hello,{cell}\n"
+
+    assert load("posts", again, "--dry-run", exits=exits)["hidden_posts"] == 0
+    assert shown(choir) == [choir]
+    assert load("posts", again, exits=exits)["hidden_posts"] == is_hidden
+    assert (shown(choir), shown(choir, choir)) == ([] if is_hidden else [choir], [choir])
+    load("posts", one_post(choir))
+    assert shown(choir) == [choir]
+
+
 def test_a_corrected_row_does_not_make_public_one_who_is_private_for_another_reason(
     load, shown, client, named
 ):

@@ -162,9 +162,88 @@ async def test_a_doubt_takes_no_id_and_hides_no_stored_post(api):
     assert not any(it.in_doubt for it in await export(api, "posts"))
 
 
-async def test_a_deleted_comment_does_not_delete_the_post_with_its_number(api):
+def hiding(post_id, author="bakery"):
+    return {"post_id": post_id, "author_id": author, "in_doubt": True, "author_only": True}
+
+
+async def test_a_stored_post_is_hidden_with_its_thread_until_it_comes_as_public(site, api):
+    below = [reply("re", "rye"), reply("deep", "re", second=6), repost("shared", "rye", "other")]
+    await load(api, follows=[pair("reader", "bakery"), pair("reader", "other")])
+    await load(api, posts=[post("rye"), *below])
+    await api.settle()
+    before = await api.scroll("reader")
+
+    assert tally(await load(api, posts=[hiding("rye"), hiding("rye")])) == (1, 1, {})
+    await api.call(
+        "CreatePost", author_id="bakery", post_id="ps", text="PS", reply_to_post_id="rye"
+    )
+    moved = await site.start_another()
+    assert await restore(moved, await snapshot(api)) == []
+    assert await export(moved, "posts") == await export(api, "posts")
+
+    for server in api, moved:
+        assert before and await server.scroll("reader") == []
+        for name in "rye", "ps", "re", "deep", "shared":
+            assert not await server.can_get(name, "reader")
+        assert await server.can_get("rye", "bakery") and await server.can_get("deep", "fan")
+
+        assert tally(await load(server, posts=[post("rye")])) == (1, 0, {})
+        await server.settle()
+        assert await server.scroll("reader") == ["ps", *before] and await server.can_get("deep")
+
+
+async def test_showing_a_post_again_shows_nothing_that_is_hidden_for_another_reason(api):
+    await load(api, users=[{"user_id": "diarist", "private": True}])
+    threads = [post("rye"), reply("re", "rye"), reply("deep", "re", second=6)]
+    threads += [post("diary", "diarist"), reply("note", "diary"), repost("shared", "rye", "other")]
+    await load(api, posts=threads)
+    hides = hiding("rye"), hiding("re", "fan"), hiding("note", "fan"), hiding("shared", "other")
+    await load(api, posts=hides)
+
+    assert (await load(api, posts=[post("rye"), reply("note", "diary")])).loaded == 2
+
+    shown = [it["post_id"] for it in threads if await api.can_get(it["post_id"])]
+    assert shown == ["rye"] and await api.can_get("note", "diarist")
+
+
+async def test_a_hidden_reply_stays_hidden_when_its_missing_parent_comes(api):
+    await load(api, LENIENT, posts=[reply("re", "late") | {"author_only": True}])
+    await load(api, posts=[post("late")])
+
+    assert await api.can_get("late") and not await api.can_get("re")
+
+
+@pytest.mark.parametrize(
+    "later", [post("rye") | {"deleted": True}, post("rye", text="Another text"), post("rye", "fan")]
+)
+async def test_a_record_that_deletes_or_is_refused_shows_no_hidden_thread(api, later):
+    await load(api, posts=[post("rye"), reply("re", "rye"), hiding("rye")])
+    await load(api, posts=[later])
+
+    assert not await api.can_get("rye") and not await api.can_get("re")
+
+
+@pytest.mark.parametrize("batches", [[[0, 1]], [[1, 0]], [[0], [1]], [[1], [0]]])
+async def test_of_two_records_in_one_import_the_one_that_hides_wins(api, batches):
+    records = post("rye"), hiding("rye")
+    await load(api, posts=[post("rye")])
+    for batch in batches:
+        await load(api, {"import_id": "one"}, posts=[records[at] for at in batch])
+
+    assert not await api.can_get("rye")
+
+
+async def test_another_authors_record_hides_nothing(api):
+    await load(api, posts=[post("rye")])
+
+    assert tally(await load(api, posts=[hiding("rye", "fan")])) == (0, 0, {0: "POST_ID_TAKEN"})
+    assert await api.can_get("rye")
+
+
+@pytest.mark.parametrize("state", [{"deleted": True}, {"in_doubt": True, "author_only": True}])
+async def test_a_comment_does_not_delete_or_hide_the_post_with_its_number(api, state):
     await load(api, posts=[post("1"), post("2")])
-    comment = reply("2", "1", "bakery") | {"deleted": True}
+    comment = reply("2", "1", "bakery") | state
 
     assert tally(await load(api, posts=[comment])) == (0, 0, {0: "CONFLICT"})
     assert await api.can_get("2")

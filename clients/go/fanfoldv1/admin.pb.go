@@ -732,8 +732,12 @@ type ImportedPost struct {
 	WasRepost bool `protobuf:"varint,13,opt,name=was_repost,json=wasRepost,proto3" json:"was_repost,omitempty"`
 	// The post exists, but cannot be loaded: it is not public, or its row could not be read. Only
 	// `post_id` is required. Until the post is stored, imported replies to it and quotes of it are shown
-	// only to their own authors. With `deleted` and `author_id`, it also deletes the post if it is stored.
-	InDoubt       bool `protobuf:"varint,14,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
+	// only to their own authors. With `author_id`, its `deleted` and `author_only` apply to the post if
+	// that is stored.
+	InDoubt bool `protobuf:"varint,14,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
+	// The post is shown only to its author, and each reply below it only to its own. That lasts until
+	// another import gives the post without this, and not as deleted.
+	AuthorOnly    bool `protobuf:"varint,15,opt,name=author_only,json=authorOnly,proto3" json:"author_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -862,6 +866,13 @@ func (x *ImportedPost) GetWasRepost() bool {
 func (x *ImportedPost) GetInDoubt() bool {
 	if x != nil {
 		return x.InDoubt
+	}
+	return false
+}
+
+func (x *ImportedPost) GetAuthorOnly() bool {
+	if x != nil {
+		return x.AuthorOnly
 	}
 	return false
 }
@@ -3220,7 +3231,7 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12;\n" +
 	"\vcreate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"\x98\x04\n" +
+	"createTime\"\xb9\x04\n" +
 	"\fImportedPost\x12\x17\n" +
 	"\apost_id\x18\x01 \x01(\tR\x06postId\x12\x1b\n" +
 	"\tauthor_id\x18\x02 \x01(\tR\bauthorId\x12\x12\n" +
@@ -3240,7 +3251,9 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"restorable\x12\x1d\n" +
 	"\n" +
 	"was_repost\x18\r \x01(\bR\twasRepost\x12\x19\n" +
-	"\bin_doubt\x18\x0e \x01(\bR\ainDoubtB\v\n" +
+	"\bin_doubt\x18\x0e \x01(\bR\ainDoubt\x12\x1f\n" +
+	"\vauthor_only\x18\x0f \x01(\bR\n" +
+	"authorOnlyB\v\n" +
 	"\t_sequence\"\x95\x01\n" +
 	"\x10ImportedReaction\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +

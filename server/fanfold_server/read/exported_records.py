@@ -54,6 +54,7 @@ def post(field: Any, author_id: str, post_id: str, stored: Post) -> Any:
         repost_of_post_id=stored.repost_of.post_id if stored.repost_of else "",
         deleted=stored.deleted or bool(has_failed),
         sequence=stored.position % (1 << SEQUENCE_BITS),
+        author_only=stored.is_author_only,
     )
     message.create_time.FromMilliseconds(milliseconds_of(stored.position))
     if message.deleted:

@@ -84,8 +84,9 @@ def _hide(hide: pb.ImportedHide) -> HideRecord:
 def _post(post: pb.ImportedPost) -> PostRecord:
     required_id("post_id", post.post_id)
     if post.in_doubt:
-        named = content.bare_draft(post) if post.deleted else Draft("", post.post_id, Content())
-        return PostRecord(named, None, post.deleted, None, False, False, in_doubt=True)
+        has_effect = post.deleted or post.author_only
+        named = content.bare_draft(post) if has_effect else Draft("", post.post_id, Content())
+        return PostRecord(named, None, post.deleted, None, False, False, True, post.author_only)
     if not post.HasField("create_time"):
         raise InvalidArgument("create_time", "is required")
     draft = content.bare_draft(post) if post.deleted else content.draft(post)
@@ -100,7 +101,8 @@ def _post(post: pb.ImportedPost) -> PostRecord:
     if post.was_repost and (draft.reply_to_post_id or not draft.repost_of_post_id):
         raise InvalidArgument("was_repost", "needs repost_of_post_id, and no reply_to_post_id")
     is_repost = post.was_repost if post.deleted else draft.content.is_blank
-    return PostRecord(draft, edited, post.deleted, sequence, post.restorable, is_repost)
+    record = PostRecord(draft, edited, post.deleted, sequence, post.restorable, is_repost)
+    return record._replace(author_only=True) if post.author_only else record
 
 
 def _reaction(reaction: pb.ImportedReaction, settings: Settings) -> ReactionRecord:

@@ -186,6 +186,7 @@ def _post(row: asyncpg.Record) -> Post:
         answers=row["answers"],
         root_author=row["root_author"],
         root_is_private=bool(row["root_is_private"]),
+        is_author_only=row["author_only"],
         arrival=row["arrival"] or 0,
         counts=json.loads(row["counts"]) if row["counts"] else {},
         revision=row["revision"],

@@ -378,6 +378,7 @@ class ImportedPost(google.protobuf.message.Message):
     RESTORABLE_FIELD_NUMBER: builtins.int
     WAS_REPOST_FIELD_NUMBER: builtins.int
     IN_DOUBT_FIELD_NUMBER: builtins.int
+    AUTHOR_ONLY_FIELD_NUMBER: builtins.int
     post_id: builtins.str
     """Required."""
     author_id: builtins.str
@@ -407,7 +408,12 @@ class ImportedPost(google.protobuf.message.Message):
     in_doubt: builtins.bool
     """The post exists, but cannot be loaded: it is not public, or its row could not be read. Only
     `post_id` is required. Until the post is stored, imported replies to it and quotes of it are shown
-    only to their own authors. With `deleted` and `author_id`, it also deletes the post if it is stored.
+    only to their own authors. With `author_id`, its `deleted` and `author_only` apply to the post if
+    that is stored.
+    """
+    author_only: builtins.bool
+    """The post is shown only to its author, and each reply below it only to its own. That lasts until
+    another import gives the post without this, and not as deleted.
     """
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
@@ -438,9 +444,10 @@ class ImportedPost(google.protobuf.message.Message):
         restorable: builtins.bool = ...,
         was_repost: builtins.bool = ...,
         in_doubt: builtins.bool = ...,
+        author_only: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_sequence", b"_sequence", "create_time", b"create_time", "edit_time", b"edit_time", "sequence", b"sequence"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_sequence", b"_sequence", "attachments", b"attachments", "author_id", b"author_id", "create_time", b"create_time", "deleted", b"deleted", "edit_time", b"edit_time", "in_doubt", b"in_doubt", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "restorable", b"restorable", "sequence", b"sequence", "text", b"text", "was_repost", b"was_repost"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_sequence", b"_sequence", "attachments", b"attachments", "author_id", b"author_id", "author_only", b"author_only", "create_time", b"create_time", "deleted", b"deleted", "edit_time", b"edit_time", "in_doubt", b"in_doubt", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "restorable", b"restorable", "sequence", b"sequence", "text", b"text", "was_repost", b"was_repost"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_sequence", b"_sequence"]) -> typing.Literal["sequence"] | None: ...
 
 global___ImportedPost = ImportedPost

@@ -25,6 +25,8 @@ class Batch:
         self.lines: list[int] = []
         # What is stored for the bad rows among them, so that they leave nothing more visible.
         self.precautions = Records()
+        # The posts whose rows say that they are not public, in case they are stored.
+        self.to_hide = Records()
         # The posts that are not sent, each with whether it was left out rather than bad. A reply
         # to one must not pass for a reply to a deleted post. None is an ID that could not be read.
         self.withheld: list[tuple[str | None, bool]] = []
@@ -94,11 +96,13 @@ def _add(batch: Batch, row: Row, filler: Filler, report: Report) -> None:
             isinstance(problem, BadState) or added.private or added.deleted
         )
         batch.guard(_own_ids(row, filler) if may_hide or kind is POSTS else ())
-        if kind is POSTS and added.deleted and (deletion := filler.deletion(shape, cells)):
-            batch.precautions.posts.append(deletion)
+        if kind is POSTS and added.deleted:
+            batch.precautions.posts.extend(filler.named_post(shape, cells, deleted=True))
         # Only its date is bad, and a block that waited for that would protect nobody.
         if kind is BLOCKS and added.user_id and added.target_id:
             batch.precautions.blocks.add(user_id=added.user_id, target_id=added.target_id)
+    if kind is POSTS and added.author_only:
+        batch.to_hide.posts.extend(filler.named_post(shape, cells, author_only=True))
     del batch.messages[-1]
 
 

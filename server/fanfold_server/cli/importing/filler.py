@@ -83,9 +83,9 @@ class Filler:
             self._no_post.remove(record.post_id)
         return remarks
 
-    def deletion(self, shape: Shape, cells: Sequence[str]) -> ImportedPost | None:
-        """For the bad row of a deleted post. None unless it says plainly which post, and whose."""
-        post = ImportedPost(deleted=True, in_doubt=True)
+    def named_post(self, shape: Shape, cells: Sequence[str], **state: Any) -> list[ImportedPost]:
+        """For a row that does not load. Empty unless it says plainly which post, and whose."""
+        post = ImportedPost(in_doubt=True, **state)
         if shape.given:
             setattr(post, shape.given, self._hints.user)
         for field, at, set_field, nulls in self._plan(shape):
@@ -94,7 +94,7 @@ class Filler:
             if field in ("post_id", "author_id", *_LINKS) and not is_absent:
                 with suppress(ValueError):
                     set_field(post, field, cell)
-        return post if post.post_id and post.author_id else None
+        return [post] if post.post_id and post.author_id else []
 
     def _can_do_without(self, record: Any, shape: Shape, field: str) -> bool:
         hints = self._hints

@@ -89,6 +89,7 @@ POSTS = Kind(
         "restorable": "",
         "was_repost": "",
         "in_doubt": "",
+        "author_only": "",
     },
     ("post_id", "author_id", "create_time"),
     batch_rows=5_000,

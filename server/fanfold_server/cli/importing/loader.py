@@ -105,6 +105,8 @@ class Loader:
         for start in range(0, len(in_doubt), POSTS.batch_rows):
             some = in_doubt[start : start + POSTS.batch_rows]
             call(Records(posts=[ImportedPost(post_id=it, in_doubt=True) for it in some]))
+        if batch.to_hide.posts and not self._report.dry_run:
+            self._report.hidden_posts += call(batch.to_hide).loaded
         if batch.precautions.ListFields():
             reply = call(batch.precautions)
             self._report.precautions += reply.loaded + reply.duplicates

@@ -26,6 +26,7 @@ class Report(Skipped):
     conflicts: int = 0
     missing_parents: int = 0
     precautions: int = 0
+    hidden_posts: int = 0
     first_bad_rows: list[BadRow] = field(default_factory=list)
     doubts: list[Remark] = field(default_factory=list)
     left_out_for: list[Remark] = field(default_factory=list)
@@ -85,6 +86,11 @@ class Report(Skipped):
                 f"{'would load' if self.dry_run else 'loaded'} in part: an account as private, "
                 "a block without its date, or only a post's deletion. "
                 "Correct the file and import it again."
+            )
+        if self.hidden_posts:
+            yield (
+                f"Hid {counted(self.hidden_posts, 'stored post')} that the file gives as not "
+                "public. Importing a post as public shows it again."
             )
         # A command that failed, earlier in a pipe, leaves just this.
         if not self.rows:

@@ -124,7 +124,8 @@ def fill_in_types(record: Any, _field: str, _cell: str) -> None:
 
 
 SETTERS: dict[str, Setter] = {
-    **dict.fromkeys(["close_friend", "restorable", "was_repost", "in_doubt"], _set_truth),
+    "close_friend": _set_truth,
+    **dict.fromkeys(["restorable", "was_repost", "in_doubt", "author_only"], _set_truth),
     **dict.fromkeys(["affinity", "earned_affinity"], _set_affinity),
     "sequence": _set_whole_number,
     "text": _set_text,

@@ -22,6 +22,7 @@ CHOICES = {
 
 _OVER = frozenset([Meaning.DELETED, Meaning.ENDED, Meaning.SKIP])
 _SETTLED = frozenset([Meaning.ENDED, Meaning.HIDDEN, Meaning.PENDING, Meaning.EXPIRING])
+_NOT_PUBLIC = frozenset([Meaning.PRIVATE, Meaning.PENDING, Meaning.HIDDEN, Meaning.ENDED])
 # Rows that are understood not to count.
 _LEFT_OUT = {
     USERS: frozenset([Meaning.SKIP]),
@@ -52,6 +53,9 @@ def apply_states(record: Any, kind: Kind, findings: Sequence[Finding]) -> Findin
     deleted = by_meaning.get(Meaning.DELETED)
     # What is deleted needs no other state, but replies to a private post must not become public.
     settled = _SETTLED if deleted and kind in (USERS, POSTS) else frozenset()
+    # Such a row does not load, but its post may have been stored while it was public.
+    if kind is POSTS and by_meaning.keys() & (_NOT_PUBLIC - settled):
+        record.author_only = True
     for finding in findings:
         if finding.meaning in _LEFT_OUT[kind] and finding.meaning not in settled:
             return finding

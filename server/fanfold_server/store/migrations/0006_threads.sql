@@ -6,6 +6,9 @@ ALTER TABLE fanfold.posts ADD root bigint, ADD root_author integer NOT NULL DEFA
 -- It is a deleted post that stands in for one which an import named and did not hold.
 ALTER TABLE fanfold.posts ADD placeholder boolean NOT NULL DEFAULT false;
 
+-- An import has said that it is not public. It and the replies below it have a closed `root_author`.
+ALTER TABLE fanfold.posts ADD author_only boolean NOT NULL DEFAULT false;
+
 -- Those that decide who sees a thread: its first post, or the post which that quotes.
 CREATE FUNCTION fanfold.placeholders_over(top bigint) RETURNS SETOF bigint LANGUAGE sql STABLE AS $$
     SELECT position FROM fanfold.posts

@@ -50,6 +50,7 @@ SELECT post, counter, 1, $4::integer FROM fanfold.counted_in($1, $2, $3)
 SELECT post.position, post.post_id, post.author, user_id, text, payload, attachments, pulled,
        post.deleted OR writer.deleted AS deleted, private, is_repost, counts, revision, edit_time,
        post.features, restorable AND NOT writer.deleted AS restorable, answers, root_author,
+       author_only,
        root_author <> 0 AND (SELECT private FROM fanfold.users WHERE number = root_author)
            AS root_is_private,
        (SELECT arrival FROM fanfold.arrivals WHERE arrivals.post = post.position) AS arrival,

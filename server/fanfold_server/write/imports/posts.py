@@ -18,7 +18,8 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
     connection, drafts = batch.connection, [record.draft for record in records.values()]
     sound = {at: record for at, record in records.items() if not record.in_doubt}
     is_lenient, nobody = batch.options.allow_missing_parents, 0
-    if is_lenient or len(sound) < len(records):
+    to_hide = {it.draft.post_id for it in records.values() if it.author_only}
+    if is_lenient or to_hide or len(sound) < len(records):
         # First, since the empty ID sorts before every other.
         nobody = await placeholders.author(connection)
     authors = await imports.ensure_users(connection, {draft.author_id for draft in drafts} - {""})
@@ -26,7 +27,7 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
     await imports.lock_users(connection, [nobody, *map(abs, authors.values())])
     own = {draft.post_id for draft in drafts}
     named = own | {getattr(draft, field) for draft in drafts for field in LINKS} - {""}
-    stand_ins = await placeholders.lock(connection, named, own)
+    stand_ins = await placeholders.lock(connection, named, own, to_hide)
 
     placing = Placing(batch, sound, authors, await imported_posts.known(connection, named))
     await placing.run(stand_ins, nobody if is_lenient else 0)
@@ -49,10 +50,13 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
         [it.post_id for it in placing.new_placeholders],
         [rows[at].position for at in placing.orphans & rows.keys() if rows[at].repost_of],
     )
+    hidden = {row.position: True for at, row in rows.items() if records[at].author_only}
+    batch.stale_posts += await placeholders.set_author_only(connection, hidden)
 
     existing = ExistingPosts(batch, placing.known)
-    deletions = [at for at, it in doubts.items() if records[at].deleted and it not in unknown]
-    await existing.revise(records, placing.repeats + deletions)
+    # A doubt has an author only if it deletes or hides its post.
+    effects = [at for at, it in doubts.items() if records[at].draft.author_id and it not in unknown]
+    await existing.revise(records, placing.repeats + effects)
     await held.queue_releases_among(connection, [row.post_id for row in rows.values()])
     if shown := [row.position for row in rows.values() if not row.deleted] + existing.restored:
         audience = await imported_posts.audience(connection, shown)
