@@ -330,6 +330,7 @@ class JobKind(StrEnum):
     IMPORTED_POSTS = "imported_posts"  # pushed_by, pulled_from, user_ids, parents
     IMPORTED_COUNTS = "imported_counts"  # positions, user_ids
     IMPORTED_SIGNALS = "imported_signals"  # positions, user_ids
+    IMPORTED_THREADS = "imported_threads"  # positions
     REBUILD = "rebuild"  # user_id
     CHECK = "check"  # upload_id
     TRANSCODE = "transcode"  # upload_id

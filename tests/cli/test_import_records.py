@@ -177,6 +177,19 @@ def test_a_stored_post_whose_row_is_no_longer_public_is_shown_only_to_its_author
     assert shown(choir) == [choir]
 
 
+def test_skipping_a_stored_post_hides_it_and_says_so_if_it_cannot(load, shown, named):
+    choir, bakery = named("choir"), named("bakery")
+    load("posts", one_post(choir))
+    load("posts", one_post(bakery))
+    rows = f"id,user,time,text,status\n{choir},{choir},{TIME},Hi,2\n{bakery},{choir},{TIME},Hi,2\n"
+
+    report = load("posts", rows, "--value", "status:2=skip")
+
+    assert (report["hidden_posts"], shown(choir), shown(bakery)) == (1, [], [bakery])
+    (doubt,) = report["doubts"]
+    assert doubt["line"] == 3 and doubt["problem"].endswith("the stored post is not hidden")
+
+
 def test_a_corrected_row_does_not_make_public_one_who_is_private_for_another_reason(
     load, shown, client, named
 ):

@@ -3,9 +3,12 @@
 import asyncio
 
 import pytest
+from grpc import StatusCode
 
+from fanfold_server.write.imports.importer import Importer
 from tests.moving.histories import export, restore, snapshot
 from tests.moving.records import load, pair, post, tally
+from tests.support.site import refusal
 from tests.support.waiting import eventually
 
 LENIENT = {"allow_missing_parents": True}
@@ -203,7 +206,7 @@ async def test_showing_a_post_again_shows_nothing_that_is_hidden_for_another_rea
     assert (await load(api, posts=[post("rye"), reply("note", "diary")])).loaded == 2
 
     shown = [it["post_id"] for it in threads if await api.can_get(it["post_id"])]
-    assert shown == ["rye"] and await api.can_get("note", "diarist")
+    assert shown == ["rye", "deep"] and await api.can_get("note", "diarist")
 
 
 async def test_a_hidden_reply_stays_hidden_when_its_missing_parent_comes(api):
@@ -224,13 +227,72 @@ async def test_a_record_that_deletes_or_is_refused_shows_no_hidden_thread(api, l
 
 
 @pytest.mark.parametrize("batches", [[[0, 1]], [[1, 0]], [[0], [1]], [[1], [0]]])
-async def test_of_two_records_in_one_import_the_one_that_hides_wins(api, batches):
+@pytest.mark.parametrize("is_stored", [True, False])
+async def test_of_two_records_in_one_import_the_one_that_hides_wins(api, batches, is_stored):
     records = post("rye"), hiding("rye")
-    await load(api, posts=[post("rye")])
+    await load(api, posts=[post("rye" if is_stored else "other")])
     for batch in batches:
         await load(api, {"import_id": "one"}, posts=[records[at] for at in batch])
 
-    assert not await api.can_get("rye")
+    assert not await api.can_get("rye") and await api.can_get("rye", "bakery")
+
+
+@pytest.mark.parametrize("hides", [True, False])
+async def test_a_reply_that_commits_as_its_thread_is_hidden_or_shown_goes_with_it(site, api, hides):
+    await load(api, posts=[post("rye") | {"author_only": not hides}])
+    live = await site.connect()
+    async with live.transaction():
+        await live.execute(
+            """INSERT INTO fanfold.posts (position, author, pulled, post_id, text, reply_to)
+               SELECT position + 1, author, false, 'live', 'Text', position FROM fanfold.posts"""
+        )
+        assert (await load(api, posts=[post("rye") | {"author_only": hides}])).loaded == 1
+
+    assert await api.can_get("live") is not hides and await api.can_get("live", "bakery")
+
+
+async def test_the_job_hides_a_cached_thread_if_the_call_got_no_further(api, monkeypatch):
+    async def nothing(*_):
+        pass
+
+    await load(api, posts=[post("rye"), reply("re", "rye")])
+    await api.settle()
+    assert await api.can_get("re")
+    monkeypatch.setattr(Importer, "_forget", nothing)
+    await load(api, posts=[hiding("rye")])
+
+    async def is_hidden():
+        return not await api.can_get("re")
+
+    await eventually(is_hidden)
+
+
+async def test_nobody_else_can_reply_or_react_in_a_hidden_thread(api):
+    await load(api, posts=[post("rye"), reply("re", "rye"), hiding("rye")])
+
+    for name in "rye", "re":
+        for method, fields in (
+            ("CreatePost", {"author_id": "other", "text": "Text", "reply_to_post_id": name}),
+            ("React", {"user_id": "other", "post_id": name}),
+        ):
+            assert (await refusal(api.call(method, **fields))).code() is StatusCode.NOT_FOUND
+
+
+async def test_a_hidden_post_is_shown_again_with_its_later_edit(api):
+    await load(api, posts=[post("rye"), hiding("rye")])
+    await api.call("EditPost", author_id="bakery", post_id="rye", text="Edited")
+
+    assert tally(await load(api, posts=[post("rye")])) == (0, 0, {0: "NEWER_WRITE"})
+    assert (await api.call("GetPost", viewer_id="other", post_id="rye")).post.text == "Edited"
+
+
+@pytest.mark.parametrize("version", [0, 2])
+async def test_the_thread_of_a_hidden_post_stays_hidden_once_that_is_deleted(api, version):
+    await load(api, posts=[post("rye"), reply("re", "rye"), hiding("rye")])
+    await api.call("DeletePost", author_id="bakery", post_id="rye", source_version=version)
+
+    assert (await load(api, posts=[post("rye")])).loaded == 0
+    assert not await api.can_get("re")
 
 
 async def test_another_authors_record_hides_nothing(api):
@@ -238,6 +300,7 @@ async def test_another_authors_record_hides_nothing(api):
 
     assert tally(await load(api, posts=[hiding("rye", "fan")])) == (0, 0, {0: "POST_ID_TAKEN"})
     assert await api.can_get("rye")
+    assert [it.user_id for it in await export(api, "users")] == ["bakery"]
 
 
 @pytest.mark.parametrize("state", [{"deleted": True}, {"in_doubt": True, "author_only": True}])

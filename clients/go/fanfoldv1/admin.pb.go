@@ -735,8 +735,8 @@ type ImportedPost struct {
 	// only to their own authors. With `author_id`, its `deleted` and `author_only` apply to the post if
 	// that is stored.
 	InDoubt bool `protobuf:"varint,14,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
-	// The post is shown only to its author, and each reply below it only to its own. That lasts until
-	// another import gives the post without this, and not as deleted.
+	// The post is shown only to its author. If it begins a thread, so is each reply to its own. That
+	// lasts until another import gives the post without this, and not as deleted.
 	AuthorOnly    bool `protobuf:"varint,15,opt,name=author_only,json=authorOnly,proto3" json:"author_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -1,6 +1,6 @@
 """Stores posts in bulk."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import asyncpg
@@ -9,6 +9,7 @@ from fanfold_server.errors import Raced
 from fanfold_server.model import Content
 from fanfold_server.store.database import Connection, queries
 from fanfold_server.store.live_writes import Pair
+from fanfold_server.store.placeholders import CLOSED_USER_ID
 from fanfold_server.store.posts import attachments_column
 
 _SQL = queries("imported_posts")
@@ -47,6 +48,17 @@ async def known(connection: Connection, post_ids: Collection[str]) -> dict[str, 
 
 async def lock(connection: Connection, positions: Sequence[int]) -> None:
     await connection.execute(_SQL["lock"], positions)
+
+
+async def set_author_only(connection: Connection, wanted: Mapping[int, bool]) -> None:
+    """By position. To hide a post, `placeholders.author` must have been called."""
+    columns = list(wanted), list(wanted.values())
+    await connection.execute(_SQL["set_author_only"], *columns, CLOSED_USER_ID)
+
+
+async def with_posts_below(connection: Connection, positions: Sequence[int]) -> list[int]:
+    """These posts, those that name them, and the replies at any depth under those."""
+    return list(await connection.fetchval(_SQL["with_posts_below"], positions))
 
 
 async def reposted(connection: Connection, pairs: Sequence[Pair]) -> set[Pair]:

@@ -4,7 +4,6 @@ Only a link leads to one. A lookup by ID passes over it, so that its post can st
 
 If that post is in doubt, the placeholder and all that is below it have a private account with no
 followers as their `root_author`, so each reply and quote is shown only to its own author.
-A stored post that an import gives as not public is hidden in the same way.
 """
 
 from collections.abc import Collection, Mapping
@@ -57,18 +56,14 @@ async def find(connection: Connection, post_ids: Collection[str]) -> dict[str, P
 
 
 async def lock(
-    connection: Connection,
-    named: Collection[str],
-    arriving: Collection[str],
-    to_hide: Collection[str] = (),
+    connection: Connection, named: Collection[str], arriving: Collection[str]
 ) -> dict[str, Placeholder]:
     """Returns the placeholders among `named`.
 
     With them it locks every post that the `arriving` IDs can change: those that are stored, and
-    those under a placeholder or under a post that is hidden, or is in `to_hide`. It also locks the
-    placeholders over the threads of `named`.
+    those under a placeholder. It also locks the placeholders over the threads of `named`.
     """
-    await connection.execute(_SQL["lock"], list(named), list(arriving), list(to_hide))
+    await connection.execute(_SQL["lock"], list(named), list(arriving))
     return await find(connection, named)
 
 
@@ -93,21 +88,9 @@ async def move_links(connection: Connection, moves: Mapping[int, int]) -> list[i
     changed = set(await connection.fetchval(_SQL["leave_threads"], list(moves)))
     for link in ("move_replies", "move_reposts"):
         changed.update(await connection.fetchval(_SQL[link], *_columns(moves)))
-    return await _rejoin_threads(connection, changed)
-
-
-async def set_author_only(connection: Connection, wanted: Mapping[int, bool]) -> list[int]:
-    """Hides or shows stored posts, with the replies below them. Returns those that have changed."""
-    if not wanted:
-        return []
-    await connection.execute(_SQL["set_author_only"], *_columns(wanted))
-    rootless = await connection.fetchval(_SQL["leave_threads"], list(wanted))
-    return await _rejoin_threads(connection, set(rootless))
-
-
-async def _rejoin_threads(connection: Connection, rootless: set[int]) -> list[int]:
-    await connection.execute(_SQL["find_roots"], sorted(rootless))
-    return list(rootless.union(await close_threads(connection, (), rootless)))
+    await connection.execute(_SQL["find_roots"], sorted(changed))
+    changed.update(await close_threads(connection, (), changed))
+    return list(changed)
 
 
 def _columns(moves: Mapping[int, int]) -> tuple[list[int], list[int]]:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from fanfold_server.cache.scans import all_readers
 from fanfold_server.config import Settings
 from fanfold_server.model import Job
-from fanfold_server.store import follows, imports, posts
+from fanfold_server.store import follows, imported_posts, imports, posts
 from fanfold_server.sync.caches import Caches
 
 # Up to this many keys, listing the live timelines costs less than listing a batch's followers.
@@ -52,6 +52,13 @@ class Imported:
         for start in range(0, len(user_ids), self._chunk):
             some = user_ids[start : start + self._chunk]
             await asyncio.gather(*map(self._caches.signals.forget, some))
+
+    async def threads(self, positions: list[int]) -> None:
+        """For posts that were hidden, or shown again."""
+        async with self._database.connection() as connection:
+            stale = await imported_posts.with_posts_below(connection, positions)
+        for start in range(0, len(stale), self._chunk):
+            await self._caches.posts.evict(stale[start : start + self._chunk])
 
     async def _drop_among(self, readers: list[str], authors: list[int]) -> None:
         for start in range(0, len(readers), self._chunk):

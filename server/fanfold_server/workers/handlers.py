@@ -81,6 +81,8 @@ class Handlers:
                 await self._imported.counts(**subject)
             case JobKind.IMPORTED_SIGNALS:
                 await self._imported.signals(**subject)
+            case JobKind.IMPORTED_THREADS:
+                await self._imported.threads(**subject)
             case JobKind.REBUILD:
                 await caches.rebuilds.rebuild(
                     subject["user_id"], caches.rebuilds.long_lease_seconds

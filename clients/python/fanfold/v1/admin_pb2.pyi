@@ -412,8 +412,8 @@ class ImportedPost(google.protobuf.message.Message):
     that is stored.
     """
     author_only: builtins.bool
-    """The post is shown only to its author, and each reply below it only to its own. That lasts until
-    another import gives the post without this, and not as deleted.
+    """The post is shown only to its author. If it begins a thread, so is each reply to its own. That
+    lasts until another import gives the post without this, and not as deleted.
     """
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:

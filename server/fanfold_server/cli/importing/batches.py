@@ -27,6 +27,7 @@ class Batch:
         self.precautions = Records()
         # The posts whose rows say that they are not public, in case they are stored.
         self.to_hide = Records()
+        self.lines_to_hide: list[int] = []
         # The posts that are not sent, each with whether it was left out rather than bad. A reply
         # to one must not pass for a reply to a deleted post. None is an ID that could not be read.
         self.withheld: list[tuple[str | None, bool]] = []
@@ -102,7 +103,9 @@ def _add(batch: Batch, row: Row, filler: Filler, report: Report) -> None:
         if kind is BLOCKS and added.user_id and added.target_id:
             batch.precautions.blocks.add(user_id=added.user_id, target_id=added.target_id)
     if kind is POSTS and added.author_only:
-        batch.to_hide.posts.extend(filler.named_post(shape, cells, author_only=True))
+        for post in filler.named_post(shape, cells, author_only=True):
+            batch.to_hide.posts.append(post)
+            batch.lines_to_hide.append(line)
     del batch.messages[-1]
 
 

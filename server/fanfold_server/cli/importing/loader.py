@@ -106,7 +106,11 @@ class Loader:
             some = in_doubt[start : start + POSTS.batch_rows]
             call(Records(posts=[ImportedPost(post_id=it, in_doubt=True) for it in some]))
         if batch.to_hide.posts and not self._report.dry_run:
-            self._report.hidden_posts += call(batch.to_hide).loaded
+            reply = call(batch.to_hide)
+            self._report.hidden_posts += reply.loaded
+            for refusal in reply.refused:
+                remark = Remark("post_id", f"{refusal.message}, so the stored post is not hidden")
+                self._report.add_doubt(batch.lines_to_hide[refusal.index], remark)
         if batch.precautions.ListFields():
             reply = call(batch.precautions)
             self._report.precautions += reply.loaded + reply.duplicates

@@ -22,7 +22,9 @@ CHOICES = {
 
 _OVER = frozenset([Meaning.DELETED, Meaning.ENDED, Meaning.SKIP])
 _SETTLED = frozenset([Meaning.ENDED, Meaning.HIDDEN, Meaning.PENDING, Meaning.EXPIRING])
-_NOT_PUBLIC = frozenset([Meaning.PRIVATE, Meaning.PENDING, Meaning.HIDDEN, Meaning.ENDED])
+_NOT_PUBLIC = frozenset(
+    [Meaning.PRIVATE, Meaning.PENDING, Meaning.HIDDEN, Meaning.ENDED, Meaning.SKIP]
+)
 # Rows that are understood not to count.
 _LEFT_OUT = {
     USERS: frozenset([Meaning.SKIP]),

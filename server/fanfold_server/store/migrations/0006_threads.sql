@@ -6,8 +6,17 @@ ALTER TABLE fanfold.posts ADD root bigint, ADD root_author integer NOT NULL DEFA
 -- It is a deleted post that stands in for one which an import named and did not hold.
 ALTER TABLE fanfold.posts ADD placeholder boolean NOT NULL DEFAULT false;
 
--- An import has said that it is not public. It and the replies below it have a closed `root_author`.
-ALTER TABLE fanfold.posts ADD author_only boolean NOT NULL DEFAULT false;
+-- Set on a post that an import has given as not public. It names a private account that nobody
+-- follows, which then counts as the `root_author` of the post, and of a thread that the post begins.
+-- That is worked out on reading, so a reply that commits at the same moment cannot be missed.
+ALTER TABLE fanfold.posts ADD closed_by integer;
+
+CREATE FUNCTION fanfold.thread_under(own_closer integer, top bigint, top_author integer)
+RETURNS TABLE (root_author integer) LANGUAGE sql STABLE AS $$
+    SELECT coalesce(own_closer, (SELECT closed_by FROM fanfold.posts WHERE position = top), top_author)
+    -- Or the lookup would be made again for each use of the column.
+    OFFSET 0
+$$;
 
 -- Those that decide who sees a thread: its first post, or the post which that quotes.
 CREATE FUNCTION fanfold.placeholders_over(top bigint) RETURNS SETOF bigint LANGUAGE sql STABLE AS $$

@@ -11,6 +11,14 @@ SELECT count(*) FROM (
     SELECT FROM fanfold.posts WHERE position = ANY ($1::bigint[]) ORDER BY position FOR NO KEY UPDATE
 ) AS locked
 
+-- name: set_author_only
+UPDATE fanfold.posts
+SET closed_by = (SELECT number FROM fanfold.users WHERE user_id = $3 AND author_only), revision = revision + 1
+FROM unnest($1::bigint[], $2::boolean[]) AS wanted (post, author_only) WHERE position = wanted.post
+
+-- name: with_posts_below
+SELECT fanfold.with_posts_below($1::bigint[])
+
 -- name: reposted
 SELECT one, original FROM unnest($1::integer[], $2::bigint[]) AS batch (one, original) WHERE (
     SELECT true FROM fanfold.posts WHERE repost_of = original AND author = one AND is_repost AND NOT deleted

@@ -11,14 +11,13 @@ FROM fanfold.posts WHERE post_id = ANY ($1::text[]) AND placeholder
 
 -- name: lock
 WITH arriving AS (
-    SELECT position, placeholder OR author_only OR post_id = ANY ($3::text[]) AS changes_thread
-    FROM fanfold.posts WHERE post_id = ANY ($2::text[])
+    SELECT position, placeholder FROM fanfold.posts WHERE post_id = ANY ($2::text[])
 )
 SELECT count(*) FROM (
     SELECT FROM fanfold.posts WHERE position = ANY (ARRAY(
         SELECT position FROM arriving
         UNION ALL
-        SELECT unnest(fanfold.with_posts_below(ARRAY(SELECT position FROM arriving WHERE changes_thread)))
+        SELECT unnest(fanfold.with_posts_below(ARRAY(SELECT position FROM arriving WHERE placeholder)))
         UNION ALL
         SELECT fanfold.placeholders_over(coalesce(root, position)) FROM fanfold.posts
         WHERE post_id = ANY ($1::text[]) AND (placeholder OR coalesce(root, repost_of) IS NOT NULL)
@@ -49,10 +48,6 @@ SELECT ARRAY(
         WHERE repost_of = new AND author = moving.author AND is_repost AND NOT deleted
     )
 )
-
--- name: set_author_only
-UPDATE fanfold.posts SET author_only = it.author_only
-FROM unnest($1::bigint[], $2::boolean[]) AS it (post, author_only) WHERE position = it.post
 
 -- name: leave_threads
 WITH rootless AS (
@@ -104,20 +99,17 @@ SELECT ARRAY(
 )
 
 -- name: close_threads
--- Of the placeholders in $1, and of the posts in $2 that are author-only or quote a post in doubt.
+-- Of the placeholders in $1, and of the quotes in $2 whose original is in doubt.
 WITH RECURSIVE below (post) AS (
     SELECT unnest(fanfold.with_posts_below($1::bigint[]))
     UNION
-    SELECT position FROM fanfold.posts AS post WHERE position = ANY ($2::bigint[]) AND (
-        author_only
-        OR (SELECT placeholder AND root_author <> 0 FROM fanfold.posts WHERE position = post.repost_of)
-    )
+    SELECT position FROM fanfold.posts AS quote WHERE position = ANY ($2::bigint[])
+      AND (SELECT placeholder AND root_author <> 0 FROM fanfold.posts WHERE position = quote.repost_of)
     UNION
     SELECT link.post FROM below, fanfold.linking_to(below.post) AS link WHERE link.is_reply
 ), closed AS (
     UPDATE fanfold.posts
     SET root_author = (SELECT number FROM fanfold.users WHERE user_id = $3), revision = revision + 1
-    WHERE position = ANY (ARRAY(SELECT post FROM below)) AND (author_only OR NOT is_repost)
-    RETURNING position
+    WHERE position = ANY (ARRAY(SELECT post FROM below)) AND NOT is_repost RETURNING position
 )
 SELECT ARRAY(SELECT position FROM closed)

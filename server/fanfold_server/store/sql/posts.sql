@@ -49,9 +49,9 @@ SELECT post, counter, 1, $4::integer FROM fanfold.counted_in($1, $2, $3)
 -- name: at_positions
 SELECT post.position, post.post_id, post.author, user_id, text, payload, attachments, pulled,
        post.deleted OR writer.deleted AS deleted, private, is_repost, counts, revision, edit_time,
-       post.features, restorable AND NOT writer.deleted AS restorable, answers, root_author,
-       author_only,
-       root_author <> 0 AND (SELECT private FROM fanfold.users WHERE number = root_author)
+       post.features, restorable AND NOT writer.deleted AS restorable, answers,
+       closed_by IS NOT NULL AS author_only, thread.root_author,
+       thread.root_author <> 0 AND (SELECT private FROM fanfold.users WHERE number = thread.root_author)
            AS root_is_private,
        (SELECT arrival FROM fanfold.arrivals WHERE arrivals.post = post.position) AS arrival,
        (SELECT (position, post_id, author) FROM fanfold.posts WHERE position = post.reply_to)
@@ -60,7 +60,7 @@ SELECT post.position, post.post_id, post.author, user_id, text, payload, attachm
            AS repost_of
 FROM fanfold.posts AS post, LATERAL (
     SELECT user_id, private, deleted FROM fanfold.users WHERE number = post.author LIMIT 1
-) AS writer
+) AS writer, fanfold.thread_under(post.closed_by, post.root, post.root_author) AS thread
 WHERE post.position = ANY ($1::bigint[])
 
 -- name: late_since
@@ -88,12 +88,12 @@ SELECT post.position, post.post_id, post.author, private AND post.author <> read
         owner.number = reader.number OR NOT EXISTS (
             SELECT FROM fanfold.hidden
             WHERE hidden.reader = reader.number AND code % 2 = 1 AND hidden.author = ANY (ARRAY[
-                judged.author, judged.answers, judged.root_author,
+                judged.author, judged.answers, thread.root_author,
                 (SELECT author FROM fanfold.posts WHERE position = judged.repost_of)
             ])
         ) AND NOT EXISTS (
             SELECT FROM fanfold.users AS closed
-            WHERE closed.number = ANY (ARRAY[judged.author, judged.root_author])
+            WHERE closed.number = ANY (ARRAY[judged.author, thread.root_author])
               AND closed.private AND closed.number <> reader.number AND NOT EXISTS (
                   SELECT FROM fanfold.follows WHERE follower = reader.number AND followee = closed.number
               )
@@ -101,7 +101,7 @@ SELECT post.position, post.post_id, post.author, private AND post.author <> read
     ))
     FROM fanfold.posts AS judged, LATERAL (
         SELECT number, deleted FROM fanfold.users WHERE number = judged.author LIMIT 1
-    ) AS owner
+    ) AS owner, fanfold.thread_under(judged.closed_by, judged.root, judged.root_author) AS thread
     WHERE judged.position IN (named.position, post.position)
 )
 FROM (SELECT $2::integer) AS reader (number), fanfold.posts AS named

@@ -47,6 +47,8 @@ class Batch:
     readers: list[str] = field(default_factory=list)
     # Likewise, the positions of cached posts.
     stale_posts: list[int] = field(default_factory=list)
+    # Likewise, with the replies that are below them once the batch has committed.
+    stale_threads: list[int] = field(default_factory=list)
 
     async def add_job(self, kind: JobKind, /, **subject: Any) -> None:
         """It comes last, since its position holds the watermark back until the commit."""

@@ -1,12 +1,12 @@
 """Judges the records of posts that are stored already."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from fanfold_server.errors import AlreadyReposted, Conflict, NewerWrite, PostIdTaken
 from fanfold_server.model import Content, Post, milliseconds_of
 from fanfold_server.records import PostRecord
-from fanfold_server.store import imported_posts, imports, placeholders, posts, versions
+from fanfold_server.store import imported_posts, imports, posts, versions
 from fanfold_server.store.backdating import MAX_SHIFT_MS
 from fanfold_server.store.imported_posts import KnownPost
 from fanfold_server.store.versions import ABOUT_A_POST_ID, Thing
@@ -14,24 +14,24 @@ from fanfold_server.write.imports.batch import Batch
 
 
 class ExistingPosts:
-    def __init__(self, batch: Batch, known: Mapping[str, KnownPost]) -> None:
+    def __init__(
+        self, batch: Batch, known: Mapping[str, KnownPost], author_only: dict[int, bool]
+    ) -> None:
         self._batch, self._known = batch, known
+        # By position, the batch's posts that are still to be hidden, or shown again.
+        self.author_only = author_only
         # The positions of the posts that have come back.
         self.restored: list[int] = []
         # Those of the posts whose cached copies or counts are out of date.
         self.stale: set[int] = set()
         # Still to be deleted, by whether they are restorable. A file may delete thousands.
         self._to_delete: dict[bool, list[int]] = {False: [], True: []}
-        # Likewise, the posts that are to be hidden, or shown again.
-        self._author_only: dict[int, bool] = {}
 
     async def revise(self, records: Mapping[int, PostRecord], repeats: Sequence[int]) -> None:
         """`repeats` has the indexes of the records whose posts are stored."""
         batch, connection, known = self._batch, self._batch.connection, self._known
-        overwrite, kept_deleted = batch.options.overwrite, set[int]()
-        if overwrite:
-            kept_deleted = await self._given_as(Thing.DELETED, records, lambda it: it.deleted)
-        kept_hidden = await self._given_as(Thing.PRIVACY, records, lambda it: it.author_only)
+        overwrite = batch.options.overwrite
+        kept_deleted = await _given_as_deleted(batch, records, known) if overwrite else set()
         if not repeats:
             return
         positions = list({known[records[at].draft.post_id].position for at in repeats})
@@ -51,44 +51,34 @@ class ExistingPosts:
                 if record.deleted or record.author_only:
                     _require_same_post(record, post)
                 # First, so that it holds even if the record's content is refused.
-                is_changed = record.author_only and self._set_author_only(post, True)
+                is_hidden = record.author_only and self._set_author_only(post, True)
                 if post.deleted and not record.deleted and post.position in kept_deleted:
                     raise Conflict("another record gives this post as deleted")
                 revised = await self._apply(record, post, post.post_id in versioned)
-                if not (record.deleted or post.position in kept_hidden):
-                    is_changed = self._set_author_only(post, False)
             except (PostIdTaken, Conflict, NewerWrite, AlreadyReposted) as error:
+                # An edit says nothing of who sees the post.
+                if post and isinstance(error, NewerWrite):
+                    self._show_if_public(record, post)
                 batch.tally.refuse(at, error)
                 continue
-            batch.tally.loaded += bool(revised or is_changed)
+            is_shown = self._show_if_public(record, revised or post)
+            batch.tally.loaded += bool(revised or is_shown or (is_hidden and not post.deleted))
             if revised:
                 stored[post.post_id] = revised
                 batch.stale_posts.append(post.position)
                 self.stale |= {post.position, *(link.position for link in post.links)}
         await self._delete()
-        changed = await placeholders.set_author_only(connection, self._author_only)
-        batch.stale_posts += changed
-        self.stale.update(changed)
+
+    def _show_if_public(self, record: PostRecord, post: Post) -> bool:
+        """The thread of a hidden post that is deleted stays hidden."""
+        is_public = not (record.author_only or record.deleted or post.deleted)
+        return is_public and self._set_author_only(post, False)
 
     def _set_author_only(self, post: Post, wanted: bool) -> bool:
         """Returns whether that is a change."""
-        if is_change := wanted != self._author_only.get(post.position, post.is_author_only):
-            self._author_only[post.position] = wanted
+        if is_change := wanted != self.author_only.get(post.position, post.is_author_only):
+            self.author_only[post.position] = wanted
         return is_change
-
-    async def _given_as(
-        self, thing: Thing, records: Mapping[int, PostRecord], says_so: Callable[[PostRecord], bool]
-    ) -> set[int]:
-        """The positions of the batch's posts of which any record of this import says so."""
-        found = [
-            ((0, post.position), record)
-            for record in records.values()
-            if (post := self._known.get(record.draft.post_id))
-        ]
-        given = await self._batch.restricted(thing, {key for key, _ in found})
-        given |= {key for key, record in found if says_so(record)}
-        await self._batch.restrict(thing, given)
-        return {position for _, position in given}
 
     async def _apply(self, record: PostRecord, post: Post, is_versioned: bool) -> Post | None:
         """The post as the record leaves it, or None if the record changes nothing."""
@@ -174,6 +164,17 @@ def _with_uploads_kept(content: Content, post: Post) -> Content:
             for it in content.attachments
         )
     )
+
+
+async def _given_as_deleted(
+    batch: Batch, records: Mapping[int, PostRecord], known: Mapping[str, KnownPost]
+) -> set[int]:
+    """The positions of the batch's posts that a record of this import has as deleted."""
+    found = [(known[it.draft.post_id], it) for it in records.values() if it.draft.post_id in known]
+    deleted = await batch.restricted(Thing.DELETED, {(0, post.position) for post, _ in found})
+    deleted |= {(0, post.position) for post, record in found if record.deleted}
+    await batch.restrict(Thing.DELETED, deleted)
+    return {position for _, position in deleted}
 
 
 async def _versioned(batch: Batch, stored: list[Post]) -> set[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from fanfold_server.model import Hide
 from fanfold_server.records import BatchKey, ImportOptions, Tally
-from fanfold_server.store import held, import_progress, imports
+from fanfold_server.store import held, import_progress, imported_posts, imports
 from fanfold_server.write.changes import Writes
 from fanfold_server.write.imports.batch import Batch
 from fanfold_server.write.imports.posts import store_posts
@@ -65,6 +65,9 @@ class Importer(Writes):
             await import_progress.forget(connection, import_id)
 
     async def _forget(self, kind: str, batch: Batch) -> None:
+        if threads := batch.stale_threads:
+            async with self.database.connection() as connection:
+                batch.stale_posts += await imported_posts.with_posts_below(connection, threads)
         for start in range(0, len(batch.stale_posts), _POSTS_AT_ONCE):
             some = batch.stale_posts[start : start + _POSTS_AT_ONCE]
             await asyncio.gather(*map(self.caches.posts.forget, some))

@@ -8,6 +8,7 @@ from fanfold_server.records import PostRecord
 from fanfold_server.store import held, imported_posts, imports, placeholders, versions
 from fanfold_server.store.imported_posts import PostRow
 from fanfold_server.store.versions import Thing
+from fanfold_server.write.imports.author_only import least_visible, set_author_only
 from fanfold_server.write.imports.batch import Batch
 from fanfold_server.write.imports.existing_posts import ExistingPosts
 from fanfold_server.write.imports.placing import LINKS, Placing
@@ -15,19 +16,21 @@ from fanfold_server.write.placeholders import join
 
 
 async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
+    records = await least_visible(batch, records)
     connection, drafts = batch.connection, [record.draft for record in records.values()]
     sound = {at: record for at, record in records.items() if not record.in_doubt}
     is_lenient, nobody = batch.options.allow_missing_parents, 0
-    to_hide = {it.draft.post_id for it in records.values() if it.author_only}
-    if is_lenient or to_hide or len(sound) < len(records):
+    if is_lenient or any(it.in_doubt or it.author_only for it in records.values()):
         # First, since the empty ID sorts before every other.
         nobody = await placeholders.author(connection)
-    authors = await imports.ensure_users(connection, {draft.author_id for draft in drafts} - {""})
+    authors = await imports.ensure_users(connection, {it.draft.author_id for it in sound.values()})
+    if others := {draft.author_id for draft in drafts} - {"", *authors}:
+        authors |= await imports.find_users(connection, others)
     # Locking `nobody` keeps a doubt and its placeholder from missing each other.
     await imports.lock_users(connection, [nobody, *map(abs, authors.values())])
     own = {draft.post_id for draft in drafts}
     named = own | {getattr(draft, field) for draft in drafts for field in LINKS} - {""}
-    stand_ins = await placeholders.lock(connection, named, own, to_hide)
+    stand_ins = await placeholders.lock(connection, named, own)
 
     placing = Placing(batch, sound, authors, await imported_posts.known(connection, named))
     await placing.run(stand_ins, nobody if is_lenient else 0)
@@ -50,14 +53,14 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
         [it.post_id for it in placing.new_placeholders],
         [rows[at].position for at in placing.orphans & rows.keys() if rows[at].repost_of],
     )
-    hidden = {row.position: True for at, row in rows.items() if records[at].author_only}
-    batch.stale_posts += await placeholders.set_author_only(connection, hidden)
 
-    existing = ExistingPosts(batch, placing.known)
+    hidden = {row.position: True for at, row in rows.items() if records[at].author_only}
+    existing = ExistingPosts(batch, placing.known, hidden)
     # A doubt has an author only if it deletes or hides its post.
     effects = [at for at, it in doubts.items() if records[at].draft.author_id and it not in unknown]
     await existing.revise(records, placing.repeats + effects)
     await held.queue_releases_among(connection, [row.post_id for row in rows.values()])
+    await set_author_only(batch, existing.author_only)
     if shown := [row.position for row in rows.values() if not row.deleted] + existing.restored:
         audience = await imported_posts.audience(connection, shown)
         await batch.add_job(JobKind.IMPORTED_POSTS, **audience)
