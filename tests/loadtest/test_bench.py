@@ -1,4 +1,5 @@
 import json
+import subprocess
 from collections import Counter
 from dataclasses import replace
 from random import Random
@@ -8,7 +9,7 @@ import pytest
 
 from fanfold.v1 import feed_pb2
 from fanfold_loadtest.bench import report, truth
-from fanfold_loadtest.bench.cpu import Cost
+from fanfold_loadtest.bench.cpu import Cost, Meter
 from fanfold_loadtest.bench.data.generate import network_for
 from fanfold_loadtest.bench.measures.rate import Step, search
 from fanfold_loadtest.bench.plan import PAGE_SIZE, Plan
@@ -112,6 +113,18 @@ async def test_the_search_finds_the_highest_rate_despite_a_hiccup(first_rate):
 
     steps = await search(take, first_rate, most_rates=8)
     assert 950 <= max(step.rate for step in steps if step.holds) <= 1_000
+
+
+def test_the_meter_sees_work_that_is_shorter_than_a_clock_tick():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["cat"], bufsize=0, **pipes) as echo:
+        meter, readings = Meter(echo.pid), []
+        for _ in range(10):
+            echo.stdin.write(b"line\n")
+            assert echo.stdout.readline() == b"line\n"
+            readings.append(meter.read().total)
+
+    assert readings[-1] > readings[0]
 
 
 def test_the_generated_readers_have_the_stated_follows_and_full_timelines(plan):

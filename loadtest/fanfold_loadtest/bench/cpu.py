@@ -1,5 +1,7 @@
 """CPU time, user plus system, of the processes that serve an operation."""
 
+import ctypes
+import time
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,10 +40,20 @@ class Meter:
     def _family_us(self, pid: int | None) -> float:
         if pid is None:
             return 0
-        parent, seconds = psutil.Process(pid), 0.0
-        for process in [parent, *parent.children(recursive=True)]:
+        parent = psutil.Process(pid)
+        ended = parent.cpu_times()
+        seconds = _own_seconds(pid) + ended.children_user + ended.children_system
+        for process in parent.children(recursive=True):
             if process.pid not in self.strangers:
                 with suppress(psutil.NoSuchProcess):
                     # With the time of children that have ended.
                     seconds += sum(process.cpu_times()[:4])
         return seconds * 1e6
+
+
+def _own_seconds(pid: int) -> float:
+    """psutil counts in ticks of 10 ms, by which a few short calls would cost nothing."""
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise psutil.NoSuchProcess(pid)
+    return time.clock_gettime(clock.value)
