@@ -76,8 +76,11 @@ def problems(rounds: list[Round], client_outcomes: Mapping[str, int]) -> list[st
     found = []
     if (share := goodput_share(rounds)) < _LEAST_GOODPUT_SHARE:
         found.append(f"goodput fell to {share:.0%} of its best")
-    if not all(it.refused_with_hint for it in rounds):
-        found.append("no call was refused with a hint")
+    # A full queue that drains quickly is not shed, so drops alone can carry the excess.
+    if not all(it.refused_with_hint or it.other_failures.get("CANCELLED") for it in rounds):
+        found.append("a round had no refused or dropped call")
+    if any("RESOURCE_EXHAUSTED" in it.other_failures for it in rounds):
+        found.append("a call was refused with no hint")
     if rounds[-1].server_mb > max(it.server_mb for it in rounds[:3]) * _MOST_MEMORY_GROWTH:
         found.append("the server's memory grew")
     if "CANCELLED" in client_outcomes:
