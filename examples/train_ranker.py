@@ -17,7 +17,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from fanfold.v1.admin_pb2 import LoggedImpression
-from fanfold_server.inference.features import METADATA_KEY, OURS, POST, USER, Matrix, feature_matrix
+from fanfold_server.feeds.ranking.inference.features import (
+    METADATA_KEY,
+    OURS,
+    POST,
+    USER,
+    Matrix,
+    feature_matrix,
+)
 from generated_impressions import generate_impressions
 
 OUTCOMES = ("like", "reply", "dwell")

@@ -8,13 +8,15 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from fanfold_loadtest.fleet.redis_server import RedisServer
-from fanfold_server.config import Settings
-from fanfold_server.local.binaries import Bundle, fetched_programs
-from fanfold_server.local.services import embedded_services
-from fanfold_server.logs import configure_logs
-from tests.sharing.pgbouncer import pgbouncer
+from fanfold_server.infra.embedded.binaries import Bundle, fetched_programs
+from fanfold_server.infra.embedded.services import embedded_services
+from fanfold_server.infra.settings import Settings
+from fanfold_server.infra.telemetry.logs import configure_logs
+from tests.infra.postgres.pgbouncer import pgbouncer
 from tests.support.processes import serving
 from tests.support.site import empty_site
+
+pytest_plugins = ["tests.support.fleet_fixtures", "tests.support.holds"]
 
 # The developer's own variables must not point a test at a real database.
 for name in [name for name in os.environ if name.startswith("FANFOLD_")]:

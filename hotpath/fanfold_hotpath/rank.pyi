@@ -13,7 +13,7 @@ class Scorer:
     def __init__(
         self, affinities: bytes, seen: bytes, now_ms: float, weights: Sequence[float]
     ) -> None:
-        """The weights are finite, and in the order of `fanfold_server.cache.signals.Weights`."""
+        """The weights are finite, and in the order of `feeds.ranking.signals.Weights`."""
 
     def affinity_for(self, author: int) -> tuple[float, bool]:
         """The reader's affinity, and whether the author is a close friend."""

@@ -15,7 +15,7 @@ from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.report import publish
 from fanfold_loadtest.schedule import Load
 from fanfold_loadtest.verdict import READ_OBJECTIVE_MS
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
 
 POSTS_FOR_A_FILE = 100_000
 POSTS_PER_GENERATED_USER = 2

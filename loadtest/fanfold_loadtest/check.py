@@ -10,7 +10,7 @@ import asyncpg
 from fanfold import AsyncClient
 from fanfold.v1.feed_pb2 import FeedItem
 from fanfold_loadtest.seeding import map_concurrently
-from fanfold_server.config import DEFAULT_SCHEMA
+from fanfold_server.infra.settings import DEFAULT_SCHEMA
 
 _PAGE_SIZE = 100
 _SPARE_PAGES = 100

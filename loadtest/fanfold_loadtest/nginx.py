@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.fleet.daemon import dying_with_us, free_ports
-from fanfold_server.local.binaries import Bundle, fetched_programs
+from fanfold_server.infra.embedded.binaries import Bundle, fetched_programs
 
 PROGRAMS = Bundle("nginx", "nginx1", ("nginx >=1.26,<2",), "Only runs behind nginx need it.")
 CONFIG = Path(__file__).parents[2] / "deploy/nginx/fanfold.conf"

@@ -27,8 +27,8 @@ from fanfold_loadtest.samples import Samples
 from fanfold_loadtest.schedule import Load, draw_schedule
 from fanfold_loadtest.summary import summarise
 from fanfold_loadtest.verdict import problems_in
-from fanfold_server.config import Settings, load_settings
-from fanfold_server.local.services import attach_to_embedded
+from fanfold_server.infra.embedded.services import attach_to_embedded
+from fanfold_server.infra.settings import Settings, load_settings
 
 _SETUP_CALL_SECONDS = 120
 _SCENARIO_SPARE_SECONDS = 120

@@ -13,7 +13,7 @@ from grpc import StatusCode
 
 from fanfold import AsyncClient, Client, FanfoldError, _batching
 from fanfold.v1.feed_pb2 import StreamHomeFeedsResponse
-from tests.auth.credentials import AUTH, token_for
+from tests.api.auth.credentials import AUTH, token_for
 from tests.client.feed_proxy import ALONE, STUCK, FeedProxy
 from tests.client.proxy import fail_with
 from tests.support.waiting import eventually, until

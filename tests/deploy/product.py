@@ -6,7 +6,7 @@ from unittest.mock import patch
 import typer
 
 from fanfold_server.cli.main import app
-from fanfold_server.config import Settings, load_settings
+from fanfold_server.infra.settings import Settings, load_settings
 
 
 def options_of(arguments):

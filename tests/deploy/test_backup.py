@@ -1,6 +1,6 @@
 import pytest
 
-from fanfold_server.store.migrate import migrations
+from fanfold_server.infra.postgres.migrate import migrations
 from tests.deploy.installation import feed, settle
 from tests.deploy.pages import runbook
 

@@ -10,8 +10,8 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from fanfold import Client
-from fanfold_server.config import Settings
-from fanfold_server.model import Lane
+from fanfold_server.infra.queues import Queue
+from fanfold_server.infra.settings import Settings
 from tests.client.manuals import examples
 from tests.deploy.chart import (
     CHART,
@@ -40,7 +40,7 @@ def settings_in(container):
     return settings_of(variables_of(container, ANY_SECRET))
 
 
-def lanes_in(container):
+def queues_in(container):
     return options_of(container["args"])["lanes"].split(",")
 
 
@@ -65,14 +65,14 @@ def test_values_become_settings_and_only_servers_get_the_api_keys():
 
 def test_every_lane_has_one_pool_that_scales_on_it():
     objects = render(EVERYTHING)
-    parts, lanes = containers(objects), []
+    parts, queues = containers(objects), []
 
     for scaled in objects["ScaledObject"].values():
         name = scaled["spec"]["scaleTargetRef"]["name"]
-        assert [it["name"] for it in scaled["spec"]["triggers"]] == lanes_in(parts[name])
+        assert [it["name"] for it in scaled["spec"]["triggers"]] == queues_in(parts[name])
         assert "replicas" not in objects["Deployment"][name]["spec"]
-        lanes += lanes_in(parts[name])
-    assert sorted(lanes) == sorted(Lane)
+        queues += queues_in(parts[name])
+    assert sorted(queues) == sorted(Queue)
 
 
 def test_the_pod_monitor_selects_every_process_as_the_job_that_keda_asks_about():
@@ -94,9 +94,9 @@ def test_the_manuals_values_scale_on_kafka_and_probe_past_tls():
     server, settings = parts["fanfold-server"], settings_in(parts["fanfold-server"])
 
     assert len(triggers(objects)) == 7
-    for lane, trigger in triggers(objects).items():
+    for queue, trigger in triggers(objects).items():
         kafka = trigger["metadata"]
-        assert kafka["topic"] == kafka["consumerGroup"] == f"{settings.kafka_prefix}.{lane}"
+        assert kafka["topic"] == kafka["consumerGroup"] == f"{settings.kafka_prefix}.{queue}"
         assert kafka["bootstrapServers"] == "kafka-0:9092,kafka-1:9092"
     assert all(server[probe]["tcpSocket"] for probe in PROBES)
     for part, file in [

@@ -7,8 +7,8 @@ import tomllib
 
 import pytest
 
-from fanfold_server.model import MEDIA_LANES, Lane
-from fanfold_server.rpc.auth.security import load_security
+from fanfold_server.api.auth.security import load_security
+from fanfold_server.infra.queues import MEDIA_QUEUES, Queue
 from tests.deploy.pages import sections, shell
 from tests.deploy.product import options_of, settings_of
 from tests.deploy.tools import DEPLOY, attempt, run
@@ -71,7 +71,7 @@ def test_the_build_has_all_that_the_package_is_made_from():
 
 
 def test_compose_gives_each_process_what_it_needs_and_every_lane_a_worker(services):
-    lanes = []
+    queues = []
     for service in (it for it in services.values() if "build" in it):
         settings = settings_of(IMAGE_VARIABLES | service["environment"])
         options = options_of(service["command"])
@@ -84,9 +84,9 @@ def test_compose_gives_each_process_what_it_needs_and_every_lane_a_worker(servic
             assert [port["target"] for port in service["ports"]] == [port_of(settings.listen)]
             options_of(service["healthcheck"]["test"][2:])
         else:
-            lanes += options["lanes"].split(",")
+            queues += options["lanes"].split(",")
 
-    assert sorted(lanes) == sorted(set(Lane) - set(MEDIA_LANES))
+    assert sorted(queues) == sorted(set(Queue) - set(MEDIA_QUEUES))
 
 
 def test_compose_publishes_only_on_loopback_and_mounts_files_that_exist(services):

@@ -17,7 +17,7 @@ SMALL_AUTHORS, SMALL_POSTS = 100, 1_000
 READERS = [f"fan-{n}" for n in range(SMALL_AUTHORS)]
 ACTIVE, IDLE = READERS[::2], READERS[1::2]
 # Or relief would do the threshold's work before the runbook could.
-NO_RELIEF = {"relief_jobs": 0}
+NO_BACKPRESSURE = {"relief_jobs": 0}
 DAY_MS = 86_400_000
 
 
@@ -25,7 +25,7 @@ def test_the_backlog_runbook_drains_the_queue_and_goes_back(installation):
     look, do_less, add_workers, wait, go_back, stop_workers = runbook("FanfoldFanoutLagging")
     enter, redis = installation.stack.enter_context, installation.redis
     prometheus = enter(scraping(installation))
-    client = enter(installation.server("--no-workers", refresh_rate=0, **NO_RELIEF))
+    client = enter(installation.server("--no-workers", refresh_rate=0, **NO_BACKPRESSURE))
     typed = installation.shell(PROMETHEUS=prometheus.url, FANFOLD_RELIEF_JOBS="0")
 
     def lag():
@@ -41,7 +41,7 @@ def test_the_backlog_runbook_drains_the_queue_and_goes_back(installation):
             installation.sql(f"SELECT pulled FROM fanfold.posts WHERE post_id = '{post_id}'") == "t"
         )
 
-    with installation.worker(**NO_RELIEF):
+    with installation.worker(**NO_BACKPRESSURE):
         client.import_follows([(f"fan-{n}", "large") for n in range(FOLLOWERS)])
         client.import_follows([(reader, f"small-{n}") for n, reader in enumerate(READERS)])
         settle(client)

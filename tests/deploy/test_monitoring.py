@@ -58,8 +58,8 @@ def test_real_faults_show_in_every_alert_panel_and_runbook(installation):
     with suppress(AssertionError):
         until(lambda: len(raised()) == 4)
     assert raised() == alerts.keys() - {"FanfoldMetricsMissing"}
-    for lane, trigger in triggers(render(EVERYTHING)).items():
-        assert prometheus.query(trigger["metadata"]["query"]) == [({}, int(lane == "small"))]
+    for queue, trigger in triggers(render(EVERYTHING)).items():
+        assert prometheus.query(trigger["metadata"]["query"]) == [({}, int(queue == "small"))]
 
     assert_its_queries_have_data(prometheus, runbook("FanfoldFanoutLagging")[0])
 

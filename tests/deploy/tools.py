@@ -9,8 +9,8 @@ import sys
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
-from fanfold_server.local import launch
-from fanfold_server.local.binaries import SERVERS, Bundle, fetched_programs
+from fanfold_server.infra.embedded import launch
+from fanfold_server.infra.embedded.binaries import SERVERS, Bundle, fetched_programs
 from tests.support.processes import FANFOLD, ROOT, environment
 
 DEPLOY = ROOT / "deploy"

@@ -3,7 +3,7 @@ from contextlib import AsyncExitStack
 import aiohttp
 import pytest
 
-from tests.auth.credentials import JWT_SECRET, token_for
+from tests.api.auth.credentials import JWT_SECRET, token_for
 from tests.gateways.toolchain import GATEWAY, go_environment, run
 from tests.support.processes import running
 

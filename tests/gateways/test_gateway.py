@@ -9,7 +9,7 @@ from yarl import URL
 
 from fanfold import AsyncClient
 from fanfold_loadtest.nginx import nginx_before
-from tests.auth.credentials import AUTH, KEYS, token_for
+from tests.api.auth.credentials import AUTH, KEYS, token_for
 from tests.support.processes import serving
 from tests.support.waiting import eventually
 
@@ -241,7 +241,7 @@ async def test_a_kept_page_stands_in_for_a_first_page_that_lacks_posts(site, api
     await api.post("friend", "news")
     await api.settle()
 
-    async with site.budget_spent():
+    async with site.query_slots_taken():
         await site.redis.delete(api.keys.timeline("reader"))
         kept = await gateway.get("/home", "reader")
         others = [

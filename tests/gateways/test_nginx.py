@@ -13,8 +13,8 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from fanfold import AsyncClient, FanfoldError
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.nginx import CONFIG, PROGRAMS, nginx_before
-from fanfold_server.local.binaries import fetched_programs
-from tests.auth.credentials import AUTH, token_for
+from fanfold_server.infra.embedded.binaries import fetched_programs
+from tests.api.auth.credentials import AUTH, token_for
 from tests.support.processes import serving
 from tests.support.site import code_of
 from tests.support.waiting import eventually

@@ -7,8 +7,8 @@ from PIL import Image
 
 from fanfold_loadtest.media.clips import record
 from fanfold_loadtest.media.seaweed import running_seaweed
-from fanfold_server.model import SERVED_TYPES
-from fanfold_server.workers.media import encode_image
+from fanfold_server.media.model import SERVED_TYPES
+from fanfold_server.media.transcode import encode_image
 from tests.media.support import Uploader, running_hook
 
 # boto3 must never look for credentials beyond this machine.

@@ -3,9 +3,9 @@ from tempfile import TemporaryFile
 
 import pytest
 
-from fanfold_server.config import Settings
-from fanfold_server.errors import Unavailable
-from fanfold_server.external.bucket import Bucket
+from fanfold_server.infra.errors import Unavailable
+from fanfold_server.infra.settings import Settings
+from fanfold_server.media.bucket import Bucket
 
 
 async def test_a_404_that_is_not_the_stores_own_is_an_outage(hook, bucket_down):

@@ -9,8 +9,8 @@ import pytest
 
 from fanfold._errors import error_from
 from fanfold.v1 import feed_pb2 as pb
-from fanfold_server.config import load_settings
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
+from fanfold_server.infra.settings import load_settings
 from tests.client.manuals import examples
 from tests.media.support import Uploader
 from tests.support.site import refusal
@@ -43,14 +43,14 @@ async def test_with_no_bucket_the_media_calls_say_so_and_the_rest_works(api):
 
 def test_a_server_imports_the_media_extra_only_for_a_bucket():
     script = (
-        "import sys, fanfold_server.app, fanfold_server.cli.main\n"
+        "import sys, fanfold_server.app.server, fanfold_server.cli.main\n"
         "assert not {'aiohttp', 'boto3', 'PIL'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
 async def test_a_missing_extra_is_named_at_start_up(site, bucket_down, monkeypatch):
-    monkeypatch.delitem(sys.modules, "fanfold_server.media", raising=False)
+    monkeypatch.delitem(sys.modules, "fanfold_server.app.media", raising=False)
     monkeypatch.setitem(sys.modules, "PIL", None)
 
     with pytest.raises(SetupError, match="`media` extra"):
@@ -191,7 +191,7 @@ async def test_a_bucket_that_is_down_holds_up_neither_feeds_nor_deletes(site, ba
     await api.post("bakery", "later")
 
     position = await site.position("later")
-    await eventually(lambda: api.parts.horizon.watermark > position)
+    await eventually(lambda: api.parts.cluster.watermark > position)
     assert await api.scroll("reader") == ["later"]
     assert (
         await site.sql.fetchval("SELECT state FROM fanfold.jobs WHERE lane = 'sweep'") == "pending"

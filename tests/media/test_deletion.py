@@ -3,8 +3,8 @@
 import pytest
 
 from fanfold.v1 import feed_pb2 as pb
-from fanfold_server.external.bucket import Bucket
-from fanfold_server.store import uploads
+from fanfold_server.media import uploads
+from fanfold_server.media.bucket import Bucket
 from tests.media.support import NEEDS_SEAWEED, fetch, http, picture
 from tests.support.site import code_of
 from tests.support.waiting import eventually

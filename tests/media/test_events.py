@@ -5,8 +5,8 @@ import uuid
 import pytest
 
 from fanfold_loadtest.fleet.daemon import free_ports
-from fanfold_server.errors import InvalidArgument
-from fanfold_server.external.bucket_events import created_uploads
+from fanfold_server.infra.errors import InvalidArgument
+from fanfold_server.media.bucket_events import created_uploads
 from tests.media.support import Uploader, http, s3_event
 
 ID = str(uuid.uuid4())

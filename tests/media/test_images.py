@@ -7,9 +7,9 @@ from tempfile import TemporaryFile
 import pytest
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
-from fanfold_server.workers.media import children, encode_image
-from fanfold_server.workers.media.children import BadFile, ChildFailed
-from fanfold_server.workers.media.colours import Colours
+from fanfold_server.media.transcode import children, encode_image
+from fanfold_server.media.transcode.children import BadFile, ChildFailed
+from fanfold_server.media.transcode.colours import Colours
 from tests.media.support import opened, picture
 
 

@@ -8,8 +8,8 @@ from tempfile import TemporaryFile
 import pytest
 from PIL import ExifTags, Image, ImageCms, ImageFile, PngImagePlugin
 
-from fanfold_server.workers.media import children, encode_image, formats
-from fanfold_server.workers.media.children import BadFile
+from fanfold_server.media.transcode import children, encode_image, formats
+from fanfold_server.media.transcode.children import BadFile
 from tests.media.support import HDR_BARS, assert_tone_mapped, bars, opened, picture
 
 

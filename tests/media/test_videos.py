@@ -10,11 +10,11 @@ import pytest
 from PIL import Image
 
 from fanfold_loadtest.media.seaweed import PROGRAMS
-from fanfold_server.config import Settings
-from fanfold_server.local.binaries import fetched_programs
-from fanfold_server.workers.media import formats
-from fanfold_server.workers.media.children import BadFile
-from fanfold_server.workers.media.videos import Videos
+from fanfold_server.infra.embedded.binaries import fetched_programs
+from fanfold_server.infra.settings import Settings
+from fanfold_server.media.transcode import formats
+from fanfold_server.media.transcode.children import BadFile
+from fanfold_server.media.transcode.videos import Videos
 from tests.media.support import HDR_BARS, NEEDS_SEAWEED, assert_tone_mapped, bars, opened
 
 pytestmark = NEEDS_SEAWEED

@@ -13,18 +13,19 @@ from unittest.mock import patch
 
 import grpc
 
-from fanfold_server.app import run_server
-from fanfold_server.cache.timelines import Timelines
-from fanfold_server.cache.values import Values
-from fanfold_server.cache.viewers import ViewerRecords
-from fanfold_server.errors import Unavailable
-from fanfold_server.store import jobs
-from fanfold_server.store.database import BUDGET_LOCK
-from fanfold_server.sync import horizon, outboxes, posts, rebuild
-from fanfold_server.sync.outboxes import Outboxes
-from fanfold_server.tasks import Background
+from fanfold_server.app.server import run_server
+from fanfold_server.graph.viewer_records import ViewerRecords
+from fanfold_server.infra.cluster import state as cluster
+from fanfold_server.infra.errors import Unavailable
+from fanfold_server.infra.redis.values import Values
+from fanfold_server.infra.tasks import Background
+from fanfold_server.jobs import store as jobs
+from fanfold_server.posts import cache as posts
+from fanfold_server.timelines import outboxes, rebuild
+from fanfold_server.timelines.outboxes import Outboxes
+from fanfold_server.timelines.timelines import Timelines
 from tests.model.model import MAX_OUTBOXES, REFRESH_MEMORY, REPOST_MEMORY, TIMELINE_CAP
-from tests.support.site import Api, empty_site
+from tests.support.site import QUERY_SLOT_LOCK, Api, empty_site
 from tests.support.waiting import PATIENCE_SECONDS
 
 _NEVER_SECONDS = 86_400
@@ -126,7 +127,7 @@ class Driver:
         self.servers = []
         self.stalls = []
         self.done_jobs = []
-        self.budget_is_spent = False
+        self.slots_are_taken = False
         self.outbox_fetches = []
         # Timelines that a frozen or dead rebuild may still hold.
         self._claimed = set()
@@ -139,7 +140,7 @@ class Driver:
         self._held_author = None
 
     async def start(self, layout):
-        self._patch(horizon, "time", self._clock)
+        self._patch(cluster, "time", self._clock)
         self._patch(outboxes, "time", self._clock)
         self._patch(posts, "time", self._post_clock)
         self._patch(posts, "SALT_LIFETIME_SECONDS", _NEVER_SECONDS)
@@ -153,7 +154,7 @@ class Driver:
             parts = await self._stack.enter_async_context(run_server(settings))
             channel = grpc.aio.insecure_channel(parts.address)
             self.servers.append(Api(parts, await self._stack.enter_async_context(channel)))
-        self._budget_holder = await self.site.connect()
+        self._slot_holder = await self.site.connect()
         self._commit_holder = await self.site.connect()
         # The loops that the servers began with never end, and are nobody's to wait for.
         self._spawned.clear()
@@ -162,12 +163,12 @@ class Driver:
         """The users stay, with their numbers, so that a replay meets the same false positives."""
         while self.stalls:
             await self.end_stall(self.stalls[0], kill=True)
-        await self.spend_budget(False)
+        await self.take_query_slots(False)
         await self.release_commit()
         await self.quiesce()
         for server in self.servers:
             await server.parts.caches.rebuilds.queue_turned_away()
-            server.parts.horizon.pull_set.clear()
+            server.parts.cluster.pull_set.clear()
         await self.site.sql.execute(_RESET)
         await self.flush()
         self.done_jobs.clear()
@@ -184,7 +185,7 @@ class Driver:
                     task.result()
 
     def may_degrade(self, user):
-        return self.budget_is_spent or user in self._claimed
+        return self.slots_are_taken or user in self._claimed
 
     # Time
 
@@ -205,16 +206,16 @@ class Driver:
     async def poll(self, server):
         # A poll moves the watermark only if none has for half of the polling interval.
         await self.site.sql.execute(_NEXT_MILLISECOND)
-        await server.parts.horizon.poll()
+        await server.parts.cluster.poll()
         await server.parts.caches.rebuilds.queue_turned_away()
 
     async def pass_time(self):
         """Afterwards both servers know all that has been fanned out."""
         first, second = self.servers
         await self.poll(first)
-        await second.parts.horizon.poll()
+        await second.parts.cluster.poll()
         self.expire_outbox_caches()
-        await asyncio.gather(first.parts.horizon.poll(), second.parts.horizon.poll())
+        await asyncio.gather(first.parts.cluster.poll(), second.parts.cluster.poll())
 
     # Jobs
 
@@ -269,14 +270,14 @@ class Driver:
         for user in list(self._claimed):
             await self.drop_timeline(user)
 
-    async def spend_budget(self, spent):
+    async def take_query_slots(self, spent):
         """As if other servers held every slot."""
-        if spent and not self.budget_is_spent:
+        if spent and not self.slots_are_taken:
             take = "SELECT pg_advisory_lock($1, slot) FROM generate_series(1, $2) AS slot"
-            await self._budget_holder.execute(take, BUDGET_LOCK, _LIMITS["rebuild_budget"])
-        elif self.budget_is_spent and not spent:
-            await self._budget_holder.execute("SELECT pg_advisory_unlock_all()")
-        self.budget_is_spent = spent
+            await self._slot_holder.execute(take, QUERY_SLOT_LOCK, _LIMITS["rebuild_budget"])
+        elif self.slots_are_taken and not spent:
+            await self._slot_holder.execute("SELECT pg_advisory_unlock_all()")
+        self.slots_are_taken = spent
 
     async def hold_commit(self, fields):
         """Sends one post to both servers. Each takes a position, then waits on the request ID."""

@@ -16,11 +16,11 @@ from fanfold.v1 import (
     testing_pb2,
     testing_pb2_grpc,
 )
-from fanfold_server.app import run_server
-from fanfold_server.config import Settings
-from fanfold_server.model import ENTRY, FLOOR, Lane
-from fanfold_server.store import jobs
-from fanfold_server.store.database import BUDGET_LOCK
+from fanfold_server.app.server import run_server
+from fanfold_server.infra.queues import Queue
+from fanfold_server.infra.settings import Settings
+from fanfold_server.jobs import store as jobs
+from fanfold_server.timelines.segments import ENTRY, FLOOR
 from tests.support.proxy import proxy_to
 from tests.support.waiting import eventually
 
@@ -32,6 +32,7 @@ QUICK = {
     "drain_seconds": 0,
     "overload_seconds": 0,
 }
+QUERY_SLOT_LOCK = 0x46460002
 _MAX_PAGES = 5_000
 
 
@@ -223,12 +224,12 @@ class Site:
         return await self._stack.enter_async_context(proxy_to(self.urls[url_name]))
 
     @asynccontextmanager
-    async def budget_spent(self, slots=16):
+    async def query_slots_taken(self, slots=16):
         """As if other servers held every slot for rebuilds and archive queries."""
         connection = await self.connect()
         async with connection.transaction():
             take = "SELECT pg_advisory_xact_lock($1, slot) FROM generate_series(1, $2) AS slot"
-            await connection.execute(take, BUDGET_LOCK, slots)
+            await connection.execute(take, QUERY_SLOT_LOCK, slots)
             yield
 
     async def connect(self):
@@ -260,7 +261,7 @@ class Site:
 
     async def take_jobs(self):
         """For servers started with run_workers=False: the pending jobs, oldest first."""
-        taken = await jobs.claim(self.sql, dict.fromkeys(Lane, 100_000), seconds=0)
+        taken = await jobs.claim(self.sql, dict.fromkeys(Queue, 100_000), seconds=0)
         return sorted(taken, key=lambda job: job.position)
 
     async def run_jobs(self, api, taken=None):

@@ -16,7 +16,7 @@ from fanfold_loadtest.bench.plan import WORKLOADS, Plan
 from fanfold_loadtest.bench.run import NAMES, take
 from fanfold_loadtest.bench.stores import stage
 from fanfold_loadtest.interrupts import until_signalled
-from fanfold_server.logs import configure_logs
+from fanfold_server.infra.telemetry.logs import configure_logs
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 

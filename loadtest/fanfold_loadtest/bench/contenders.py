@@ -32,7 +32,7 @@ from fanfold_loadtest.bench.plan import (
 )
 from fanfold_loadtest.bench.stores import Stores, stage
 from fanfold_loadtest.errors import CannotRun
-from fanfold_server.config import DEFAULT_SCHEMA
+from fanfold_server.infra.settings import DEFAULT_SCHEMA
 
 KEY = secrets.token_hex(32)
 _OPTIONS: dict[str, Any] = {"metadata": [("authorization", f"Bearer {KEY}")], "timeout": 90}

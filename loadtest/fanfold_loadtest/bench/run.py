@@ -12,7 +12,7 @@ from fanfold_loadtest.bench.results import Results, Run
 from fanfold_loadtest.bench.stores import open_stores, stage
 from fanfold_loadtest.bench.truth import WrongPage
 from fanfold_loadtest.errors import CannotRun
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
 
 # By the names that ask for them.
 _MEASURES = {

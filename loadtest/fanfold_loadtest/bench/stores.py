@@ -15,12 +15,12 @@ from fanfold_loadtest.bench.data import tables
 from fanfold_loadtest.bench.data.network import Network
 from fanfold_loadtest.bench.plan import Plan
 from fanfold_loadtest.launcher import OWN_SERVICES_ONLY
-from fanfold_server.app import run_server
-from fanfold_server.config import DEFAULT_SCHEMA, Settings
-from fanfold_server.local.services import embedded_services
-from fanfold_server.store.database import Database
-from fanfold_server.store.migrate import migrate, migrations
-from fanfold_server.sync.caches import Caches
+from fanfold_server.app.caches import Caches
+from fanfold_server.app.server import run_server
+from fanfold_server.infra.embedded.services import embedded_services
+from fanfold_server.infra.postgres.database import Database
+from fanfold_server.infra.postgres.migrate import migrate, migrations
+from fanfold_server.infra.settings import DEFAULT_SCHEMA, Settings
 
 # Only a limit, high enough that nothing is evicted.
 _REDIS_MB = 16_384

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fanfold.v1 import feed_pb2
 from fanfold_loadtest.bench.plan import PAGE_SIZE
 from fanfold_loadtest.bench.stores import Stores
-from fanfold_server.model import TOP
+from fanfold_server.infra.positions import TOP
 
 # $4 is true for the Go service. It has its own table of new posts, and learns no affinities.
 _FEED = """

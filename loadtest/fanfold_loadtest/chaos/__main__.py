@@ -12,7 +12,7 @@ from fanfold_loadtest.chaos.report import publish
 from fanfold_loadtest.chaos.run import Options, run
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.interrupts import until_signalled
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 

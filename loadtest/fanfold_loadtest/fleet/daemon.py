@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from fanfold_loadtest.errors import CannotRun
-from fanfold_server.local import launch
+from fanfold_server.infra.embedded import launch
 
 _PATIENCE_SECONDS = 120
 _POLL_SECONDS = 0.02

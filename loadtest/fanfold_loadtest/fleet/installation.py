@@ -14,8 +14,8 @@ from fanfold_loadtest.fleet.kafka import Kafka
 from fanfold_loadtest.fleet.redis_cluster import RedisCluster, running_cluster
 from fanfold_loadtest.launcher import FANFOLD, environment
 from fanfold_loadtest.nginx import nginx_before
-from fanfold_server.config import Settings
-from fanfold_server.local.services import embedded_services
+from fanfold_server.infra.embedded.services import embedded_services
+from fanfold_server.infra.settings import Settings
 
 
 @dataclass(frozen=True)

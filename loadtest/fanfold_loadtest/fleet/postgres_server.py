@@ -14,9 +14,9 @@ import psutil
 
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.fleet.daemon import Daemon, free_ports
-from fanfold_server.local import launch
-from fanfold_server.local.account import child_ids, hand_over
-from fanfold_server.local.binaries import SERVERS, fetched_programs
+from fanfold_server.infra.embedded import launch
+from fanfold_server.infra.embedded.account import child_ids, hand_over
+from fanfold_server.infra.embedded.binaries import SERVERS, fetched_programs
 
 _SETTINGS = {
     "listen_addresses": "127.0.0.1",

@@ -7,7 +7,7 @@ from typing import Any
 from redis import Redis
 
 from fanfold_loadtest.fleet.daemon import Daemon, free_ports
-from fanfold_server.local.binaries import SERVERS, Bundle, fetched_programs
+from fanfold_server.infra.embedded.binaries import SERVERS, Bundle, fetched_programs
 
 _ADVICE = "Only the tests against it need it."
 BUILDS = {

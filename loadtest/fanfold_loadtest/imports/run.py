@@ -15,8 +15,8 @@ from fanfold import Client
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.imports.files import Tables
 from fanfold_loadtest.launcher import FANFOLD, OWN_SERVICES_ONLY, own_server_process
-from fanfold_server.config import Settings
-from fanfold_server.local.services import attach_to_embedded
+from fanfold_server.infra.embedded.services import attach_to_embedded
+from fanfold_server.infra.settings import Settings
 
 _POLL_SECONDS = 0.05
 _PATIENCE_SECONDS = 7_200

@@ -15,7 +15,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.fleet.daemon import Daemon, free_ports
-from fanfold_server.local.binaries import Bundle, fetched_programs
+from fanfold_server.infra.embedded.binaries import Bundle, fetched_programs
 
 if TYPE_CHECKING:
     from types_boto3_s3 import S3Client

@@ -14,7 +14,7 @@ from fanfold_loadtest.ranker_faults.phases import HEADING
 from fanfold_loadtest.ranker_faults.run import Options, run
 from fanfold_loadtest.report import say
 from fanfold_server.cli.signals import run_until_signalled
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 

@@ -8,7 +8,7 @@ import typer
 from fanfold.v1 import feed_pb2
 from fanfold_server.cli.options import Address, Config, Json, RequestId, User, connect
 from fanfold_server.cli.render import note, report
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
 
 
 def show(user: User, as_json: Json = False, address: Address = None, config: Config = None) -> None:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
 
 PACKAGED = Path(__file__).with_name("capacity_costs.json")
 

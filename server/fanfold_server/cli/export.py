@@ -17,7 +17,7 @@ from fanfold.v1.admin_pb2 import RecordKind, Records
 from fanfold_server.cli.importing.json_lines import KIND_KEY
 from fanfold_server.cli.options import Address, Config, connect
 from fanfold_server.cli.render import counted, json_line, note
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
 
 Destination = Annotated[
     Path | None, typer.Argument(metavar="[FILE]", help="Default, or -: standard output.")

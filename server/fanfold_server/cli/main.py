@@ -28,7 +28,7 @@ from fanfold_server.cli import (
 )
 from fanfold_server.cli.importing import command as importing
 from fanfold_server.cli.render import note, say
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -4,7 +4,7 @@ import asyncio
 
 from fanfold_server.cli.options import Config
 from fanfold_server.cli.render import say
-from fanfold_server.config import Settings, load_settings
+from fanfold_server.infra.settings import Settings, load_settings
 
 
 def migrate(config: Config = None) -> None:
@@ -13,8 +13,8 @@ def migrate(config: Config = None) -> None:
 
 
 async def _migrate(settings: Settings) -> str:
-    from fanfold_server.store import migrate as schema
-    from fanfold_server.store.database import Database
+    from fanfold_server.infra.postgres import migrate as schema
+    from fanfold_server.infra.postgres.database import Database
 
     async with Database.of(settings, 1) as database:
         found = (await schema.migrate(database)).found_version

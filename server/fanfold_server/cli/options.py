@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from fanfold import Client
-from fanfold_server.config import load_settings
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
+from fanfold_server.infra.settings import load_settings
 
 User = Annotated[str, typer.Argument(metavar="USER", help="The user's ID.")]
 PostId = Annotated[str, typer.Argument(metavar="POST_ID", help="The post's ID.")]

@@ -13,7 +13,7 @@ from fanfold import Client
 from fanfold.v1.feed_pb2 import Attachment, UploadFailure
 from fanfold_server.cli.options import Address, Config, Json, PostId, RequestId, User, connect
 from fanfold_server.cli.render import report
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
 
 _ATTACHMENT_FORM = "URL [TYPE] [WIDTHxHEIGHT] [ALT TEXT]"
 _ATTACHMENT = re.compile(

@@ -10,12 +10,12 @@ from multiprocessing.process import BaseProcess
 
 import structlog
 
-from fanfold_server import metrics_page
-from fanfold_server.app import run_server
+from fanfold_server.app.server import run_server
 from fanfold_server.cli.signals import calm_the_collector, run_until_signalled
-from fanfold_server.config import Settings
-from fanfold_server.errors import SetupError
-from fanfold_server.tasks import Background
+from fanfold_server.infra.errors import SetupError
+from fanfold_server.infra.settings import Settings
+from fanfold_server.infra.tasks import Background
+from fanfold_server.infra.telemetry import metrics_page
 
 log = structlog.get_logger()
 

@@ -10,8 +10,8 @@ import typer
 
 from fanfold_server.cli.render import note
 from fanfold_server.cli.signals import calm_the_collector, run_until_signalled
-from fanfold_server.config import load_settings
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
+from fanfold_server.infra.settings import load_settings
 
 
 def ranker(
@@ -36,8 +36,8 @@ def ranker(
             "the ranker needs ONNX Runtime: in Fanfold's source folder, pip install '.[ranker]'"
         )
     # Imported late, so that the client commands start quickly, and without the extra.
-    from fanfold_server.inference.onnx_model import OnnxModel
-    from fanfold_server.inference.service import run_ranker
+    from fanfold_server.feeds.ranking.inference.onnx_model import OnnxModel
+    from fanfold_server.feeds.ranking.inference.service import run_ranker
 
     tls = _load_tls(listen, tls_cert_file, tls_key_file, insecure)
     loaded = OnnxModel(model, threads)
@@ -56,8 +56,8 @@ def ranker(
 def _load_tls(
     listen: str, cert_file: Path | None, key_file: Path | None, insecure: bool
 ) -> grpc.ServerCredentials | None:
-    from fanfold_server.rpc.auth.security import is_loopback
-    from fanfold_server.rpc.auth.tls import load_tls
+    from fanfold_server.api.auth.security import is_loopback
+    from fanfold_server.api.auth.tls import load_tls
 
     # Flags alone: the variables of a server on the same machine are for that server's listener.
     files = {"tls_cert_file": cert_file, "tls_key_file": key_file, "tls_client_ca_file": None}

@@ -10,9 +10,9 @@ import typer
 
 from fanfold_server.cli.options import Config
 from fanfold_server.cli.signals import calm_the_collector, run_until_signalled
-from fanfold_server.config import Settings, load_settings
-from fanfold_server.errors import SetupError
-from fanfold_server.model import Lane
+from fanfold_server.infra.errors import SetupError
+from fanfold_server.infra.queues import Queue
+from fanfold_server.infra.settings import Settings, load_settings
 
 DataDir = Annotated[Path | None, typer.Option(help="Where the embedded Postgres keeps its data.")]
 Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Port 0 takes a free one.")]
@@ -32,7 +32,7 @@ Embedded = Annotated[
     typer.Option("--embedded/--no-embedded", help="With --no-embedded, both URLs must be set."),
 ]
 Lanes = Annotated[
-    str | None, typer.Option(metavar="LANE,...", help=f"Only these of: {', '.join(Lane)}.")
+    str | None, typer.Option(metavar="LANE,...", help=f"Only these of: {', '.join(Queue)}.")
 ]
 Insecure = Annotated[
     bool | None, typer.Option("--insecure", help="Allow a non-loopback address with no auth.")
@@ -91,9 +91,9 @@ def demo(
     insecure: Insecure = None,
 ) -> None:
     """Serve a small sample network, with no auth or TLS, and show one of its feeds."""
+    from fanfold_server.api.auth.security import is_loopback, without_auth_or_tls
     from fanfold_server.cli import sample
-    from fanfold_server.local.ephemeral import self_contained
-    from fanfold_server.rpc.auth.security import is_loopback, without_auth_or_tls
+    from fanfold_server.infra.embedded.ephemeral import self_contained
 
     settings = load_settings(
         data_dir=data_dir,
@@ -115,11 +115,11 @@ async def _serve(
 ) -> None:
     import structlog
 
-    from fanfold_server.app import run_server
+    from fanfold_server.api.auth.security import load_security
+    from fanfold_server.app.server import run_server
     from fanfold_server.cli.processes import run_processes
-    from fanfold_server.local.ephemeral import ephemeral
-    from fanfold_server.local.services import embedded_services
-    from fanfold_server.rpc.auth.security import load_security
+    from fanfold_server.infra.embedded.ephemeral import ephemeral
+    from fanfold_server.infra.embedded.services import embedded_services
 
     # Loaded here too, so that a refusal comes before Postgres is fetched or started.
     if warning := load_security(settings).warning:
@@ -140,8 +140,8 @@ async def _serve(
 
 
 async def _work(settings: Settings) -> None:
-    from fanfold_server.app import run_worker
-    from fanfold_server.local.services import attach_to_embedded
+    from fanfold_server.app.server import run_worker
+    from fanfold_server.infra.embedded.services import attach_to_embedded
 
     async with run_worker(attach_to_embedded(settings)):
         calm_the_collector()

@@ -32,7 +32,7 @@ def _stop_when_stdin_closes() -> None:
 def run_until_signalled(work: Coroutine[Any, Any, None], until_stdin_closes: bool = False) -> None:
     import uvloop
 
-    from fanfold_server.logs import configure_logs
+    from fanfold_server.infra.telemetry.logs import configure_logs
 
     async def supervise() -> None:
         task = asyncio.create_task(work)

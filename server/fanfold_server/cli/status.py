@@ -10,7 +10,7 @@ from rich.text import Text
 from fanfold.v1.admin_pb2 import GetStatusResponse, ServiceLevel
 from fanfold_server.cli.options import Address, Config, Json, connect
 from fanfold_server.cli.render import console, print_json, printable, say
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
 
 POLL_SECONDS = 0.1
 

@@ -19,8 +19,8 @@ from fanfold.v1.admin_pb2 import WarmFeedsResponse
 from fanfold_server.cli.importing.lines import NOT_TEXT, read_lines
 from fanfold_server.cli.options import Address, Config, Json, connect
 from fanfold_server.cli.render import print_json, say
-from fanfold_server.errors import SetupError
-from fanfold_server.model import MAX_ID_BYTES
+from fanfold_server.infra.errors import SetupError
+from fanfold_server.infra.limits import MAX_ID_BYTES
 
 _IDS_PER_CALL = 200
 _CALL_SECONDS = 120

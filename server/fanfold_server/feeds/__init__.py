@@ -1,1 +1,1 @@
-"""Reads of feeds: the pipeline around the page builder, and what it fetches for it."""
+"""Reads of posts: the pipeline around the page builder, and what it fetches."""

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from fanfold.v1.ads_pb2 import Ad, SelectAdsRequest
 from fanfold.v1.feed_pb2 import DEGRADED_REASON_ADS_UNAVAILABLE, FeedItem, GetHomeFeedResponse
-from fanfold_server import metrics
-from fanfold_server.cache.wire import end_of_frame, frame
-from fanfold_server.external.ads import AdSource
+from fanfold_server.feeds.ad_client import AdSource
+from fanfold_server.infra.framing import end_of_frame, frame
+from fanfold_server.infra.telemetry import metrics
 
 _ITEM_TAG = frame(b"", GetHomeFeedResponse.ITEMS_FIELD_NUMBER)[:1]
 # A parser adds this reason to any that came before it.

@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
 from fanfold_hotpath import need
-from fanfold_server.cache.refresh_limit import RefreshLimit
+from fanfold_server.app.caches import Caches
 from fanfold_server.feeds.ads import Ads
 from fanfold_server.feeds.overflow import Overflows
-from fanfold_server.feeds.ranking import Ranking
+from fanfold_server.feeds.ranking.ranking import Ranking
+from fanfold_server.feeds.refresh_limit import RefreshLimit
 from fanfold_server.feeds.sources import FeedSources
-from fanfold_server.sync.caches import Caches
 
 # Takes keys, and gives the values that it has.
 Find = Callable[[list[Any]], Awaitable[dict[Any, Any]]]
@@ -47,7 +47,7 @@ def lookups_for(
         need.POSITION: Lookup(posts.peek_positions, _each(posts.fill_position)),
         need.NEWEST_REACTIONS: Lookup(caches.reactions.heads),
         need.REACTIONS: Lookup(load=_each_tuple(caches.reactions.to)),
-        need.PULL_SET: Lookup(load=_each(caches.horizon.learn_pull_set)),
+        need.PULL_SET: Lookup(load=_each(caches.cluster.learn_pull_set)),
         need.REFRESH_LIMIT: Lookup(refresh_limit.take),
         need.ADS: Lookup(load=_each_tuple(ads.add_to) if ads else None),
         need.SIGNALS: Lookup(caches.signals.peek, _each(caches.signals.fill)),

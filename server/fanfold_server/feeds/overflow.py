@@ -8,13 +8,14 @@ from typing import TypeAlias
 from fanfold_hotpath import need
 from fanfold_hotpath.merge import merge
 from fanfold_hotpath.segments import Source
-from fanfold_server.cache.keys import Keys
-from fanfold_server.cache.values import Values
-from fanfold_server.config import Settings
-from fanfold_server.errors import Unavailable
-from fanfold_server.model import TOP, pack_run
-from fanfold_server.sync.outboxes import Outboxes
-from fanfold_server.tasks import Background
+from fanfold_server.infra.errors import Unavailable
+from fanfold_server.infra.positions import TOP
+from fanfold_server.infra.redis.keys import Keys
+from fanfold_server.infra.redis.values import Values
+from fanfold_server.infra.settings import Settings
+from fanfold_server.infra.tasks import Background
+from fanfold_server.timelines.outboxes import Outboxes
+from fanfold_server.timelines.segments import pack_segment
 
 _LIFETIME_SECONDS = 120
 
@@ -51,7 +52,7 @@ class Overflows:
 
     async def _merge(self, overflow: Overflow) -> Source:
         _, _, authors, since = overflow
-        merged, step = pack_run([]), self._settings.max_outboxes
+        merged, step = pack_segment([]), self._settings.max_outboxes
         for start in range(0, len(authors), step):
             some = list(authors[start : start + step])
             outboxes = await self._outboxes.read(some)
@@ -66,7 +67,7 @@ class Overflows:
     def _key(self, overflow: Overflow) -> bytes:
         user_id, nonce, authors, _ = overflow
         name = hashlib.blake2b(repr(list(authors)).encode(), key=nonce, digest_size=12)
-        return self._keys.fold(user_id, name.hexdigest())
+        return self._keys.overflow(user_id, name.hexdigest())
 
 
 def _decode(overflow: Overflow, segment: bytes) -> Source:

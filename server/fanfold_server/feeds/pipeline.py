@@ -16,10 +16,10 @@ from typing import Any
 
 from fanfold_hotpath.builder import Builder, Read
 from fanfold_hotpath.need import Unreadable
-from fanfold_server import deadline
-from fanfold_server.errors import DeadlineExceeded, Unavailable
 from fanfold_server.feeds.lookups import Lookup
-from fanfold_server.tasks import Background
+from fanfold_server.infra import deadline
+from fanfold_server.infra.errors import DeadlineExceeded, Unavailable
+from fanfold_server.infra.tasks import Background
 
 # A batch this large gains little from waiting for more.
 _FULL_BATCH = 16

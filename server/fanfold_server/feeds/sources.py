@@ -5,13 +5,13 @@ from collections.abc import Coroutine, Sequence
 from fanfold_hotpath import need
 from fanfold_hotpath.segments import Source, unknown_timeline
 from fanfold_hotpath.sources import Sources
-from fanfold_server import metrics
-from fanfold_server.cache.timelines import Head, Timelines
-from fanfold_server.store import runs
-from fanfold_server.store.budget import Budget
-from fanfold_server.sync.outboxes import Outboxes
-from fanfold_server.sync.rebuild import Rebuilds
-from fanfold_server.tasks import Background
+from fanfold_server.infra.postgres.concurrency_limit import ConcurrencyLimit
+from fanfold_server.infra.tasks import Background
+from fanfold_server.infra.telemetry import metrics
+from fanfold_server.timelines import stored_segments
+from fanfold_server.timelines.outboxes import Outboxes
+from fanfold_server.timelines.rebuild import Rebuilds
+from fanfold_server.timelines.timelines import Head, Timelines
 
 
 class FeedSources:
@@ -20,13 +20,13 @@ class FeedSources:
         timelines: Timelines,
         rebuilds: Rebuilds,
         outboxes: Outboxes,
-        budget: Budget,
+        query_limit: ConcurrencyLimit,
         background: Background,
     ) -> None:
         self._timelines = timelines
         self._rebuilds = rebuilds
         self._outboxes = outboxes
-        self._budget = budget
+        self._query_limit = query_limit
         self._background = background
 
     async def timelines(self, heads: list[Head]) -> dict[Head, Source]:
@@ -57,16 +57,16 @@ class FeedSources:
         """The sources' newest entries under a position, from Postgres."""
         names = {source.kind: source.name for source in sources.members}
         outboxes = [source.name for source in sources.members if source.kind == need.OUTBOX]
-        selection = runs.Selection(
+        selection = stored_segments.Selection(
             written_by=names.get(need.TIMELINE) or names.get(need.PROFILE),
             pushed_to=names.get(need.TIMELINE),
             pulled_from=[*outboxes, *names.get(need.OVERFLOW, ())],
             except_by=except_by,
         )
-        async with self._budget.slot() as connection:
+        async with self._query_limit.slot() as connection:
             if need.REPLIES in names:
-                return await runs.replies(connection, names[need.REPLIES], count, below)
-            return await runs.newest(connection, selection, count, below, since)
+                return await stored_segments.replies(connection, names[need.REPLIES], count, below)
+            return await stored_segments.newest(connection, selection, count, below, since)
 
     async def renew(self, sources: list[Source]) -> dict[Source, bool]:
         for source in sources:

@@ -13,15 +13,15 @@ from dataclasses import dataclass, field
 from fanfold.v1.feed_pb2 import NewPosts
 from fanfold_hotpath.merge import intersect
 from fanfold_hotpath.posts import TOMBSTONE
-from fanfold_server.cache.viewers import pack_authors
-from fanfold_server.config import Settings
-from fanfold_server.errors import Exhausted, Unavailable
+from fanfold_server.app.caches import Caches
 from fanfold_server.feeds.new_posts import count_new_posts
 from fanfold_server.feeds.pipeline import Pipeline
-from fanfold_server.model import SEQUENCE_BITS
-from fanfold_server.store import jobs
-from fanfold_server.store.database import Database
-from fanfold_server.sync.caches import Caches
+from fanfold_server.graph.viewer_records import pack_authors
+from fanfold_server.infra.errors import Exhausted, Unavailable
+from fanfold_server.infra.positions import SEQUENCE_BITS
+from fanfold_server.infra.postgres.database import Database
+from fanfold_server.infra.settings import Settings
+from fanfold_server.jobs import store as jobs
 
 # With more writes than this in one look, every watcher counts again.
 _MAX_WRITES = 50_000
@@ -50,7 +50,7 @@ class Watchers:
         self._settings = settings
         self._watchers: set[_Watcher] = set()
         self._turns = asyncio.Semaphore(_COUNTS_AT_ONCE)
-        self._looked_below = caches.horizon.watermark
+        self._looked_below = caches.cluster.watermark
 
     def __len__(self) -> int:
         return len(self._watchers)
@@ -78,7 +78,7 @@ class Watchers:
 
     async def look(self) -> None:
         """Wakes the watchers whom the latest writes may concern, and those whose count failed."""
-        below = self._caches.horizon.watermark
+        below = self._caches.cluster.watermark
         if not self._watchers:
             # The first to come may count a deleted post that the LRU still holds.
             lru_ms = int(self._settings.post_lru_seconds * 1000)

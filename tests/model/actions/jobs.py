@@ -25,7 +25,7 @@ class JobActions(PostActions):
         """Frozen work stays frozen: it must do no harm however late it ends."""
         if self.held_post:
             await self.release_commit()
-        await self.driver.spend_budget(False)
+        await self.driver.take_query_slots(False)
         await self.driver.expire_claims()
         # A poll can queue rebuilds, and an erasure makes jobs of its own.
         for _ in range(5):

@@ -103,7 +103,7 @@ class ReadActions(JobActions):
         if page == "NOT_FOUND" and scroll.may_be_not_found(self.server):
             self.open_scrolls = [it for it in self.open_scrolls if it is not scroll]
             return None
-        if page == "UNAVAILABLE" and driver.budget_is_spent:
+        if page == "UNAVAILABLE" and driver.slots_are_taken:
             self.reached["pages refused"] += 1
             return None
         assert not isinstance(page, str), f"G7: {scroll.method} was {page} with nothing wrong"

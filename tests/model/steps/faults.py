@@ -44,18 +44,18 @@ class FaultSteps(Steps):
     @step(reader=readers, refresh=st.booleans(), lasting=st.booleans())
     async def read_a_lost_timeline_with_no_budget(self, reader, refresh, lasting):
         await self.driver.drop_timeline(reader)
-        await self.driver.spend_budget(True)
+        await self.driver.take_query_slots(True)
         if refresh:
             await self.do.refresh(reader)
         else:
             await self.do.begin_scroll(reader)
             if not (scroll := self.do.open_scrolls[-1]).ended:
                 await self.do.page(scroll)
-        await self.driver.spend_budget(lasting)
+        await self.driver.take_query_slots(lasting)
 
     @step(spent=seldom)
     async def spend_or_free_the_budget(self, spent):
-        await self.driver.spend_budget(spent and not self.driver.budget_is_spent)
+        await self.driver.take_query_slots(spent and not self.driver.slots_are_taken)
 
     @step(reader=readers, after_query=st.booleans(), end=st.sampled_from([None, "kill", "late"]))
     async def freeze_or_kill_a_rebuild(self, reader, after_query, end):

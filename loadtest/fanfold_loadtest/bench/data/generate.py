@@ -16,7 +16,7 @@ from fanfold_loadtest.bench.plan import (
 )
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.graph import Graph, read_graph
-from fanfold_server.model import SEQUENCE_BITS
+from fanfold_server.infra.positions import SEQUENCE_BITS
 
 _READERS, _ORDINARY, _CELEBRITIES = 10_000, 100_000, 200
 _ORDINARY_FOLLOWS, _CELEBRITY_FOLLOWS = 170, 30

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from fanfold_loadtest.bench.data.links import NO_POST, Links, Numbers
 from fanfold_loadtest.content import post_text
-from fanfold_server.model import FLOOR, OWN_FLAG, Content, Link, Post
+from fanfold_server.posts.model import Content, Link, Post
+from fanfold_server.timelines.segments import FLOOR, OWN_FLAG
 
 _ENTRY = np.dtype([("position", ">u8"), ("author", ">u4"), ("flags", ">u4")])
 TEXTS = [post_text(Random(seed)) for seed in range(4_093)]

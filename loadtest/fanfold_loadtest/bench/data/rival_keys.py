@@ -6,7 +6,7 @@ from redis.asyncio import Redis
 from fanfold_loadtest.bench.data.links import RECENT_SHARE, Numbers
 from fanfold_loadtest.bench.data.network import Network, user_id
 from fanfold_loadtest.bench.plan import SHORT_TIMELINE
-from fanfold_server.cache.wire import post_message
+from fanfold_server.posts.messages import post_message
 
 _ENTRY = np.dtype([("position", ">u8"), ("original", ">u8"), ("replies_to", ">u4")])
 _KEYS_AT_ONCE = 1_000

@@ -6,11 +6,15 @@ from collections.abc import Awaitable, Callable, Sequence
 import numpy as np
 
 from fanfold_loadtest.bench.data.network import Network, user_id
-from fanfold_server.cache import cached_posts, reaction_lists, signals, viewers
-from fanfold_server.cache.values import new_lease
-from fanfold_server.config import Settings
-from fanfold_server.model import Following, Tastes
-from fanfold_server.sync.caches import Caches
+from fanfold_server.app.caches import Caches
+from fanfold_server.feeds.ranking import signals
+from fanfold_server.feeds.ranking.features import ReaderFeatures
+from fanfold_server.graph import viewer_records as viewers
+from fanfold_server.graph.model import Following
+from fanfold_server.infra.redis.values import new_lease
+from fanfold_server.infra.settings import Settings
+from fanfold_server.posts import encoding as cached_posts
+from fanfold_server.reactions import encoding as reaction_lists
 
 _READERS_AT_ONCE = 100
 _POSTS_AT_ONCE = 2_000
@@ -62,7 +66,7 @@ class Warmer:
                 (author, rng.exponential(2), at < _CLOSE_FRIENDS) for at, author in enumerate(liked)
             )
             seen = network.positions[network.feed_of(reader)[_SEEN // 2 :][:_SEEN]]
-            tastes = Tastes(reader, affinities, np.sort(seen).astype(">u8").tobytes(), {})
+            tastes = ReaderFeatures(reader, affinities, np.sort(seen).astype(">u8").tobytes(), {})
             await self._store(
                 [self._caches.keys.signals(user_id(reader))], [signals.encode(tastes)]
             )

@@ -18,7 +18,7 @@ from fanfold_loadtest.bench.data.network import user_id
 from fanfold_loadtest.bench.plan import PAGE_SIZE
 from fanfold_loadtest.bench.results import Results
 from fanfold_loadtest.bench.stores import Stores
-from fanfold_server.model import milliseconds_of
+from fanfold_server.infra.positions import milliseconds_of
 
 _COLD_READERS, _DEEP_READERS = 200, 80
 # This share of a turn's readers only open the new server's connections and prepare its queries.

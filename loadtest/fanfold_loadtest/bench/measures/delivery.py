@@ -20,7 +20,7 @@ from fanfold_loadtest.bench.plan import CALLS_IN_FLIGHT, FOLLOWERS_PER_POST, LAY
 from fanfold_loadtest.bench.results import Results
 from fanfold_loadtest.bench.stores import Stores
 from fanfold_loadtest.errors import CannotRun
-from fanfold_server.model import ENTRY, FLOOR
+from fanfold_server.timelines.segments import ENTRY, FLOOR
 
 _BACKLOG_POSTS = 2_000
 # The drain is measured between these shares of the backlog, clear of the worker's start and end.

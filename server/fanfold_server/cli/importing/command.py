@@ -23,7 +23,7 @@ from fanfold_server.cli.importing.report import Report
 from fanfold_server.cli.importing.times import TimeReader
 from fanfold_server.cli.options import Address, Config, Json, connect
 from fanfold_server.cli.render import console, note
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
 
 _UNTIL_IT_IS_WHOLE: dict[Kind | None, str] = {
     USERS: "Import no posts until every user is loaded: any other author counts as public.",

@@ -9,7 +9,7 @@ from fanfold_server.cli.importing.lines import NOT_TEXT, UnreadableFile
 from fanfold_server.cli.importing.names import shown
 from fanfold_server.cli.importing.rows import Shape
 from fanfold_server.cli.importing.values import GROUPED_DIGITS
-from fanfold_server.model import MAX_ID_BYTES
+from fanfold_server.infra.limits import MAX_ID_BYTES
 
 _KEEP = "or give --keep-ids if that really is the ID"
 _EXPORT = f"export the column as text, {_KEEP}"

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from functools import partial
 
-from fanfold_server.errors import SetupError
+from fanfold_server.infra.errors import SetupError
 
 MAX_LINE_CHARACTERS = 262_144
 GZIP_MAGIC = b"\x1f\x8b"

@@ -13,7 +13,7 @@ from google.protobuf.json_format import ParseDict, ParseError
 
 from fanfold_server.cli.importing.json_values import NotAString
 from fanfold_server.cli.importing.meanings import truth_of
-from fanfold_server.limits import MAX_AFFINITY
+from fanfold_server.infra.limits import MAX_AFFINITY
 
 # Takes the record, the field's name and the cell. A ValueError's words follow the cell.
 Setter = Callable[[Any, str, str], None]

@@ -1,0 +1,1 @@
+"""Private accounts, and the deletion and erasure of users."""

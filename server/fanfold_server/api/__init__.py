@@ -1,0 +1,1 @@
+"""The gRPC services: authentication, validation, admission and error statuses."""

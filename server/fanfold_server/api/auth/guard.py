@@ -1,0 +1,47 @@
+"""Holds the calls of one RPC to its line in the access table."""
+
+from typing import Any
+
+import grpc
+
+from fanfold_server.api.auth.access import ACCESS
+from fanfold_server.api.auth.callers import Callers
+from fanfold_server.api.auth.user_tokens import EndUser
+from fanfold_server.infra.errors import PermissionDenied
+
+
+class Guard:
+    """Two steps, so that a stranger's request is never parsed."""
+
+    def __init__(self, method_name: str, callers: Callers | None) -> None:
+        self._access = ACCESS.get(method_name)
+        self._callers = callers
+
+    def admit(self, context: grpc.aio.ServicerContext[Any, Any]) -> EndUser | None:
+        """An end user is returned, and must still pass `check_actors`."""
+        access = self._access
+        if access is None:
+            raise PermissionDenied("METHOD_CLOSED", "no access is declared for this method")
+        if self._callers is None or access.public:
+            return None
+        caller = self._callers.identify(context.invocation_metadata() or ())
+        if isinstance(caller, EndUser):
+            if access.actors is None:
+                raise PermissionDenied("SCOPE_MISSING", "an end user cannot call this method")
+            return caller
+        if access.scopes.isdisjoint(caller):
+            needed = " or ".join(sorted(access.scopes))
+            raise PermissionDenied("SCOPE_MISSING", f"this method needs a key with {needed} scope")
+        return None
+
+    def check_actors(self, user: EndUser, request: Any) -> None:
+        """It also fills in an empty `viewer_id`."""
+        access = self._access
+        if access and access.has_viewer and not request.viewer_id:
+            request.viewer_id = user.user_id
+        if not (access and access.actors) or any(
+            actor != user.user_id for actor in access.actors(request)
+        ):
+            raise PermissionDenied("SUBJECT_MISMATCH", "a JWT can act only as its own subject")
+        if access.app_only_field and (field := access.app_only_field(request)):
+            raise PermissionDenied("SCOPE_MISSING", f"an end user cannot set {field}")

@@ -1,0 +1,90 @@
+"""Checks a post's content, for creating and for editing."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from fanfold.v1 import admin_pb2, feed_pb2
+from fanfold_server.api.validate import at_most, optional_id, past, required_id
+from fanfold_server.infra.errors import InvalidArgument
+from fanfold_server.infra.limits import storable
+from fanfold_server.media.model import Attachment
+from fanfold_server.posts.limits import MAX_ATTACHMENTS, MAX_TEXT_BYTES, check_sizes, whole
+from fanfold_server.posts.model import Content, Draft
+
+# The app's clock may be ahead of this one.
+_CLOCK_SKEW_SECONDS = 60
+_MAX_URL_BYTES = 2_048
+_MAX_TYPE_BYTES = 255
+_MAX_DURATION_MS = 86_400_000
+# Clients put it in pages, so no other scheme gets in.
+_URL = re.compile(r"https?://[^/?#\s\x00-\x1f\x7f][^\s\x00-\x1f\x7f]*", re.IGNORECASE)
+_MEDIA_TYPE = re.compile(r"[\w!#$&^.+-]+/[\w!#$&^.+-]+( *;[ -~]*)?", re.ASCII)
+
+
+def draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft:
+    bare = bare_draft(request)
+    content = Content(request.text, request.payload, _attachments(request.attachments))
+    is_repost = content.is_blank and bare.repost_of_post_id and not bare.reply_to_post_id
+    return bare if is_repost else bare._replace(content=whole(content))
+
+
+def bare_draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft:
+    """All but the content."""
+    author_id = required_id("author_id", request.author_id)
+    post_id = optional_id("post_id", request.post_id)
+    parent = optional_id("reply_to_post_id", request.reply_to_post_id)
+    original = optional_id("repost_of_post_id", request.repost_of_post_id)
+    microseconds = None
+    if request.HasField("create_time"):
+        grace_seconds = 0 if isinstance(request, admin_pb2.ImportedPost) else _CLOCK_SKEW_SECONDS
+        microseconds = past("create_time", request.create_time, grace_seconds)
+    return Draft(author_id, post_id, Content(), parent, original, microseconds)
+
+
+def changes(request: feed_pb2.EditPostRequest) -> dict[str, Any]:
+    """The fields of the content that an edit replaces."""
+    given = Content(request.text, request.payload, _attachments(request.attachments))
+    check_sizes(given)
+    names = set(request.update_mask.paths) or {it for it in given._fields if getattr(given, it)}
+    if not names:
+        raise InvalidArgument("text", "is required, or else payload, attachments or update_mask")
+    if not names <= {*Content._fields, "*"}:
+        raise InvalidArgument("update_mask", "can name only text, payload and attachments")
+    return {name: value for name, value in given._asdict().items() if names & {name, "*"}}
+
+
+def _attachments(given: Sequence[feed_pb2.Attachment]) -> tuple[Attachment, ...]:
+    at_most("attachments", len(given), MAX_ATTACHMENTS)
+    for at, each in enumerate(given):
+        if each.upload_id and any(each.upload_id == other.upload_id for other in given[:at]):
+            raise InvalidArgument(f"attachments[{at}].upload_id", "is in the post already")
+    return tuple(_attachment(f"attachments[{at}]", each) for at, each in enumerate(given))
+
+
+def _attachment(field: str, given: feed_pb2.Attachment) -> Attachment:
+    alt_text = storable(f"{field}.alt_text", given.alt_text, MAX_TEXT_BYTES)
+    if upload_id := optional_id(f"{field}.upload_id", given.upload_id):
+        return Attachment(upload_id=upload_id, alt_text=alt_text)
+    _check_url(f"{field}.url", given.url)
+    content_type = storable(f"{field}.content_type", given.content_type, _MAX_TYPE_BYTES)
+    if not _MEDIA_TYPE.fullmatch(content_type):
+        raise InvalidArgument(f"{field}.content_type", "must be a media type, such as image/jpeg")
+    for side in ("width", "height"):
+        if getattr(given, side) < 0:
+            raise InvalidArgument(f"{field}.{side}", "must not be negative")
+    if given.thumbnail_url:
+        _check_url(f"{field}.thumbnail_url", given.thumbnail_url)
+    milliseconds = given.duration.seconds * 1000 + given.duration.nanos // 1_000_000
+    if not 0 <= milliseconds <= _MAX_DURATION_MS:
+        raise InvalidArgument(f"{field}.duration", "must be from 0 to 24 hours")
+    return Attachment(
+        *(given.url, content_type, given.width, given.height, alt_text),
+        thumbnail_url=given.thumbnail_url,
+        duration_ms=milliseconds,
+    )
+
+
+def _check_url(field: str, url: str) -> None:
+    if not _URL.fullmatch(storable(field, url, _MAX_URL_BYTES)):
+        raise InvalidArgument(field, "must be an http or https URL, with no white space")

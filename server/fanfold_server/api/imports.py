@@ -1,0 +1,92 @@
+"""The handlers that import records."""
+
+import asyncio
+import hashlib
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fanfold.v1 import admin_pb2 as pb
+from fanfold.v1.feed_pb2 import Write
+from fanfold_server.api import records, validate
+from fanfold_server.api.batches import BatchHandlers
+from fanfold_server.infra.errors import CallError, Exhausted, InvalidArgument, Unavailable
+from fanfold_server.infra.limits import MAX_IMPORT_BATCH
+from fanfold_server.infra.settings import Settings
+from fanfold_server.transfer.imports.importer import Importer
+from fanfold_server.transfer.records import BatchKey, ImportOptions, Tally
+
+
+@dataclass(frozen=True)
+class MovingHandlers:
+    importer: Importer
+    batches: BatchHandlers
+    settings: Settings
+
+    async def import_records(self, request: pb.ImportRecordsRequest) -> pb.ImportRecordsResponse:
+        kind, messages = records.filled_field(request.records)
+        import_id = validate.optional_id("import_id", request.import_id)
+        options = ImportOptions(import_id, request.overwrite, request.allow_missing_parents)
+        key = tally = None
+        if import_id and messages and not request.dry_run:
+            digest = hashlib.sha256(
+                bytes(options[1:]) + request.records.SerializeToString()
+            ).digest()
+            tally = await self.importer.recall(key := BatchKey(import_id, digest))
+        if tally is None:
+            # In a thread, so that reads get their turns meanwhile.
+            passed, tally = await asyncio.to_thread(records.checked, kind, messages, self.settings)
+            if request.dry_run:
+                tally.loaded = len(passed)
+            elif kind == "deferred_writes":
+                await self._make_again(passed, tally)
+            elif passed:
+                await self.importer.store(kind, passed, tally, options, key)
+        if import_id and request.last and not request.dry_run:
+            await self.importer.end(import_id)
+        return _reply(tally, len(messages))
+
+    async def import_follows(self, request: pb.ImportFollowsRequest) -> pb.ImportFollowsResponse:
+        follows = request.follows
+        validate.at_most("follows", len(follows), MAX_IMPORT_BATCH)
+        passed, tally = await asyncio.to_thread(records.checked, "follows", follows, self.settings)
+        for at, (reason, message) in tally.refused.items():
+            if reason == "INVALID_FIELD":
+                field, problem = message.split(" ", 1)
+                raise InvalidArgument(f"follows[{at}].{field}", problem)
+        if passed:
+            await self.importer.store("follows", passed, tally, ImportOptions())
+        self_follows = Counter(reason for reason, _ in tally.refused.values())["SAME_USER"]
+        return pb.ImportFollowsResponse(
+            loaded=tally.loaded,
+            duplicates=len(follows) - tally.loaded - len(tally.refused),
+            self_follows=self_follows,
+            refused=len(tally.refused) - self_follows,
+        )
+
+    async def _make_again(self, writes: Mapping[int, Write], tally: Tally) -> None:
+        """Each takes effect, or is deferred here as it was where it was exported."""
+        for at, write in writes.items():
+            request = getattr(write, str(write.WhichOneof("request")))
+            field = "author_id" if hasattr(request, "author_id") else "user_id"
+            try:
+                user_id = validate.optional_id(field, getattr(request, field))
+                post_id = validate.optional_id("post_id", request.post_id)
+                is_known = await self.importer.is_deferred(user_id, post_id, request.source_version)
+                await self.batches.make(write)
+            except (Unavailable, Exhausted):
+                raise
+            except CallError as error:
+                tally.refuse(at, error)
+            else:
+                tally.loaded += not is_known
+
+
+def _reply(tally: Tally, size: int) -> pb.ImportRecordsResponse:
+    duplicates = size - tally.loaded - len(tally.refused)
+    reply = pb.ImportRecordsResponse(
+        loaded=tally.loaded, duplicates=duplicates, missing_parents=tally.missing_parents
+    )
+    for at, (reason, message) in sorted(tally.refused.items()):
+        reply.refused.add(index=at, reason=reason, message=message)
+    return reply

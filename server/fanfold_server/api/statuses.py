@@ -1,0 +1,54 @@
+"""What a caller is told of a failure."""
+
+import math
+from datetime import timedelta
+from typing import Any
+
+import grpc
+import structlog
+from google.rpc import error_details_pb2, status_pb2
+
+from fanfold.v1 import feed_pb2
+from fanfold_hotpath.tokens import ForgedToken
+from fanfold_server.infra.errors import CallError, Exhausted, InvalidArgument
+from fanfold_server.infra.telemetry import metrics
+
+log = structlog.get_logger()
+
+
+def for_caller(error: Exception, method: str) -> CallError:
+    if isinstance(error, ForgedToken):
+        error = InvalidArgument(error.field, "was not issued for this user and request")
+    elif not isinstance(error, CallError):
+        log.error("a call failed", method=method, exc_info=error)
+        error = CallError("INTERNAL", "internal error; see the server's log")
+    metrics.RPC_ERRORS.labels(method, error.status.name).inc()
+    return error
+
+
+def set_status(context: grpc.aio.ServicerContext[Any, Any], error: CallError) -> None:
+    status = status_pb2.Status(code=error.status.value[0], message=str(error))
+    status.details.add().Pack(error_details_pb2.ErrorInfo(reason=error.reason, domain="fanfold"))
+    if isinstance(error, InvalidArgument):
+        violation = {"field": error.field, "description": error.problem}
+        status.details.add().Pack(error_details_pb2.BadRequest(field_violations=[violation]))
+    trailers: list[tuple[str, str | bytes]] = []
+    if isinstance(error, Exhausted):
+        pause = timedelta(seconds=error.retry_seconds)
+        status.details.add().Pack(error_details_pb2.RetryInfo(retry_delay=pause))
+        trailers.append(("grpc-retry-pushback-ms", str(math.ceil(error.retry_seconds * 1000))))
+    context.set_code(error.status)
+    context.set_details(str(error))
+    context.set_trailing_metadata(
+        [*trailers, ("grpc-status-details-bin", status.SerializeToString())]
+    )
+
+
+def as_message(error: CallError) -> feed_pb2.Error:
+    """For one part of a batch."""
+    message = feed_pb2.Error(code=error.status.value[0], message=str(error), reason=error.reason)
+    if isinstance(error, InvalidArgument):
+        message.field = error.field
+    if isinstance(error, Exhausted):
+        message.retry_delay.FromTimedelta(timedelta(seconds=error.retry_seconds))
+    return message

@@ -1,0 +1,1 @@
+"""Wires the parts into a server or a worker, and starts and stops them."""

@@ -1,0 +1,1 @@
+"""Notices when a Redis primary has lost writes, and heals it."""

@@ -1,0 +1,27 @@
+"""Brings the gauges of the whole installation up to date."""
+
+from collections.abc import Mapping
+
+from fanfold_server.infra.postgres.database import Database
+from fanfold_server.infra.queues import Queue
+from fanfold_server.infra.redis.client import Redis
+from fanfold_server.infra.telemetry import metrics
+from fanfold_server.jobs import store as jobs
+from fanfold_server.timelines import flags
+
+
+async def read_backlog(database: Database) -> None:
+    async with database.connection() as connection:
+        by_queue = await jobs.backlog_by_queue(connection)
+        metrics.DEAD_LETTERS.set(await jobs.count_dead_letters(connection))
+        metrics.BACKPRESSURE_THRESHOLD.set(await flags.relief_threshold(connection) or 0)
+    for queue in Queue:
+        count, oldest_seconds = by_queue.get(queue, (0, 0))
+        metrics.PENDING_JOBS.labels(queue).set(count)
+        metrics.OLDEST_JOB_SECONDS.labels(queue).set(oldest_seconds)
+
+
+async def read_memory(by_role: Mapping[str, Redis]) -> None:
+    for role, redis in by_role.items():
+        if (share := await redis.memory_share()) is not None:
+            metrics.REDIS_MEMORY.labels(role).set(share)

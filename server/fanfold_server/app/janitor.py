@@ -1,0 +1,44 @@
+"""Clears out finished jobs, dead processes, and forgotten requests, imports and account changes.
+
+It also queues a job for each upload that is due a look, and each awaited post that has come, and
+drops the deferred writes whose posts never came.
+"""
+
+from functools import partial
+
+import structlog
+
+from fanfold_server.app.failover import processes as fleet
+from fanfold_server.events import requests, users
+from fanfold_server.infra.postgres.database import Connection, Database
+from fanfold_server.infra.settings import Settings
+from fanfold_server.jobs import store as jobs
+from fanfold_server.media import uploads
+from fanfold_server.posts import deferred
+from fanfold_server.transfer.imports import progress as import_progress
+
+log = structlog.get_logger()
+
+SWEEP_SECONDS = 10
+_ROWS_PER_STATEMENT = 2_000
+_STATEMENTS_PER_SWEEP = 100
+
+
+async def sweep(database: Database, settings: Settings) -> None:
+    async with database.connection() as connection:
+        await deferred.queue_missed_releases(connection)
+    purges = jobs.purge, requests.purge, users.purge, fleet.purge
+    of_imports = import_progress.purge_batches, import_progress.purge_restrictions
+    expire = partial(_drop_deferred_writes, settings.deferred_write_days)
+    for purge in (*purges, *of_imports, expire, uploads.queue_sweeps):
+        for _ in range(_STATEMENTS_PER_SWEEP):
+            async with database.connection() as connection:
+                if await purge(connection, _ROWS_PER_STATEMENT) < _ROWS_PER_STATEMENT:
+                    break
+
+
+async def _drop_deferred_writes(days: float, connection: Connection, limit: int) -> int:
+    dropped = await deferred.expire(connection, days, limit)
+    for write in dropped:
+        log.warning("a deferred write was dropped, as its post never came", **write)
+    return len(dropped)

@@ -1,1 +1,0 @@
-"""Redis and the in-process caches. All of it can be rebuilt from Postgres."""

@@ -1,0 +1,1 @@
+"""The write path: changes go in, and rows and events are committed together."""

@@ -1,1 +1,0 @@
-"""Clients of what Fanfold calls: the ranker, the ad service, S3 and the moderation hook."""

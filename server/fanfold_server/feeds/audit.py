@@ -1,0 +1,159 @@
+"""Compares the keys behind a reader's feed with Postgres. A missing key is no difference."""
+
+from collections.abc import Awaitable, Callable, Collection
+from functools import partial
+from typing import NamedTuple
+from zlib import crc32
+
+from redis.exceptions import ResponseError
+
+from fanfold_hotpath.viewer_record import ViewerRecord
+from fanfold_server.app.caches import Caches
+from fanfold_server.graph.model import Following
+from fanfold_server.graph.viewer_records import exact_record
+from fanfold_server.infra.postgres.concurrency_limit import ConcurrencyLimit
+from fanfold_server.infra.postgres.database import Database
+from fanfold_server.infra.redis.values import unless_leased
+from fanfold_server.posts import encoding as cached_posts
+from fanfold_server.posts import store as posts
+from fanfold_server.timelines import stored_segments
+from fanfold_server.timelines.segments import ENTRY, FLOOR, OWN_FLAG, floor_of
+
+Entry = tuple[int, int, int]
+
+
+class Difference(NamedTuple):
+    key: bytes
+    part: str
+    # Names the first value that differs, so that two passing differences do not look like one.
+    description: str
+
+
+class Audit:
+    """One pass. It looks only below the watermark, and at each shared key once."""
+
+    def __init__(
+        self, caches: Caches, database: Database, query_limit: ConcurrencyLimit, watermark: int
+    ) -> None:
+        self._caches = caches
+        self._database = database
+        self._query_limit = query_limit
+        self._watermark = watermark
+        self._checked: set[bytes] = set()
+        self._reader = ""
+        # Each with a reader whom it affects.
+        self.differences: dict[Difference, str] = {}
+
+    async def check_reader(self, user_id: str) -> None:
+        self._reader, keys = user_id, self._caches.keys
+        following = await self._caches.viewers.stored(user_id)
+        await self._check(keys.viewer(user_id), "follows", partial(self._follows, following))
+        await self._check(keys.timeline(user_id), "timeline", partial(self._timeline, following))
+        hidden = partial(self._caches.hidden.stored, following.reader)
+        await self._check(keys.hidden(user_id), "hidden", partial(self._value, hidden))
+        reactions = partial(self._caches.reactions.stored, user_id)
+        await self._check(keys.reactions(user_id), "reactions", partial(self._value, reactions))
+        own = stored_segments.Selection(written_by=user_id)
+        await self._check(keys.profile(user_id), "profile", partial(self._packed_segment, own))
+        for author in following.celebrities:
+            pulled = stored_segments.Selection(pulled_from=[author])
+            await self._check(keys.outbox(author), "outbox", partial(self._packed_segment, pulled))
+
+    async def _check(
+        self, key: bytes, part: str, compare: Callable[[bytes], Awaitable[str | None]]
+    ) -> None:
+        if key in self._checked:
+            return
+        self._checked.add(key)
+        try:
+            description = await compare(key)
+        except (ResponseError, ValueError):
+            description = "holds something that is not of its kind"
+        if description:
+            self.differences[Difference(key, part, description)] = self._reader
+
+    async def _follows(self, following: Following, key: bytes) -> str | None:
+        if (record := await self._get(key)) is None:
+            return None
+        viewer, expected = ViewerRecord(self._reader, record), set(following.authors)
+        held = await self._caches.viewer_records.exact_follows(viewer)
+        wrong = {author for author in expected if not viewer.may_follow(author)}
+        wrong |= set() if held is None else held ^ expected
+        if viewer.pull_set_size == following.pull_set_size:
+            wrong |= set(viewer.celebrities) ^ set(following.celebrities)
+        if wrong:
+            return f"is wrong about {len(wrong)} account(s), from number {min(wrong)}"
+        true = exact_record(self._reader, following)
+        # Servers may differ in how many they list.
+        both_list = viewer.hidden is not None and true.hidden is not None
+        if viewer.muted_follows != true.muted_follows or (
+            viewer.hidden != true.hidden if both_list else viewer.hidden == b""
+        ):
+            return f"is wrong about who is hidden, in a record with checksum {crc32(record)}"
+        return None
+
+    async def _value(self, stored: Callable[[], Awaitable[bytes]], key: bytes) -> str | None:
+        value = await self._get(key)
+        if value is None or value == await stored():
+            return None
+        return f"is not as stored, and has checksum {crc32(value)}"
+
+    async def _timeline(self, following: Following, _: bytes) -> str | None:
+        if (run := await self._caches.timelines.peek(self._reader)) is None:
+            return None
+        selection = stored_segments.Selection(written_by=self._reader, pushed_to=self._reader)
+        return await self._run(run, selection, set(following.authors))
+
+    async def _packed_segment(self, selection: stored_segments.Selection, key: bytes) -> str | None:
+        run = await self._get(key)
+        return None if run is None else await self._run(run, selection, None)
+
+    async def _run(
+        self, run: bytes, selection: stored_segments.Selection, followed: Collection[int] | None
+    ) -> str | None:
+        if len(run) % ENTRY.size != FLOOR.size:
+            raise ValueError("the run is truncated")
+        floor, held = floor_of(run), _entries(run)
+        if held != sorted(held, reverse=True):
+            raise ValueError("the run is out of order")
+        # Entries of unfollowed authors and of deleted posts are left in on purpose.
+        shown = {
+            (position, author, flags)
+            for position, author, flags in held
+            if floor <= position < self._watermark
+            and (followed is None or flags & OWN_FLAG or author in followed)
+        }
+        async with self._query_limit.slot() as connection:
+            stored = await stored_segments.newest(
+                connection, selection, len(held) + 1, self._watermark, floor
+            )
+        live = await self._check_posts([position for position, _, _ in shown])
+        if missing := set(_entries(stored)) - shown:
+            return f"lacks {len(missing)} post(s) or more, from position {max(missing)[0]}"
+        if extra := {entry for entry in shown - set(_entries(stored)) if entry[0] in live}:
+            return f"shows {len(extra)} post(s) that are not its own, from position {max(extra)[0]}"
+        return None
+
+    async def _check_posts(self, positions: list[int]) -> set[int]:
+        """Compares the cached posts, and returns the positions of those that are not deleted."""
+        if not positions:
+            return set()
+        keys = list(map(self._caches.keys.post, positions))
+        cached = await self._caches.post_values.get(keys)
+        async with self._database.connection() as connection:
+            stored = {
+                post.position: post for post in await posts.at_positions(connection, positions)
+            }
+        for position, key, value in zip(positions, keys, cached, strict=True):
+            if value is not None and value != cached_posts.encode(stored.get(position)):
+                description = f"the post at {position} is not as stored: checksum {crc32(value)}"
+                self.differences[Difference(key, "post", description)] = self._reader
+        return {position for position, post in stored.items() if not post.deleted}
+
+    async def _get(self, key: bytes) -> bytes | None:
+        # MGET would take a key of the wrong type for a missing one.
+        return unless_leased(await self._caches.redis.send(key, "GET", key))
+
+
+def _entries(run: bytes) -> list[Entry]:
+    return list(ENTRY.iter_unpack(run[FLOOR.size :]))

@@ -1,0 +1,1 @@
+"""`fanfold ranker`: a RankerService that runs an ONNX model."""

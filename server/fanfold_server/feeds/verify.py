@@ -1,0 +1,75 @@
+"""Audits live readers, and reports the differences that no write under way explains."""
+
+import asyncio
+import time
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from fanfold.v1.admin_pb2 import VerifyFeedsResponse
+from fanfold_server.app.caches import Caches
+from fanfold_server.feeds.audit import Audit, Difference
+from fanfold_server.infra.cluster import clock
+from fanfold_server.infra.cluster.state import ClusterState
+from fanfold_server.infra.deadline import patience
+from fanfold_server.infra.errors import Unavailable
+from fanfold_server.infra.postgres.concurrency_limit import ConcurrencyLimit
+from fanfold_server.infra.postgres.database import Database
+from fanfold_server.infra.redis.scans import ReaderSampler
+from fanfold_server.jobs import store as jobs
+
+_MAX_REPORTED = 1_000
+_SETTLE_SECONDS = 60
+_POLL_SECONDS = 0.05
+
+
+class Verifier:
+    def __init__(
+        self,
+        caches: Caches,
+        database: Database,
+        query_limit: ConcurrencyLimit,
+        cluster: ClusterState,
+    ) -> None:
+        self._caches = caches
+        self._database = database
+        self._query_limit = query_limit
+        self._cluster = cluster
+        self._sampler = ReaderSampler(caches.redis, caches.keys)
+
+    async def verify(
+        self, user_ids: Sequence[str], sample_size: int, repair: bool
+    ) -> VerifyFeedsResponse:
+        readers = set(user_ids) or await self._sampler.sample(sample_size)
+        watermark = self._cluster.watermark
+        if found := await self._audit(readers, watermark):
+            await self._outwait_earlier_writes()
+            again = await self._audit(set(found.values()), watermark)
+            found = {difference: again[difference] for difference in found if difference in again}
+        if repair:
+            await self._caches.redis.unlink([it.key for it in found if it.part != "post"])
+            await self._caches.post_redis.unlink([it.key for it in found if it.part == "post"])
+        reply = VerifyFeedsResponse(checked_readers=len(readers), difference_count=len(found))
+        for (_, part, description), user_id in islice(found.items(), _MAX_REPORTED):
+            reply.differences.add(
+                user_id=user_id, part=part, description=description, repaired=repair
+            )
+        return reply
+
+    async def _audit(self, readers: Iterable[str], watermark: int) -> dict[Difference, str]:
+        audit = Audit(self._caches, self._database, self._query_limit, watermark)
+        for user_id in readers:
+            await audit.check_reader(user_id)
+        return audit.differences
+
+    async def _outwait_earlier_writes(self) -> None:
+        async with self._database.connection() as connection:
+            now = await clock.next_position(connection)
+        give_up_at = time.monotonic() + patience(_SETTLE_SECONDS)
+        while time.monotonic() < give_up_at:
+            async with self._database.connection() as connection:
+                if self._cluster.watermark > now and not await jobs.is_unfinished(connection, now):
+                    return
+            await asyncio.sleep(_POLL_SECONDS)
+        raise Unavailable(
+            "NOT_SETTLED", "the cache differs, but fan-out is behind; try again later"
+        )

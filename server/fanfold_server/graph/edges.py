@@ -1,0 +1,30 @@
+"""One user's lists of others, from the newest to the oldest."""
+
+from typing import Literal
+
+from fanfold_server.graph.follows import Cursor
+from fanfold_server.graph.model import Edge, Hide
+from fanfold_server.infra.postgres.database import Connection, queries
+
+_SQL = queries(__file__)
+
+Listing = Literal["followers", "follows", "requests"] | Hide
+
+
+async def admitted_viewer(connection: Connection, user_id: str, viewer_id: str) -> int | None:
+    """The viewer's number, or 0 for a stranger. None if the user's follows are hidden from them."""
+    ((viewer, is_hidden),) = await connection.fetch(_SQL["viewer"], user_id, viewer_id)
+    return None if is_hidden else viewer
+
+
+async def page(
+    connection: Connection, listing: Listing, user_id: str, after: Cursor, limit: int, viewer: int
+) -> list[Edge]:
+    """A list of followers or follows leaves out those who have a block with the viewer."""
+    if isinstance(listing, Hide):
+        rows = await connection.fetch(_SQL["hides"], user_id, *after, limit, listing)
+    elif listing == "requests":
+        rows = await connection.fetch(_SQL[listing], user_id, *after, limit)
+    else:
+        rows = await connection.fetch(_SQL[listing], user_id, *after, limit, viewer)
+    return [Edge(*row) for row in rows]

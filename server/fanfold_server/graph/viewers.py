@@ -1,0 +1,115 @@
+"""Keeps viewer records true, and answers whom a reader follows."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from fanfold_hotpath.viewer_record import ViewerRecord
+from fanfold_server.graph import follows
+from fanfold_server.graph import viewer_records as viewers
+from fanfold_server.graph.model import Following
+from fanfold_server.graph.viewer_records import ViewerRecords, exact_record
+from fanfold_server.infra.cluster.state import ClusterState
+from fanfold_server.infra.errors import Unavailable
+from fanfold_server.infra.postgres.database import Database
+from fanfold_server.infra.redis.fill import Filler
+from fanfold_server.infra.redis.keys import Keys
+from fanfold_server.infra.redis.values import Values
+from fanfold_server.infra.settings import Settings
+from fanfold_server.infra.telemetry import metrics
+
+# A record that has missed more promotions than this is cheaper to refill than to check.
+_MAX_PROMOTIONS_CHECKED = 64
+# For a read that names no viewer.
+_STRANGER = exact_record("", Following(0, [], [], 0))
+
+
+class Viewers:
+    def __init__(
+        self,
+        database: Database,
+        records: ViewerRecords,
+        values: Values,
+        filler: Filler,
+        keys: Keys,
+        cluster: ClusterState,
+        settings: Settings,
+    ) -> None:
+        self._database = database
+        self._records = records
+        self._values = values
+        self._filler = filler
+        self._keys = keys
+        self._cluster = cluster
+        self._settings = settings
+
+    async def read(self, user_id: str) -> ViewerRecord:
+        return (await self.peek([user_id])).get(user_id) or await self.fill(user_id)
+
+    async def peek(self, user_ids: list[str]) -> dict[str, ViewerRecord]:
+        """The records that Redis has, each with every celebrity that this server knows of."""
+        named = [user_id for user_id in user_ids if user_id]
+        found = await self._values.peek(named, self._keys.viewers(named), self._up_to_date)
+        metrics.count_lookups("viewer", len(found), len(named))
+        found[""] = _STRANGER
+        return found
+
+    async def fill(self, user_id: str) -> ViewerRecord:
+        async with self._filler.leased([self._keys.viewer(user_id)]) as lease:
+            following = await self.stored(user_id)
+            if len(following.authors) > self._settings.exact_follows:
+                # Hashing thousands of follows would stall every other call.
+                error_rate, exact_set = self._settings.bloom_error_rate, following.authors
+                record = await asyncio.to_thread(viewers.encode, following, error_rate)
+            else:
+                record, exact_set = viewers.encode(following, None), []
+        with suppress(Unavailable):
+            await self._records.store(user_id, lease, record, exact_set)
+        return exact_record(user_id, following)
+
+    async def confirm_anew(self, user_id: str, maybes: Sequence[int]) -> set[int]:
+        """Those of a Bloom filter's maybes whom the reader follows, when the exact set is lost."""
+        with suppress(Unavailable):
+            await self.forget([user_id])
+        return set(filter((await self.fill(user_id)).may_follow, maybes))
+
+    async def stored(self, user_id: str) -> Following:
+        settings = self._settings
+        async with self._database.connection() as connection:
+            return await follows.following(
+                connection, user_id, settings.affinity_half_life_days, settings.exact_follows
+            )
+
+    async def reorder(self, user_id: str, authors: Collection[int]) -> None:
+        """Follows a change of affinity, which matters only where it picks among outboxes."""
+        (record,) = await self._values.get([self._keys.viewer(user_id)])
+        with suppress(ValueError):
+            celebrities = ViewerRecord(user_id, record or b"").celebrities
+            if len(celebrities) <= self._settings.max_outboxes or set(authors).isdisjoint(
+                celebrities
+            ):
+                return
+        await self.forget([user_id])
+
+    async def forget(self, user_ids: Sequence[str]) -> None:
+        """After this returns, no server uses follows that were read before it was called."""
+        await self._records.discard(user_ids)
+
+    def _up_to_date(self, user_id: str, value: bytes) -> ViewerRecord:
+        """Raises ValueError for a record that must be filled again."""
+        viewer = ViewerRecord(user_id, value)
+        promoted = self._cluster.pull_set[viewer.pull_set_size :]
+        if not promoted:
+            return viewer
+        # Without Postgres the record is all there is, and is worth more than a better order.
+        can_refill = self._cluster.postgres_answers
+        if can_refill and len(promoted) > _MAX_PROMOTIONS_CHECKED:
+            raise ValueError("the record is too old")
+        followed = [author for author in promoted if viewer.may_follow(author)]
+        viewer.celebrities += followed
+        viewer.pull_set_size += len(promoted)
+        # Only Postgres can settle a filter's maybes, or say who now comes first by affinity.
+        in_doubt = viewer.has_filter or len(viewer.celebrities) > self._settings.max_outboxes
+        if can_refill and followed and in_doubt:
+            raise ValueError("the record's celebrities are in doubt")
+        return viewer

@@ -1,1 +1,0 @@
-"""`fanfold ranker`: a RankerService on ONNX Runtime. Nothing that serves feeds imports it."""

@@ -1,0 +1,1 @@
+"""What every subject stands on. Nothing here decides what a feed holds."""

@@ -1,0 +1,101 @@
+"""A key on each primary that holds Postgres's latest heartbeat.
+
+Replication keeps the order of writes, so a promoted replica has all that came before its heartbeat.
+And a Postgres that lacks the heartbeat is older than this cache.
+"""
+
+import itertools
+from functools import lru_cache
+from typing import NamedTuple
+
+from redis.crc import key_slot
+
+from fanfold_server.infra.cluster.heartbeats import Heartbeat
+from fanfold_server.infra.redis.client import Script
+from fanfold_server.infra.redis.keys import Keys
+from fanfold_server.infra.redis.node import (
+    Argument,
+    Node,
+    ReadOnlyRedis,
+    fields_of,
+    replication_id_of,
+)
+from fanfold_server.infra.redis.trust import SeenHeartbeat
+from fanfold_server.infra.settings import DEFAULT_REDIS_PREFIX
+
+_HEARTBEAT = Script(__file__, "heartbeat")
+# A primary's roles are a string of these.
+FEEDS, POSTS = "f", "p"
+
+
+class StoredHeartbeat(NamedTuple):
+    heartbeat: Heartbeat
+    watermark: int
+    roles: str
+
+
+class Primary(NamedTuple):
+    node: Node
+    # Its replication ID, which changes whenever its data may have gone back; then its database and
+    # the keys' prefix, since another of either is another cache.
+    history: str
+    # The history that it goes on from, or "".
+    former_history: str
+    # As it was found.
+    stored_heartbeat: StoredHeartbeat | None
+    # How many signs of going back its address had shown by then.
+    signs: int
+
+
+async def probe(
+    node: Node, slot: int, keys: Keys, stored_heartbeat: StoredHeartbeat | None
+) -> Primary | None:
+    """Checks for signs of going back, and writes `beat` if there is none. None if it is down."""
+    standing, key = node.standing, keys.heartbeat(_tag_in(slot))
+    # After a resharding, another slot is the node's first.
+    seen = standing.heartbeat if standing.heartbeat and standing.heartbeat.key == key else None
+    written: list[Argument] = []
+    if stored_heartbeat and standing.is_reported:
+        (_, time_ms), watermark, roles = stored_heartbeat
+        rest = f"{time_ms} {watermark} {roles}"
+        written = [*(seen[1:] if seen else (0, 0)), stored_heartbeat.heartbeat.number, rest]
+    script = "EVAL", _HEARTBEAT.source, 1, key, *written
+    info, stored = await node.send_all([("INFO", "replication"), script])
+    if isinstance(info, Exception):
+        return None
+    replication = fields_of(info)
+    try:
+        standing.identify(replication_id_of(replication))
+    except ReadOnlyRedis:
+        standing.note_replica()
+        return None
+    if isinstance(stored, Exception):
+        return None
+    if seen:
+        standing.compare_heartbeat(seen, stored)
+    found, birth = _parse(stored)
+    if stored_heartbeat and written and standing.is_reported:
+        standing.heartbeat = SeenHeartbeat(key, stored_heartbeat.heartbeat.number, int(birth))
+
+    place = f"/{node.database}" if node.database else ""
+    place += f" {keys.prefix}" if keys.prefix != DEFAULT_REDIS_PREFIX else ""
+    former = replication.get("master_replid2", "")
+    history = (standing.replication_id or birth) + place
+    return Primary(node, history, former.strip("0") and former + place, found, standing.signs)
+
+
+async def last_heartbeat(node: Node, slot: int, keys: Keys) -> StoredHeartbeat | None:
+    stored = await node.send("GET", keys.heartbeat(_tag_in(slot)))
+    return _parse(stored)[0] if stored else None
+
+
+def _parse(stored: bytes) -> tuple[StoredHeartbeat | None, str]:
+    """Also gives the key's birth, which stands for a replication ID where there is none."""
+    number, time_ms, watermark, roles, birth = stored.decode().split()
+    stored_heartbeat = StoredHeartbeat(Heartbeat(int(number), int(time_ms)), int(watermark), roles)
+    return stored_heartbeat if stored_heartbeat.heartbeat.number else None, birth
+
+
+@lru_cache(maxsize=1_024)
+def _tag_in(slot: int) -> int:
+    return next(tag for tag in itertools.count() if key_slot(b"%d" % tag) == slot)

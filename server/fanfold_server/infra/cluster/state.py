@@ -1,0 +1,101 @@
+"""What a server knows of the whole installation, kept fresh by polling Postgres."""
+
+import asyncio
+import time
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Callable
+
+from fanfold_server.infra.cluster import clock
+from fanfold_server.infra.cluster.changed_accounts import Changes
+from fanfold_server.infra.cluster.late_posts import LatePosts
+from fanfold_server.infra.cluster.postgres_history import PostgresHistory
+from fanfold_server.infra.postgres.database import Database
+from fanfold_server.infra.postgres.gate import Gate
+from fanfold_server.infra.settings import Settings
+
+
+class ClusterState:
+    def __init__(self, database: Database, gate: Gate, namespace: str, settings: Settings) -> None:
+        self._database = database
+        self._gate = gate
+        self.history = PostgresHistory(namespace, gate, settings.poll_seconds)
+        self._settings = settings
+        self._ripening: deque[tuple[float, int]] = deque()
+        # The first poll comes before any read, so nothing is cached yet.
+        self._ripening_seconds = 0.0
+        # Every post below it is committed, fanned out and in any outbox that this server holds.
+        self.watermark = 0
+        # Append-only, in the order of joining. It covers every post below the watermark.
+        self.pull_set: list[int] = []
+        self.active_window_days: float | None = None
+        # What cached posts may not yet say of their authors: who is deleted, and who is private.
+        self.just_deleted: frozenset[int] = frozenset()
+        self.new_privacy: dict[int, bool] = {}
+        self.changes = Changes((0, 0), b"")
+        self.on_new_changes: Callable[[], object] = lambda: None
+        self.late_posts = LatePosts()
+        self._failover_gaps: list[int] = []
+        self._last_poll_worked = False
+        # By the event loop's clock.
+        self.polled_at = 0.0
+        self._learning = asyncio.Lock()
+
+    @property
+    def postgres_answers(self) -> bool:
+        return self._last_poll_worked and self._gate.is_open
+
+    async def poll(self) -> None:
+        known = len(self.pull_set)
+        try:
+            if self._gate.has_met_another:
+                self._gate.has_met_another = False
+                await self._database.reconnect()
+            async with self._gate.health_check(), self._database.connection() as connection:
+                await self.history.check(connection)
+                heartbeat = self.history.heartbeat.number
+                await clock.advance_watermark(connection, self._settings.poll_seconds / 2)
+                reading = await clock.read_state(connection, known)
+                await self.late_posts.learn(connection, reading.watermark, reading.last_arrival)
+        except Exception:
+            self._last_poll_worked = False
+            raise
+        self._last_poll_worked = True
+        self.polled_at = asyncio.get_running_loop().time()
+        self.pull_set.extend(reading.joined[len(self.pull_set) - known :])
+        self.active_window_days = reading.active_window_days
+        if self.learn_changes(Changes.of((heartbeat, reading.time_us), reading.changed_accounts)):
+            self.on_new_changes()
+        self._failover_gaps = reading.failover_gaps
+        self._ripen(reading.watermark)
+
+    def learn_changes(self, changes: Changes) -> bool:
+        """True if they are newer than those known, and differ."""
+        before, self.changes = self.changes, max(self.changes, changes)
+        if self.changes.packed == before.packed:
+            return False
+        accounts = list(changes.accounts())
+        self.just_deleted = frozenset(author for author, _, deleted in accounts if deleted)
+        self.new_privacy = {author: private for author, private, _ in accounts}
+        return True
+
+    def trusted(self, watermark: int) -> int:
+        """Lower, if a failover may have lost posts under this watermark when it was given out."""
+        at = bisect_left(self._failover_gaps, watermark)
+        return self._failover_gaps[at - 1] if at % 2 else watermark
+
+    async def learn_pull_set(self, size: int) -> bool:
+        """Catches up with another server, whose token says that the pull set has this size."""
+        if size > len(self.pull_set):
+            async with self._learning:
+                if size > len(self.pull_set):
+                    await self.poll()
+        return True
+
+    def _ripen(self, watermark: int) -> None:
+        """A watermark comes into force once all outboxes cached before it have expired."""
+        now = time.monotonic()
+        self._ripening.append((now + self._ripening_seconds, watermark))
+        self._ripening_seconds = self._settings.outbox_cache_seconds
+        while self._ripening and self._ripening[0][0] <= now:
+            self.watermark = max(self.watermark, self._ripening.popleft()[1])

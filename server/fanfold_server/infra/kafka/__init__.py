@@ -1,0 +1,1 @@
+"""Connections to Kafka. It needs the `kafka` extra."""

@@ -1,0 +1,1 @@
+"""Connections to Redis, alone, under Sentinels or as a cluster."""

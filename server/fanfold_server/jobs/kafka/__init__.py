@@ -1,0 +1,1 @@
+"""Carries jobs to workers through Kafka. It needs the `kafka` extra."""

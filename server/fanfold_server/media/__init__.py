@@ -1,0 +1,1 @@
+"""Uploads of images and videos."""

@@ -1,0 +1,1 @@
+"""Decodes and encodes images and videos, in confined child processes."""

@@ -1,0 +1,1 @@
+"""Posts, replies, reposts and quotes: their writes, SQL and cache."""

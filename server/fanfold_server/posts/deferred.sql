@@ -1,0 +1,89 @@
+-- An edit also waits for a deleted post that may come back. One that awaits no post waits for
+-- other edits.
+
+-- name: lock
+SELECT pg_advisory_xact_lock(x'46460005'::integer, hashtext($1))
+
+-- name: add
+INSERT INTO fanfold.held_writes AS held (awaited, actor, kind, post_id, version, arguments)
+VALUES ($1, $2, $3, $4, $5, $6)
+ON CONFLICT (awaited, actor, kind, post_id, version) DO UPDATE
+SET turn = held.turn + 1, arguments = excluded.arguments || held.arguments
+
+-- name: exists
+SELECT true FROM fanfold.held_writes WHERE awaited = $1 LIMIT 1
+
+-- name: ready
+SELECT awaited, actor, kind, held.post_id, version, arguments,
+       (SELECT user_id FROM fanfold.users WHERE number = actor), turn
+FROM fanfold.held_writes AS held JOIN fanfold.posts ON posts.post_id = awaited
+WHERE awaited = $1 AND NOT placeholder AND NOT (kind = 'edit' AND restorable)
+LIMIT $2
+
+-- name: remove
+DELETE FROM fanfold.held_writes
+WHERE (awaited, actor, kind, post_id, version, turn) = ($1, $2, $3, $4, $5, $6)
+
+-- name: empty
+SELECT fanfold.empty_held_writes($1, $2, $3)
+
+-- name: take_unfit_edits
+DELETE FROM fanfold.held_writes WHERE awaited = '' AND actor = $1 AND kind = 'edit' AND post_id = $2
+RETURNING version, arguments
+
+-- name: sample
+-- All of a small table, and 2 MB of a large one.
+SELECT ARRAY(
+    SELECT DISTINCT awaited FROM fanfold.held_writes
+    TABLESAMPLE SYSTEM (least(100, 2e8 / greatest(1, pg_relation_size('fanfold.held_writes'))))
+)
+
+-- name: queue_releases
+INSERT INTO fanfold.jobs (position, lane, kind, subject)
+SELECT fanfold.next_position(), 'reaction', 'release', jsonb_build_object('post_id', arrived)
+FROM unnest($1::text[]) AS arrived
+WHERE (
+    SELECT (SELECT true FROM fanfold.held_writes
+            WHERE awaited = arrived AND NOT (kind = 'edit' AND restorable) LIMIT 1)
+    FROM fanfold.posts WHERE post_id = arrived AND NOT placeholder
+) AND arrived NOT IN (
+    SELECT subject ->> 'post_id' FROM fanfold.jobs
+    WHERE state = 'pending' AND lane = 'reaction' AND kind = 'release'
+    UNION ALL
+    SELECT subject ->> 'post_id' FROM fanfold.jobs WHERE state = 'set_aside' AND kind = 'release'
+)
+
+-- name: any_being_released
+SELECT true FROM fanfold.jobs
+WHERE state = 'pending' AND lane = 'reaction' AND kind = 'release' AND (
+    SELECT true FROM fanfold.held_writes
+    WHERE awaited = subject ->> 'post_id' AND hold_ms <= $1 LIMIT 1
+)
+LIMIT 1
+
+-- name: count
+SELECT count(*) FROM (SELECT FROM fanfold.held_writes LIMIT $1) AS some_writes
+
+-- name: is_waiting
+SELECT true FROM fanfold.held_writes
+WHERE actor = coalesce((SELECT number FROM fanfold.users WHERE user_id = $1 AND $1 <> ''), 0)
+  AND post_id = $2 AND version = $3
+LIMIT 1
+
+-- name: expire
+-- A write whose post has come waits only for its job, and stays. A user's lower versions go with
+-- the write, or a dropped undo would let the repost before it through.
+WITH old AS MATERIALIZED (
+    SELECT awaited, actor, version FROM fanfold.held_writes AS held
+    WHERE hold_ms < (SELECT fanfold.wall_ms() - $1::bigint) AND NOT EXISTS (
+        SELECT FROM fanfold.posts
+        WHERE post_id = awaited AND NOT placeholder AND NOT (kind = 'edit' AND restorable)
+    )
+    LIMIT $2
+)
+DELETE FROM fanfold.held_writes WHERE ctid = ANY (ARRAY(
+    SELECT held.ctid FROM old JOIN fanfold.held_writes AS held USING (awaited, actor)
+    WHERE held.version = old.version OR held.version < old.version AND actor <> 0 AND awaited <> ''
+    FOR UPDATE OF held SKIP LOCKED
+))
+RETURNING kind, post_id, awaited, version

@@ -1,0 +1,68 @@
+"""Encodes cached posts. The page builder's posts.pyx gives their layout, and decodes them."""
+
+import operator
+import struct
+from collections.abc import Mapping, Sequence
+
+from google.protobuf.message import DecodeError
+
+from fanfold.v1.feed_pb2 import ListRepliesResponse
+from fanfold.v1.ranker_pb2 import Candidate
+from fanfold_hotpath.posts import CachedPost, as_items, features_of
+from fanfold_server.infra.framing import frame
+from fanfold_server.infra.redis.client import Redis, Script
+from fanfold_server.posts.messages import post_message
+from fanfold_server.posts.model import Post
+
+_REVISE = Script(__file__, "post_revise")
+_HEADER = struct.Struct(">BIIIQI")
+_ROOT_AUTHOR, _ARRIVAL = struct.Struct(">I"), struct.Struct(">Q")
+ENGAGEMENT = struct.Struct(">6I")
+_PRIVATE, _REPOST, _PULLED, _HAS_SIGNALS = 1, 2, 4, 8
+_HAS_ROOT, _PRIVATE_ROOT, _LATE = 16, 32, 64
+
+
+def encode(post: Post | None) -> bytes:
+    if post is None or post.deleted:
+        return b""
+    original, _, original_author = post.repost_of or (0, "", 0)
+    flags = post.author_is_private * _PRIVATE | post.is_repost * _REPOST | post.pulled * _PULLED
+    extras = b""
+    if post.root_author:
+        flags |= _HAS_ROOT | post.root_is_private * _PRIVATE_ROOT
+        extras += _ROOT_AUTHOR.pack(post.root_author)
+    if post.arrival:
+        flags |= _LATE
+        extras += _ARRIVAL.pack(post.arrival)
+    if any(post.counts.values()) or post.features:
+        flags |= _HAS_SIGNALS
+        features = Candidate(post_features=post.features).SerializeToString(deterministic=True)
+        extras += _engagement(post.counts) + len(features).to_bytes(2) + features
+    header = _HEADER.pack(
+        flags, post.revision, post.author, post.answers, original, original_author
+    )
+    # Deterministic, so that an audit can compare bytes though the counts are a map.
+    body = post_message(post).SerializeToString(deterministic=True)
+    return header + extras + frame(frame(body))
+
+
+def _engagement(counts: Mapping[str, int]) -> bytes:
+    kinds = "reaction", "reply", "repost"
+    early = [counts.get(f"early:{kind}", 0) for kind in kinds]
+    late = [counts.get(f"late:{kind}", 0) for kind in kinds]
+    return ENGAGEMENT.pack(*map(operator.add, early, late), *early)
+
+
+def all_parse(posts: list[CachedPost]) -> bool:
+    """One post that does not would make the reply unreadable for every reader in its batch."""
+    try:
+        ListRepliesResponse.FromString(as_items(posts))
+        Candidate.FromString(features_of(posts))
+    except DecodeError:
+        return False
+    return True
+
+
+async def revise(redis: Redis, keys: Sequence[bytes], values: Sequence[bytes]) -> None:
+    """Replaces those that are there and older. Unlike a fill, it sends no reader to Postgres."""
+    await redis.run_on_each(_REVISE, keys, values=values)

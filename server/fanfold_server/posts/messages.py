@@ -1,0 +1,44 @@
+"""Posts as protobuf."""
+
+from collections.abc import Mapping
+
+from fanfold.v1 import feed_pb2
+from fanfold_server.infra.positions import milliseconds_of
+from fanfold_server.media.messages import attachment_message
+from fanfold_server.posts.model import Post
+
+_REACTION = "reaction:"
+
+
+def post_message(post: Post) -> feed_pb2.Post:
+    text, payload, attachments = post.content
+    message = feed_pb2.Post(
+        post_id=post.post_id,
+        author_id=post.author_id,
+        text=text,
+        payload=payload,
+        attachments=map(attachment_message, attachments),
+        reply_to_post_id=post.reply_to.post_id if post.reply_to else "",
+        repost_of_post_id=post.repost_of.post_id if post.repost_of else "",
+    )
+    message.create_time.FromMilliseconds(milliseconds_of(post.position))
+    if post.edit_time:
+        message.edit_time.FromDatetime(post.edit_time)
+    if any(post.counts.values()):
+        message.counts.CopyFrom(_counts_message(post.counts))
+    return message
+
+
+def _counts_message(counts: Mapping[str, int]) -> feed_pb2.PostCounts:
+    by_kind = {
+        counter.removeprefix(_REACTION): count
+        for counter, count in counts.items()
+        if count and counter.startswith(_REACTION)
+    }
+    return feed_pb2.PostCounts(
+        reactions=sum(by_kind.values()),
+        replies=counts.get("reply", 0),
+        reposts=counts.get("repost", 0),
+        quotes=counts.get("quote", 0),
+        reactions_by_kind=by_kind,
+    )

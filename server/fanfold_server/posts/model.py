@@ -1,0 +1,90 @@
+"""Posts, as the server's Python code holds them.
+
+A *user ID* is the caller's string, and an *author* is Postgres's compact number for a user.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from fanfold_server.media.model import Attachment
+from fanfold_server.timelines.segments import ENTRY, OWN_FLAG
+
+
+class Content(NamedTuple):
+    text: str = ""
+    payload: bytes = b""
+    attachments: tuple[Attachment, ...] = ()
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.text.strip() or self.payload or self.attachments)
+
+    @property
+    def upload_ids(self) -> list[str]:
+        return [attachment.upload_id for attachment in self.attachments if attachment.upload_id]
+
+
+class Draft(NamedTuple):
+    """A post as its author asks for it."""
+
+    author_id: str
+    post_id: str
+    content: Content
+    reply_to_post_id: str = ""
+    repost_of_post_id: str = ""
+    # Its own time, since 1970, if it was made earlier.
+    microseconds: int | None = None
+
+
+class Link(NamedTuple):
+    """The post that another answers or passes on."""
+
+    position: int
+    post_id: str
+    author: int
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    position: int
+    post_id: str
+    author: int
+    author_id: str
+    content: Content
+    # The route, fixed for life: read from the author's outbox, or else pushed to followers.
+    pulled: bool
+    # Also true from the moment that its author is deleted.
+    deleted: bool = False
+    # It was deleted with a `source_version`, so a create with a higher one brings it back.
+    is_restorable: bool = False
+    author_is_private: bool = False
+    reply_to: Link | None = None
+    repost_of: Link | None = None
+    # It passes a post on with no content of its own. One with content is a quote.
+    is_repost: bool = False
+    # On a reply, the nearest other author above it in its thread, or 0.
+    answers: int = 0
+    # On a reply, who wrote its thread's first post, or 0 if that is its own author.
+    root_author: int = 0
+    root_is_private: bool = False
+    # An import has said that it is not public. Its `root_author` is what hides it.
+    is_author_only: bool = False
+    # On a post that was created with an earlier time of its own, the position of that write.
+    arrival: int = 0
+    # By counter: `reply`, `repost`, `quote`, and `reaction:` with a kind. For ranking, each other
+    # person also counts once, under `early:` or `late:` with `reply`, `repost` or `reaction`.
+    counts: Mapping[str, int] = field(default_factory=dict)
+    # Rises with every edit and every change of the counts.
+    revision: int = 0
+    edit_time: datetime | None = None
+    # The app's own, for the ranker.
+    features: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def links(self) -> list[Link]:
+        return [link for link in (self.reply_to, self.repost_of) if link]
+
+    def entry(self, own: bool = False) -> bytes:
+        return ENTRY.pack(self.position, self.author, OWN_FLAG if own else self.answers << 1)

@@ -1,0 +1,97 @@
+"""Placeholders: deleted posts that stand in for those which an import named and did not hold.
+
+Only a link leads to one. A lookup by ID passes over it, so that its post can still come.
+
+If that post is in doubt, the placeholder and all that is below it have a private account with no
+followers as their `root_author`, so each reply and quote is shown only to its own author.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from fanfold_server.infra.postgres.database import Connection, queries
+
+_SQL = queries(__file__)
+# That account's ID. It is too long for any call to name.
+CLOSED_USER_ID = "-" * 129
+
+
+class Placeholder(NamedTuple):
+    position: int
+    # The position of the first post that names it.
+    first_reply: int | None
+
+
+async def author(connection: Connection) -> int:
+    """A deleted user with the empty ID, which no call can name."""
+    if not (number := await connection.fetchval(_SQL["author"], "")):
+        for user_id in "", CLOSED_USER_ID:
+            await connection.execute(_SQL["add_author"], user_id)
+        number = await connection.fetchval(_SQL["author"], "")
+    return int(number)
+
+
+async def add_doubts(connection: Connection, post_ids: Collection[str]) -> int:
+    """Returns how many are new. The placeholders' author must be locked."""
+    return int(await connection.fetchval(_SQL["add_doubts"], sorted(post_ids))) if post_ids else 0
+
+
+async def close_threads(
+    connection: Connection, post_ids: Collection[str], quotes: Collection[int]
+) -> list[int]:
+    """Hides what is below those of these placeholders that are in doubt, and the quotes of such.
+
+    Returns the posts that have changed.
+    """
+    tops = await connection.fetchval(_SQL["newly_in_doubt"], list(post_ids)) if post_ids else []
+    if not tops and not quotes:
+        return []
+    arguments = tops, list(quotes), CLOSED_USER_ID
+    return list(await connection.fetchval(_SQL["close_threads"], *arguments))
+
+
+async def find(connection: Connection, post_ids: Collection[str]) -> dict[str, Placeholder]:
+    rows = await connection.fetch(_SQL["find"], list(post_ids))
+    return {post_id: Placeholder(*rest) for post_id, *rest in rows}
+
+
+async def lock(
+    connection: Connection, named: Collection[str], arriving: Collection[str]
+) -> dict[str, Placeholder]:
+    """Returns the placeholders among `named`.
+
+    With them it locks every post that the `arriving` IDs can change: those that are stored, and
+    those under a placeholder. It also locks the placeholders over the threads of `named`.
+    """
+    await connection.execute(_SQL["lock"], list(named), list(arriving))
+    return await find(connection, named)
+
+
+async def is_above(connection: Connection, placeholder: int, post: int) -> bool:
+    """Whether it begins that post's thread."""
+    return bool(await connection.fetchval(_SQL["is_above"], placeholder, post))
+
+
+async def remove(connection: Connection, positions: Collection[int]) -> None:
+    if positions:
+        await connection.execute(_SQL["remove"], list(positions))
+
+
+async def second_reposts(connection: Connection, moves: Mapping[int, int]) -> list[int]:
+    """Those that the moves would make a user's second repost of one post."""
+    found: list[int] = await connection.fetchval(_SQL["second_reposts"], *_columns(moves))
+    return found
+
+
+async def move_links(connection: Connection, moves: Mapping[int, int]) -> list[int]:
+    """Returns the posts whose links or thread have changed."""
+    changed = set(await connection.fetchval(_SQL["leave_threads"], list(moves)))
+    for link in ("move_replies", "move_reposts"):
+        changed.update(await connection.fetchval(_SQL[link], *_columns(moves)))
+    await connection.execute(_SQL["find_roots"], sorted(changed))
+    changed.update(await close_threads(connection, (), changed))
+    return list(changed)
+
+
+def _columns(moves: Mapping[int, int]) -> tuple[list[int], list[int]]:
+    return list(moves), list(moves.values())

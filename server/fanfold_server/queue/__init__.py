@@ -1,1 +1,0 @@
-"""How jobs reach workers."""

@@ -1,0 +1,1 @@
+"""Reactions to posts: their writes, SQL and cache."""

@@ -1,1 +1,0 @@
-"""gRPC handlers: validation in, statuses out."""

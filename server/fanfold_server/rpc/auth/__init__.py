@@ -1,1 +1,0 @@
-"""Who may connect, who is calling, and what they may call."""

@@ -1,1 +1,0 @@
-"""Postgres, the source of truth."""

@@ -1,1 +1,0 @@
-"""Makes the cache agree with Postgres."""

@@ -1,0 +1,1 @@
+"""Timelines and outboxes in Redis: fan-out, rebuilds and layouts."""

@@ -1,0 +1,22 @@
+"""Entries and segments, as Redis holds them and the page builder reads them."""
+
+import struct
+from collections.abc import Iterable, Sequence
+
+# On a reader's own post, in their timeline and profile: it needs no follow check. On any other
+# entry, the flags' remaining 31 bits are the author whom it answers, or 0.
+OWN_FLAG = 1
+ENTRY = struct.Struct(">QII")
+FLOOR = struct.Struct(">Q")
+
+
+def pack_segment(entries: Iterable[Sequence[int]], floor: int = 0) -> bytes:
+    """A run: its floor, then (position, author, flags) entries, newest first.
+
+    It holds every entry of its source from the floor up, and says nothing about what is below.
+    """
+    return FLOOR.pack(floor) + b"".join([ENTRY.pack(*entry) for entry in entries])
+
+
+def floor_of(run: bytes) -> int:
+    return int.from_bytes(run[: FLOOR.size])

@@ -1,0 +1,1 @@
+"""Reads what is stored as the records that an import takes."""

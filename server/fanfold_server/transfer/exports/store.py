@@ -1,0 +1,48 @@
+"""Reads whole tables, or one user's part of them, a page at a time."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fanfold_server.infra.postgres.database import Connection, queries
+from fanfold_server.posts import store as posts
+
+_SQL = queries(__file__)
+_LAST_USER = 2**31 - 1
+# Those whose key is not a user and then a number.
+_STARTS: dict[str, Sequence[int | str]] = {
+    "source_versions": (0, "", ""),
+    "posts_in_doubt": ("",),
+    "live_writes": (0, "", 0),
+    "deferred_writes": ("", 0, "", "", -1),
+}
+
+Cursor = Sequence[int | str]
+
+
+async def allow_pauses(connection: Connection, seconds: float) -> None:
+    """Postgres ends the transaction after a longer one."""
+    await connection.execute(_SQL["allow_pauses"], round(seconds * 1000))
+
+
+def start(table: str, user: int | None) -> Cursor:
+    return _STARTS.get(table, (user or 0, -1))
+
+
+async def rows(
+    connection: Connection, table: str, after: Cursor, user: int | None, limit: int, *more: object
+) -> Sequence[Sequence[Any]]:
+    """Each has its cursor, two IDs, and then the rest. One with a null ID is to be passed over.
+
+    One author's posts leave out the deleted ones.
+    """
+    if table not in ("posts", "post_features"):
+        return await connection.fetch(_SQL[table], *after, user or _LAST_USER, limit, *more)  # type: ignore[return-value]
+    if user:
+        positions = await connection.fetchval(_SQL["positions_by"], after[1], limit, user)
+    else:
+        positions = await connection.fetchval(_SQL["positions"], after[1], limit)
+    if table == "post_features":
+        return await connection.fetch(_SQL[table], positions)  # type: ignore[return-value]
+    found = sorted(await posts.at_positions(connection, positions), key=lambda post: post.position)
+    # A placeholder has no author. An import makes it again from the posts that name it.
+    return [(0, post.position, post.author_id or None, post.post_id, post) for post in found]

@@ -1,0 +1,1 @@
+"""Decides which imported records count, and stores them through the write path."""

@@ -1,0 +1,37 @@
+"""Hides the posts that an import gives as not public, and shows again those that it corrects."""
+
+from collections.abc import Mapping
+from hashlib import blake2b
+
+from fanfold_server.events.live_writes import Pair
+from fanfold_server.events.versions import Thing
+from fanfold_server.jobs.model import JobKind
+from fanfold_server.transfer.imports import imported_posts
+from fanfold_server.transfer.imports.batch import Batch
+from fanfold_server.transfer.records import PostRecord
+
+
+async def least_visible(batch: Batch, records: Mapping[int, PostRecord]) -> dict[int, PostRecord]:
+    """If any record of this import hides a post, all of that post's records do."""
+    keys = {at: _key(record) for at, record in records.items()}
+    given = {keys[at] for at, record in records.items() if record.author_only}
+    hidden = given | await batch.restricted(Thing.PRIVACY, set(keys.values()))
+    await batch.restrict(Thing.PRIVACY, given)
+    return {
+        at: record._replace(author_only=True) if keys[at] in hidden else record
+        for at, record in records.items()
+    }
+
+
+async def set_author_only(batch: Batch, wanted: Mapping[int, bool]) -> None:
+    """By position."""
+    if wanted:
+        await imported_posts.set_author_only(batch.connection, wanted)
+        batch.stale_threads += wanted
+        await batch.add_job(JobKind.IMPORTED_THREADS, positions=list(wanted))
+
+
+def _key(record: PostRecord) -> Pair:
+    """A hash, since a post that is not stored yet has no position."""
+    name = f"{record.draft.author_id}\0{record.draft.post_id}".encode()
+    return 0, int.from_bytes(blake2b(name, digest_size=8).digest(), signed=True)

@@ -1,0 +1,102 @@
+"""What the imports of every kind share.
+
+An import takes its locks in the order that live writes do, each kind in one sorted statement, so
+that the two cannot deadlock: new users by ID, users by number, posts by position, the pull set.
+
+Each record is judged against what the records before it left, so the result is the same however
+they are cut into batches.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from fanfold_server.events import live_writes, versions
+from fanfold_server.events.live_writes import Pair
+from fanfold_server.events.versions import Thing
+from fanfold_server.infra.cluster import clock
+from fanfold_server.infra.errors import UserDeleted
+from fanfold_server.infra.postgres.database import Connection
+from fanfold_server.infra.queues import Queue
+from fanfold_server.infra.settings import Settings
+from fanfold_server.jobs import store as jobs
+from fanfold_server.jobs.model import JobKind
+from fanfold_server.transfer.imports import progress as import_progress
+from fanfold_server.transfer.imports import store as imports
+from fanfold_server.transfer.records import FollowRecord, HideRecord, ImportOptions, Tally
+
+Relation = TypeVar("Relation", FollowRecord, HideRecord)
+
+
+@dataclass(frozen=True)
+class LiveWrites:
+    """What live writes have done to some things of one kind."""
+
+    # Those that have a `source_version`, and so are left to the change log.
+    versioned: Collection[Pair] = ()
+    # When the others were last written.
+    microseconds: Mapping[Pair, int] = field(default_factory=dict)
+
+    def came_after(self, pair: Pair, microseconds: int | None) -> bool:
+        """A record with no time counts as older than any write."""
+        return self.microseconds.get(pair, -1) >= (microseconds or 0)
+
+
+@dataclass
+class Batch:
+    connection: Connection
+    tally: Tally
+    options: ImportOptions
+    settings: Settings
+    # Users whose cached follows or blocks must go before the reply.
+    readers: list[str] = field(default_factory=list)
+    # Likewise, the positions of cached posts.
+    stale_posts: list[int] = field(default_factory=list)
+    # Likewise, with the replies that are below them once the batch has committed.
+    stale_threads: list[int] = field(default_factory=list)
+
+    async def add_job(self, kind: JobKind, /, **subject: Any) -> None:
+        """It comes last, since its position holds the watermark back until the commit."""
+        position = await clock.next_position(self.connection)
+        await jobs.add(self.connection, position, Queue.IMPORT, kind, **subject)
+
+    async def pairs(self, records: Mapping[int, Relation]) -> dict[int, Pair]:
+        """Each record's two users as numbers. One that names a deleted user is refused."""
+        named = {it.user_id for it in records.values()} | {it.target_id for it in records.values()}
+        numbers = await imports.ensure_users(self.connection, named)
+        pairs = {at: (numbers[it.user_id], numbers[it.target_id]) for at, it in records.items()}
+        if min(numbers.values(), default=0) < 0:
+            for at in [at for at, pair in pairs.items() if min(pair) < 0]:
+                user, _ = pairs.pop(at)
+                self.tally.refuse(at, UserDeleted("user_id" if user < 0 else "target_id"))
+        return pairs
+
+    async def actors(self, user_ids: Mapping[int, str]) -> dict[int, int]:
+        """Locks each record's user, and returns their numbers. A deleted user's is refused."""
+        numbers = await imports.ensure_users(self.connection, set(user_ids.values()))
+        await imports.lock_users(self.connection, [it for it in numbers.values() if it > 0])
+        actors = {}
+        for at, user_id in user_ids.items():
+            if numbers[user_id] < 0:
+                self.tally.refuse(at, UserDeleted("user_id"))
+            else:
+                actors[at] = numbers[user_id]
+        return actors
+
+    async def live_writes(self, thing: Thing, pairs: Collection[Pair]) -> LiveWrites:
+        """None, for an import that overwrites. The owners must be locked."""
+        if self.options.overwrite:
+            return LiveWrites()
+        asked = list(pairs)
+        return LiveWrites(
+            await versions.versioned(self.connection, thing, asked),
+            await live_writes.times(self.connection, thing, asked),
+        )
+
+    async def restricted(self, thing: Thing, pairs: Collection[Pair]) -> set[Pair]:
+        """Those that this import's earlier batches gave as private, as a request or as deleted."""
+        import_id = self.options.import_id
+        return await import_progress.restricted(self.connection, import_id, thing, pairs)
+
+    async def restrict(self, thing: Thing, pairs: Collection[Pair]) -> None:
+        await import_progress.restrict(self.connection, self.options.import_id, thing, pairs)

@@ -1,0 +1,189 @@
+"""Judges the records of posts that are stored already."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from fanfold_server.events import versions
+from fanfold_server.events.versions import ABOUT_A_POST_ID, Thing
+from fanfold_server.infra.errors import AlreadyReposted, Conflict, NewerWrite, PostIdTaken
+from fanfold_server.infra.positions import milliseconds_of
+from fanfold_server.posts import store as posts
+from fanfold_server.posts.backdating import MAX_SHIFT_MS
+from fanfold_server.posts.model import Content, Post
+from fanfold_server.transfer.imports import imported_posts
+from fanfold_server.transfer.imports import store as imports
+from fanfold_server.transfer.imports.batch import Batch
+from fanfold_server.transfer.imports.imported_posts import KnownPost
+from fanfold_server.transfer.records import PostRecord
+
+
+class ExistingPosts:
+    def __init__(
+        self, batch: Batch, known: Mapping[str, KnownPost], author_only: dict[int, bool]
+    ) -> None:
+        self._batch, self._known = batch, known
+        # By position, the batch's posts that are still to be hidden, or shown again.
+        self.author_only = author_only
+        # The positions of the posts that have come back.
+        self.restored: list[int] = []
+        # Those of the posts whose cached copies or counts are out of date.
+        self.stale: set[int] = set()
+        # Still to be deleted, by whether they are restorable. A file may delete thousands.
+        self._to_delete: dict[bool, list[int]] = {False: [], True: []}
+
+    async def revise(self, records: Mapping[int, PostRecord], repeats: Sequence[int]) -> None:
+        """`repeats` has the indexes of the records whose posts are stored."""
+        batch, connection, known = self._batch, self._batch.connection, self._known
+        overwrite = batch.options.overwrite
+        kept_deleted = await _given_as_deleted(batch, records, known) if overwrite else set()
+        if not repeats:
+            return
+        positions = list({known[records[at].draft.post_id].position for at in repeats})
+        stored = {post.post_id: post for post in await posts.at_positions(connection, positions)}
+        versioned = set() if overwrite else await _versioned(batch, list(stored.values()))
+        authors = await imports.find_users(connection, {it.author_id for it in stored.values()})
+        for at in sorted(repeats):
+            record = records[at]
+            try:
+                if (post := stored.get(record.draft.post_id)) is None:
+                    # The record that was to store it was refused for this.
+                    raise AlreadyReposted
+                if post.author_id != record.draft.author_id:
+                    raise PostIdTaken
+                if authors[post.author_id] < 0:
+                    continue
+                if record.deleted or record.author_only:
+                    _require_same_post(record, post)
+                # First, so that it holds even if the record's content is refused.
+                is_hidden = record.author_only and self._set_author_only(post, True)
+                if post.deleted and not record.deleted and post.position in kept_deleted:
+                    raise Conflict("another record gives this post as deleted")
+                revised = await self._apply(record, post, post.post_id in versioned)
+            except (PostIdTaken, Conflict, NewerWrite, AlreadyReposted) as error:
+                # An edit says nothing of who sees the post.
+                if post and isinstance(error, NewerWrite):
+                    self._show_if_public(record, post)
+                batch.tally.refuse(at, error)
+                continue
+            is_shown = self._show_if_public(record, revised or post)
+            batch.tally.loaded += bool(revised or is_shown or (is_hidden and not post.deleted))
+            if revised:
+                stored[post.post_id] = revised
+                batch.stale_posts.append(post.position)
+                self.stale |= {post.position, *(link.position for link in post.links)}
+        await self._delete()
+
+    def _show_if_public(self, record: PostRecord, post: Post) -> bool:
+        """The thread of a hidden post that is deleted stays hidden."""
+        is_public = not (record.author_only or record.deleted or post.deleted)
+        return is_public and self._set_author_only(post, False)
+
+    def _set_author_only(self, post: Post, wanted: bool) -> bool:
+        """Returns whether that is a change."""
+        if is_change := wanted != self.author_only.get(post.position, post.is_author_only):
+            self.author_only[post.position] = wanted
+        return is_change
+
+    async def _apply(self, record: PostRecord, post: Post, is_versioned: bool) -> Post | None:
+        """The post as the record leaves it, or None if the record changes nothing."""
+        overwrite = self._batch.options.overwrite
+        if record.deleted:
+            # A create with a higher version may have followed the delete that the record tells of.
+            if post.deleted or (is_versioned and record.restorable):
+                return None
+            self._to_delete[record.restorable].append(post.position)
+            return replace(post, deleted=True)
+        if record.in_doubt:
+            return None
+        if post.deleted and not overwrite:
+            if is_versioned:
+                return None
+            raise NewerWrite("deleted this post")
+        if field := _fixed_field_that_differs(record, post, self._known):
+            raise Conflict(f"this post is stored with another {field}, which cannot change")
+        content = _with_uploads_kept(record.draft.content, post)
+        served = tuple(it for it in post.content.attachments if it.url)
+        if post.deleted:
+            await self._restore(post, content)
+        elif content == post.content._replace(attachments=served):
+            return None
+        elif not overwrite:
+            edited_ms = round(post.edit_time.timestamp() * 1000) if post.edit_time else 0
+            if edited_ms <= (record.edit_microseconds or 0) // 1000:
+                raise Conflict("this post is stored with other content")
+            if is_versioned:
+                return None
+            raise NewerWrite("edited this post")
+        connection = self._batch.connection
+        await imported_posts.rewrite(connection, post.position, content, record.edit_microseconds)
+        return replace(post, deleted=False, content=content)
+
+    async def _restore(self, post: Post, content: Content) -> None:
+        connection = self._batch.connection
+        if post.is_repost and post.repost_of:
+            await self._delete()
+            if await posts.repost_by(connection, post.author, post.repost_of.position):
+                raise AlreadyReposted
+        await posts.restore(connection, post, content)
+        self.restored.append(post.position)
+
+    async def _delete(self) -> None:
+        for restorable, positions in self._to_delete.items():
+            if positions:
+                await posts.delete(self._batch.connection, positions, restorable)
+                positions.clear()
+
+
+def _require_same_post(record: PostRecord, post: Post) -> None:
+    """A table of comments may number its rows as the table of posts does."""
+    if record.draft.reply_to_post_id and not post.reply_to:
+        raise Conflict("this post is stored with no reply_to_post_id, which cannot change")
+
+
+def _fixed_field_that_differs(
+    record: PostRecord, post: Post, known: Mapping[str, KnownPost]
+) -> str | None:
+    for field, link in ("reply_to_post_id", post.reply_to), ("repost_of_post_id", post.repost_of):
+        given = getattr(record.draft, field)
+        # The ID of a repost stands for its original.
+        is_same = link and given in known and known[given].subject == link.position
+        if not is_same and given != (link.post_id if link else ""):
+            return field
+    if record.is_repost != post.is_repost:
+        return "form (repost or quote)"
+    shift_ms = milliseconds_of(post.position) - (record.draft.microseconds or 0) // 1000
+    return (
+        None
+        if post.is_repost or 0 <= shift_ms <= (MAX_SHIFT_MS if post.links else 0)
+        else "create_time"
+    )
+
+
+def _with_uploads_kept(content: Content, post: Post) -> Content:
+    """An export gives an upload as its URL. Storing that in its place would delete the upload."""
+    by_url = {it.url: it for it in post.content.attachments if it.upload_id}
+    return content._replace(
+        attachments=tuple(
+            by_url[it.url]._replace(alt_text=it.alt_text) if it.url in by_url else it
+            for it in content.attachments
+        )
+    )
+
+
+async def _given_as_deleted(
+    batch: Batch, records: Mapping[int, PostRecord], known: Mapping[str, KnownPost]
+) -> set[int]:
+    """The positions of the batch's posts that a record of this import has as deleted."""
+    found = [(known[it.draft.post_id], it) for it in records.values() if it.draft.post_id in known]
+    deleted = await batch.restricted(Thing.DELETED, {(0, post.position) for post, _ in found})
+    deleted |= {(0, post.position) for post, record in found if record.deleted}
+    await batch.restrict(Thing.DELETED, deleted)
+    return {position for _, position in deleted}
+
+
+async def _versioned(batch: Batch, stored: list[Post]) -> set[str]:
+    asked = [(post.author, thing, post.post_id) for post in stored for thing in ABOUT_A_POST_ID]
+    claimed = await versions.claimed(batch.connection, asked)
+    return {asked[place][2] for place in claimed} | {
+        it.post_id for it in stored if it.is_restorable
+    }

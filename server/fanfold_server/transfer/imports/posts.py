@@ -1,0 +1,112 @@
+"""Imports posts."""
+
+from collections.abc import Mapping
+
+from fanfold_server.events import versions
+from fanfold_server.events.versions import Thing
+from fanfold_server.infra.errors import AlreadyReposted
+from fanfold_server.jobs.model import JobKind
+from fanfold_server.posts import deferred, placeholders
+from fanfold_server.posts.arriving import join
+from fanfold_server.transfer.imports import imported_posts
+from fanfold_server.transfer.imports import store as imports
+from fanfold_server.transfer.imports.author_only import least_visible, set_author_only
+from fanfold_server.transfer.imports.batch import Batch
+from fanfold_server.transfer.imports.existing_posts import ExistingPosts
+from fanfold_server.transfer.imports.imported_posts import PostRow
+from fanfold_server.transfer.imports.placing import LINKS, Placing
+from fanfold_server.transfer.records import PostRecord
+
+
+async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
+    records = await least_visible(batch, records)
+    connection, drafts = batch.connection, [record.draft for record in records.values()]
+    sound = {at: record for at, record in records.items() if not record.in_doubt}
+    is_lenient, nobody = batch.options.allow_missing_parents, 0
+    if is_lenient or any(it.in_doubt or it.author_only for it in records.values()):
+        # First, since the empty ID sorts before every other.
+        nobody = await placeholders.author(connection)
+    authors = await imports.ensure_users(connection, {it.draft.author_id for it in sound.values()})
+    if others := {draft.author_id for draft in drafts} - {"", *authors}:
+        authors |= await imports.find_users(connection, others)
+    # Locking `nobody` keeps a doubt and its placeholder from missing each other.
+    await imports.lock_users(connection, [nobody, *map(abs, authors.values())])
+    own = {draft.post_id for draft in drafts}
+    named = own | {getattr(draft, field) for draft in drafts for field in LINKS} - {""}
+    stand_ins = await placeholders.lock(connection, named, own)
+
+    placing = Placing(batch, sound, authors, await imported_posts.known(connection, named))
+    await placing.run(stand_ins, nobody if is_lenient else 0)
+    rows = await _as_later_writes_left_them(batch, placing.rows)
+    rows = await _without_second_reposts(batch, rows)
+    batch.tally.loaded = len(rows)
+    batch.tally.missing_parents = len(placing.orphans & rows.keys())
+    arrived = {it.post_id for it in rows.values()} & stand_ins.keys()
+    await placeholders.remove(connection, [stand_ins[it].position for it in arrived])
+    doubts = {at: record.draft.post_id for at, record in records.items() if record.in_doubt}
+    unknown = set(doubts.values()) - placing.known.keys()
+    batch.tally.loaded += await placeholders.add_doubts(connection, unknown)
+    # Ahead of the pull set's lock, since it waits for live replies.
+    closed = await placeholders.close_threads(connection, unknown, ())
+    counted = await _add(batch, [*placing.new_placeholders, *rows.values()])
+    moves = {stand_ins[it].position: placing.known[it].subject for it in arrived}
+    batch.stale_posts = closed + await join(connection, moves)
+    batch.stale_posts += await placeholders.close_threads(
+        connection,
+        [it.post_id for it in placing.new_placeholders],
+        [rows[at].position for at in placing.orphans & rows.keys() if rows[at].repost_of],
+    )
+
+    hidden = {row.position: True for at, row in rows.items() if records[at].author_only}
+    existing = ExistingPosts(batch, placing.known, hidden)
+    # A doubt has an author only if it deletes or hides its post.
+    effects = [at for at, it in doubts.items() if records[at].draft.author_id and it not in unknown]
+    await existing.revise(records, placing.repeats + effects)
+    await deferred.queue_releases_among(connection, [row.post_id for row in rows.values()])
+    await set_author_only(batch, existing.author_only)
+    if shown := [row.position for row in rows.values() if not row.deleted] + existing.restored:
+        audience = await imported_posts.audience(connection, shown)
+        await batch.add_job(JobKind.IMPORTED_POSTS, **audience)
+    if stale := existing.stale.union(counted, closed):
+        await batch.add_job(JobKind.IMPORTED_COUNTS, positions=list(stale), user_ids=[])
+
+
+async def _add(batch: Batch, rows: list[PostRow]) -> list[int]:
+    """Returns the posts whose counts they raise."""
+    if not rows:
+        return []
+    connection, threshold = batch.connection, batch.settings.celebrity_threshold
+    pulled = await imported_posts.celebrities(connection, {it.author for it in rows}, threshold)
+    routed = [it._replace(pulled=True) if it.author in pulled else it for it in rows]
+    return await imported_posts.add(connection, routed)
+
+
+async def _as_later_writes_left_them(batch: Batch, rows: dict[int, PostRow]) -> dict[int, PostRow]:
+    """A delete with a `source_version` may have come first."""
+    asked: list[tuple[int, tuple[int, Thing, str | int]]] = []
+    for at, row in rows.items():
+        asked.append((at, (row.author, Thing.DELETED, row.post_id)))
+        if row.is_repost and row.repost_of:
+            asked.append((at, (row.author, Thing.UNREPOSTED, row.repost_of)))
+    for place in await versions.claimed(batch.connection, [question for _, question in asked]):
+        at, _ = asked[place]
+        if not rows[at].deleted:
+            rows[at] = rows[at]._replace(
+                deleted=True, restorable=True, text="", payload=b"", attachments=None
+            )
+    return rows
+
+
+async def _without_second_reposts(batch: Batch, rows: dict[int, PostRow]) -> dict[int, PostRow]:
+    reposts = {
+        at: (row.author, row.repost_of)
+        for at, row in rows.items()
+        if row.is_repost and row.repost_of and not row.deleted
+    }
+    taken = await imported_posts.reposted(batch.connection, list(reposts.values()))
+    for at, pair in reposts.items():
+        if pair in taken:
+            del rows[at]
+            batch.tally.refuse(at, AlreadyReposted())
+        taken.add(pair)
+    return rows

@@ -1,0 +1,83 @@
+"""Imports users."""
+
+from collections.abc import Mapping, Sequence
+
+from fanfold_server.accounts.writes import announce, require_room
+from fanfold_server.events import users
+from fanfold_server.events.users import Account
+from fanfold_server.events.versions import Thing
+from fanfold_server.infra.cluster import clock
+from fanfold_server.infra.errors import Conflict, NewerWrite, UserDeleted
+from fanfold_server.jobs.model import JobKind
+from fanfold_server.transfer.imports import store as imports
+from fanfold_server.transfer.imports.batch import Batch
+from fanfold_server.transfer.imports.doubts import settle_doubts
+from fanfold_server.transfer.records import UserRecord
+
+
+async def store_users(batch: Batch, records: Mapping[int, UserRecord]) -> None:
+    connection = batch.connection
+    first = {record.user_id: record for record in reversed(list(records.values()))}
+    # Looking first spares identity values, which a conflicting insert would burn.
+    known = await imports.find_users(connection, first)
+    unknown = [record for user_id, record in first.items() if user_id not in known]
+    batch.tally.loaded = await imports.add_users(connection, unknown)
+    stored = await users.lock(connection, first)
+    wanted = await _judged(batch, await settle_doubts(batch, records, stored, known), stored)
+    announced = await _change(batch, [it for it in wanted if it != stored[it.user_id]])
+    # One who read a feed before they were stored is cached as a stranger to their own posts.
+    private = [account.user_id for account in wanted if account.private]
+    batch.readers = [*private, *(account.user_id for account in announced)]
+    if private and batch.tally.loaded:
+        await batch.add_job(JobKind.VIEWERS, user_ids=private)
+
+
+async def _judged(
+    batch: Batch, records: Mapping[int, UserRecord], stored: Mapping[str, Account]
+) -> list[Account]:
+    """The accounts as the records leave them."""
+    accounts, keys = dict(stored), [(account.number, 0) for account in stored.values()]
+    live = await batch.live_writes(Thing.PRIVACY, keys)
+    private = await batch.restricted(Thing.PRIVACY, keys)
+    for at, (user_id, is_private, is_deleted, _) in records.items():
+        account = accounts[user_id]
+        key = account.number, 0
+        if is_private:
+            private.add(key)
+        if account.deleted:
+            if not is_deleted:
+                batch.tally.refuse(at, UserDeleted("user_id"))
+            elif is_private:
+                # It still hides the replies in their threads.
+                accounts[user_id] = account._replace(private=True)
+        elif is_deleted:
+            accounts[user_id] = account._replace(
+                private=account.private or key in private, deleted=True
+            )
+        elif is_private is None or is_private == account.private or key in live.versioned:
+            continue
+        elif not is_private and key in private:
+            batch.tally.refuse(at, Conflict("an earlier record makes this account private"))
+        elif not is_private and live.came_after(key, None):
+            batch.tally.refuse(at, NewerWrite("made this account private"))
+        else:
+            accounts[user_id] = account._replace(private=is_private)
+        batch.tally.loaded += accounts[user_id] != account
+    await batch.restrict(Thing.PRIVACY, private)
+    return list(accounts.values())
+
+
+async def _change(batch: Batch, accounts: Sequence[Account]) -> list[Account]:
+    """Returns those that every server has to be told of."""
+    connection = batch.connection
+    # Only cached posts carry an account's privacy.
+    quiet = await imports.without_posts(
+        connection, [it.number for it in accounts if not it.deleted]
+    )
+    await imports.flip_privacy(connection, list(quiet))
+    announced = [account for account in accounts if account.number not in quiet]
+    if announced:
+        await require_room(connection, len(announced))
+    for account in announced:
+        await announce(connection, account, await clock.next_position(connection))
+    return announced

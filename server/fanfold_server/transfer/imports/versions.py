@@ -1,0 +1,56 @@
+"""Imports what another installation remembered of the writes to each thing."""
+
+from collections.abc import Mapping
+
+from fanfold_server.events import live_writes, versions
+from fanfold_server.events.versions import ABOUT_A_POST_ID, Key, Thing
+from fanfold_server.infra.errors import Conflict, PostNotFound, UserDeleted
+from fanfold_server.transfer.imports import imported_posts
+from fanfold_server.transfer.imports import store as imports
+from fanfold_server.transfer.imports.batch import Batch
+from fanfold_server.transfer.records import VersionRecord
+
+
+async def store_versions(batch: Batch, records: Mapping[int, VersionRecord]) -> None:
+    connection, tally, keys = batch.connection, batch.tally, await _locked(batch, records)
+    times = [
+        (owner, thing, int(subject), microseconds)
+        for at, (owner, thing, subject) in keys.items()
+        if (microseconds := records[at].write_microseconds)
+    ]
+    tally.loaded = await live_writes.add(connection, times)
+    keys = {at: key for at, key in keys.items() if records[at].steps}
+    stored, newer = await versions.states(connection, set(keys.values())), {}
+    for at, key in keys.items():
+        record, (state, highest) = records[at], stored[key]
+        if (given := max(version for version, _, _ in record.steps)) <= highest:
+            continue
+        if record.state != state:
+            # With this version stored, a replay could not bring the thing up to date.
+            tally.refuse(at, Conflict(f"this server lacks the write of version {given}: replay it"))
+        else:
+            newer[key], stored[key] = record.steps, (state, given)
+            tally.loaded += 1
+    await versions.replace(connection, newer)
+
+
+async def _locked(batch: Batch, records: Mapping[int, VersionRecord]) -> dict[int, Key]:
+    """Finds each record's thing, and locks the users that its writes would."""
+    connection, keys = batch.connection, {}
+    named = {user_id for it in records.values() for user_id in (it.user_id, it.target_id)}
+    users = await imports.ensure_users(connection, named - {""})
+    await imports.lock_users(connection, [number for number in users.values() if number > 0])
+    known = await imported_posts.known(connection, {it.post_id for it in records.values()})
+    for at, (user_id, kind, target_id, post_id, *_) in records.items():
+        owner, target, thing = users[user_id], users.get(target_id, 0), Thing(kind)
+        if min(owner, target) < 0:
+            batch.tally.refuse(at, UserDeleted("user_id" if owner < 0 else "target_id"))
+        elif thing in ABOUT_A_POST_ID:
+            keys[at] = owner, thing, post_id
+        elif not post_id:
+            keys[at] = owner, thing, str(target)
+        elif post := known.get(post_id):
+            keys[at] = owner, thing, str(post.subject)
+        else:
+            batch.tally.refuse(at, PostNotFound())
+    return keys

@@ -1,0 +1,117 @@
+"""The records that are imported and exported. Times are in microseconds since 1970."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fanfold_server.infra.errors import CallError
+from fanfold_server.media.model import Attachment
+from fanfold_server.posts.model import Draft
+
+
+def portable(attachment: Attachment) -> Attachment:
+    """An upload as the file that it serves, which is all that another installation can use."""
+    return attachment._replace(upload_id="", state="", failure="")
+
+
+class UserRecord(NamedTuple):
+    user_id: str
+    private: bool | None
+    deleted: bool
+    in_doubt: bool = False
+
+
+class FollowRecord(NamedTuple):
+    user_id: str
+    target_id: str
+    microseconds: int | None = None
+    affinity: float | None = None
+    close_friend: bool | None = None
+    earned_affinity: float = 0
+    requested: bool = False
+
+
+class HideRecord(NamedTuple):
+    user_id: str
+    target_id: str
+    microseconds: int | None
+
+
+class PostRecord(NamedTuple):
+    draft: Draft
+    edit_microseconds: int | None
+    deleted: bool
+    sequence: int | None
+    restorable: bool
+    # A deleted repost has no content, but nor has a deleted quote, whose replies stay its own.
+    is_repost: bool
+    # It loads nothing. Its draft has no time, and no author unless it deletes or hides its post.
+    in_doubt: bool = False
+    author_only: bool = False
+
+
+class ReactionRecord(NamedTuple):
+    user_id: str
+    post_id: str
+    kind: str
+    microseconds: int | None
+
+
+class FeaturesRecord(NamedTuple):
+    # One of the two is empty.
+    user_id: str
+    post_id: str
+    features: Mapping[str, float]
+
+
+class SeenPostRecord(NamedTuple):
+    user_id: str
+    post_id: str
+    repost_post_id: str
+    microseconds: int
+    dwell_ms: int
+    # A serialised RankingFeatures.
+    features: bytes
+
+
+class VersionRecord(NamedTuple):
+    user_id: str
+    kind: str
+    target_id: str
+    post_id: str
+    # It has either (version, action, value) steps and a state, or the time of a write with none.
+    steps: Sequence[tuple[int, str, float | None]]
+    state: str
+    write_microseconds: int | None
+
+
+class ImportOptions(NamedTuple):
+    import_id: str = ""
+    overwrite: bool = False
+    allow_missing_parents: bool = False
+
+
+class Refusal(NamedTuple):
+    reason: str
+    message: str
+
+
+@dataclass
+class Tally:
+    """What became of a batch. The rest of its records were duplicates."""
+
+    loaded: int = 0
+    # By the record's index.
+    refused: dict[int, Refusal] = field(default_factory=dict)
+    # Of those loaded, the posts that name a missing post.
+    missing_parents: int = 0
+
+    def refuse(self, index: int, error: CallError) -> None:
+        self.refused[index] = Refusal(error.reason, str(error))
+
+
+class BatchKey(NamedTuple):
+    """Names a batch of an import that can resume."""
+
+    import_id: str
+    digest: bytes

@@ -1,1 +1,0 @@
-"""The background flow: runs jobs and clears out old rows."""

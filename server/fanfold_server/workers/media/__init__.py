@@ -1,1 +1,0 @@
-"""The jobs that check, encode and delete uploads."""

@@ -1,1 +1,0 @@
-"""Imports: a batch of records to a transaction, with no fan-out."""

@@ -1,0 +1,146 @@
+"""A small random social network: what Postgres would hold."""
+
+from collections import defaultdict
+from dataclasses import replace
+from random import Random
+
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+
+from fanfold_server.infra.positions import SEQUENCE_BITS
+from fanfold_server.posts.model import Content, Link, Post
+
+USERS = range(1, 8)
+START = 1_700_000_000_000 << SEQUENCE_BITS
+_KINDS = ["post"] * 3 + ["reply"] * 3 + ["repost"] * 3 + ["quote"] * 2
+
+
+def name_of(user):
+    """0 is a stranger to everyone."""
+    return f"user-{user}" if user else ""
+
+
+def number_of(user_id):
+    return int(user_id.partition("user-")[2] or 0)
+
+
+class World:
+    """Each relation is a set of (user, target)."""
+
+    def __init__(self, seed):
+        self.seed, self.chance = seed, Random(seed)
+        pairs = [(one, other) for one in USERS for other in USERS if one != other]
+        self.reader = self.chance.choice(USERS)
+        self.private, self.celebrities = self._some(USERS, 0.25), self._some(USERS, 0.4)
+        self.deleted = self._some(USERS, 0.1) - {self.reader}
+        # The cached posts of these two do not show the change yet.
+        self.just_deleted = frozenset(self._some(sorted(self.deleted), 0.6))
+        self.new_privacy = {user: user in self.private for user in sorted(self._some(USERS, 0.2))}
+
+        erased = self.deleted - self.just_deleted
+        pairs = [pair for pair in pairs if erased.isdisjoint(pair)]
+        self.blocks, self.mutes = self._some(pairs, 0.07), self._some(pairs, 0.17)
+        self.follows = {pair for pair in self._some(pairs, 0.65) if not self.has_block(*pair)}
+
+        self.posts, self.reactions = {}, defaultdict(dict)
+        self.next_position = START
+        self.publish(self.chance.randint(5, 45))
+
+    def __repr__(self):
+        return f"World({self.seed})"
+
+    def has_block(self, one, other):
+        return (one, other) in self.blocks or (other, one) in self.blocks
+
+    def newest_first(self):
+        return list(reversed(self.posts.values()))
+
+    def readers(self):
+        return [user for user in USERS if user not in self.deleted]
+
+    def publish(self, count):
+        for _ in range(count):
+            post = self._next_post(self.next_position)
+            self.posts[post.position] = post
+            self.next_position += self.chance.choice([1, 1, 300_000]) << SEQUENCE_BITS
+            for user in sorted(self._some(USERS, 0 if post.is_repost else 0.2)):
+                self.reactions[user][post.position] = self.chance.choice(["like", "❤️"])
+
+    def change_accounts_and_posts(self):
+        """Others are private, and other posts are deleted. The cached posts say so."""
+        self.private, self.new_privacy = self._some(USERS, 0.25), {}
+        for position, post in self.posts.items():
+            self.posts[position] = replace(
+                post,
+                deleted=self.chance.random() < 0.1,
+                author_is_private=post.author in self.private,
+                root_is_private=post.root_author in self.private,
+            )
+
+    def publish_late(self):
+        """A post that arrives now, with the time of an earlier one."""
+        earlier = self.chance.choice(list(self.posts)[-8:]) + (1 << 19) + len(self.posts)
+        while earlier in self.posts:
+            earlier += 1
+        post = replace(self._next_post(earlier), arrival=self.next_position)
+        self.posts = dict(sorted({**self.posts, earlier: post}.items()))
+        self.next_position += 1
+        return post
+
+    def _next_post(self, position):
+        chance = self.chance
+        author = chance.choice(USERS)
+        post = Post(
+            position,
+            f"post-{len(self.posts)}",
+            author,
+            name_of(author),
+            # Some are long enough for their lengths to take two bytes.
+            Content("words" * chance.choice([1, 40])),
+            pulled=author in self.celebrities and chance.random() < 0.8,
+            deleted=chance.random() < 0.1,
+            author_is_private=self._is_cached_as_private(author),
+            counts=dict.fromkeys(
+                ["reaction:like", "early:reaction"], chance.choice([0, 0, 1, 500])
+            ),
+        )
+        earlier = [it for it in self.posts.values() if not it.is_repost and it.position < position]
+        if not earlier or (kind := chance.choice(_KINDS)) == "post":
+            return post
+        target = chance.choice(earlier[-6:])
+        link = Link(target.position, target.post_id, target.author)
+        if kind == "reply":
+            return self._as_reply(replace(post, reply_to=link))
+        if kind == "quote":
+            return replace(post, repost_of=link)
+        return replace(post, repost_of=link, is_repost=True, content=Content(), counts={})
+
+    def above(self, post):
+        """The posts from its parent up to its thread's first."""
+        parent = post.reply_to and self.posts[post.reply_to.position]
+        return [parent, *self.above(parent)] if parent else []
+
+    def _as_reply(self, post):
+        above = self.above(post)
+        others = [it.author for it in above if it.author != post.author]
+        root = above[-1].author if above[-1].author != post.author else 0
+        return replace(
+            post,
+            answers=others[0] if others else 0,
+            root_author=root,
+            root_is_private=self._is_cached_as_private(root),
+        )
+
+    def _is_cached_as_private(self, author):
+        return (author in self.private) != (author in self.new_privacy)
+
+    def _some(self, things, share):
+        return {it for it in things if self.chance.random() < share}
+
+
+worlds = st.builds(World, st.integers(0, 2**32))
+
+
+def examples(count):
+    """A smaller seed is no simpler a world, so nothing is shrunk."""
+    return settings(max_examples=count, phases=[Phase.explicit, Phase.generate])

@@ -1,0 +1,47 @@
+"""Queries read what they return, even when the statistics are lopsided."""
+
+from fanfold_server.infra.queues import Queue
+from fanfold_server.jobs import store as jobs
+from fanfold_server.timelines import stored_segments
+
+
+async def rows_read(site, table, query):
+    counters = f"""SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
+                   WHERE oid = 'fanfold.{table}'::regclass OR oid IN (
+                       SELECT indexrelid FROM pg_index
+                       WHERE indrelid = 'fanfold.{table}'::regclass)"""
+    await site.sql.execute("ANALYZE")
+    async with site.sql.transaction():
+        before = await site.sql.fetchval(counters)
+        await query
+        return await site.sql.fetchval(counters) - before
+
+
+async def test_quiet_authors_are_found_without_reading_the_busy_ones(site):
+    api = await site.start(run_workers=False)
+    await api.import_follows(("reader", f"quiet{n}") for n in range(20))
+    await api.post("quiet0")
+    await api.post("busy")
+    await site.sql.execute(
+        """INSERT INTO fanfold.posts (position, author, pulled, post_id, text)
+           SELECT n, $1, false, n, '' FROM generate_series(1, 20000) AS n""",
+        await site.number("busy"),
+    )
+
+    rebuild = stored_segments.newest(
+        site.sql, stored_segments.Selection(pushed_to="reader"), limit=20
+    )
+
+    assert 0 < await rows_read(site, "posts", rebuild) < 100
+
+
+async def test_a_claim_does_not_read_the_backlog(site):
+    async with site.serving(run_workers=False):
+        await site.sql.execute(
+            """INSERT INTO fanfold.jobs (position, lane, kind, subject)
+               SELECT n, 'small', 'post', '{}' FROM generate_series(1, 20000) AS n"""
+        )
+
+    claim = jobs.claim(site.sql, dict.fromkeys(Queue, 16), seconds=5)
+
+    assert 0 < await rows_read(site, "jobs", claim) < 100
