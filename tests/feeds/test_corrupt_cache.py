@@ -132,7 +132,7 @@ class Story:
             case "position":
                 named = [keys.position("topic")]
             case "overflow":
-                named = await self.site.redis.keys(keys.fold("reader", "*"))
+                named = await self.site.redis.keys(keys.overflow("reader", "*"))
             case _:
                 named = [getattr(keys, kind)("reader")]
         await eventually(lambda: self._all_hold_values(named))
@@ -202,7 +202,7 @@ async def test_writes_and_their_fan_out_survive_damage_to_every_key(site, layout
 @damages
 async def test_a_damaged_overflow_is_merged_again_in_mid_scroll(site, damage):
     story = await Story.begin(site)
-    await site.redis.delete(*await site.redis.keys(story.api.keys.fold("reader", "*")))
+    await site.redis.delete(*await site.redis.keys(story.api.keys.overflow("reader", "*")))
     first = await story.api.home("reader", page_size=2)
     second = await story.api.home("reader", page_size=2, page_token=first.next_page_token)
 

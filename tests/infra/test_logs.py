@@ -3,7 +3,7 @@ import sys
 
 FAILING = """
 import asyncio, os, structlog
-from fanfold_server.logs import configure_logs
+from fanfold_server.infra.telemetry.logs import configure_logs
 
 async def fail():
     raise RuntimeError(os.environ["SECRET"]) from ValueError(os.environ["SECRET"])

@@ -13,8 +13,8 @@ from fanfold_server.infra.embedded.leftovers import marker_of
 
 SERVE_UNTIL_STDIN_CLOSES = """
 import asyncio, signal, sys
-from fanfold_server.config import Settings
-from fanfold_server.local.services import embedded_services
+from fanfold_server.infra.settings import Settings
+from fanfold_server.infra.embedded.services import embedded_services
 
 async def serve():
     signal.signal(signal.SIGINT, lambda *_: None)

@@ -22,7 +22,7 @@ from tests.infra.embedded.helpers import python_process
 
 FETCH = """
 import pathlib, sys
-from fanfold_server.local.binaries import fetch_once
+from fanfold_server.infra.embedded.binaries import fetch_once
 fetch_once(pathlib.Path(sys.argv[1]), sys.argv[2])
 """
 
