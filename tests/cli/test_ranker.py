@@ -14,8 +14,8 @@ from structlog.testing import capture_logs
 
 from fanfold.v1.ranker_pb2 import RankRequest, RankResponse
 from fanfold.v1.ranker_pb2_grpc import RankerServiceStub
+from fanfold_server.api.ranker import run_ranker
 from fanfold_server.feeds.ranking.inference.onnx_model import OnnxModel
-from fanfold_server.feeds.ranking.inference.service import run_ranker
 from tests.api.auth.credentials import Certificates
 from tests.support.processes import FANFOLD, environment, running
 from tests.support.site import refusal

@@ -15,7 +15,7 @@ from fanfold_loadtest.bench.data import tables
 from fanfold_loadtest.bench.data.network import Network
 from fanfold_loadtest.bench.plan import Plan
 from fanfold_loadtest.launcher import OWN_SERVICES_ONLY
-from fanfold_server.app.caches import Caches
+from fanfold_server.app.caches import CacheWiring
 from fanfold_server.app.server import run_server
 from fanfold_server.infra.embedded.services import embedded_services
 from fanfold_server.infra.postgres.database import Database
@@ -54,7 +54,7 @@ class Stores:
         return int(await self.redis.memory_usage(key, samples=0) or 0)
 
     @asynccontextmanager
-    async def caches(self, **settings: Any) -> AsyncIterator[Caches]:
+    async def caches(self, **settings: Any) -> AsyncIterator[CacheWiring]:
         """Fanfold's own cache classes, from a server in this process that nobody calls."""
         async with run_server(self.settings.model_copy(update=settings)) as server:
             yield server.caches

@@ -1,22 +1,23 @@
 """Erases a deleted user's rows, a chunk to a transaction."""
 
+from collections.abc import Callable
 from typing import Any
 
-from fanfold_server.infra.cluster import clock
+from fanfold_server.events.changes import NewJob
+from fanfold_server.events.transaction import record
+from fanfold_server.events.types import CountsChanged, Event, FollowsChanged, HidesChanged
 from fanfold_server.infra.postgres.database import Connection, Database, queries
 from fanfold_server.infra.queues import Queue
-from fanfold_server.jobs import store as jobs
-from fanfold_server.jobs.model import JobKind
 from fanfold_server.posts import store as posts
 
 _SQL = queries(__file__)
 
-# Each step, with the job that tells the cache what it changed for others, and that job's subject.
-_STEPS: dict[str, tuple[JobKind, str] | None] = {
-    "posts": (JobKind.COUNTS, "positions"),
-    "reactions": (JobKind.COUNTS, "positions"),
-    "followers": (JobKind.VIEWERS, "user_ids"),
-    "hides": (JobKind.HIDES, "user_ids"),
+# Each step, with the event that tells the cache what it has changed for other users.
+_STEPS: dict[str, Callable[[list[Any]], Event] | None] = {
+    "posts": None,
+    "reactions": CountsChanged,
+    "followers": FollowsChanged,
+    "hides": HidesChanged,
     "impressions": None,
     "follows": None,
     "follow_requests": None,
@@ -52,13 +53,10 @@ async def _erase_chunk(connection: Connection, step: str, user: int, chunk: int)
     touched: list[Any] = [row[0] for row in await connection.fetch(_SQL[step], user, chunk)]
     if not touched:
         return False
-    subject: dict[str, list[Any]] = {}
+    event = event_of(touched) if (event_of := _STEPS[step]) else None
     if step == "posts":
-        # After a failover their cards may be back, and the account's job no longer finds them.
-        subject["erased"] = touched
-        _, touched = await posts.delete(connection, touched)
-    if job := _STEPS[step]:
-        kind, name = job
-        position = await clock.next_position(connection)
-        await jobs.add(connection, position, Queue.IMPORT, kind, **subject, **{name: touched})
+        _, uncounted = await posts.delete(connection, dict.fromkeys(touched, False))
+        # After a failover they may be cached again, and the account's job no longer finds them.
+        event = CountsChanged(uncounted, erased=touched)
+    await record(connection, [NewJob(event, Queue.IMPORT)] if event else [])
     return True

@@ -1,58 +1,128 @@
-"""Making an account private or public, and deleting it."""
+"""Making accounts private or public, and deleting them."""
 
-from contextlib import suppress
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from fanfold_server.events import users
-from fanfold_server.events.transaction import Change, Writes
+from fanfold_server.accounts import store
+from fanfold_server.events.changes import Change, Write
+from fanfold_server.events.transaction import Transaction
+from fanfold_server.events.types import AccountChanged, AccountDeleted, FollowsReplaced
 from fanfold_server.events.users import Account
-from fanfold_server.events.versions import Thing
-from fanfold_server.infra.errors import Exhausted, UserDeleted
-from fanfold_server.infra.postgres.database import Connection
-from fanfold_server.infra.queues import Queue
-from fanfold_server.jobs import store as jobs
-from fanfold_server.jobs.model import JobKind
+from fanfold_server.events.versions import HIGHEST, NONE, Thing
+from fanfold_server.graph import histories
+from fanfold_server.graph.graph import Graph
+from fanfold_server.graph.history import Privacy
+from fanfold_server.infra.cluster import clock
+from fanfold_server.infra.errors import Exhausted
 
 # Every server reads all of them at every poll.
 MAX_CHANGES_UNDER_WAY = 10_000
 
 
-class AccountWrites(Writes):
-    async def update(self, user_id: str, private: bool | None, request_id: str) -> Account:
-        async with self._change(user_id, request_id, "account", private) as change:
-            account = change.user
-            if change.is_new and private is not None and private != account.private:
-                await store_account(change, account := account._replace(private=private))
-            if change.is_new and private:
-                await change.keep_from_imports(account, Thing.PRIVACY)
-        await self._show(self._apply(user_id))
-        return account
+class _AccountChange(Change):
+    def owned(self) -> Sequence[Hashable]:
+        return [self.user_id]
 
-    async def delete(self, user_id: str, request_id: str) -> None:
-        with suppress(UserDeleted):
-            async with self._change(user_id, request_id, "erase") as change:
-                await store_account(change, change.user._replace(deleted=True))
-        await self._show(self._apply(user_id))
-
-    async def _apply(self, user_id: str) -> None:
-        await self.caches.cluster.poll()
-        async with self.database.connection() as connection:
-            account = await users.get(connection, user_id)
-        if account:
-            await self.caches.forget_user(account)
+    def reaches_far(self) -> bool:
+        return True
 
 
-async def store_account(change: Change, account: Account) -> None:
-    await require_room(change.connection, changes=1)
-    await announce(change.connection, account, await change.take_position())
+@dataclass
+class UpdateAccount(_AccountChange):
+    """Its result is the Account."""
+
+    # None leaves it as it is.
+    private: bool | None
+
+    @staticmethod
+    async def apply(transaction: Transaction, writes: "Sequence[Write[UpdateAccount]]") -> None:
+        connection, changed, late = transaction.connection, [], []
+        versioned = [write.user for write in writes if write.version is not None]
+        privacy = await histories.of_privacy(connection, versioned) if versioned else {}
+        for write in writes:
+            account, private, version = write.user, write.change.private, write.version
+            write.result = account
+            write.confirm(event_of(account))
+            if private is None or write.earlier or account.deleted:
+                continue
+            if version is None:
+                if private:
+                    transaction.keep_from_imports(account.number, Thing.PRIVACY)
+            elif version in dict((old := privacy[account.number]).changes):
+                continue
+            else:
+                first = [] if old.changes else [(account.number, NONE, account.private)]
+                await histories.add_privacy(
+                    connection, [*first, (account.number, version, private)]
+                )
+                if private != old.at(version):
+                    late.append((write, old, version))
+                if any(other > version for other, _ in old.changes):
+                    continue
+            if private != account.private:
+                write.result = account._replace(private=private)
+                changed.append((write, write.result))
+        await change_accounts(transaction, changed)
+        for write, old, version in late:
+            await _judge_requests_again(transaction, write, old, version)
+
+    def content(self) -> tuple[object, ...]:
+        return "account", self.private, ""
 
 
-async def require_room(connection: Connection, changes: int) -> None:
-    if await users.count_changed(connection) + changes > MAX_CHANGES_UNDER_WAY:
+class DeleteAccount(_AccountChange):
+    takes_deleted_user = True
+
+    @staticmethod
+    async def apply(transaction: Transaction, writes: Sequence[Write[Change]]) -> None:
+        deleted = [(it, it.user._replace(deleted=True)) for it in writes if not it.user.deleted]
+        await change_accounts(transaction, deleted)
+        for write in writes:
+            write.confirm(AccountDeleted(write.user_id, write.user.number))
+
+    def content(self) -> tuple[object, ...]:
+        return "erase", ""
+
+
+async def change_accounts(
+    transaction: Transaction, changed: Sequence[tuple[Write[Any], Account]]
+) -> None:
+    """Stores each account as its write leaves it, and tells every server."""
+    if not changed:
+        return
+    connection, accounts = transaction.connection, [account for _, account in changed]
+    if await store.count_changed(connection) + len(changed) > MAX_CHANGES_UNDER_WAY:
         message = "too many accounts have just been changed"
         raise Exhausted("TOO_MANY_ACCOUNT_CHANGES", message, retry_seconds=5)
+    positions = await clock.next_positions(connection, len(changed))
+    await store.change(connection, accounts, positions)
+    for (write, account), position in zip(changed, positions, strict=True):
+        transaction.accounts[account.user_id] = account
+        write.emit(event_of(account), position=position)
 
 
-async def announce(connection: Connection, account: Account, position: int) -> None:
-    await users.change(connection, account, position)
-    subject = {"user_id": account.user_id, "author": account.number}
-    await jobs.add(connection, position, Queue.ACCOUNT, JobKind.ACCOUNT, **subject)
+def event_of(account: Account) -> AccountChanged:
+    return (AccountDeleted if account.deleted else AccountChanged)(account.user_id, account.number)
+
+
+async def _judge_requests_again(
+    transaction: Transaction, write: Write[UpdateAccount], old: Privacy, version: int
+) -> None:
+    """Whether asking led to a follow depends on the account's privacy at that version.
+
+    So this looks again at those who asked from this version up to the account's next change.
+    """
+    account = transaction.accounts[write.user_id]
+    last = next((later - 1 for later, _ in old.changes if later > version), HIGHEST)
+    if not (
+        askers := await histories.askers(transaction.connection, account.number, version, last)
+    ):
+        return
+    graph = Graph(transaction, askers, in_bulk=True)
+    pairs = [(asker, account.number) for asker in askers]
+    await graph.load(pairs)
+    await graph.load_histories(pairs, [account])
+    if moved := [askers[pair[0]] for pair in pairs if graph.judge_again(pair, old)]:
+        await graph.store()
+        write.emit(FollowsReplaced(moved))

@@ -8,6 +8,7 @@ from fanfold_server.api.lookups import Lookups
 from fanfold_server.api.operations import Operations
 from fanfold_server.api.status import Status
 from fanfold_server.api.validate import required_id
+from fanfold_server.events.writer import Writer
 from fanfold_server.feeds.ranking.impression_export import ImpressionExport
 from fanfold_server.feeds.settling import Settling
 from fanfold_server.feeds.verify import Verifier
@@ -15,7 +16,7 @@ from fanfold_server.feeds.warming import Warming
 from fanfold_server.infra.errors import InvalidArgument
 from fanfold_server.infra.positions import TOP, milliseconds_of
 from fanfold_server.infra.settings import Settings
-from fanfold_server.posts.create import PostWrites
+from fanfold_server.posts.delete import TakeDownPost
 from fanfold_server.timelines.flags import Flags
 
 _MAX_LISTED = 1_000
@@ -29,7 +30,7 @@ class AdminHandlers:
     lookups: Lookups
     impressions: ImpressionExport
     settling: Settling
-    posts: PostWrites
+    writer: Writer
     operations: Operations
     verifier: Verifier
     warming: Warming
@@ -42,7 +43,7 @@ class AdminHandlers:
         return pb.WaitForFanoutResponse(set_aside_jobs=await self.settling.wait())
 
     async def take_down_post(self, request: pb.TakeDownPostRequest) -> pb.TakeDownPostResponse:
-        await self.posts.take_down(required_id("post_id", request.post_id))
+        await self.writer.write(TakeDownPost("", required_id("post_id", request.post_id)))
         return pb.TakeDownPostResponse()
 
     async def update_flags(self, request: pb.UpdateFlagsRequest) -> pb.UpdateFlagsResponse:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 Streamer = Callable[[Any], AsyncGenerator[Message, None]]
 Context = grpc.aio.ServicerContext[bytes, bytes]
 
-# Each counts as all of its reads, which run together. BatchWrite makes one write at a time.
+# Each counts as all of its reads, which run together. BatchWrite is one transaction.
 _READ_BATCHES = {"BatchGetHomeFeeds", "StreamHomeFeeds"}
 # By whether the client streams, and whether the server does.
 _HANDLER_KINDS: dict[tuple[bool, bool], Callable[..., "grpc.RpcMethodHandler[Any, Any]"]] = {

@@ -2,25 +2,23 @@
 
 import asyncio
 import hashlib
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fanfold.v1 import admin_pb2 as pb
 from fanfold.v1.feed_pb2 import Write
 from fanfold_server.api import records, validate
-from fanfold_server.api.batches import BatchHandlers
-from fanfold_server.infra.errors import CallError, Exhausted, InvalidArgument, Unavailable
-from fanfold_server.infra.limits import MAX_IMPORT_BATCH
+from fanfold_server.api.writes import WriteHandlers
+from fanfold_server.infra.errors import CallError, Exhausted, Unavailable
 from fanfold_server.infra.settings import Settings
-from fanfold_server.transfer.imports.importer import Importer
+from fanfold_server.transfer.imports.importer import ImportBatch, Importer
 from fanfold_server.transfer.records import BatchKey, ImportOptions, Tally
 
 
 @dataclass(frozen=True)
-class MovingHandlers:
+class ImportHandlers:
     importer: Importer
-    batches: BatchHandlers
+    writes: WriteHandlers
     settings: Settings
 
     async def import_records(self, request: pb.ImportRecordsRequest) -> pb.ImportRecordsResponse:
@@ -41,39 +39,21 @@ class MovingHandlers:
             elif kind == "deferred_writes":
                 await self._make_again(passed, tally)
             elif passed:
-                await self.importer.store(kind, passed, tally, options, key)
+                batch = ImportBatch("", kind, passed, options)
+                tally = await self.importer.store(batch, tally.refused, key)
         if import_id and request.last and not request.dry_run:
             await self.importer.end(import_id)
         return _reply(tally, len(messages))
-
-    async def import_follows(self, request: pb.ImportFollowsRequest) -> pb.ImportFollowsResponse:
-        follows = request.follows
-        validate.at_most("follows", len(follows), MAX_IMPORT_BATCH)
-        passed, tally = await asyncio.to_thread(records.checked, "follows", follows, self.settings)
-        for at, (reason, message) in tally.refused.items():
-            if reason == "INVALID_FIELD":
-                field, problem = message.split(" ", 1)
-                raise InvalidArgument(f"follows[{at}].{field}", problem)
-        if passed:
-            await self.importer.store("follows", passed, tally, ImportOptions())
-        self_follows = Counter(reason for reason, _ in tally.refused.values())["SAME_USER"]
-        return pb.ImportFollowsResponse(
-            loaded=tally.loaded,
-            duplicates=len(follows) - tally.loaded - len(tally.refused),
-            self_follows=self_follows,
-            refused=len(tally.refused) - self_follows,
-        )
 
     async def _make_again(self, writes: Mapping[int, Write], tally: Tally) -> None:
         """Each takes effect, or is deferred here as it was where it was exported."""
         for at, write in writes.items():
             request = getattr(write, str(write.WhichOneof("request")))
-            field = "author_id" if hasattr(request, "author_id") else "user_id"
             try:
-                user_id = validate.optional_id(field, getattr(request, field))
-                post_id = validate.optional_id("post_id", request.post_id)
-                is_known = await self.importer.is_deferred(user_id, post_id, request.source_version)
-                await self.batches.make(write)
+                change = self.writes.change_of(write)
+                named = change.user_id, request.post_id, request.source_version
+                is_known = await self.importer.is_deferred(*named)
+                await self.importer.writer.write(change)
             except (Unavailable, Exhausted):
                 raise
             except CallError as error:

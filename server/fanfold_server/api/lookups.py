@@ -12,6 +12,7 @@ from fanfold_server.infra.errors import NotFound, PermissionDenied
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.jobs import store as jobs
+from fanfold_server.timelines import followers
 from fanfold_server.timelines.segments import FLOOR
 
 _CURSOR = struct.Struct(">qI")
@@ -40,11 +41,11 @@ class Lookups:
         self, which: edges.Listing, user_id: str, size: int, page_token: str, viewer_id: str
     ) -> tuple[list[Edge], str]:
         """With no viewer, the app itself is asking."""
-        after = follows.START
+        after = followers.START
         if page_token:
             payload = self._signer.verify("page_token", page_token, which, user_id)
             microseconds, tiebreak = _CURSOR.unpack(payload)
-            after = follows.Cursor(_EPOCH + microseconds * _MICROSECOND, tiebreak)
+            after = followers.Cursor(_EPOCH + microseconds * _MICROSECOND, tiebreak)
         async with self._database.connection() as connection:
             viewer = await edges.admitted_viewer(connection, user_id, viewer_id) if viewer_id else 0
             if viewer is None:

@@ -1,18 +1,23 @@
-"""FeedService's handlers for accounts, and for reading what stands between them."""
+"""FeedService's handlers that read accounts, and what stands between them."""
 
 from dataclasses import dataclass
 from typing import Protocol
 
 from fanfold.v1 import feed_pb2 as pb
-from fanfold_server.accounts.writes import AccountWrites
 from fanfold_server.api import validate
 from fanfold_server.api.lookups import Lookups
-from fanfold_server.api.validate import optional_id, required_id, version_of
+from fanfold_server.api.validate import optional_id, required_id
 from fanfold_server.events.users import Account
 from fanfold_server.graph.edges import Listing
+from fanfold_server.graph.history import Standing
 from fanfold_server.graph.model import Edge, Hide
-from fanfold_server.graph.old_people import ReplayedPeople
 from fanfold_server.infra.settings import Settings
+
+FOLLOW_STATES = {
+    Standing.NONE: pb.FOLLOW_STATE_NONE,
+    Standing.REQUESTED: pb.FOLLOW_STATE_REQUESTED,
+    Standing.FOLLOWING: pb.FOLLOW_STATE_FOLLOWING,
+}
 
 
 class _ListRequest(Protocol):
@@ -24,8 +29,6 @@ class _ListRequest(Protocol):
 @dataclass(frozen=True)
 class PeopleHandlers:
     lookups: Lookups
-    accounts: AccountWrites
-    replayed: ReplayedPeople
     settings: Settings
 
     async def list_followers(self, request: pb.ListFollowersRequest) -> pb.ListFollowersResponse:
@@ -68,25 +71,7 @@ class PeopleHandlers:
 
     async def get_user(self, request: pb.GetUserRequest) -> pb.GetUserResponse:
         account = await self.lookups.account(required_id("user_id", request.user_id))
-        return pb.GetUserResponse(user=_user(account))
-
-    async def update_user(self, request: pb.UpdateUserRequest) -> pb.UpdateUserResponse:
-        user_id = required_id("user_id", request.user_id)
-        private = request.private if request.HasField("private") else None
-        request_id, version = optional_id("request_id", request.request_id), version_of(request)
-        if version is None:
-            account = await self.accounts.update(user_id, private, request_id)
-        else:
-            account = await self.replayed.set_private(user_id, private, version)
-        return pb.UpdateUserResponse(user=_user(account))
-
-    async def delete_user(self, request: pb.DeleteUserRequest) -> pb.DeleteUserResponse:
-        # Only checked: a deletion is final at any version.
-        version_of(request)
-        await self.accounts.delete(
-            required_id("user_id", request.user_id), optional_id("request_id", request.request_id)
-        )
-        return pb.DeleteUserResponse()
+        return pb.GetUserResponse(user=user_message(account))
 
     async def _list(
         self, which: Listing, request: _ListRequest, viewer_id: str = ""
@@ -103,7 +88,7 @@ def _state(following: bool, requested: bool) -> pb.FollowState.ValueType:
     return pb.FOLLOW_STATE_REQUESTED if requested else pb.FOLLOW_STATE_NONE
 
 
-def _user(account: Account) -> pb.User:
+def user_message(account: Account) -> pb.User:
     _, user_id, private, deleted, erased = account
     return pb.User(user_id=user_id, private=private and not erased, deleted=deleted, erased=erased)
 

@@ -3,8 +3,10 @@
 from collections.abc import Sized
 
 from fanfold.v1.admin_pb2 import GetStatusResponse, ServiceLevel
-from fanfold_server.app.caches import Caches
+from fanfold_hotpath.post_cache import PostCache
+from fanfold_server.infra.cluster.state import ClusterState
 from fanfold_server.infra.postgres.database import Database
+from fanfold_server.infra.redis.client import Redis
 from fanfold_server.infra.telemetry.recent_latency import RecentLatency
 from fanfold_server.jobs import store as jobs
 from fanfold_server.posts import deferred
@@ -15,32 +17,38 @@ class Status:
     def __init__(
         self,
         database: Database,
-        caches: Caches,
+        cluster: ClusterState,
+        lru: PostCache,
+        redis: Redis,
+        post_redis: Redis,
         watchers: Sized,
         read_latency: RecentLatency,
         ranker_latency: RecentLatency | None,
     ) -> None:
         self._database = database
-        self._caches = caches
+        self._cluster = cluster
+        self._lru = lru
+        self._redis = redis
+        self._post_redis = post_redis
         self._watchers = watchers
         self._read_latency = read_latency
         self._ranker_latency = ranker_latency
 
     async def read(self) -> GetStatusResponse:
         async with self._database.connection() as connection:
-            backlog = await jobs.backlog(connection, self._caches.cluster.watermark)
+            backlog = await jobs.backlog(connection, self._cluster.watermark)
             relief_threshold = await flags.relief_threshold(connection)
-            held_writes = await deferred.count(connection, up_to=100_000)
-        shares = [await it.memory_share() for it in {self._caches.redis, self._caches.post_redis}]
+            deferred_writes = await deferred.count(connection, up_to=100_000)
+        shares = [await it.memory_share() for it in {self._redis, self._post_redis}]
         memory = max((share for share in shares if share is not None), default=None)
         status = GetStatusResponse(
             pending_jobs=backlog.pending,
             set_aside_jobs=backlog.dead_letter,
-            post_lru_hits=self._caches.lru.hits,
-            post_lru_misses=self._caches.lru.misses,
+            post_lru_hits=self._lru.hits,
+            post_lru_misses=self._lru.misses,
             relief_threshold=relief_threshold or 0,
             watchers=len(self._watchers),
-            held_writes=held_writes,
+            held_writes=deferred_writes,
             service_levels=[
                 _latency("read_p99", self._read_latency, objective_ms=120),
                 ServiceLevel(name="fanout_lag", unit="s", value=backlog.lag_seconds, objective=5),

@@ -2,7 +2,7 @@
 
 from fanfold.v1 import admin_pb2 as pb
 from fanfold.v1.feed_pb2 import Write
-from fanfold_server.api import signals, validate
+from fanfold_server.api import validate
 from fanfold_server.api.validate import optional_id, required_id
 from fanfold_server.events import versions
 from fanfold_server.events.versions import Thing
@@ -20,7 +20,7 @@ def features(message: pb.ImportedFeatures) -> FeaturesRecord:
         optional_id("post_id", message.post_id)
     ):
         raise InvalidArgument("user_id", "is required, or else post_id, but not both")
-    return FeaturesRecord(message.user_id, message.post_id, signals.checked(message.features))
+    return FeaturesRecord(message.user_id, message.post_id, validate.features(message.features))
 
 
 def seen_post(message: pb.ImportedSeenPost) -> SeenPostRecord:
@@ -31,7 +31,7 @@ def seen_post(message: pb.ImportedSeenPost) -> SeenPostRecord:
         required_id("post_id", message.post_id),
         optional_id("repost_post_id", message.repost_post_id),
         validate.past("seen_time", message.seen_time),
-        signals.dwell_ms("dwell", message.dwell),
+        validate.dwell_ms("dwell", message.dwell),
         message.features.SerializeToString(),
     )
 

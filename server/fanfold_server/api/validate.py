@@ -1,13 +1,20 @@
 """Checks on request fields. Each failure names its field, and never repeats the value."""
 
+import math
 import time
+from collections.abc import Mapping
 from typing import Literal, Protocol
 
+from google.protobuf.duration_pb2 import Duration
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from fanfold_server.infra.errors import InvalidArgument
 from fanfold_server.infra.limits import MAX_AFFINITY, MAX_ID_BYTES, storable
 from fanfold_server.infra.settings import Settings
+
+_MAX_DWELL_MS = 3_600_000
+_MAX_FEATURES = 128
+_MAX_FEATURE_NAME_BYTES = 64
 
 
 class _Versioned(Protocol):
@@ -72,3 +79,21 @@ def past(field: str, given: Timestamp, grace_seconds: float = 0) -> int:
     if seconds > time.time() + grace_seconds:
         raise InvalidArgument(field, "must not be in the future")
     return seconds * 10**6 + nanos // 1000
+
+
+def dwell_ms(field: str, dwell: Duration) -> int:
+    if dwell.seconds < 0 or dwell.nanos < 0:
+        raise InvalidArgument(field, "must not be negative")
+    return min(dwell.seconds * 1000 + dwell.nanos // 1_000_000, _MAX_DWELL_MS)
+
+
+def features(given: Mapping[str, float]) -> dict[str, float]:
+    """Sorted, so that a retry has the same fingerprint."""
+    at_most("features", len(given), _MAX_FEATURES)
+    for name, value in given.items():
+        if not 0 < len(name.encode()) <= _MAX_FEATURE_NAME_BYTES or "\0" in name:
+            problem = f"must have names of 1 to {_MAX_FEATURE_NAME_BYTES} bytes, with no NUL"
+            raise InvalidArgument("features", problem)
+        if not math.isfinite(value):
+            raise InvalidArgument("features", "must be finite numbers")
+    return dict(sorted(given.items()))

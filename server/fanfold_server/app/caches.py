@@ -1,9 +1,10 @@
-"""The parts that keep the cache true, over one Postgres pool and one set of Redis connections."""
+"""Makes the parts that read and keep the cache, and says which of them refreshes each kind of key.
 
-from collections.abc import Collection
+Only the wiring in this folder sees them all. Every other part is given the ones that it uses.
+"""
 
 from fanfold_hotpath.post_cache import PostCache
-from fanfold_server.events.users import Account
+from fanfold_server.events.touches import Key, Refresher
 from fanfold_server.feeds.ranking.cache import ReaderSignals
 from fanfold_server.feeds.ranking.orders import Orders
 from fanfold_server.graph.hidden import HiddenAuthors
@@ -13,11 +14,11 @@ from fanfold_server.infra.cluster.state import ClusterState
 from fanfold_server.infra.postgres.concurrency_limit import ConcurrencyLimit
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.redis.client import Redis
-from fanfold_server.infra.redis.fill import Filler
 from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.values import Values
 from fanfold_server.infra.settings import Settings
 from fanfold_server.infra.tasks import Background
+from fanfold_server.posts import deferred
 from fanfold_server.posts.cache import Posts
 from fanfold_server.reactions.cache import OwnReactions
 from fanfold_server.timelines.fanout import Fanout
@@ -26,7 +27,9 @@ from fanfold_server.timelines.rebuild import Rebuilds
 from fanfold_server.timelines.timelines import Timelines
 
 
-class Caches:
+class CacheWiring:
+    """Over one Postgres pool and one set of Redis connections."""
+
     def __init__(
         self,
         database: Database,
@@ -39,46 +42,51 @@ class Caches:
         background: Background,
         settings: Settings,
     ) -> None:
-        self.database = database
-        self.redis = redis
-        self.post_redis = post_redis
-        self.keys = keys
-        self.cluster = cluster
-        self.lru = lru
-        self.values = Values(redis, settings.lease_seconds)
-        self.filler = Filler(self.values, background)
+        self.database, self.redis, self.post_redis = database, redis, post_redis
+        self.keys, self.cluster, self.lru = keys, cluster, lru
+        self.values = values = Values(redis, settings.lease_seconds, background)
+        self.post_values = Values(post_redis, settings.lease_seconds, background)
         self.timelines = Timelines(redis, keys, background, settings)
-        self.post_values = Values(post_redis, settings.lease_seconds)
-        self.posts = Posts(database, post_redis, self.post_values, keys, lru, background, settings)
-        self.outboxes = Outboxes(database, redis, self.values, self.filler, keys, settings)
+        self.posts = Posts(database, post_redis, self.post_values, keys, lru, settings)
+        self.outboxes = Outboxes(database, redis, values, keys, settings)
         self.viewer_records = ViewerRecords(redis, keys)
-        self.viewers = Viewers(
-            database, self.viewer_records, self.values, self.filler, keys, cluster, settings
-        )
-        self.hidden = HiddenAuthors(
-            database, query_limit, redis, self.filler, keys, self.viewers, background
-        )
-        self.reactions = OwnReactions(database, redis, self.values, self.filler, keys, settings)
-        self.signals = ReaderSignals(database, redis, self.values, self.filler, keys, settings)
+        self.viewers = Viewers(database, self.viewer_records, values, keys, cluster, settings)
+        self.hidden = HiddenAuthors(database, query_limit, redis, values, keys, background)
+        self.reactions = OwnReactions(database, redis, values, keys, settings)
+        self.signals = ReaderSignals(database, redis, values, keys, settings)
         self.orders = Orders(redis, keys, settings)
         self.rebuilds = Rebuilds(database, query_limit, self.timelines, background, settings)
-        self.fanout = Fanout(
-            database, self.timelines, self.outboxes, self.viewers, cluster, background, settings
+        self.fanout = Fanout(database, self.timelines, self.outboxes, cluster, settings)
+        self.refresher = self._refresher()
+
+    def _refresher(self) -> Refresher:
+        posts, outboxes, signals = self.posts, self.outboxes, self.signals
+        return Refresher(
+            {
+                Key.POST: posts.forget,
+                Key.THREAD: posts.forget_threads,
+                Key.POST_IN_REDIS: posts.evict,
+                Key.TOMBSTONE: posts.tombstone,
+                Key.POST_REVISION: posts.show_edits,
+                Key.REPLIES: outboxes.discard_replies,
+                Key.OWN_FEEDS: self.fanout.publish,
+                Key.DEFERRED_WRITES: lambda ids: deferred.queue_releases(self.database, ids),
+                Key.CHANGED_ACCOUNTS: lambda _: self.cluster.poll(),
+                Key.OUTBOX: outboxes.discard,
+                Key.PROFILE: outboxes.discard_profiles,
+                Key.TIMELINE: self.timelines.discard,
+                Key.HIDDEN: self.hidden.discard,
+                Key.VIEWER: self.viewer_records.discard,
+                Key.REACTIONS: self.reactions.discard,
+                Key.SIGNALS: signals.discard,
+                Key.RANKED_ORDERS: self.orders.discard,
+                Key.FILLED_REACTIONS: self.reactions.fill,
+                Key.FILLED_SIGNALS: signals.fill_all,
+                Key.REFILLED_SIGNALS: signals.refill_cached,
+                Key.BACKFILL: self.fanout.backfill,
+                Key.OUTBOX_CHOICE: self.viewers.reorder,
+                Key.COUNTS: posts.recount,
+                Key.COUNTS_IN_BULK: posts.recount_in_bulk,
+            },
+            lambda: self.redis.takes_writes() and self.post_redis.takes_writes(),
         )
-
-    async def follow_affinity(self, user_id: str, authors: Collection[int]) -> None:
-        """After the user has earned some for these authors, or lost it."""
-        await self.viewers.reorder(user_id, authors)
-        await self.signals.renew(user_id, only_if_cached=True)
-
-    async def forget_user(self, account: Account) -> None:
-        """Drops the viewer record and, for a deleted user, every other key that is theirs."""
-        user_id = account.user_id
-        await self.viewers.forget([user_id])
-        if account.deleted:
-            await self.hidden.forget([user_id])
-            await self.reactions.forget(user_id)
-            await self.orders.discard(user_id)
-            await self.timelines.discard([user_id])
-            await self.outboxes.discard_profiles([user_id])
-            await self.outboxes.discard([account.number])

@@ -8,8 +8,9 @@ from functools import partial
 
 import structlog
 
+from fanfold_server.accounts import store as accounts
 from fanfold_server.app.failover import processes as fleet
-from fanfold_server.events import requests, users
+from fanfold_server.events import requests
 from fanfold_server.infra.postgres.database import Connection, Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.jobs import store as jobs
@@ -27,7 +28,7 @@ _STATEMENTS_PER_SWEEP = 100
 async def sweep(database: Database, settings: Settings) -> None:
     async with database.connection() as connection:
         await deferred.queue_missed_releases(connection)
-    purges = jobs.purge, requests.purge, users.purge, fleet.purge
+    purges = jobs.purge, requests.purge, accounts.purge, fleet.purge
     of_imports = import_progress.purge_batches, import_progress.purge_restrictions
     expire = partial(_drop_deferred_writes, settings.deferred_write_days)
     for purge in (*purges, *of_imports, expire, uploads.queue_sweeps):

@@ -10,8 +10,8 @@ from importlib.util import find_spec
 import PIL  # noqa: F401
 
 from fanfold_server.api import webhook
-from fanfold_server.app.caches import Caches
 from fanfold_server.infra.errors import SetupError
+from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.queues import Queue
 from fanfold_server.infra.settings import Settings
 from fanfold_server.media.bucket import Bucket
@@ -20,6 +20,8 @@ from fanfold_server.media.moderation import ModerationHook
 from fanfold_server.media.processing import Processing
 from fanfold_server.media.transcode.videos import Videos
 from fanfold_server.media.writes import UploadWrites
+from fanfold_server.posts import attachments
+from fanfold_server.posts.cache import Posts
 
 # With it, an upload's URLs fit the room that a post sets aside for them.
 _MAX_CDN_URL_BYTES = 200
@@ -44,7 +46,7 @@ class Media:
         with closing(await asyncio.to_thread(Bucket, settings.s3_bucket, settings)) as bucket:
             yield cls(bucket, hook, settings.cdn_url.rstrip("/"), settings)
 
-    async def jobs(self, caches: Caches, will_run: bool) -> MediaJobs:
+    async def jobs(self, database: Database, posts: Posts, will_run: bool) -> MediaJobs:
         settings, videos = self.settings, Videos(self.settings)
         # Found and not imported, so that its libraries are loaded only by the child.
         if will_run and not find_spec("pillow_heif"):
@@ -53,10 +55,14 @@ class Media:
         decodes = any(at_once.get(queue) for queue in settings.worker_lanes or at_once)
         if will_run and settings.max_video_mb and decodes:
             await videos.require_ffmpeg()
-        processing = Processing(
-            caches.database, self.bucket, self.hook, videos, self.cdn_url, settings
-        )
-        return MediaJobs(caches, self.bucket, processing, settings)
+        processing = Processing(database, self.bucket, self.hook, videos, self.cdn_url, settings)
+
+        async def update_post(position: int) -> None:
+            async with database.transaction() as connection:
+                await attachments.update_post(connection, position)
+            await posts.show_edits([position])
+
+        return MediaJobs(database, update_post, self.bucket, processing, settings)
 
     def taking_events(self, uploads: UploadWrites) -> AbstractAsyncContextManager[None]:
         listen = self.settings.bucket_events_listen

@@ -10,10 +10,12 @@ from redis.exceptions import ResponseError
 
 from fanfold_hotpath.post_cache import PostCache
 from fanfold_server.app import gauges, janitor
-from fanfold_server.app.caches import Caches
+from fanfold_server.app.caches import CacheWiring
 from fanfold_server.app.failover import former_namespaces
 from fanfold_server.app.failover.healing import Healing
 from fanfold_server.app.failover.watch import FailoverWatch
+from fanfold_server.app.jobs import job_handlers
+from fanfold_server.events.writer import Writer
 from fanfold_server.infra.cluster.news import News
 from fanfold_server.infra.cluster.state import ClusterState
 from fanfold_server.infra.errors import SetupError, Unavailable
@@ -31,9 +33,8 @@ from fanfold_server.infra.tasks import Background
 from fanfold_server.infra.telemetry import metrics
 from fanfold_server.jobs.postgres_source import PostgresJobs
 from fanfold_server.jobs.source import JobSource
-from fanfold_server.jobs.worker import Worker
+from fanfold_server.jobs.worker import JOBS_AT_ONCE, Worker
 from fanfold_server.timelines import backpressure
-from fanfold_server.transfer.release import HeldWrites
 
 if TYPE_CHECKING:
     from fanfold_server.app.media import Media
@@ -110,22 +111,27 @@ class Process:
         pool = Database.of(self._settings, size or self._settings.postgres_connections, self.gate)
         return await self._pools.enter_async_context(pool)
 
-    def caches(self, database: Database) -> Caches:
+    def caches(self, database: Database) -> CacheWiring:
         """With Redis connections of their own, so that reads never queue behind a fan-out."""
         shared = self._keys, self.cluster, self._lru, self.background, self._settings
         feeds, posts = self._redis_clients()
-        return Caches(database, self.query_limit, feeds, posts, *shared)
+        return CacheWiring(database, self.query_limit, feeds, posts, *shared)
+
+    def writer(self, database: Database, caches: CacheWiring) -> Writer:
+        return Writer(database, caches.refresher, self.wake, self.background, self._settings)
 
     async def worker(self, start: bool) -> Worker:
         """Also sets `wake`, which writers call after they commit a job."""
         database = await self.database()
         # Apart, so that claims are still renewed when slow jobs hold every other connection.
         source = self._job_source(await self.database(_QUEUE_CONNECTIONS))
-        caches = self.caches(database)
-        media_jobs = await self.media.jobs(caches, will_run=start) if self.media else None
-        held = HeldWrites(database, caches, lambda: self.wake(), self._settings)
-        worker = Worker(source, caches, media_jobs, held.release, self.background, self._settings)
-        self.wake = await self._start_relay(self.brokers) if self.brokers else worker.wake
+        self.wake = await self._start_relay(self.brokers) if self.brokers else source.news.set
+        caches, settings = self.caches(database), self._settings
+        media = await self.media.jobs(database, caches.posts, start) if self.media else None
+        writer, run_media_job = self.writer(database, caches), media.run if media else None
+        handlers = job_handlers(caches, writer, source.checkpoint, run_media_job, settings)
+        jobs_at_once = JOBS_AT_ONCE | (media.jobs_at_once if media else {})
+        worker = Worker(source, handlers, jobs_at_once, self.background, settings)
         if start:
             worker.start()
             self.background.repeat(

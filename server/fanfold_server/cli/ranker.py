@@ -36,8 +36,8 @@ def ranker(
             "the ranker needs ONNX Runtime: in Fanfold's source folder, pip install '.[ranker]'"
         )
     # Imported late, so that the client commands start quickly, and without the extra.
+    from fanfold_server.api.ranker import run_ranker
     from fanfold_server.feeds.ranking.inference.onnx_model import OnnxModel
-    from fanfold_server.feeds.ranking.inference.service import run_ranker
 
     tls = _load_tls(listen, tls_cert_file, tls_key_file, insecure)
     loaded = OnnxModel(model, threads)

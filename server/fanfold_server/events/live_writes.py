@@ -1,6 +1,6 @@
 """When a write with no version last changed a thing in a way that an import must not undo."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from fanfold_server.events.versions import Thing
 from fanfold_server.infra.postgres.database import Connection, queries
@@ -11,9 +11,9 @@ _SQL = queries(__file__)
 Pair = tuple[int, int]
 
 
-async def note(connection: Connection, owner: int, thing: Thing, subject: int = 0) -> None:
-    """Call it after the change, so that it is no older than what the change has dated."""
-    await connection.execute(_SQL["note"], owner, thing, subject)
+async def note(connection: Connection, things: Collection[tuple[int, Thing, int]]) -> None:
+    """Call it after the changes, so that it is no older than the rows that they have dated."""
+    await add(connection, [(*thing, None) for thing in things])
 
 
 async def times(connection: Connection, thing: Thing, pairs: Sequence[Pair]) -> dict[Pair, int]:
@@ -24,8 +24,8 @@ async def times(connection: Connection, thing: Thing, pairs: Sequence[Pair]) -> 
     return {(owner, subject): microseconds for owner, subject, microseconds in rows}
 
 
-async def add(connection: Connection, rows: Sequence[tuple[int, Thing, int, int]]) -> int:
-    """Takes (owner, thing, subject, time). Returns how many were later than what was stored."""
+async def add(connection: Connection, rows: Sequence[tuple[int, Thing, int, int | None]]) -> int:
+    """Takes (owner, thing, subject, time or None for now). Returns how many times moved on."""
     if not rows:
         return 0
     added: int = await connection.fetchval(_SQL["add"], *zip(*rows, strict=True))

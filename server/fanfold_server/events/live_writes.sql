@@ -1,10 +1,5 @@
 -- The owner's row is locked throughout.
 
--- name: note
-INSERT INTO fanfold.live_writes AS stored (owner, kind, subject) VALUES ($1, $2, $3)
-ON CONFLICT (owner, kind, subject) DO UPDATE
-SET write_time = greatest(stored.write_time, excluded.write_time)
-
 -- name: times
 SELECT one, other, (extract(epoch FROM write_time) * 1e6)::bigint
 FROM unnest($1::integer[], $2::bigint[]) AS batch (one, other), LATERAL (
@@ -15,7 +10,9 @@ WHERE (SELECT true FROM fanfold.live_writes LIMIT 1)
 -- name: add
 WITH added AS (
     INSERT INTO fanfold.live_writes AS stored (owner, kind, subject, write_time)
-    SELECT owner, kind, subject, timestamptz 'epoch' + max(microseconds) * interval '1 microsecond'
+    SELECT owner, kind, subject, coalesce(
+        timestamptz 'epoch' + max(microseconds) * interval '1 microsecond', statement_timestamp()
+    )
     FROM unnest($1::integer[], $2::text[], $3::bigint[], $4::bigint[])
          AS batch (owner, kind, subject, microseconds)
     GROUP BY owner, kind, subject

@@ -1,9 +1,12 @@
-"""Accounts: each user ID's compact number, and its state."""
+"""The users that writes name: each ID's compact number, its state, and its locks.
+
+A user's follows, blocks, reactions and versions change only while that user's row is locked.
+"""
 
 from collections.abc import Collection
 from typing import NamedTuple
 
-from fanfold_server.infra.postgres.database import Connection, queries, row_count
+from fanfold_server.infra.postgres.database import Connection, queries
 
 _SQL = queries(__file__)
 
@@ -16,18 +19,7 @@ class Account(NamedTuple):
     erased: bool
 
 
-async def ensure(connection: Connection, user_ids: Collection[str]) -> dict[str, int]:
-    """The users' numbers, creating those who are new."""
-    # Looking first spares identity values, which a conflicting insert would burn.
-    numbers = await _find(connection, list(user_ids))
-    if missing := [user_id for user_id in user_ids if user_id not in numbers]:
-        await insert(connection, missing)
-        numbers |= await _find(connection, missing)
-    return numbers
-
-
-async def insert(connection: Connection, user_ids: list[str]) -> None:
-    await connection.execute(_SQL["insert"], user_ids)
+NOBODY = Account(0, "", private=False, deleted=False, erased=False)
 
 
 async def get(connection: Connection, user_id: str) -> Account | None:
@@ -35,39 +27,19 @@ async def get(connection: Connection, user_id: str) -> Account | None:
     return Account(*row) if row else None
 
 
+async def add(connection: Connection, user_ids: Collection[str]) -> list[str]:
+    """Stores those who are new, and returns them."""
+    added: list[str] = await connection.fetchval(_SQL["add"], user_ids)
+    return added
+
+
+async def add_and_pin(connection: Connection, user_ids: Collection[str]) -> list[str]:
+    """As `add`. It then waits until it can keep all of them from being erased."""
+    added = await add(connection, user_ids)
+    await connection.execute(_SQL["pin"], user_ids)
+    return added
+
+
 async def lock(connection: Connection, user_ids: Collection[str]) -> dict[str, Account]:
-    """Makes these users' other locking writes wait for the transaction."""
     rows = await connection.fetch(_SQL["lock"], list(user_ids))
     return {row["user_id"]: Account(*row) for row in rows}
-
-
-async def pin(connection: Connection, user_id: str) -> Account:
-    """Makes only the user's erasure wait for the transaction."""
-    (row,) = await connection.fetch(_SQL["pin"], user_id)
-    return Account(*row)
-
-
-async def change(connection: Connection, account: Account, position: int) -> None:
-    """Stores the account's state, and lists it for every server until `forget_change`."""
-    state = account.private, account.deleted
-    await connection.execute(_SQL["change"], account.number, *state, position)
-
-
-async def count_changed(connection: Connection) -> int:
-    count: int = await connection.fetchval(_SQL["count_changed"])
-    return count
-
-
-async def forget_change(
-    connection: Connection, author: int, position: int, after_seconds: float
-) -> None:
-    """Does nothing if the account has changed again since that position."""
-    await connection.execute(_SQL["forget_change"], author, position, after_seconds)
-
-
-async def purge(connection: Connection, limit: int) -> int:
-    return row_count(await connection.execute(_SQL["purge"], limit))
-
-
-async def _find(connection: Connection, user_ids: list[str]) -> dict[str, int]:
-    return {row[0]: row[1] for row in await connection.fetch(_SQL["find"], user_ids)}

@@ -1,9 +1,9 @@
 """The highest `source_version` that has been applied to each thing of a user's."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import StrEnum
 
-from fanfold_server.infra.postgres.database import Connection, queries
+from fanfold_server.infra.postgres.database import Connection, columns, queries
 
 _SQL = queries(__file__)
 # Below every version.
@@ -25,10 +25,10 @@ class Thing(StrEnum):
     FEATURES = "features"  # a post's position, or 0 for the user's own
     BLOCK = "block"  # an account's number, as for the next
     MUTE = "mute"
-    # The versions of these two are in store/histories.py.
+    # The versions of these two are in graph/histories.py.
     FOLLOW = "follow"  # an account's number
     PRIVACY = "privacy"  # 0
-    # A follow's affinity and `close_friend`. Only store/live_writes.py has it.
+    # A follow's affinity and `close_friend`. Only live_writes.py has it.
     AFFINITY = "affinity"  # an account's number
 
 
@@ -39,22 +39,45 @@ ABOUT_A_POST_ID = Thing.CREATED, Thing.DELETED, Thing.TEXT, Thing.PAYLOAD, Thing
 Key = tuple[int, Thing, str]
 
 
-async def claim(
-    connection: Connection, owner: int, thing: Thing, subject: str | int, version: int
-) -> bool:
-    """False if this version, or a higher one, has been applied."""
-    return bool(await connection.fetchval(_SQL["claim"], owner, thing, str(subject), version))
+class Versions:
+    """The versions of the things that one transaction changes. Their owners must be locked.
 
+    A thing must be loaded before it is asked about.
+    """
 
-async def highest(connection: Connection, owner: int, thing: Thing, subject: str | int) -> int:
-    version: int | None = await connection.fetchval(_SQL["highest"], owner, thing, str(subject))
-    return NONE if version is None else version
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._highest: dict[Key, int] = {}
+        self._changed: set[Key] = set()
 
+    async def load(self, things: Iterable[tuple[int, Thing, str | int]]) -> None:
+        keys = {(owner, thing, str(subject)) for owner, thing, subject in things}
+        if new := [key for key in keys if key not in self._highest]:
+            found = await self._connection.fetchval(_SQL["highest"], *columns(new, 3), NONE)
+            self._highest.update(zip(new, found, strict=True))
 
-async def forget(connection: Connection, owner: int, thing: Thing, subject: str | int) -> int:
-    """Returns the version that it had."""
-    version: int | None = await connection.fetchval(_SQL["forget"], owner, thing, str(subject))
-    return NONE if version is None else version
+    def highest(self, owner: int, thing: Thing, subject: str | int) -> int:
+        return self._highest[owner, thing, str(subject)]
+
+    def claim(self, owner: int, thing: Thing, subject: str | int, version: int) -> bool:
+        """False if this version, or a higher one, has been applied."""
+        if is_higher := version > self.highest(owner, thing, subject):
+            self._set((owner, thing, str(subject)), version)
+        return is_higher
+
+    def forget(self, owner: int, thing: Thing, subject: str | int) -> int:
+        """Returns the version that it had."""
+        version = self.highest(owner, thing, subject)
+        self._set((owner, thing, str(subject)), NONE)
+        return version
+
+    async def store(self) -> None:
+        if rows := [(*key, self._highest[key]) for key in self._changed]:
+            await self._connection.execute(_SQL["store"], *columns(rows, 4), NONE)
+
+    def _set(self, key: Key, version: int) -> None:
+        self._highest[key] = version
+        self._changed.add(key)
 
 
 async def claimed(

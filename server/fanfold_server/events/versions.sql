@@ -1,15 +1,26 @@
 -- The owner's row is locked throughout.
 
--- name: claim
-INSERT INTO fanfold.source_versions AS stored (owner, kind, subject, version) VALUES ($1, $2, $3, $4)
-ON CONFLICT (owner, kind, subject) DO UPDATE SET version = $4 WHERE stored.version < $4
-RETURNING true
-
 -- name: highest
-SELECT version FROM fanfold.source_versions WHERE (owner, kind, subject) = ($1, $2, $3)
+SELECT ARRAY(
+    SELECT coalesce(
+        (SELECT version FROM fanfold.source_versions WHERE (owner, kind, subject) = (who, what, which)), $4
+    )
+    FROM unnest($1::integer[], $2::text[], $3::text[]) WITH ORDINALITY AS asked (who, what, which, ordinal)
+    ORDER BY ordinal
+)
 
--- name: forget
-DELETE FROM fanfold.source_versions WHERE (owner, kind, subject) = ($1, $2, $3) RETURNING version
+-- name: store
+-- A thing whose version is $5 is forgotten.
+WITH batch AS (
+    SELECT * FROM unnest($1::integer[], $2::text[], $3::text[], $4::bigint[]) AS batch (who, what, which, new)
+), forgotten AS (
+    DELETE FROM fanfold.source_versions WHERE ctid = ANY (ARRAY(
+        SELECT (SELECT ctid FROM fanfold.source_versions WHERE (owner, kind, subject) = (who, what, which))
+        FROM batch WHERE new = $5
+    ))
+)
+INSERT INTO fanfold.source_versions (owner, kind, subject, version) SELECT * FROM batch WHERE new <> $5
+ON CONFLICT (owner, kind, subject) DO UPDATE SET version = excluded.version
 
 -- name: claimed
 SELECT ARRAY(

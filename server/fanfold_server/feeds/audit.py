@@ -1,6 +1,7 @@
 """Compares the keys behind a reader's feed with Postgres. A missing key is no difference."""
 
 from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 from zlib import crc32
@@ -8,16 +9,21 @@ from zlib import crc32
 from redis.exceptions import ResponseError
 
 from fanfold_hotpath.viewer_record import ViewerRecord
-from fanfold_server.app.caches import Caches
+from fanfold_server.graph.hidden import HiddenAuthors
 from fanfold_server.graph.model import Following
-from fanfold_server.graph.viewer_records import exact_record
+from fanfold_server.graph.viewer_records import ViewerRecords, exact_record
+from fanfold_server.graph.viewers import Viewers
 from fanfold_server.infra.postgres.concurrency_limit import ConcurrencyLimit
 from fanfold_server.infra.postgres.database import Database
-from fanfold_server.infra.redis.values import unless_leased
+from fanfold_server.infra.redis.client import Redis
+from fanfold_server.infra.redis.keys import Keys
+from fanfold_server.infra.redis.values import Values, unless_leased
 from fanfold_server.posts import encoding as cached_posts
 from fanfold_server.posts import store as posts
+from fanfold_server.reactions.cache import OwnReactions
 from fanfold_server.timelines import stored_segments
 from fanfold_server.timelines.segments import ENTRY, FLOOR, OWN_FLAG, floor_of
+from fanfold_server.timelines.timelines import Timelines
 
 Entry = tuple[int, int, int]
 
@@ -29,29 +35,37 @@ class Difference(NamedTuple):
     description: str
 
 
+@dataclass
 class Audit:
     """One pass. It looks only below the watermark, and at each shared key once."""
 
-    def __init__(
-        self, caches: Caches, database: Database, query_limit: ConcurrencyLimit, watermark: int
-    ) -> None:
-        self._caches = caches
-        self._database = database
-        self._query_limit = query_limit
-        self._watermark = watermark
-        self._checked: set[bytes] = set()
-        self._reader = ""
-        # Each with a reader whom it affects.
-        self.differences: dict[Difference, str] = {}
+    database: Database
+    redis: Redis
+    keys: Keys
+    viewers: Viewers
+    viewer_records: ViewerRecords
+    hidden: HiddenAuthors
+    reactions: OwnReactions
+    timelines: Timelines
+    post_values: Values
+    query_limit: ConcurrencyLimit
+    watermark: int
+    # Each with a reader whom it affects.
+    differences: dict[Difference, str] = field(default_factory=dict)
+    _checked: set[bytes] = field(default_factory=set)
+    _reader: str = ""
 
     async def check_reader(self, user_id: str) -> None:
-        self._reader, keys = user_id, self._caches.keys
-        following = await self._caches.viewers.stored(user_id)
+        self._reader, keys = user_id, self.keys
+        following = await self.viewers.stored(user_id)
         await self._check(keys.viewer(user_id), "follows", partial(self._follows, following))
         await self._check(keys.timeline(user_id), "timeline", partial(self._timeline, following))
-        hidden = partial(self._caches.hidden.stored, following.reader)
+        hidden = partial(self.hidden.stored, following.reader)
         await self._check(keys.hidden(user_id), "hidden", partial(self._value, hidden))
-        reactions = partial(self._caches.reactions.stored, user_id)
+
+        async def reactions() -> bytes:
+            return (await self.reactions.stored([user_id]))[0]
+
         await self._check(keys.reactions(user_id), "reactions", partial(self._value, reactions))
         own = stored_segments.Selection(written_by=user_id)
         await self._check(keys.profile(user_id), "profile", partial(self._packed_segment, own))
@@ -76,9 +90,9 @@ class Audit:
         if (record := await self._get(key)) is None:
             return None
         viewer, expected = ViewerRecord(self._reader, record), set(following.authors)
-        held = await self._caches.viewer_records.exact_follows(viewer)
+        cached = await self.viewer_records.exact_follows(viewer)
         wrong = {author for author in expected if not viewer.may_follow(author)}
-        wrong |= set() if held is None else held ^ expected
+        wrong |= set() if cached is None else cached ^ expected
         if viewer.pull_set_size == following.pull_set_size:
             wrong |= set(viewer.celebrities) ^ set(following.celebrities)
         if wrong:
@@ -99,33 +113,33 @@ class Audit:
         return f"is not as stored, and has checksum {crc32(value)}"
 
     async def _timeline(self, following: Following, _: bytes) -> str | None:
-        if (run := await self._caches.timelines.peek(self._reader)) is None:
+        if (segment := await self.timelines.peek(self._reader)) is None:
             return None
         selection = stored_segments.Selection(written_by=self._reader, pushed_to=self._reader)
-        return await self._run(run, selection, set(following.authors))
+        return await self._segment(segment, selection, set(following.authors))
 
     async def _packed_segment(self, selection: stored_segments.Selection, key: bytes) -> str | None:
-        run = await self._get(key)
-        return None if run is None else await self._run(run, selection, None)
+        segment = await self._get(key)
+        return None if segment is None else await self._segment(segment, selection, None)
 
-    async def _run(
-        self, run: bytes, selection: stored_segments.Selection, followed: Collection[int] | None
+    async def _segment(
+        self, segment: bytes, selection: stored_segments.Selection, followed: Collection[int] | None
     ) -> str | None:
-        if len(run) % ENTRY.size != FLOOR.size:
-            raise ValueError("the run is truncated")
-        floor, held = floor_of(run), _entries(run)
-        if held != sorted(held, reverse=True):
-            raise ValueError("the run is out of order")
+        if len(segment) % ENTRY.size != FLOOR.size:
+            raise ValueError("the segment is truncated")
+        floor, cached = floor_of(segment), _entries(segment)
+        if cached != sorted(cached, reverse=True):
+            raise ValueError("the segment is out of order")
         # Entries of unfollowed authors and of deleted posts are left in on purpose.
         shown = {
             (position, author, flags)
-            for position, author, flags in held
-            if floor <= position < self._watermark
+            for position, author, flags in cached
+            if floor <= position < self.watermark
             and (followed is None or flags & OWN_FLAG or author in followed)
         }
-        async with self._query_limit.slot() as connection:
+        async with self.query_limit.slot() as connection:
             stored = await stored_segments.newest(
-                connection, selection, len(held) + 1, self._watermark, floor
+                connection, selection, len(cached) + 1, self.watermark, floor
             )
         live = await self._check_posts([position for position, _, _ in shown])
         if missing := set(_entries(stored)) - shown:
@@ -138,12 +152,10 @@ class Audit:
         """Compares the cached posts, and returns the positions of those that are not deleted."""
         if not positions:
             return set()
-        keys = list(map(self._caches.keys.post, positions))
-        cached = await self._caches.post_values.get(keys)
-        async with self._database.connection() as connection:
-            stored = {
-                post.position: post for post in await posts.at_positions(connection, positions)
-            }
+        keys = list(map(self.keys.post, positions))
+        cached = await self.post_values.get(keys)
+        async with self.database.connection() as connection:
+            stored = await posts.at_positions(connection, positions)
         for position, key, value in zip(positions, keys, cached, strict=True):
             if value is not None and value != cached_posts.encode(stored.get(position)):
                 description = f"the post at {position} is not as stored: checksum {crc32(value)}"
@@ -152,8 +164,8 @@ class Audit:
 
     async def _get(self, key: bytes) -> bytes | None:
         # MGET would take a key of the wrong type for a missing one.
-        return unless_leased(await self._caches.redis.send(key, "GET", key))
+        return unless_leased(await self.redis.send(key, "GET", key))
 
 
-def _entries(run: bytes) -> list[Entry]:
-    return list(ENTRY.iter_unpack(run[FLOOR.size :]))
+def _entries(segment: bytes) -> list[Entry]:
+    return list(ENTRY.iter_unpack(segment[FLOOR.size :]))

@@ -13,7 +13,7 @@ from fanfold_server.infra.positions import TOP
 from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.values import Values
 from fanfold_server.infra.settings import Settings
-from fanfold_server.infra.tasks import Background
+from fanfold_server.infra.tasks import Background, SingleFlight
 from fanfold_server.timelines.outboxes import Outboxes
 from fanfold_server.timelines.segments import pack_segment
 
@@ -35,20 +35,16 @@ class Overflows:
         self._outboxes = outboxes
         self._values = values
         self._keys = keys
-        self._background = background
         self._settings = settings
-        self._merging: dict[Overflow, asyncio.Task[Source]] = {}
+        self._merges = SingleFlight[Overflow, Source](background)
 
     async def peek(self, overflows: list[Overflow]) -> dict[Overflow, Source]:
         return await self._values.peek(overflows, list(map(self._key, overflows)), _decode)
 
     async def fill(self, overflow: Overflow) -> Source:
         """One that has expired is made again: the scroll's place is in its token."""
-        if overflow not in self._merging:
-            self._merging[overflow] = self._background.spawn(self._merge(overflow))
-            self._merging[overflow].add_done_callback(lambda _: self._merging.pop(overflow))
         # It goes on past this call's deadline, so that a retry finds it done.
-        return await asyncio.shield(self._merging[overflow])
+        return await asyncio.shield(self._merges.start(overflow, lambda: self._merge(overflow)))
 
     async def _merge(self, overflow: Overflow) -> Source:
         _, _, authors, since = overflow
@@ -61,7 +57,7 @@ class Overflows:
             segments = [merged, *(outbox.segment for outbox in outboxes.values())]
             merged = merge(segments, TOP, since, self._settings.timeline_cap)
         with suppress(Unavailable):
-            await self._values.overwrite(self._key(overflow), merged, _LIFETIME_SECONDS)
+            await self._values.overwrite([self._key(overflow)], merged, _LIFETIME_SECONDS)
         return _decode(overflow, merged)
 
     def _key(self, overflow: Overflow) -> bytes:

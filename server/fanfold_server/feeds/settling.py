@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import Callable
 
-from fanfold_server.app.caches import Caches
+from fanfold_hotpath.post_cache import PostCache
 from fanfold_server.infra.cluster import clock
+from fanfold_server.infra.cluster.state import ClusterState
 from fanfold_server.infra.errors import Unavailable
 from fanfold_server.infra.positions import milliseconds_of
+from fanfold_server.infra.postgres.database import Database
 from fanfold_server.jobs import store as jobs
 from fanfold_server.posts import deferred
 
@@ -15,16 +17,23 @@ _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.002, 0.25
 
 
 class Settling:
-    def __init__(self, caches: Caches, wake_worker: Callable[[], None]) -> None:
-        self._caches = caches
-        self._database = caches.database
+    def __init__(
+        self,
+        database: Database,
+        cluster: ClusterState,
+        lru: PostCache,
+        wake_worker: Callable[[], None],
+    ) -> None:
+        self._database = database
+        self._cluster = cluster
+        self._lru = lru
         self._wake_worker = wake_worker
 
     async def wait(self) -> int:
-        """Returns how many jobs are set aside."""
+        """Returns how many jobs are dead-lettered."""
         try:
             async with asyncio.timeout(_MAX_SECONDS):
-                await self._release_held_writes()
+                await self._release_deferred_writes()
                 # A deleted user's job queues others.
                 for _ in range(2):
                     await self._finish_jobs()
@@ -34,11 +43,11 @@ class Settling:
                 "STILL_BEHIND", "jobs are still unfinished after 10 minutes"
             ) from None
         # Another process may have run the jobs.
-        self._caches.lru.clear()
+        self._lru.clear()
         async with self._database.connection() as connection:
             return await jobs.count_dead_letters(connection)
 
-    async def _release_held_writes(self) -> None:
+    async def _release_deferred_writes(self) -> None:
         """A post that is released may release others, to any depth."""
         async with self._database.connection() as connection:
             began_ms = milliseconds_of(await clock.next_position(connection))
@@ -51,21 +60,21 @@ class Settling:
 
     async def _finish_jobs(self) -> None:
         async with self._database.connection() as connection:
-            mark = await clock.next_position(connection)
+            now = await clock.next_position(connection)
         self._wake_worker()
         pause = _FIRST_PAUSE_SECONDS
         while True:
             async with self._database.connection() as connection:
-                if not await jobs.is_unfinished(connection, mark, every_queue=True):
+                if not await jobs.is_unfinished(connection, now, every_queue=True):
                     return
             pause = await _rest(pause)
 
     async def _pass_watermark(self) -> None:
         """It also outlasts the outboxes that this server holds."""
         async with self._database.connection() as connection:
-            mark = await clock.next_position(connection)
-        cluster, pause = self._caches.cluster, _FIRST_PAUSE_SECONDS
-        while cluster.watermark <= mark:
+            now = await clock.next_position(connection)
+        cluster, pause = self._cluster, _FIRST_PAUSE_SECONDS
+        while cluster.watermark <= now:
             pause = await _rest(pause)
             await cluster.poll()
 

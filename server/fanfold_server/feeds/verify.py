@@ -2,18 +2,18 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 from fanfold.v1.admin_pb2 import VerifyFeedsResponse
-from fanfold_server.app.caches import Caches
 from fanfold_server.feeds.audit import Audit, Difference
 from fanfold_server.infra.cluster import clock
 from fanfold_server.infra.cluster.state import ClusterState
 from fanfold_server.infra.deadline import patience
 from fanfold_server.infra.errors import Unavailable
-from fanfold_server.infra.postgres.concurrency_limit import ConcurrencyLimit
 from fanfold_server.infra.postgres.database import Database
+from fanfold_server.infra.redis.client import Redis
+from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.scans import ReaderSampler
 from fanfold_server.jobs import store as jobs
 
@@ -25,16 +25,20 @@ _POLL_SECONDS = 0.05
 class Verifier:
     def __init__(
         self,
-        caches: Caches,
+        new_audit: Callable[[int], Audit],
         database: Database,
-        query_limit: ConcurrencyLimit,
+        redis: Redis,
+        post_redis: Redis,
+        keys: Keys,
         cluster: ClusterState,
     ) -> None:
-        self._caches = caches
+        """`new_audit` takes the watermark."""
+        self._new_audit = new_audit
         self._database = database
-        self._query_limit = query_limit
+        self._redis = redis
+        self._post_redis = post_redis
         self._cluster = cluster
-        self._sampler = ReaderSampler(caches.redis, caches.keys)
+        self._sampler = ReaderSampler(redis, keys)
 
     async def verify(
         self, user_ids: Sequence[str], sample_size: int, repair: bool
@@ -46,8 +50,8 @@ class Verifier:
             again = await self._audit(set(found.values()), watermark)
             found = {difference: again[difference] for difference in found if difference in again}
         if repair:
-            await self._caches.redis.unlink([it.key for it in found if it.part != "post"])
-            await self._caches.post_redis.unlink([it.key for it in found if it.part == "post"])
+            await self._redis.unlink([it.key for it in found if it.part != "post"])
+            await self._post_redis.unlink([it.key for it in found if it.part == "post"])
         reply = VerifyFeedsResponse(checked_readers=len(readers), difference_count=len(found))
         for (_, part, description), user_id in islice(found.items(), _MAX_REPORTED):
             reply.differences.add(
@@ -56,7 +60,7 @@ class Verifier:
         return reply
 
     async def _audit(self, readers: Iterable[str], watermark: int) -> dict[Difference, str]:
-        audit = Audit(self._caches, self._database, self._query_limit, watermark)
+        audit = self._new_audit(watermark)
         for user_id in readers:
             await audit.check_reader(user_id)
         return audit.differences

@@ -12,11 +12,13 @@ from dataclasses import dataclass, field
 
 from fanfold.v1.feed_pb2 import NewPosts
 from fanfold_hotpath.merge import intersect
+from fanfold_hotpath.post_cache import PostCache
 from fanfold_hotpath.posts import TOMBSTONE
-from fanfold_server.app.caches import Caches
 from fanfold_server.feeds.new_posts import count_new_posts
 from fanfold_server.feeds.pipeline import Pipeline
 from fanfold_server.graph.viewer_records import pack_authors
+from fanfold_server.graph.viewers import Viewers
+from fanfold_server.infra.cluster.state import ClusterState
 from fanfold_server.infra.errors import Exhausted, Unavailable
 from fanfold_server.infra.positions import SEQUENCE_BITS
 from fanfold_server.infra.postgres.database import Database
@@ -42,15 +44,23 @@ class _Watcher:
 
 class Watchers:
     def __init__(
-        self, pipeline: Pipeline, caches: Caches, database: Database, settings: Settings
+        self,
+        pipeline: Pipeline,
+        cluster: ClusterState,
+        lru: PostCache,
+        viewers: Viewers,
+        database: Database,
+        settings: Settings,
     ) -> None:
         self._pipeline = pipeline
-        self._caches = caches
+        self._cluster = cluster
+        self._lru = lru
+        self._viewers = viewers
         self._database = database
         self._settings = settings
         self._watchers: set[_Watcher] = set()
         self._turns = asyncio.Semaphore(_COUNTS_AT_ONCE)
-        self._looked_below = caches.cluster.watermark
+        self._looked_below = cluster.watermark
 
     def __len__(self) -> int:
         return len(self._watchers)
@@ -78,7 +88,7 @@ class Watchers:
 
     async def look(self) -> None:
         """Wakes the watchers whom the latest writes may concern, and those whose count failed."""
-        below = self._caches.cluster.watermark
+        below = self._cluster.watermark
         if not self._watchers:
             # The first to come may count a deleted post that the LRU still holds.
             lru_ms = int(self._settings.post_lru_seconds * 1000)
@@ -89,7 +99,7 @@ class Watchers:
         authors, user_ids, deleted_posts = touched or jobs.Touched([], [], [])
         # Nothing would wake a watcher when a deleted post leaves the LRU.
         for position in deleted_posts:
-            self._caches.lru.put(position, TOMBSTONE, time.monotonic())
+            self._lru.put(position, TOMBSTONE, time.monotonic())
         packed, writers, readers = pack_authors(authors), set(authors), set(user_ids)
         for watcher in self._watchers:
             if touched is None or watcher.user_id in readers:
@@ -121,8 +131,4 @@ class Watchers:
             return new_posts
 
     async def _follows_of(self, user_id: str) -> bytes:
-        viewer = await self._caches.viewers.read(user_id)
-        follows = await self._caches.viewer_records.exact_follows(viewer)
-        if follows is None:
-            follows = set((await self._caches.viewers.stored(user_id)).authors)
-        return pack_authors(sorted(follows))
+        return pack_authors(sorted(await self._viewers.follows_of(user_id)))

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from fanfold_server.graph.follows import Cursor
 from fanfold_server.graph.model import Edge, Hide
 from fanfold_server.infra.postgres.database import Connection, queries
+from fanfold_server.timelines.followers import Cursor
 
 _SQL = queries(__file__)
 

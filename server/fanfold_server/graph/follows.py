@@ -1,23 +1,13 @@
-"""The follow graph, with its requests and affinities."""
+"""The rows of follows, and of requests to follow."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from fanfold_server.events.users import Account
 from fanfold_server.graph import hides
-from fanfold_server.graph.history import Standing
-from fanfold_server.graph.model import Following, Hidden
-from fanfold_server.infra.postgres.database import Connection, queries
+from fanfold_server.graph.model import Follow, Following, Hidden, Pair
+from fanfold_server.infra.postgres.database import Connection, columns, queries
 
 _SQL = queries(__file__)
-
-
-class Cursor(NamedTuple):
-    """The last follow that was read."""
-
-    create_time: datetime
-    tiebreak: int
 
 
 class Relationship(NamedTuple):
@@ -34,52 +24,37 @@ class Relationship(NamedTuple):
     close_friend: bool
 
 
-START = Cursor(datetime(9999, 1, 1, tzinfo=UTC), 0)
+async def of_pairs(connection: Connection, pairs: Collection[Pair]) -> dict[Pair, Follow]:
+    # In the index's order, so that each probe finds its pages where the last one left them.
+    rows = await connection.fetch(_SQL["of_pairs"], *columns(sorted(pairs), 2))
+    return {(follower, followee): Follow(*rest) for follower, followee, *rest in rows}
 
 
-async def insert(connection: Connection, follower: Account, followee: int) -> bool:
-    """Stores a follow in place of its request. False if it stood already."""
-    arguments = follower.number, followee, follower.user_id
-    return bool(await connection.fetchval(_SQL["insert"], *arguments))
+async def counts(connection: Connection, followers: Collection[int], up_to: int) -> dict[int, int]:
+    """Of each one's follows and requests."""
+    rows = await connection.fetch(_SQL["counts"], list(followers), up_to) if followers else []
+    return {row["who"]: row["follows"] for row in rows}
 
 
-async def delete(connection: Connection, follower: int, followee: int) -> bool:
-    """Ends a follow or a request. True if it was a follow."""
-    return bool(await connection.fetchval(_SQL["delete"], follower, followee))
+async def insert(
+    connection: Connection, follows: Mapping[Pair, Follow], user_ids: Mapping[int, str]
+) -> None:
+    """`user_ids` has each follower's."""
+    if follows:
+        followers, followees = columns(follows, 2)
+        named = followers, followees, [user_ids[follower] for follower in followers]
+        await connection.execute(_SQL["insert"], *named, *columns(follows.values(), 5))
 
 
-async def exists(connection: Connection, follower: int, followee: int) -> bool:
-    return bool(await connection.fetchval(_SQL["exists"], follower, followee))
+async def update(connection: Connection, follows: Mapping[Pair, Follow]) -> None:
+    if follows:
+        values = columns(follows.values(), 5)[1:4]
+        await connection.execute(_SQL["update"], *columns(follows, 2), *values)
 
 
-async def standing(connection: Connection, follower: int, followee: int) -> Standing:
-    return Standing(await connection.fetchval(_SQL["standing"], follower, followee))
-
-
-async def request(connection: Connection, follower: int, followee: int) -> None:
-    await connection.execute(_SQL["request"], follower, followee)
-
-
-async def drop_request(connection: Connection, follower: int, followee: int) -> None:
-    await connection.execute(_SQL["drop_request"], follower, followee)
-
-
-async def update(
-    connection: Connection,
-    follower: int,
-    followee: int,
-    affinity: float | None,
-    close_friend: bool | None,
-) -> bool:
-    """None leaves a value as it is. False if there is no such follow."""
-    arguments = follower, followee, affinity, close_friend
-    return bool(await connection.fetchval(_SQL["update"], *arguments))
-
-
-async def count_follows(connection: Connection, follower: int, up_to: int) -> int:
-    """Requests count too, so that approving one never passes a limit."""
-    count: int = await connection.fetchval(_SQL["count_follows"], follower, up_to)
-    return count
+async def delete(connection: Connection, pairs: Collection[Pair]) -> None:
+    if pairs:
+        await connection.execute(_SQL["delete"], *columns(pairs, 2))
 
 
 async def following(
@@ -112,12 +87,3 @@ async def relationship(
 ) -> Relationship:
     (row,) = await connection.fetch(_SQL["relationship"], user_id, target_id, half_life_days)
     return Relationship(*row)
-
-
-async def follower_chunks(
-    connection: Connection, starts: Sequence[tuple[int, Cursor]], limit: int
-) -> list[tuple[list[str], Cursor]]:
-    """For each author and cursor, the next followers' IDs and the cursor after them."""
-    columns = zip(*((author, *after) for author, after in starts), strict=True)
-    rows = await connection.fetch(_SQL["follower_chunks"], *columns, limit)
-    return [(user_ids or [], Cursor(*last)) for user_ids, *last in rows]

@@ -1,40 +1,75 @@
+-- name: of_pairs
+-- The uncorrelated subquery runs once, and spares the probes of a table that is empty.
+SELECT one, other, requested, (extract(epoch FROM create_time) * 1e6)::bigint, affinity, close_friend
+FROM unnest($1::integer[], $2::integer[]) AS batch (one, other), LATERAL (
+    SELECT false, create_time, affinity, close_friend FROM fanfold.follows
+    WHERE follower = one AND followee = other
+    UNION ALL
+    SELECT true, create_time, 0, false FROM fanfold.follow_requests
+    WHERE follower = one AND followee = other AND (SELECT true FROM fanfold.follow_requests LIMIT 1)
+    LIMIT 1
+) AS stored (requested, create_time, affinity, close_friend)
+
+-- name: counts
+SELECT who, (
+    SELECT count(*) FROM (
+        (SELECT FROM fanfold.follows WHERE follower = who ORDER BY followee LIMIT $2)
+        UNION ALL
+        (SELECT FROM fanfold.follow_requests WHERE follower = who ORDER BY followee LIMIT $2)
+    ) AS some_follows
+) AS follows
+FROM unnest($1::integer[]) AS who
+
 -- name: insert
-WITH granted AS (DELETE FROM fanfold.follow_requests WHERE follower = $1 AND followee = $2)
-INSERT INTO fanfold.follows (follower, followee, follower_id, create_time)
-VALUES ($1, $2, $3, statement_timestamp())
-ON CONFLICT DO NOTHING RETURNING true
-
--- name: delete
-WITH withdrawn AS (DELETE FROM fanfold.follow_requests WHERE follower = $1 AND followee = $2)
-DELETE FROM fanfold.follows WHERE follower = $1 AND followee = $2 RETURNING true
-
--- name: exists
-SELECT true FROM fanfold.follows WHERE follower = $1 AND followee = $2
-
--- name: standing
-SELECT CASE
-    WHEN EXISTS (SELECT FROM fanfold.follows WHERE follower = $1 AND followee = $2) THEN 2
-    WHEN EXISTS (SELECT FROM fanfold.follow_requests WHERE follower = $1 AND followee = $2) THEN 1
-    ELSE 0
-END
-
--- name: request
-INSERT INTO fanfold.follow_requests (follower, followee) VALUES ($1, $2) ON CONFLICT DO NOTHING
-
--- name: drop_request
-DELETE FROM fanfold.follow_requests WHERE follower = $1 AND followee = $2
+-- A microsecond a row keeps the batch's order as the order of the follows that have no time.
+WITH batch AS MATERIALIZED (
+    SELECT one, other, one_id, requested, affinity, close_friend, earned, coalesce(
+        timestamptz 'epoch' + microseconds * interval '1 microsecond',
+        statement_timestamp() + (ordinal - 1) * interval '1 microsecond'
+    ) AS began
+    FROM unnest(
+        $1::integer[], $2::integer[], $3::text[], $4::boolean[], $5::bigint[], $6::real[],
+        $7::boolean[], $8::real[]
+    ) WITH ORDINALITY AS given (
+        one, other, one_id, requested, microseconds, affinity, close_friend, earned, ordinal
+    )
+), asked AS (
+    INSERT INTO fanfold.follow_requests (follower, followee, create_time)
+    SELECT one, other, began FROM batch WHERE requested
+)
+INSERT INTO fanfold.follows (
+    follower, followee, follower_id, create_time, affinity, close_friend, earned, earn_time
+)
+SELECT one, other, one_id, began, affinity, close_friend, nullif(earned, 0),
+       CASE WHEN earned > 0 THEN now() END
+FROM batch WHERE NOT requested ORDER BY one, other
 
 -- name: update
-UPDATE fanfold.follows
-SET affinity = coalesce($3, affinity), close_friend = coalesce($4, close_friend)
-WHERE follower = $1 AND followee = $2 RETURNING true
+WITH batch AS MATERIALIZED (
+    SELECT one, other, timestamptz 'epoch' + microseconds * interval '1 microsecond' AS began,
+           new_affinity, is_close_friend
+    FROM unnest($1::integer[], $2::integer[], $3::bigint[], $4::real[], $5::boolean[])
+         AS given (one, other, microseconds, new_affinity, is_close_friend)
+), requests AS (
+    UPDATE fanfold.follow_requests SET create_time = began FROM batch
+    WHERE (follower, followee) = (one, other)
+)
+UPDATE fanfold.follows SET create_time = began, affinity = new_affinity, close_friend = is_close_friend
+FROM batch WHERE (follower, followee) = (one, other)
 
--- name: count_follows
-SELECT count(*) FROM (
-    (SELECT FROM fanfold.follows WHERE follower = $1 ORDER BY followee LIMIT $2)
-    UNION ALL
-    (SELECT FROM fanfold.follow_requests WHERE follower = $1 ORDER BY followee LIMIT $2)
-) AS some_follows
+-- name: delete
+WITH batch AS MATERIALIZED (
+    SELECT * FROM unnest($1::integer[], $2::integer[]) AS batch (one, other)
+), withdrawn AS (
+    DELETE FROM fanfold.follow_requests WHERE ctid = ANY (ARRAY(
+        SELECT (SELECT ctid FROM fanfold.follow_requests WHERE follower = one AND followee = other)
+        FROM batch
+    ))
+)
+DELETE FROM fanfold.follows WHERE ctid = ANY (ARRAY(
+    SELECT (SELECT ctid FROM fanfold.follows WHERE follower = one AND followee = other FOR UPDATE)
+    FROM batch
+))
 
 -- name: following
 WITH reader AS (SELECT number FROM fanfold.users WHERE user_id = $1 AND NOT deleted)
@@ -62,17 +97,3 @@ SELECT follower IS NOT NULL,
        EXISTS (SELECT FROM fanfold.hides WHERE (owner, target, kind) = (one, other, 'mute')),
        coalesce(affinity, 0) + fanfold.decayed(earned, earn_time, $3), coalesce(close_friend, false)
 FROM pair LEFT JOIN fanfold.follows ON follower = one AND followee = other
-
--- name: follower_chunks
-SELECT chunk.*
-FROM unnest($1::integer[], $2::timestamptz[], $3::integer[])
-     WITH ORDINALITY AS starts (author, after_time, after_follower, ordinal),
-LATERAL (
-    SELECT array_agg(follower_id), min(create_time), (array_agg(follower))[count(*)]
-    FROM (
-        SELECT follower_id, create_time, follower FROM fanfold.follows
-        WHERE followee = author AND (create_time, follower) < (after_time, after_follower)
-        ORDER BY create_time DESC, follower DESC LIMIT $4
-    ) AS newest_first
-) AS chunk
-ORDER BY ordinal

@@ -1,19 +1,19 @@
 """Answers who is hidden from a reader, and keeps the long lists of them true."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TypeAlias
 
 from fanfold_hotpath.viewer_record import ViewerRecord
 from fanfold_server.graph import hidden_lists, hides
 from fanfold_server.graph.hidden_lists import NoList
 from fanfold_server.graph.model import Hidden
-from fanfold_server.graph.viewers import Viewers
 from fanfold_server.infra.postgres.concurrency_limit import ConcurrencyLimit
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.redis.client import Redis
-from fanfold_server.infra.redis.fill import Filler
 from fanfold_server.infra.redis.keys import Keys
-from fanfold_server.infra.tasks import Background
+from fanfold_server.infra.redis.values import Values
+from fanfold_server.infra.tasks import Background, SingleFlight
 
 # A reader with a long list, and the authors to look for in it.
 Search: TypeAlias = tuple[ViewerRecord, tuple[int, ...]]
@@ -25,19 +25,16 @@ class HiddenAuthors:
         database: Database,
         query_limit: ConcurrencyLimit,
         redis: Redis,
-        filler: Filler,
+        values: Values,
         keys: Keys,
-        viewers: Viewers,
         background: Background,
     ) -> None:
         self._database = database
         self._query_limit = query_limit
         self._redis = redis
-        self._filler = filler
+        self._values = values
         self._keys = keys
-        self._viewers = viewers
-        self._background = background
-        self._filling: set[str] = set()
+        self._fills = SingleFlight[str, None](background)
 
     async def peek(self, searches: list[Search]) -> dict[Search, Hidden]:
         """A list that is missing starts to be filled, and no read waits for that."""
@@ -46,9 +43,8 @@ class HiddenAuthors:
         for (viewer, authors), hidden in zip(searches, replies, strict=True):
             if isinstance(hidden, Hidden):
                 found[viewer, authors] = hidden
-            elif hidden is NoList.MISSING and viewer.user_id not in self._filling:
-                self._filling.add(viewer.user_id)
-                self._background.spawn(self._fill(viewer))
+            elif hidden is NoList.MISSING:
+                self._fills.start(viewer.user_id, partial(self._fill, viewer))
         return found
 
     async def stored_among(self, viewer: ViewerRecord, authors: Sequence[int]) -> Hidden:
@@ -60,17 +56,12 @@ class HiddenAuthors:
             codes = await hides.packed(connection, reader, hidden_lists.MAX_CODES + 1)
         return hidden_lists.encode(codes)
 
-    async def forget(self, user_ids: Sequence[str]) -> None:
-        """After this returns, no server uses blocks, mutes or follows that were read before it."""
+    async def discard(self, user_ids: Sequence[str]) -> None:
         await self._redis.unlink(list(map(self._keys.hidden, user_ids)))
-        await self._viewers.forget(user_ids)
 
     async def _fill(self, viewer: ViewerRecord) -> None:
         async def load() -> list[bytes]:
             return [await self.stored(viewer.number)]
 
-        try:
-            key = self._keys.hidden(viewer.user_id)
-            await self._filler.fill([key], load, hidden_lists.LIFETIME_SECONDS)
-        finally:
-            self._filling.remove(viewer.user_id)
+        key = self._keys.hidden(viewer.user_id)
+        await self._values.fill([key], load, hidden_lists.LIFETIME_SECONDS)

@@ -1,21 +1,28 @@
 """Blocks and mutes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from fanfold_server.graph.model import Hidden, Hide
-from fanfold_server.infra.postgres.database import Connection, queries
+from fanfold_server.graph.model import Hidden, Hide, Pair
+from fanfold_server.infra.postgres.database import Connection, columns, queries
 
 _SQL = queries(__file__)
 
 
-async def add(connection: Connection, owner: int, target: int, kind: Hide) -> bool:
-    """False if it stood already."""
-    return bool(await connection.fetchval(_SQL["add"], owner, target, kind))
+async def between(connection: Connection, pairs: Collection[Pair]) -> set[tuple[int, int, Hide]]:
+    """Each is an owner, a target and a kind. It looks in both directions."""
+    rows = await connection.fetch(_SQL["between"], *columns(pairs, 2))
+    return {(owner, target, Hide(kind)) for owner, target, kind in rows}
 
 
-async def remove(connection: Connection, owner: int, target: int, kind: Hide) -> bool:
-    """False if there was none."""
-    return bool(await connection.fetchval(_SQL["remove"], owner, target, kind))
+async def insert(connection: Connection, times: Mapping[tuple[int, int, Hide], int | None]) -> None:
+    """Each time is in microseconds since 1970, or None for now."""
+    if times:
+        await connection.execute(_SQL["insert"], *columns(times, 3), list(times.values()))
+
+
+async def delete(connection: Connection, hides: Collection[tuple[int, int, Hide]]) -> None:
+    if hides:
+        await connection.execute(_SQL["delete"], *columns(hides, 3))
 
 
 async def among(connection: Connection, reader: int, authors: Collection[int]) -> Hidden:

@@ -1,9 +1,27 @@
--- name: add
-INSERT INTO fanfold.hides (owner, target, kind) VALUES ($1, $2, $3)
-ON CONFLICT DO NOTHING RETURNING true
+-- name: between
+SELECT owner, target, kind FROM unnest($1::integer[], $2::integer[]) AS batch (one, other), LATERAL (
+    SELECT owner, target, kind FROM fanfold.hides WHERE owner = one AND target = other
+    UNION ALL
+    SELECT owner, target, kind FROM fanfold.hides WHERE owner = other AND target = one
+    OFFSET 0
+) AS stored
+WHERE (SELECT true FROM fanfold.hides LIMIT 1)
 
--- name: remove
-DELETE FROM fanfold.hides WHERE (owner, target, kind) = ($1, $2, $3) RETURNING true
+-- name: insert
+INSERT INTO fanfold.hides (owner, target, kind, create_time)
+SELECT one, other, what, coalesce(
+    timestamptz 'epoch' + microseconds * interval '1 microsecond',
+    statement_timestamp() + (ordinal - 1) * interval '1 microsecond'
+)
+FROM unnest($1::integer[], $2::integer[], $3::text[], $4::bigint[])
+     WITH ORDINALITY AS batch (one, other, what, microseconds, ordinal)
+ORDER BY one, other
+
+-- name: delete
+DELETE FROM fanfold.hides WHERE ctid = ANY (ARRAY(
+    SELECT (SELECT ctid FROM fanfold.hides WHERE (owner, target, kind) = (one, other, what))
+    FROM unnest($1::integer[], $2::integer[], $3::text[]) AS batch (one, other, what)
+))
 
 -- name: among
 SELECT ARRAY(SELECT code FROM fanfold.hidden WHERE reader = $1 AND author = ANY ($2::integer[]))

@@ -1,51 +1,40 @@
-"""The versioned changes of follows, and of accounts' privacy."""
+"""The stored histories of versioned follows, and of accounts' privacy."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
 
 from fanfold_server.events.users import Account
-from fanfold_server.graph.history import Outcome, Privacy, Step
-from fanfold_server.infra.postgres.database import Connection, queries
+from fanfold_server.graph.history import Privacy, Step
+from fanfold_server.graph.model import Pair
+from fanfold_server.infra.postgres.database import Connection, columns, queries
 
 _SQL = queries(__file__)
 
 
-class Asker(NamedTuple):
-    number: int
-    user_id: str
-    standing: int
-    steps: list[Step]
+async def of_follows(connection: Connection, pairs: Collection[Pair]) -> dict[Pair, list[Step]]:
+    rows = await connection.fetch(_SQL["of_follows"], *columns(pairs, 2))
+    return {(one, other): [Step(*step) for step in steps] for one, other, steps in rows}
 
 
-async def of_follow(connection: Connection, follower: int, followee: int) -> list[Step]:
-    return [Step(*row) for row in await connection.fetch(_SQL["of_follow"], follower, followee)]
+async def store_follows(connection: Connection, steps: Mapping[Pair, Sequence[Step]]) -> None:
+    """Each pair's steps take the place of its stored ones."""
+    if rows := [(*pair, *step) for pair, its_steps in steps.items() for step in its_steps]:
+        await connection.execute(_SQL["clear_follows"], *columns(steps, 2))
+        await connection.execute(_SQL["add_steps"], *columns(rows, 5))
 
 
-async def store_follow(
-    connection: Connection, follower: int, followee: int, steps: Sequence[Step]
-) -> None:
-    await connection.execute(_SQL["store_follow"], follower, followee, *zip(*steps, strict=True))
+async def askers(connection: Connection, followee: int, first: int, last: int) -> dict[int, str]:
+    """By number, the ID of each user who asked to follow at one of these versions."""
+    rows = await connection.fetch(_SQL["askers"], followee, first, last)
+    return {row["number"]: row["user_id"] for row in rows}
 
 
-async def asked_between(
-    connection: Connection, followee: int, first: int, last: int
-) -> list[Asker]:
-    """Who asked to follow at one of these versions."""
-    rows = await connection.fetch(_SQL["asked_between"], followee, first, last)
-    return [Asker(row[0], row[1], row[2], [Step(*step) for step in row[3]]) for row in rows]
+async def of_privacy(connection: Connection, accounts: Collection[Account]) -> dict[int, Privacy]:
+    is_private = {account.number: account.private for account in accounts}
+    rows = await connection.fetch(_SQL["of_privacy"], list(is_private))
+    return {number: Privacy(changes, is_private[number]) for number, changes in rows}
 
 
-async def move_askers(
-    connection: Connection, followee: int, moved: Sequence[tuple[Asker, Outcome]]
-) -> None:
-    rows = [(asker.number, asker.user_id, *outcome) for asker, outcome in moved]
-    await connection.execute(_SQL["move_askers"], followee, *zip(*rows, strict=True))
-
-
-async def of_privacy(connection: Connection, account: Account) -> Privacy:
-    rows = await connection.fetch(_SQL["of_privacy"], account.number)
-    return Privacy([(version, private) for version, private in rows], account.private)
-
-
-async def add_privacy(connection: Connection, account: int, version: int, private: bool) -> None:
-    await connection.execute(_SQL["add_privacy"], account, version, private)
+async def add_privacy(connection: Connection, changes: Collection[tuple[int, int, bool]]) -> None:
+    """Takes (account, version, is private)."""
+    if changes:
+        await connection.execute(_SQL["add_privacy"], *columns(changes, 3))

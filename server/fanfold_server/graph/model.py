@@ -4,7 +4,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+# Two users' numbers: a follower and a followee, or the one who hides and the one who is hidden.
+Pair = tuple[int, int]
+_User = TypeVar("_User", int, str)
+
+
+class Follow(NamedTuple):
+    """A follow, or a request to follow."""
+
+    requested: bool
+    # When it began, since 1970. None for now.
+    microseconds: int | None = None
+    affinity: float = 0
+    close_friend: bool = False
+    # The affinity that it has earned elsewhere. Only a new follow takes it.
+    earned: float = 0
+
+    def updated(self, affinity: float | None, close_friend: bool | None) -> "Follow":
+        """None leaves a value as it is."""
+        return self._replace(
+            affinity=self.affinity if affinity is None else affinity,
+            close_friend=self.close_friend if close_friend is None else close_friend,
+        )
 
 
 class Edge(NamedTuple):
@@ -20,6 +43,10 @@ class Edge(NamedTuple):
 class Hide(StrEnum):
     BLOCK = "block"
     MUTE = "mute"
+
+    def directions(self, pair: tuple[_User, _User]) -> list[tuple[_User, _User]]:
+        """Each is a reader and the author who is hidden from them. A block works both ways."""
+        return [pair, (pair[1], pair[0])] if self is Hide.BLOCK else [pair]
 
 
 class Hidden(NamedTuple):

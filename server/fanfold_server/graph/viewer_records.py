@@ -93,9 +93,8 @@ class ViewerRecords:
         return members - {_SENTINEL} if _SENTINEL in members else None
 
     async def discard(self, user_ids: Sequence[str]) -> None:
-        """The ranking signals go too, since affinities go with follows."""
-        keys = [key for user_id in user_ids for key in self._both(user_id)]
-        await self._redis.unlink([*keys, *map(self._keys.signals, user_ids)])
+        """After this returns, no server uses follows that were read before it was called."""
+        await self._redis.unlink([*self._keys.viewers(user_ids), *self._keys.follow_sets(user_ids)])
 
     def _both(self, user_id: str) -> list[bytes]:
         return [self._keys.viewer(user_id), self._keys.follows(user_id)]

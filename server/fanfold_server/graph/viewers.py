@@ -1,7 +1,7 @@
 """Keeps viewer records true, and answers whom a reader follows."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from fanfold_hotpath.viewer_record import ViewerRecord
@@ -12,7 +12,6 @@ from fanfold_server.graph.viewer_records import ViewerRecords, exact_record
 from fanfold_server.infra.cluster.state import ClusterState
 from fanfold_server.infra.errors import Unavailable
 from fanfold_server.infra.postgres.database import Database
-from fanfold_server.infra.redis.fill import Filler
 from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.values import Values
 from fanfold_server.infra.settings import Settings
@@ -30,7 +29,6 @@ class Viewers:
         database: Database,
         records: ViewerRecords,
         values: Values,
-        filler: Filler,
         keys: Keys,
         cluster: ClusterState,
         settings: Settings,
@@ -38,7 +36,6 @@ class Viewers:
         self._database = database
         self._records = records
         self._values = values
-        self._filler = filler
         self._keys = keys
         self._cluster = cluster
         self._settings = settings
@@ -55,7 +52,7 @@ class Viewers:
         return found
 
     async def fill(self, user_id: str) -> ViewerRecord:
-        async with self._filler.leased([self._keys.viewer(user_id)]) as lease:
+        async with self._values.leased([self._keys.viewer(user_id)]) as lease:
             following = await self.stored(user_id)
             if len(following.authors) > self._settings.exact_follows:
                 # Hashing thousands of follows would stall every other call.
@@ -70,8 +67,12 @@ class Viewers:
     async def confirm_anew(self, user_id: str, maybes: Sequence[int]) -> set[int]:
         """Those of a Bloom filter's maybes whom the reader follows, when the exact set is lost."""
         with suppress(Unavailable):
-            await self.forget([user_id])
+            await self._records.discard([user_id])
         return set(filter((await self.fill(user_id)).may_follow, maybes))
+
+    async def follows_of(self, user_id: str) -> set[int]:
+        follows = await self._records.exact_follows(await self.read(user_id))
+        return set((await self.stored(user_id)).authors) if follows is None else follows
 
     async def stored(self, user_id: str) -> Following:
         settings = self._settings
@@ -80,20 +81,20 @@ class Viewers:
                 connection, user_id, settings.affinity_half_life_days, settings.exact_follows
             )
 
-    async def reorder(self, user_id: str, authors: Collection[int]) -> None:
-        """Follows a change of affinity, which matters only where it picks among outboxes."""
-        (record,) = await self._values.get([self._keys.viewer(user_id)])
-        with suppress(ValueError):
-            celebrities = ViewerRecord(user_id, record or b"").celebrities
-            if len(celebrities) <= self._settings.max_outboxes or set(authors).isdisjoint(
-                celebrities
-            ):
-                return
-        await self.forget([user_id])
+    async def reorder(self, affinities: Sequence[tuple[str, int]]) -> None:
+        """Takes each user and author whose affinity has changed.
 
-    async def forget(self, user_ids: Sequence[str]) -> None:
-        """After this returns, no server uses follows that were read before it was called."""
-        await self._records.discard(user_ids)
+        That matters to a record only if it has to choose among outboxes.
+        """
+        records = await self._values.get(self._keys.viewers([it for it, _ in affinities]))
+        stale = []
+        for (user_id, author), record in zip(affinities, records, strict=True):
+            with suppress(ValueError):
+                celebrities = ViewerRecord(user_id, record or b"").celebrities
+                if len(celebrities) <= self._settings.max_outboxes or author not in celebrities:
+                    continue
+            stale.append(user_id)
+        await self._records.discard(stale)
 
     def _up_to_date(self, user_id: str, value: bytes) -> ViewerRecord:
         """Raises ValueError for a record that must be filled again."""

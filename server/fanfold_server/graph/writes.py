@@ -1,125 +1,230 @@
-"""Follows, and requests to follow."""
+"""The changes of follows, requests to follow, blocks and mutes."""
 
-from fanfold_server.events import requests
-from fanfold_server.events.transaction import Change, Writes
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from fanfold_server.events.changes import Change, Write
+from fanfold_server.events.transaction import Transaction
+from fanfold_server.events.types import FollowsChanged, HidesChanged
 from fanfold_server.events.users import Account
 from fanfold_server.events.versions import Thing
-from fanfold_server.graph import follows
-from fanfold_server.infra.errors import Blocked, FailedPrecondition, NotFound
-from fanfold_server.infra.queues import Queue
-from fanfold_server.jobs.model import JobKind
+from fanfold_server.graph.graph import Graph
+from fanfold_server.graph.history import Move, Standing, Step
+from fanfold_server.graph.model import Hide, Pair
+from fanfold_server.infra.errors import Blocked, FailedPrecondition, NotFound, UserDeleted
 
+# A follow's stored outcome, if it led only to a request.
 _REQUESTED = "requested"
 
 
-class FollowWrites(Writes):
-    async def follow(self, user_id: str, target_id: str, approved: bool, request_id: str) -> bool:
-        """False if it led only to a request."""
-        async with self._change(
-            user_id, request_id, "follow", approved, target_id=target_id
-        ) as change:
-            is_following = change.write.outcome != _REQUESTED
-            if change.is_new:
-                is_following = await self._follow_or_ask(change, approved)
-                if request_id and not is_following:
-                    actor = change.user.number
-                    await requests.set_outcome(change.connection, actor, request_id, _REQUESTED)
-        await self._show(self.caches.viewers.forget([user_id]))
-        return is_following
+@dataclass
+class GraphChange(Change):
+    target_id: str
 
-    async def unfollow(self, user_id: str, target_id: str, request_id: str) -> None:
-        async with self._change(user_id, request_id, "unfollow", target_id=target_id) as change:
-            if change.is_new:
-                await end_follow(change, change.user, change.target)
-                await change.keep_from_imports(change.user, Thing.FOLLOW, change.target.number)
-        await self._show(self.caches.viewers.forget([user_id]))
+    # The name in its fingerprint.
+    name: ClassVar[str]
+    # It is made by the account that is followed, and so changes the target's follow.
+    is_by_followee: ClassVar[bool] = False
 
-    async def remove_follower(self, user_id: str, target_id: str, request_id: str) -> None:
-        async with self._change(
-            user_id, request_id, "remove", target_id=target_id, locks_target=True
-        ) as change:
-            if change.is_new:
-                await end_follow(change, change.target, change.user)
-                await change.keep_from_imports(change.target, Thing.FOLLOW, change.user.number)
-        await self._show(self.caches.viewers.forget([target_id]))
+    @staticmethod
+    async def apply(transaction: Transaction, writes: "Sequence[Write[GraphChange]]") -> None:
+        graph = await _load(transaction, writes)
+        for write in writes:
+            change = write.change
+            with write:
+                if not write.earlier:
+                    change.make(transaction, graph, transaction.accounts[change.target_id])
+                for event in graph.take_events():
+                    write.emit(event)
+                change.reply(write, graph.standing(change.pair(transaction)))
+        await graph.store()
 
-    async def approve(self, user_id: str, target_id: str, request_id: str) -> None:
-        async with self._change(
-            user_id, request_id, "approve", target_id=target_id, locks_target=True
-        ) as change:
-            if change.is_new:
-                standing = await self._relationship(change)
-                if not (standing.requested_by or standing.followed_by):
-                    raise NotFound("REQUEST_NOT_FOUND", "target_id has not asked to follow")
-                await begin_follow(change, change.target, change.user)
-                await change.keep_from_imports(change.target, Thing.FOLLOW, change.user.number)
-        await self._show(self.caches.viewers.forget([target_id]))
+    def content(self) -> tuple[object, ...]:
+        return self.name, self.target_id
 
-    async def reject(self, user_id: str, target_id: str, request_id: str) -> None:
-        async with self._change(
-            user_id, request_id, "reject", target_id=target_id, locks_target=True
-        ) as change:
-            if change.is_new:
-                pair = change.target.number, change.user.number
-                await follows.drop_request(change.connection, *pair)
-                if not await follows.exists(change.connection, *pair):
-                    await change.keep_from_imports(change.target, Thing.FOLLOW, change.user.number)
+    def users(self) -> dict[str, bool]:
+        # If every target were locked, all who follow a celebrity would wait for one row. With a
+        # version, the lock keeps a late change of the target's privacy from missing this follow.
+        return {self.user_id: True, self.target_id: self.is_by_followee or self.version is not None}
 
-    async def update(
-        self,
-        user_id: str,
-        target_id: str,
-        affinity: float | None,
-        close_friend: bool | None,
-        request_id: str,
-    ) -> None:
-        async with self._change(
-            user_id, request_id, "update", affinity, close_friend, target_id=target_id
-        ) as change:
-            if change.is_new:
-                pair = change.user.number, change.target.number
-                if not await follows.update(change.connection, *pair, affinity, close_friend):
-                    raise FailedPrecondition("NOT_FOLLOWING", "user_id does not follow target_id")
-                await change.add_job(Queue.FOLLOW, JobKind.VIEWERS, user_ids=[user_id])
-                await change.keep_from_imports(change.user, Thing.AFFINITY, change.target.number)
-        await self._show(self.caches.viewers.forget([user_id]))
+    def pair(self, transaction: Transaction) -> Pair:
+        """The follower and the followee."""
+        user, target = (transaction.accounts[it].number for it in (self.user_id, self.target_id))
+        return (target, user) if self.is_by_followee else (user, target)
 
-    async def _follow_or_ask(self, change: Change, approved: bool) -> bool:
-        connection, user, target = change.connection, change.user, change.target
-        change.require_live_target()
-        standing = await self._relationship(change)
-        if standing.blocking or standing.blocked_by:
+    def make(self, transaction: Transaction, graph: Graph, target: Account) -> None:
+        if self.version is None:
+            self.judge(transaction, graph, target)
+        elif not (target.deleted or transaction.accounts[self.user_id].deleted):
+            self.replay(graph, self.pair(transaction), self.version)
+
+    def judge(self, transaction: Transaction, graph: Graph, target: Account) -> None:
+        """Makes the change as things stand now, or refuses it."""
+
+    def replay(self, graph: Graph, pair: Pair, version: int) -> None:
+        """Makes the change as of its version."""
+
+    def reply(self, write: "Write[GraphChange]", standing: Standing) -> None:
+        write.confirm(FollowsChanged([self.target_id if self.is_by_followee else self.user_id]))
+
+
+@dataclass
+class StartFollow(GraphChange):
+    """Its result is the Standing that it led to."""
+
+    approved: bool
+    name = "follow"
+
+    def content(self) -> tuple[object, ...]:
+        return self.name, self.approved, self.target_id
+
+    def judge(self, transaction: Transaction, graph: Graph, target: Account) -> None:
+        pair, most = self.pair(transaction), transaction.settings.max_follows
+        if target.deleted:
+            raise UserDeleted("target_id")
+        if graph.has_block(pair):
             raise Blocked
-        if standing.following:
-            return True
-        most = self.settings.max_follows
-        if (
-            not standing.requested
-            and await follows.count_follows(connection, user.number, most) >= most
-        ):
+        if (standing := graph.standing(pair)) == Standing.FOLLOWING:
+            return
+        if standing == Standing.NONE and graph.follow_count(pair[0]) >= most:
             message = f"a user can follow, or ask to follow, at most {most:,} accounts"
             raise FailedPrecondition("TOO_MANY_FOLLOWS", message)
-        if target.private and not approved:
-            await follows.request(connection, user.number, target.number)
-            return False
-        await begin_follow(change, user, target)
-        if target.private or standing.requested:
-            await change.keep_from_imports(user, Thing.FOLLOW, target.number)
-        return True
+        if target.private and not self.approved:
+            graph.set_standing(pair, Standing.REQUESTED)
+            return
+        graph.set_standing(pair, Standing.FOLLOWING)
+        if target.private or standing == Standing.REQUESTED:
+            transaction.keep_from_imports(pair[0], Thing.FOLLOW, pair[1])
 
-    async def _relationship(self, change: Change) -> follows.Relationship:
-        pair = change.user.user_id, change.target.user_id
-        half_life_days = self.settings.affinity_half_life_days
-        return await follows.relationship(change.connection, *pair, half_life_days)
+    def replay(self, graph: Graph, pair: Pair, version: int) -> None:
+        graph.move(pair, [Step(version, Move.GRANT if self.approved else Move.ASK)])
+
+    def reply(self, write: Write[GraphChange], standing: Standing) -> None:
+        super().reply(write, standing)
+        if write.earlier:
+            was_request = write.earlier.outcome == _REQUESTED
+            standing = Standing.REQUESTED if was_request else Standing.FOLLOWING
+        write.result = standing
+        write.outcome = _REQUESTED if standing == Standing.REQUESTED else None
 
 
-async def begin_follow(change: Change, follower: Account, followee: Account) -> None:
-    if await follows.insert(change.connection, follower, followee.number):
-        subject = {"user_id": follower.user_id, "target": followee.number}
-        await change.add_job(Queue.FOLLOW, JobKind.FOLLOW, **subject)
+class Unfollow(GraphChange):
+    name = "unfollow"
+
+    def judge(self, transaction: Transaction, graph: Graph, target: Account) -> None:
+        graph.set_standing(pair := self.pair(transaction), Standing.NONE)
+        transaction.keep_from_imports(pair[0], Thing.FOLLOW, pair[1])
+
+    def replay(self, graph: Graph, pair: Pair, version: int) -> None:
+        graph.move(pair, [Step(version, Move.END)])
 
 
-async def end_follow(change: Change, follower: Account, followee: Account) -> None:
-    """Leaves the timeline alone: reads drop the entries."""
-    if await follows.delete(change.connection, follower.number, followee.number):
-        await change.add_job(Queue.FOLLOW, JobKind.VIEWERS, user_ids=[follower.user_id])
+class RemoveFollower(Unfollow):
+    name, is_by_followee = "remove", True
+
+
+class ApproveRequest(GraphChange):
+    name, is_by_followee = "approve", True
+
+    def judge(self, transaction: Transaction, graph: Graph, target: Account) -> None:
+        if target.deleted or graph.standing(pair := self.pair(transaction)) == Standing.NONE:
+            raise NotFound("REQUEST_NOT_FOUND", "target_id has not asked to follow")
+        graph.set_standing(pair, Standing.FOLLOWING)
+        transaction.keep_from_imports(pair[0], Thing.FOLLOW, pair[1])
+
+    def replay(self, graph: Graph, pair: Pair, version: int) -> None:
+        graph.move(pair, [Step(version, Move.GRANT)])
+
+
+class RejectRequest(GraphChange):
+    name, is_by_followee = "reject", True
+
+    def judge(self, transaction: Transaction, graph: Graph, target: Account) -> None:
+        if graph.standing(pair := self.pair(transaction)) != Standing.FOLLOWING:
+            graph.set_standing(pair, Standing.NONE)
+            transaction.keep_from_imports(pair[0], Thing.FOLLOW, pair[1])
+
+    def replay(self, graph: Graph, pair: Pair, version: int) -> None:
+        graph.move(pair, [Step(version, Move.REJECT)])
+
+    def reply(self, write: Write[GraphChange], standing: Standing) -> None:
+        # Requests are not cached. With a version, it can also end the follow that one led to.
+        if self.version is not None:
+            super().reply(write, standing)
+
+
+@dataclass
+class UpdateFollow(GraphChange):
+    # None leaves a value as it is.
+    affinity: float | None
+    close_friend: bool | None
+    name = "update"
+
+    def content(self) -> tuple[object, ...]:
+        return self.name, self.affinity, self.close_friend, self.target_id
+
+    def judge(self, transaction: Transaction, graph: Graph, target: Account) -> None:
+        if graph.standing(pair := self.pair(transaction)) != Standing.FOLLOWING:
+            raise FailedPrecondition("NOT_FOLLOWING", "user_id does not follow target_id")
+        graph.update_follow(pair, self.affinity, self.close_friend)
+        transaction.keep_from_imports(pair[0], Thing.AFFINITY, pair[1])
+
+    def replay(self, graph: Graph, pair: Pair, version: int) -> None:
+        given = {Move.AFFINITY: self.affinity, Move.CLOSE_FRIEND: self.close_friend}
+        graph.move(pair, [Step(version, move, it) for move, it in given.items() if it is not None])
+
+
+@dataclass
+class SetHidden(GraphChange):
+    """Blocks or mutes the target, or lifts that."""
+
+    kind: Hide
+    is_hidden: bool
+
+    def content(self) -> tuple[object, ...]:
+        return self.kind if self.is_hidden else f"un{self.kind}", self.target_id
+
+    def users(self) -> dict[str, bool]:
+        return super().users() | ({self.target_id: True} if self.kind is Hide.BLOCK else {})
+
+    def judge(self, transaction: Transaction, graph: Graph, target: Account) -> None:
+        if self.is_hidden and target.deleted:
+            raise UserDeleted("target_id")
+        pair = self.pair(transaction)
+        if graph.set_hidden(self.kind, pair, self.is_hidden) and self.kind is Hide.BLOCK:
+            for follower, followee in self.kind.directions(pair):
+                transaction.keep_from_imports(follower, Thing.FOLLOW, followee)
+        if not self.is_hidden:
+            transaction.keep_from_imports(pair[0], Thing(self.kind), pair[1])
+
+    def replay(self, graph: Graph, pair: Pair, version: int) -> None:
+        graph.set_hidden(self.kind, pair, self.is_hidden, version)
+
+    def reply(self, write: Write[GraphChange], standing: Standing) -> None:
+        directions = self.kind.directions((self.user_id, self.target_id))
+        write.confirm(HidesChanged([reader for reader, _ in directions]))
+
+
+async def _load(transaction: Transaction, writes: Sequence[Write[GraphChange]]) -> Graph:
+    accounts = {transaction.accounts[user_id] for write in writes for user_id in write.users}
+    graph = Graph(transaction, {account.number: account.user_id for account in accounts})
+    pairs, versioned, hides, followers = set[Pair](), set[Pair](), [], set()
+    for change in (write.change for write in writes):
+        directions = [pair := change.pair(transaction)]
+        if isinstance(change, SetHidden):
+            directions = change.kind.directions(pair)
+        pairs.update(directions)
+        if change.version is not None:
+            versioned.update(directions)
+            if isinstance(change, SetHidden):
+                hides.append((pair[0], Thing(change.kind), pair[1]))
+        elif isinstance(change, StartFollow):
+            followers.add(pair[0])
+    await graph.load(pairs)
+    # Past the limit too, in case these writes end some follows first.
+    await graph.load_counts(followers, transaction.settings.max_follows + len(writes))
+    if versioned:
+        await graph.load_histories(versioned, accounts)
+        await transaction.versions.load(hides)
+    return graph

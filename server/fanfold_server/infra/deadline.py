@@ -16,6 +16,11 @@ def begin_call(seconds_left: float | None) -> None:
         _ends_at.set(time.monotonic() + seconds_left)
 
 
+def end_at(monotonic_seconds: float) -> None:
+    """For a task that works for other calls."""
+    _ends_at.set(monotonic_seconds)
+
+
 def ends_at() -> float:
     """By `time.monotonic`. Infinite for a call with no deadline."""
     return _ends_at.get()

@@ -154,5 +154,10 @@ class Overloaded(Exhausted, Unavailable):
         super().__init__("OVERLOADED", "the server is overloaded", retry_seconds=0.5)
 
 
+def must_be_sent_again(error: BaseException | None) -> bool:
+    """Whether the failure is the server's, and says nothing about the write."""
+    return isinstance(error, Unavailable | Exhausted)
+
+
 class Unauthenticated(CallError):
     status = StatusCode.UNAUTHENTICATED

@@ -1,9 +1,10 @@
 """Work that outlives the call that began it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from contextvars import Context
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import structlog
 
@@ -11,6 +12,12 @@ from fanfold_server.infra.errors import Unavailable
 from fanfold_server.infra.telemetry.logs import describe
 
 T = TypeVar("T")
+Key = TypeVar("Key", bound=Hashable)
+
+_LINGER_SECONDS = 0.005
+_IDLE_TICKS = 4
+# A tick of the event loop in which anything else runs takes longer than this.
+_IDLE_TICK_SECONDS = 15e-6
 
 log = structlog.get_logger()
 
@@ -60,3 +67,34 @@ class Background:
         error = None if task.cancelled() else task.exception()
         if error and not isinstance(error, Unavailable):
             log.error("a background task failed", exc_info=error)
+
+
+class SingleFlight(Generic[Key, T]):
+    """At most one task for each key. Whoever asks while it runs is given that same task.
+
+    It runs in the background, so one caller's deadline does not cancel it for the others.
+    """
+
+    def __init__(self, background: Background) -> None:
+        self._background = background
+        self.running: dict[Key, asyncio.Task[T]] = {}
+
+    def start(self, key: Key, work: Callable[[], Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
+        if key not in self.running:
+            self.running[key] = self._background.spawn(work())
+            self.running[key].add_done_callback(lambda _: self.running.pop(key))
+        return self.running[key]
+
+
+async def linger(has_enough: Callable[[], bool]) -> None:
+    """Lets more calls arrive before a batch starts, since grpcio hands over one at a time.
+
+    An idle process hardly waits.
+    """
+    now, idle_ticks = time.perf_counter(), 0
+    start_at = now + _LINGER_SECONDS
+    while not has_enough() and now < start_at and idle_ticks < _IDLE_TICKS:
+        before = now
+        await asyncio.sleep(0)
+        now = time.perf_counter()
+        idle_ticks = idle_ticks + 1 if now - before < _IDLE_TICK_SECONDS else 0

@@ -1,5 +1,6 @@
 """A job, and the kinds that there are."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -8,28 +9,32 @@ from fanfold_server.infra.queues import Queue
 
 
 class JobKind(StrEnum):
-    """What the cache should come to agree with Postgres about. Stored, with their subjects."""
+    """Stored, and so are the names in each kind's subject."""
 
-    POST = "post"  # position
-    RESTORE = "restore"  # position
-    RELEASE = "release"  # post_id
-    EDIT = "edit"  # position
-    COUNTS = "counts"  # positions
-    REACTION = "reaction"  # user_id, position, target
-    SIGNALS = "signals"  # user_id
-    FOLLOW = "follow"  # user_id, target
-    VIEWERS = "viewers"  # user_ids
-    HIDES = "hides"  # user_ids
-    ACCOUNT = "account"  # user_id, author
-    RESET = "reset"  # user_ids
-    IMPORTED_POSTS = "imported_posts"  # pushed_by, pulled_from, user_ids, parents
-    IMPORTED_COUNTS = "imported_counts"  # positions, user_ids
-    IMPORTED_SIGNALS = "imported_signals"  # positions, user_ids
-    IMPORTED_THREADS = "imported_threads"  # positions
-    REBUILD = "rebuild"  # user_id
-    CHECK = "check"  # upload_id
-    TRANSCODE = "transcode"  # upload_id
-    SWEEP = "sweep"  # upload_id
+    # Each of these stores an event: see events/types.py.
+    POST = "post"
+    RESTORE = "restore"
+    EDIT = "edit"
+    REWRITTEN = "rewritten"
+    RELEASE = "release"
+    COUNTS = "counts"
+    REACTION = "reaction"
+    SIGNALS = "signals"
+    FOLLOW = "follow"
+    VIEWERS = "viewers"
+    RESET = "reset"
+    HIDES = "hides"
+    ACCOUNT = "account"
+    IMPORTED_POSTS = "imported_posts"
+    IMPORTED_COUNTS = "imported_counts"
+    IMPORTED_SIGNALS = "imported_signals"
+    IMPORTED_THREADS = "imported_threads"
+    # Its subject is a user_id.
+    REBUILD = "rebuild"
+    # The subject of these is an upload_id.
+    CHECK = "check"
+    TRANSCODE = "transcode"
+    SWEEP = "sweep"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,3 +46,7 @@ class Job:
     subject: dict[str, Any]
     progress: Any
     attempts: int
+
+
+# Saves a job's progress, from which it resumes if its worker dies.
+Checkpoint = Callable[[Job, Any], Awaitable[None]]

@@ -9,7 +9,7 @@ from asyncpg import Record
 
 from fanfold_server.infra.postgres.database import Connection, queries, row_count
 from fanfold_server.infra.queues import LIVE_QUEUES, Queue
-from fanfold_server.jobs.model import Job, JobKind
+from fanfold_server.jobs.model import Job
 
 _SQL = queries(__file__)
 # Finished jobs stay this long, for a replay.
@@ -35,12 +35,6 @@ class Touched(NamedTuple):
     # Their follows, blocks, mutes or timelines changed.
     user_ids: list[str]
     deleted_posts: list[int]
-
-
-async def add(
-    connection: Connection, position: int, queue: Queue, kind: JobKind, /, **subject: Any
-) -> None:
-    await connection.execute(_SQL["add"], position, queue, kind, json.dumps(subject))
 
 
 async def add_rebuilds(connection: Connection, user_ids: Sequence[str]) -> None:

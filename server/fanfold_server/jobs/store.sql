@@ -1,8 +1,5 @@
 -- A job may run twice, so a worker's bookkeeping does not wait for the disk.
 
--- name: add
-INSERT INTO fanfold.jobs (position, lane, kind, subject) VALUES ($1, $2, $3, $4)
-
 -- name: add_rebuilds
 INSERT INTO fanfold.jobs (position, lane, kind, subject)
 SELECT fanfold.next_position(), 'rebuild', 'rebuild', jsonb_build_object('user_id', user_id)

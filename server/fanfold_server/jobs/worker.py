@@ -1,15 +1,13 @@
-"""Claims jobs for the lanes that have room, runs them, and records how they ended."""
+"""Claims jobs for the queues that have room, runs them, and records how they ended."""
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import structlog
 
-from fanfold_server.app.caches import Caches
-from fanfold_server.app.jobs import Handlers, Release
 from fanfold_server.infra.errors import SetupError, Unavailable
 from fanfold_server.infra.positions import milliseconds_of
 from fanfold_server.infra.queues import Queue
@@ -20,47 +18,58 @@ from fanfold_server.infra.telemetry.logs import describe
 from fanfold_server.jobs.model import Job, JobKind
 from fanfold_server.jobs.source import JobSource
 
-if TYPE_CHECKING:
-    from fanfold_server.media.jobs import MediaJobs
-
 log = structlog.get_logger()
 
-_JOBS_AT_ONCE = {
-    Queue.SMALL: 32,
+JOBS_AT_ONCE = {
+    Queue.SMALL: 128,
     Queue.LARGE: 2,
-    Queue.FOLLOW: 8,
-    Queue.REACTION: 16,
+    Queue.FOLLOW: 64,
+    Queue.REACTION: 128,
     Queue.ACCOUNT: 2,
     Queue.IMPORT: 1,
     Queue.REBUILD: 2,
 }
+# Their jobs are short, so those of one kind share their queries and their round trips to Redis.
+_QUEUES_RUN_TOGETHER = Queue.SMALL, Queue.FOLLOW, Queue.REACTION
+# Half of a full claim, so that Postgres can work on one group while Redis works on the other.
+_LARGEST_GROUP = 64
 # Under load, the jobs of half a poll share one claim. With a backlog, those of this long do.
 _GATHER_SECONDS = 0.005
 _DRAIN_SECONDS = 2
+
+# Runs jobs of one kind. If it fails, it may be given them again one by one.
+Handler = Callable[[Sequence[Job]], Awaitable[None]]
+
+
+class Handlers:
+    def __init__(self, by_kind: Mapping[JobKind, Handler]) -> None:
+        self._by_kind = by_kind
+
+    async def run(self, *jobs: Job) -> None:
+        await self._by_kind[JobKind(jobs[0].kind)](jobs)
 
 
 class Worker:
     def __init__(
         self,
         source: JobSource,
-        caches: Caches,
-        media: "MediaJobs | None",
-        release: Release,
+        handlers: Handlers,
+        jobs_at_once: Mapping[Queue, int],
         background: Background,
         settings: Settings,
     ) -> None:
-        self.handlers = Handlers(caches, source.checkpoint, media, release, settings)
-        self._jobs_at_once = _JOBS_AT_ONCE | (media.jobs_at_once if media else {})
+        self.handlers = handlers
+        self._jobs_at_once = jobs_at_once
         if queues := settings.worker_lanes:
-            if idle := [queue for queue in queues if queue not in self._jobs_at_once]:
+            if idle := [queue for queue in queues if queue not in jobs_at_once]:
                 raise SetupError(f"the lane {idle[0]} is for uploads, and needs s3_bucket")
-            self._jobs_at_once = {queue: self._jobs_at_once[queue] for queue in queues}
+            self._jobs_at_once = {queue: jobs_at_once[queue] for queue in queues}
         self._source = source
         self._background = background
         self._settings = settings
-        self._running: dict[asyncio.Task[None], Job] = {}
-        # The running jobs whose claims are renewed.
-        self._held: dict[int, Job] = {}
+        self._running: dict[asyncio.Task[None], Sequence[Job]] = {}
+        # The running jobs whose claims are renewed, by position.
+        self._claimed: dict[int, Job] = {}
         self._renewing = asyncio.Lock()
         self._finished: list[Job] = []
         self._full_queues: set[Queue] = set()
@@ -71,15 +80,13 @@ class Worker:
         self._background.repeat("worker", self._settings.poll_seconds, self._work)
         self._background.repeat("claims", self._settings.lease_seconds / 3, self._renew_claims)
 
-    def wake(self) -> None:
-        """Spares a job that this process just committed the wait for the next poll."""
-        self._woken.set()
-
     async def drain(self) -> None:
         """Takes no more jobs, and gives the running ones a moment. The rest are claimed again."""
         self._stopping = True
-        if self._running:
-            await asyncio.wait(self._running, timeout=_DRAIN_SECONDS)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_DRAIN_SECONDS):
+                while self._running:
+                    await asyncio.wait(self._running)
         with suppress(Unavailable):
             await self._record_finished()
 
@@ -94,65 +101,92 @@ class Worker:
                     await self._woken.wait()
 
     async def _claim(self) -> bool:
-        busy = Counter(job.queue for job in self._running.values())
-        room = {queue: most - busy[queue] for queue, most in self._jobs_at_once.items()}
+        busy = Counter(job.queue for jobs in self._running.values() for job in jobs)
+        room = {queue: max(0, most - busy[queue]) for queue, most in self._jobs_at_once.items()}
         claimed = await self._source.claim(room)
-        running = {job.position for job in self._running.values()}
+        running = {job.position for jobs in self._running.values() for job in jobs}
+        groups = defaultdict[object, list[Job]](list)
         for job in claimed:
             room[job.queue] -= 1
-            # After an outage, a claim can have lapsed and come back to this worker.
+            # After an outage, a claim can have expired and come back to this worker.
             if job.position not in running:
-                task = self._background.spawn(self._run(job))
-                self._running[task] = job
-                task.add_done_callback(self._make_room)
+                groups[(job.queue, job.kind) if _runs_with_others(job) else job.position].append(
+                    job
+                )
+        for jobs in groups.values():
+            for start in range(0, len(jobs), _LARGEST_GROUP):
+                self._start(jobs[start : start + _LARGEST_GROUP])
         self._full_queues = {queue for queue, left in room.items() if not left}
         return bool(claimed)
 
-    async def _renew_claims(self) -> None:
-        """A lapsed claim counts as an attempt, and a slow Postgres is not the job's fault."""
-        async with self._renewing:
-            if self._held:
-                await self._source.renew(list(self._held.values()))
+    def _start(self, jobs: Sequence[Job]) -> None:
+        task = self._background.spawn(self._run(jobs))
+        self._running[task] = jobs
+        task.add_done_callback(self._make_room)
 
-    async def _run(self, job: Job) -> None:
+    async def _renew_claims(self) -> None:
+        """An expired claim counts as an attempt, and a slow Postgres is not the job's fault."""
+        async with self._renewing:
+            if self._claimed:
+                await self._source.renew(list(self._claimed.values()))
+
+    async def _run(self, jobs: Sequence[Job]) -> None:
+        job = jobs[0]
         if job.kind not in list(JobKind):
             # During an upgrade, a newer worker will take it.
-            await self._source.release(job)
+            await asyncio.gather(*map(self._source.release, jobs))
             return
-        if job.attempts > self._settings.job_attempts:
+        if len(jobs) == 1 and job.attempts > self._settings.job_attempts:
             await self._source.fail(job, "its workers died or stalled")
             return
         try:
-            await self._run_claimed(job)
-        except Unavailable:
-            await self._source.release(job)
+            await self._run_claimed(jobs)
         except Exception as error:
-            log.exception("a job failed", job=job.position, kind=job.kind, attempts=job.attempts)
-            await self._source.fail(job, describe(error))
+            if len(jobs) > 1:
+                # One bad job, or one node of a cluster that is down, must not fail the others.
+                for job in jobs:
+                    self._start([job])
+            elif isinstance(error, Unavailable):
+                await self._source.release(job)
+            else:
+                log.exception(
+                    "a job failed", job=job.position, kind=job.kind, attempts=job.attempts
+                )
+                await self._source.fail(job, describe(error))
         else:
-            self._finished.append(job)
+            self._finished += jobs
             if job.kind == JobKind.POST:
-                lag = time.time() - milliseconds_of(job.position) / 1000
-                metrics.FANOUT_LAG_SECONDS.labels(job.queue).observe(max(0, lag))
+                now, lags = time.time(), metrics.FANOUT_LAG_SECONDS.labels(job.queue)
+                for job in jobs:
+                    lags.observe(max(0, now - milliseconds_of(job.position) / 1000))
 
-    async def _run_claimed(self, job: Job) -> None:
-        self._held[job.position] = job
+    async def _run_claimed(self, jobs: Sequence[Job]) -> None:
+        def stop_renewing() -> None:
+            for job in jobs:
+                self._claimed.pop(job.position, None)
+
+        self._claimed |= {job.position: job for job in jobs}
         try:
-            await self.handlers.run(job)
+            await self.handlers.run(*jobs)
         except Exception:
             # A renewal that came after the job's release would put it off for a whole lease.
             async with self._renewing:
-                del self._held[job.position]
+                stop_renewing()
             raise
         finally:
-            self._held.pop(job.position, None)
+            stop_renewing()
 
     def _make_room(self, task: asyncio.Task[None]) -> None:
-        if self._running.pop(task).queue in self._full_queues:
-            self.wake()
+        if self._running.pop(task)[0].queue in self._full_queues:
+            self._woken.set()
 
     async def _record_finished(self) -> None:
         if finished := self._finished[:]:
             await self._source.finish(finished)
             recorded = {job.position for job in finished}
             self._finished = [job for job in self._finished if job.position not in recorded]
+
+
+def _runs_with_others(job: Job) -> bool:
+    """A job that has failed before runs alone, and so does a release, which may take long."""
+    return job.queue in _QUEUES_RUN_TOGETHER and job.attempts == 1 and job.kind != JobKind.RELEASE

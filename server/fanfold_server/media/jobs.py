@@ -4,10 +4,12 @@ A step is stored only if the upload is still where the step found it, and states
 jobs may repeat, overlap or race a deletion: whichever ends last removes what should not be there.
 """
 
-from fanfold_server.app.caches import Caches
+from collections.abc import Awaitable, Callable
+
+from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.queues import Queue
 from fanfold_server.infra.settings import Settings
-from fanfold_server.jobs.model import JobKind
+from fanfold_server.jobs.model import Job, JobKind
 from fanfold_server.media import object_keys, uploads
 from fanfold_server.media.bucket import Bucket
 from fanfold_server.media.model import Upload, UploadFailure, UploadState
@@ -20,19 +22,26 @@ _UNDER_WAY = (UploadState.CHECKING, UploadState.TRANSCODING)
 
 class MediaJobs:
     def __init__(
-        self, caches: Caches, bucket: Bucket, processing: Processing, settings: Settings
+        self,
+        database: Database,
+        update_post: Callable[[int], Awaitable[None]],
+        bucket: Bucket,
+        processing: Processing,
+        settings: Settings,
     ) -> None:
+        """`update_post` makes the post at a position, cached too, agree with its uploads."""
         self.jobs_at_once = {
             Queue.CHECK: settings.media_checks,
             Queue.TRANSCODE: settings.media_transcodes,
             Queue.SWEEP: _SWEEPS_AT_ONCE,
         }
-        self._database = caches.database
-        self._posts = caches.posts
+        self._database = database
+        self._update_post = update_post
         self._bucket = bucket
         self._processing = processing
 
-    async def run(self, kind: JobKind, upload_id: str) -> None:
+    async def run(self, job: Job) -> None:
+        kind, upload_id = JobKind(job.kind), job.subject["upload_id"]
         upload = await self._get(upload_id)
         if upload and kind is JobKind.SWEEP:
             await self._sweep(upload)
@@ -91,9 +100,7 @@ class MediaJobs:
 
     async def _show(self, upload: Upload) -> None:
         if upload.post:
-            async with self._database.transaction() as connection:
-                await uploads.refresh_post(connection, upload.post)
-            await self._posts.show_edit(upload.post)
+            await self._update_post(upload.post)
 
     async def _get(self, upload_id: str) -> Upload | None:
         async with self._database.connection() as connection:

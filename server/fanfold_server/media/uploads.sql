@@ -36,12 +36,6 @@ INSERT INTO fanfold.jobs (position, lane, kind, subject)
 SELECT fanfold.next_position(), $7, $8, jsonb_build_object('upload_id', upload_id)
 FROM moved WHERE $7::text IS NOT NULL
 
--- name: store_in_post
-UPDATE fanfold.posts SET attachments = $2, revision = revision + 1 WHERE position = $1
-
--- name: lock_post
-SELECT FROM fanfold.posts WHERE position = $1 FOR NO KEY UPDATE
-
 -- name: discard_if_unattached
 SELECT fanfold.discard_upload(upload_id) FROM (
     SELECT upload_id FROM fanfold.uploads WHERE upload_id = $1 AND post IS NULL FOR NO KEY UPDATE

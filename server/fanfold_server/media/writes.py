@@ -1,13 +1,16 @@
 """Creating uploads, and starting their processing once their files have come."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from fanfold_server.events import requests
-from fanfold_server.events.transaction import Writes
+from fanfold_server.events.changes import Change, Write
+from fanfold_server.events.transaction import Transaction
+from fanfold_server.events.writer import Writer
 from fanfold_server.infra.errors import FailedPrecondition, UploadNotFound
+from fanfold_server.infra.postgres.database import Database
 from fanfold_server.media import bucket_events, object_keys, uploads
 from fanfold_server.media.model import Upload, UploadState
 
@@ -15,8 +18,39 @@ if TYPE_CHECKING:
     from fanfold_server.media.bucket import Bucket
 
 
+@dataclass
+class CreateUpload(Change):
+    """Its result is the upload's ID."""
+
+    content_type: str
+    size_bytes: int
+
+    @staticmethod
+    async def apply(transaction: Transaction, writes: "Sequence[Write[CreateUpload]]") -> None:
+        connection, settings = transaction.connection, transaction.settings
+        most = settings.max_unattached_uploads
+        lifetimes = settings.upload_url_seconds, settings.upload_keep_hours * 3600
+        for write in writes:
+            change, owner = write.change, write.user.number
+            if write.earlier:
+                write.result = write.earlier.outcome
+            elif await uploads.count_unattached(connection, owner) >= most:
+                message = f"a user may have {most:,} uploads that are in no post"
+                write.error = FailedPrecondition("TOO_MANY_UPLOADS", message)
+            else:
+                write.result = write.outcome = await uploads.create(
+                    connection, owner, change.content_type, change.size_bytes, *lifetimes
+                )
+
+    def content(self) -> tuple[object, ...]:
+        return "upload", self.content_type, self.size_bytes, ""
+
+
 @dataclass(frozen=True)
-class UploadWrites(Writes):
+class UploadWrites:
+    database: Database
+    writer: Writer
+    wake_worker: Callable[[], None]
     bucket: "Bucket"
 
     async def create(
@@ -26,19 +60,8 @@ class UploadWrites(Writes):
 
         The URL is signed for `type_header`, the caller's own spelling of the type.
         """
-        settings = self.settings
-        async with self._change(user_id, request_id, "upload", content_type, size_bytes) as change:
-            connection, owner = change.connection, change.user.number
-            if not (upload_id := change.write.outcome):
-                most = settings.max_unattached_uploads
-                if await uploads.count_unattached(connection, owner) >= most:
-                    message = f"a user may have {most:,} uploads that are in no post"
-                    raise FailedPrecondition("TOO_MANY_UPLOADS", message)
-                lifetimes = settings.upload_url_seconds, settings.upload_keep_hours * 3600
-                upload_id = await uploads.create(
-                    connection, owner, content_type, size_bytes, *lifetimes
-                )
-                await requests.set_outcome(connection, owner, request_id, upload_id)
+        change = CreateUpload(user_id, content_type, size_bytes, request_id=request_id)
+        upload_id = await self.writer.write(change)
         upload = await self.get(user_id, upload_id)
         seconds = math.ceil((upload.expire_time - datetime.now(UTC)).total_seconds())
         if upload.state is not UploadState.WAITING or seconds <= 0:

@@ -1,22 +1,20 @@
-"""Keeps cached posts true: fills, revises and buries them, and copies the hot ones to salts."""
+"""The cached posts: it fills, revises and tombstones them, and copies hot ones to salted keys."""
 
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import product, starmap
 
 from fanfold_hotpath.post_cache import PostCache
 from fanfold_hotpath.posts import TOMBSTONE, CachedPost, decode
-from fanfold_server.infra.batcher import Batcher
 from fanfold_server.infra.errors import PostUnavailable, Unavailable
 from fanfold_server.infra.positions import TOP
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.redis.client import Redis
-from fanfold_server.infra.redis.fill import Filler
 from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.values import Values
 from fanfold_server.infra.settings import Settings
-from fanfold_server.infra.tasks import Background
 from fanfold_server.infra.telemetry import metrics
 from fanfold_server.posts import encoding as cached_posts
 from fanfold_server.posts import store as posts
@@ -36,18 +34,15 @@ class Posts:
         values: Values,
         keys: Keys,
         lru: PostCache,
-        background: Background,
         settings: Settings,
     ) -> None:
         self._database = database
         self._redis = redis
         self._values = values
-        self._filler = Filler(values, background)
         self._keys = keys
         self._salts = settings.hot_post_salts
         self._lru = lru
-        self._loads = Batcher(self._load, background)
-        self._recounts = Batcher(self._recount, background)
+        self._chunk = settings.fanout_chunk
 
     def now(self) -> float:
         """The clock by which the LRU's posts expire."""
@@ -86,7 +81,7 @@ class Posts:
 
         now = time.monotonic()
         try:
-            values = await self._filler.fill(self._keys.posts(positions), query, _LIFETIME_SECONDS)
+            values = await self._values.fill(self._keys.posts(positions), query, _LIFETIME_SECONDS)
         except Unavailable:
             return {}
         filled = zip(positions, map(decode, positions, values), strict=True)
@@ -99,59 +94,73 @@ class Posts:
     async def fill_position(self, post_id: str) -> int:
         """0 if there is no such post. A position never changes, so it is stored with no lease."""
         async with self._database.connection() as connection:
-            position = await posts.position_of(connection, post_id)
+            position = (await posts.positions_of(connection, [post_id])).get(post_id)
         if position:
             with suppress(Unavailable):
                 key = self._keys.position(post_id)
-                await self._values.overwrite(key, b"%d" % position, _LIFETIME_SECONDS)
+                await self._values.overwrite([key], b"%d" % position, _LIFETIME_SECONDS)
         return position or 0
 
-    async def load(self, position: int) -> Post | None:
-        """Reads a post for its job, and caches it ahead of its readers, or else buries it."""
-        post = (await self._loads.get([position])).get(position)
-        if post and post.is_restorable:
-            await self.forget(position)
-        elif post is None or post.deleted:
-            await self.tombstone(position)
-        return post
+    async def load(self, positions: list[int]) -> dict[int, Post]:
+        """Reads posts for their jobs, and caches them ahead of their readers."""
+        keys = self._keys.posts(positions)
+        async with self._values.leased(keys) as lease, self._database.connection() as connection:
+            stored = await posts.at_positions(connection, positions)
+        with suppress(Unavailable):
+            await self._values.store(keys, lease, _encode(stored, positions), _LIFETIME_SECONDS)
+        return stored
 
-    async def tombstone(self, position: int) -> None:
-        self._lru.put(position, TOMBSTONE, time.monotonic())
-        # In this order: a salt that is leased after its removal then copies the tombstone.
+    async def tombstone(self, positions: list[int]) -> None:
+        now = time.monotonic()
+        for position in positions:
+            self._lru.put(position, TOMBSTONE, now)
+        # In this order: a salted key that is leased after its removal then copies the tombstone.
         try:
-            await self._values.overwrite(self._keys.post(position), b"", _LIFETIME_SECONDS)
+            await self._values.overwrite(self._keys.posts(positions), b"", _LIFETIME_SECONDS)
         except Unavailable:
             # A Redis that is full still deletes.
-            await self.evict([position])
-        await self._discard_salts(position)
+            await self.evict(positions)
+        await self._discard_salts(positions)
 
-    async def forget(self, position: int) -> None:
-        """For a post that may come back, or has. Unlike a tombstone, this is safe at any time."""
-        await self.evict([position])
-        await self._discard_salts(position)
-        self._lru.drop(position)
+    async def forget(self, positions: list[int]) -> None:
+        """Drops every copy. Unlike a tombstone, this is safe for a post that may come back."""
+        await self.evict(positions)
+        await self._discard_salts(positions)
+        for position in positions:
+            self._lru.drop(position)
 
-    async def show_edit(self, position: int) -> None:
-        await self._revise([position])
-        await self._discard_salts(position)
+    async def forget_threads(self, positions: list[int]) -> None:
+        async with self._database.connection() as connection:
+            below = await posts.with_posts_below(connection, positions)
+        await self.forget(below)
 
-    async def recount(self, positions: Sequence[int]) -> None:
-        """The jobs of one claim share a fold. Salts are left to expire, or they would not help."""
-        await self._recounts.get(positions)
+    async def show_edits(self, positions: list[int]) -> None:
+        await self._revise(positions)
+        await self._discard_salts(positions)
+
+    async def recount(self, positions: list[int]) -> None:
+        """Salted keys are left to expire, or they would not help a post that is going viral."""
+        await self._compact(positions)
+        await self._revise(positions)
+
+    async def recount_in_bulk(self, positions: list[int]) -> None:
+        """For posts that are mostly not cached."""
+        for start in range(0, len(positions), self._chunk):
+            await self._compact(some := positions[start : start + self._chunk])
+            await self.evict(some)
 
     async def evict(self, positions: Sequence[int]) -> None:
-        """Salts and LRUs are left to expire."""
+        """Salted keys and LRUs are left to expire."""
         await self._values.discard(self._keys.posts(positions))
 
-    async def _discard_salts(self, position: int) -> None:
-        salts = [self._keys.salted_post(position, salt) for salt in range(self._salts)]
-        await self._values.discard(salts)
+    async def _discard_salts(self, positions: list[int]) -> None:
+        for start in range(0, len(positions), self._chunk):
+            copies = product(positions[start : start + self._chunk], range(self._salts))
+            await self._values.discard(list(starmap(self._keys.salted_post, copies)))
 
-    async def _recount(self, positions: list[int]) -> dict[int, None]:
+    async def _compact(self, positions: list[int]) -> None:
         async with self._database.transaction() as connection:
             await posts.compact_counts(connection, positions)
-        await self._revise(positions)
-        return {}
 
     async def _revise(self, positions: list[int]) -> None:
         asked_at = time.monotonic()
@@ -163,14 +172,6 @@ class Posts:
             await cached_posts.revise(self._redis, self._keys.posts(positions), values)
         except Unavailable:
             await self.evict(positions)
-
-    async def _load(self, positions: list[int]) -> dict[int, Post]:
-        keys = self._keys.posts(positions)
-        async with self._filler.leased(keys) as lease, self._database.connection() as connection:
-            stored = await posts.at_positions(connection, positions)
-        with suppress(Unavailable):
-            await self._values.store(keys, lease, _encode(stored, positions), _LIFETIME_SECONDS)
-        return {post.position: post for post in stored}
 
     async def _decoded(self, positions: list[int], keys: list[bytes]) -> dict[int, CachedPost]:
         found = await self._values.peek(positions, keys, decode)
@@ -193,7 +194,7 @@ class Posts:
             return [found[position].value for position in positions]
 
         with suppress(Unavailable):
-            await self._filler.fill(list(salts.values()), read_originals, SALT_LIFETIME_SECONDS)
+            await self._values.fill(list(salts.values()), read_originals, SALT_LIFETIME_SECONDS)
         return found
 
 
@@ -203,6 +204,5 @@ def _decode_position(_: str, value: bytes) -> int:
     return position
 
 
-def _encode(stored: list[Post], positions: list[int]) -> list[bytes]:
-    by_position = {post.position: post for post in stored}
-    return [cached_posts.encode(by_position.get(position)) for position in positions]
+def _encode(stored: Mapping[int, Post], positions: list[int]) -> list[bytes]:
+    return [cached_posts.encode(stored.get(position)) for position in positions]

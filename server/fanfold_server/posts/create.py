@@ -1,216 +1,256 @@
-"""Creating, editing and deleting posts."""
+"""Creating posts, replies, reposts and quotes."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
-from typing import Any
+import uuid
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from fanfold_server.events import requests, users
-from fanfold_server.events.transaction import Change, Writes
-from fanfold_server.events.users import Account
-from fanfold_server.infra.cluster import clock
+from fanfold_server.events.changes import Change, Write
+from fanfold_server.events.steps import post_named
+from fanfold_server.events.transaction import Transaction
 from fanfold_server.infra.errors import (
-    AlreadyReposted,
     FailedPrecondition,
-    MediaNotConfigured,
-    PermissionDenied,
+    PostIdTaken,
     PostNotFound,
-    RequestIdReused,
-    UserDeleted,
+    TimeIsFull,
 )
-from fanfold_server.infra.postgres.database import Connection
 from fanfold_server.infra.queues import Queue
-from fanfold_server.infra.settings import Settings
-from fanfold_server.jobs import store as jobs
-from fanfold_server.jobs.model import JobKind
-from fanfold_server.media import uploads
-from fanfold_server.posts import limits
-from fanfold_server.posts import store as posts
-from fanfold_server.posts.model import Draft, Link, Post
-from fanfold_server.reactions import store as reactions
+from fanfold_server.posts import (
+    arriving,
+    attachments,
+    backdating,
+    deferred,
+    placeholders,
+    store,
+    versioned,
+)
+from fanfold_server.posts.delete import earn_affinity
+from fanfold_server.posts.model import Content, Draft, Link, Post
+from fanfold_server.posts.reposts import Reposts, reposting
+from fanfold_server.posts.store import PostRow, Subject
+
+# By a post's ID and the viewer who names it.
+_Subjects = Mapping[tuple[str, int], Subject]
 
 
-class PostWrites(Writes):
-    async def create(self, draft: Draft, request_id: str) -> Post:
-        require_a_bucket_for(upload_ids := draft.content.upload_ids, self.settings)
-        if draft.reply_to_post_id or draft.repost_of_post_id or upload_ids or draft.microseconds:
-            post = await self._create_with_references(draft, request_id)
-        else:
-            post = await self._create_alone(draft, request_id)
-        if not post.deleted:
-            await self._show(self.caches.fanout.publish(post))
-        return post
+@dataclass
+class CreatePost(Change):
+    """Its result is the Post, or None if it is deferred until a post that it names has come."""
 
-    async def edit(
-        self, author_id: str, post_id: str, changes: Mapping[str, Any], request_id: str
-    ) -> Post:
-        """`changes` has fields of the content."""
-        async with self._change(
-            author_id, request_id, "edit", post_id, changes, actor_field="author_id"
-        ) as change:
-            post = await _lock_own(change, post_id)
-            if change.is_new:
-                if post.deleted:
-                    raise PostNotFound
-                new_ids = {*post.content._replace(**changes).upload_ids} - {
-                    *post.content.upload_ids
-                }
-                require_a_bucket_for(() if post.is_repost else new_ids, self.settings)
-                post = await edit_content(change, post, changes)
-        await self._show(self.caches.posts.show_edit(post.position))
-        return post
+    draft: Draft
+    user_field = "author_id"
 
-    async def delete(self, author_id: str, post_id: str, request_id: str) -> None:
-        async with self._change(
-            author_id, request_id, "delete", post_id, actor_field="author_id"
-        ) as change:
-            post = await _lock_own(change, post_id)
-            if change.is_new:
-                await self._delete(change, post)
-        await self._show(self.caches.posts.tombstone(post.position))
+    @staticmethod
+    async def apply(transaction: Transaction, writes: "Sequence[Write[CreatePost]]") -> None:
+        connection = transaction.connection
+        await _answer_retries(transaction, [write for write in writes if write.earlier])
+        writes = [write for write in writes if not write.earlier]
+        own_ids = [write.change.draft.post_id for write in writes if write.version is not None]
+        stand_ins = await placeholders.find(connection, own_ids) if own_ids else {}
+        if stand_ins and len(writes) > 1:
+            # A post that replaces its placeholder moves threads, which the others may name.
+            for write in writes:
+                await CreatePost.apply(transaction, [write])
+            return
 
-    async def undo_repost(self, user_id: str, post_id: str, request_id: str) -> None:
-        async with self._change(user_id, request_id, "undo", post_id) as change:
-            connection, user, undone = change.connection, change.user.number, change.write.outcome
-            if change.is_new:
-                if (subject := await posts.subject(connection, post_id, user)) is None:
-                    raise PostNotFound
-                if repost := await posts.repost_by(connection, user, subject.link.position):
-                    await self._delete(change, repost)
-                    await requests.set_outcome(
-                        connection, user, request_id, undone := str(repost.position)
-                    )
-        if undone:
-            await self._show(self.caches.posts.tombstone(int(undone)))
+        stored = await store.lock(connection, own_ids)
+        named = [(it, write.viewer) for write in writes for it in write.change.draft.named_ids]
+        subjects = await store.subjects(connection, named)
+        reposts = await _load_rules(transaction, writes, stored, subjects)
+        new: list[_New] = []
+        for write in writes:
+            if write.version is None:
+                with write:
+                    new += await _judge(transaction, write, subjects, reposts)
+            elif post := stored.get(write.change.draft.post_id):
+                await versioned.create_again(transaction, write, write.change.draft, post, reposts)
+            else:
+                new += await _replay(transaction, write, subjects, reposts, stand_ins)
+        if new:
+            await _add(transaction, new)
+        await deferred.release_for(connection, writes)
 
-    async def take_down(self, post_id: str) -> None:
-        async with self.database.transaction() as connection:
-            if (position := await posts.position_of(connection, post_id)) is None:
-                raise PostNotFound
-            post = await posts.at_position(connection, position)
-            # It changes the author's affinities, which an import does under this lock too.
-            await users.lock(connection, [post.author_id])
-            if await remove(connection, post, self.settings):
-                now = await clock.next_position(connection)
-                await jobs.add(connection, now, Queue.SMALL, JobKind.POST, position=post.position)
-        await self._show(self.caches.posts.tombstone(post.position))
+    def content(self) -> tuple[object, ...]:
+        return "post", *(part for part in self.draft if part is not None)
 
-    async def _delete(self, change: Change, post: Post) -> None:
-        if await remove(change.connection, post, self.settings):
-            await change.add_job(Queue.SMALL, JobKind.POST, position=post.position)
+    def users(self) -> dict[str, bool]:
+        # A plain post changes nothing else of its author's, so it waits for no other write.
+        draft = self.draft
+        is_plain = not (draft.named_ids or draft.content.upload_ids) and self.version is None
+        return {self.user_id: not is_plain}
 
-    async def _create_alone(self, draft: Draft, request_id: str) -> Post:
-        """One statement, unless the author is new or the call is a retry."""
-        routing = routing_of(self.settings)
-        async with self.database.connection() as connection:
-            while not (post := await posts.create(connection, draft, request_id, routing)):
-                await users.ensure(connection, [draft.author_id])
-                author = await users.pin(connection, draft.author_id)
-                if earlier := await _earlier(connection, author, draft, request_id):
-                    return earlier
-        return post
+    def post_ids(self) -> Sequence[str]:
+        return self.draft.named_ids
 
-    async def _create_with_references(self, draft: Draft, request_id: str) -> Post:
-        """For a post that names other posts or uploads, or has its own time."""
-        async with self.database.transaction() as connection:
-            await users.ensure(connection, [draft.author_id])
-            # The lock makes a concurrent retry, or a second repost, wait and then find this one.
-            author = (await users.lock(connection, [draft.author_id]))[draft.author_id]
-            if earlier := await _earlier(connection, author, draft, request_id):
-                return earlier
-            parent = await _link(connection, author.number, "reply_to_post_id", draft)
-            original = await _link(connection, author.number, "repost_of_post_id", draft)
-            if original and draft.content.is_blank:
-                repost = await posts.repost_by(connection, author.number, original.position)
-                if repost and draft.post_id in ("", repost.post_id):
-                    await _remember(connection, draft, request_id, repost)
-                    return repost
-                if repost:
-                    raise AlreadyReposted
-            post = await posts.create(
-                connection, draft, request_id, routing_of(self.settings), parent, original
-            )
-            if post is None:
-                raise RequestIdReused
-            post = await uploads.attach_to_new(connection, post)
-            await reactions.earn_by(connection, post, 1, self.settings.affinity_half_life_days)
-        return post
+    def owned(self) -> Sequence[Hashable]:
+        own_id = [post_named(self.draft.post_id)] if self.draft.post_id else []
+        return [*own_id, reposting(self.user_id)] if self.draft.content.is_blank else own_id
+
+    def reaches_far(self) -> bool:
+        # It may bring a post back, or end an earlier repost.
+        return self.version is not None
 
 
-def routing_of(settings: Settings) -> posts.Routing:
-    return posts.Routing(settings.celebrity_threshold, settings.fanout_chunk)
+class _New(NamedTuple):
+    write: Write[CreatePost]
+    post_id: str
+    parent: Link | None
+    original: Link | None
+    # False if it has lost to a higher version. It is stored as deleted, so its replies can stand.
+    stands: bool = True
+    stand_in: placeholders.Placeholder | None = None
 
 
-def require_a_bucket_for(upload_ids: Collection[str], settings: Settings) -> None:
-    if upload_ids and not settings.s3_bucket:
-        raise MediaNotConfigured
+async def _answer_retries(transaction: Transaction, writes: Sequence[Write[CreatePost]]) -> None:
+    """With the first call's reply, whatever has happened to the post since."""
+    positions = [int(it.earlier.outcome or it.earlier.position or 0) for it in writes if it.earlier]
+    posts = await store.at_positions(transaction.connection, positions)
+    for write, position in zip(writes, positions, strict=True):
+        content = await attachments.filled_in(transaction.connection, write.change.draft.content)
+        _reply_with(write, replace(posts[position], content=content, counts={}, edit_time=None))
 
 
-async def edit_content(change: Change, post: Post, fields: Mapping[str, Any]) -> Post:
-    if post.is_repost:
-        raise FailedPrecondition("IS_A_REPOST", "a repost has no content to edit")
-    content = limits.whole(post.content._replace(**fields))
-    content = await uploads.attach(change.connection, post, content)
-    if content == post.content:
-        return post
-    await posts.edit(change.connection, post.position, content)
-    await change.add_job(Queue.SMALL, JobKind.EDIT, position=post.position)
-    return await posts.at_position(change.connection, post.position)
+def _reply_with(write: Write[CreatePost], post: Post) -> None:
+    write.result = post
+    if not post.deleted:
+        write.confirm(post.event())
 
 
-async def _earlier(
-    connection: Connection, author: Account, draft: Draft, request_id: str
-) -> Post | None:
-    """For a retry, the first call's reply, whatever has happened to the post since."""
-    if author.deleted:
-        raise UserDeleted("author_id")
-    write = await requests.recall(connection, author.number, request_id, posts.fingerprint(draft))
-    if write is None:
-        return None
-    post = await posts.at_position(connection, int(write.outcome or write.position))
-    content = await uploads.filled_in(connection, draft.content)
-    return replace(post, content=content, counts={}, edit_time=None)
+async def _load_rules(
+    transaction: Transaction,
+    writes: Sequence[Write[CreatePost]],
+    stored: Mapping[str, Post],
+    subjects: _Subjects,
+) -> Reposts:
+    """Loads the versions that the writes will be judged by, and the reposts that stand."""
+    pairs, things = [], []
+    for write in writes:
+        draft, author, reposted = write.change.draft, write.user.number, None
+        if draft.content.is_blank:
+            subject = subjects.get((draft.repost_of_post_id, write.viewer))
+            post = stored.get(draft.post_id) if write.version is not None else None
+            if reposted := post.repost_of if post else subject and subject.link:
+                pairs.append((author, reposted.position))
+        if write.version is not None:
+            things += versioned.things_of(author, draft.post_id, reposted)
+    await transaction.versions.load(things)
+    return await Reposts.load(transaction.connection, pairs)
 
 
-async def _remember(connection: Connection, draft: Draft, request_id: str, found: Post) -> None:
-    """The call stored nothing, but its retry must not either, even after an undo."""
-    if request_id:
-        await requests.claim(connection, found.author, request_id, posts.fingerprint(draft))
-        await requests.set_outcome(connection, found.author, request_id, str(found.position))
+async def _judge(
+    transaction: Transaction, write: Write[CreatePost], subjects: _Subjects, reposts: Reposts
+) -> list[_New]:
+    """For a write with no version."""
+    draft, author = write.change.draft, write.user.number
+
+    def visible(field: str) -> Subject | None:
+        subject = subjects.get((post_id := getattr(draft, field), author))
+        if post_id and not (subject and subject.is_visible):
+            raise PostNotFound(field)
+        return subject
+
+    parent, original = visible("reply_to_post_id"), visible("repost_of_post_id")
+    if original and original.is_anothers_private_post:
+        raise FailedPrecondition("POST_IS_PRIVATE", "a private account's post cannot be reposted")
+    if original and draft.content.is_blank:
+        standing = reposts.standing(author, original.link.position)
+        if standing and draft.post_id in ("", standing.post_id):
+            # Nothing is stored, and a retry must store nothing either, even after an undo.
+            write.outcome = str(standing.position)
+            _reply_with(write, await store.at_position(transaction.connection, standing.position))
+            return []
+        reposts.add(author, original.link.position)
+    post_id = draft.post_id or str(uuid.uuid4())
+    return [_New(write, post_id, parent and parent.link, original and original.link)]
 
 
-async def _link(connection: Connection, author: int, field: str, draft: Draft) -> Link | None:
-    if not (post_id := getattr(draft, field)):
-        return None
-    subject = await posts.subject(connection, post_id, author)
-    if subject is None or not subject.is_visible:
-        raise PostNotFound(field)
-    if field == "repost_of_post_id" and subject.is_anothers_private_post:
-        raise FailedPrecondition("POST_IS_PRIVATE", "a private account's post cannot be passed on")
-    return subject.link
+async def _replay(
+    transaction: Transaction,
+    write: Write[CreatePost],
+    subjects: _Subjects,
+    reposts: Reposts,
+    stand_ins: Mapping[str, placeholders.Placeholder],
+) -> list[_New]:
+    """For a write with a version, whose post is not stored yet."""
+    draft = write.change.draft
+    if missing := [post_id for post_id in draft.named_ids if (post_id, 0) not in subjects]:
+        await versioned.defer_create(transaction, write, draft, missing[0])
+        return []
+    parent, original = (
+        subjects[post_id, 0].link if post_id else None
+        for post_id in (draft.reply_to_post_id, draft.repost_of_post_id)
+    )
+    reposted = original if draft.content.is_blank else None
+    stands = await versioned.claim_create(transaction, write, draft.post_id, reposted, reposts)
+    if stands:
+        versioned.claim_content(transaction, write, draft.post_id)
+    stand_in = None
+    if draft.post_id in stand_ins:
+        above = [link for link in (parent, reposted) if link]
+        stand_in = await arriving.make_way(transaction.connection, draft.post_id, above)
+    return [_New(write, draft.post_id, parent, original, stands, stand_in)]
 
 
-def owned(post: Post | None, author_id: str) -> Post:
-    if post is None:
-        raise PostNotFound
-    if post.author_id != author_id:
-        raise PermissionDenied("NOT_THE_AUTHOR", "only a post's author can change it")
-    return post
+async def _add(transaction: Transaction, new: Sequence[_New]) -> None:
+    connection, settings = transaction.connection, transaction.settings
+    authors = {it.write.user.number for it in new}
+    given_ids = [it.post_id for it in new if it.write.change.draft.post_id]
+    places = await store.places(connection, settings, authors, len(new), given_ids)
+    own_positions = await _own_positions(transaction, new)
+
+    posts: dict[_New, Post] = {}
+    for it, now in zip(new, places.positions, strict=True):
+        write, draft = it.write, it.write.change.draft
+        if it.post_id in places.taken_ids:
+            if write.version is not None:
+                # Its versions are claimed, so only a rollback can refuse it.
+                raise PostIdTaken
+            write.error = PostIdTaken()
+            continue
+        position = min(now, own_positions.get(write, now))
+        write.position, write.outcome = now, str(position) if position < now else None
+        posts[it] = Post(
+            *(position, it.post_id, write.user.number, draft.author_id),
+            content=draft.content if it.stands else Content(),
+            pulled=write.user.number in places.celebrities,
+            deleted=not it.stands,
+            is_restorable=not it.stands,
+            reply_to=it.parent,
+            repost_of=it.original,
+            is_repost=draft.content.is_blank,
+            arrival=now if position < now else 0,
+        )
+    replies_to, _ = await store.insert(
+        connection, list(map(PostRow.of, posts.values())), places.celebrities
+    )
+    await earn_affinity(transaction, [post for post in posts.values() if not post.deleted], 1)
+
+    for it, post in posts.items():
+        if it.stand_in:
+            subject = it.original if it.original and post.is_repost else post
+            await arriving.join(connection, it.write, {it.stand_in.position: subject.position})
+        if post.position in replies_to:
+            post = replace(post, replies_to=replies_to[post.position])
+        it.write.result = post = await attachments.attach_to_new(connection, post)
+        queue = Queue.LARGE if post.author in places.large_fan_outs else Queue.SMALL
+        it.write.emit(post.event(), queue, it.write.position)
 
 
-async def _lock_own(change: Change, post_id: str) -> Post:
-    """A post that is hidden from the user is not found, whoever wrote it."""
-    post = await posts.lock(change.connection, post_id)
-    if post and post.author != change.user.number:
-        subject = await posts.subject(change.connection, post_id, change.user.number)
-        post = post if subject and subject.is_visible else None
-    return owned(post, change.user.user_id)
-
-
-async def remove(
-    connection: Connection, post: Post, settings: Settings, restorable: bool = False
-) -> bool:
-    """Deletes a post, and takes back the affinity that it earned. False if it was gone."""
-    deleted, _ = await posts.delete(connection, [post.position], restorable)
-    if deleted:
-        await reactions.earn_by(connection, post, -1, settings.affinity_half_life_days)
-    return bool(deleted)
+async def _own_positions(
+    transaction: Transaction, new: Sequence[_New]
+) -> dict[Write[CreatePost], int]:
+    """For the posts that bring their own time."""
+    wishes = {
+        it.write: backdating.Wish(
+            *(it.post_id, draft.microseconds),
+            links=[link.position for link in (it.parent, it.original) if link],
+            is_repost=draft.content.is_blank,
+            first_reply=it.stand_in and it.stand_in.first_reply,
+        )
+        for it in new
+        if (draft := it.write.change.draft).microseconds is not None
+    }
+    found = await backdating.free_positions(transaction.connection, list(wishes.values()), set())
+    if None in found:
+        raise TimeIsFull
+    return dict(zip(wishes, filter(None, found), strict=True))

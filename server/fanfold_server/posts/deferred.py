@@ -1,12 +1,17 @@
 """Versioned writes that came ahead of a post that they name."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from fanfold_server.infra.postgres.database import Connection, queries
+from fanfold_server.events.changes import NewJob, Write
+from fanfold_server.events.transaction import record
+from fanfold_server.events.types import PostArrived, PostAwaited
+from fanfold_server.infra.postgres.database import Connection, Database, columns, queries
 from fanfold_server.media.model import Attachment
+from fanfold_server.posts.model import Post
 
 _SQL = queries(__file__)
 # What an edit awaits while it would leave its post blank or too large.
@@ -48,17 +53,59 @@ def from_json(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
-async def lock(connection: Connection, post_id: str) -> None:
-    """Puts the storing of a post wholly before, or wholly after, the holding of a write for it."""
-    await connection.execute(_SQL["lock"], post_id)
-
-
 async def add(connection: Connection, write: DeferredWrite) -> None:
     await connection.execute(_SQL["add"], *write[:5], json.dumps(write.arguments))
 
 
-async def exists(connection: Connection, awaited: str) -> bool:
-    return bool(await connection.fetchval(_SQL["exists"], awaited))
+async def defer(
+    connection: Connection,
+    write: Write[Any],
+    kind: Kind,
+    post_id: str,
+    arguments: dict[str, Any],
+    awaited: str = "",
+) -> None:
+    """Keeps a versioned write until its own post, or else the `awaited` one, has come."""
+    assert write.version is not None
+    awaited = awaited or post_id
+    row = DeferredWrite(awaited, write.user.number, kind, post_id, write.version, arguments)
+    await add(connection, row)
+    write.confirm(PostAwaited(awaited))
+
+
+async def release_for(connection: Connection, writes: Sequence[Write[Any]]) -> None:
+    """Releases what was waiting for the posts that these versioned creates have stored."""
+    made = {it.result.post_id: it for it in writes if it.version is not None and it.result}
+    awaited = await awaited_among(connection, list(made))
+    for post_id, write in made.items():
+        if post_id in awaited:
+            write.emit(PostArrived(post_id))
+        else:
+            write.confirm(PostAwaited(post_id))
+
+
+async def awaited_among(connection: Connection, post_ids: Sequence[str]) -> set[str]:
+    """Those that are stored, and that writes are waiting for."""
+    return set(await connection.fetchval(_SQL["awaited_among"], post_ids) if post_ids else ())
+
+
+async def queue_releases(database: Database, post_ids: Sequence[str]) -> None:
+    """Runs after the commit of a post, and after the commit of a write that waits for one.
+
+    If the two overlapped, neither transaction saw the other. Whichever looks last here sees both.
+    """
+    async with database.connection() as connection:
+        await _queue(connection, await awaited_among(connection, post_ids))
+
+
+async def queue_missed_releases(connection: Connection) -> None:
+    """For posts that came by a write with no version, or by a call that was cut short."""
+    unqueued = await connection.fetchval(_SQL["sample"])
+    await _queue(connection, await awaited_among(connection, unqueued))
+
+
+async def _queue(connection: Connection, post_ids: Collection[str]) -> None:
+    await record(connection, [NewJob(PostArrived(it), PostArrived.queue) for it in post_ids])
 
 
 async def ready(connection: Connection, awaited: str, limit: int) -> list[DeferredWrite]:
@@ -66,41 +113,35 @@ async def ready(connection: Connection, awaited: str, limit: int) -> list[Deferr
     return [it._replace(arguments=json.loads(str(it.arguments))) for it in rows]
 
 
-async def remove(connection: Connection, write: DeferredWrite) -> None:
-    """Unless it has been held again since it was read."""
-    await connection.execute(_SQL["remove"], *write[:5], write.turn)
+async def remove(connection: Connection, writes: Sequence[DeferredWrite]) -> None:
+    """A write that has been deferred again since it was read stays."""
+    await connection.executemany(_SQL["remove"], [(*write[:5], write.turn) for write in writes])
 
 
-async def empty(connection: Connection, author: int, post_id: str, up_to_version: int) -> None:
-    """Erases the content that is held for a post that has been deleted."""
-    await connection.execute(_SQL["empty"], author, post_id, up_to_version)
+async def empty(connection: Connection, deleted: Sequence[tuple[int, str, int]]) -> None:
+    """Erases the content that waits for deleted posts. Takes (author, post ID, highest version)."""
+    if deleted:
+        await connection.executemany(_SQL["empty"], deleted)
 
 
 async def take_unfit_edits(
-    connection: Connection, author: int, post_id: str
-) -> list[tuple[int, dict[str, Any]]]:
-    """Removes them, and returns each one's version and arguments."""
-    rows = await connection.fetch(_SQL["take_unfit_edits"], author, post_id)
-    return [(version, json.loads(arguments)) for version, arguments in rows]
+    connection: Connection, posts: Sequence[Post]
+) -> dict[str, list[tuple[int, dict[str, Any]]]]:
+    """Removes the edits that wait for others. Returns their versions and fields, by post ID."""
+    edits = defaultdict(list)
+    if asked := [(post.author, post.post_id) for post in posts]:
+        for row in await connection.fetch(_SQL["take_unfit_edits"], *columns(asked, 2)):
+            edits[row["post_id"]].append((row["version"], from_json(json.loads(row["arguments"]))))
+    return edits
 
 
-async def queue_releases_among(connection: Connection, post_ids: Sequence[str]) -> None:
-    await connection.execute(_SQL["queue_releases"], post_ids)
-
-
-async def queue_missed_releases(connection: Connection) -> None:
-    """For posts that came by a write with no version, which looks for none."""
-    if awaited := await connection.fetchval(_SQL["sample"]):
-        await queue_releases_among(connection, awaited)
-
-
-async def any_being_released(connection: Connection, held_by_ms: int) -> bool:
-    return bool(await connection.fetchval(_SQL["any_being_released"], held_by_ms))
+async def any_being_released(connection: Connection, deferred_by_ms: int) -> bool:
+    return bool(await connection.fetchval(_SQL["any_being_released"], deferred_by_ms))
 
 
 async def count(connection: Connection, up_to: int) -> int:
-    held: int = await connection.fetchval(_SQL["count"], up_to)
-    return held
+    waiting: int = await connection.fetchval(_SQL["count"], up_to)
+    return waiting
 
 
 async def is_waiting(connection: Connection, user_id: str, post_id: str, version: int) -> bool:

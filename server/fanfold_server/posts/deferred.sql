@@ -1,17 +1,21 @@
 -- An edit also waits for a deleted post that may come back. One that awaits no post waits for
 -- other edits.
 
--- name: lock
-SELECT pg_advisory_xact_lock(x'46460005'::integer, hashtext($1))
-
 -- name: add
 INSERT INTO fanfold.held_writes AS held (awaited, actor, kind, post_id, version, arguments)
 VALUES ($1, $2, $3, $4, $5, $6)
 ON CONFLICT (awaited, actor, kind, post_id, version) DO UPDATE
 SET turn = held.turn + 1, arguments = excluded.arguments || held.arguments
 
--- name: exists
-SELECT true FROM fanfold.held_writes WHERE awaited = $1 LIMIT 1
+-- name: awaited_among
+SELECT ARRAY(
+    SELECT arrived FROM unnest((SELECT $1::text[])) AS arrived
+    WHERE (SELECT true FROM fanfold.held_writes LIMIT 1) AND (
+        SELECT (SELECT true FROM fanfold.held_writes
+                WHERE awaited = arrived AND NOT (kind = 'edit' AND restorable) LIMIT 1)
+        FROM fanfold.posts WHERE post_id = arrived AND NOT placeholder
+    )
+)
 
 -- name: ready
 SELECT awaited, actor, kind, held.post_id, version, arguments,
@@ -28,28 +32,24 @@ WHERE (awaited, actor, kind, post_id, version, turn) = ($1, $2, $3, $4, $5, $6)
 SELECT fanfold.empty_held_writes($1, $2, $3)
 
 -- name: take_unfit_edits
-DELETE FROM fanfold.held_writes WHERE awaited = '' AND actor = $1 AND kind = 'edit' AND post_id = $2
-RETURNING version, arguments
+DELETE FROM fanfold.held_writes WHERE ctid = ANY (ARRAY(
+    SELECT unnest(ARRAY(
+        SELECT ctid FROM fanfold.held_writes
+        WHERE awaited = '' AND actor = author AND kind = 'edit' AND post_id = edited
+    ))
+    FROM unnest($1::integer[], $2::text[]) AS batch (author, edited)
+))
+RETURNING post_id, version, arguments
 
 -- name: sample
--- All of a small table, and 2 MB of a large one.
+-- The awaited posts that have no job, from all of a small table or 2 MB of a large one.
 SELECT ARRAY(
-    SELECT DISTINCT awaited FROM fanfold.held_writes
+    SELECT awaited FROM fanfold.held_writes
     TABLESAMPLE SYSTEM (least(100, 2e8 / greatest(1, pg_relation_size('fanfold.held_writes'))))
-)
-
--- name: queue_releases
-INSERT INTO fanfold.jobs (position, lane, kind, subject)
-SELECT fanfold.next_position(), 'reaction', 'release', jsonb_build_object('post_id', arrived)
-FROM unnest($1::text[]) AS arrived
-WHERE (
-    SELECT (SELECT true FROM fanfold.held_writes
-            WHERE awaited = arrived AND NOT (kind = 'edit' AND restorable) LIMIT 1)
-    FROM fanfold.posts WHERE post_id = arrived AND NOT placeholder
-) AND arrived NOT IN (
+    EXCEPT
     SELECT subject ->> 'post_id' FROM fanfold.jobs
     WHERE state = 'pending' AND lane = 'reaction' AND kind = 'release'
-    UNION ALL
+    EXCEPT
     SELECT subject ->> 'post_id' FROM fanfold.jobs WHERE state = 'set_aside' AND kind = 'release'
 )
 

@@ -1,200 +1,209 @@
-"""Versioned creates, edits and deletes.
+"""Deleting posts: by their author, by undoing a repost, or by a moderator's take-down."""
 
-A post stands while its highest create is above its highest delete, and each field of its content
-has the highest create's or edit's value. A post that has lost is stored all the same, as deleted,
-so that its replies have something to answer.
-"""
-
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from fanfold_server.events import versions
-from fanfold_server.events.transaction import Change
-from fanfold_server.events.versions import Thing
-from fanfold_server.infra.errors import PostIdTaken
-from fanfold_server.infra.queues import Queue
-from fanfold_server.infra.settings import Settings
-from fanfold_server.jobs.model import JobKind
-from fanfold_server.media import uploads
-from fanfold_server.posts import deferred
-from fanfold_server.posts import store as posts
-from fanfold_server.posts.arriving import join, make_way
-from fanfold_server.posts.create import owned, remove, routing_of
-from fanfold_server.posts.deferred import DeferredWrite, Kind, to_json
-from fanfold_server.posts.edit import claim_every_field, set_content
-from fanfold_server.posts.model import Draft, Link, Post
-from fanfold_server.posts.old_holding import ReplayedWrites, link_or_hold, release_for
-from fanfold_server.reactions import store as reactions
+from fanfold_server.events.changes import Change, Write
+from fanfold_server.events.steps import post_named
+from fanfold_server.events.transaction import Transaction
+from fanfold_server.events.types import PostDeleted, PostsRewritten
+from fanfold_server.events.versions import ABOUT_A_POST_ID, Thing
+from fanfold_server.graph import affinity
+from fanfold_server.infra.errors import PermissionDenied, PostNotFound
+from fanfold_server.infra.positions import milliseconds_of
+from fanfold_server.posts import deferred, store
+from fanfold_server.posts.deferred import DeferredWrite, Kind
+from fanfold_server.posts.model import Post
+from fanfold_server.posts.reposts import Reposts, reposting
 
 
-class ReplayedPosts(ReplayedWrites):
-    async def create(self, draft: Draft, version: int) -> Post | None:
-        """None if it is held."""
-        async with self._acting(draft.author_id) as change:
-            stored = await posts.lock(change.connection, draft.post_id)
-            if stored:
-                post = await self._create_again(change, stored, draft, version)
-            elif links := await _links(change, draft, version):
-                post = await self._create_anew(change, draft, version, *links)
-            else:
-                return None
-        for position in [*change.removed, post.position] if stored else change.removed:
-            await self._show(self.caches.posts.forget(position))
-        if not post.deleted:
-            await self._show(self.caches.fanout.publish(post))
-        return post
+@dataclass
+class PostChange(Change):
+    """A change to one post that is stored, or is expected to be."""
 
-    async def edit(
-        self, author_id: str, post_id: str, fields: Mapping[str, Any], version: int
-    ) -> Post | None:
-        """None if it is held, or the post is deleted."""
-        async with self._acting(author_id) as change:
-            connection, author = change.connection, change.user.number
-            deleted_at = await versions.highest(connection, author, Thing.DELETED, post_id)
-            write = DeferredWrite(post_id, author, Kind.EDIT, post_id, version, to_json(fields))
-            if change.user.deleted or version <= deleted_at:
-                return None
-            if not await link_or_hold(connection, write):
-                return None
-            post = owned(await posts.lock(connection, post_id), author_id)
-            if post.is_restorable:
-                await deferred.add(connection, write)
-            if post.deleted:
-                return None
-            post = await set_content(change, post, fields, version)
-        await self._show(self.caches.posts.show_edit(post.position))
-        return post
+    post_id: str
 
-    async def delete(self, author_id: str, post_id: str, version: int) -> None:
-        async with self._acting(author_id) as change:
-            connection, author = change.connection, change.user.number
-            if post := await posts.lock(connection, post_id):
-                owned(post, author_id)
-            if change.user.deleted:
-                return
-            if await versions.claim(connection, author, Thing.DELETED, post_id, version):
-                await deferred.empty(connection, author, post_id, version)
-                await _remove(change, post, version, self.settings)
-        if post:
-            await self._show(self.caches.posts.forget(post.position))
+    def post_ids(self) -> Sequence[str]:
+        return [self.post_id]
 
-    async def undo_repost(self, user_id: str, post_id: str, version: int) -> None:
-        async with self._acting(user_id) as change:
-            connection, user = change.connection, change.user.number
-            write = DeferredWrite(post_id, user, Kind.UNDO_REPOST, post_id, version, {})
-            if change.user.deleted or not (original := await link_or_hold(connection, write)):
-                return
-            if await versions.claim(connection, user, Thing.UNREPOSTED, original.position, version):
-                repost = await posts.repost_by(connection, user, original.position)
-                await _remove(change, repost, version, self.settings)
-        for position in change.removed:
-            await self._show(self.caches.posts.forget(position))
+    def owned(self) -> Sequence[Hashable]:
+        return [post_named(self.post_id)]
 
-    async def _create_anew(
-        self, change: Change, draft: Draft, version: int, parent: Link | None, original: Link | None
-    ) -> Post:
-        connection = change.connection
-        reposted = original if draft.content.is_blank else None
-        stands = await _claim_create(change, draft.post_id, reposted, version, self.settings)
-        links = [link for link in (parent, reposted) if link]
-        stand_in = await make_way(connection, draft.post_id, links)
-        post = await posts.create(
-            *(connection, draft, "", routing_of(self.settings), parent, original),
-            deleted=not stands,
-            first_reply=stand_in.first_reply if stand_in else None,
+
+class _Removal(PostChange):
+    def reaches_far(self) -> bool:
+        # The reposts of a deleted post go with it.
+        return True
+
+
+class DeletePost(_Removal):
+    user_field = "author_id"
+
+    @staticmethod
+    async def apply(transaction: Transaction, writes: Sequence[Write[PostChange]]) -> None:
+        posts, versions, removals, emptied = (
+            await lock_own(transaction, writes),
+            transaction.versions,
+            {},
+            [],
         )
-        assert post, "the author is stored, and there is no request ID"
-        if stand_in:
-            change.removed += await join(
-                connection, {stand_in.position: (reposted or post).position}
+        for write, post in posts.items():
+            author, post_id = write.user.number, write.change.post_id
+            if write.version is None:
+                assert post
+                removals[write] = post
+            elif not write.user.deleted:
+                if post:
+                    write.confirm(PostsRewritten([post.position]))
+                if versions.claim(author, Thing.DELETED, post_id, write.version):
+                    emptied.append((author, post_id, write.version))
+                    removals |= {write: post} if post else {}
+        await deferred.empty(transaction.connection, emptied)
+        await remove(transaction, removals)
+
+    def content(self) -> tuple[object, ...]:
+        return "delete", self.post_id, ""
+
+
+class UndoRepost(_Removal):
+    @staticmethod
+    async def apply(transaction: Transaction, writes: Sequence[Write[PostChange]]) -> None:
+        connection, versions, originals = transaction.connection, transaction.versions, {}
+        subjects = await store.subjects(connection, [(it.change.post_id, 0) for it in writes])
+        for write in writes:
+            post_id = write.change.post_id
+            if write.earlier:
+                if write.earlier.outcome:
+                    write.confirm(PostDeleted(int(write.earlier.outcome)))
+            elif write.user.deleted:
+                continue
+            elif subject := subjects.get((post_id, 0)):
+                originals[write] = write.user.number, subject.link.position
+            elif write.version is None:
+                write.error = PostNotFound()
+            else:
+                await deferred.defer(connection, write, Kind.UNDO_REPOST, post_id, {})
+
+        reposts, positions = await Reposts.load(connection, originals.values()), {}
+        await versions.load(
+            (user, Thing.UNREPOSTED, original)
+            for write, (user, original) in originals.items()
+            if write.version is not None
+        )
+        for write, (user, original) in originals.items():
+            is_latest = write.version is None or versions.claim(
+                user, Thing.UNREPOSTED, original, write.version
             )
-        if stands:
-            await claim_every_field(change, post, version)
-            post = await uploads.attach_to_new(connection, post)
-            await reactions.earn_by(connection, post, 1, self.settings.affinity_half_life_days)
-        await release_for(change, post.post_id)
-        return post
+            if is_latest and (repost := reposts.standing(user, original)):
+                positions[write], write.outcome = repost.position, str(repost.position)
+        posts = await store.at_positions(connection, list(positions.values()))
+        await remove(transaction, {write: posts[at] for write, at in positions.items()})
 
-    async def _create_again(self, change: Change, post: Post, draft: Draft, version: int) -> Post:
-        if post.author != change.user.number:
-            raise PostIdTaken
-        if post.deleted and not post.is_restorable:
-            return post
-        if post.is_repost != draft.content.is_blank:
-            raise PostIdTaken
-        reposted = post.repost_of if post.is_repost else None
-        if not await _claim_create(change, post.post_id, reposted, version, self.settings):
-            return post
-        if not post.deleted:
-            fields = draft.content._asdict()
-            return post if reposted else await set_content(change, post, fields, version)
-        connection = change.connection
-        await claim_every_field(change, post, version)
-        await posts.restore(connection, post, await uploads.attach(connection, post, draft.content))
-        await reactions.earn_by(connection, post, 1, self.settings.affinity_half_life_days)
-        await change.add_job(Queue.LARGE, JobKind.RESTORE, position=post.position)
-        await release_for(change, post.post_id)
-        post = await posts.at_position(connection, post.position)
-        return post if reposted else await set_content(change, post, {}, version)
+    def content(self) -> tuple[object, ...]:
+        return "undo", self.post_id, ""
+
+    def owned(self) -> Sequence[Hashable]:
+        return [reposting(self.user_id)]
 
 
-async def _links(
-    change: Change, draft: Draft, version: int
-) -> tuple[Link | None, Link | None] | None:
-    """The parent and the original. None if the write has been held for one."""
-    connection, author, post_id = change.connection, change.user.number, draft.post_id
-    arguments = to_json(draft.content._asdict()) | {
-        "links": (named := [draft.reply_to_post_id, draft.repost_of_post_id]),
-        "microseconds": draft.microseconds,
+class TakeDownPost(_Removal):
+    takes_deleted_user = True
+
+    @staticmethod
+    async def apply(transaction: Transaction, writes: Sequence[Write[PostChange]]) -> None:
+        connection, removals = transaction.connection, {}
+        positions = await store.positions_of(connection, [it.change.post_id for it in writes])
+        posts = await store.at_positions(connection, list(positions.values()))
+        for write in writes:
+            if position := positions.get(write.change.post_id):
+                removals[write] = posts[position]
+            else:
+                write.error = PostNotFound()
+        # It changes the author's affinities, and so needs their lock.
+        await transaction.admit_as({write: post.author_id for write, post in removals.items()})
+        await remove(transaction, removals)
+
+
+async def lock_own(
+    transaction: Transaction, writes: Sequence[Write[PostChange]]
+) -> dict[Write[Any], Post | None]:
+    """Each write's post, with its versions loaded. None for one that a versioned write awaits.
+
+    It refuses a write to another author's post, and leaves that write out.
+    """
+    connection, own = transaction.connection, {}
+    posts = await store.lock(connection, [write.change.post_id for write in writes])
+    of_others = [
+        (post.post_id, write.viewer)
+        for write in writes
+        if (post := posts.get(write.change.post_id)) and post.author != write.user.number
+    ]
+    subjects = await store.subjects(connection, of_others)
+    for write in writes:
+        post = posts.get(write.change.post_id)
+        if post.author == write.user.number if post else write.version is not None:
+            own[write] = post
+        # A post that is hidden from the user is not found, whoever wrote it.
+        elif post and subjects[post.post_id, write.viewer].is_visible:
+            write.error = PermissionDenied("NOT_THE_AUTHOR", "only a post's author can change it")
+        else:
+            write.error = PostNotFound()
+    await transaction.versions.load(
+        (write.user.number, thing, write.change.post_id)
+        for write in own
+        if write.version is not None
+        for thing in ABOUT_A_POST_ID
+    )
+    return own
+
+
+async def remove(transaction: Transaction, posts: Mapping[Write[Any], Post]) -> None:
+    """Deletes each write's post, and takes back the affinity that it earned.
+
+    A write with a version deletes only a post that was created at a lower one, and a create with a
+    higher version can bring that post back.
+    """
+    versioned = [post for write, post in posts.items() if write.version is not None]
+    await transaction.versions.load(
+        (post.author, thing, post.post_id) for post in versioned for thing in ABOUT_A_POST_ID
+    )
+    removed = {
+        write: replace(post, deleted=True, is_restorable=write.version is not None)
+        for write, post in posts.items()
+        if write.version is None or await _give_up_versions(transaction, post, write.version)
     }
-    links: list[Link | None] = []
-    for awaited in named:
-        write = DeferredWrite(awaited, author, Kind.CREATE, post_id, version, arguments)
-        links.append(await link_or_hold(connection, write) if awaited else None)
-        if awaited and not links[-1]:
-            deleted_at = await versions.highest(connection, author, Thing.DELETED, post_id)
-            await deferred.empty(
-                connection, author, post_id, version if change.user.deleted else deleted_at
-            )
-            return None
-    return links[0], links[1]
+    rows = {post.position: post.is_restorable for post in removed.values()}
+    gone, _ = await store.delete(transaction.connection, rows)
+    await earn_affinity(transaction, [it for it in removed.values() if it.position in gone], -1)
+    for write, post in removed.items():
+        (write.emit if post.position in gone else write.confirm)(post.event())
 
 
-async def _claim_create(
-    change: Change, post_id: str, reposted: Link | None, version: int, settings: Settings
-) -> bool:
-    """Whether this create is the post's highest, and leaves it standing."""
-    connection, author = change.connection, change.user.number
-    if change.user.deleted:
+async def earn_affinity(transaction: Transaction, posts: Iterable[Post], amount: int) -> None:
+    """For those whom the posts reply to, repost or quote: 1 as they come, and -1 as they go."""
+    earnings = [
+        affinity.Earning(post.author, author, amount, _write_microseconds(post))
+        for post in posts
+        for author in {link.author for link in post.links}
+    ]
+    await affinity.earn(transaction, earnings)
+
+
+def _write_microseconds(post: Post) -> int:
+    """Rounded up, so that a follow of the same millisecond comes first."""
+    return (milliseconds_of(post.arrival or post.position) + 1) * 1000
+
+
+async def _give_up_versions(transaction: Transaction, post: Post, version: int) -> bool:
+    """False if a delete with this version does not apply to the post."""
+    versions, author, post_id = transaction.versions, post.author, post.post_id
+    if post.deleted or version < versions.highest(author, Thing.CREATED, post_id):
         return False
-    if not await versions.claim(connection, author, Thing.CREATED, post_id, version):
-        return False
-    ended_at = await versions.highest(connection, author, Thing.DELETED, post_id)
-    if reposted:
-        # A user has one repost of a post, so each ends those before it.
-        if not await versions.claim(connection, author, Thing.REPOSTED, reposted.position, version):
-            return False
-        standing = await posts.repost_by(connection, author, reposted.position)
-        if standing and standing.post_id != post_id:
-            await _remove(change, standing, version, settings)
-        undone_at = await versions.highest(connection, author, Thing.UNREPOSTED, reposted.position)
-        ended_at = max(ended_at, undone_at)
-    return version > ended_at
-
-
-async def _remove(change: Change, post: Post | None, version: int, settings: Settings) -> None:
-    """Unless it was created after this version."""
-    connection = change.connection
-    if not post or post.deleted:
-        return
-    if version < await versions.highest(connection, post.author, Thing.CREATED, post.post_id):
-        return
     for name, value in post.content._asdict().items():
-        edited_at = await versions.forget(connection, post.author, Thing(name), post.post_id)
-        if edited_at > version:
-            # It belongs to a create that is still to come.
-            write = post.post_id, post.author, Kind.EDIT, post.post_id, edited_at
-            await deferred.add(connection, DeferredWrite(*write, to_json({name: value})))
-    await remove(connection, post, settings, restorable=True)
-    await change.add_job(Queue.SMALL, JobKind.POST, position=post.position)
-    change.removed.append(post.position)
+        if (edited_at := versions.forget(author, Thing(name), post_id)) > version:
+            # That edit belongs to a create which is still to come.
+            arguments = deferred.to_json({name: value})
+            edit = DeferredWrite(post_id, author, Kind.EDIT, post_id, edited_at, arguments)
+            await deferred.add(transaction.connection, edit)
+    return True

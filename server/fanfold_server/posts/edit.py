@@ -1,49 +1,114 @@
-"""Gives each field of a post's content the value of its highest create or edit."""
+"""Editing the text, payload and attachments of posts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from fanfold_server.events import versions
-from fanfold_server.events.transaction import Change
+from fanfold_server.events.changes import Write
+from fanfold_server.events.transaction import Transaction
+from fanfold_server.events.types import PostEdited
 from fanfold_server.events.versions import Thing
-from fanfold_server.infra.errors import InvalidArgument
-from fanfold_server.posts import deferred, limits
-from fanfold_server.posts.create import edit_content
-from fanfold_server.posts.deferred import OTHER_EDITS, DeferredWrite, Kind, from_json, to_json
-from fanfold_server.posts.model import Content, Post
+from fanfold_server.infra.errors import FailedPrecondition, InvalidArgument, PostNotFound
+from fanfold_server.posts import attachments, deferred, limits, store
+from fanfold_server.posts.deferred import OTHER_EDITS, DeferredWrite, Kind
+from fanfold_server.posts.delete import PostChange, lock_own
+from fanfold_server.posts.model import Post
+
+# Some fields of a post's content, by name.
+Fields = Mapping[str, Any]
 
 
-async def claim_every_field(change: Change, post: Post, version: int) -> None:
-    for name in Content._fields:
-        await versions.claim(change.connection, post.author, Thing(name), post.post_id, version)
+@dataclass
+class EditPost(PostChange):
+    """Its result is the Post, or None for a versioned edit that is deferred or too late."""
+
+    fields: Fields
+    user_field = "author_id"
+
+    @staticmethod
+    async def apply(transaction: Transaction, writes: "Sequence[Write[EditPost]]") -> None:
+        edits = {}
+        for write, post in (await lock_own(transaction, writes)).items():
+            with write:
+                if await _applies(transaction, write, post) and post:
+                    edits[write] = post, write.change.fields
+        await revise(transaction, edits)
+
+    def content(self) -> tuple[object, ...]:
+        return "edit", self.post_id, self.fields, ""
 
 
-async def set_content(change: Change, post: Post, fields: Mapping[str, Any], version: int) -> Post:
-    """Out of their order, edits can leave a post blank or too large. Those wait for the rest."""
-    connection, author, post_id = change.connection, post.author, post.post_id
-    unfit = await deferred.take_unfit_edits(connection, author, post_id)
-    edits = [(version, fields), *((at, from_json(arguments)) for at, arguments in unfit)]
-    values, won_at = {}, {}
-    for at, given in sorted(edits, key=lambda edit: edit[0]):
-        for name, value in given.items():
-            if at > await versions.highest(connection, author, Thing(name), post_id):
-                values[name], won_at[name] = value, at
-
-    if not (post.is_repost or _fits(post.content._replace(**values))):
-        for name, at in won_at.items():
-            arguments = to_json({name: values[name]})
-            await deferred.add(
-                connection, DeferredWrite(OTHER_EDITS, author, Kind.EDIT, post_id, at, arguments)
-            )
-        return post
-    for name, at in won_at.items():
-        await versions.claim(connection, author, Thing(name), post_id, at)
-    return await edit_content(change, post, values)
-
-
-def _fits(content: Content) -> bool:
-    try:
-        limits.whole(content)
-    except InvalidArgument:
+async def _applies(transaction: Transaction, write: Write[EditPost], post: Post | None) -> bool:
+    """Otherwise it answers, defers or refuses the edit."""
+    post_id, fields = write.change.post_id, write.change.fields
+    if write.version is not None:
+        deleted_at = transaction.versions.highest(write.user.number, Thing.DELETED, post_id)
+        if write.user.deleted or write.version <= deleted_at:
+            return False
+        if post is None or post.is_restorable:
+            arguments = deferred.to_json(fields)
+            await deferred.defer(transaction.connection, write, Kind.EDIT, post_id, arguments)
+        if post is None or post.deleted:
+            return False
+    assert post
+    if write.earlier:
+        write.result = post
+        write.confirm(PostEdited(post.position))
         return False
+    if post.deleted:
+        raise PostNotFound
+    if post.is_repost:
+        raise FailedPrecondition("IS_A_REPOST", "a repost has no content to edit")
+    if write.version is None:
+        content = post.content._replace(**fields)
+        added = {*content.upload_ids} - {*post.content.upload_ids}
+        attachments.require_a_bucket_for(added, transaction.settings)
+        limits.whole(content)
     return True
+
+
+async def revise(transaction: Transaction, edits: Mapping[Write[Any], tuple[Post, Fields]]) -> None:
+    """Gives each write's post those fields. The result of each write is the post as it then is."""
+    connection, contents = transaction.connection, {}
+    versioned = [post for write, (post, _) in edits.items() if write.version is not None]
+    unfit = await deferred.take_unfit_edits(connection, versioned)
+    for write, (post, fields) in edits.items():
+        if write.version is not None:
+            candidates = [(write.version, fields), *unfit.get(post.post_id, ())]
+            fields = await _winning_fields(transaction, post, candidates)
+        content = await attachments.attach(connection, post, post.content._replace(**fields))
+        if content == post.content:
+            write.confirm(PostEdited(post.position))
+        else:
+            contents[post.position] = content
+            write.emit(PostEdited(post.position))
+    await store.set_contents(connection, contents)
+    edited = await store.at_positions(connection, list(contents))
+    for write, (post, _) in edits.items():
+        write.result = edited.get(post.position, post)
+
+
+async def _winning_fields(
+    transaction: Transaction, post: Post, edits: Sequence[tuple[int, Fields]]
+) -> Fields:
+    """Each field takes the value of its highest edit.
+
+    Out of their order, edits can leave a post blank or too large. Those wait for the other edits.
+    """
+    versions, author, post_id = transaction.versions, post.author, post.post_id
+    values, won_at = {}, {}
+    for version, fields in sorted(edits, key=lambda edit: edit[0]):
+        for name, value in fields.items():
+            if version > versions.highest(author, Thing(name), post_id):
+                values[name], won_at[name] = value, version
+    try:
+        limits.whole(post.content._replace(**values))
+    except InvalidArgument:
+        for name, version in won_at.items():
+            arguments = deferred.to_json({name: values[name]})
+            edit = DeferredWrite(OTHER_EDITS, author, Kind.EDIT, post_id, version, arguments)
+            await deferred.add(transaction.connection, edit)
+        return {}
+    for name, version in won_at.items():
+        versions.claim(author, Thing(name), post_id, version)
+    return values

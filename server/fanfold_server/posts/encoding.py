@@ -39,7 +39,7 @@ def encode(post: Post | None) -> bytes:
         features = Candidate(post_features=post.features).SerializeToString(deterministic=True)
         extras += _engagement(post.counts) + len(features).to_bytes(2) + features
     header = _HEADER.pack(
-        flags, post.revision, post.author, post.answers, original, original_author
+        flags, post.revision, post.author, post.replies_to, original, original_author
     )
     # Deterministic, so that an audit can compare bytes though the counts are a map.
     body = post_message(post).SerializeToString(deterministic=True)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from fanfold_server.events.types import PostCreated, PostDeleted
 from fanfold_server.media.model import Attachment
-from fanfold_server.timelines.segments import ENTRY, OWN_FLAG
 
 
 class Content(NamedTuple):
@@ -37,9 +37,13 @@ class Draft(NamedTuple):
     # Its own time, since 1970, if it was made earlier.
     microseconds: int | None = None
 
+    @property
+    def named_ids(self) -> list[str]:
+        return [post_id for post_id in (self.reply_to_post_id, self.repost_of_post_id) if post_id]
+
 
 class Link(NamedTuple):
-    """The post that another answers or passes on."""
+    """The post that another replies to, reposts or quotes."""
 
     position: int
     post_id: str
@@ -62,10 +66,10 @@ class Post:
     author_is_private: bool = False
     reply_to: Link | None = None
     repost_of: Link | None = None
-    # It passes a post on with no content of its own. One with content is a quote.
+    # It reposts a post, with no content of its own. One with content is a quote.
     is_repost: bool = False
     # On a reply, the nearest other author above it in its thread, or 0.
-    answers: int = 0
+    replies_to: int = 0
     # On a reply, who wrote its thread's first post, or 0 if that is its own author.
     root_author: int = 0
     root_is_private: bool = False
@@ -86,5 +90,16 @@ class Post:
     def links(self) -> list[Link]:
         return [link for link in (self.reply_to, self.repost_of) if link]
 
-    def entry(self, own: bool = False) -> bytes:
-        return ENTRY.pack(self.position, self.author, OWN_FLAG if own else self.answers << 1)
+    def event(self) -> PostCreated | PostDeleted:
+        """For the write that has left it as it is."""
+        links = [(link.position, link.author) for link in self.links]
+        if self.deleted:
+            return PostDeleted(self.position, self.author_id, links, not self.is_restorable)
+        return PostCreated(
+            *(self.position, self.author_id, links),
+            author=self.author,
+            is_pulled=self.pulled,
+            parent=self.reply_to.position if self.reply_to else 0,
+            replies_to=self.replies_to,
+            arrival=self.arrival,
+        )

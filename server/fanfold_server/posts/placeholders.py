@@ -77,10 +77,12 @@ async def remove(connection: Connection, positions: Collection[int]) -> None:
         await connection.execute(_SQL["remove"], list(positions))
 
 
-async def second_reposts(connection: Connection, moves: Mapping[int, int]) -> list[int]:
-    """Those that the moves would make a user's second repost of one post."""
-    found: list[int] = await connection.fetchval(_SQL["second_reposts"], *_columns(moves))
-    return found
+async def moving_reposts(
+    connection: Connection, moves: Mapping[int, int]
+) -> dict[int, tuple[int, int]]:
+    """By position, oldest first: each moving repost's author, and its new original."""
+    rows = await connection.fetch(_SQL["moving_reposts"], *_columns(moves))
+    return {position: (author, original) for position, author, original in rows}
 
 
 async def move_links(connection: Connection, moves: Mapping[int, int]) -> list[int]:

@@ -36,18 +36,10 @@ WITH deltas AS (
 )
 DELETE FROM fanfold.posts WHERE position = ANY ($1)
 
--- name: second_reposts
-SELECT ARRAY(
-    SELECT position FROM (
-        SELECT position, author, new, row_number() OVER (PARTITION BY new, author ORDER BY position) AS place
-        FROM unnest($1::bigint[], $2::bigint[]) AS moves (old, new)
-        JOIN fanfold.posts ON repost_of = old AND is_repost AND NOT deleted
-    ) AS moving
-    WHERE place > 1 OR (
-        SELECT true FROM fanfold.posts
-        WHERE repost_of = new AND author = moving.author AND is_repost AND NOT deleted
-    )
-)
+-- name: moving_reposts
+SELECT position, author, new FROM unnest($1::bigint[], $2::bigint[]) AS moves (old, new)
+JOIN fanfold.posts ON repost_of = old AND is_repost AND NOT deleted
+ORDER BY position
 
 -- name: leave_threads
 WITH rootless AS (

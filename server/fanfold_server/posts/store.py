@@ -1,28 +1,18 @@
-"""Stored posts, and their counts."""
+"""The rows of posts, many at a time."""
 
 import json
-import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import asyncpg
 
-from fanfold_server.events import requests
-from fanfold_server.infra.errors import PostIdTaken, Raced, TimeIsFull
-from fanfold_server.infra.postgres.database import Connection, queries
+from fanfold_server.events.types import PostsImported
+from fanfold_server.infra.postgres.database import Connection, columns, queries
+from fanfold_server.infra.settings import Settings
 from fanfold_server.media.model import Attachment
-from fanfold_server.posts import backdating
-from fanfold_server.posts.model import Content, Draft, Link, Post
+from fanfold_server.posts.model import Content, Link, Post
 
 _SQL = queries(__file__)
-# Postgres plans a query on an array anew each time, which costs five times as much as running it.
-_AT_ONE = _SQL["at_positions"].replace("ANY ($1::bigint[])", "$1")
-
-
-class Routing(NamedTuple):
-    # It applies unless its flag is set.
-    celebrity_threshold: int
-    small_lane_followers: int
 
 
 class Subject(NamedTuple):
@@ -33,82 +23,154 @@ class Subject(NamedTuple):
     is_visible: bool
 
 
-def fingerprint(draft: Draft) -> bytes:
-    # Stored, so a part that a draft lacks must leave it as it is without that part.
-    return requests.fingerprint("post", *(part for part in draft if part is not None))
+class Places(NamedTuple):
+    """What decides where new posts go."""
+
+    # Ascending. They hold the watermark back until the transaction ends.
+    positions: list[int]
+    # The authors whose posts are pulled, and those whose pushes need more than one chunk.
+    celebrities: set[int]
+    large_fan_outs: set[int]
+    taken_ids: set[str]
 
 
-async def create(
-    connection: Connection,
-    draft: Draft,
-    request_id: str,
-    routing: Routing,
-    reply_to: Link | None = None,
-    repost_of: Link | None = None,
-    deleted: bool = False,
-    first_reply: int | None = None,
-) -> Post | None:
-    """None if the request ID is taken, or the author is not stored yet or is deleted.
+class PostRow(NamedTuple):
+    position: int
+    author: int
+    post_id: str
+    text: str = ""
+    payload: bytes = b""
+    attachments: str | None = None
+    reply_to: int | None = None
+    repost_of: int | None = None
+    is_repost: bool = False
+    deleted: bool = False
+    restorable: bool = False
+    placeholder: bool = False
+    edit_microseconds: int | None = None
+    arrival: int = 0
 
-    A post with links needs a transaction. A `deleted` one is restorable, and may have any author.
-    """
-    post_id, is_repost = draft.post_id or str(uuid.uuid4()), draft.content.is_blank
-    parent = reply_to.position if reply_to else None
-    original = repost_of.position if repost_of else None
-    content, position = Content() if deleted else draft.content, None
-    if draft.microseconds is not None:
-        links = [link for link in (parent, original) if link]
-        wish = backdating.Wish(post_id, draft.microseconds, None, links, is_repost, first_reply)
-        (position,) = await backdating.free_positions(connection, [wish], set())
-        if position is None:
-            raise TimeIsFull
-    try:
-        row = await connection.fetchrow(
-            _SQL["create"],
-            *(draft.author_id, post_id, request_id, fingerprint(draft), *routing),
-            *(*_columns(content), parent, original, is_repost, position, deleted),
+    @classmethod
+    def of(cls, post: Post) -> "PostRow":
+        return cls(
+            *(post.position, post.author, post.post_id, *content_columns(post.content)),
+            reply_to=post.reply_to.position if post.reply_to else None,
+            repost_of=post.repost_of.position if post.repost_of else None,
+            is_repost=post.is_repost,
+            deleted=post.deleted,
+            restorable=post.is_restorable,
+            arrival=post.arrival,
         )
-    except asyncpg.UniqueViolationError as error:
-        if error.constraint_name == "posts_post_id_key":
-            raise PostIdTaken from None
-        raise Raced from None
-    if row is None or row["position"] is None:
-        return None
-    if (parent or original) and not deleted:
-        await connection.execute(_SQL["count_in"], parent, original, is_repost, row["author"])
-    return Post(
-        *(row["position"], post_id, row["author"], draft.author_id, content, row["pulled"]),
-        deleted=deleted,
-        reply_to=reply_to,
-        repost_of=repost_of,
-        is_repost=is_repost,
-        answers=row["answers"],
-        arrival=row["arrival"] or 0,
+
+
+async def places(
+    connection: Connection,
+    settings: Settings,
+    authors: Collection[int],
+    positions: int = 0,
+    post_ids: Sequence[str] = (),
+) -> Places:
+    """One statement, since posting is the busiest write. `positions` is how many to take."""
+    ((taken, followers, threshold, found),) = await connection.fetch(
+        _SQL["places"], post_ids, list(authors), settings.celebrity_threshold, positions
+    )
+    counts = dict(zip(authors, followers, strict=True))
+    return Places(
+        found,
+        celebrities={it for it in authors if counts[it] >= threshold},
+        large_fan_outs={it for it in authors if settings.fanout_chunk < counts[it] < threshold},
+        taken_ids=set(taken),
     )
 
 
-async def at_positions(connection: Connection, positions: Sequence[int]) -> list[Post]:
-    if len(positions) == 1:
-        rows = await connection.fetch(_AT_ONE, *positions)
-    else:
-        rows = await connection.fetch(_SQL["at_positions"], positions)
-    return list(map(_post, rows))
+async def insert(
+    connection: Connection, rows: Sequence[PostRow], celebrities: Collection[int]
+) -> tuple[dict[int, int], list[int]]:
+    """Returns whom each reply replies to, by its position; and the posts whose counts rise."""
+    if not rows:
+        return {}, []
+    ((replies_to, counted, _),) = await connection.fetch(
+        _SQL["insert"], *columns(rows, len(PostRow._fields)), list(celebrities)
+    )
+    return dict(replies_to), counted
+
+
+async def at_positions(connection: Connection, positions: Sequence[int]) -> dict[int, Post]:
+    rows = await connection.fetch(_SQL["at_positions"], positions) if positions else []
+    return {row["position"]: _post(row) for row in rows}
 
 
 async def at_position(connection: Connection, position: int) -> Post:
-    (post,) = await at_positions(connection, [position])
-    return post
+    return (await at_positions(connection, [position]))[position]
 
 
-async def late_since(
-    connection: Connection, since: int, reach: int, limit: int
-) -> tuple[int, int] | None:
-    """Of the back-dated posts that arrived since: the last arrival, and the lowest position.
+async def positions_of(connection: Connection, post_ids: Collection[str]) -> dict[str, int]:
+    """Deleted posts have one too."""
+    rows = await connection.fetch(_SQL["positions_of"], list(post_ids))
+    return {row["post_id"]: row["position"] for row in rows}
 
-    It passes over those that are more than `reach` under their arrivals.
+
+async def lock(connection: Connection, post_ids: Sequence[str]) -> dict[str, Post]:
+    """Those that are stored, by ID."""
+    positions = await connection.fetchval(_SQL["lock"], post_ids) if post_ids else []
+    return {post.post_id: post for post in (await at_positions(connection, positions)).values()}
+
+
+async def lock_positions(connection: Connection, positions: Sequence[int]) -> None:
+    await connection.execute(_SQL["lock_positions"], positions)
+
+
+async def subjects(
+    connection: Connection, asked: Collection[tuple[str, int]]
+) -> dict[tuple[str, int], Subject]:
+    """By a post's ID and a viewer. To the viewer 0, every post is visible."""
+    rows = await connection.fetch(_SQL["subjects"], *columns(set(asked), 2)) if asked else []
+    return {(row[0], row[1]): Subject(Link(*row[2:5]), *row[5:]) for row in rows}
+
+
+async def set_contents(
+    connection: Connection,
+    contents: Mapping[int, Content],
+    edit_microseconds: Mapping[int, int | None] | None = None,
+) -> None:
+    """Both are by position. With no times given, the posts count as edited now."""
+    rows = [
+        (position, *content_columns(content), (edit_microseconds or {}).get(position))
+        for position, content in contents.items()
+    ]
+    if rows:
+        await connection.execute(_SQL["set_contents"], *columns(rows, 5), edit_microseconds is None)
+
+
+async def set_attachments(
+    connection: Connection, position: int, attachments: Sequence[Attachment]
+) -> None:
+    """Unlike an edit, it leaves no `edit_time`."""
+    await connection.execute(_SQL["set_attachments"], position, _attachments_column(attachments))
+
+
+async def restore(connection: Connection, post: Post, content: Content) -> None:
+    await connection.execute(_SQL["restore"], post.position, *content_columns(content))
+
+
+async def delete(
+    connection: Connection, restorable: Mapping[int, bool]
+) -> tuple[set[int], list[int]]:
+    """Takes each post's position, and whether a create with a higher version may bring it back.
+
+    Returns those that were not deleted already, and the posts whose counts fall.
     """
-    ((arrival, position),) = await connection.fetch(_SQL["late_since"], since, reach, limit)
-    return None if position is None else (arrival, position)
+    if not restorable:
+        return set(), []
+    for_now = [position for position, may_return in restorable.items() if may_return]
+    ((gone, uncounted),) = await connection.fetch(_SQL["delete"], list(restorable), for_now)
+    return set(gone), uncounted
+
+
+async def compact_counts(connection: Connection, positions: Sequence[int]) -> None:
+    """Moves the deltas of these posts into their counts. It needs a transaction."""
+    await lock_positions(connection, positions)
+    await connection.execute(_SQL["compact_counts"], positions)
 
 
 async def in_threads_of(connection: Connection, author: int, below: int, limit: int) -> list[int]:
@@ -117,57 +179,27 @@ async def in_threads_of(connection: Connection, author: int, below: int, limit: 
     return positions
 
 
-async def position_of(connection: Connection, post_id: str) -> int | None:
-    position: int | None = await connection.fetchval(_SQL["position_of"], post_id)
-    return position
+async def with_posts_below(connection: Connection, positions: Sequence[int]) -> list[int]:
+    """These posts, those that name them, and the replies at any depth under those."""
+    return list(await connection.fetchval(_SQL["with_posts_below"], positions))
 
 
-async def lock(connection: Connection, post_id: str) -> Post | None:
-    position = await connection.fetchval(_SQL["lock"], post_id)
-    return await at_position(connection, position) if position else None
+async def as_imported(connection: Connection, positions: Sequence[int]) -> PostsImported:
+    """The event that makes these posts show in feeds, with no fan-out."""
+    (row,) = await connection.fetch(_SQL["as_imported"], positions)
+    return PostsImported(*row)
 
 
-async def subject(connection: Connection, post_id: str, reader: int) -> Subject | None:
-    row = await connection.fetchrow(_SQL["subject"], post_id, reader)
-    return Subject(Link(*row[:3]), *row[3:]) if row else None
+def content_columns(content: Content) -> tuple[str, bytes, str | None]:
+    return content.text, content.payload, _attachments_column(content.attachments)
 
 
-async def repost_by(connection: Connection, author: int, original: int) -> Post | None:
-    position = await connection.fetchval(_SQL["repost_by"], author, original)
-    return await at_position(connection, position) if position else None
-
-
-async def edit(connection: Connection, position: int, content: Content) -> None:
-    await connection.execute(_SQL["edit"], position, *_columns(content))
-
-
-async def restore(connection: Connection, post: Post, content: Content) -> None:
-    await connection.execute(_SQL["restore"], post.position, *_columns(content))
-    links = (link and link.position for link in (post.reply_to, post.repost_of))
-    await connection.execute(_SQL["count_in"], *links, post.is_repost, post.author)
-
-
-async def delete(
-    connection: Connection, positions: Sequence[int], restorable: bool = False
-) -> tuple[int, list[int]]:
-    """How many were not deleted already, and the posts whose counts they leave."""
-    ((deleted, uncounted),) = await connection.fetch(_SQL["delete"], positions, restorable)
-    return deleted, uncounted
-
-
-async def compact_counts(connection: Connection, positions: Sequence[int]) -> None:
-    """Moves the deltas of these posts into their counts. It needs a transaction."""
-    await connection.execute(_SQL["lock_to_compact"], positions)
-    await connection.execute(_SQL["compact_counts"], positions)
-
-
-def _columns(content: Content) -> tuple[str, bytes, str | None]:
-    return content.text, content.payload, attachments_column(content.attachments)
-
-
-def attachments_column(attachments: Sequence[Attachment]) -> str | None:
-    filled = [{name: value for name, value in it._asdict().items() if value} for it in attachments]
-    return json.dumps(filled) if filled else None
+def _attachments_column(attachments: Sequence[Attachment]) -> str | None:
+    if not attachments:
+        return None
+    return json.dumps(
+        [{name: it for name, it in one._asdict().items() if it} for one in attachments]
+    )
 
 
 def _post(row: asyncpg.Record) -> Post:
@@ -185,7 +217,7 @@ def _post(row: asyncpg.Record) -> Post:
         reply_to=row["reply_to"] and Link(*row["reply_to"]),
         repost_of=row["repost_of"] and Link(*row["repost_of"]),
         is_repost=row["is_repost"],
-        answers=row["answers"],
+        replies_to=row["answers"],
         root_author=row["root_author"],
         root_is_private=bool(row["root_is_private"]),
         is_author_only=row["author_only"],

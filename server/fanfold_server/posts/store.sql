@@ -1,52 +1,58 @@
--- name: create
--- Posting is the busiest write, so it is one statement: the position, the request ID, the route,
--- the post and its job. Counting followers, with a bound, needs no counter row to contend on.
-WITH writer AS MATERIALIZED (
-    SELECT number FROM fanfold.users WHERE user_id = $1 AND ($14 OR NOT deleted) FOR KEY SHARE
-), write AS MATERIALIZED (
-    SELECT number AS author, fanfold.next_position() AS position, threshold, (
-        SELECT count(*) FROM (
-            SELECT FROM fanfold.follows WHERE followee = number ORDER BY create_time LIMIT threshold
-        ) AS some_followers
-    ) AS followers
-    FROM writer, (
-        SELECT least(coalesce(celebrity_threshold, $5), relief_threshold) AS threshold
-        FROM fanfold.flags LIMIT 1
-    ) AS flags
-), request AS (
-    INSERT INTO fanfold.requests (position, actor, request_id, fingerprint, outcome)
-    SELECT position, author, $3, $4, CASE WHEN $13::bigint < position THEN $13::text END
-    FROM write WHERE $3 <> ''
-    ON CONFLICT DO NOTHING
-    RETURNING true
-), post AS (
-    INSERT INTO fanfold.posts (
-        position, author, pulled, post_id, text, payload, attachments,
-        reply_to, repost_of, is_repost, deleted, restorable
-    )
-    SELECT least($13, position), author, followers >= threshold, $2, $7, $8, $9,
-           $10, $11, $12, $14, $14
-    FROM write WHERE $3 = '' OR EXISTS (SELECT FROM request)
-    RETURNING position, author, pulled, answers
-), late AS (
-    INSERT INTO fanfold.arrivals (post, arrival)
-    SELECT post.position, write.position FROM post, write WHERE post.position < write.position
-    RETURNING arrival
-), job AS (
-    INSERT INTO fanfold.jobs (position, lane, kind, subject)
-    SELECT write.position, CASE WHEN pulled OR followers <= $6 THEN 'small' ELSE 'large' END,
-           'post', jsonb_build_object('position', post.position)
-    FROM post, write
-)
-SELECT write.author, post.position, post.pulled, post.answers, (SELECT arrival FROM late) AS arrival,
-       CASE WHEN post.pulled THEN fanfold.join_pull_set(post.author) END
-FROM write LEFT JOIN post ON true
+-- name: places
+-- Counting followers, up to the threshold, needs no counter row for follows to contend on.
+-- One reading of the clock serves all the positions.
+SELECT ARRAY(SELECT post_id FROM fanfold.posts WHERE post_id = ANY ($1::text[])),
+       ARRAY(
+           SELECT (SELECT count(*) FROM (
+               SELECT FROM fanfold.follows WHERE followee = author ORDER BY create_time LIMIT threshold
+           ) AS some_followers)
+           FROM unnest($2::integer[]) WITH ORDINALITY AS authors (author, ordinal) ORDER BY ordinal
+       ),
+       threshold,
+       ARRAY(
+           SELECT (SELECT fanfold.next_position() >> 20 << 20) | nextval('fanfold.position_sequence')
+           FROM generate_series(1, $4) ORDER BY 1
+       )
+FROM (
+    SELECT least(coalesce(celebrity_threshold, $3), relief_threshold) AS threshold FROM fanfold.flags LIMIT 1
+) AS flags
 
--- name: count_in
-INSERT INTO fanfold.count_deltas (post, counter, delta, actor)
-SELECT post, counter, 1, $4::integer FROM fanfold.counted_in($1, $2, $3)
+-- name: insert
+WITH batch AS (
+    SELECT * FROM unnest(
+        $1::bigint[], $2::integer[], $3::text[], $4::text[], $5::bytea[], $6::text[], $7::bigint[],
+        $8::bigint[], $9::boolean[], $10::boolean[], $11::boolean[], $12::boolean[], $13::bigint[],
+        $14::bigint[]
+    ) AS batch (
+        position, author, post_id, text, payload, attachments, reply_to, repost_of, is_repost,
+        deleted, restorable, placeholder, edited, arrival
+    )
+), added AS (
+    INSERT INTO fanfold.posts (
+        position, author, post_id, text, payload, attachments, reply_to, repost_of, is_repost,
+        deleted, restorable, placeholder, pulled, edit_time
+    )
+    SELECT position, author, post_id, text, payload, attachments::jsonb, reply_to, repost_of, is_repost,
+           deleted, restorable, placeholder, author = ANY ($15::integer[]),
+           timestamptz 'epoch' + edited / 1000 * interval '1 millisecond'
+    FROM batch ORDER BY position
+    RETURNING position, author, reply_to, repost_of, is_repost, deleted, pulled, answers
+), late AS (
+    INSERT INTO fanfold.arrivals (post, arrival) SELECT position, arrival FROM batch WHERE arrival <> 0
+), counted AS (
+    INSERT INTO fanfold.count_deltas (post, counter, delta, actor)
+    SELECT post, counter, 1, author FROM added, fanfold.counted_in(reply_to, repost_of, is_repost)
+    WHERE NOT deleted AND coalesce(reply_to, repost_of) IS NOT NULL
+    RETURNING post
+)
+SELECT ARRAY(SELECT (position, answers) FROM added WHERE answers <> 0),
+       ARRAY(SELECT DISTINCT post FROM counted),
+       -- The pull set's lock is the last that a transaction takes.
+       (SELECT count(fanfold.join_pull_set(author)) FROM (SELECT DISTINCT author FROM added WHERE pulled) AS stars)
 
 -- name: at_positions
+-- The subquery hides the array from the planner. It would otherwise plan each call anew, which costs
+-- five times as much as reading one post.
 SELECT post.position, post.post_id, post.author, user_id, text, payload, attachments, pulled,
        post.deleted OR writer.deleted AS deleted, private, is_repost, counts, revision, edit_time,
        post.features, restorable AND NOT writer.deleted AS restorable, answers,
@@ -61,12 +67,7 @@ SELECT post.position, post.post_id, post.author, user_id, text, payload, attachm
 FROM fanfold.posts AS post, LATERAL (
     SELECT user_id, private, deleted FROM fanfold.users WHERE number = post.author LIMIT 1
 ) AS writer, fanfold.thread_under(post.closed_by, post.root, post.root_author) AS thread
-WHERE post.position = ANY ($1::bigint[])
-
--- name: late_since
--- Past the limit, the lowest position is not known.
-SELECT max(arrival), CASE WHEN count(*) < $3 THEN min(post) FILTER (WHERE post >= arrival - $2) ELSE 0 END
-FROM (SELECT post, arrival FROM fanfold.arrivals WHERE arrival >= $1 ORDER BY arrival DESC LIMIT $3) AS newest
+WHERE post.position = ANY ((SELECT $1::bigint[])::bigint[])
 
 -- name: in_threads_of
 SELECT ARRAY(
@@ -75,15 +76,20 @@ SELECT ARRAY(
     ORDER BY position + 0 DESC LIMIT $3
 )
 
--- name: position_of
-SELECT position FROM fanfold.posts WHERE post_id = $1 AND NOT placeholder
+-- name: positions_of
+SELECT post_id, position FROM fanfold.posts
+WHERE post_id = ANY ((SELECT $1::text[])::text[]) AND NOT placeholder
 
 -- name: lock
-SELECT position FROM fanfold.posts WHERE post_id = $1 AND NOT placeholder FOR NO KEY UPDATE
+SELECT ARRAY(
+    SELECT position FROM fanfold.posts WHERE post_id = ANY ($1::text[]) AND NOT placeholder
+    ORDER BY position FOR NO KEY UPDATE
+)
 
--- name: subject
+-- name: subjects
 -- A repost is visible only if both it and its original are.
-SELECT post.position, post.post_id, post.author, private AND post.author <> reader.number, (
+SELECT asked, reader.number, post.position, post.post_id, post.author, private AND post.author <> reader.number,
+       reader.number = 0 OR (
     SELECT bool_and(NOT (judged.deleted OR owner.deleted) AND (
         owner.number = reader.number OR NOT EXISTS (
             SELECT FROM fanfold.hidden
@@ -104,47 +110,72 @@ SELECT post.position, post.post_id, post.author, private AND post.author <> read
     ) AS owner, fanfold.thread_under(judged.closed_by, judged.root, judged.root_author) AS thread
     WHERE judged.position IN (named.position, post.position)
 )
-FROM (SELECT $2::integer) AS reader (number), fanfold.posts AS named
-JOIN fanfold.posts AS post
-    ON post.position = CASE WHEN named.is_repost THEN named.repost_of ELSE named.position END
-JOIN fanfold.users AS writer ON writer.number = post.author
-WHERE named.post_id = $1 AND NOT named.placeholder
+FROM unnest($1::text[], $2::integer[]) AS reader (asked, number), LATERAL (
+    SELECT position, CASE WHEN is_repost THEN repost_of ELSE position END AS subject
+    FROM fanfold.posts WHERE post_id = asked AND NOT placeholder LIMIT 1
+) AS named, LATERAL (
+    SELECT position, post_id, author FROM fanfold.posts WHERE position = named.subject LIMIT 1
+) AS post, LATERAL (
+    SELECT private FROM fanfold.users WHERE number = post.author LIMIT 1
+) AS writer
 
--- name: repost_by
-SELECT position FROM fanfold.posts WHERE repost_of = $2 AND author = $1 AND is_repost AND NOT deleted
-
--- name: edit
+-- name: set_contents
 UPDATE fanfold.posts
-SET text = $2, payload = $3, attachments = $4, revision = revision + 1,
-    edit_time = date_trunc('milliseconds', clock_timestamp())
-WHERE position = $1
+SET text = new_text, payload = new_payload, attachments = new_attachments::jsonb, revision = revision + 1,
+    edit_time = CASE WHEN $6 THEN date_trunc('milliseconds', clock_timestamp())
+                     ELSE timestamptz 'epoch' + edited / 1000 * interval '1 millisecond' END
+FROM unnest($1::bigint[], $2::text[], $3::bytea[], $4::text[], $5::bigint[])
+     AS batch (post, new_text, new_payload, new_attachments, edited)
+WHERE position = ANY ($1) AND position = post
+
+-- name: set_attachments
+UPDATE fanfold.posts SET attachments = $2, revision = revision + 1 WHERE position = $1
 
 -- name: restore
-UPDATE fanfold.posts
-SET deleted = false, restorable = false, text = $2, payload = $3, attachments = $4,
-    revision = revision + 1, edit_time = NULL
-WHERE position = $1
+WITH restored AS (
+    UPDATE fanfold.posts
+    SET deleted = false, restorable = false, text = $2, payload = $3, attachments = $4,
+        revision = revision + 1, edit_time = NULL
+    WHERE position = $1
+    RETURNING author, reply_to, repost_of, is_repost
+)
+INSERT INTO fanfold.count_deltas (post, counter, delta, actor)
+SELECT post, counter, 1, author FROM restored, fanfold.counted_in(reply_to, repost_of, is_repost)
 
 -- name: delete
+-- Those in $2 may be restored.
 WITH made_final AS (
     UPDATE fanfold.posts SET restorable = false
-    WHERE position = ANY ($1::bigint[]) AND restorable AND NOT $2
+    WHERE position = ANY ($1::bigint[]) AND restorable AND position <> ALL ($2::bigint[])
 ), gone AS (
-    UPDATE fanfold.posts SET deleted = true, restorable = $2, text = '', payload = '',
+    UPDATE fanfold.posts SET deleted = true, restorable = position = ANY ($2), text = '', payload = '',
         attachments = NULL, features = NULL
-    WHERE position = ANY ($1::bigint[]) AND NOT deleted
-    RETURNING author, reply_to, repost_of, is_repost
+    WHERE position = ANY ($1) AND NOT deleted
+    RETURNING position, author, reply_to, repost_of, is_repost
 ), uncounted AS (
     INSERT INTO fanfold.count_deltas (post, counter, delta, actor)
     SELECT post, counter, -1, author FROM gone, fanfold.counted_in(reply_to, repost_of, is_repost)
     RETURNING post
 )
-SELECT (SELECT count(*) FROM gone), ARRAY(SELECT DISTINCT post FROM uncounted)
+SELECT ARRAY(SELECT position FROM gone), ARRAY(SELECT DISTINCT post FROM uncounted)
 
--- name: lock_to_compact
--- In one order, so that two workers cannot deadlock.
-SELECT FROM fanfold.posts
-WHERE position = ANY ($1::bigint[]) ORDER BY position FOR NO KEY UPDATE
+-- name: with_posts_below
+SELECT fanfold.with_posts_below($1::bigint[])
+
+-- name: as_imported
+WITH shown AS (
+    SELECT author, pulled, reply_to FROM fanfold.posts WHERE position = ANY ($1::bigint[]) AND NOT deleted
+)
+SELECT ARRAY(SELECT DISTINCT author FROM shown WHERE NOT pulled ORDER BY author),
+       ARRAY(SELECT DISTINCT author FROM shown WHERE pulled),
+       ARRAY(SELECT user_id FROM fanfold.users WHERE number = ANY (ARRAY(SELECT DISTINCT author FROM shown))),
+       ARRAY(SELECT DISTINCT reply_to FROM shown WHERE reply_to IS NOT NULL)
+
+-- name: lock_positions
+-- In one order, so that two transactions cannot deadlock.
+SELECT count(*) FROM (
+    SELECT FROM fanfold.posts WHERE position = ANY ($1::bigint[]) ORDER BY position FOR NO KEY UPDATE
+) AS locked
 
 -- name: compact_counts
 WITH taken AS (

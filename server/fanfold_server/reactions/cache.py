@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from fanfold_hotpath.reactions import search
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.redis.client import Redis
-from fanfold_server.infra.redis.fill import Filler
 from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.values import Values
 from fanfold_server.infra.settings import Settings
@@ -22,14 +21,12 @@ class OwnReactions:
         database: Database,
         redis: Redis,
         values: Values,
-        filler: Filler,
         keys: Keys,
         settings: Settings,
     ) -> None:
         self._database = database
         self._redis = redis
         self._values = values
-        self._filler = filler
         self._keys = keys
         self._cap = settings.reaction_cap
 
@@ -44,30 +41,23 @@ class OwnReactions:
         """By position. From the whole list, and then from Postgres."""
         wanted, key = list(positions), self._keys.reactions(user_id)
         cached = await self._values.peek([user_id], [key], lambda _, it: search(_whole(it), wanted))
-        found, unknown = cached.get(user_id) or search(await self._fill(user_id), wanted)
+        found, unknown = cached.get(user_id) or search((await self.fill([user_id]))[0], wanted)
         if unknown:
             async with self._database.connection() as connection:
                 found |= await reactions.among(connection, user_id, unknown)
         return found
 
-    async def stored(self, user_id: str) -> bytes:
+    async def stored(self, user_ids: Sequence[str]) -> list[bytes]:
         async with self._database.connection() as connection:
-            newest = await reactions.newest(connection, user_id, self._cap + 1)
-        return reaction_lists.encode(newest, self._cap)
+            lists = await reactions.newest(connection, user_ids, self._cap + 1)
+        return [reaction_lists.encode(newest, self._cap) for newest in lists]
 
-    async def forget(self, *user_ids: str) -> None:
-        await self._values.discard(list(map(self._keys.reactions, user_ids)))
+    async def fill(self, user_ids: Sequence[str]) -> list[bytes]:
+        keys = self._keys.reaction_lists(user_ids)
+        return await self._values.fill(keys, lambda: self.stored(user_ids), LIFETIME_SECONDS)
 
-    async def renew(self, user_id: str) -> None:
-        """Fills the list ahead of the reader's next page."""
-        await self.forget(user_id)
-        await self._fill(user_id)
-
-    async def _fill(self, user_id: str) -> bytes:
-        async def load() -> list[bytes]:
-            return [await self.stored(user_id)]
-
-        return (await self._filler.fill([self._keys.reactions(user_id)], load, LIFETIME_SECONDS))[0]
+    async def discard(self, user_ids: Sequence[str]) -> None:
+        await self._values.discard(self._keys.reaction_lists(user_ids))
 
 
 def _whole(value: bytes) -> bytes:

@@ -1,58 +1,61 @@
-"""Reactions, and the affinity that they earn."""
+"""The rows of reactions, and the deltas that they add to their posts' counts."""
 
-from collections.abc import Collection
-from datetime import UTC, datetime
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from fanfold_server.infra.positions import milliseconds_of
-from fanfold_server.infra.postgres.database import Connection, queries
-from fanfold_server.posts.model import Post
+from fanfold_server.infra.postgres.database import Connection, columns, queries
 
 _SQL = queries(__file__)
+
+# A user's number and a post's position.
+Pair = tuple[int, int]
 
 
 class Reaction(NamedTuple):
     kind: str
-    create_time: datetime
+    # When it was made, since 1970. None for now.
+    microseconds: int | None
 
 
-async def get(connection: Connection, actor: int, post: int) -> Reaction | None:
-    row = await connection.fetchrow(_SQL["get"], actor, post)
-    return Reaction(*row) if row else None
+class Reactions:
+    """The reactions that one transaction changes. Their users must be locked."""
 
+    def __init__(self, connection: Connection, stored: dict[Pair, Reaction]) -> None:
+        self._connection = connection
+        self._stored = stored
+        self._changed: dict[Pair, Reaction | None] = {}
 
-async def replace(
-    connection: Connection, actor: int, post: int, old_kind: str | None, new_kind: str | None
-) -> None:
-    """None stands for no reaction."""
-    await connection.execute(_SQL["set"], actor, post, new_kind, old_kind)
+    @classmethod
+    async def load(cls, connection: Connection, pairs: Collection[Pair]) -> "Reactions":
+        # In the index's order, so that each probe finds its pages where the last one left them.
+        rows = await connection.fetch(_SQL["of_pairs"], *columns(sorted(pairs), 2)) if pairs else []
+        return cls(connection, {(user, post): Reaction(*rest) for user, post, *rest in rows})
 
+    def get(self, pair: Pair) -> Reaction | None:
+        return self._changed.get(pair, self._stored.get(pair))
 
-async def earn(connection: Connection, actor: int, author: int, half_life_days: float) -> None:
-    """Adds 1 to the actor's affinity for the author, if they follow them."""
-    await connection.execute(_SQL["earn"], actor, [author], 1, None, half_life_days)
-
-
-async def take_back(
-    connection: Connection, actor: int, author: int, earned_at: datetime, half_life_days: float
-) -> None:
-    """Takes away what is left of that 1."""
-    await connection.execute(_SQL["earn"], actor, [author], -1, earned_at, half_life_days)
-
-
-async def earn_by(connection: Connection, post: Post, amount: int, half_life_days: float) -> None:
-    """For those whom a post replies to, reposts or quotes: 1 as it comes, and -1 as it goes."""
-    if authors := [link.author for link in post.links]:
-        # Rounded up, so that a follow of the same millisecond comes first.
-        made = datetime.fromtimestamp(
-            (milliseconds_of(post.arrival or post.position) + 1) / 1000, UTC
+    def set(self, pair: Pair, kind: str | None, microseconds: int | None = None) -> bool:
+        """Returns whether that is a change. Another kind keeps the first reaction's time."""
+        old = self.get(pair)
+        if kind == (old and old.kind):
+            return False
+        self._changed[pair] = (
+            Reaction(kind, old.microseconds if old else microseconds) if kind else None
         )
-        await connection.execute(_SQL["earn"], post.author, authors, amount, made, half_life_days)
+        return True
+
+    async def store(self) -> None:
+        if removed := [pair for pair in self._changed if pair in self._stored]:
+            await self._connection.execute(_SQL["delete"], *columns(removed, 2))
+        if added := [(*pair, *reaction) for pair, reaction in self._changed.items() if reaction]:
+            await self._connection.execute(_SQL["insert"], *columns(added, 4))
 
 
-async def newest(connection: Connection, user_id: str, limit: int) -> list[tuple[int, str]]:
-    """The user's reactions to the newest posts, as (position, kind)."""
-    return [(post, kind) for post, kind in await connection.fetch(_SQL["newest"], user_id, limit)]
+async def newest(
+    connection: Connection, user_ids: Sequence[str], limit: int
+) -> list[list[tuple[int, str]]]:
+    """For each user, their reactions to the newest posts, as (position, kind)."""
+    return [found for (found,) in await connection.fetch(_SQL["newest"], user_ids, limit)]
 
 
 async def among(connection: Connection, user_id: str, positions: Collection[int]) -> dict[int, str]:

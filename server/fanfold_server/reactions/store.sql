@@ -1,33 +1,38 @@
--- The actor's row is locked, so that a read and the write after it cannot be split.
+-- name: of_pairs
+SELECT who, what, kind, (extract(epoch FROM create_time) * 1e6)::bigint
+FROM unnest($1::integer[], $2::bigint[]) AS batch (who, what), LATERAL (
+    SELECT kind, create_time FROM fanfold.reactions WHERE actor = who AND post = what LIMIT 1
+) AS stored
 
--- name: get
-SELECT kind, create_time FROM fanfold.reactions WHERE actor = $1 AND post = $2
-
--- name: set
-WITH counted AS (
-    INSERT INTO fanfold.count_deltas (post, counter, delta, actor)
-    SELECT $2::bigint, 'reaction:' || kind, delta, $1::integer
-    FROM (VALUES ($3::text, 1), ($4::text, -1)) AS changes (kind, delta) WHERE kind IS NOT NULL
-), removed AS (
-    DELETE FROM fanfold.reactions WHERE actor = $1 AND post = $2 AND $3 IS NULL
+-- name: delete
+WITH gone AS (
+    DELETE FROM fanfold.reactions WHERE ctid = ANY (ARRAY(
+        SELECT (SELECT ctid FROM fanfold.reactions WHERE actor = who AND post = what)
+        FROM unnest($1::integer[], $2::bigint[]) AS batch (who, what)
+    ))
+    RETURNING post, kind, actor
 )
-INSERT INTO fanfold.reactions (actor, post, kind) SELECT $1, $2, $3 WHERE $3 IS NOT NULL
-ON CONFLICT (actor, post) DO UPDATE SET kind = $3
+INSERT INTO fanfold.count_deltas (post, counter, delta, actor)
+SELECT post, 'reaction:' || kind, -1, actor FROM gone
 
--- name: earn
--- What was done before a follow began earned nothing. A remainder under 1e-5 is rounding.
-UPDATE fanfold.follows
-SET earn_time = now(), earned = (
-    SELECT CASE WHEN total < 1e-5 THEN 0 ELSE total END FROM (
-        SELECT fanfold.decayed(earned, earn_time, $5) + fanfold.decayed($3, coalesce($4, now()), $5)
-    ) AS sum (total)
+-- name: insert
+WITH added AS (
+    INSERT INTO fanfold.reactions (actor, post, kind, create_time)
+    SELECT actor, post, kind, coalesce(timestamptz 'epoch' + made * interval '1 microsecond', statement_timestamp())
+    FROM unnest($1::integer[], $2::bigint[], $3::text[], $4::bigint[]) AS batch (actor, post, kind, made)
+    ORDER BY actor, post
+    RETURNING post, kind, actor
 )
-WHERE follower = $1 AND followee = ANY ($2::integer[]) AND create_time <= coalesce($4::timestamptz, 'infinity')
+INSERT INTO fanfold.count_deltas (post, counter, delta, actor)
+SELECT post, 'reaction:' || kind, 1, actor FROM added
 
 -- name: newest
-SELECT post, kind FROM fanfold.reactions
-WHERE actor = (SELECT number FROM fanfold.users WHERE user_id = $1 AND NOT deleted)
-ORDER BY post DESC LIMIT $2
+SELECT ARRAY(
+    SELECT (post, kind) FROM fanfold.reactions
+    WHERE actor = (SELECT number FROM fanfold.users WHERE user_id = asked AND NOT deleted)
+    ORDER BY post DESC LIMIT $2
+)
+FROM unnest($1::text[]) WITH ORDINALITY AS batch (asked, ordinal) ORDER BY ordinal
 
 -- name: among
 SELECT post, kind FROM fanfold.reactions

@@ -1,45 +1,78 @@
-"""Reacting to a post, and taking that back."""
+"""Reacting to posts, and taking that back."""
 
-from fanfold_server.events.transaction import Change, Writes
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from fanfold_server.events.changes import Change, Write
+from fanfold_server.events.transaction import Transaction
+from fanfold_server.events.types import Reacted
 from fanfold_server.events.versions import Thing
+from fanfold_server.graph.affinity import Earning, earn
 from fanfold_server.infra.errors import PostNotFound
-from fanfold_server.infra.queues import Queue
-from fanfold_server.jobs.model import JobKind
+from fanfold_server.posts import deferred
 from fanfold_server.posts import store as posts
 from fanfold_server.posts.model import Link
-from fanfold_server.reactions import store as reactions
+from fanfold_server.reactions.store import Reactions
 
 
-class ReactionWrites(Writes):
-    async def set(self, user_id: str, post_id: str, kind: str | None, request_id: str) -> None:
-        """None takes the reaction back."""
-        async with self._change(user_id, request_id, "react", post_id, kind) as change:
-            if change.is_new:
-                subject = await posts.subject(change.connection, post_id, change.user.number)
-                if subject is None or (kind and not subject.is_visible):
-                    raise PostNotFound
-                half_life_days = self.settings.affinity_half_life_days
-                await set_reaction(change, subject.link, kind, half_life_days)
-                if kind is None:
-                    await change.keep_from_imports(
-                        change.user, Thing.REACTION, subject.link.position
-                    )
-        # Counts can wait for the worker's next look, and then share one fold.
-        await self._show(self.caches.reactions.forget(user_id), wakes_worker=False)
+@dataclass
+class SetReaction(Change):
+    post_id: str
+    # None takes the reaction back.
+    kind: str | None
+
+    @staticmethod
+    async def apply(transaction: Transaction, writes: "Sequence[Write[SetReaction]]") -> None:
+        versions, earnings = transaction.versions, []
+        links = await _posts_of(transaction, [write for write in writes if not write.user.deleted])
+        pairs = {write: (write.user.number, link.position) for write, link in links.items()}
+        reactions = await Reactions.load(transaction.connection, set(pairs.values()))
+        await versions.load(
+            (user, Thing.REACTION, post)
+            for write, (user, post) in pairs.items()
+            if write.version is not None
+        )
+        for write, (user, post) in pairs.items():
+            kind, author, old = write.change.kind, links[write].author, reactions.get((user, post))
+            if write.version is None and kind is None:
+                transaction.keep_from_imports(user, Thing.REACTION, post)
+            is_latest = write.version is None or versions.claim(
+                user, Thing.REACTION, post, write.version
+            )
+            if not (is_latest and reactions.set((user, post), kind)):
+                write.confirm(Reacted(write.user_id, post, author))
+                continue
+            write.emit(Reacted(write.user_id, post, author))
+            if old is None:
+                earnings.append(Earning(user, author, 1))
+            elif kind is None:
+                earnings.append(Earning(user, author, -1, old.microseconds))
+        await reactions.store()
+        await earn(transaction, earnings)
+
+    def content(self) -> tuple[object, ...]:
+        return "react", self.post_id, self.kind, ""
+
+    def post_ids(self) -> Sequence[str]:
+        return [self.post_id]
 
 
-async def set_reaction(change: Change, post: Link, kind: str | None, half_life_days: float) -> None:
-    connection, actor, (position, _, author) = change.connection, change.user.number, post
-    old = await reactions.get(connection, actor, position)
-    old_kind = old.kind if old else None
-    if kind == old_kind:
-        return
-    await reactions.replace(connection, actor, position, old_kind, kind)
-    if old is None:
-        await reactions.earn(connection, actor, author, half_life_days)
-    elif kind is None:
-        await reactions.take_back(connection, actor, author, old.create_time, half_life_days)
-    user_id = change.user.user_id
-    await change.add_job(
-        Queue.REACTION, JobKind.REACTION, user_id=user_id, position=position, target=author
-    )
+async def _posts_of(
+    transaction: Transaction, writes: Collection[Write[SetReaction]]
+) -> dict[Write[SetReaction], Link]:
+    """The post that each write reacts to. It answers, defers or refuses the others."""
+    connection, links = transaction.connection, {}
+    subjects = await posts.subjects(connection, [(it.change.post_id, it.viewer) for it in writes])
+    for write in writes:
+        post_id, kind = write.change.post_id, write.change.kind
+        subject = subjects.get((post_id, write.viewer))
+        if write.earlier:
+            write.confirm(Reacted(write.user_id, position=0, target=0))
+        # A reaction can be taken back from a post that has been hidden since.
+        elif subject and (subject.is_visible or kind is None):
+            links[write] = subject.link
+        elif write.version is None:
+            write.error = PostNotFound()
+        else:
+            await deferred.defer(connection, write, deferred.Kind.REACT, post_id, {"kind": kind})
+    return links

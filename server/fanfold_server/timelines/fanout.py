@@ -1,88 +1,72 @@
-"""Carries a committed change to the timelines and outboxes. Every step may be repeated."""
+"""Adds posts' entries to timelines and outboxes. Every step may be repeated."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 
-from fanfold_server.graph import follows
-from fanfold_server.graph.viewers import Viewers
-from fanfold_server.infra.batcher import Batcher
+from fanfold_server.events.types import PostCreated
 from fanfold_server.infra.cluster.late_posts import REACH
 from fanfold_server.infra.cluster.state import ClusterState
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.settings import Settings
-from fanfold_server.infra.tasks import Background
-from fanfold_server.posts.model import Post
-from fanfold_server.timelines import stored_segments
+from fanfold_server.timelines import followers, stored_segments
+from fanfold_server.timelines.followers import Cursor
 from fanfold_server.timelines.outboxes import Outboxes
-from fanfold_server.timelines.segments import FLOOR
+from fanfold_server.timelines.segments import FLOOR, entry_of
 from fanfold_server.timelines.timelines import Timelines
 
 _NO_FLOOR = FLOOR.pack(0)
 
 
+@dataclass(frozen=True)
 class Fanout:
-    def __init__(
-        self,
-        database: Database,
-        timelines: Timelines,
-        outboxes: Outboxes,
-        viewers: Viewers,
-        cluster: ClusterState,
-        background: Background,
-        settings: Settings,
-    ) -> None:
-        self._database = database
-        self._timelines = timelines
-        self._outboxes = outboxes
-        self._viewers = viewers
-        self._cluster = cluster
-        self._settings = settings
-        self._chunks = Batcher(self._read_chunks, background)
+    database: Database
+    timelines: Timelines
+    outboxes: Outboxes
+    cluster: ClusterState
+    settings: Settings
 
-    async def publish(self, post: Post) -> None:
-        """Writes the author's own keys, and the parent's. A pulled post needs nothing more."""
-        if 0 < post.arrival <= post.position + REACH:
-            self._cluster.late_posts.note(post.arrival, post.position)
-        await asyncio.gather(
-            self._timelines.add([post.author_id], _NO_FLOOR + post.entry(own=True)),
-            self._outboxes.add(post),
-        )
+    async def publish(self, posts: Sequence[PostCreated]) -> None:
+        """Writes each author's own keys, and each parent's. A pulled post needs nothing more."""
+        for post in posts:
+            if 0 < post.arrival <= post.position + REACH:
+                self.cluster.late_posts.note(post.arrival, post.position)
+        own = [([post.author_id], _NO_FLOOR + entry_of(post, is_own=True)) for post in posts]
+        await asyncio.gather(self.timelines.add(own), self.outboxes.add(posts))
 
     async def push(
         self,
-        post: Post,
-        after: follows.Cursor,
-        checkpoint: Callable[[follows.Cursor], Awaitable[None]],
+        posts: Mapping[PostCreated, Cursor],
+        checkpoint: Callable[[PostCreated, Cursor], Awaitable[None]],
     ) -> None:
-        """Whoever follows while this runs is either reached by it or backfilled."""
-        run = _NO_FLOOR + post.entry()
-        while True:
-            start = post.author, after
-            followers, after = (await self._chunks.get([start]))[start]
-            await self._timelines.add(followers, run, self._cluster.active_window_days)
-            if len(followers) < self._settings.fanout_chunk:
-                return
-            await checkpoint(after)
+        """Adds each post to the timelines of its author's followers, from its cursor on.
 
-    async def backfill(self, user_id: str, author: int) -> None:
-        """Celebrities are backfilled too, since they may have pushed posts from before."""
-        # A timeline that is built later reads this follow from Postgres.
-        if await self._timelines.exists(user_id):
-            async with self._database.connection() as connection:
-                selection = stored_segments.Selection(pushed_by=[author])
-                run = await stored_segments.newest(
-                    connection, selection, self._settings.timeline_cap
-                )
-            await self._timelines.add([user_id], run)
+        Whoever follows while this runs is either reached by it or backfilled.
+        """
+        limit = self.settings.fanout_chunk
+        # Oldest first, since adding to a timeline is cheapest at its top.
+        left = sorted(posts.items(), key=lambda push: push[0].position)
+        while left:
+            async with self.database.connection() as connection:
+                starts = [(post.author, after) for post, after in left]
+                chunks = await followers.chunks(connection, starts, limit)
+            read = [(post, *chunk) for (post, _), chunk in zip(left, chunks, strict=True)]
+            deliveries = [(user_ids, _NO_FLOOR + entry_of(post)) for post, user_ids, _ in read]
+            await self.timelines.add(deliveries, self.cluster.active_window_days)
+            left = [(post, after) for post, user_ids, after in read if len(user_ids) == limit]
+            for post, after in left:
+                await checkpoint(post, after)
 
-    async def reset(self, user_ids: Sequence[str]) -> None:
-        """Drops what is cached for readers whose follows changed in bulk."""
-        await self._timelines.discard(user_ids)
-        await self._viewers.forget(user_ids)
-
-    async def _read_chunks(
-        self, starts: list[tuple[int, follows.Cursor]]
-    ) -> dict[tuple[int, follows.Cursor], tuple[list[str], follows.Cursor]]:
-        async with self._database.connection() as connection:
-            chunks = await follows.follower_chunks(connection, starts, self._settings.fanout_chunk)
-        return dict(zip(starts, chunks, strict=True))
+    async def backfill(self, follows: Sequence[tuple[str, int]]) -> None:
+        """Adds each author's pushed posts to that user's timeline. A celebrity may have some."""
+        # A timeline that is built later reads its follows from Postgres.
+        live = await self.timelines.existing([user_id for user_id, _ in follows])
+        deliveries = []
+        for user_id, author in follows:
+            if user_id in live:
+                async with self.database.connection() as connection:
+                    selection = stored_segments.Selection(pushed_by=[author])
+                    cap = self.settings.timeline_cap
+                    segment = await stored_segments.newest(connection, selection, cap)
+                deliveries.append(([user_id], segment))
+        await self.timelines.add(deliveries)

@@ -1,4 +1,4 @@
-"""Keeps the packed runs true: an author's outbox and profile, and a post's replies."""
+"""The segments that are one string each: an author's outbox and profile, and a post's replies."""
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -7,19 +7,20 @@ from functools import partial
 
 from fanfold_hotpath import need
 from fanfold_hotpath.segments import Source
+from fanfold_server.events.types import PostCreated
 from fanfold_server.infra.errors import Unavailable
 from fanfold_server.infra.postgres.database import Connection, Database
-from fanfold_server.infra.redis.client import Redis
-from fanfold_server.infra.redis.fill import Filler
+from fanfold_server.infra.redis.client import Call, Redis, Script, raise_any
 from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.values import Values
 from fanfold_server.infra.settings import Settings
 from fanfold_server.infra.telemetry import metrics
-from fanfold_server.posts.model import Post
-from fanfold_server.timelines import packed_segments, stored_segments
-from fanfold_server.timelines.segments import ENTRY
+from fanfold_server.timelines import stored_segments
+from fanfold_server.timelines.segments import ENTRY, entry_of
 
-_HELD_BYTES = 32 << 20
+_INSERT = Script(__file__, "segment_insert")
+_LIFETIME_SECONDS = 30 * 24 * 3600
+_IN_PROCESS_BYTES = 32 << 20
 _OVERHEAD_BYTES = 250
 _OUTBOX, _PROFILE, _REPLIES = (
     partial(Source, it) for it in (need.OUTBOX, need.PROFILE, need.REPLIES)
@@ -32,22 +33,20 @@ class Outboxes:
         database: Database,
         redis: Redis,
         values: Values,
-        filler: Filler,
         keys: Keys,
         settings: Settings,
     ) -> None:
         self._database = database
         self._redis = redis
         self._values = values
-        self._filler = filler
         self._keys = keys
         self._cap = settings.outbox_cap
         # Outboxes are the hottest keys there are. They expire together, so that a few reads fetch
         # them all again, and the rest check no expiry.
-        self._held: dict[int, Source] = {}
-        self._held_until = 0.0
-        self._held_seconds = settings.outbox_cache_seconds
-        self._most_held = _HELD_BYTES // (ENTRY.size * self._cap + _OVERHEAD_BYTES)
+        self._kept: dict[int, Source] = {}
+        self._kept_until = 0.0
+        self._kept_seconds = settings.outbox_cache_seconds
+        self._most_kept = _IN_PROCESS_BYTES // (ENTRY.size * self._cap + _OVERHEAD_BYTES)
 
     async def read(self, authors: list[int]) -> dict[int, Source]:
         """An outbox that cannot be read is left out: it is unknown, not empty."""
@@ -56,8 +55,8 @@ class Outboxes:
 
     async def peek(self, authors: list[int]) -> dict[int, Source]:
         """Those that this process or Redis has."""
-        held = self._held_now()
-        found = {author: held[author] for author in authors if author in held}
+        kept = self._kept_now()
+        found = {author: kept[author] for author in authors if author in kept}
         metrics.count_lookups("outbox_in_process", len(found), len(authors))
         if len(found) < len(authors):
             missing = [author for author in authors if author not in found]
@@ -65,7 +64,7 @@ class Outboxes:
                 missing, list(map(self._keys.outbox, missing)), _OUTBOX
             )
             metrics.count_lookups("outbox", len(cached), len(missing))
-            held |= cached
+            kept |= cached
             found |= cached
         return found
 
@@ -75,17 +74,17 @@ class Outboxes:
                 stored = await stored_segments.outboxes(connection, authors, self._cap)
             return [stored[author] for author in authors]
 
-        held, filled = self._held_now(), {}
+        kept, filled = self._kept_now(), {}
         if authors:
             with suppress(Unavailable):
                 keys = list(map(self._keys.outbox, authors))
-                segments = await self._filler.fill(keys, query, packed_segments.LIFETIME_SECONDS)
+                segments = await self._values.fill(keys, query, _LIFETIME_SECONDS)
                 filled = {it.name: it for it in map(_OUTBOX, authors, segments)}
-        held |= filled
+        kept |= filled
         return filled
 
     async def peek_profiles(self, author_ids: list[str]) -> dict[str, Source]:
-        """Never held in process, so that authors see their own posts at once on every server."""
+        """Never kept in process, so that authors see their own posts at once on every server."""
         keys = list(map(self._keys.profile, author_ids))
         return await self._values.peek(author_ids, keys, _PROFILE)
 
@@ -101,22 +100,26 @@ class Outboxes:
         query = partial(stored_segments.replies, parent=parent, limit=self._cap)
         return _REPLIES(parent, await self._fill_one(self._keys.replies(parent), query))
 
-    async def add(self, post: Post) -> None:
-        profile = self._keys.profile(post.author_id)
-        await packed_segments.insert(self._redis, profile, post.entry(own=True), self._cap)
-        if post.reply_to:
-            replies = self._keys.replies(post.reply_to.position)
-            entry = ENTRY.pack(post.position, post.author, 0)
-            await packed_segments.insert(self._redis, replies, entry, self._cap)
-        if post.pulled:
-            outbox = self._keys.outbox(post.author)
-            await packed_segments.insert(self._redis, outbox, post.entry(), self._cap)
-            self._held.pop(post.author, None)
+    async def add(self, posts: Sequence[PostCreated]) -> None:
+        """It never creates a segment, since one entry would pass for the whole of it."""
+        entries = []
+        for post in posts:
+            entries.append((self._keys.profile(post.author_id), entry_of(post, is_own=True)))
+            if post.parent:
+                reply = ENTRY.pack(post.position, post.author, 0)
+                entries.append((self._keys.replies(post.parent), reply))
+            if post.is_pulled:
+                entries.append((self._keys.outbox(post.author), entry_of(post)))
+        calls: list[Call] = [([key], (entry, self._cap)) for key, entry in entries]
+        raise_any(await self._redis.run_all(_INSERT, calls))
+        for post in posts:
+            if post.is_pulled:
+                self._kept.pop(post.author, None)
 
     async def discard(self, authors: Sequence[int]) -> None:
         await self._redis.unlink(list(map(self._keys.outbox, authors)))
         for author in authors:
-            self._held.pop(author, None)
+            self._kept.pop(author, None)
 
     async def discard_profiles(self, author_ids: Sequence[str]) -> None:
         await self._redis.unlink(list(map(self._keys.profile, author_ids)))
@@ -124,15 +127,15 @@ class Outboxes:
     async def discard_replies(self, parents: Sequence[int]) -> None:
         await self._redis.unlink(list(map(self._keys.replies, parents)))
 
-    def _held_now(self) -> dict[int, Source]:
+    def _kept_now(self) -> dict[int, Source]:
         """A slow fetch adds to the dict that it began with, which by then may be out of use."""
-        if (now := time.monotonic()) >= self._held_until or len(self._held) > self._most_held:
-            self._held, self._held_until = {}, now + self._held_seconds
-        return self._held
+        if (now := time.monotonic()) >= self._kept_until or len(self._kept) > self._most_kept:
+            self._kept, self._kept_until = {}, now + self._kept_seconds
+        return self._kept
 
     async def _fill_one(self, key: bytes, query: Callable[[Connection], Awaitable[bytes]]) -> bytes:
         async def load() -> list[bytes]:
             async with self._database.connection() as connection:
                 return [await query(connection)]
 
-        return (await self._filler.fill([key], load, packed_segments.LIFETIME_SECONDS))[0]
+        return (await self._values.fill([key], load, _LIFETIME_SECONDS))[0]

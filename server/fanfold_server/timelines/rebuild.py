@@ -10,7 +10,7 @@ from fanfold_server.infra.postgres.concurrency_limit import ConcurrencyLimit, Ov
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.redis.values import new_lease
 from fanfold_server.infra.settings import Settings
-from fanfold_server.infra.tasks import Background
+from fanfold_server.infra.tasks import Background, SingleFlight
 from fanfold_server.jobs import store as jobs
 from fanfold_server.timelines import readers, stored_segments
 from fanfold_server.timelines.timelines import Claim, Timelines
@@ -33,21 +33,17 @@ class Rebuilds:
         self._database = database
         self._query_limit = query_limit
         self._timelines = timelines
-        self._background = background
         self._settings = settings
         # For a rebuild that no reader waits for. It may be a slow one, so this outlasts any query.
         self.long_lease_seconds = settings.lease_seconds + settings.postgres_timeout_seconds
-        self._flights: dict[str, asyncio.Task[bool]] = {}
+        self._flights = SingleFlight[str, bool](background)
         self._turned_away: set[str] = set()
 
     def start(self, user_id: str) -> asyncio.Task[bool]:
-        """In a task of its own, so that one reader's deadline does not cancel it for the rest."""
-        if user_id not in self._flights:
-            self._flights[user_id] = self._background.spawn(self._fly(user_id))
-        return self._flights[user_id]
+        return self._flights.start(user_id, lambda: self._fly(user_id))
 
     def is_under_way(self, user_id: str) -> bool:
-        return user_id in self._flights
+        return user_id in self._flights.running
 
     async def wait_for(self, user_id: str) -> bool:
         """Waits briefly. The caller then reads the key, which also has the latest pushes.
@@ -95,8 +91,6 @@ class Rebuilds:
                 return False
             if len(self._turned_away) < _MAX_TURNED_AWAY:
                 self._turned_away.add(user_id)
-        finally:
-            del self._flights[user_id]
         return True
 
     async def _try(self, user_id: str, lease_seconds: float, lifetime_ms: int | None) -> bool:

@@ -3,6 +3,8 @@
 import struct
 from collections.abc import Iterable, Sequence
 
+from fanfold_server.events.types import PostCreated
+
 # On a reader's own post, in their timeline and profile: it needs no follow check. On any other
 # entry, the flags' remaining 31 bits are the author whom it answers, or 0.
 OWN_FLAG = 1
@@ -20,3 +22,7 @@ def pack_segment(entries: Iterable[Sequence[int]], floor: int = 0) -> bytes:
 
 def floor_of(run: bytes) -> int:
     return int.from_bytes(run[: FLOOR.size])
+
+
+def entry_of(post: PostCreated, is_own: bool = False) -> bytes:
+    return ENTRY.pack(post.position, post.author, OWN_FLAG if is_own else post.replies_to << 1)

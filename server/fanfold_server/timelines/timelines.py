@@ -1,6 +1,6 @@
 """Timelines: each reader's newest pushed entries, with their floor and state in the same key.
 
-The layouts differ in how their head is read, here, and in lua/timeline, behind the three functions
+The layouts differ in how their head is read, here, and in lua/, behind the three functions
 that common.lua lists.
 """
 
@@ -8,12 +8,14 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import Enum
+from itertools import compress
 from typing import Any, TypeAlias
 
 from fanfold_hotpath.segments import Source, packed_timeline, zset_timeline
 from fanfold_server.infra.errors import Unavailable
-from fanfold_server.infra.redis.client import Redis, Script
+from fanfold_server.infra.redis.client import Call, Redis, Script, raise_any
 from fanfold_server.infra.redis.keys import Keys
+from fanfold_server.infra.redis.scans import scan
 from fanfold_server.infra.redis.transport import Command
 from fanfold_server.infra.settings import Settings
 from fanfold_server.infra.tasks import Background
@@ -30,6 +32,8 @@ _NO_EXPIRY = -1
 
 # A reader, and how many of their timeline's newest entries are wanted: 0 for all.
 Head: TypeAlias = tuple[str, int]
+# Some readers, and the segment to add to their timelines.
+Delivery: TypeAlias = tuple[Sequence[str], bytes]
 
 
 class Claim(Enum):
@@ -97,19 +101,22 @@ class Timelines:
         return found, missing
 
     async def add(
-        self, user_ids: Sequence[str], run: bytes, active_window_days: float | None = None
+        self, deliveries: Sequence[Delivery], active_window_days: float | None = None
     ) -> None:
-        """Adds a run to those of the timelines that exist, building ones included.
+        """Adds each segment to those of its timelines that exist, building ones included.
 
         Those not read within the window are dropped instead: to skip them would leave a hole.
         """
         least_ttl_ms = 0
         if active_window_days:
             least_ttl_ms = max(0, self._lifetime_ms - int(active_window_days * _DAY_MS))
-        keys = self._keys.timelines(user_ids)
-        for start in range(0, len(keys), _KEYS_PER_SCRIPT):
-            batch = keys[start : start + _KEYS_PER_SCRIPT]
-            await self._redis.run_on_each(self._add, batch, run, self._cap, least_ttl_ms)
+        calls: list[Call] = []
+        for user_ids, segment in deliveries:
+            keys, arguments = self._keys.timelines(user_ids), (segment, self._cap, least_ttl_ms)
+            for start in range(0, len(keys), _KEYS_PER_SCRIPT):
+                some = keys[start : start + _KEYS_PER_SCRIPT]
+                calls += [(group, arguments) for group in self._redis.by_slot(some)]
+        raise_any(await self._redis.run_all(self._add, calls))
 
     async def peek(self, user_id: str) -> bytes | None:
         """A whole ready timeline as a segment, without renewing it. ValueError if corrupt."""
@@ -119,21 +126,32 @@ class Timelines:
         source = decode((user_id, 0), value) if value else None
         return source.segment if source else None
 
-    async def exists(self, user_id: str) -> bool:
-        key = self._keys.timeline(user_id)
-        return bool(await self._redis.send(key, "EXISTS", key))
+    async def existing(self, user_ids: Sequence[str]) -> set[str]:
+        """Those whose timelines are ready, or being built."""
+        keys = self._keys.timelines(user_ids)
+        raise_any(found := await self._redis.send_all(keys, [("EXISTS", key) for key in keys]))
+        return set(compress(user_ids, found))
+
+    async def all_readers(self, most_keys: int) -> list[str] | None:
+        """Everyone who has a timeline. None if Redis holds too many keys to look through."""
+        nodes = list(self._redis.primaries())
+        # In a cluster, a key that moves between nodes could be missed.
+        if len(nodes) != 1 or await nodes[0].send("DBSIZE") > most_keys:
+            return None
+        pages = scan(nodes[0], self._keys.timeline("*"))
+        return [self._keys.user_of(key) async for keys in pages for key in keys]
 
     async def claim(self, user_id: str, lease: bytes, seconds: float) -> Claim:
         key = self._keys.timeline(user_id)
         return Claim(await self._redis.run(self._claim, [key], lease, max(1, int(seconds * 1000))))
 
     async def complete(
-        self, user_id: str, lease: bytes, run: bytes, lifetime_ms: int | None = None
+        self, user_id: str, lease: bytes, segment: bytes, lifetime_ms: int | None = None
     ) -> bool:
         """Marks the timeline ready, with what was pushed meanwhile. False if the lease is gone."""
         key, lifetime_ms = self._keys.timeline(user_id), lifetime_ms or self._lifetime_ms
         return bool(
-            await self._redis.run(self._complete, [key], lease, run, self._cap, lifetime_ms)
+            await self._redis.run(self._complete, [key], lease, segment, self._cap, lifetime_ms)
         )
 
     def lifetime_after(self, idle_seconds: float | None) -> int:

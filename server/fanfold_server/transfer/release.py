@@ -1,51 +1,63 @@
-"""Makes the writes that were held for a post, now that it has come."""
+"""The job that makes the writes which were deferred for a post, now that it has come."""
+
+from dataclasses import dataclass
 
 import structlog
 
-from fanfold_server.infra.errors import CallError, Unavailable
+from fanfold_server.events.changes import Change
+from fanfold_server.events.writer import Writer
+from fanfold_server.feeds.ranking.writes import SetFeatures
+from fanfold_server.infra.errors import CallError, must_be_sent_again
+from fanfold_server.infra.postgres.database import Database
+from fanfold_server.jobs.model import Job
 from fanfold_server.posts import deferred
+from fanfold_server.posts.create import CreatePost
 from fanfold_server.posts.deferred import DeferredWrite, Kind, from_json
-from fanfold_server.posts.delete import ReplayedPosts
+from fanfold_server.posts.delete import UndoRepost
+from fanfold_server.posts.edit import EditPost
 from fanfold_server.posts.model import Content, Draft
-from fanfold_server.reactions.old_signals import ReplayedSignals
+from fanfold_server.reactions.writes import SetReaction
 
 log = structlog.get_logger()
 
-_WRITES_PER_QUERY = 100
+_WRITES_AT_ONCE = 100
 
 
-class HeldWrites(ReplayedPosts, ReplayedSignals):
-    async def release(self, post_id: str) -> None:
+@dataclass(frozen=True)
+class Release:
+    database: Database
+    writer: Writer
+
+    async def run(self, job: Job) -> None:
         """It can be cut short and run again, since each write has a version."""
         while True:
             async with self.database.connection() as connection:
-                writes = await deferred.ready(connection, post_id, _WRITES_PER_QUERY)
-            if not writes:
+                ready = await deferred.ready(connection, job.subject["post_id"], _WRITES_AT_ONCE)
+            if not ready:
                 return
-            for write in writes:
-                try:
-                    await self._make(write)
-                except Unavailable:
-                    raise
-                except CallError as error:
-                    log.warning("a held write was refused", kind=write.kind, reason=error.reason)
-                async with self.database.connection() as connection:
-                    await deferred.remove(connection, write)
+            writes = await self.writer.write_all(list(map(_change, ready)))
+            for stored, write in zip(ready, writes, strict=False):
+                if isinstance(write.error, CallError) and not must_be_sent_again(write.error):
+                    reason = write.error.reason
+                    log.warning("a deferred write was refused", kind=stored.kind, reason=reason)
+                elif write.error:
+                    raise write.error
+            async with self.database.connection() as connection:
+                await deferred.remove(connection, ready)
 
-    async def _make(self, write: DeferredWrite) -> None:
-        user_id, post_id, arguments = write.actor_id, write.post_id, write.arguments
-        match Kind(write.kind):
-            case Kind.CREATE:
-                content, (parent, original) = Content(**from_json(arguments)), arguments["links"]
-                draft = Draft(
-                    user_id, post_id, content, parent, original, arguments["microseconds"]
-                )
-                await self.create(draft, write.version)
-            case Kind.EDIT:
-                await self.edit(user_id, post_id, from_json(arguments), write.version)
-            case Kind.REACT:
-                await self.react(user_id, post_id, arguments["kind"], write.version)
-            case Kind.UNDO_REPOST:
-                await self.undo_repost(user_id, post_id, write.version)
-            case Kind.FEATURES:
-                await self.set_post_features(post_id, arguments["features"], write.version)
+
+def _change(write: DeferredWrite) -> Change:
+    user_id, post_id, arguments = write.actor_id, write.post_id, write.arguments
+    match Kind(write.kind):
+        case Kind.CREATE:
+            content, (parent, original) = Content(**from_json(arguments)), arguments["links"]
+            draft = Draft(user_id, post_id, content, parent, original, arguments["microseconds"])
+            return CreatePost(user_id, draft, version=write.version)
+        case Kind.EDIT:
+            return EditPost(user_id, post_id, from_json(arguments), version=write.version)
+        case Kind.REACT:
+            return SetReaction(user_id, post_id, arguments["kind"], version=write.version)
+        case Kind.UNDO_REPOST:
+            return UndoRepost(user_id, post_id, version=write.version)
+        case Kind.FEATURES:
+            return SetFeatures("", post_id, arguments["features"], version=write.version)

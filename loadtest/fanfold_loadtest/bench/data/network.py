@@ -97,7 +97,7 @@ class Network:
             reply_to=None if is_repost else link,
             repost_of=link if is_repost else None,
             is_repost=is_repost,
-            answers=int(links.answers[index]),
+            replies_to=int(links.answers[index]),
             root_author=int(links.answers[index]),
             counts={"reply": int(links.replies[index]), "repost": int(links.reposts[index])},
         )

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 import numpy as np
 
 from fanfold_loadtest.bench.data.network import Network, user_id
-from fanfold_server.app.caches import Caches
+from fanfold_server.app.caches import CacheWiring
 from fanfold_server.feeds.ranking import signals
 from fanfold_server.feeds.ranking.features import ReaderFeatures
 from fanfold_server.graph import viewer_records as viewers
@@ -24,7 +24,7 @@ _AFFINITIES, _CLOSE_FRIENDS, _SEEN = 50, 5, 200
 
 
 class Warmer:
-    def __init__(self, network: Network, caches: Caches, settings: Settings) -> None:
+    def __init__(self, network: Network, caches: CacheWiring, settings: Settings) -> None:
         self._network = network
         self._caches = caches
         self._settings = settings

@@ -5,6 +5,7 @@ If they are no longer kept, or are slow to finish, the primary's keys are droppe
 """
 
 import asyncio
+from functools import partial
 
 import structlog
 
@@ -14,7 +15,7 @@ from fanfold_server.infra.cluster.redis_heartbeats import Primary
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.scans import drop_cached
-from fanfold_server.infra.tasks import Background
+from fanfold_server.infra.tasks import Background, SingleFlight
 from fanfold_server.infra.telemetry import metrics
 from fanfold_server.jobs import store as jobs
 
@@ -29,8 +30,7 @@ class Healing:
     def __init__(self, database: Database, keys: Keys, background: Background) -> None:
         self._database = database
         self._keys = keys
-        self._background = background
-        self._drops: dict[str, asyncio.Task[None]] = {}
+        self._drops = SingleFlight[str, None](background)
 
     async def advance(self, primary: Primary, doubt: Doubt | None) -> bool:
         """Takes the next step, once all processes use the primary. True if it has healed."""
@@ -44,9 +44,8 @@ class Healing:
         if not doubt or doubt.replayed_below is None:
             return False
         is_slow = (doubt.healing_seconds or 0) > _PATIENCE_SECONDS
-        if (doubt.must_drop or is_slow) and name not in self._drops:
-            self._drops[name] = self._background.spawn(self._drop(primary, doubt))
-            self._drops[name].add_done_callback(lambda _: self._drops.pop(name))
+        if doubt.must_drop or is_slow:
+            self._drops.start(name, partial(self._drop, primary, doubt))
         if doubt.must_drop:
             return False
         async with self._database.connection() as connection:
@@ -56,12 +55,12 @@ class Healing:
 
     def end(self, primary: Primary) -> None:
         """It has healed, by the jobs or by another process's drop."""
-        if drop := self._drops.get(primary.history):
+        if drop := self._drops.running.get(primary.history):
             drop.cancel()
 
     async def wait_briefly(self) -> bool:
         """For the drops under way. False if there is none."""
-        if drops := list(self._drops.values()):
+        if drops := list(self._drops.running.values()):
             await asyncio.wait(drops, timeout=_BRIEF_SECONDS)
         return bool(drops)
 

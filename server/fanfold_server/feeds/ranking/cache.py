@@ -1,11 +1,13 @@
 """Keeps each reader's ranking signals true."""
 
+from collections.abc import Sequence
+from itertools import compress
+
 from fanfold_server.feeds.ranking import features as stored_features
 from fanfold_server.feeds.ranking import signals
 from fanfold_server.feeds.ranking.signals import Signals, Weights
 from fanfold_server.infra.postgres.database import Database
-from fanfold_server.infra.redis.client import Redis
-from fanfold_server.infra.redis.fill import Filler
+from fanfold_server.infra.redis.client import Redis, raise_any
 from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.values import Values
 from fanfold_server.infra.settings import Settings
@@ -21,14 +23,12 @@ class ReaderSignals:
         database: Database,
         redis: Redis,
         values: Values,
-        filler: Filler,
         keys: Keys,
         settings: Settings,
     ) -> None:
         self._database = database
         self._redis = redis
         self._values = values
-        self._filler = filler
         self._keys = keys
         self._half_life_days = settings.affinity_half_life_days
         self._weights = Weights.of(settings)
@@ -40,23 +40,26 @@ class ReaderSignals:
         keys = list(map(self._keys.signals, user_ids))
         return await self._values.peek(user_ids, keys, lambda _, it: Signals(it, self._weights))
 
-    async def forget(self, user_id: str) -> bool:
-        """True if they were cached."""
-        key = self._keys.signals(user_id)
-        return bool(await self._redis.send(key, "UNLINK", key))
-
-    async def renew(self, user_id: str, only_if_cached: bool = False) -> None:
-        """Fills them ahead of the reader's next ranked page."""
-        if await self.forget(user_id) or not only_if_cached:
-            await self.fill(user_id)
-
     async def fill(self, user_id: str) -> Signals:
+        (value,) = await self.fill_all([user_id])
+        return Signals(value, self._weights)
+
+    async def fill_all(self, user_ids: Sequence[str]) -> list[bytes]:
         async def load() -> list[bytes]:
             async with self._database.connection() as connection:
-                stored = await stored_features.of(
-                    connection, user_id, self._half_life_days, _STRONGEST_AFFINITIES
-                )
-            return [signals.encode(stored)]
+                limits = self._half_life_days, _STRONGEST_AFFINITIES
+                stored = [await stored_features.of(connection, it, *limits) for it in user_ids]
+            return list(map(signals.encode, stored))
 
-        (value,) = await self._filler.fill([self._keys.signals(user_id)], load, _LIFETIME_SECONDS)
-        return Signals(value, self._weights)
+        keys = list(map(self._keys.signals, user_ids))
+        return await self._values.fill(keys, load, _LIFETIME_SECONDS)
+
+    async def refill_cached(self, user_ids: Sequence[str]) -> None:
+        """Those who have none cached may never read a ranked feed."""
+        keys = list(map(self._keys.signals, user_ids))
+        raise_any(found := await self._redis.send_all(keys, [("UNLINK", key) for key in keys]))
+        if were_cached := list(compress(user_ids, found)):
+            await self.fill_all(were_cached)
+
+    async def discard(self, user_ids: Sequence[str]) -> None:
+        await self._values.discard(list(map(self._keys.signals, user_ids)))

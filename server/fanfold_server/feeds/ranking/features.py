@@ -1,12 +1,16 @@
 """What ranking reads about a reader, and the features that the app stores."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from fanfold_server.infra.postgres.database import Connection, queries
+from fanfold_server.infra.postgres.database import Connection, columns, queries
 
 _SQL = queries(__file__)
+
+Features = Mapping[str, float]
+# A user and 0, or an author and their post's position.
+Owner = tuple[int, int]
 
 
 class ReaderFeatures(NamedTuple):
@@ -32,18 +36,13 @@ async def of(
     return ReaderFeatures(reader, affinities, seen or b"", json.loads(features or "{}"))
 
 
-async def set_user_features(
-    connection: Connection, user: int, features: Mapping[str, float]
-) -> None:
-    await connection.execute(_SQL["set_user_features"], user, _column(features))
+async def of_owners(connection: Connection, owners: Collection[Owner]) -> dict[Owner, Features]:
+    """A deleted post is left out."""
+    rows = await connection.fetch(_SQL["of_owners"], *columns(owners, 2))
+    return {(user, post): json.loads(stored) for user, post, stored in rows if stored}
 
 
-async def set_post_features(
-    connection: Connection, position: int, features: Mapping[str, float]
-) -> bool:
-    """False if the post is deleted."""
-    return bool(await connection.fetchval(_SQL["set_post_features"], position, _column(features)))
-
-
-def _column(features: Mapping[str, float]) -> str | None:
-    return json.dumps(features) if features else None
+async def store(connection: Connection, features: Mapping[Owner, Features]) -> None:
+    """A deleted post takes none."""
+    if values := [json.dumps(it) if it else None for it in features.values()]:
+        await connection.execute(_SQL["store"], *columns(features, 2), values)

@@ -15,9 +15,19 @@ SELECT number, features,
         WHERE reader = number AND seen IS NOT NULL)
 FROM fanfold.users WHERE user_id = $1 AND NOT deleted
 
--- name: set_user_features
-UPDATE fanfold.users SET features = $2 WHERE number = $1
+-- name: of_owners
+SELECT who, post, CASE
+    WHEN post = 0 THEN (SELECT coalesce(features, '{}') FROM fanfold.users WHERE number = who)
+    ELSE (SELECT coalesce(features, '{}') FROM fanfold.posts WHERE position = post AND NOT deleted)
+END
+FROM unnest($1::integer[], $2::bigint[]) AS batch (who, post)
 
--- name: set_post_features
-UPDATE fanfold.posts SET features = $2, revision = revision + 1
-WHERE position = $1 AND NOT deleted RETURNING true
+-- name: store
+WITH batch AS (
+    SELECT * FROM unnest($1::integer[], $2::bigint[], $3::text[]) AS batch (who, post, given)
+), of_users AS (
+    UPDATE fanfold.users SET features = given::jsonb FROM batch
+    WHERE number = ANY ($1) AND number = who AND post = 0
+)
+UPDATE fanfold.posts SET features = given::jsonb, revision = revision + 1 FROM batch
+WHERE position = ANY ($2) AND position = post AND NOT deleted

@@ -1,20 +1,22 @@
 """The impression log: the posts that each reader has seen most lately."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from fanfold_server.infra.postgres.database import Connection, queries
+from fanfold_server.infra.postgres.database import Connection, columns, queries, row_count
 
 _SQL = queries(__file__)
 
 
-class Sight(NamedTuple):
+class Impression(NamedTuple):
     dwell_ms: int
     # A serialised RankingFeatures.
     features: bytes
     # The position of the repost that it was seen through.
     repost: int | None
+    # For one that is imported: when it was seen, since 1970.
+    microseconds: int | None = None
 
 
 class Logged(NamedTuple):
@@ -34,17 +36,19 @@ class Logged(NamedTuple):
     replied: bool
 
 
-async def positions_of(connection: Connection, post_ids: Collection[str]) -> dict[str, int]:
-    return {row[0]: row[1] for row in await connection.fetch(_SQL["positions_of"], list(post_ids))}
-
-
 async def record(
-    connection: Connection, reader: int, sights: Mapping[int, Sight], cap: int
-) -> None:
-    """`sights` are by position. The reader's row must be locked."""
-    columns = zip(*sights.values(), strict=True)
-    await connection.execute(_SQL["record"], reader, list(sights), *columns)
-    await connection.execute(_SQL["trim"], reader, cap)
+    connection: Connection, seen: Mapping[tuple[int, int], Impression], cap: int
+) -> int:
+    """By reader and position. The readers must be locked. Returns how many rows it has written.
+
+    An imported impression never changes one that is stored.
+    """
+    if not seen:
+        return 0
+    rows = [(*pair, *impression) for pair, impression in seen.items()]
+    written = row_count(await connection.execute(_SQL["record"], *columns(rows, 6)))
+    await connection.executemany(_SQL["trim"], [(it, cap) for it in {reader for reader, _ in seen}])
+    return written
 
 
 async def page(connection: Connection, reader: int, position: int, limit: int) -> list[Logged]:

@@ -1,12 +1,14 @@
--- name: positions_of
-SELECT post_id, position FROM fanfold.posts WHERE post_id = ANY ($1::text[]) AND NOT deleted
-
 -- name: record
-INSERT INTO fanfold.impressions AS logged (reader, post, dwell_ms, features, repost)
-SELECT $1, * FROM unnest($2::bigint[], $3::integer[], $4::bytea[], $5::bigint[])
+-- Only a live impression, which is dated now, changes a stored one.
+INSERT INTO fanfold.impressions AS logged (reader, post, dwell_ms, features, repost, seen_time)
+SELECT reader, post, dwell_ms, features, repost,
+       coalesce(timestamptz 'epoch' + seen * interval '1 microsecond', statement_timestamp())
+FROM unnest($1::integer[], $2::bigint[], $3::integer[], $4::bytea[], $5::bigint[], $6::bigint[])
+     AS batch (reader, post, dwell_ms, features, repost, seen)
 ON CONFLICT (reader, post) DO UPDATE
-SET seen_time = statement_timestamp(), dwell_ms = greatest(logged.dwell_ms, excluded.dwell_ms),
+SET seen_time = excluded.seen_time, dwell_ms = greatest(logged.dwell_ms, excluded.dwell_ms),
     repost = coalesce(excluded.repost, logged.repost)
+WHERE excluded.seen_time = statement_timestamp()
 
 -- name: trim
 DELETE FROM fanfold.impressions WHERE reader = $1 AND post = ANY (ARRAY(

@@ -36,5 +36,5 @@ class Orders:
         outcomes = zip(names, await self._redis.run_all(_FIND, calls), strict=True)
         return {name: reply if isinstance(reply, bytes) else b"" for name, reply in outcomes}
 
-    async def discard(self, user_id: str) -> None:
-        await self._redis.unlink([self._keys.orders(user_id)])
+    async def discard(self, user_ids: list[str]) -> None:
+        await self._redis.unlink(list(map(self._keys.orders, user_ids)))

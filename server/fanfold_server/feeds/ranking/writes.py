@@ -1,77 +1,93 @@
-"""The writes that only ranking reads: impressions, and the app's own features."""
+"""The changes that only ranking reads: impressions, and the app's own features."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 
-from fanfold_server.events.transaction import Writes
-from fanfold_server.feeds.ranking import features as stored_features
-from fanfold_server.feeds.ranking import impressions
-from fanfold_server.feeds.ranking.impressions import Sight
-from fanfold_server.infra.errors import PostNotFound, PostUnavailable
+from fanfold_server.events.changes import Change, Write
+from fanfold_server.events.transaction import Transaction
+from fanfold_server.events.types import PostEdited, SignalsChanged
+from fanfold_server.events.versions import Thing
+from fanfold_server.feeds.ranking import features, impressions
+from fanfold_server.feeds.ranking.features import Features
+from fanfold_server.feeds.ranking.impressions import Impression
+from fanfold_server.infra.errors import PostNotFound
 from fanfold_server.infra.queues import Queue
-from fanfold_server.jobs.model import JobKind
+from fanfold_server.posts import deferred
 from fanfold_server.posts import store as posts
 
 
-class SignalWrites(Writes):
-    async def record_impressions(self, user_id: str, dwells_ms: Mapping[str, int]) -> None:
-        """`dwells_ms` is by post ID."""
-        sights = await self._sights(user_id, dwells_ms)
-        async with self._change(user_id, request_id="") as change:
-            if sights:
-                cap = self.settings.impression_cap
-                await impressions.record(change.connection, change.user.number, sights, cap)
-                await change.add_job(Queue.REACTION, JobKind.SIGNALS, user_id=user_id)
-        if sights:
-            await self._show(self.caches.signals.forget(user_id))
+@dataclass
+class RecordImpressions(Change):
+    # By the post's position.
+    seen: Mapping[int, Impression]
 
-    async def set_user_features(
-        self, user_id: str, features: Mapping[str, float], request_id: str
-    ) -> None:
-        async with self._change(user_id, request_id, "features", features) as change:
-            if change.is_new:
-                await stored_features.set_user_features(
-                    change.connection, change.user.number, features
-                )
-                await change.add_job(Queue.REACTION, JobKind.SIGNALS, user_id=user_id)
-        await self._show(self.caches.signals.forget(user_id))
+    @staticmethod
+    async def apply(transaction: Transaction, writes: "Sequence[Write[RecordImpressions]]") -> None:
+        seen: dict[tuple[int, int], Impression] = {}
+        for write in writes:
+            seen |= {(write.user.number, post): it for post, it in write.change.seen.items()}
+            if write.change.seen:
+                write.emit(SignalsChanged(write.user_id))
+        await impressions.record(transaction.connection, seen, transaction.settings.impression_cap)
 
-    async def set_post_features(
-        self, post_id: str, features: Mapping[str, float], request_id: str
-    ) -> None:
-        async with self.database.connection() as connection:
-            subject = await posts.subject(connection, post_id, reader=0)
-            post = subject and await posts.at_position(connection, subject.link.position)
-        if not post or post.deleted:
-            raise PostNotFound
-        async with self._change(
-            post.author_id, request_id, "features", post_id, features
-        ) as change:
-            if change.is_new:
-                if not await stored_features.set_post_features(
-                    change.connection, post.position, features
-                ):
-                    raise PostNotFound
-                await change.add_job(Queue.REACTION, JobKind.EDIT, position=post.position)
-        await self._show(self.caches.posts.show_edit(post.position))
+    def owned(self) -> Sequence[Hashable]:
+        return [self.user_id]
 
-    async def _sights(self, user_id: str, dwells_ms: Mapping[str, int]) -> dict[int, Sight]:
-        """With the features as the ranker would be given them now, for training."""
-        async with self.database.connection() as connection:
-            positions = await impressions.positions_of(connection, dwells_ms)
-        cached = await self.caches.posts.hydrate(list(positions.values()))
-        reposted = [post.subject for post in cached if post and post.is_repost]
-        originals = dict(zip(reposted, await self.caches.posts.hydrate(reposted), strict=True))
-        signals = await self.caches.signals.read(user_id)
 
-        sights: dict[int, Sight] = {}
-        for (post_id, position), post in zip(positions.items(), cached, strict=True):
-            shown = originals[post.subject] if post and post.is_repost else post
-            if post is None or shown is None:
-                raise PostUnavailable()
-            if shown.author:
-                features = signals.features(position, post, shown).SerializeToString()
-                sight = Sight(dwells_ms[post_id], features, position if post.is_repost else None)
-                other = sights.get(post.subject, sight)
-                longest = max(sight, other, key=lambda it: it.dwell_ms)
-                sights[post.subject] = longest._replace(repost=sight.repost or other.repost)
-        return sights
+@dataclass
+class SetFeatures(Change):
+    """For a user or, with no user ID, for a post."""
+
+    post_id: str
+    features: Features
+
+    @staticmethod
+    async def apply(transaction: Transaction, writes: "Sequence[Write[SetFeatures]]") -> None:
+        versions, changed = transaction.versions, {}
+        positions = await _admit_as_authors(transaction, [it for it in writes if it.change.post_id])
+        owners = {
+            write: (write.user.number, positions.get(write, 0))
+            for write in writes
+            if (write in positions or not write.change.post_id) and not write.user.deleted
+        }
+        await versions.load(
+            (user, Thing.FEATURES, post)
+            for write, (user, post) in owners.items()
+            if write.version is not None
+        )
+        for write, (user, post) in owners.items():
+            event = PostEdited(post) if post else SignalsChanged(write.user_id)
+            if not write.earlier and (
+                write.version is None or versions.claim(user, Thing.FEATURES, post, write.version)
+            ):
+                changed[user, post] = write.change.features
+                write.emit(event, Queue.REACTION)
+            else:
+                write.confirm(event)
+        await features.store(transaction.connection, changed)
+
+    def content(self) -> tuple[object, ...]:
+        return "features", *filter(None, [self.post_id]), self.features, ""
+
+    def post_ids(self) -> Sequence[str]:
+        return [self.post_id] if self.post_id else []
+
+
+async def _admit_as_authors(
+    transaction: Transaction, writes: Sequence[Write[SetFeatures]]
+) -> dict[Write[SetFeatures], int]:
+    """The position of each write's post. It defers or refuses the writes that have none."""
+    connection, found = transaction.connection, {}
+    subjects = await posts.subjects(connection, [(write.change.post_id, 0) for write in writes])
+    stored = await posts.at_positions(connection, [it.link.position for it in subjects.values()])
+    for write in writes:
+        post_id, arguments = write.change.post_id, {"features": write.change.features}
+        subject = subjects.get((post_id, 0))
+        if subject and not stored[subject.link.position].deleted:
+            found[write] = stored[subject.link.position]
+        elif write.version is None:
+            write.error = PostNotFound()
+        elif not subject:
+            await deferred.defer(connection, write, deferred.Kind.FEATURES, post_id, arguments)
+    admitted = await transaction.admit_as({write: it.author_id for write, it in found.items()})
+    return {write: found[write].position for write in admitted}

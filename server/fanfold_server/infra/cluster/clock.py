@@ -33,6 +33,10 @@ async def next_position(connection: Connection) -> int:
     return position
 
 
+async def next_positions(connection: Connection, count: int) -> list[int]:
+    return sorted(await connection.fetchval(_SQL["next_positions"], count))
+
+
 async def advance_watermark(connection: Connection, unless_within_seconds: float) -> None:
     """Reads the clock, then the writers' locks, then the jobs, each after the one before.
 
@@ -63,3 +67,14 @@ async def note_failover_gap(connection: Connection, oldest: int) -> None:
             # Joins the two oldest.
             del bounds[1:3]
         await connection.execute(_SQL["set_failover_gaps"], bounds)
+
+
+async def late_since(
+    connection: Connection, since: int, reach: int, limit: int
+) -> tuple[int, int] | None:
+    """Of the back-dated posts that arrived since: the last arrival, and the lowest position.
+
+    It passes over those that are more than `reach` under their arrivals.
+    """
+    ((arrival, position),) = await connection.fetch(_SQL["late_since"], since, reach, limit)
+    return None if position is None else (arrival, position)

@@ -25,3 +25,11 @@ SELECT floor_ms, lapses FROM fanfold.clock FOR UPDATE
 
 -- name: set_failover_gaps
 UPDATE fanfold.clock SET lapses = $1
+
+-- name: next_positions
+SELECT ARRAY(SELECT fanfold.next_position() FROM generate_series(1, $1))
+
+-- name: late_since
+-- Past the limit, the lowest position is not known.
+SELECT max(arrival), CASE WHEN count(*) < $3 THEN min(post) FILTER (WHERE post >= arrival - $2) ELSE 0 END
+FROM (SELECT post, arrival FROM fanfold.arrivals WHERE arrival >= $1 ORDER BY arrival DESC LIMIT $3) AS newest

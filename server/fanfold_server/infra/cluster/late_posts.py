@@ -6,9 +6,9 @@ A post with a `create_time` has its place by that time, which the watermark may 
 
 from bisect import bisect_left, bisect_right
 
+from fanfold_server.infra.cluster import clock
 from fanfold_server.infra.positions import SEQUENCE_BITS
 from fanfold_server.infra.postgres.database import Connection
-from fanfold_server.posts import store as posts
 
 # The 10 minutes that are promised, and time for the call to reach Postgres.
 REACH = 630_000 << SEQUENCE_BITS
@@ -29,7 +29,7 @@ class LatePosts:
         """Call it before the watermark is given out, with one that has been read already."""
         since = self._known_below
         if last_arrival >= since and (
-            found := await posts.late_since(connection, since, REACH, _MAX_ARRIVALS_PER_POLL)
+            found := await clock.late_since(connection, since, REACH, _MAX_ARRIVALS_PER_POLL)
         ):
             self.note(*found)
         self._known_below = watermark

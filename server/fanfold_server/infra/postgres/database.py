@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import asyncpg
 from asyncpg.connect_utils import SessionAttribute
@@ -46,6 +46,11 @@ def row_count(status: str) -> int:
     return int(status.rpartition(" ")[2])
 
 
+def columns(rows: Collection[Sequence[Any]], width: int) -> list[Sequence[Any]]:
+    """Rows as arrays, one for each column, which a statement then joins with `unnest`."""
+    return list(zip(*rows, strict=True)) if rows else [()] * width
+
+
 def queries(module_file: str) -> dict[str, str]:
     """The statements of the .sql file beside a module, by their `-- name:` lines."""
     _, *named = Path(module_file).with_suffix(".sql").read_text("utf-8").split("-- name: ")
@@ -67,7 +72,7 @@ class Database:
         self.schema = schema
         self._timeout_seconds = timeout_seconds
         self._gate = gate
-        # A process that freezes in a transaction would hold the watermark, or a budget slot.
+        # A process that freezes in a transaction would hold the watermark, or a query slot.
         idle_ms = int(timeout_seconds * 1000)
         self._limit_idling = f"SET LOCAL idle_in_transaction_session_timeout = {idle_ms}"
         self._is_pooled = False
@@ -119,8 +124,9 @@ class Database:
     def connection(self) -> AbstractAsyncContextManager[Connection]:
         return self._use(begin="")
 
-    def transaction(self) -> AbstractAsyncContextManager[Connection]:
-        return self._use("BEGIN")
+    def transaction(self, options: str = "") -> AbstractAsyncContextManager[Connection]:
+        """`options` are SET LOCAL statements, which are sent together with the BEGIN."""
+        return self._use(f"BEGIN; {options}")
 
     def snapshot(self) -> AbstractAsyncContextManager[Connection]:
         """A transaction whose queries all see one moment."""

@@ -11,6 +11,7 @@ from redis.exceptions import NoScriptError
 from fanfold_server.infra.errors import Unavailable
 from fanfold_server.infra.redis.node import Argument
 from fanfold_server.infra.redis.transport import Command, Transport
+from fanfold_server.infra.redis.trust import Use
 
 _KEYS_PER_UNLINK = 1_000
 
@@ -67,7 +68,12 @@ class Redis:
             await self.run(script, keys, *shared, *values)
             return
         calls = [(_pick(keys, group), (*shared, *_pick(values, group))) for group in groups]
-        _raise_any(await self.run_all(script, calls))
+        raise_any(await self.run_all(script, calls))
+
+    def by_slot(self, keys: Sequence[bytes]) -> list[Sequence[bytes]]:
+        """The keys, in as few groups as one command or script can take each."""
+        groups = self._transport.group(keys)
+        return [keys] if groups is None else [_pick(keys, group) for group in groups]
 
     async def mget(
         self, keys: Sequence[bytes], skip_dead_nodes: bool = False
@@ -90,7 +96,14 @@ class Redis:
         for start in range(0, len(keys), _KEYS_PER_UNLINK):
             some = keys[start : start + _KEYS_PER_UNLINK]
             groups = self._transport.group(some) or [list(range(len(some)))]
-            _raise_any(await self.send_all(*_by_group("UNLINK", some, groups)))
+            raise_any(await self.send_all(*_by_group("UNLINK", some, groups)))
+
+    def takes_writes(self) -> bool:
+        """As far as this process knows, without asking."""
+        return all(
+            not node.is_down and node.standing.allows(Use.WRITING, node.standing.server)
+            for node in self.primaries()
+        )
 
     async def memory_share(self) -> float | None:
         """The fullest node's share of its `maxmemory`; None if no node that answers has one."""
@@ -109,7 +122,7 @@ def _by_group(
     return [keys[group[0]] for group in groups], [(command, *_pick(keys, it)) for it in groups]
 
 
-def _raise_any(outcomes: Sequence[object]) -> None:
+def raise_any(outcomes: Sequence[object]) -> None:
     for outcome in outcomes:
         if isinstance(outcome, Exception):
             raise outcome

@@ -30,6 +30,9 @@ class Keys:
     def viewers(self, user_ids: Sequence[str]) -> list[bytes]:
         return self._tagged(b"viewer1", user_ids)
 
+    def follow_sets(self, user_ids: Sequence[str]) -> list[bytes]:
+        return self._tagged(b"follows1", user_ids)
+
     def reaction_lists(self, user_ids: Sequence[str]) -> list[bytes]:
         return self._tagged(b"reactions1", user_ids)
 
@@ -41,7 +44,7 @@ class Keys:
         return self.viewers([user_id])[0]
 
     def follows(self, user_id: str) -> bytes:
-        return b"%bfollows1:{%b}" % (self._prefix, _escape(user_id))
+        return self.follow_sets([user_id])[0]
 
     def hidden(self, user_id: str) -> bytes:
         return b"%bhidden1:{%b}" % (self._prefix, _escape(user_id))

@@ -47,16 +47,6 @@ async def scan(node: Node, pattern: bytes) -> AsyncIterator[list[bytes]]:
         yield found
 
 
-async def all_readers(redis: Redis, keys: Keys, most_keys: int) -> list[str] | None:
-    """Those whose timelines are live or being built. None if Redis holds more keys than that."""
-    nodes = list(redis.primaries())
-    # In a cluster, a key that moves between nodes could be missed.
-    if len(nodes) != 1 or await nodes[0].send("DBSIZE") > most_keys:
-        return None
-    pattern = keys.timeline("*")
-    return [keys.user_of(key) async for found in scan(nodes[0], pattern) for key in found]
-
-
 async def drop_keys(node: Node, keys: Keys, is_chosen: Callable[[bytes], bool]) -> None:
     """Those in the namespace that are chosen."""
     async for found in scan(node, keys.everything()):

@@ -6,12 +6,13 @@ value is never stored. A version check could not do that once its key was lost.
 """
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
 from fanfold_server.infra.errors import Unavailable
-from fanfold_server.infra.redis.client import Redis, Script
+from fanfold_server.infra.redis.client import Redis, Script, raise_any
+from fanfold_server.infra.tasks import Background
 
 Name = TypeVar("Name")
 Value = TypeVar("Value")
@@ -36,7 +37,8 @@ def _is_lease(value: bytes) -> bool:
 
 
 class Values:
-    def __init__(self, redis: Redis, lease_seconds: float) -> None:
+    def __init__(self, redis: Redis, lease_seconds: float, background: Background) -> None:
+        self._background = background
         self._redis = redis
         self._lease_ms = max(1, int(lease_seconds * 1000))
 
@@ -66,6 +68,28 @@ class Values:
                 await self.discard(corrupt)
         return found
 
+    async def fill(
+        self, keys: Sequence[bytes], load: Callable[[], Awaitable[list[bytes]]], seconds: int
+    ) -> list[bytes]:
+        """Returns what `load` gives, a value for each key, whether or not it could be stored."""
+        async with self.leased(keys) as lease:
+            values = await load()
+        with suppress(Unavailable):
+            await self.store(keys, lease, values, seconds)
+        return values
+
+    @asynccontextmanager
+    async def leased(self, keys: Sequence[bytes]) -> AsyncIterator[bytes]:
+        lease = new_lease()
+        try:
+            with suppress(Unavailable):
+                await self.take(keys, lease)
+            yield lease
+        except BaseException:
+            # Until the lease is gone nobody can fill these keys, and their readers go to Postgres.
+            self._background.spawn(self._redis.run_on_each(_STORE, keys, lease, 0))
+            raise
+
     async def take(self, keys: Sequence[bytes], lease: bytes) -> None:
         """Leases the keys that are empty."""
         await self._redis.run_on_each(_TAKE, keys, lease, self._lease_ms)
@@ -75,11 +99,9 @@ class Values:
     ) -> None:
         await self._redis.run_on_each(_STORE, keys, lease, seconds * 1000, values=values)
 
-    async def give_up(self, keys: Sequence[bytes], lease: bytes) -> None:
-        await self._redis.run_on_each(_STORE, keys, lease, 0)
-
-    async def overwrite(self, key: bytes, value: bytes, seconds: int) -> None:
-        await self._redis.send(key, "SET", key, value, "EX", seconds)
+    async def overwrite(self, keys: Sequence[bytes], value: bytes, seconds: int) -> None:
+        commands = [("SET", key, value, "EX", seconds) for key in keys]
+        raise_any(await self._redis.send_all(keys, commands))
 
     async def discard(self, keys: Sequence[bytes]) -> None:
         await self._redis.unlink(keys)

@@ -43,6 +43,6 @@ async def rows(
         positions = await connection.fetchval(_SQL["positions"], after[1], limit)
     if table == "post_features":
         return await connection.fetch(_SQL[table], positions)  # type: ignore[return-value]
-    found = sorted(await posts.at_positions(connection, positions), key=lambda post: post.position)
+    found = [post for _, post in sorted((await posts.at_positions(connection, positions)).items())]
     # A placeholder has no author. An import makes it again from the posts that name it.
     return [(0, post.position, post.author_id or None, post.post_id, post) for post in found]

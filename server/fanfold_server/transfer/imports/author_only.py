@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from hashlib import blake2b
 
 from fanfold_server.events.live_writes import Pair
+from fanfold_server.events.types import ThreadsChanged
 from fanfold_server.events.versions import Thing
-from fanfold_server.jobs.model import JobKind
 from fanfold_server.transfer.imports import imported_posts
 from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.records import PostRecord
@@ -27,8 +27,7 @@ async def set_author_only(batch: Batch, wanted: Mapping[int, bool]) -> None:
     """By position."""
     if wanted:
         await imported_posts.set_author_only(batch.connection, wanted)
-        batch.stale_threads += wanted
-        await batch.add_job(JobKind.IMPORTED_THREADS, positions=list(wanted))
+        batch.write.emit(ThreadsChanged(list(wanted)))
 
 
 def _key(record: PostRecord) -> Pair:

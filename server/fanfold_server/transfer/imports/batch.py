@@ -12,15 +12,11 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from fanfold_server.events import live_writes, versions
+from fanfold_server.events.changes import Write
 from fanfold_server.events.live_writes import Pair
+from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.versions import Thing
-from fanfold_server.infra.cluster import clock
 from fanfold_server.infra.errors import UserDeleted
-from fanfold_server.infra.postgres.database import Connection
-from fanfold_server.infra.queues import Queue
-from fanfold_server.infra.settings import Settings
-from fanfold_server.jobs import store as jobs
-from fanfold_server.jobs.model import JobKind
 from fanfold_server.transfer.imports import progress as import_progress
 from fanfold_server.transfer.imports import store as imports
 from fanfold_server.transfer.records import FollowRecord, HideRecord, ImportOptions, Tally
@@ -42,23 +38,14 @@ class LiveWrites:
         return self.microseconds.get(pair, -1) >= (microseconds or 0)
 
 
-@dataclass
 class Batch:
-    connection: Connection
-    tally: Tally
-    options: ImportOptions
-    settings: Settings
-    # Users whose cached follows or blocks must go before the reply.
-    readers: list[str] = field(default_factory=list)
-    # Likewise, the positions of cached posts.
-    stale_posts: list[int] = field(default_factory=list)
-    # Likewise, with the replies that are below them once the batch has committed.
-    stale_threads: list[int] = field(default_factory=list)
-
-    async def add_job(self, kind: JobKind, /, **subject: Any) -> None:
-        """It comes last, since its position holds the watermark back until the commit."""
-        position = await clock.next_position(self.connection)
-        await jobs.add(self.connection, position, Queue.IMPORT, kind, **subject)
+    def __init__(self, transaction: Transaction, write: Write[Any], options: ImportOptions) -> None:
+        self.transaction = transaction
+        self.connection = transaction.connection
+        self.settings = transaction.settings
+        self.write = write
+        self.options = options
+        self.tally = Tally()
 
     async def pairs(self, records: Mapping[int, Relation]) -> dict[int, Pair]:
         """Each record's two users as numbers. One that names a deleted user is refused."""

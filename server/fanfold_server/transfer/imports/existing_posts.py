@@ -10,7 +10,7 @@ from fanfold_server.infra.positions import milliseconds_of
 from fanfold_server.posts import store as posts
 from fanfold_server.posts.backdating import MAX_SHIFT_MS
 from fanfold_server.posts.model import Content, Post
-from fanfold_server.transfer.imports import imported_posts
+from fanfold_server.posts.reposts import Reposts
 from fanfold_server.transfer.imports import store as imports
 from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.imports.imported_posts import KnownPost
@@ -26,10 +26,14 @@ class ExistingPosts:
         self.author_only = author_only
         # The positions of the posts that have come back.
         self.restored: list[int] = []
-        # Those of the posts whose cached copies or counts are out of date.
-        self.stale: set[int] = set()
-        # Still to be deleted, by whether they are restorable. A file may delete thousands.
-        self._to_delete: dict[bool, list[int]] = {False: [], True: []}
+        # Those of the posts that have changed, and of the posts whose counts may have.
+        self.rewritten: list[int] = []
+        self.recounted: set[int] = set()
+        # What is still to be stored, by position. A file may change thousands of posts.
+        self._is_restorable: dict[int, bool] = {}
+        self._contents: dict[int, Content] = {}
+        self._edit_times: dict[int, int | None] = {}
+        self._reposts = Reposts({})
 
     async def revise(self, records: Mapping[int, PostRecord], repeats: Sequence[int]) -> None:
         """`repeats` has the indexes of the records whose posts are stored."""
@@ -39,7 +43,12 @@ class ExistingPosts:
         if not repeats:
             return
         positions = list({known[records[at].draft.post_id].position for at in repeats})
-        stored = {post.post_id: post for post in await posts.at_positions(connection, positions)}
+        stored = {
+            post.post_id: post
+            for post in (await posts.at_positions(connection, positions)).values()
+        }
+        pairs = [(it.author, it.repost_of.position) for it in stored.values() if it.repost_of]
+        self._reposts = await Reposts.load(connection, pairs)
         versioned = set() if overwrite else await _versioned(batch, list(stored.values()))
         authors = await imports.find_users(connection, {it.author_id for it in stored.values()})
         for at in sorted(repeats):
@@ -69,9 +78,9 @@ class ExistingPosts:
             batch.tally.loaded += bool(revised or is_shown or (is_hidden and not post.deleted))
             if revised:
                 stored[post.post_id] = revised
-                batch.stale_posts.append(post.position)
-                self.stale |= {post.position, *(link.position for link in post.links)}
-        await self._delete()
+                self.rewritten.append(post.position)
+                self.recounted.update(link.position for link in post.links)
+        await self._store()
 
     def _show_if_public(self, record: PostRecord, post: Post) -> bool:
         """The thread of a hidden post that is deleted stays hidden."""
@@ -91,7 +100,9 @@ class ExistingPosts:
             # A create with a higher version may have followed the delete that the record tells of.
             if post.deleted or (is_versioned and record.restorable):
                 return None
-            self._to_delete[record.restorable].append(post.position)
+            self._is_restorable[post.position] = record.restorable
+            if post.is_repost and post.repost_of:
+                self._reposts.remove(post.author, post.repost_of.position)
             return replace(post, deleted=True)
         if record.in_doubt:
             return None
@@ -114,24 +125,22 @@ class ExistingPosts:
             if is_versioned:
                 return None
             raise NewerWrite("edited this post")
-        connection = self._batch.connection
-        await imported_posts.rewrite(connection, post.position, content, record.edit_microseconds)
+        self._contents[post.position] = content
+        self._edit_times[post.position] = record.edit_microseconds
         return replace(post, deleted=False, content=content)
 
     async def _restore(self, post: Post, content: Content) -> None:
-        connection = self._batch.connection
         if post.is_repost and post.repost_of:
-            await self._delete()
-            if await posts.repost_by(connection, post.author, post.repost_of.position):
-                raise AlreadyReposted
-        await posts.restore(connection, post, content)
+            self._reposts.add(post.author, post.repost_of.position)
+            # The repost that it takes the place of must be deleted first.
+            await self._store()
+        await posts.restore(self._batch.connection, post, content)
         self.restored.append(post.position)
 
-    async def _delete(self) -> None:
-        for restorable, positions in self._to_delete.items():
-            if positions:
-                await posts.delete(self._batch.connection, positions, restorable)
-                positions.clear()
+    async def _store(self) -> None:
+        await posts.set_contents(self._batch.connection, self._contents, self._edit_times)
+        await posts.delete(self._batch.connection, self._is_restorable)
+        self._contents, self._is_restorable = {}, {}
 
 
 def _require_same_post(record: PostRecord, post: Post) -> None:

@@ -1,16 +1,13 @@
-"""Drops what an import has outdated, so that the next read takes it from Postgres."""
+"""The job of imported posts. It drops the timelines that lack them, for a read to rebuild."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-
-from fanfold_server.app.caches import Caches
-from fanfold_server.graph import follows
-from fanfold_server.infra.redis.scans import all_readers
+from fanfold_server.events.touches import Refresher
+from fanfold_server.events.types import event_of
+from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.settings import Settings
-from fanfold_server.jobs.model import Job
-from fanfold_server.posts import store as posts
-from fanfold_server.transfer.imports import imported_posts
-from fanfold_server.transfer.imports import store as imports
+from fanfold_server.jobs.model import Checkpoint, Job
+from fanfold_server.timelines import followers
+from fanfold_server.timelines.timelines import Timelines
+from fanfold_server.transfer.imports import store
 
 # Up to this many keys, listing the live timelines costs less than listing a batch's followers.
 _FEW_KEYS = 20_000
@@ -18,64 +15,48 @@ _LATER_JOBS = 50
 _AUTHORS_AT_ONCE = 50
 
 
-class Imported:
-    def __init__(self, caches: Caches, settings: Settings) -> None:
-        self._caches = caches
-        self._database = caches.database
+class ImportedPostJobs:
+    def __init__(
+        self,
+        database: Database,
+        timelines: Timelines,
+        refresher: Refresher,
+        checkpoint: Checkpoint,
+        settings: Settings,
+    ) -> None:
+        self._database = database
+        self._timelines = timelines
+        self._refresher = refresher
+        self._checkpoint = checkpoint
         self._chunk = settings.fanout_chunk
 
-    async def posts(self, job: Job, checkpoint: Callable[[int], Awaitable[None]]) -> None:
+    async def run(self, job: Job) -> None:
         """Its progress is the last author whose followers are done."""
-        caches, subject = self._caches, job.subject
-        await caches.timelines.discard(subject["user_ids"])
-        await caches.outboxes.discard_profiles(subject["user_ids"])
-        await caches.outboxes.discard_replies(subject["parents"])
-        await caches.outboxes.discard(subject["pulled_from"])
-        authors = [author for author in subject["pushed_by"] if author > (job.progress or 0)]
-        if (readers := await all_readers(caches.redis, caches.keys, _FEW_KEYS)) is not None:
+        await self._refresher.in_job([event_of(job)])
+        authors = [author for author in job.subject["pushed_by"] if author > (job.progress or 0)]
+        if (readers := await self._timelines.all_readers(_FEW_KEYS)) is not None:
             await self._drop_among(readers, authors)
             return
         async with self._database.connection() as connection:
-            left = await imports.left_to_later_jobs(connection, job.position, _LATER_JOBS)
+            left = await store.left_to_later_jobs(connection, job.position, _LATER_JOBS)
         authors = [author for author in authors if author not in left]
         for start in range(0, len(authors), _AUTHORS_AT_ONCE):
             await self._drop_followers(some := authors[start : start + _AUTHORS_AT_ONCE])
-            await checkpoint(some[-1])
-
-    async def counts(self, positions: list[int], user_ids: list[str]) -> None:
-        for start in range(0, len(positions), self._chunk):
-            some = positions[start : start + self._chunk]
-            async with self._database.transaction() as connection:
-                await posts.compact_counts(connection, some)
-            await self._caches.posts.evict(some)
-        await self._caches.reactions.forget(*user_ids)
-
-    async def signals(self, positions: list[int], user_ids: list[str]) -> None:
-        await self._caches.posts.evict(positions)
-        for start in range(0, len(user_ids), self._chunk):
-            some = user_ids[start : start + self._chunk]
-            await asyncio.gather(*map(self._caches.signals.forget, some))
-
-    async def threads(self, positions: list[int]) -> None:
-        """For posts that were hidden, or shown again."""
-        async with self._database.connection() as connection:
-            stale = await imported_posts.with_posts_below(connection, positions)
-        for start in range(0, len(stale), self._chunk):
-            await self._caches.posts.evict(stale[start : start + self._chunk])
+            await self._checkpoint(job, some[-1])
 
     async def _drop_among(self, readers: list[str], authors: list[int]) -> None:
         for start in range(0, len(readers), self._chunk):
             async with self._database.connection() as connection:
                 some = readers[start : start + self._chunk]
-                followers = await imports.following_any(connection, some, authors)
-            await self._caches.timelines.discard(followers)
+                following = await store.following_any(connection, some, authors)
+            await self._timelines.discard(following)
 
     async def _drop_followers(self, authors: list[int]) -> None:
-        starts = [(author, follows.START) for author in authors]
+        starts = [(author, followers.START) for author in authors]
         while starts:
             async with self._database.connection() as connection:
-                chunks = await follows.follower_chunks(connection, starts, self._chunk)
-            await self._caches.timelines.discard([it for found, _ in chunks for it in found])
+                chunks = await followers.chunks(connection, starts, self._chunk)
+            await self._timelines.discard([it for found, _ in chunks for it in found])
             starts = [
                 (author, after)
                 for (author, _), (found, after) in zip(starts, chunks, strict=True)

@@ -8,9 +8,9 @@ from fanfold_server.posts import backdating
 from fanfold_server.posts.backdating import Wish
 from fanfold_server.posts.model import Content
 from fanfold_server.posts.placeholders import Placeholder
-from fanfold_server.posts.store import attachments_column
+from fanfold_server.posts.store import PostRow, content_columns
 from fanfold_server.transfer.imports.batch import Batch
-from fanfold_server.transfer.imports.imported_posts import KnownPost, PostRow
+from fanfold_server.transfer.imports.imported_posts import KnownPost
 from fanfold_server.transfer.records import PostRecord
 
 LINKS = "reply_to_post_id", "repost_of_post_id"
@@ -137,9 +137,13 @@ class Placing:
         # A deleted user's post is stored as deleted, so that others' replies to it stand.
         deleted, author = record.deleted or author < 0, abs(author)
         parent, original = self._link(draft.reply_to_post_id), self._link(draft.repost_of_post_id)
-        text, payload, attachments = Content() if deleted else draft.content
         row = PostRow(
-            *(position, author, draft.post_id, text, payload, attachments_column(attachments)),
+            *(
+                position,
+                author,
+                draft.post_id,
+                *content_columns(Content() if deleted else draft.content),
+            ),
             reply_to=parent.subject if parent else None,
             repost_of=original.subject if original else None,
             is_repost=record.is_repost,

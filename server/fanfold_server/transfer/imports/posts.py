@@ -3,17 +3,19 @@
 from collections.abc import Mapping
 
 from fanfold_server.events import versions
+from fanfold_server.events.types import CountsImported, PostArrived, PostsRewritten
 from fanfold_server.events.versions import Thing
 from fanfold_server.infra.errors import AlreadyReposted
-from fanfold_server.jobs.model import JobKind
 from fanfold_server.posts import deferred, placeholders
+from fanfold_server.posts import store as posts
 from fanfold_server.posts.arriving import join
+from fanfold_server.posts.reposts import Reposts
+from fanfold_server.posts.store import PostRow
 from fanfold_server.transfer.imports import imported_posts
 from fanfold_server.transfer.imports import store as imports
 from fanfold_server.transfer.imports.author_only import least_visible, set_author_only
 from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.imports.existing_posts import ExistingPosts
-from fanfold_server.transfer.imports.imported_posts import PostRow
 from fanfold_server.transfer.imports.placing import LINKS, Placing
 from fanfold_server.transfer.records import PostRecord
 
@@ -50,8 +52,8 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
     closed = await placeholders.close_threads(connection, unknown, ())
     counted = await _add(batch, [*placing.new_placeholders, *rows.values()])
     moves = {stand_ins[it].position: placing.known[it].subject for it in arrived}
-    batch.stale_posts = closed + await join(connection, moves)
-    batch.stale_posts += await placeholders.close_threads(
+    await join(connection, batch.write, moves)
+    closed += await placeholders.close_threads(
         connection,
         [it.post_id for it in placing.new_placeholders],
         [rows[at].position for at in placing.orphans & rows.keys() if rows[at].repost_of],
@@ -62,23 +64,22 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
     # A doubt has an author only if it deletes or hides its post.
     effects = [at for at, it in doubts.items() if records[at].draft.author_id and it not in unknown]
     await existing.revise(records, placing.repeats + effects)
-    await deferred.queue_releases_among(connection, [row.post_id for row in rows.values()])
+    for post_id in await deferred.awaited_among(connection, [it.post_id for it in rows.values()]):
+        batch.write.emit(PostArrived(post_id))
+    if rewritten := closed + existing.rewritten:
+        batch.write.emit(PostsRewritten(rewritten))
     await set_author_only(batch, existing.author_only)
     if shown := [row.position for row in rows.values() if not row.deleted] + existing.restored:
-        audience = await imported_posts.audience(connection, shown)
-        await batch.add_job(JobKind.IMPORTED_POSTS, **audience)
-    if stale := existing.stale.union(counted, closed):
-        await batch.add_job(JobKind.IMPORTED_COUNTS, positions=list(stale), user_ids=[])
+        batch.write.emit(await posts.as_imported(connection, shown))
+    if recounted := existing.recounted.union(counted):
+        batch.write.emit(CountsImported(list(recounted)))
 
 
 async def _add(batch: Batch, rows: list[PostRow]) -> list[int]:
     """Returns the posts whose counts they raise."""
-    if not rows:
-        return []
-    connection, threshold = batch.connection, batch.settings.celebrity_threshold
-    pulled = await imported_posts.celebrities(connection, {it.author for it in rows}, threshold)
-    routed = [it._replace(pulled=True) if it.author in pulled else it for it in rows]
-    return await imported_posts.add(connection, routed)
+    places = await posts.places(batch.connection, batch.settings, {row.author for row in rows})
+    _, counted = await posts.insert(batch.connection, rows, places.celebrities)
+    return counted
 
 
 async def _as_later_writes_left_them(batch: Batch, rows: dict[int, PostRow]) -> dict[int, PostRow]:
@@ -98,15 +99,16 @@ async def _as_later_writes_left_them(batch: Batch, rows: dict[int, PostRow]) -> 
 
 
 async def _without_second_reposts(batch: Batch, rows: dict[int, PostRow]) -> dict[int, PostRow]:
-    reposts = {
+    pairs = {
         at: (row.author, row.repost_of)
         for at, row in rows.items()
         if row.is_repost and row.repost_of and not row.deleted
     }
-    taken = await imported_posts.reposted(batch.connection, list(reposts.values()))
-    for at, pair in reposts.items():
-        if pair in taken:
+    reposts = await Reposts.load(batch.connection, set(pairs.values()))
+    for at, pair in pairs.items():
+        try:
+            reposts.add(*pair)
+        except AlreadyReposted as error:
             del rows[at]
-            batch.tally.refuse(at, AlreadyReposted())
-        taken.add(pair)
+            batch.tally.refuse(at, error)
     return rows

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 
 from fanfold_server.events.live_writes import Pair
+from fanfold_server.events.types import CountsImported
 from fanfold_server.events.versions import Thing
 from fanfold_server.infra.errors import Conflict, NewerWrite, PostNotFound
-from fanfold_server.jobs.model import JobKind
-from fanfold_server.reactions import store as reactions
+from fanfold_server.reactions.store import Reactions
 from fanfold_server.transfer.imports import imported_posts
-from fanfold_server.transfer.imports import store as imports
 from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.records import ReactionRecord
 
@@ -22,28 +21,20 @@ async def store_reactions(batch: Batch, records: Mapping[int, ReactionRecord]) -
             pairs[at] = actor, post.subject
         else:
             tally.refuse(at, PostNotFound())
-    stored = await imports.stored_reactions(connection, distinct := set(pairs.values()))
-    live = await batch.live_writes(Thing.REACTION, distinct)
-    changed: dict[Pair, ReactionRecord] = {}
+    reactions = await Reactions.load(connection, distinct := set(pairs.values()))
+    live, posts, user_ids = await batch.live_writes(Thing.REACTION, distinct), set(), set()
     for at, pair in pairs.items():
-        record, old_kind = records[at], changed[pair].kind if pair in changed else stored.get(pair)
-        if record.kind == old_kind or pair in live.versioned:
+        (user_id, _, kind, microseconds), old = records[at], reactions.get(pair)
+        if (old and old.kind == kind) or pair in live.versioned:
             continue
-        if live.came_after(pair, record.microseconds):
+        if live.came_after(pair, microseconds):
             tally.refuse(at, NewerWrite("changed this reaction or took it back"))
-        elif old_kind and not batch.options.overwrite:
+        elif old and not batch.options.overwrite:
             tally.refuse(at, Conflict("the user has another kind of reaction to this post"))
         else:
-            changed[pair] = changed.get(pair, record)._replace(kind=record.kind)
-            tally.loaded += 1
-    if not changed:
-        return
-    new = [(*pair, it.kind, it.microseconds) for pair, it in changed.items() if pair not in stored]
-    await imports.add_reactions(connection, new)
-    for pair in changed.keys() & stored.keys():
-        await reactions.replace(connection, *pair, stored[pair], changed[pair].kind)
-    await batch.add_job(
-        JobKind.IMPORTED_COUNTS,
-        positions=list({post for _, post in changed}),
-        user_ids=list({record.user_id for record in changed.values()}),
-    )
+            tally.loaded += reactions.set(pair, kind, microseconds)
+            posts.add(pair[1])
+            user_ids.add(user_id)
+    await reactions.store()
+    if posts:
+        batch.write.emit(CountsImported(list(posts), list(user_ids)))

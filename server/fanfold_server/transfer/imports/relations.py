@@ -2,54 +2,43 @@
 
 from array import array
 from collections.abc import Mapping
-from itertools import chain
 
-from fanfold_server.events.live_writes import Pair
+from fanfold_server.events.types import FollowsChanged, FollowsReplaced, HidesChanged
 from fanfold_server.events.versions import Thing
-from fanfold_server.graph.model import Hide
-from fanfold_server.graph.old_hides import affected_by
+from fanfold_server.graph.graph import Graph
+from fanfold_server.graph.model import Follow, Hide
 from fanfold_server.infra.errors import Blocked, Conflict, NewerWrite
-from fanfold_server.jobs.model import JobKind
-from fanfold_server.transfer.imports import store as imports
+from fanfold_server.transfer.imports import store
 from fanfold_server.transfer.imports.batch import Batch
-from fanfold_server.transfer.imports.store import FollowRow
 from fanfold_server.transfer.records import FollowRecord, HideRecord
 
 
 async def store_follows(batch: Batch, records: Mapping[int, FollowRecord]) -> None:
-    connection = batch.connection
     if not (pairs := await batch.pairs(records)):
         return
-    # A late change of privacy rewrites versioned follows under the lock of the account followed.
-    sides = 2 if batch.options.overwrite else 1
-    await imports.lock_users(connection, {it for pair in pairs.values() for it in pair[:sides]})
-    indexes = list(pairs)
-    for place in await imports.blocked(connection, list(pairs.values())):
-        del pairs[indexes[place]]
-        batch.tally.refuse(indexes[place], Blocked())
+    tally, overwrite, distinct = batch.tally, batch.options.overwrite, set(pairs.values())
     follower_ids = {follower: records[at].user_id for at, (follower, _) in pairs.items()}
-    batch.readers = list(follower_ids.values())
-    if changed := await _judged_follows(batch, records, pairs):
-        await imports.set_follows(connection, changed, follower_ids)
-        await batch.add_job(JobKind.RESET, user_ids=batch.readers)
-
-
-async def _judged_follows(
-    batch: Batch, records: Mapping[int, FollowRecord], pairs: Mapping[int, Pair]
-) -> dict[Pair, FollowRow]:
-    """The follows and requests that the records change, as they leave them."""
-    distinct, tally, changed = set(pairs.values()), batch.tally, dict[Pair, FollowRow]()
-    stored = await imports.stored_follows(batch.connection, distinct)
+    followees = {followee for _, followee in distinct}
+    # A late change of privacy rewrites versioned follows under the lock of the account followed.
+    await store.lock_users(
+        batch.connection, followees | {*follower_ids} if overwrite else follower_ids
+    )
+    graph = Graph(batch.transaction, follower_ids, in_bulk=True)
+    await graph.load(distinct)
     live = await batch.live_writes(Thing.FOLLOW, distinct)
-    updated = await batch.live_writes(Thing.AFFINITY, stored)
+    updated = await batch.live_writes(Thing.AFFINITY, graph.follows)
     # The accounts whose removed followers are not known before some time: see migration 0007.
-    unrecorded = await batch.live_writes(Thing.FOLLOW, {(followee, 0) for _, followee in distinct})
+    unrecorded = await batch.live_writes(Thing.FOLLOW, [(followee, 0) for followee in followees])
     requests = await batch.restricted(Thing.FOLLOW, distinct)
+
     for at, pair in pairs.items():
-        record, old = records[at], changed.get(pair) or stored.get(pair)
+        if graph.has_block(pair):
+            tally.refuse(at, Blocked())
+            continue
+        record, old = records[at], graph.follows.get(pair)
         if record.requested:
             requests.add(pair)
-        if pair in live.versioned or (new := _follow(record, old, batch.options.overwrite)) == old:
+        if pair in live.versioned or (new := _follow(record, old, overwrite)) == old:
             continue
         has_same_standing = old and old.requested == new.requested
         if pair in requests and not record.requested:
@@ -65,44 +54,44 @@ async def _judged_follows(
         elif has_same_standing and updated.came_after(pair, record.microseconds):
             tally.refuse(at, NewerWrite("set this follow's affinity or close_friend"))
         else:
-            changed[pair] = new
+            graph.set_follow(pair, new)
             tally.loaded += 1
+
     await batch.restrict(Thing.FOLLOW, requests)
-    return changed
+    await graph.store()
+    if tally.loaded:
+        batch.write.emit(FollowsReplaced(list(follower_ids.values())))
+    else:
+        batch.write.confirm(FollowsChanged(list(follower_ids.values())))
 
 
-def _follow(record: FollowRecord, old: FollowRow | None, overwrite: bool) -> FollowRow:
+def _follow(record: FollowRecord, old: Follow | None, overwrite: bool) -> Follow:
     if old is None or old.requested != record.requested:
-        old = FollowRow(record.requested, record.microseconds, 0, False, record.earned_affinity)
+        old = Follow(record.requested, record.microseconds, 0, False, record.earned_affinity)
     elif overwrite and record.microseconds:
         old = old._replace(microseconds=record.microseconds)
-    if record.affinity is not None and not record.requested:
-        # Rounded as Postgres stores it, so that the same record again changes nothing.
-        old = old._replace(affinity=array("f", [record.affinity])[0])
-    if record.close_friend is not None and not record.requested:
-        old = old._replace(close_friend=record.close_friend)
-    return old
+    if record.requested or (record.affinity is None and record.close_friend is None):
+        return old
+    # Rounded as Postgres stores it, so that the same record again changes nothing.
+    return old.updated(record.affinity and array("f", [record.affinity])[0], record.close_friend)
 
 
 async def store_hides(kind: Hide, batch: Batch, records: Mapping[int, HideRecord]) -> None:
-    connection, pairs = batch.connection, await batch.pairs(records)
-    sides = 2 if kind is Hide.BLOCK else 1
-    await imports.lock_users(connection, {it for pair in pairs.values() for it in pair[:sides]})
+    pairs = await batch.pairs(records)
+    directions = {direction for pair in pairs.values() for direction in kind.directions(pair)}
+    await store.lock_users(batch.connection, {reader for reader, _ in directions})
+    graph, readers = Graph(batch.transaction, {}, in_bulk=True), set[str]()
+    await graph.load(directions)
     live = await batch.live_writes(Thing(kind), set(pairs.values()))
-    # One that was lifted may have been made again.
-    standing = await imports.stored_hides(connection, kind, live.microseconds.keys())
-    distinct: dict[Pair, HideRecord] = {}
     for at, pair in pairs.items():
-        if pair in live.versioned or pair in distinct:
+        user_id, target_id, microseconds = records[at]
+        if pair in live.versioned:
             continue
-        if pair not in standing and live.came_after(pair, records[at].microseconds):
+        # One that was lifted may have been made again.
+        if not graph.hides(kind, pair) and live.came_after(pair, microseconds):
             batch.tally.refuse(at, NewerWrite(f"lifted this {kind}"))
         else:
-            distinct[pair] = records[at]
-    if distinct:
-        affected = (affected_by(kind, it.user_id, it.target_id) for it in distinct.values())
-        batch.readers = list(set(chain.from_iterable(affected)))
-        times = {pair: record.microseconds for pair, record in distinct.items()}
-        batch.tally.loaded = await imports.add_hides(connection, kind, times)
-    if batch.tally.loaded:
-        await batch.add_job(JobKind.HIDES, user_ids=batch.readers)
+            batch.tally.loaded += graph.set_hidden(kind, pair, True, microseconds=microseconds)
+            readers.update(reader for reader, _ in kind.directions((user_id, target_id)))
+    await graph.store()
+    (batch.write.emit if batch.tally.loaded else batch.write.confirm)(HidesChanged(list(readers)))

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 
 from fanfold_server.events.live_writes import Pair
+from fanfold_server.events.types import SignalsImported
 from fanfold_server.events.versions import Thing
+from fanfold_server.feeds.ranking import features, impressions
 from fanfold_server.infra.errors import Conflict, PostNotFound, UserDeleted
-from fanfold_server.jobs.model import JobKind
-from fanfold_server.transfer.imports import imported_posts, imported_signals
+from fanfold_server.posts import store as posts
+from fanfold_server.transfer.imports import imported_posts
 from fanfold_server.transfer.imports import store as imports
 from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.records import FeaturesRecord, SeenPostRecord
@@ -15,8 +17,8 @@ from fanfold_server.transfer.records import FeaturesRecord, SeenPostRecord
 async def store_features(batch: Batch, records: Mapping[int, FeaturesRecord]) -> None:
     connection, tally, owners = batch.connection, batch.tally, await _owners(batch, records)
     await imports.lock_users(connection, {user for user, _ in owners.values()})
-    await imported_posts.lock(connection, [post for _, post in owners.values() if post])
-    stored = await imported_signals.features(connection, distinct := set(owners.values()))
+    await posts.lock_positions(connection, [post for _, post in owners.values() if post])
+    stored = await features.of_owners(connection, distinct := set(owners.values()))
     live, changed = await batch.live_writes(Thing.FEATURES, distinct), {}
     for at, owner in owners.items():
         # A deleted post has no features, and takes none.
@@ -28,12 +30,9 @@ async def store_features(batch: Batch, records: Mapping[int, FeaturesRecord]) ->
             stored[owner] = changed[owner] = records[at].features
             tally.loaded += 1
     if changed:
-        await imported_signals.set_features(connection, changed)
-        await batch.add_job(
-            JobKind.IMPORTED_SIGNALS,
-            positions=[post for _, post in changed if post],
-            user_ids=list({it.user_id for it in records.values() if it.user_id}),
-        )
+        await features.store(connection, changed)
+        user_ids = list({it.user_id for it in records.values() if it.user_id})
+        batch.write.emit(SignalsImported([post for _, post in changed if post], user_ids))
 
 
 async def _owners(batch: Batch, records: Mapping[int, FeaturesRecord]) -> dict[int, Pair]:
@@ -56,17 +55,17 @@ async def _owners(batch: Batch, records: Mapping[int, FeaturesRecord]) -> dict[i
 async def store_seen_posts(batch: Batch, records: Mapping[int, SeenPostRecord]) -> None:
     readers = await batch.actors({at: record.user_id for at, record in records.items()})
     named = {post_id for it in records.values() for post_id in (it.post_id, it.repost_post_id)}
-    known, rows = await imported_posts.known(batch.connection, named), []
+    known = await imported_posts.known(batch.connection, named)
+    seen: dict[Pair, impressions.Impression] = {}
     for at, reader in readers.items():
-        _, post_id, repost_id, *details = records[at]
+        _, post_id, repost_id, microseconds, dwell_ms, encoded = records[at]
         if post := known.get(post_id):
-            repost = known.get(repost_id)
-            rows.append((reader, post.subject, repost and repost.position, *details))
+            repost = known[repost_id].position if repost_id in known else None
+            impression = impressions.Impression(dwell_ms, encoded, repost, microseconds)
+            seen.setdefault((reader, post.subject), impression)
         else:
             batch.tally.refuse(at, PostNotFound())
-    if rows:
-        cap = batch.settings.impression_cap
-        batch.tally.loaded = await imported_signals.add_impressions(batch.connection, rows, cap)
+    cap = batch.settings.impression_cap
+    batch.tally.loaded = await impressions.record(batch.connection, seen, cap)
     if batch.tally.loaded:
-        user_ids = list({records[at].user_id for at in readers})
-        await batch.add_job(JobKind.IMPORTED_SIGNALS, positions=[], user_ids=user_ids)
+        batch.write.emit(SignalsImported([], list({records[at].user_id for at in readers})))

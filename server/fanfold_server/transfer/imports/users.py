@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from fanfold_server.accounts.writes import announce, require_room
+from fanfold_server.accounts.writes import change_accounts, event_of
 from fanfold_server.events import users
+from fanfold_server.events.types import FollowsChanged
 from fanfold_server.events.users import Account
 from fanfold_server.events.versions import Thing
-from fanfold_server.infra.cluster import clock
 from fanfold_server.infra.errors import Conflict, NewerWrite, UserDeleted
-from fanfold_server.jobs.model import JobKind
 from fanfold_server.transfer.imports import store as imports
 from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.imports.doubts import settle_doubts
@@ -24,12 +23,13 @@ async def store_users(batch: Batch, records: Mapping[int, UserRecord]) -> None:
     batch.tally.loaded = await imports.add_users(connection, unknown)
     stored = await users.lock(connection, first)
     wanted = await _judged(batch, await settle_doubts(batch, records, stored, known), stored)
-    announced = await _change(batch, [it for it in wanted if it != stored[it.user_id]])
+    await _change(batch, [it for it in wanted if it != stored[it.user_id]])
+    for account in wanted:
+        if account.private or account.deleted:
+            batch.write.confirm(event_of(account))
     # One who read a feed before they were stored is cached as a stranger to their own posts.
-    private = [account.user_id for account in wanted if account.private]
-    batch.readers = [*private, *(account.user_id for account in announced)]
-    if private and batch.tally.loaded:
-        await batch.add_job(JobKind.VIEWERS, user_ids=private)
+    if (private := [it.user_id for it in wanted if it.private]) and batch.tally.loaded:
+        batch.write.emit(FollowsChanged(private))
 
 
 async def _judged(
@@ -67,17 +67,12 @@ async def _judged(
     return list(accounts.values())
 
 
-async def _change(batch: Batch, accounts: Sequence[Account]) -> list[Account]:
-    """Returns those that every server has to be told of."""
+async def _change(batch: Batch, accounts: Sequence[Account]) -> None:
     connection = batch.connection
-    # Only cached posts carry an account's privacy.
+    # Only cached posts carry an account's privacy, so servers need no word of one that has none.
     quiet = await imports.without_posts(
         connection, [it.number for it in accounts if not it.deleted]
     )
     await imports.flip_privacy(connection, list(quiet))
-    announced = [account for account in accounts if account.number not in quiet]
-    if announced:
-        await require_room(connection, len(announced))
-    for account in announced:
-        await announce(connection, account, await clock.next_position(connection))
-    return announced
+    announced = [(batch.write, account) for account in accounts if account.number not in quiet]
+    await change_accounts(batch.transaction, announced)

@@ -1,1 +1,1 @@
-"""`fanfold ranker`: a RankerService that runs an ONNX model."""
+"""Runs an ONNX model for `fanfold ranker`."""

@@ -1,29 +1,20 @@
 """Where each kind of value that the page builder asks for comes from."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from fanfold_hotpath import need
-from fanfold_server.app.caches import Caches
+from fanfold_server.app.caches import CacheWiring
 from fanfold_server.feeds.ads import Ads
 from fanfold_server.feeds.overflow import Overflows
+from fanfold_server.feeds.pipeline import Find, Lookup
 from fanfold_server.feeds.ranking.ranking import Ranking
 from fanfold_server.feeds.refresh_limit import RefreshLimit
 from fanfold_server.feeds.sources import FeedSources
 
-# Takes keys, and gives the values that it has.
-Find = Callable[[list[Any]], Awaitable[dict[Any, Any]]]
-
-
-class Lookup(NamedTuple):
-    # For a whole batch, from this process and from Redis. An outage only makes it find less.
-    fetch: Find | None = None
-    # For one read, the keys that were not found. It may be slow, and may raise Unavailable.
-    load: Find | None = None
-
 
 def lookups_for(
-    caches: Caches,
+    caches: CacheWiring,
     sources: FeedSources,
     overflows: Overflows,
     refresh_limit: RefreshLimit,

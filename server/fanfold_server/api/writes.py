@@ -1,0 +1,88 @@
+"""The handlers of every write that BatchWrite can hold, and of BatchWrite itself."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from google.protobuf.message import Message
+
+from fanfold.v1 import feed_pb2 as pb
+from fanfold_server.api import validate
+from fanfold_server.api.changes import converters
+from fanfold_server.api.people import FOLLOW_STATES, user_message
+from fanfold_server.api.statuses import as_message, for_caller
+from fanfold_server.events.changes import Change, Write
+from fanfold_server.events.writer import Writer
+from fanfold_server.graph.writes import StartFollow
+from fanfold_server.infra.errors import InvalidArgument, must_be_sent_again
+from fanfold_server.infra.settings import Settings
+from fanfold_server.posts.create import CreatePost
+from fanfold_server.posts.messages import post_message
+from fanfold_server.posts.model import Post
+
+_MAX_WRITES = 500
+
+
+def _created(request: pb.CreatePostRequest, post: Post | None) -> Message:
+    if post:
+        return pb.CreatePostResponse(post=post_message(post))
+    return pb.CreatePostResponse(post=pb.Post(post_id=request.post_id, author_id=request.author_id))
+
+
+# Each takes the request and the change's result. The other writes' replies are empty.
+_REPLIES: dict[str, Callable[[Any, Any], Message]] = {
+    "create_post": _created,
+    "edit_post": lambda _, post: pb.EditPostResponse(post=post and post_message(post)),
+    "follow": lambda _, standing: pb.FollowResponse(state=FOLLOW_STATES[standing]),
+    "update_user": lambda _, account: pb.UpdateUserResponse(user=user_message(account)),
+}
+
+
+class WriteHandlers:
+    def __init__(self, writer: Writer, settings: Settings) -> None:
+        self._writer = writer
+        self._converters = converters(settings)
+        for name in self._converters:
+            setattr(self, name, partial(self._write, name))
+
+    async def batch_write(self, request: pb.BatchWriteRequest) -> pb.BatchWriteResponse:
+        validate.at_most("requests", len(request.requests), _MAX_WRITES)
+        checked = list(map(self._checked, request.requests))
+        writes = iter(
+            await self._writer.write_all([it for it in checked if isinstance(it, Change)])
+        )
+        reply, stopped_by = pb.BatchWriteResponse(), None
+        for it in checked:
+            write = next(writes, None) if isinstance(it, Change) else None
+            if write and not write.error:
+                reply.results.add(**_result_fields(write))
+                continue
+            error = write.error if write else stopped_by or it
+            assert isinstance(error, Exception)
+            reply.results.add(error=as_message(for_caller(error, "BatchWrite")))
+            stopped_by = stopped_by or (error if must_be_sent_again(error) else None)
+        return reply
+
+    def change_of(self, write: pb.Write) -> Change:
+        if not (name := write.WhichOneof("request")):
+            raise InvalidArgument("request", "is required, and must be one that this server knows")
+        return self._converters[name](getattr(write, name))
+
+    async def _write(self, name: str, request: Any) -> Message | bytes:
+        result = await self._writer.write(self._converters[name](request))
+        return _REPLIES[name](request, result) if name in _REPLIES else b""
+
+    def _checked(self, write: pb.Write) -> Change | Exception:
+        try:
+            return self.change_of(write)
+        except Exception as error:
+            return error
+
+
+def _result_fields(write: Write[Change]) -> dict[str, Any]:
+    match write.change:
+        case CreatePost(draft=draft):
+            return {"post_id": (write.result or draft).post_id}
+        case StartFollow():
+            return {"state": FOLLOW_STATES[write.result]}
+    return {}

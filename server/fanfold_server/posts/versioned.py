@@ -1,0 +1,112 @@
+"""Decides what a create with a `source_version` comes to.
+
+A post stands while its highest create is above its highest delete. Each field of its content has
+the value of its highest create or edit. Of a user's reposts of one post, the highest stands.
+"""
+
+from typing import Any
+
+from fanfold_server.events.changes import Write
+from fanfold_server.events.transaction import Transaction
+from fanfold_server.events.types import PostRestored, PostsRewritten
+from fanfold_server.events.versions import ABOUT_A_POST_ID, Thing
+from fanfold_server.infra.errors import PostIdTaken
+from fanfold_server.posts import attachments, deferred, store
+from fanfold_server.posts.delete import earn_affinity, remove
+from fanfold_server.posts.edit import revise
+from fanfold_server.posts.model import Content, Draft, Link, Post
+from fanfold_server.posts.reposts import Reposts
+
+
+def things_of(
+    author: int, post_id: str, reposted: Link | None
+) -> list[tuple[int, Thing, str | int]]:
+    """The versions that the functions here need loaded."""
+    things: list[tuple[int, Thing, str | int]] = [(author, it, post_id) for it in ABOUT_A_POST_ID]
+    if reposted:
+        things += [(author, it, reposted.position) for it in (Thing.REPOSTED, Thing.UNREPOSTED)]
+    return things
+
+
+async def claim_create(
+    transaction: Transaction,
+    write: Write[Any],
+    post_id: str,
+    reposted: Link | None,
+    reposts: Reposts,
+) -> bool:
+    """Whether this create is the post's highest, and leaves it standing."""
+    versions, author, version = transaction.versions, write.user.number, _version_of(write)
+    if write.user.deleted or not versions.claim(author, Thing.CREATED, post_id, version):
+        return False
+    ended_at = versions.highest(author, Thing.DELETED, post_id)
+    if reposted:
+        if not versions.claim(author, Thing.REPOSTED, reposted.position, version):
+            return False
+        earlier = reposts.standing(author, reposted.position)
+        if earlier and earlier.post_id != post_id:
+            post = await store.at_position(transaction.connection, earlier.position)
+            await remove(transaction, {write: post})
+        ended_at = max(ended_at, versions.highest(author, Thing.UNREPOSTED, reposted.position))
+    return version > ended_at
+
+
+def claim_content(transaction: Transaction, write: Write[Any], post_id: str) -> None:
+    for name in Content._fields:
+        transaction.versions.claim(write.user.number, Thing(name), post_id, _version_of(write))
+
+
+async def create_again(
+    transaction: Transaction, write: Write[Any], draft: Draft, post: Post, reposts: Reposts
+) -> None:
+    """For a post that is stored. A higher version edits it or, if it is deleted, restores it."""
+    is_gone_for_good = post.deleted and not post.is_restorable
+    is_same_form = is_gone_for_good or post.is_repost == draft.content.is_blank
+    if post.author != write.user.number or not is_same_form:
+        write.error = PostIdTaken()
+        return
+    write.result, reposted = post, post.repost_of if post.is_repost else None
+    if not is_gone_for_good and await claim_create(
+        transaction, write, post.post_id, reposted, reposts
+    ):
+        fields = draft.content._asdict()
+        if post.deleted:
+            write.result, fields = await _restore(transaction, write, post, draft.content), {}
+        if not reposted:
+            await revise(transaction, {write: (write.result, fields)})
+    write.confirm(PostsRewritten([post.position]))
+    if not write.result.deleted:
+        write.confirm(write.result.event())
+
+
+async def defer_create(
+    transaction: Transaction, write: Write[Any], draft: Draft, awaited: str
+) -> None:
+    connection, author, post_id = transaction.connection, write.user.number, draft.post_id
+    arguments = deferred.to_json(draft.content._asdict()) | {
+        "links": [draft.reply_to_post_id, draft.repost_of_post_id],
+        "microseconds": draft.microseconds,
+    }
+    await deferred.defer(connection, write, deferred.Kind.CREATE, post_id, arguments, awaited)
+    # The content of a post that has been deleted already must not be kept.
+    deleted_at = transaction.versions.highest(author, Thing.DELETED, post_id)
+    if write.user.deleted or deleted_at >= 0:
+        up_to = _version_of(write) if write.user.deleted else deleted_at
+        await deferred.empty(connection, [(author, post_id, up_to)])
+
+
+async def _restore(
+    transaction: Transaction, write: Write[Any], post: Post, content: Content
+) -> Post:
+    connection = transaction.connection
+    claim_content(transaction, write, post.post_id)
+    await store.restore(connection, post, await attachments.attach(connection, post, content))
+    await earn_affinity(transaction, [post], 1)
+    post = await store.at_position(connection, post.position)
+    write.emit(PostRestored(**vars(post.event())))
+    return post
+
+
+def _version_of(write: Write[Any]) -> int:
+    assert write.version is not None
+    return write.version
