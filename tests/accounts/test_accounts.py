@@ -6,7 +6,7 @@ import pytest
 
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_server.accounts import writes as accounts
-from fanfold_server.transfer.imports import store as imports
+from fanfold_server.graph import follows
 from tests.support.holds import Hold
 from tests.support.site import code_of, ids
 from tests.support.waiting import eventually
@@ -208,8 +208,8 @@ async def test_a_post_that_commits_after_its_authors_deletion_is_erased_too(api,
 async def test_a_follow_that_is_imported_during_its_users_deletion_is_erased_too(site, monkeypatch):
     api = await site.start()
     await api.follow("friend", "gone")
-    inserted = Hold(imports.set_follows)
-    monkeypatch.setattr(imports, "set_follows", inserted.stand_in())
+    inserted = Hold(follows.insert)
+    monkeypatch.setattr(follows, "insert", inserted.stand_in())
     importing = asyncio.ensure_future(api.import_follows([("gone", "friend")]))
     await inserted.reached()
 

@@ -7,10 +7,10 @@ import pytest
 from grpc import StatusCode
 
 from fanfold.v1 import feed_pb2
-from fanfold_server.app.jobs import Handlers
 from fanfold_server.infra.errors import Unavailable
 from fanfold_server.jobs.postgres_source import PostgresJobs
-from fanfold_server.timelines import packed_segments
+from fanfold_server.jobs.worker import Handlers
+from fanfold_server.timelines.outboxes import Outboxes
 from tests.support.site import ids, refusal
 from tests.support.waiting import eventually
 
@@ -165,11 +165,12 @@ async def test_an_expired_call_gives_up_its_query_and_its_connection(site):
 
 
 async def test_a_job_that_always_fails_is_set_aside_and_can_be_retried(site, monkeypatch):
-    async def insert_unless_poisoned(redis, key, *arguments, insert=packed_segments.insert):
-        await redis.send(key, "GET", key)
-        await insert(redis, key, *arguments)
+    async def add_unless_poisoned(outboxes, posts, add=Outboxes.add):
+        for key in (api.keys.profile(post.author_id) for post in posts):
+            await api.parts.caches.redis.send(key, "GET", key)
+        await add(outboxes, posts)
 
-    monkeypatch.setattr(packed_segments, "insert", insert_unless_poisoned)
+    monkeypatch.setattr(Outboxes, "add", add_unless_poisoned)
     api = await site.start(job_attempts=3)
     await api.follow("reader", "poisoned", "friend")
     await api.settle()

@@ -4,7 +4,7 @@ import asyncio
 
 import grpc
 
-from fanfold_server.posts import store as posts
+from fanfold_server.events.touches import Refresher
 from tests.support.holds import HELD_TEXT, commits_held
 from tests.support.site import refusal
 
@@ -13,7 +13,7 @@ async def test_retries_after_a_deadline_that_followed_the_commit_give_the_one_po
     other = await site.start()
     await api.follow("reader", "author")
     await api.home("reader")
-    committed = hold(posts, "create")
+    committed = hold(Refresher, "before_reply")
 
     error = await refusal(api.post("author", request_id="once", timeout=0.7))
     await committed.reached()
@@ -29,11 +29,12 @@ async def test_retries_after_a_deadline_that_followed_the_commit_give_the_one_po
 
 
 async def test_retries_that_arrive_during_the_commit_give_the_one_post(site, api):
+    servers = [api, *[await site.start() for _ in range(3)]]
     await api.follow("reader", "author")
 
     async with commits_held(site):
         calls = asyncio.gather(
-            *(api.post("author", text=HELD_TEXT, request_id="once") for _ in range(4))
+            *(it.post("author", text=HELD_TEXT, request_id="once") for it in servers)
         )
         await site.someone_waits_for_a_lock(count=4)
     replies = await calls

@@ -8,7 +8,7 @@ import grpc
 import pytest
 
 from fanfold_hotpath.viewer_record import ViewerRecord
-from fanfold_server.app.jobs import Handlers
+from fanfold_server.app.jobs import job_handlers
 from fanfold_server.jobs import store as jobs
 from fanfold_server.timelines import stored_segments
 from tests.support.site import ids, refusal
@@ -186,7 +186,7 @@ async def test_fan_out_goes_in_chunks_and_resumes_where_it_stopped(site):
         raise SystemError
 
     with pytest.raises(SystemError):
-        await Handlers(api.parts.caches, die_after, None, None, site.settings()).run(job)
+        await job_handlers(api.parts.caches, None, die_after, None, site.settings()).run(job)
     assert [await api.scroll(fan) for fan in fans] == [[]] * 5 + [["post"]] * 3
 
     async with site.redis_commands() as commands:

@@ -43,7 +43,7 @@ async def damage(site, api):
     run, packed = await redis.mget(outbox, timeline)
     return [
         ("timeline", lambda: redis.set(timeline, packed.replace(lost, b""))),
-        ("timeline", lambda: api.parts.caches.timelines.add([READER], bytes(8) + leaked)),
+        ("timeline", lambda: api.parts.caches.timelines.add([([READER], bytes(8) + leaked)])),
         ("timeline", lambda: redis.set(timeline, packed[:-1])),
         ("outbox", lambda: redis.set(outbox, run[:8] + run[24:])),
         ("outbox", lambda: redis.set(outbox, run[:-1])),

@@ -13,7 +13,7 @@ from fanfold_server.graph.model import Following
 from fanfold_server.infra.settings import Settings
 from fanfold_server.posts import encoding as cached_posts
 from fanfold_server.reactions import encoding as reaction_lists
-from fanfold_server.timelines.segments import ENTRY, FLOOR, pack_segment
+from fanfold_server.timelines.segments import ENTRY, FLOOR, entry_of, pack_segment
 from tests.hotpath.world import USERS, number_of
 
 WEIGHTS = signals.Weights.of(Settings())
@@ -188,7 +188,7 @@ class Values:
 
     def _entries(self, written_by=0, pushed_by=(), pulled_from=()):
         return [
-            it.entry(own=it.author == written_by)
+            entry_of(it.event(), is_own=it.author == written_by)
             for it in self.world.newest_first()
             if it.author == written_by or it.author in (pulled_from if it.pulled else pushed_by)
         ]

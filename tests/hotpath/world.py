@@ -126,7 +126,7 @@ class World:
         root = above[-1].author if above[-1].author != post.author else 0
         return replace(
             post,
-            answers=others[0] if others else 0,
+            replies_to=others[0] if others else 0,
             root_author=root,
             root_is_private=self._is_cached_as_private(root),
         )

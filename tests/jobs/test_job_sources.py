@@ -5,6 +5,9 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from fanfold_server.events.changes import NewJob
+from fanfold_server.events.transaction import record
+from fanfold_server.events.types import PostEdited
 from fanfold_server.infra.cluster import clock
 from fanfold_server.infra.kafka.brokers import Brokers
 from fanfold_server.infra.postgres.database import Database
@@ -14,7 +17,6 @@ from fanfold_server.infra.tasks import Background
 from fanfold_server.jobs import store as jobs
 from fanfold_server.jobs.kafka.relay import Relay
 from fanfold_server.jobs.kafka.source import KafkaJobs
-from fanfold_server.jobs.model import JobKind
 from fanfold_server.jobs.postgres_source import PostgresJobs
 from tests.support.waiting import eventually
 
@@ -46,7 +48,7 @@ async def source(site, transport):
 
 async def add(connection, queue=Queue.SMALL):
     position = await clock.next_position(connection)
-    await jobs.add(connection, position, queue, JobKind.EDIT, position=position)
+    await record(connection, [NewJob(PostEdited(position), queue, position)])
     return position
 
 

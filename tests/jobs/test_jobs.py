@@ -8,12 +8,11 @@ import pytest
 
 from fanfold_server.posts import encoding as cached_posts
 from fanfold_server.posts import store as posts
-from fanfold_server.timelines.fanout import Fanout
 from fanfold_server.timelines.timelines import Timelines
 from tests.support.site import ids
 from tests.support.waiting import eventually
 
-# More than any lane runs at once, so that a lane shared with them would be full.
+# More than their queues run at once, so that a queue shared with them would be full.
 BULK_JOBS = 20
 
 
@@ -93,8 +92,10 @@ async def test_a_small_authors_post_overtakes_imports_and_large_fan_outs(site, h
         await api.import_follows([(f"imported-{n}", "other")])
     large_posts = await api.post_many("large", BULK_JOBS)
 
-    imports = hold(Fanout, "reset", calls=math.inf)
-    chunks = hold(Timelines, "add", when=lambda _, users, *__: len(users) > 1, calls=math.inf)
+    imports = hold(Timelines, "discard", calls=math.inf)
+    chunks = hold(
+        Timelines, "add", when=lambda _, pushes, *__: len(pushes[0][0]) > 1, calls=math.inf
+    )
     await site.start(lease_seconds=60)
     await imports.reached()
     await chunks.reached()

@@ -401,7 +401,8 @@ class Driver:
 
         def note_task(call, work):
             if (stall := _current_stall.get()) and work.__qualname__.startswith("HiddenAuthors."):
-                return stall.adopted.append(work)
+                stall.adopted.append(asyncio.create_task(work))
+                return stall.adopted[-1]
             task = call()
             # A Redis connection's own task lasts as long as the connection.
             if not work.__qualname__.startswith("Node."):

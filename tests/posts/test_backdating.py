@@ -5,7 +5,7 @@ import time
 import pytest
 
 from fanfold_server.events import requests
-from fanfold_server.posts import store as posts
+from fanfold_server.posts.create import CreatePost
 from fanfold_server.posts.model import Content, Draft
 from tests.support.site import ids
 
@@ -57,6 +57,7 @@ async def test_posts_of_one_moment_have_one_order_however_they_arrive(site, api)
 
 
 def test_a_post_without_a_time_has_the_fingerprint_that_is_stored_for_its_retries():
-    stored = requests.fingerprint("post", "bakery", "rye", ["Rye", b"", []], "", "")
+    stored = requests.fingerprint(("post", "bakery", "rye", ["Rye", b"", []], "", ""))
+    change = CreatePost("bakery", Draft("bakery", "rye", Content("Rye")))
 
-    assert posts.fingerprint(Draft("bakery", "rye", Content("Rye"))) == stored
+    assert requests.fingerprint(change.content()) == stored

@@ -117,7 +117,7 @@ async def test_a_backfill_does_not_create_a_timeline_that_expires_under_it(site,
     await api.post("other", "new")
     await site.run_jobs(api)
     await api.follow("reader", "other")
-    found_it_live = hold(Timelines, "exists")
+    found_it_live = hold(Timelines, "existing")
     backfill = asyncio.create_task(site.run_jobs(api))
     await found_it_live.reached()
 

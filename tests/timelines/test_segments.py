@@ -5,7 +5,7 @@ import random
 import pytest
 
 from fanfold_server.infra.redis.values import new_lease
-from fanfold_server.timelines import packed_segments
+from fanfold_server.timelines import outboxes
 from fanfold_server.timelines.segments import ENTRY, floor_of, pack_segment
 from fanfold_server.timelines.timelines import Claim
 
@@ -51,7 +51,7 @@ async def test_a_timeline_takes_late_and_repeated_pushes(start, cap):
     await timelines.complete("reader", lease, segment_of([]))
 
     for position in random.Random(cap).choices(POSITIONS, k=150):
-        await timelines.add(["reader"], segment_of([position]))
+        await timelines.add([(["reader"], segment_of([position]))])
         written.add(position)
         assert_whole_above_its_floor(await timelines.peek("reader"), written, cap)
 
@@ -62,8 +62,8 @@ async def test_an_outbox_takes_late_and_repeated_entries(site, api, cap):
     await site.redis.set("outbox", segment_of([]), ex=600)
 
     for position in random.Random(cap).choices(POSITIONS, k=150):
-        await packed_segments.insert(
-            api.parts.caches.redis, b"outbox", segment_of([position])[8:], cap
+        await api.parts.caches.redis.run(
+            outboxes._INSERT, [b"outbox"], segment_of([position])[8:], cap
         )
         written.add(position)
         assert_whole_above_its_floor(await site.redis.get("outbox"), written, cap)
@@ -76,7 +76,7 @@ async def test_a_building_timeline_is_unreadable_but_keeps_its_pushes(start):
     assert await timelines.claim("reader", lease, 15) is Claim.TAKEN
     assert await timelines.claim("reader", new_lease(), 15) is Claim.HELD_BY_ANOTHER
 
-    await timelines.add(["reader"], segment_of([30]))
+    await timelines.add([(["reader"], segment_of([30]))])
     assert await timelines.read([("reader", 10)]) == ({}, {("reader", 10)})
     assert await timelines.peek("reader") is None
     assert not await timelines.complete("reader", new_lease(), segment_of([]))
@@ -116,7 +116,7 @@ async def test_a_timeline_takes_backfills_among_its_pushes_and_reads_to_any_dept
     for _ in range(60):
         some = chance.sample(POSITIONS, chance.choice([0, 1, 1, 1, 5]))
         floor = chance.choice([0] * 9 + POSITIONS[:3])
-        await timelines.add(["reader"], segment_of(some, floor))
+        await timelines.add([(["reader"], segment_of(some, floor))])
         written, highest_floor = written | set(some), max(highest_floor, floor)
         depth = chance.choice([0, 1, 7, 100])
         source = await head(timelines, depth)
@@ -137,7 +137,7 @@ async def test_a_packed_timeline_takes_20_bytes_an_entry_at_most_while_pushes_go
     await api.home("reader")
 
     for position in range(1, 1_100):
-        await timelines.add(["reader"], segment_of([position]))
+        await timelines.add([(["reader"], segment_of([position]))])
         if position > 800 and position % 7 == 0:
             entries = len(await timelines.peek("reader")) // ENTRY.size
             assert await site.redis.memory_usage(api.keys.timeline("reader")) <= 20 * entries

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from grpc import StatusCode
 
-from fanfold_server.transfer.imports.importer import Importer
+from fanfold_server.events.touches import Refresher
 from tests.support.histories import export, restore, snapshot
 from tests.support.site import refusal
 from tests.support.waiting import eventually
@@ -258,7 +258,7 @@ async def test_the_job_hides_a_cached_thread_if_the_call_got_no_further(api, mon
     await load(api, posts=[post("rye"), reply("re", "rye")])
     await api.settle()
     assert await api.can_get("re")
-    monkeypatch.setattr(Importer, "_forget", nothing)
+    monkeypatch.setattr(Refresher, "before_reply", nothing)
     await load(api, posts=[hiding("rye")])
 
     async def is_hidden():

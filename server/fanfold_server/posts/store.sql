@@ -10,8 +10,9 @@ SELECT ARRAY(SELECT post_id FROM fanfold.posts WHERE post_id = ANY ($1::text[]))
        ),
        threshold,
        ARRAY(
-           SELECT (SELECT fanfold.next_position() >> 20 << 20) | nextval('fanfold.position_sequence')
-           FROM generate_series(1, $4) ORDER BY 1
+           SELECT CASE place WHEN 1 THEN first ELSE first >> 20 << 20 | nextval('fanfold.position_sequence') END
+           FROM (SELECT fanfold.next_position() WHERE $4 > 0) AS clock (first), generate_series(1, $4) AS place
+           ORDER BY 1
        )
 FROM (
     SELECT least(coalesce(celebrity_threshold, $3), relief_threshold) AS threshold FROM fanfold.flags LIMIT 1

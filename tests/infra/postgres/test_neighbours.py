@@ -8,7 +8,6 @@ import pytest
 from fanfold_server.accounts import erasure
 from fanfold_server.infra.cluster import clock
 from fanfold_server.infra.postgres.schema import for_schema
-from fanfold_server.posts import deferred
 from tests.infra.postgres.workout import work_out
 from tests.support.processes import ROOT
 from tests.support.site import code_of
@@ -22,7 +21,6 @@ async def take_every_lock(api, stack):
     connection = await stack.enter_async_context(caches.database.transaction())
     await clock.next_position(connection)
     await erasure.put_off(connection)
-    await deferred.lock(connection, "late")
     await connection.execute("SELECT fanfold.join_pull_set(1000)")
     await stack.enter_async_context(caches.rebuilds._query_limit.slot())
 

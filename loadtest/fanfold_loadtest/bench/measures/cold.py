@@ -18,6 +18,7 @@ from fanfold_loadtest.bench.data.network import user_id
 from fanfold_loadtest.bench.plan import PAGE_SIZE
 from fanfold_loadtest.bench.results import Results
 from fanfold_loadtest.bench.stores import Stores
+from fanfold_server.events.types import FollowsReplaced
 from fanfold_server.infra.positions import milliseconds_of
 
 _COLD_READERS, _DEEP_READERS = 200, 80
@@ -60,7 +61,8 @@ def _deal(stores: Stores, readers: Sequence[int], each: int, hands: int) -> list
 async def _turn(stores: Stores, program: Path, cold: list[int], deep: list[int]) -> dict[str, Cost]:
     async with stores.caches() as caches:
         # The server builds these readers' timelines again, and so in its own layout.
-        await caches.fanout.reset(names := list(map(user_id, [*cold, *deep])))
+        names = list(map(user_id, [*cold, *deep]))
+        await caches.refresher.in_job([FollowsReplaced(names)])
         await caches.redis.unlink(list(map(caches.keys.reactions, names)))
         any_post = caches.keys.post(0)[:-1] + b"*"
     cached_posts = set(await stores.redis.keys(any_post))
