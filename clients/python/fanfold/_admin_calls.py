@@ -1,9 +1,10 @@
-"""The calls of AdminService."""
+"""The calls that operate a server, or that a test makes to control one."""
 
 from collections.abc import Iterable
 
 from fanfold._calls import Call
 from fanfold.v1 import admin_pb2 as admin
+from fanfold.v1 import testing_pb2 as testing
 
 
 def get_status(*, timeout: float | None = None) -> Call[admin.GetStatusResponse]:
@@ -89,3 +90,13 @@ def warm_feeds(
         user_ids=user_ids, active_days=active_days, page_token=page_token
     )
     return Call(request, admin.WarmFeedsResponse, timeout)
+
+
+def wait_for_fanout(*, timeout: float | None = 60) -> Call[admin.WaitForFanoutResponse]:
+    """Returns once every write that was acknowledged before the call shows in the feeds."""
+    return Call(admin.WaitForFanoutRequest(), admin.WaitForFanoutResponse, timeout)
+
+
+def reset(*, timeout: float | None = 60) -> Call[testing.ResetResponse]:
+    """Erases everything. Only `fanfold serve --ephemeral` offers it."""
+    return Call(testing.ResetRequest(), testing.ResetResponse, timeout)

@@ -7,7 +7,7 @@ functions in the declarations' place, since help() and mocks understand only tho
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterable
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Protocol, TypeVar, overload
 
 from fanfold._calls import Call, Reply
 from fanfold._paging import AsyncPager, Item, Page, Pager
@@ -15,13 +15,21 @@ from fanfold._streaming import async_replies, blocking_replies
 from fanfold._watching import AsyncWatch, Watch
 from fanfold.v1.feed_pb2 import WatchHomeFeedResponse
 
-if TYPE_CHECKING:
-    from fanfold._async_client import AsyncClient
-    from fanfold._client import Client
-
 Arguments = ParamSpec("Arguments")
 Class = TypeVar("Class", bound=type)
 Function = Callable[..., Any]
+
+
+class Blocking(Protocol):
+    """Matches `Client`, which imports this module and so cannot be named here."""
+
+    def _send(self, call: Call[Reply]) -> Reply: ...
+
+
+class Async(Protocol):
+    """Matches `AsyncClient`."""
+
+    async def _send(self, call: Call[Reply]) -> Reply: ...
 
 
 class _Declaration(ABC, Generic[Arguments, Reply]):
@@ -34,10 +42,10 @@ class _Declaration(ABC, Generic[Arguments, Reply]):
 
 class Rpc(_Declaration[Arguments, Reply]):
     def method(self, is_async: bool) -> Function:
-        def blocking(client: "Client", /, *args: Any, **kwargs: Any) -> Reply:
+        def blocking(client: Blocking, /, *args: Any, **kwargs: Any) -> Reply:
             return client._send(self.build(*args, **kwargs))
 
-        async def awaited(client: "AsyncClient", /, *args: Any, **kwargs: Any) -> Reply:
+        async def awaited(client: Async, /, *args: Any, **kwargs: Any) -> Reply:
             return await client._send(self.build(*args, **kwargs))
 
         return awaited if is_async else blocking
@@ -45,10 +53,10 @@ class Rpc(_Declaration[Arguments, Reply]):
     if TYPE_CHECKING:
 
         @overload
-        def __get__(self, client: "Client", owner: type) -> Callable[Arguments, Reply]: ...
+        def __get__(self, client: Blocking, owner: type) -> Callable[Arguments, Reply]: ...
         @overload
         def __get__(
-            self, client: "AsyncClient", owner: type
+            self, client: Async, owner: type
         ) -> Callable[Arguments, Coroutine[Any, Any, Reply]]: ...
         @overload
         def __get__(self, client: None, owner: type) -> Function: ...
@@ -72,11 +80,11 @@ class Paged(_Declaration[Arguments, Page], Generic[Arguments, Page, Item]):
 
         @overload
         def __get__(
-            self, client: "Client", owner: type
+            self, client: Blocking, owner: type
         ) -> Callable[Arguments, Pager[Page, Item]]: ...
         @overload
         def __get__(
-            self, client: "AsyncClient", owner: type
+            self, client: Async, owner: type
         ) -> Callable[Arguments, AsyncPager[Page, Item]]: ...
         @overload
         def __get__(self, client: None, owner: type) -> Function: ...
@@ -92,11 +100,11 @@ class Streamed(_Declaration[Arguments, Reply]):
 
         @overload
         def __get__(
-            self, client: "Client", owner: type
+            self, client: Blocking, owner: type
         ) -> Callable[Arguments, Generator[Reply, None, None]]: ...
         @overload
         def __get__(
-            self, client: "AsyncClient", owner: type
+            self, client: Async, owner: type
         ) -> Callable[Arguments, AsyncGenerator[Reply, None]]: ...
         @overload
         def __get__(self, client: None, owner: type) -> Function: ...
@@ -111,10 +119,10 @@ class Watched(_Declaration[Arguments, WatchHomeFeedResponse]):
     if TYPE_CHECKING:
 
         @overload
-        def __get__(self, client: "Client", owner: type) -> Callable[Arguments, Watch]: ...
+        def __get__(self, client: Blocking, owner: type) -> Callable[Arguments, Watch]: ...
         @overload
         def __get__(
-            self, client: "AsyncClient", owner: type
+            self, client: Async, owner: type
         ) -> Callable[Arguments, AsyncWatch]: ...
         @overload
         def __get__(self, client: None, owner: type) -> Function: ...

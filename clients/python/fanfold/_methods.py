@@ -2,10 +2,10 @@
 
 from fanfold import _admin_calls as admin
 from fanfold import _feed_calls as feeds
-from fanfold import _moving_calls as moving
 from fanfold import _people_calls as people
 from fanfold import _post_calls as posts
 from fanfold import _ranking_calls as ranking
+from fanfold import _transfer_calls as transfer
 from fanfold import _upload_calls as uploads
 from fanfold._method_kinds import Paged, Rpc, Streamed, Watched
 from fanfold._paging import feed_items, follow_edges, hidden_accounts, logged_impressions
@@ -63,14 +63,14 @@ class Methods:
     retry_jobs = Rpc(admin.retry_jobs)
     verify_feeds = Rpc(admin.verify_feeds)
     warm_feeds = Rpc(admin.warm_feeds)
+    wait_for_fanout = Rpc(admin.wait_for_fanout)
+    reset = Rpc(admin.reset)
 
-    batch_write = Rpc(moving.batch_write)
-    import_records = Rpc(moving.import_records)
-    export_records = Rpc(moving.export_records)
-    export_snapshot = Streamed(moving.export_snapshot)
-    list_deferred_writes = Rpc(moving.list_deferred_writes)
-    wait_for_fanout = Rpc(moving.wait_for_fanout)
-    reset = Rpc(moving.reset)
+    batch_write = Rpc(transfer.batch_write)
+    import_records = Rpc(transfer.import_records)
+    export_records = Rpc(transfer.export_records)
+    export_snapshot = Streamed(transfer.export_snapshot)
+    list_deferred_writes = Rpc(transfer.list_deferred_writes)
 
     iter_home_feed = Paged(feeds.get_home_feed, feed_items)
     iter_profile_feed = Paged(feeds.get_profile_feed, feed_items)
@@ -81,5 +81,5 @@ class Methods:
     iter_blocks = Paged(people.list_blocks, hidden_accounts)
     iter_mutes = Paged(people.list_mutes, hidden_accounts)
     iter_impressions = Paged(ranking.export_impressions, logged_impressions)
-    iter_records = Paged(moving.export_records, moving.exported_records)
-    iter_deferred_writes = Paged(moving.list_deferred_writes, moving.deferred_writes)
+    iter_records = Paged(transfer.export_records, transfer.exported_records)
+    iter_deferred_writes = Paged(transfer.list_deferred_writes, transfer.deferred_writes)

@@ -1,4 +1,4 @@
-"""The calls that move an app's data in and out, and keep it in sync."""
+"""The calls that import and export an app's data, and replay its change log."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,6 @@ from google.protobuf.message import Message
 from fanfold._calls import Call, or_new
 from fanfold.v1 import admin_pb2 as admin
 from fanfold.v1 import feed_pb2 as feed
-from fanfold.v1 import testing_pb2 as testing
 
 _FIELDS_BY_REQUEST = {
     field.message_type.full_name: field.name
@@ -103,13 +102,3 @@ def list_deferred_writes(
 
 def deferred_writes(page: admin.ListDeferredWritesResponse) -> Iterable[admin.DeferredWrite]:
     return page.writes
-
-
-def wait_for_fanout(*, timeout: float | None = 60) -> Call[admin.WaitForFanoutResponse]:
-    """Returns once every write that was acknowledged before the call shows in the feeds."""
-    return Call(admin.WaitForFanoutRequest(), admin.WaitForFanoutResponse, timeout)
-
-
-def reset(*, timeout: float | None = 60) -> Call[testing.ResetResponse]:
-    """Erases everything. Only `fanfold serve --ephemeral` offers it."""
-    return Call(testing.ResetRequest(), testing.ResetResponse, timeout)
