@@ -181,7 +181,7 @@ async def test_erasure_leaves_nothing_of_a_user_but_ids_and_mends_the_counts(sit
     assert (await api.call("VerifyFeeds")).difference_count == 0
     for write in (api.post("gone"), api.react("gone", "topic"), api.follow("friend", "gone")):
         assert await code_of(write) == "FAILED_PRECONDITION"
-    assert (await api.import_follows([("gone", "friend")])).refused == 1
+    assert len((await api.import_follows([("gone", "friend")])).refused) == 1
     await api.unfollow("user1", "gone")
 
 

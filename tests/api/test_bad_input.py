@@ -55,12 +55,6 @@ async def test_each_bad_field_is_named_and_nothing_changes(api, site, method):
     assert {key.split(b":")[2] for key in await site.redis.keys()} <= {b"heartbeat1", b"accounts1"}
 
 
-async def test_one_bad_row_refuses_an_import_batch(api, site):
-    assert_names(await refusal(api.import_follows([("a", "b"), ("a", "")])), "follows[1].target_id")
-    assert_names(await refusal(api.import_follows([("a", "b")] * 50_001)), "follows")
-    assert await site.sql.fetchval("SELECT count(*) FROM fanfold.users") == 0
-
-
 async def test_text_that_is_not_utf8_is_an_invalid_argument(api):
     create_post = api.channel.unary_unary("/fanfold.v1.FeedService/CreatePost")
 

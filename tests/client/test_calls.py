@@ -119,12 +119,6 @@ def test_a_post_is_written_read_and_deleted(client, bakery):
     assert failed.value.code is StatusCode.NOT_FOUND
 
 
-def test_follows_are_imported_from_pairs_or_messages(client, reader, bakery):
-    message = admin_pb2.ImportedFollow(user_id=bakery, target_id=reader)
-    reply = client.import_follows([(reader, bakery), (reader, bakery), (reader, reader), message])
-    assert (reply.loaded, reply.duplicates, reply.self_follows) == (2, 1, 1)
-
-
 def test_an_error_names_its_code_field_and_reason_even_after_pickling(client, reader):
     with pytest.raises(FanfoldError, match=r"^INVALID_ARGUMENT: target_id") as failed:
         client.follow(reader, "")

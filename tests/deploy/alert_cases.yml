@@ -31,10 +31,10 @@ tests:
       - { series: 'fanfold_rpc_seconds_bucket{job="within", method="GetHomeFeed", le="1.0"}', values: 0+1000x20 }
       - { series: 'fanfold_rpc_seconds_bucket{job="within", method="GetHomeFeed", le="+Inf"}', values: 0+1000x20 }
       - { series: 'fanfold_rpc_seconds_count{job="within", method="GetHomeFeed"}', values: 0+1000x20 }
-      - { series: 'fanfold_rpc_seconds_bucket{job="within", method="ImportFollows", le="0.12"}', values: 0+0x20 }
-      - { series: 'fanfold_rpc_seconds_bucket{job="within", method="ImportFollows", le="1.0"}', values: 0+1000x20 }
-      - { series: 'fanfold_rpc_seconds_bucket{job="within", method="ImportFollows", le="+Inf"}', values: 0+1000x20 }
-      - { series: 'fanfold_rpc_seconds_count{job="within", method="ImportFollows"}', values: 0+1000x20 }
+      - { series: 'fanfold_rpc_seconds_bucket{job="within", method="ImportRecords", le="0.12"}', values: 0+0x20 }
+      - { series: 'fanfold_rpc_seconds_bucket{job="within", method="ImportRecords", le="1.0"}', values: 0+1000x20 }
+      - { series: 'fanfold_rpc_seconds_bucket{job="within", method="ImportRecords", le="+Inf"}', values: 0+1000x20 }
+      - { series: 'fanfold_rpc_seconds_count{job="within", method="ImportRecords"}', values: 0+1000x20 }
       - { series: 'fanfold_rpc_seconds_bucket{job="few", method="GetHomeFeed", le="0.12"}', values: 0+9x20 }
       - { series: 'fanfold_rpc_seconds_bucket{job="few", method="GetHomeFeed", le="1.0"}', values: 0+10x20 }
       - { series: 'fanfold_rpc_seconds_bucket{job="few", method="GetHomeFeed", le="+Inf"}', values: 0+10x20 }

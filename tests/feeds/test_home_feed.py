@@ -208,7 +208,7 @@ async def test_an_import_reaches_live_readers(api):
 
     reply = await api.import_follows([("reader", "friend")] * 2 + [("reader", "reader")])
 
-    assert (reply.loaded, reply.duplicates, reply.self_follows) == (1, 1, 1)
+    assert (reply.loaded, reply.duplicates, reply.refused[0].reason) == (1, 1, "SAME_USER")
     assert await api.scroll("reader") == posts
     assert (await api.import_follows([("reader", "friend")])).duplicates == 1
     assert (await api.import_follows([])).loaded == 0

@@ -23,8 +23,7 @@ def copy(tmp_path):
 
 
 def edit(copy, old, new):
-    proto = copy / "proto/fanfold/v1/feed.proto"
-    assert old in proto.read_text()
+    (proto,) = (path for path in copy.glob("proto/fanfold/v1/*.proto") if old in path.read_text())
     proto.write_text(proto.read_text().replace(old, new))
 
 
@@ -39,6 +38,7 @@ def breaking(copy, *flags):
         (FIELD, "string skip_ads = 8;", "changed type"),
         (FIELD, "bool no_ads = 8;", "changed name"),
         ("rpc Unmute(", "rpc LiftMute(", 'RPC "Unmute"'),
+        ("rpc ImportRecords(", "rpc LoadRecords(", 'RPC "ImportRecords"'),
     ],
 )
 def test_a_breaking_change_fails_and_cannot_be_renewed_away(copy, old, new, complaint):

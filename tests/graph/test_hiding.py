@@ -68,7 +68,7 @@ async def test_a_block_either_way_hides_all_that_touches_the_other_and_ends_foll
         assert await code_of(write("reader", "by-x")) == "NOT_FOUND"
     assert await code_of(api.react("reader", "quote")) == "NOT_FOUND"
     assert await code_of(api.follow("reader", "x")) == "PERMISSION_DENIED"
-    assert (await api.import_follows([("x", "reader"), ("x", "friend")])).refused == 1
+    assert len((await api.import_follows([("x", "reader"), ("x", "friend")])).refused) == 1
 
     await writer.relate("Unblock", *pair)
 

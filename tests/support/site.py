@@ -127,7 +127,9 @@ class Api:
 
     async def import_follows(self, pairs):
         follows = [{"user_id": user, "target_id": target} for user, target in pairs]
-        return await self.call("ImportFollows", follows=follows)
+        reply = await self.call("ImportRecords", records={"follows": follows})
+        assert all(record.reason != "INVALID_FIELD" for record in reply.refused), reply
+        return reply
 
     async def make_famous(self, *authors, fans=3):
         await self.import_follows((f"fan-{n}", author) for author in authors for n in range(fans))

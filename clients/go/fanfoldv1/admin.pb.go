@@ -333,52 +333,6 @@ func (x *ServiceLevel) GetObjective() float64 {
 	return 0
 }
 
-// The request of ImportFollows.
-type ImportFollowsRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// At most 50,000, and 16 MiB in all. A later one counts as the newer follow.
-	Follows       []*ImportedFollow `protobuf:"bytes,1,rep,name=follows,proto3" json:"follows,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ImportFollowsRequest) Reset() {
-	*x = ImportFollowsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ImportFollowsRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ImportFollowsRequest) ProtoMessage() {}
-
-func (x *ImportFollowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[3]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ImportFollowsRequest.ProtoReflect.Descriptor instead.
-func (*ImportFollowsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *ImportFollowsRequest) GetFollows() []*ImportedFollow {
-	if x != nil {
-		return x.Follows
-	}
-	return nil
-}
-
 // One follow to import.
 type ImportedFollow struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -404,7 +358,7 @@ type ImportedFollow struct {
 
 func (x *ImportedFollow) Reset() {
 	*x = ImportedFollow{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[4]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -416,7 +370,7 @@ func (x *ImportedFollow) String() string {
 func (*ImportedFollow) ProtoMessage() {}
 
 func (x *ImportedFollow) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[4]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -429,7 +383,7 @@ func (x *ImportedFollow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedFollow.ProtoReflect.Descriptor instead.
 func (*ImportedFollow) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{4}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ImportedFollow) GetUserId() string {
@@ -481,80 +435,6 @@ func (x *ImportedFollow) GetRequested() bool {
 	return false
 }
 
-// The reply to ImportFollows. Its counts add up to the size of the batch.
-type ImportFollowsResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Follows that are new.
-	Loaded int64 `protobuf:"varint,1,opt,name=loaded,proto3" json:"loaded,omitempty"`
-	// Follows that were stored already, or came earlier in the batch.
-	Duplicates int64 `protobuf:"varint,2,opt,name=duplicates,proto3" json:"duplicates,omitempty"`
-	// Rows whose two IDs are the same.
-	SelfFollows int64 `protobuf:"varint,3,opt,name=self_follows,json=selfFollows,proto3" json:"self_follows,omitempty"`
-	// Follows that name a deleted user, or two users between whom a block stands, or that
-	// ImportRecords would refuse as NEWER_WRITE or CONFLICT.
-	Refused       int64 `protobuf:"varint,4,opt,name=refused,proto3" json:"refused,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ImportFollowsResponse) Reset() {
-	*x = ImportFollowsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ImportFollowsResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ImportFollowsResponse) ProtoMessage() {}
-
-func (x *ImportFollowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ImportFollowsResponse.ProtoReflect.Descriptor instead.
-func (*ImportFollowsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *ImportFollowsResponse) GetLoaded() int64 {
-	if x != nil {
-		return x.Loaded
-	}
-	return 0
-}
-
-func (x *ImportFollowsResponse) GetDuplicates() int64 {
-	if x != nil {
-		return x.Duplicates
-	}
-	return 0
-}
-
-func (x *ImportFollowsResponse) GetSelfFollows() int64 {
-	if x != nil {
-		return x.SelfFollows
-	}
-	return 0
-}
-
-func (x *ImportFollowsResponse) GetRefused() int64 {
-	if x != nil {
-		return x.Refused
-	}
-	return 0
-}
-
 // One account to import.
 type ImportedUser struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -575,7 +455,7 @@ type ImportedUser struct {
 
 func (x *ImportedUser) Reset() {
 	*x = ImportedUser{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[6]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -587,7 +467,7 @@ func (x *ImportedUser) String() string {
 func (*ImportedUser) ProtoMessage() {}
 
 func (x *ImportedUser) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[6]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -600,7 +480,7 @@ func (x *ImportedUser) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedUser.ProtoReflect.Descriptor instead.
 func (*ImportedUser) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{6}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ImportedUser) GetUserId() string {
@@ -646,7 +526,7 @@ type ImportedHide struct {
 
 func (x *ImportedHide) Reset() {
 	*x = ImportedHide{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[7]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -658,7 +538,7 @@ func (x *ImportedHide) String() string {
 func (*ImportedHide) ProtoMessage() {}
 
 func (x *ImportedHide) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[7]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -671,7 +551,7 @@ func (x *ImportedHide) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedHide.ProtoReflect.Descriptor instead.
 func (*ImportedHide) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{7}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ImportedHide) GetUserId() string {
@@ -744,7 +624,7 @@ type ImportedPost struct {
 
 func (x *ImportedPost) Reset() {
 	*x = ImportedPost{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[8]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -756,7 +636,7 @@ func (x *ImportedPost) String() string {
 func (*ImportedPost) ProtoMessage() {}
 
 func (x *ImportedPost) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[8]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -769,7 +649,7 @@ func (x *ImportedPost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedPost.ProtoReflect.Descriptor instead.
 func (*ImportedPost) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{8}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ImportedPost) GetPostId() string {
@@ -895,7 +775,7 @@ type ImportedReaction struct {
 
 func (x *ImportedReaction) Reset() {
 	*x = ImportedReaction{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[9]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -907,7 +787,7 @@ func (x *ImportedReaction) String() string {
 func (*ImportedReaction) ProtoMessage() {}
 
 func (x *ImportedReaction) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[9]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -920,7 +800,7 @@ func (x *ImportedReaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedReaction.ProtoReflect.Descriptor instead.
 func (*ImportedReaction) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{9}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ImportedReaction) GetUserId() string {
@@ -967,7 +847,7 @@ type ImportedFeatures struct {
 
 func (x *ImportedFeatures) Reset() {
 	*x = ImportedFeatures{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -979,7 +859,7 @@ func (x *ImportedFeatures) String() string {
 func (*ImportedFeatures) ProtoMessage() {}
 
 func (x *ImportedFeatures) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -992,7 +872,7 @@ func (x *ImportedFeatures) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedFeatures.ProtoReflect.Descriptor instead.
 func (*ImportedFeatures) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ImportedFeatures) GetUserId() string {
@@ -1037,7 +917,7 @@ type ImportedSeenPost struct {
 
 func (x *ImportedSeenPost) Reset() {
 	*x = ImportedSeenPost{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1049,7 +929,7 @@ func (x *ImportedSeenPost) String() string {
 func (*ImportedSeenPost) ProtoMessage() {}
 
 func (x *ImportedSeenPost) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1062,7 +942,7 @@ func (x *ImportedSeenPost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedSeenPost.ProtoReflect.Descriptor instead.
 func (*ImportedSeenPost) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ImportedSeenPost) GetUserId() string {
@@ -1132,7 +1012,7 @@ type ImportedVersion struct {
 
 func (x *ImportedVersion) Reset() {
 	*x = ImportedVersion{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1144,7 +1024,7 @@ func (x *ImportedVersion) String() string {
 func (*ImportedVersion) ProtoMessage() {}
 
 func (x *ImportedVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1157,7 +1037,7 @@ func (x *ImportedVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedVersion.ProtoReflect.Descriptor instead.
 func (*ImportedVersion) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ImportedVersion) GetUserId() string {
@@ -1224,7 +1104,7 @@ type VersionStep struct {
 
 func (x *VersionStep) Reset() {
 	*x = VersionStep{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1236,7 +1116,7 @@ func (x *VersionStep) String() string {
 func (*VersionStep) ProtoMessage() {}
 
 func (x *VersionStep) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1249,7 +1129,7 @@ func (x *VersionStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VersionStep.ProtoReflect.Descriptor instead.
 func (*VersionStep) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *VersionStep) GetVersion() int64 {
@@ -1291,7 +1171,7 @@ type DeferredWrite struct {
 
 func (x *DeferredWrite) Reset() {
 	*x = DeferredWrite{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1303,7 +1183,7 @@ func (x *DeferredWrite) String() string {
 func (*DeferredWrite) ProtoMessage() {}
 
 func (x *DeferredWrite) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1316,7 +1196,7 @@ func (x *DeferredWrite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeferredWrite.ProtoReflect.Descriptor instead.
 func (*DeferredWrite) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DeferredWrite) GetWrite() *Write {
@@ -1372,7 +1252,7 @@ type Records struct {
 
 func (x *Records) Reset() {
 	*x = Records{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1384,7 +1264,7 @@ func (x *Records) String() string {
 func (*Records) ProtoMessage() {}
 
 func (x *Records) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1397,7 +1277,7 @@ func (x *Records) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Records.ProtoReflect.Descriptor instead.
 func (*Records) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Records) GetUsers() []*ImportedUser {
@@ -1499,7 +1379,7 @@ type ImportRecordsRequest struct {
 
 func (x *ImportRecordsRequest) Reset() {
 	*x = ImportRecordsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1511,7 +1391,7 @@ func (x *ImportRecordsRequest) String() string {
 func (*ImportRecordsRequest) ProtoMessage() {}
 
 func (x *ImportRecordsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1524,7 +1404,7 @@ func (x *ImportRecordsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordsRequest.ProtoReflect.Descriptor instead.
 func (*ImportRecordsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ImportRecordsRequest) GetRecords() *Records {
@@ -1586,7 +1466,7 @@ type ImportRecordsResponse struct {
 
 func (x *ImportRecordsResponse) Reset() {
 	*x = ImportRecordsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1598,7 +1478,7 @@ func (x *ImportRecordsResponse) String() string {
 func (*ImportRecordsResponse) ProtoMessage() {}
 
 func (x *ImportRecordsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1611,7 +1491,7 @@ func (x *ImportRecordsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordsResponse.ProtoReflect.Descriptor instead.
 func (*ImportRecordsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ImportRecordsResponse) GetLoaded() int64 {
@@ -1661,7 +1541,7 @@ type RefusedRecord struct {
 
 func (x *RefusedRecord) Reset() {
 	*x = RefusedRecord{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1673,7 +1553,7 @@ func (x *RefusedRecord) String() string {
 func (*RefusedRecord) ProtoMessage() {}
 
 func (x *RefusedRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1686,7 +1566,7 @@ func (x *RefusedRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefusedRecord.ProtoReflect.Descriptor instead.
 func (*RefusedRecord) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RefusedRecord) GetIndex() int32 {
@@ -1723,7 +1603,7 @@ type ExportSnapshotRequest struct {
 
 func (x *ExportSnapshotRequest) Reset() {
 	*x = ExportSnapshotRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1735,7 +1615,7 @@ func (x *ExportSnapshotRequest) String() string {
 func (*ExportSnapshotRequest) ProtoMessage() {}
 
 func (x *ExportSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1748,7 +1628,7 @@ func (x *ExportSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*ExportSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ExportSnapshotRequest) GetKinds() []RecordKind {
@@ -1776,7 +1656,7 @@ type ExportSnapshotResponse struct {
 
 func (x *ExportSnapshotResponse) Reset() {
 	*x = ExportSnapshotResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1788,7 +1668,7 @@ func (x *ExportSnapshotResponse) String() string {
 func (*ExportSnapshotResponse) ProtoMessage() {}
 
 func (x *ExportSnapshotResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1801,7 +1681,7 @@ func (x *ExportSnapshotResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportSnapshotResponse.ProtoReflect.Descriptor instead.
 func (*ExportSnapshotResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ExportSnapshotResponse) GetRecords() *Records {
@@ -1824,7 +1704,7 @@ type ListDeferredWritesRequest struct {
 
 func (x *ListDeferredWritesRequest) Reset() {
 	*x = ListDeferredWritesRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1836,7 +1716,7 @@ func (x *ListDeferredWritesRequest) String() string {
 func (*ListDeferredWritesRequest) ProtoMessage() {}
 
 func (x *ListDeferredWritesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1849,7 +1729,7 @@ func (x *ListDeferredWritesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDeferredWritesRequest.ProtoReflect.Descriptor instead.
 func (*ListDeferredWritesRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListDeferredWritesRequest) GetPageSize() int32 {
@@ -1879,7 +1759,7 @@ type ListDeferredWritesResponse struct {
 
 func (x *ListDeferredWritesResponse) Reset() {
 	*x = ListDeferredWritesResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1891,7 +1771,7 @@ func (x *ListDeferredWritesResponse) String() string {
 func (*ListDeferredWritesResponse) ProtoMessage() {}
 
 func (x *ListDeferredWritesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1904,7 +1784,7 @@ func (x *ListDeferredWritesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDeferredWritesResponse.ProtoReflect.Descriptor instead.
 func (*ListDeferredWritesResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListDeferredWritesResponse) GetWrites() []*DeferredWrite {
@@ -1938,7 +1818,7 @@ type ExportRecordsRequest struct {
 
 func (x *ExportRecordsRequest) Reset() {
 	*x = ExportRecordsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1950,7 +1830,7 @@ func (x *ExportRecordsRequest) String() string {
 func (*ExportRecordsRequest) ProtoMessage() {}
 
 func (x *ExportRecordsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1963,7 +1843,7 @@ func (x *ExportRecordsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordsRequest.ProtoReflect.Descriptor instead.
 func (*ExportRecordsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{23}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ExportRecordsRequest) GetKind() RecordKind {
@@ -2007,7 +1887,7 @@ type ExportRecordsResponse struct {
 
 func (x *ExportRecordsResponse) Reset() {
 	*x = ExportRecordsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2019,7 +1899,7 @@ func (x *ExportRecordsResponse) String() string {
 func (*ExportRecordsResponse) ProtoMessage() {}
 
 func (x *ExportRecordsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2032,7 +1912,7 @@ func (x *ExportRecordsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordsResponse.ProtoReflect.Descriptor instead.
 func (*ExportRecordsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{24}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ExportRecordsResponse) GetRecords() *Records {
@@ -2058,7 +1938,7 @@ type WaitForFanoutRequest struct {
 
 func (x *WaitForFanoutRequest) Reset() {
 	*x = WaitForFanoutRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2070,7 +1950,7 @@ func (x *WaitForFanoutRequest) String() string {
 func (*WaitForFanoutRequest) ProtoMessage() {}
 
 func (x *WaitForFanoutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2083,7 +1963,7 @@ func (x *WaitForFanoutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForFanoutRequest.ProtoReflect.Descriptor instead.
 func (*WaitForFanoutRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{25}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 // The reply to WaitForFanout.
@@ -2097,7 +1977,7 @@ type WaitForFanoutResponse struct {
 
 func (x *WaitForFanoutResponse) Reset() {
 	*x = WaitForFanoutResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2109,7 +1989,7 @@ func (x *WaitForFanoutResponse) String() string {
 func (*WaitForFanoutResponse) ProtoMessage() {}
 
 func (x *WaitForFanoutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2122,7 +2002,7 @@ func (x *WaitForFanoutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForFanoutResponse.ProtoReflect.Descriptor instead.
 func (*WaitForFanoutResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{26}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *WaitForFanoutResponse) GetSetAsideJobs() int64 {
@@ -2143,7 +2023,7 @@ type TakeDownPostRequest struct {
 
 func (x *TakeDownPostRequest) Reset() {
 	*x = TakeDownPostRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2155,7 +2035,7 @@ func (x *TakeDownPostRequest) String() string {
 func (*TakeDownPostRequest) ProtoMessage() {}
 
 func (x *TakeDownPostRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2168,7 +2048,7 @@ func (x *TakeDownPostRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDownPostRequest.ProtoReflect.Descriptor instead.
 func (*TakeDownPostRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{27}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *TakeDownPostRequest) GetPostId() string {
@@ -2187,7 +2067,7 @@ type TakeDownPostResponse struct {
 
 func (x *TakeDownPostResponse) Reset() {
 	*x = TakeDownPostResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2199,7 +2079,7 @@ func (x *TakeDownPostResponse) String() string {
 func (*TakeDownPostResponse) ProtoMessage() {}
 
 func (x *TakeDownPostResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2212,7 +2092,7 @@ func (x *TakeDownPostResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDownPostResponse.ProtoReflect.Descriptor instead.
 func (*TakeDownPostResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{28}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 // The request of UpdateFlags. An empty one only reads the flags.
@@ -2231,7 +2111,7 @@ type UpdateFlagsRequest struct {
 
 func (x *UpdateFlagsRequest) Reset() {
 	*x = UpdateFlagsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2243,7 +2123,7 @@ func (x *UpdateFlagsRequest) String() string {
 func (*UpdateFlagsRequest) ProtoMessage() {}
 
 func (x *UpdateFlagsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2256,7 +2136,7 @@ func (x *UpdateFlagsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateFlagsRequest.ProtoReflect.Descriptor instead.
 func (*UpdateFlagsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{29}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *UpdateFlagsRequest) GetCelebrityThreshold() int32 {
@@ -2293,7 +2173,7 @@ type UpdateFlagsResponse struct {
 
 func (x *UpdateFlagsResponse) Reset() {
 	*x = UpdateFlagsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2305,7 +2185,7 @@ func (x *UpdateFlagsResponse) String() string {
 func (*UpdateFlagsResponse) ProtoMessage() {}
 
 func (x *UpdateFlagsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2318,7 +2198,7 @@ func (x *UpdateFlagsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateFlagsResponse.ProtoReflect.Descriptor instead.
 func (*UpdateFlagsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{30}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *UpdateFlagsResponse) GetCelebrityThreshold() int32 {
@@ -2348,7 +2228,7 @@ type ListSetAsideJobsRequest struct {
 
 func (x *ListSetAsideJobsRequest) Reset() {
 	*x = ListSetAsideJobsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2360,7 +2240,7 @@ func (x *ListSetAsideJobsRequest) String() string {
 func (*ListSetAsideJobsRequest) ProtoMessage() {}
 
 func (x *ListSetAsideJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2373,7 +2253,7 @@ func (x *ListSetAsideJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetAsideJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListSetAsideJobsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{31}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListSetAsideJobsRequest) GetPageSize() int32 {
@@ -2403,7 +2283,7 @@ type ListSetAsideJobsResponse struct {
 
 func (x *ListSetAsideJobsResponse) Reset() {
 	*x = ListSetAsideJobsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2415,7 +2295,7 @@ func (x *ListSetAsideJobsResponse) String() string {
 func (*ListSetAsideJobsResponse) ProtoMessage() {}
 
 func (x *ListSetAsideJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2428,7 +2308,7 @@ func (x *ListSetAsideJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetAsideJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListSetAsideJobsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{32}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListSetAsideJobsResponse) GetJobs() []*SetAsideJob {
@@ -2464,7 +2344,7 @@ type SetAsideJob struct {
 
 func (x *SetAsideJob) Reset() {
 	*x = SetAsideJob{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2476,7 +2356,7 @@ func (x *SetAsideJob) String() string {
 func (*SetAsideJob) ProtoMessage() {}
 
 func (x *SetAsideJob) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2489,7 +2369,7 @@ func (x *SetAsideJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetAsideJob.ProtoReflect.Descriptor instead.
 func (*SetAsideJob) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{33}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SetAsideJob) GetJobId() string {
@@ -2538,7 +2418,7 @@ type RetryJobsRequest struct {
 
 func (x *RetryJobsRequest) Reset() {
 	*x = RetryJobsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2550,7 +2430,7 @@ func (x *RetryJobsRequest) String() string {
 func (*RetryJobsRequest) ProtoMessage() {}
 
 func (x *RetryJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2563,7 +2443,7 @@ func (x *RetryJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryJobsRequest.ProtoReflect.Descriptor instead.
 func (*RetryJobsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{34}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *RetryJobsRequest) GetJobIds() []string {
@@ -2584,7 +2464,7 @@ type RetryJobsResponse struct {
 
 func (x *RetryJobsResponse) Reset() {
 	*x = RetryJobsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[35]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2596,7 +2476,7 @@ func (x *RetryJobsResponse) String() string {
 func (*RetryJobsResponse) ProtoMessage() {}
 
 func (x *RetryJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[35]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2609,7 +2489,7 @@ func (x *RetryJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryJobsResponse.ProtoReflect.Descriptor instead.
 func (*RetryJobsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{35}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *RetryJobsResponse) GetRetried() int64 {
@@ -2634,7 +2514,7 @@ type VerifyFeedsRequest struct {
 
 func (x *VerifyFeedsRequest) Reset() {
 	*x = VerifyFeedsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[36]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2646,7 +2526,7 @@ func (x *VerifyFeedsRequest) String() string {
 func (*VerifyFeedsRequest) ProtoMessage() {}
 
 func (x *VerifyFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[36]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2659,7 +2539,7 @@ func (x *VerifyFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyFeedsRequest.ProtoReflect.Descriptor instead.
 func (*VerifyFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{36}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *VerifyFeedsRequest) GetUserIds() []string {
@@ -2698,7 +2578,7 @@ type VerifyFeedsResponse struct {
 
 func (x *VerifyFeedsResponse) Reset() {
 	*x = VerifyFeedsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[37]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2710,7 +2590,7 @@ func (x *VerifyFeedsResponse) String() string {
 func (*VerifyFeedsResponse) ProtoMessage() {}
 
 func (x *VerifyFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[37]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2723,7 +2603,7 @@ func (x *VerifyFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyFeedsResponse.ProtoReflect.Descriptor instead.
 func (*VerifyFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{37}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *VerifyFeedsResponse) GetCheckedReaders() int32 {
@@ -2764,7 +2644,7 @@ type FeedDifference struct {
 
 func (x *FeedDifference) Reset() {
 	*x = FeedDifference{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[38]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2776,7 +2656,7 @@ func (x *FeedDifference) String() string {
 func (*FeedDifference) ProtoMessage() {}
 
 func (x *FeedDifference) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[38]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2789,7 +2669,7 @@ func (x *FeedDifference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedDifference.ProtoReflect.Descriptor instead.
 func (*FeedDifference) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{38}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *FeedDifference) GetUserId() string {
@@ -2835,7 +2715,7 @@ type WarmFeedsRequest struct {
 
 func (x *WarmFeedsRequest) Reset() {
 	*x = WarmFeedsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[39]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2847,7 +2727,7 @@ func (x *WarmFeedsRequest) String() string {
 func (*WarmFeedsRequest) ProtoMessage() {}
 
 func (x *WarmFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[39]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2860,7 +2740,7 @@ func (x *WarmFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WarmFeedsRequest.ProtoReflect.Descriptor instead.
 func (*WarmFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{39}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *WarmFeedsRequest) GetUserIds() []string {
@@ -2903,7 +2783,7 @@ type WarmFeedsResponse struct {
 
 func (x *WarmFeedsResponse) Reset() {
 	*x = WarmFeedsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[40]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2915,7 +2795,7 @@ func (x *WarmFeedsResponse) String() string {
 func (*WarmFeedsResponse) ProtoMessage() {}
 
 func (x *WarmFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[40]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2928,7 +2808,7 @@ func (x *WarmFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WarmFeedsResponse.ProtoReflect.Descriptor instead.
 func (*WarmFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{40}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *WarmFeedsResponse) GetBuilt() int64 {
@@ -2979,7 +2859,7 @@ type ExportImpressionsRequest struct {
 
 func (x *ExportImpressionsRequest) Reset() {
 	*x = ExportImpressionsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[41]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2991,7 +2871,7 @@ func (x *ExportImpressionsRequest) String() string {
 func (*ExportImpressionsRequest) ProtoMessage() {}
 
 func (x *ExportImpressionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[41]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3004,7 +2884,7 @@ func (x *ExportImpressionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportImpressionsRequest.ProtoReflect.Descriptor instead.
 func (*ExportImpressionsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{41}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ExportImpressionsRequest) GetPageSize() int32 {
@@ -3034,7 +2914,7 @@ type ExportImpressionsResponse struct {
 
 func (x *ExportImpressionsResponse) Reset() {
 	*x = ExportImpressionsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[42]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3046,7 +2926,7 @@ func (x *ExportImpressionsResponse) String() string {
 func (*ExportImpressionsResponse) ProtoMessage() {}
 
 func (x *ExportImpressionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[42]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3059,7 +2939,7 @@ func (x *ExportImpressionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportImpressionsResponse.ProtoReflect.Descriptor instead.
 func (*ExportImpressionsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{42}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ExportImpressionsResponse) GetImpressions() []*LoggedImpression {
@@ -3100,7 +2980,7 @@ type LoggedImpression struct {
 
 func (x *LoggedImpression) Reset() {
 	*x = LoggedImpression{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[43]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3112,7 +2992,7 @@ func (x *LoggedImpression) String() string {
 func (*LoggedImpression) ProtoMessage() {}
 
 func (x *LoggedImpression) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[43]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3125,7 +3005,7 @@ func (x *LoggedImpression) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoggedImpression.ProtoReflect.Descriptor instead.
 func (*LoggedImpression) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{43}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *LoggedImpression) GetUserId() string {
@@ -3199,9 +3079,7 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x04unit\x18\x02 \x01(\tR\x04unit\x12\x19\n" +
 	"\x05value\x18\x03 \x01(\x01H\x00R\x05value\x88\x01\x01\x12\x1c\n" +
 	"\tobjective\x18\x04 \x01(\x01R\tobjectiveB\b\n" +
-	"\x06_value\"L\n" +
-	"\x14ImportFollowsRequest\x124\n" +
-	"\afollows\x18\x01 \x03(\v2\x1a.fanfold.v1.ImportedFollowR\afollows\"\xb1\x02\n" +
+	"\x06_value\"\xb1\x02\n" +
 	"\x0eImportedFollow\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12;\n" +
@@ -3212,14 +3090,7 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x0fearned_affinity\x18\x06 \x01(\x01R\x0eearnedAffinity\x12\x1c\n" +
 	"\trequested\x18\a \x01(\bR\trequestedB\v\n" +
 	"\t_affinityB\x0f\n" +
-	"\r_close_friend\"\x8c\x01\n" +
-	"\x15ImportFollowsResponse\x12\x16\n" +
-	"\x06loaded\x18\x01 \x01(\x03R\x06loaded\x12\x1e\n" +
-	"\n" +
-	"duplicates\x18\x02 \x01(\x03R\n" +
-	"duplicates\x12!\n" +
-	"\fself_follows\x18\x03 \x01(\x03R\vselfFollows\x12\x18\n" +
-	"\arefused\x18\x04 \x01(\x03R\arefused\"\x87\x01\n" +
+	"\r_close_friend\"\x87\x01\n" +
 	"\fImportedUser\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1d\n" +
 	"\aprivate\x18\x02 \x01(\bH\x00R\aprivate\x88\x01\x01\x12\x18\n" +
@@ -3438,10 +3309,9 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x16RECORD_KIND_SEEN_POSTS\x10\b\x12\x18\n" +
 	"\x14RECORD_KIND_VERSIONS\x10\t\x12\x1f\n" +
 	"\x1bRECORD_KIND_DEFERRED_WRITES\x10\n" +
-	"2\xfe\t\n" +
+	"2\xa3\t\n" +
 	"\fAdminService\x12M\n" +
 	"\tGetStatus\x12\x1c.fanfold.v1.GetStatusRequest\x1a\x1d.fanfold.v1.GetStatusResponse\"\x03\x90\x02\x01\x12Y\n" +
-	"\rImportFollows\x12 .fanfold.v1.ImportFollowsRequest\x1a!.fanfold.v1.ImportFollowsResponse\"\x03\x90\x02\x02\x12Y\n" +
 	"\rImportRecords\x12 .fanfold.v1.ImportRecordsRequest\x1a!.fanfold.v1.ImportRecordsResponse\"\x03\x90\x02\x02\x12^\n" +
 	"\x0eExportSnapshot\x12!.fanfold.v1.ExportSnapshotRequest\x1a\".fanfold.v1.ExportSnapshotResponse\"\x03\x90\x02\x010\x01\x12Y\n" +
 	"\rExportRecords\x12 .fanfold.v1.ExportRecordsRequest\x1a!.fanfold.v1.ExportRecordsResponse\"\x03\x90\x02\x01\x12h\n" +
@@ -3468,137 +3338,132 @@ func file_fanfold_v1_admin_proto_rawDescGZIP() []byte {
 }
 
 var file_fanfold_v1_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_fanfold_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
+var file_fanfold_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
 var file_fanfold_v1_admin_proto_goTypes = []any{
 	(RecordKind)(0),                    // 0: fanfold.v1.RecordKind
 	(*GetStatusRequest)(nil),           // 1: fanfold.v1.GetStatusRequest
 	(*GetStatusResponse)(nil),          // 2: fanfold.v1.GetStatusResponse
 	(*ServiceLevel)(nil),               // 3: fanfold.v1.ServiceLevel
-	(*ImportFollowsRequest)(nil),       // 4: fanfold.v1.ImportFollowsRequest
-	(*ImportedFollow)(nil),             // 5: fanfold.v1.ImportedFollow
-	(*ImportFollowsResponse)(nil),      // 6: fanfold.v1.ImportFollowsResponse
-	(*ImportedUser)(nil),               // 7: fanfold.v1.ImportedUser
-	(*ImportedHide)(nil),               // 8: fanfold.v1.ImportedHide
-	(*ImportedPost)(nil),               // 9: fanfold.v1.ImportedPost
-	(*ImportedReaction)(nil),           // 10: fanfold.v1.ImportedReaction
-	(*ImportedFeatures)(nil),           // 11: fanfold.v1.ImportedFeatures
-	(*ImportedSeenPost)(nil),           // 12: fanfold.v1.ImportedSeenPost
-	(*ImportedVersion)(nil),            // 13: fanfold.v1.ImportedVersion
-	(*VersionStep)(nil),                // 14: fanfold.v1.VersionStep
-	(*DeferredWrite)(nil),              // 15: fanfold.v1.DeferredWrite
-	(*Records)(nil),                    // 16: fanfold.v1.Records
-	(*ImportRecordsRequest)(nil),       // 17: fanfold.v1.ImportRecordsRequest
-	(*ImportRecordsResponse)(nil),      // 18: fanfold.v1.ImportRecordsResponse
-	(*RefusedRecord)(nil),              // 19: fanfold.v1.RefusedRecord
-	(*ExportSnapshotRequest)(nil),      // 20: fanfold.v1.ExportSnapshotRequest
-	(*ExportSnapshotResponse)(nil),     // 21: fanfold.v1.ExportSnapshotResponse
-	(*ListDeferredWritesRequest)(nil),  // 22: fanfold.v1.ListDeferredWritesRequest
-	(*ListDeferredWritesResponse)(nil), // 23: fanfold.v1.ListDeferredWritesResponse
-	(*ExportRecordsRequest)(nil),       // 24: fanfold.v1.ExportRecordsRequest
-	(*ExportRecordsResponse)(nil),      // 25: fanfold.v1.ExportRecordsResponse
-	(*WaitForFanoutRequest)(nil),       // 26: fanfold.v1.WaitForFanoutRequest
-	(*WaitForFanoutResponse)(nil),      // 27: fanfold.v1.WaitForFanoutResponse
-	(*TakeDownPostRequest)(nil),        // 28: fanfold.v1.TakeDownPostRequest
-	(*TakeDownPostResponse)(nil),       // 29: fanfold.v1.TakeDownPostResponse
-	(*UpdateFlagsRequest)(nil),         // 30: fanfold.v1.UpdateFlagsRequest
-	(*UpdateFlagsResponse)(nil),        // 31: fanfold.v1.UpdateFlagsResponse
-	(*ListSetAsideJobsRequest)(nil),    // 32: fanfold.v1.ListSetAsideJobsRequest
-	(*ListSetAsideJobsResponse)(nil),   // 33: fanfold.v1.ListSetAsideJobsResponse
-	(*SetAsideJob)(nil),                // 34: fanfold.v1.SetAsideJob
-	(*RetryJobsRequest)(nil),           // 35: fanfold.v1.RetryJobsRequest
-	(*RetryJobsResponse)(nil),          // 36: fanfold.v1.RetryJobsResponse
-	(*VerifyFeedsRequest)(nil),         // 37: fanfold.v1.VerifyFeedsRequest
-	(*VerifyFeedsResponse)(nil),        // 38: fanfold.v1.VerifyFeedsResponse
-	(*FeedDifference)(nil),             // 39: fanfold.v1.FeedDifference
-	(*WarmFeedsRequest)(nil),           // 40: fanfold.v1.WarmFeedsRequest
-	(*WarmFeedsResponse)(nil),          // 41: fanfold.v1.WarmFeedsResponse
-	(*ExportImpressionsRequest)(nil),   // 42: fanfold.v1.ExportImpressionsRequest
-	(*ExportImpressionsResponse)(nil),  // 43: fanfold.v1.ExportImpressionsResponse
-	(*LoggedImpression)(nil),           // 44: fanfold.v1.LoggedImpression
-	nil,                                // 45: fanfold.v1.ImportedFeatures.FeaturesEntry
-	nil,                                // 46: fanfold.v1.LoggedImpression.UserFeaturesEntry
-	(*timestamppb.Timestamp)(nil),      // 47: google.protobuf.Timestamp
-	(*Attachment)(nil),                 // 48: fanfold.v1.Attachment
-	(*durationpb.Duration)(nil),        // 49: google.protobuf.Duration
-	(*RankingFeatures)(nil),            // 50: fanfold.v1.RankingFeatures
-	(*Write)(nil),                      // 51: fanfold.v1.Write
-	(*Candidate)(nil),                  // 52: fanfold.v1.Candidate
+	(*ImportedFollow)(nil),             // 4: fanfold.v1.ImportedFollow
+	(*ImportedUser)(nil),               // 5: fanfold.v1.ImportedUser
+	(*ImportedHide)(nil),               // 6: fanfold.v1.ImportedHide
+	(*ImportedPost)(nil),               // 7: fanfold.v1.ImportedPost
+	(*ImportedReaction)(nil),           // 8: fanfold.v1.ImportedReaction
+	(*ImportedFeatures)(nil),           // 9: fanfold.v1.ImportedFeatures
+	(*ImportedSeenPost)(nil),           // 10: fanfold.v1.ImportedSeenPost
+	(*ImportedVersion)(nil),            // 11: fanfold.v1.ImportedVersion
+	(*VersionStep)(nil),                // 12: fanfold.v1.VersionStep
+	(*DeferredWrite)(nil),              // 13: fanfold.v1.DeferredWrite
+	(*Records)(nil),                    // 14: fanfold.v1.Records
+	(*ImportRecordsRequest)(nil),       // 15: fanfold.v1.ImportRecordsRequest
+	(*ImportRecordsResponse)(nil),      // 16: fanfold.v1.ImportRecordsResponse
+	(*RefusedRecord)(nil),              // 17: fanfold.v1.RefusedRecord
+	(*ExportSnapshotRequest)(nil),      // 18: fanfold.v1.ExportSnapshotRequest
+	(*ExportSnapshotResponse)(nil),     // 19: fanfold.v1.ExportSnapshotResponse
+	(*ListDeferredWritesRequest)(nil),  // 20: fanfold.v1.ListDeferredWritesRequest
+	(*ListDeferredWritesResponse)(nil), // 21: fanfold.v1.ListDeferredWritesResponse
+	(*ExportRecordsRequest)(nil),       // 22: fanfold.v1.ExportRecordsRequest
+	(*ExportRecordsResponse)(nil),      // 23: fanfold.v1.ExportRecordsResponse
+	(*WaitForFanoutRequest)(nil),       // 24: fanfold.v1.WaitForFanoutRequest
+	(*WaitForFanoutResponse)(nil),      // 25: fanfold.v1.WaitForFanoutResponse
+	(*TakeDownPostRequest)(nil),        // 26: fanfold.v1.TakeDownPostRequest
+	(*TakeDownPostResponse)(nil),       // 27: fanfold.v1.TakeDownPostResponse
+	(*UpdateFlagsRequest)(nil),         // 28: fanfold.v1.UpdateFlagsRequest
+	(*UpdateFlagsResponse)(nil),        // 29: fanfold.v1.UpdateFlagsResponse
+	(*ListSetAsideJobsRequest)(nil),    // 30: fanfold.v1.ListSetAsideJobsRequest
+	(*ListSetAsideJobsResponse)(nil),   // 31: fanfold.v1.ListSetAsideJobsResponse
+	(*SetAsideJob)(nil),                // 32: fanfold.v1.SetAsideJob
+	(*RetryJobsRequest)(nil),           // 33: fanfold.v1.RetryJobsRequest
+	(*RetryJobsResponse)(nil),          // 34: fanfold.v1.RetryJobsResponse
+	(*VerifyFeedsRequest)(nil),         // 35: fanfold.v1.VerifyFeedsRequest
+	(*VerifyFeedsResponse)(nil),        // 36: fanfold.v1.VerifyFeedsResponse
+	(*FeedDifference)(nil),             // 37: fanfold.v1.FeedDifference
+	(*WarmFeedsRequest)(nil),           // 38: fanfold.v1.WarmFeedsRequest
+	(*WarmFeedsResponse)(nil),          // 39: fanfold.v1.WarmFeedsResponse
+	(*ExportImpressionsRequest)(nil),   // 40: fanfold.v1.ExportImpressionsRequest
+	(*ExportImpressionsResponse)(nil),  // 41: fanfold.v1.ExportImpressionsResponse
+	(*LoggedImpression)(nil),           // 42: fanfold.v1.LoggedImpression
+	nil,                                // 43: fanfold.v1.ImportedFeatures.FeaturesEntry
+	nil,                                // 44: fanfold.v1.LoggedImpression.UserFeaturesEntry
+	(*timestamppb.Timestamp)(nil),      // 45: google.protobuf.Timestamp
+	(*Attachment)(nil),                 // 46: fanfold.v1.Attachment
+	(*durationpb.Duration)(nil),        // 47: google.protobuf.Duration
+	(*RankingFeatures)(nil),            // 48: fanfold.v1.RankingFeatures
+	(*Write)(nil),                      // 49: fanfold.v1.Write
+	(*Candidate)(nil),                  // 50: fanfold.v1.Candidate
 }
 var file_fanfold_v1_admin_proto_depIdxs = []int32{
 	3,  // 0: fanfold.v1.GetStatusResponse.service_levels:type_name -> fanfold.v1.ServiceLevel
-	5,  // 1: fanfold.v1.ImportFollowsRequest.follows:type_name -> fanfold.v1.ImportedFollow
-	47, // 2: fanfold.v1.ImportedFollow.create_time:type_name -> google.protobuf.Timestamp
-	47, // 3: fanfold.v1.ImportedHide.create_time:type_name -> google.protobuf.Timestamp
-	47, // 4: fanfold.v1.ImportedPost.create_time:type_name -> google.protobuf.Timestamp
-	48, // 5: fanfold.v1.ImportedPost.attachments:type_name -> fanfold.v1.Attachment
-	47, // 6: fanfold.v1.ImportedPost.edit_time:type_name -> google.protobuf.Timestamp
-	47, // 7: fanfold.v1.ImportedReaction.create_time:type_name -> google.protobuf.Timestamp
-	45, // 8: fanfold.v1.ImportedFeatures.features:type_name -> fanfold.v1.ImportedFeatures.FeaturesEntry
-	47, // 9: fanfold.v1.ImportedSeenPost.seen_time:type_name -> google.protobuf.Timestamp
-	49, // 10: fanfold.v1.ImportedSeenPost.dwell:type_name -> google.protobuf.Duration
-	50, // 11: fanfold.v1.ImportedSeenPost.features:type_name -> fanfold.v1.RankingFeatures
-	14, // 12: fanfold.v1.ImportedVersion.steps:type_name -> fanfold.v1.VersionStep
-	47, // 13: fanfold.v1.ImportedVersion.write_time:type_name -> google.protobuf.Timestamp
-	51, // 14: fanfold.v1.DeferredWrite.write:type_name -> fanfold.v1.Write
-	47, // 15: fanfold.v1.DeferredWrite.defer_time:type_name -> google.protobuf.Timestamp
-	7,  // 16: fanfold.v1.Records.users:type_name -> fanfold.v1.ImportedUser
-	5,  // 17: fanfold.v1.Records.follows:type_name -> fanfold.v1.ImportedFollow
-	8,  // 18: fanfold.v1.Records.blocks:type_name -> fanfold.v1.ImportedHide
-	8,  // 19: fanfold.v1.Records.mutes:type_name -> fanfold.v1.ImportedHide
-	9,  // 20: fanfold.v1.Records.posts:type_name -> fanfold.v1.ImportedPost
-	10, // 21: fanfold.v1.Records.reactions:type_name -> fanfold.v1.ImportedReaction
-	11, // 22: fanfold.v1.Records.features:type_name -> fanfold.v1.ImportedFeatures
-	12, // 23: fanfold.v1.Records.seen_posts:type_name -> fanfold.v1.ImportedSeenPost
-	13, // 24: fanfold.v1.Records.versions:type_name -> fanfold.v1.ImportedVersion
-	15, // 25: fanfold.v1.Records.deferred_writes:type_name -> fanfold.v1.DeferredWrite
-	16, // 26: fanfold.v1.ImportRecordsRequest.records:type_name -> fanfold.v1.Records
-	19, // 27: fanfold.v1.ImportRecordsResponse.refused:type_name -> fanfold.v1.RefusedRecord
-	0,  // 28: fanfold.v1.ExportSnapshotRequest.kinds:type_name -> fanfold.v1.RecordKind
-	16, // 29: fanfold.v1.ExportSnapshotResponse.records:type_name -> fanfold.v1.Records
-	15, // 30: fanfold.v1.ListDeferredWritesResponse.writes:type_name -> fanfold.v1.DeferredWrite
-	0,  // 31: fanfold.v1.ExportRecordsRequest.kind:type_name -> fanfold.v1.RecordKind
-	16, // 32: fanfold.v1.ExportRecordsResponse.records:type_name -> fanfold.v1.Records
-	34, // 33: fanfold.v1.ListSetAsideJobsResponse.jobs:type_name -> fanfold.v1.SetAsideJob
-	47, // 34: fanfold.v1.SetAsideJob.create_time:type_name -> google.protobuf.Timestamp
-	39, // 35: fanfold.v1.VerifyFeedsResponse.differences:type_name -> fanfold.v1.FeedDifference
-	44, // 36: fanfold.v1.ExportImpressionsResponse.impressions:type_name -> fanfold.v1.LoggedImpression
-	46, // 37: fanfold.v1.LoggedImpression.user_features:type_name -> fanfold.v1.LoggedImpression.UserFeaturesEntry
-	52, // 38: fanfold.v1.LoggedImpression.candidate:type_name -> fanfold.v1.Candidate
-	47, // 39: fanfold.v1.LoggedImpression.seen_time:type_name -> google.protobuf.Timestamp
-	49, // 40: fanfold.v1.LoggedImpression.dwell:type_name -> google.protobuf.Duration
-	1,  // 41: fanfold.v1.AdminService.GetStatus:input_type -> fanfold.v1.GetStatusRequest
-	4,  // 42: fanfold.v1.AdminService.ImportFollows:input_type -> fanfold.v1.ImportFollowsRequest
-	17, // 43: fanfold.v1.AdminService.ImportRecords:input_type -> fanfold.v1.ImportRecordsRequest
-	20, // 44: fanfold.v1.AdminService.ExportSnapshot:input_type -> fanfold.v1.ExportSnapshotRequest
-	24, // 45: fanfold.v1.AdminService.ExportRecords:input_type -> fanfold.v1.ExportRecordsRequest
-	22, // 46: fanfold.v1.AdminService.ListDeferredWrites:input_type -> fanfold.v1.ListDeferredWritesRequest
-	26, // 47: fanfold.v1.AdminService.WaitForFanout:input_type -> fanfold.v1.WaitForFanoutRequest
-	28, // 48: fanfold.v1.AdminService.TakeDownPost:input_type -> fanfold.v1.TakeDownPostRequest
-	30, // 49: fanfold.v1.AdminService.UpdateFlags:input_type -> fanfold.v1.UpdateFlagsRequest
-	32, // 50: fanfold.v1.AdminService.ListSetAsideJobs:input_type -> fanfold.v1.ListSetAsideJobsRequest
-	35, // 51: fanfold.v1.AdminService.RetryJobs:input_type -> fanfold.v1.RetryJobsRequest
-	42, // 52: fanfold.v1.AdminService.ExportImpressions:input_type -> fanfold.v1.ExportImpressionsRequest
-	37, // 53: fanfold.v1.AdminService.VerifyFeeds:input_type -> fanfold.v1.VerifyFeedsRequest
-	40, // 54: fanfold.v1.AdminService.WarmFeeds:input_type -> fanfold.v1.WarmFeedsRequest
-	2,  // 55: fanfold.v1.AdminService.GetStatus:output_type -> fanfold.v1.GetStatusResponse
-	6,  // 56: fanfold.v1.AdminService.ImportFollows:output_type -> fanfold.v1.ImportFollowsResponse
-	18, // 57: fanfold.v1.AdminService.ImportRecords:output_type -> fanfold.v1.ImportRecordsResponse
-	21, // 58: fanfold.v1.AdminService.ExportSnapshot:output_type -> fanfold.v1.ExportSnapshotResponse
-	25, // 59: fanfold.v1.AdminService.ExportRecords:output_type -> fanfold.v1.ExportRecordsResponse
-	23, // 60: fanfold.v1.AdminService.ListDeferredWrites:output_type -> fanfold.v1.ListDeferredWritesResponse
-	27, // 61: fanfold.v1.AdminService.WaitForFanout:output_type -> fanfold.v1.WaitForFanoutResponse
-	29, // 62: fanfold.v1.AdminService.TakeDownPost:output_type -> fanfold.v1.TakeDownPostResponse
-	31, // 63: fanfold.v1.AdminService.UpdateFlags:output_type -> fanfold.v1.UpdateFlagsResponse
-	33, // 64: fanfold.v1.AdminService.ListSetAsideJobs:output_type -> fanfold.v1.ListSetAsideJobsResponse
-	36, // 65: fanfold.v1.AdminService.RetryJobs:output_type -> fanfold.v1.RetryJobsResponse
-	43, // 66: fanfold.v1.AdminService.ExportImpressions:output_type -> fanfold.v1.ExportImpressionsResponse
-	38, // 67: fanfold.v1.AdminService.VerifyFeeds:output_type -> fanfold.v1.VerifyFeedsResponse
-	41, // 68: fanfold.v1.AdminService.WarmFeeds:output_type -> fanfold.v1.WarmFeedsResponse
-	55, // [55:69] is the sub-list for method output_type
-	41, // [41:55] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	45, // 1: fanfold.v1.ImportedFollow.create_time:type_name -> google.protobuf.Timestamp
+	45, // 2: fanfold.v1.ImportedHide.create_time:type_name -> google.protobuf.Timestamp
+	45, // 3: fanfold.v1.ImportedPost.create_time:type_name -> google.protobuf.Timestamp
+	46, // 4: fanfold.v1.ImportedPost.attachments:type_name -> fanfold.v1.Attachment
+	45, // 5: fanfold.v1.ImportedPost.edit_time:type_name -> google.protobuf.Timestamp
+	45, // 6: fanfold.v1.ImportedReaction.create_time:type_name -> google.protobuf.Timestamp
+	43, // 7: fanfold.v1.ImportedFeatures.features:type_name -> fanfold.v1.ImportedFeatures.FeaturesEntry
+	45, // 8: fanfold.v1.ImportedSeenPost.seen_time:type_name -> google.protobuf.Timestamp
+	47, // 9: fanfold.v1.ImportedSeenPost.dwell:type_name -> google.protobuf.Duration
+	48, // 10: fanfold.v1.ImportedSeenPost.features:type_name -> fanfold.v1.RankingFeatures
+	12, // 11: fanfold.v1.ImportedVersion.steps:type_name -> fanfold.v1.VersionStep
+	45, // 12: fanfold.v1.ImportedVersion.write_time:type_name -> google.protobuf.Timestamp
+	49, // 13: fanfold.v1.DeferredWrite.write:type_name -> fanfold.v1.Write
+	45, // 14: fanfold.v1.DeferredWrite.defer_time:type_name -> google.protobuf.Timestamp
+	5,  // 15: fanfold.v1.Records.users:type_name -> fanfold.v1.ImportedUser
+	4,  // 16: fanfold.v1.Records.follows:type_name -> fanfold.v1.ImportedFollow
+	6,  // 17: fanfold.v1.Records.blocks:type_name -> fanfold.v1.ImportedHide
+	6,  // 18: fanfold.v1.Records.mutes:type_name -> fanfold.v1.ImportedHide
+	7,  // 19: fanfold.v1.Records.posts:type_name -> fanfold.v1.ImportedPost
+	8,  // 20: fanfold.v1.Records.reactions:type_name -> fanfold.v1.ImportedReaction
+	9,  // 21: fanfold.v1.Records.features:type_name -> fanfold.v1.ImportedFeatures
+	10, // 22: fanfold.v1.Records.seen_posts:type_name -> fanfold.v1.ImportedSeenPost
+	11, // 23: fanfold.v1.Records.versions:type_name -> fanfold.v1.ImportedVersion
+	13, // 24: fanfold.v1.Records.deferred_writes:type_name -> fanfold.v1.DeferredWrite
+	14, // 25: fanfold.v1.ImportRecordsRequest.records:type_name -> fanfold.v1.Records
+	17, // 26: fanfold.v1.ImportRecordsResponse.refused:type_name -> fanfold.v1.RefusedRecord
+	0,  // 27: fanfold.v1.ExportSnapshotRequest.kinds:type_name -> fanfold.v1.RecordKind
+	14, // 28: fanfold.v1.ExportSnapshotResponse.records:type_name -> fanfold.v1.Records
+	13, // 29: fanfold.v1.ListDeferredWritesResponse.writes:type_name -> fanfold.v1.DeferredWrite
+	0,  // 30: fanfold.v1.ExportRecordsRequest.kind:type_name -> fanfold.v1.RecordKind
+	14, // 31: fanfold.v1.ExportRecordsResponse.records:type_name -> fanfold.v1.Records
+	32, // 32: fanfold.v1.ListSetAsideJobsResponse.jobs:type_name -> fanfold.v1.SetAsideJob
+	45, // 33: fanfold.v1.SetAsideJob.create_time:type_name -> google.protobuf.Timestamp
+	37, // 34: fanfold.v1.VerifyFeedsResponse.differences:type_name -> fanfold.v1.FeedDifference
+	42, // 35: fanfold.v1.ExportImpressionsResponse.impressions:type_name -> fanfold.v1.LoggedImpression
+	44, // 36: fanfold.v1.LoggedImpression.user_features:type_name -> fanfold.v1.LoggedImpression.UserFeaturesEntry
+	50, // 37: fanfold.v1.LoggedImpression.candidate:type_name -> fanfold.v1.Candidate
+	45, // 38: fanfold.v1.LoggedImpression.seen_time:type_name -> google.protobuf.Timestamp
+	47, // 39: fanfold.v1.LoggedImpression.dwell:type_name -> google.protobuf.Duration
+	1,  // 40: fanfold.v1.AdminService.GetStatus:input_type -> fanfold.v1.GetStatusRequest
+	15, // 41: fanfold.v1.AdminService.ImportRecords:input_type -> fanfold.v1.ImportRecordsRequest
+	18, // 42: fanfold.v1.AdminService.ExportSnapshot:input_type -> fanfold.v1.ExportSnapshotRequest
+	22, // 43: fanfold.v1.AdminService.ExportRecords:input_type -> fanfold.v1.ExportRecordsRequest
+	20, // 44: fanfold.v1.AdminService.ListDeferredWrites:input_type -> fanfold.v1.ListDeferredWritesRequest
+	24, // 45: fanfold.v1.AdminService.WaitForFanout:input_type -> fanfold.v1.WaitForFanoutRequest
+	26, // 46: fanfold.v1.AdminService.TakeDownPost:input_type -> fanfold.v1.TakeDownPostRequest
+	28, // 47: fanfold.v1.AdminService.UpdateFlags:input_type -> fanfold.v1.UpdateFlagsRequest
+	30, // 48: fanfold.v1.AdminService.ListSetAsideJobs:input_type -> fanfold.v1.ListSetAsideJobsRequest
+	33, // 49: fanfold.v1.AdminService.RetryJobs:input_type -> fanfold.v1.RetryJobsRequest
+	40, // 50: fanfold.v1.AdminService.ExportImpressions:input_type -> fanfold.v1.ExportImpressionsRequest
+	35, // 51: fanfold.v1.AdminService.VerifyFeeds:input_type -> fanfold.v1.VerifyFeedsRequest
+	38, // 52: fanfold.v1.AdminService.WarmFeeds:input_type -> fanfold.v1.WarmFeedsRequest
+	2,  // 53: fanfold.v1.AdminService.GetStatus:output_type -> fanfold.v1.GetStatusResponse
+	16, // 54: fanfold.v1.AdminService.ImportRecords:output_type -> fanfold.v1.ImportRecordsResponse
+	19, // 55: fanfold.v1.AdminService.ExportSnapshot:output_type -> fanfold.v1.ExportSnapshotResponse
+	23, // 56: fanfold.v1.AdminService.ExportRecords:output_type -> fanfold.v1.ExportRecordsResponse
+	21, // 57: fanfold.v1.AdminService.ListDeferredWrites:output_type -> fanfold.v1.ListDeferredWritesResponse
+	25, // 58: fanfold.v1.AdminService.WaitForFanout:output_type -> fanfold.v1.WaitForFanoutResponse
+	27, // 59: fanfold.v1.AdminService.TakeDownPost:output_type -> fanfold.v1.TakeDownPostResponse
+	29, // 60: fanfold.v1.AdminService.UpdateFlags:output_type -> fanfold.v1.UpdateFlagsResponse
+	31, // 61: fanfold.v1.AdminService.ListSetAsideJobs:output_type -> fanfold.v1.ListSetAsideJobsResponse
+	34, // 62: fanfold.v1.AdminService.RetryJobs:output_type -> fanfold.v1.RetryJobsResponse
+	41, // 63: fanfold.v1.AdminService.ExportImpressions:output_type -> fanfold.v1.ExportImpressionsResponse
+	36, // 64: fanfold.v1.AdminService.VerifyFeeds:output_type -> fanfold.v1.VerifyFeedsResponse
+	39, // 65: fanfold.v1.AdminService.WarmFeeds:output_type -> fanfold.v1.WarmFeedsResponse
+	53, // [53:66] is the sub-list for method output_type
+	40, // [40:53] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_fanfold_v1_admin_proto_init() }
@@ -3609,18 +3474,18 @@ func file_fanfold_v1_admin_proto_init() {
 	file_fanfold_v1_feed_proto_init()
 	file_fanfold_v1_ranker_proto_init()
 	file_fanfold_v1_admin_proto_msgTypes[2].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[3].OneofWrappers = []any{}
 	file_fanfold_v1_admin_proto_msgTypes[4].OneofWrappers = []any{}
 	file_fanfold_v1_admin_proto_msgTypes[6].OneofWrappers = []any{}
-	file_fanfold_v1_admin_proto_msgTypes[8].OneofWrappers = []any{}
-	file_fanfold_v1_admin_proto_msgTypes[13].OneofWrappers = []any{}
-	file_fanfold_v1_admin_proto_msgTypes[29].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[11].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[27].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fanfold_v1_admin_proto_rawDesc), len(file_fanfold_v1_admin_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   46,
+			NumMessages:   44,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

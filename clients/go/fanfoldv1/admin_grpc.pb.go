@@ -20,7 +20,6 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	AdminService_GetStatus_FullMethodName          = "/fanfold.v1.AdminService/GetStatus"
-	AdminService_ImportFollows_FullMethodName      = "/fanfold.v1.AdminService/ImportFollows"
 	AdminService_ImportRecords_FullMethodName      = "/fanfold.v1.AdminService/ImportRecords"
 	AdminService_ExportSnapshot_FullMethodName     = "/fanfold.v1.AdminService/ExportSnapshot"
 	AdminService_ExportRecords_FullMethodName      = "/fanfold.v1.AdminService/ExportRecords"
@@ -43,11 +42,6 @@ const (
 type AdminServiceClient interface {
 	// Reports the backlog and the service levels.
 	GetStatus(ctx context.Context, in *GetStatusRequest, opts ...grpc.CallOption) (*GetStatusResponse, error)
-	// Stores a batch of follows in one transaction, skipping those that exist and self-follows, so
-	// it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
-	// read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
-	// user's follows does not apply. It undoes no live write, as ImportRecords explains.
-	ImportFollows(ctx context.Context, in *ImportFollowsRequest, opts ...grpc.CallOption) (*ImportFollowsResponse, error)
 	// Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record is
 	// refused alone. Nothing is fanned out: the timelines that the records bear on are rebuilt on
 	// their next read.
@@ -108,16 +102,6 @@ func (c *adminServiceClient) GetStatus(ctx context.Context, in *GetStatusRequest
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetStatusResponse)
 	err := c.cc.Invoke(ctx, AdminService_GetStatus_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (c *adminServiceClient) ImportFollows(ctx context.Context, in *ImportFollowsRequest, opts ...grpc.CallOption) (*ImportFollowsResponse, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(ImportFollowsResponse)
-	err := c.cc.Invoke(ctx, AdminService_ImportFollows_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -261,11 +245,6 @@ func (c *adminServiceClient) WarmFeeds(ctx context.Context, in *WarmFeedsRequest
 type AdminServiceServer interface {
 	// Reports the backlog and the service levels.
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
-	// Stores a batch of follows in one transaction, skipping those that exist and self-follows, so
-	// it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
-	// read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
-	// user's follows does not apply. It undoes no live write, as ImportRecords explains.
-	ImportFollows(context.Context, *ImportFollowsRequest) (*ImportFollowsResponse, error)
 	// Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record is
 	// refused alone. Nothing is fanned out: the timelines that the records bear on are rebuilt on
 	// their next read.
@@ -324,9 +303,6 @@ type UnimplementedAdminServiceServer struct{}
 
 func (UnimplementedAdminServiceServer) GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetStatus not implemented")
-}
-func (UnimplementedAdminServiceServer) ImportFollows(context.Context, *ImportFollowsRequest) (*ImportFollowsResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method ImportFollows not implemented")
 }
 func (UnimplementedAdminServiceServer) ImportRecords(context.Context, *ImportRecordsRequest) (*ImportRecordsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ImportRecords not implemented")
@@ -399,24 +375,6 @@ func _AdminService_GetStatus_Handler(srv interface{}, ctx context.Context, dec f
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AdminServiceServer).GetStatus(ctx, req.(*GetStatusRequest))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
-func _AdminService_ImportFollows_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(ImportFollowsRequest)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(AdminServiceServer).ImportFollows(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: AdminService_ImportFollows_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(AdminServiceServer).ImportFollows(ctx, req.(*ImportFollowsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -640,10 +598,6 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetStatus",
 			Handler:    _AdminService_GetStatus_Handler,
-		},
-		{
-			MethodName: "ImportFollows",
-			Handler:    _AdminService_ImportFollows_Handler,
 		},
 		{
 			MethodName: "ImportRecords",

@@ -4,6 +4,7 @@ from fanfold._async_client import AsyncClient
 from fanfold._client import Client
 from fanfold._connection import DEFAULT_ADDRESS
 from fanfold._errors import FanfoldError
+from fanfold._follow_import import ImportFollowsResult
 from fanfold._paging import AsyncPager, Pager
 from fanfold._watching import AsyncWatch, Watch
 
@@ -14,6 +15,7 @@ __all__ = [
     "AsyncWatch",
     "Client",
     "FanfoldError",
+    "ImportFollowsResult",
     "Pager",
     "Watch",
 ]

@@ -12,22 +12,6 @@ def get_status(*, timeout: float | None = None) -> Call[admin.GetStatusResponse]
     return Call(admin.GetStatusRequest(), admin.GetStatusResponse, timeout)
 
 
-def import_follows(
-    follows: Iterable[tuple[str, str] | admin.ImportedFollow], *, timeout: float | None = None
-) -> Call[admin.ImportFollowsResponse]:
-    """Stores one batch of (follower, followee) pairs: at most 50,000, and 16 MiB."""
-    request = admin.ImportFollowsRequest()
-    add = request.follows.add
-    for edge in follows:
-        if isinstance(edge, admin.ImportedFollow):
-            request.follows.append(edge)
-        else:
-            # Setting fields is faster than passing them as keywords.
-            added = add()
-            added.user_id, added.target_id = edge
-    return Call(request, admin.ImportFollowsResponse, timeout)
-
-
 def take_down_post(
     post_id: str, *, timeout: float | None = None
 ) -> Call[admin.TakeDownPostResponse]:

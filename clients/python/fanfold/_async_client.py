@@ -10,6 +10,14 @@ from fanfold._async_batcher import AsyncBatcher
 from fanfold._calls import Call, Reply
 from fanfold._connection import Connection
 from fanfold._errors import FanfoldError, closed_error, error_from
+from fanfold._follow_import import (
+    Follows,
+    ImportFollowsResult,
+    dry_run_of,
+    first_invalid,
+    real_run_of,
+    result_of,
+)
 from fanfold._method_kinds import with_methods
 from fanfold._methods import Methods
 from fanfold._retries import Attempts
@@ -44,6 +52,16 @@ class AsyncClient(Connection, Methods):
             await asyncio.sleep(pause)
             upload = (await self.get_upload(user_id, upload.upload_id)).upload
         return upload
+
+    async def import_follows(
+        self, follows: Follows, *, timeout: float | None = None
+    ) -> ImportFollowsResult:
+        """As `Client.import_follows`."""
+        check = dry_run_of(follows, timeout)
+        deadline = self._attempts(check)
+        if error := first_invalid(await self._send(check)):
+            raise self._about(check, error)
+        return result_of(await self._send(real_run_of(check, deadline.seconds_left())))
 
     async def close(self) -> None:
         """Fails the calls under way as CANCELLED, and refuses new ones."""

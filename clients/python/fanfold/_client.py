@@ -9,6 +9,14 @@ import grpc
 from fanfold._calls import Call, Reply
 from fanfold._connection import Connection
 from fanfold._errors import FanfoldError, error_from
+from fanfold._follow_import import (
+    Follows,
+    ImportFollowsResult,
+    dry_run_of,
+    first_invalid,
+    real_run_of,
+    result_of,
+)
 from fanfold._method_kinds import with_methods
 from fanfold._methods import Methods
 from fanfold._retries import Attempts
@@ -48,6 +56,19 @@ class Client(Connection, Methods):
             time.sleep(pause)
             upload = self.get_upload(user_id, upload.upload_id).upload
         return upload
+
+    def import_follows(
+        self, follows: Follows, *, timeout: float | None = None
+    ) -> ImportFollowsResult:
+        """Stores one batch of (follower, followee) pairs: at most 50,000, and 16 MiB.
+
+        It is safe to repeat. If any pair is invalid, it raises INVALID_ARGUMENT and stores nothing.
+        """
+        check = dry_run_of(follows, timeout)
+        deadline = self._attempts(check)
+        if error := first_invalid(self._send(check)):
+            raise self._about(check, error)
+        return result_of(self._send(real_run_of(check, deadline.seconds_left())))
 
     def close(self) -> None:
         """Cancels the calls in flight, and refuses new ones."""

@@ -56,7 +56,6 @@ class Methods:
     export_impressions = Rpc(ranking.export_impressions)
 
     get_status = Rpc(admin.get_status)
-    import_follows = Rpc(admin.import_follows)
     take_down_post = Rpc(admin.take_down_post)
     update_flags = Rpc(admin.update_flags)
     list_set_aside_jobs = Rpc(admin.list_set_aside_jobs)

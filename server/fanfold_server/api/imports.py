@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -10,8 +9,7 @@ from fanfold.v1 import admin_pb2 as pb
 from fanfold.v1.feed_pb2 import Write
 from fanfold_server.api import records, validate
 from fanfold_server.api.batches import BatchHandlers
-from fanfold_server.infra.errors import CallError, Exhausted, InvalidArgument, Unavailable
-from fanfold_server.infra.limits import MAX_IMPORT_BATCH
+from fanfold_server.infra.errors import CallError, Exhausted, Unavailable
 from fanfold_server.infra.settings import Settings
 from fanfold_server.transfer.imports.importer import Importer
 from fanfold_server.transfer.records import BatchKey, ImportOptions, Tally
@@ -45,24 +43,6 @@ class MovingHandlers:
         if import_id and request.last and not request.dry_run:
             await self.importer.end(import_id)
         return _reply(tally, len(messages))
-
-    async def import_follows(self, request: pb.ImportFollowsRequest) -> pb.ImportFollowsResponse:
-        follows = request.follows
-        validate.at_most("follows", len(follows), MAX_IMPORT_BATCH)
-        passed, tally = await asyncio.to_thread(records.checked, "follows", follows, self.settings)
-        for at, (reason, message) in tally.refused.items():
-            if reason == "INVALID_FIELD":
-                field, problem = message.split(" ", 1)
-                raise InvalidArgument(f"follows[{at}].{field}", problem)
-        if passed:
-            await self.importer.store("follows", passed, tally, ImportOptions())
-        self_follows = Counter(reason for reason, _ in tally.refused.values())["SAME_USER"]
-        return pb.ImportFollowsResponse(
-            loaded=tally.loaded,
-            duplicates=len(follows) - tally.loaded - len(tally.refused),
-            self_follows=self_follows,
-            refused=len(tally.refused) - self_follows,
-        )
 
     async def _make_again(self, writes: Mapping[int, Write], tally: Tally) -> None:
         """Each takes effect, or is deferred here as it was where it was exported."""

@@ -185,26 +185,6 @@ class ServiceLevel(google.protobuf.message.Message):
 global___ServiceLevel = ServiceLevel
 
 @typing.final
-class ImportFollowsRequest(google.protobuf.message.Message):
-    """The request of ImportFollows."""
-
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
-
-    FOLLOWS_FIELD_NUMBER: builtins.int
-    @property
-    def follows(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedFollow]:
-        """At most 50,000, and 16 MiB in all. A later one counts as the newer follow."""
-
-    def __init__(
-        self,
-        *,
-        follows: collections.abc.Iterable[global___ImportedFollow] | None = ...,
-    ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["follows", b"follows"]) -> None: ...
-
-global___ImportFollowsRequest = ImportFollowsRequest
-
-@typing.final
 class ImportedFollow(google.protobuf.message.Message):
     """One follow to import."""
 
@@ -255,38 +235,6 @@ class ImportedFollow(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_close_friend", b"_close_friend"]) -> typing.Literal["close_friend"] | None: ...
 
 global___ImportedFollow = ImportedFollow
-
-@typing.final
-class ImportFollowsResponse(google.protobuf.message.Message):
-    """The reply to ImportFollows. Its counts add up to the size of the batch."""
-
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
-
-    LOADED_FIELD_NUMBER: builtins.int
-    DUPLICATES_FIELD_NUMBER: builtins.int
-    SELF_FOLLOWS_FIELD_NUMBER: builtins.int
-    REFUSED_FIELD_NUMBER: builtins.int
-    loaded: builtins.int
-    """Follows that are new."""
-    duplicates: builtins.int
-    """Follows that were stored already, or came earlier in the batch."""
-    self_follows: builtins.int
-    """Rows whose two IDs are the same."""
-    refused: builtins.int
-    """Follows that name a deleted user, or two users between whom a block stands, or that
-    ImportRecords would refuse as NEWER_WRITE or CONFLICT.
-    """
-    def __init__(
-        self,
-        *,
-        loaded: builtins.int = ...,
-        duplicates: builtins.int = ...,
-        self_follows: builtins.int = ...,
-        refused: builtins.int = ...,
-    ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["duplicates", b"duplicates", "loaded", b"loaded", "refused", b"refused", "self_follows", b"self_follows"]) -> None: ...
-
-global___ImportFollowsResponse = ImportFollowsResponse
 
 @typing.final
 class ImportedUser(google.protobuf.message.Message):

@@ -40,11 +40,6 @@ class AdminServiceStub(object):
                 request_serializer=fanfold_dot_v1_dot_admin__pb2.GetStatusRequest.SerializeToString,
                 response_deserializer=fanfold_dot_v1_dot_admin__pb2.GetStatusResponse.FromString,
                 _registered_method=True)
-        self.ImportFollows = channel.unary_unary(
-                '/fanfold.v1.AdminService/ImportFollows',
-                request_serializer=fanfold_dot_v1_dot_admin__pb2.ImportFollowsRequest.SerializeToString,
-                response_deserializer=fanfold_dot_v1_dot_admin__pb2.ImportFollowsResponse.FromString,
-                _registered_method=True)
         self.ImportRecords = channel.unary_unary(
                 '/fanfold.v1.AdminService/ImportRecords',
                 request_serializer=fanfold_dot_v1_dot_admin__pb2.ImportRecordsRequest.SerializeToString,
@@ -113,16 +108,6 @@ class AdminServiceServicer(object):
 
     def GetStatus(self, request, context):
         """Reports the backlog and the service levels.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def ImportFollows(self, request, context):
-        """Stores a batch of follows in one transaction, skipping those that exist and self-follows, so
-        it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
-        read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
-        user's follows does not apply. It undoes no live write, as ImportRecords explains.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -242,11 +227,6 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     request_deserializer=fanfold_dot_v1_dot_admin__pb2.GetStatusRequest.FromString,
                     response_serializer=fanfold_dot_v1_dot_admin__pb2.GetStatusResponse.SerializeToString,
             ),
-            'ImportFollows': grpc.unary_unary_rpc_method_handler(
-                    servicer.ImportFollows,
-                    request_deserializer=fanfold_dot_v1_dot_admin__pb2.ImportFollowsRequest.FromString,
-                    response_serializer=fanfold_dot_v1_dot_admin__pb2.ImportFollowsResponse.SerializeToString,
-            ),
             'ImportRecords': grpc.unary_unary_rpc_method_handler(
                     servicer.ImportRecords,
                     request_deserializer=fanfold_dot_v1_dot_admin__pb2.ImportRecordsRequest.FromString,
@@ -336,33 +316,6 @@ class AdminService(object):
             '/fanfold.v1.AdminService/GetStatus',
             fanfold_dot_v1_dot_admin__pb2.GetStatusRequest.SerializeToString,
             fanfold_dot_v1_dot_admin__pb2.GetStatusResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def ImportFollows(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/fanfold.v1.AdminService/ImportFollows',
-            fanfold_dot_v1_dot_admin__pb2.ImportFollowsRequest.SerializeToString,
-            fanfold_dot_v1_dot_admin__pb2.ImportFollowsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,16 +27,6 @@ class AdminServiceStub:
     ]
     """Reports the backlog and the service levels."""
 
-    ImportFollows: grpc.UnaryUnaryMultiCallable[
-        fanfold.v1.admin_pb2.ImportFollowsRequest,
-        fanfold.v1.admin_pb2.ImportFollowsResponse,
-    ]
-    """Stores a batch of follows in one transaction, skipping those that exist and self-follows, so
-    it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
-    read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
-    user's follows does not apply. It undoes no live write, as ImportRecords explains.
-    """
-
     ImportRecords: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.ImportRecordsRequest,
         fanfold.v1.admin_pb2.ImportRecordsResponse,
@@ -146,16 +136,6 @@ class AdminServiceAsyncStub:
         fanfold.v1.admin_pb2.GetStatusResponse,
     ]
     """Reports the backlog and the service levels."""
-
-    ImportFollows: grpc.aio.UnaryUnaryMultiCallable[
-        fanfold.v1.admin_pb2.ImportFollowsRequest,
-        fanfold.v1.admin_pb2.ImportFollowsResponse,
-    ]
-    """Stores a batch of follows in one transaction, skipping those that exist and self-follows, so
-    it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
-    read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
-    user's follows does not apply. It undoes no live write, as ImportRecords explains.
-    """
 
     ImportRecords: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.ImportRecordsRequest,
@@ -268,18 +248,6 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.admin_pb2.GetStatusResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.GetStatusResponse]]:
         """Reports the backlog and the service levels."""
-
-    @abc.abstractmethod
-    def ImportFollows(
-        self,
-        request: fanfold.v1.admin_pb2.ImportFollowsRequest,
-        context: _ServicerContext,
-    ) -> typing.Union[fanfold.v1.admin_pb2.ImportFollowsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.ImportFollowsResponse]]:
-        """Stores a batch of follows in one transaction, skipping those that exist and self-follows, so
-        it can be repeated. Nothing is fanned out: the followers' timelines are rebuilt on their next
-        read. One bad ID refuses the whole batch. The follows count as approved, and the limit on a
-        user's follows does not apply. It undoes no live write, as ImportRecords explains.
-        """
 
     @abc.abstractmethod
     def ImportRecords(

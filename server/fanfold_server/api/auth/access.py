@@ -128,7 +128,6 @@ ACCESS: Mapping[str, Access] = {
     "fanfold.v1.AdminService.ExportRecords": _ADMIN,
     "fanfold.v1.AdminService.ExportSnapshot": _ADMIN,
     "fanfold.v1.AdminService.GetStatus": _ADMIN,
-    "fanfold.v1.AdminService.ImportFollows": _ADMIN,
     "fanfold.v1.AdminService.ImportRecords": _ADMIN,
     "fanfold.v1.AdminService.ListDeferredWrites": _ADMIN,
     "fanfold.v1.AdminService.ListSetAsideJobs": _ADMIN,
