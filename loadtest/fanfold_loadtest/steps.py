@@ -17,7 +17,7 @@ from fanfold_loadtest import seeding
 from fanfold_loadtest.check import CheckResult, check_feeds
 from fanfold_loadtest.content import Authors
 from fanfold_loadtest.errors import CannotRun
-from fanfold_loadtest.fleet.installation import fleet_without_a_loop
+from fanfold_loadtest.fleet_installation import fleet_without_a_loop
 from fanfold_loadtest.graph import Graph, generate_edges, read_graph, write_edges
 from fanfold_loadtest.launcher import import_edge_list, own_server
 from fanfold_loadtest.plan import RECENT_POSTS, Plan

@@ -7,8 +7,8 @@ from collections.abc import Callable
 import psutil
 
 from fanfold_loadtest.fleet.daemon import wait_until
-from fanfold_loadtest.fleet.installation import Fleet
 from fanfold_loadtest.fleet.redis_server import RedisServer
+from fanfold_loadtest.fleet_installation import Fleet
 
 _RESHARDED_SLOTS = 1_000
 

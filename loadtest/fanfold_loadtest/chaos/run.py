@@ -23,7 +23,7 @@ from fanfold_loadtest.chaos.load import Load
 from fanfold_loadtest.chaos.recovery import CALM_SECONDS, recovered_at
 from fanfold_loadtest.chaos.report import HEADING, Outcome, Round
 from fanfold_loadtest.errors import CannotRun
-from fanfold_loadtest.fleet.installation import running_fleet
+from fanfold_loadtest.fleet_installation import running_fleet
 from fanfold_loadtest.graph import Graph, generate_edges
 from fanfold_loadtest.report import say
 

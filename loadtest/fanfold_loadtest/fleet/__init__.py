@@ -1,1 +1,1 @@
-"""Throwaway Redis Clusters, Sentinels and Kafka brokers on loopback, and a fleet on them."""
+"""Throwaway Postgres servers, Redis Clusters, Sentinels and Kafka brokers, on loopback."""
