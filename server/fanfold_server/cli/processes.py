@@ -3,23 +3,20 @@
 import asyncio
 import multiprocessing
 import socket
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-
-import structlog
+from typing import NoReturn
 
 from fanfold_server.app.server import run_server
 from fanfold_server.cli.signals import calm_the_collector, run_until_signalled
 from fanfold_server.infra.errors import SetupError
 from fanfold_server.infra.settings import Settings
-from fanfold_server.infra.tasks import Background
+from fanfold_server.infra.supervisor import supervised
 from fanfold_server.infra.telemetry import metrics_page
 
-log = structlog.get_logger()
-
-_RESTART_PAUSE_SECONDS = 0.5
 _STOP_SECONDS = 30
 # gRPC does not survive a fork.
 _SPAWNING = multiprocessing.get_context("spawn")
@@ -27,25 +24,15 @@ _SPAWNING = multiprocessing.get_context("spawn")
 
 @asynccontextmanager
 async def run_processes(settings: Settings) -> AsyncIterator[str]:
-    """Yields the address, once every process serves. The kernel deals connections among them."""
+    """Yields the address, once every process serves. The kernel spreads connections over them."""
     listen = settings.metrics_listen
     with (
         _reserve(settings.listen) as address,
         metrics_page.serving_for_children(listen) if listen else nullcontext(),
     ):
         settings = settings.model_copy(update={"listen": address})
-        children, keepers = [_Child(settings) for _ in range(settings.processes)], Background()
-        try:
-            for child in children:
-                child.start()
-            for child in children:
-                await child.until_serving()
-            for child in children:
-                keepers.spawn(child.keep_alive())
+        async with supervised("fanfold", partial(_run_once, settings), settings.processes):
             yield address
-        finally:
-            await keepers.close()
-            await asyncio.gather(*(child.stop(settings.drain_seconds) for child in children))
 
 
 @contextmanager
@@ -53,59 +40,50 @@ def _reserve(listen: str) -> Iterator[str]:
     """Binds without sharing first, so that a port which another server holds is refused."""
     host, _, port = listen.rpartition(":")
     family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
-    with socket.socket(family) as held:
-        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    with socket.socket(family) as reserved:
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            held.bind((host.strip("[]"), int(port)))
+            reserved.bind((host.strip("[]"), int(port)))
         except OSError as error:
             raise SetupError(f"cannot listen on {listen}: {error.strerror}") from None
-        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-        yield f"{host}:{held.getsockname()[1]}"
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        yield f"{host}:{reserved.getsockname()[1]}"
 
 
-class _Child:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._process: BaseProcess | None = None
-
-    def start(self) -> None:
-        self._pipe, theirs = _SPAWNING.Pipe()
-        with theirs:
-            self._process = _SPAWNING.Process(target=_main, args=(self._settings, theirs))
-            self._process.start()
-
-    async def until_serving(self) -> None:
-        await _readable(self._pipe.fileno())
+async def _run_once(settings: Settings, on_ready: Callable[[], None]) -> NoReturn:
+    pipe, childs_end = _SPAWNING.Pipe()
+    with pipe:
+        with childs_end:
+            process = _SPAWNING.Process(target=_main, args=(settings, childs_end))
+            process.start()
         try:
-            problem = self._pipe.recv()
-        except EOFError:
-            problem = "a server process ended as it started"
-        if problem:
-            raise SetupError(problem)
-
-    async def keep_alive(self) -> None:
-        while process := self._process:
+            await _wait_until_serving(pipe)
+            on_ready()
             await _readable(process.sentinel)
-            await self.stop(0)
-            log.warning("replacing a server process", pid=process.pid, status=process.exitcode)
-            await asyncio.sleep(_RESTART_PAUSE_SECONDS)
-            self.start()
-            try:
-                await self.until_serving()
-            except SetupError as error:
-                log.warning("a server process could not start", cause=str(error))
+        finally:
+            await _stop(process, settings.drain_seconds)
+    raise SetupError(f"the server process {process.pid} exited with status {process.exitcode}")
 
-    async def stop(self, drain_seconds: float) -> None:
-        if process := self._process:
-            process.terminate()
-            try:
-                await asyncio.wait_for(_readable(process.sentinel), drain_seconds + _STOP_SECONDS)
-            except TimeoutError:
-                process.kill()
-            process.join()
-            metrics_page.forget_child(process.pid)
-            self._pipe.close()
-            self._process = None
+
+async def _wait_until_serving(pipe: Connection) -> None:
+    await _readable(pipe.fileno())
+    try:
+        problem = pipe.recv()
+    except EOFError:
+        problem = "a server process ended as it started"
+    if problem:
+        raise SetupError(problem)
+
+
+async def _stop(process: BaseProcess, drain_seconds: float) -> None:
+    process.terminate()
+    try:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(_readable(process.sentinel), drain_seconds + _STOP_SECONDS)
+    finally:
+        process.kill()
+        process.join()
+        metrics_page.forget_child(process.pid)
 
 
 async def _readable(descriptor: int) -> None:
@@ -123,7 +101,7 @@ def _main(settings: Settings, parent: Connection) -> None:
             async with run_server(settings):
                 calm_the_collector()
                 parent.send(None)
-                # The parent never writes, so this is its death.
+                # The parent never writes, so the pipe becomes readable only when the parent dies.
                 await _readable(parent.fileno())
         except SetupError as error:
             parent.send(str(error))

@@ -9,7 +9,8 @@ import psutil
 import pytest
 from structlog.testing import capture_logs
 
-from fanfold_server.infra.embedded import leftovers, supervisor
+from fanfold_server.infra import supervisor
+from fanfold_server.infra.embedded import leftovers
 from fanfold_server.infra.embedded.account import child_ids
 from fanfold_server.infra.embedded.services import attach_to_embedded, embedded_services
 from fanfold_server.infra.errors import SetupError
@@ -42,7 +43,7 @@ def short_grace(monkeypatch):
 
 
 def restarts(logs):
-    return [entry for entry in logs if entry["event"] == "restarting an embedded server"]
+    return [entry for entry in logs if entry["event"] == "restarting a child process"]
 
 
 async def attached(settings):

@@ -26,7 +26,7 @@ from fanfold_server.infra.embedded.folders import (
     try_lock,
 )
 from fanfold_server.infra.embedded.leftovers import take_over
-from fanfold_server.infra.embedded.supervisor import Server, supervised
+from fanfold_server.infra.embedded.server import Server, running
 from fanfold_server.infra.errors import SetupError
 from fanfold_server.infra.settings import Settings
 
@@ -92,7 +92,7 @@ async def _start(settings: Settings, stack: AsyncExitStack) -> dict[str, str]:
     if not settings.redis_url:
         servers["redis_url"] = redis.Redis(bin_dir, socket_root, settings.embedded_redis_mb)
     for server in servers.values():
-        await stack.enter_async_context(supervised(server, folder))
+        await stack.enter_async_context(running(server, folder))
 
     urls = {name: server.url for name, server in servers.items()}
     stack.enter_context(_published(folder, urls))

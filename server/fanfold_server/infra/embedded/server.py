@@ -1,12 +1,13 @@
-"""Keeps an embedded server running."""
+"""Runs one embedded server: starts it, waits until it answers, and watches it."""
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from signal import Signals
-from typing import Protocol
+from typing import NoReturn, Protocol
 
 import structlog
 
@@ -14,12 +15,11 @@ from fanfold_server.infra.embedded.folders import opened
 from fanfold_server.infra.embedded.home import POLL_SECONDS, START_TIMEOUT_SECONDS, Home, Process
 from fanfold_server.infra.embedded.leftovers import take_over
 from fanfold_server.infra.errors import SetupError
+from fanfold_server.infra.supervisor import supervised
 
 log = structlog.get_logger()
 
 WATCH_SECONDS = 0.1
-FIRST_PAUSE_SECONDS = 0.25
-MAX_PAUSE_SECONDS = 10
 
 
 class Server(Protocol):
@@ -34,56 +34,26 @@ class Server(Protocol):
 
 
 @asynccontextmanager
-async def supervised(server: Server, parent_folder: Path) -> AsyncIterator[None]:
-    """Enters once the server answers. Only a failure of the first start is raised."""
+async def running(server: Server, parent_folder: Path) -> AsyncIterator[None]:
+    """Enters once the server answers, and restarts it whenever it dies."""
     folder = parent_folder / server.name
-    ready = asyncio.Event()
-    supervisor = asyncio.create_task(_keep_running(server, folder, ready))
-    supervisor.add_done_callback(lambda _: ready.set())
     try:
-        await ready.wait()
-        if supervisor.done():
-            supervisor.result()
-        yield
+        async with supervised(server.name, partial(_run_once, server, folder)):
+            yield
     finally:
-        supervisor.cancel()
-        await asyncio.wait([supervisor])
-        # A busy backend outlives a Postgres that was killed.
+        # A backend that is busy with a query outlives a Postgres that was killed.
         with suppress(OSError, SetupError), opened(folder) as lock:
             await take_over(folder, lock)
 
 
-async def _keep_running(server: Server, folder: Path, ready: asyncio.Event) -> None:
-    pause_seconds = FIRST_PAUSE_SECONDS
-    while True:  # Until cancelled.
-        started = time.monotonic()
-        try:
-            await _run_once(server, folder, ready)
-        except Exception as error:
-            # A clean-up that fails during cancellation must not lead to a restart.
-            task = asyncio.current_task()
-            if not ready.is_set() or (task and task.cancelling()):
-                raise
-            if time.monotonic() - started > MAX_PAUSE_SECONDS:
-                pause_seconds = FIRST_PAUSE_SECONDS
-            log.error(
-                "restarting an embedded server",
-                server=server.name,
-                pause_seconds=pause_seconds,
-                reason=str(error),
-            )
-        await asyncio.sleep(pause_seconds)
-        pause_seconds = min(2 * pause_seconds, MAX_PAUSE_SECONDS)
-
-
-async def _run_once(server: Server, folder: Path, ready: asyncio.Event) -> None:
+async def _run_once(server: Server, folder: Path, on_ready: Callable[[], None]) -> NoReturn:
     async with (
         Home.claim(folder, server.stop_signal) as home,
         home.running(await server.prepare(home)) as process,
     ):
         await _wait_until_ready(server, home, process)
         log.info("embedded server is ready", server=server.name, pid=process.pid)
-        ready.set()
+        on_ready()
         while process.poll() is None:
             # A full disk or a deleted log is no reason to stop a working server.
             with suppress(OSError):
