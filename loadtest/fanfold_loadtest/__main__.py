@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from fanfold import FanfoldError
 from fanfold_loadtest import steps
+from fanfold_loadtest.command import Reports, Seed, run_command
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.report import publish
 from fanfold_loadtest.schedule import Load
@@ -20,45 +21,47 @@ from fanfold_server.infra.errors import SetupError
 POSTS_FOR_A_FILE = 100_000
 POSTS_PER_GENERATED_USER = 2
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-
 
 class Mode(StrEnum):
     RUN = "run"
     CHECK = "check"
 
 
-@app.command()
 def main(
     mode: Annotated[Mode, Argument(help="`check` stops before the load.")] = Mode.RUN,
     graph: Annotated[
         Path | None, Option(exists=True, dir_okay=False, help="An edge list. Default: generated.")
     ] = None,
-    users: Annotated[int, Option(min=1, help="In a generated graph.")] = 10_000,
+    users: Annotated[int, Option(min=1, help="Users in a generated graph.")] = 10_000,
     threshold: Annotated[int, Option(min=1, help="Followers that make a celebrity.")] = 1_000,
     posts: Annotated[
-        int | None, Option(min=1, help="To seed. Default: 100,000, or 2 per generated user.")
+        int | None, Option(min=1, help="Posts to seed. Default: 100,000, or 2 per generated user.")
     ] = None,
-    readers: Annotated[int, Option(min=10, help="Who make the load.")] = 2_000,
+    readers: Annotated[int, Option(min=10, help="Users who make the load.")] = 2_000,
     checked: Annotated[int, Option(min=0, help="Feeds compared with SQL; 0 for none.")] = 200,
-    seconds: Annotated[float, Option(min=3, max=86_400)] = Load.seconds,
+    seconds: Annotated[
+        float, Option(min=3, max=86_400, help="How long the load lasts.")
+    ] = Load.seconds,
     read_rate: Annotated[float, Option(min=1, help="Home-feed reads a second.")] = Load.read_rate,
     post_rate: Annotated[float, Option(min=0, help="Posts a second.")] = Load.post_rate,
     viral_rate: Annotated[
         float, Option(min=0, help="Views a second of the viral post, while it lasts.")
     ] = Load.viral_rate,
-    objective_ms: Annotated[float, Option(min=0, help="For read p99.")] = READ_OBJECTIVE_MS,
-    seed: int = 1,
+    objective_ms: Annotated[
+        float, Option(min=0, help="The limit on read p99.")
+    ] = READ_OBJECTIVE_MS,
+    seed: Seed = 1,
     address: Annotated[
         str | None, Option(metavar="HOST:PORT", help="Write the data to this running server.")
     ] = None,
     data_dir: Annotated[
-        Path | None, Option(help="That server's, for the check; or set FANFOLD_POSTGRES_URL.")
+        Path | None,
+        Option(help="That server's data folder, for the check; or set FANFOLD_POSTGRES_URL."),
     ] = None,
     fleet: Annotated[
         bool, Option("--fleet", help="Two servers and two workers, on Redis Cluster and Kafka.")
     ] = False,
-    reports: Path = Path("reports"),
+    reports: Reports = Path("reports"),
 ) -> None:
     """Seed a server, compare its feeds with SQL, and hold it to its service level under load."""
     if mode is Mode.CHECK and not checked:
@@ -101,4 +104,4 @@ def main(
 
 
 if __name__ == "__main__":
-    app(prog_name="python -m fanfold_loadtest")
+    run_command(main, "fanfold_loadtest")

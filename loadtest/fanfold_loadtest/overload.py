@@ -22,6 +22,7 @@ from grpc import StatusCode
 from fanfold import AsyncClient
 from fanfold.v1 import feed_pb2
 from fanfold_loadtest import seeding, shipped_clients
+from fanfold_loadtest.command import Reports, run_command
 from fanfold_loadtest.content import post_text
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.launcher import own_server
@@ -181,12 +182,17 @@ async def _measure(
 
 
 def main(
-    rounds: Annotated[int, typer.Option(min=1, max=100)] = 15,
-    seconds: Annotated[float, typer.Option(min=1, max=300, help="Of each measurement.")] = 3,
-    deadline: Annotated[float, typer.Option(min=0.05, max=30, help="Of each call.")] = 2,
+    rounds: Annotated[int, typer.Option(min=1, max=100, help="Times to overload the server.")] = 15,
+    seconds: Annotated[
+        float, typer.Option(min=1, max=300, help="The length of each measurement.")
+    ] = 3,
+    deadline: Annotated[
+        float, typer.Option(min=0.05, max=30, help="The seconds that each call may take.")
+    ] = 2,
     reads_per_post: Annotated[int, typer.Option(min=0, help="0 offers posts alone.")] = 15,
-    reports: Path = Path("reports"),
+    reports: Reports = Path("reports"),
 ) -> None:
+    """Offer a server three times what it can serve, and check that it keeps its goodput."""
     reports.mkdir(parents=True, exist_ok=True)
     try:
         with (
@@ -206,4 +212,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_command(main, "fanfold_loadtest.overload")

@@ -82,3 +82,10 @@ def test_a_usage_error_does_not_repeat_control_characters(fanfold):
 
 def test_the_version_is_printed(fanfold):
     assert fanfold("--version").stdout.startswith("fanfold 0.")
+
+
+def test_an_empty_list_says_so_outside_its_results(fanfold):
+    done = fanfold("jobs", "list")
+
+    assert (done.stdout, done.stderr) == ("", "No job is set aside.\n")
+    assert json.loads(fanfold("jobs", "list", "--json").stdout)["jobs"] == []

@@ -1,6 +1,8 @@
 """The long-running commands, as processes."""
 
+import json
 import signal
+import subprocess
 
 import psutil
 import pytest
@@ -49,14 +51,25 @@ def test_a_lone_worker_joins_a_server_on_its_data_directory(tmp_path):
 def test_the_demo_shows_a_feed_keeps_serving_and_can_be_repeated(tmp_path):
     command = [FANFOLD, "demo", "--data-dir", tmp_path, "--listen", "127.0.0.1:0"]
     for _ in range(2):
-        with running(*command, env=environment()) as (demo, first_line):
+        with running(*command, env=environment(), stderr=subprocess.STDOUT) as (demo, first_line):
+            assert first_line.startswith("Fanfold is serving on ")
             shown = ""
             while "Still serving" not in shown:
                 shown += (line := demo.stdout.readline())
                 assert line
             with Client(first_line.split()[-1]) as client:
                 feed = texts(client)
+            demo.terminate()
+            shown += demo.stdout.read()
 
         assert len(feed) == 7
         assert all(text in shown for text in feed)
         assert "\\n" not in shown
+        assert "{" not in shown and "embedded server" not in shown
+
+
+@pytest.mark.extended
+def test_a_server_logs_json_lines(tmp_path):
+    command = [FANFOLD, "serve", "--data-dir", tmp_path, "--listen", "127.0.0.1:0"]
+    with running(*command, env=environment(), stderr=subprocess.STDOUT) as (_, first_line):
+        assert json.loads(first_line)["event"] == "embedded server is ready"

@@ -10,30 +10,30 @@ from typer import Option
 from fanfold import FanfoldError
 from fanfold_loadtest.chaos.report import publish
 from fanfold_loadtest.chaos.run import Options, run
+from fanfold_loadtest.command import Reports, Seed, run_command
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.interrupts import until_signalled
 from fanfold_server.infra.errors import SetupError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
-
-@app.command()
 def main(
-    lead_seconds: Annotated[float, Option(min=0, max=600, help="Of load before each fault.")] = 8,
+    lead_seconds: Annotated[
+        float, Option(min=0, max=600, help="Time under load before each fault.")
+    ] = 8,
     outage_seconds: Annotated[
-        float, Option(min=0, max=600, help="That the server or worker stays dead, or Redis frozen.")
+        float, Option(min=0, max=600, help="How long a part stays dead or frozen.")
     ] = 3,
     recovery_limit_seconds: Annotated[
-        float, Option(min=0, max=600, help="After the fault; a slower recovery fails the run.")
+        float, Option(min=0, max=600, help="A slower recovery from a fault fails the run.")
     ] = 5,
     fleet: Annotated[
         bool, Option("--fleet", help="Break a Redis Cluster, Kafka and a consumer instead.")
     ] = False,
     load_share: Annotated[
-        float, Option(min=0.1, max=1, help="Of the usual load, for a machine that is busy.")
+        float, Option(min=0.1, max=1, help="A share of the usual load, for a busy machine.")
     ] = 1,
-    seed: int = 1,
-    reports: Path = Path("reports"),
+    seed: Seed = 1,
+    reports: Reports = Path("reports"),
 ) -> None:
     """Kill, freeze and flush each part of a new installation under load, and check every feed."""
     options = Options(seed, lead_seconds, outage_seconds, recovery_limit_seconds, fleet, load_share)
@@ -51,4 +51,4 @@ def main(
 
 
 if __name__ == "__main__":
-    app(prog_name="python -m fanfold_loadtest.chaos")
+    run_command(main, "fanfold_loadtest.chaos")

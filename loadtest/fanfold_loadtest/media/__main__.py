@@ -14,6 +14,7 @@ from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.launcher import own_server
 from fanfold_loadtest.media.clips import record
 from fanfold_loadtest.media.seaweed import running_seaweed
+from fanfold_server.infra.telemetry.logs import configure_logs
 
 _AS_A_PHONE_RECORDS = ("-c:v", "libx264", "-preset", "veryfast", "-b:v", "8M", "-c:a", "aac")
 _POLL_SECONDS = 0.1
@@ -61,6 +62,7 @@ def main() -> None:
     parser.add_argument("--clip", type=Path, help="a video of your own, for the generated one")
     parser.add_argument("--rounds", type=int, choices=range(1, 101), default=3, metavar="N")
     arguments = parser.parse_args()
+    configure_logs(for_people=True)
     try:
         with TemporaryDirectory(prefix="fanfold-media-") as folder:
             measure(Path(folder), arguments.clip, arguments.rounds)

@@ -9,6 +9,7 @@ import typer
 from typer import Option
 
 from fanfold import FanfoldError
+from fanfold_loadtest.command import Reports, run_command
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.ranker_faults.phases import HEADING
 from fanfold_loadtest.ranker_faults.run import Options, run
@@ -16,18 +17,19 @@ from fanfold_loadtest.report import say
 from fanfold_server.cli.signals import run_until_signalled
 from fanfold_server.infra.errors import SetupError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
-
-@app.command()
 def main(
     model: Annotated[Path, Option(exists=True, dir_okay=False, help="For `fanfold ranker`.")],
     rate: Annotated[float, Option(min=1, max=10_000, help="Ranked reads a second.")] = 100,
-    phase_seconds: Annotated[float, Option(min=1, max=300, help="Each of five, at least.")] = 12,
-    readers: Annotated[int, Option(min=1, max=100_000)] = 500,
-    deadline_seconds: Annotated[float, Option(min=0.05, max=60, help="Of each read.")] = 1,
+    phase_seconds: Annotated[
+        float, Option(min=1, max=300, help="The least length of each of the five phases.")
+    ] = 12,
+    readers: Annotated[int, Option(min=1, max=100_000, help="Users who read.")] = 500,
+    deadline_seconds: Annotated[
+        float, Option(min=0.05, max=60, help="The deadline of each read.")
+    ] = 1,
     objective_ms: Annotated[float, Option(min=0, help="Each phase's p99 must be under it.")] = 120,
-    reports: Path = Path("reports"),
+    reports: Reports = Path("reports"),
 ) -> None:
     """Freeze, thaw, kill and restart a ranker under load, and check that no read suffers."""
     options = Options(model, rate, phase_seconds, readers, deadline_seconds)
@@ -50,11 +52,11 @@ def main(
     try:
         reports.mkdir(parents=True, exist_ok=True)
         summary.unlink(missing_ok=True)
-        run_until_signalled(run_and_report())
+        run_until_signalled(run_and_report(), for_people=True)
     except (CannotRun, FanfoldError, SetupError, OSError) as error:
         typer.echo(f"The run stopped: {error}", err=True)
     raise typer.Exit(exit_code)
 
 
 if __name__ == "__main__":
-    app(prog_name="python -m fanfold_loadtest.ranker_faults")
+    run_command(main, "fanfold_loadtest.ranker_faults")

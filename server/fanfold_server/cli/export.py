@@ -20,7 +20,7 @@ from fanfold_server.cli.render import counted, json_line, note
 from fanfold_server.infra.errors import SetupError
 
 Destination = Annotated[
-    Path | None, typer.Argument(metavar="[FILE]", help="Default, or -: standard output.")
+    Path | None, typer.Argument(metavar="FILE", help="Default, or -: standard output.")
 ]
 OneUser = Annotated[
     str | None, typer.Option(metavar="ID", help="Only this account, and what it made.")

@@ -15,7 +15,7 @@ from fanfold.v1.feed_pb2 import (
 )
 from fanfold_server.cli.feed_text import print_feed
 from fanfold_server.cli.options import Address, Config, Json, PageToken, PostId, connect
-from fanfold_server.cli.render import note, note_degraded, print_json
+from fanfold_server.cli.render import note_degraded, note_end_of_page, print_json
 
 DEFAULT_LIMIT = 20
 MAX_LIMIT = 100_000
@@ -144,7 +144,4 @@ def _print_pages(pages: Iterator[Page]) -> None:
         print_feed(page.items)
         shown, token = shown + len(page.items), page.next_page_token
         note_degraded("page", page.degraded)
-    if token:
-        note(f"For more, add --page-token={token}")
-    elif not shown:
-        note("No posts.")
+    note_end_of_page(token, shown, "No posts.")

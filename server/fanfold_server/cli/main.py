@@ -26,11 +26,13 @@ from fanfold_server.cli import (
     warm,
     watch,
 )
+from fanfold_server.cli.help_text import PlainCommand, PlainGroup
 from fanfold_server.cli.importing import command as importing
 from fanfold_server.cli.render import note, say
 from fanfold_server.infra.errors import SetupError
 
 app = typer.Typer(
+    cls=PlainGroup,
     no_args_is_help=True,
     add_completion=False,
     # A traceback with locals could show a database password.
@@ -40,9 +42,9 @@ app = typer.Typer(
 
 
 def _group(summary: str, commands: dict[str, Callable[..., None]]) -> typer.Typer:
-    group = typer.Typer(no_args_is_help=True, help=summary)
+    group = typer.Typer(cls=PlainGroup, no_args_is_help=True, help=summary)
     for name, command in commands.items():
-        group.command(name)(command)
+        group.command(name, cls=PlainCommand)(command)
     return group
 
 
@@ -96,7 +98,7 @@ _COMMANDS_BY_PANEL: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "import": _group("Load data in bulk.", importing.COMMANDS),
         "export": _group("Write data out in bulk.", export.COMMANDS),
         "jobs": _group(
-            "Look at and retry the jobs that were set aside.",
+            "List and retry the dead-lettered jobs, which failed too often.",
             {"list": operations.list_jobs, "retry": operations.retry_jobs},
         ),
     },
@@ -106,7 +108,7 @@ for panel, commands in _COMMANDS_BY_PANEL.items():
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, rich_help_panel=panel)
         else:
-            app.command(name, rich_help_panel=panel)(command)
+            app.command(name, cls=PlainCommand, rich_help_panel=panel)(command)
 
 
 def _show_version(wanted: bool) -> None:

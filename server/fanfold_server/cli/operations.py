@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
+from fanfold.v1.admin_pb2 import DeferredWrite, SetAsideJob
 from fanfold_server.cli.options import Address, Config, Json, PageToken, connect
-from fanfold_server.cli.render import note, print_json, report, say, utc
+from fanfold_server.cli.render import print_json, report, say, show_page, utc
 
 
 def flags(
@@ -42,29 +43,25 @@ def list_jobs(
     address: Address = None,
     config: Config = None,
 ) -> None:
-    """Show the jobs that were set aside, oldest first."""
+    """Show the dead-lettered jobs, oldest first."""
     with connect(address, config) as client:
         reply = client.list_set_aside_jobs(page_size=100, page_token=page_token)
-    if as_json:
-        print_json(reply)
-        return
-    for job in reply.jobs:
-        say(f"{job.job_id}  {utc(job.create_time)}  {job.kind} {job.subject}  {job.last_error}")
-    if not reply.jobs:
-        say("No job is set aside.")
-    if reply.next_page_token:
-        note(f"There are more: --page-token {reply.next_page_token}")
+    show_page(reply, map(_job_line, reply.jobs), "No job is set aside.", as_json)
+
+
+def _job_line(job: SetAsideJob) -> str:
+    return f"{job.job_id}  {utc(job.create_time)}  {job.kind} {job.subject}  {job.last_error}"
 
 
 def retry_jobs(
     job_ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[JOB_ID]...", help="Default: all of them.")
+        list[str] | None, typer.Argument(metavar="JOB_ID", help="Default: all of them.")
     ] = None,
     as_json: Json = False,
     address: Address = None,
     config: Config = None,
 ) -> None:
-    """Queue set-aside jobs again."""
+    """Queue dead-lettered jobs again."""
     with connect(address, config) as client:
         reply = client.retry_jobs(job_ids or ())
     report(reply, f"Jobs queued again: {reply.retried:,}", as_json)
@@ -79,17 +76,14 @@ def deferred(
     """Show the versioned writes that wait for a post which has not come."""
     with connect(address, config) as client:
         reply = client.list_deferred_writes(page_size=100, page_token=page_token)
-    if as_json:
-        print_json(reply)
-        return
-    for waiting in reply.writes:
-        request = getattr(waiting.write, kind := str(waiting.write.WhichOneof("request")))
-        user_id = getattr(request, "author_id", "") or request.user_id
-        what = f"{kind} {request.post_id}" + (f" by {user_id}" if user_id else "")
-        awaited = waiting.awaited_post_id and f"the post {waiting.awaited_post_id}"
-        since, version = utc(waiting.defer_time), request.source_version
-        say(f"{since}  version {version}  {what}  waits for {awaited or 'other edits'}")
-    if not (reply.writes or page_token):
-        say("No write is deferred.")
-    if reply.next_page_token:
-        note(f"There are more: --page-token {reply.next_page_token}")
+    if_empty = "No more writes are deferred." if page_token else "No write is deferred."
+    show_page(reply, map(_deferred_line, reply.writes), if_empty, as_json)
+
+
+def _deferred_line(waiting: DeferredWrite) -> str:
+    request = getattr(waiting.write, kind := str(waiting.write.WhichOneof("request")))
+    user_id = getattr(request, "author_id", "") or request.user_id
+    what = f"{kind} {request.post_id}" + (f" by {user_id}" if user_id else "")
+    awaited = waiting.awaited_post_id and f"the post {waiting.awaited_post_id}"
+    since, version = utc(waiting.defer_time), request.source_version
+    return f"{since}  version {version}  {what}  waits for {awaited or 'other edits'}"

@@ -33,7 +33,7 @@ Attach = Annotated[
 
 def post(
     author: Author,
-    text: Annotated[str, typer.Argument(metavar="[TEXT]", help="What the post says.")] = "",
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What the post says.")] = "",
     reply_to: Annotated[str, typer.Option(metavar="POST_ID", help="The post to answer.")] = "",
     repost: Annotated[
         str, typer.Option(metavar="POST_ID", help="The post to repost or, with content, to quote.")
@@ -87,7 +87,7 @@ def post(
 def edit(
     author: Author,
     post_id: PostId,
-    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="The new text.")] = None,
+    text: Annotated[str | None, typer.Argument(metavar="TEXT", help="The new text.")] = None,
     attach: Attach = None,
     detach: Annotated[bool, typer.Option("--detach", help="Remove its attachments.")] = False,
     request_id: RequestId = "",
@@ -130,7 +130,7 @@ def react(
     user: User,
     post_id: PostId,
     kind: Annotated[
-        str, typer.Argument(metavar="[KIND]", help="Default: the server's first, such as like.")
+        str, typer.Argument(metavar="KIND", help="Default: the server's first, such as like.")
     ] = "",
     request_id: RequestId = "",
     as_json: Json = False,

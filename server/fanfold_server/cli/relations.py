@@ -14,7 +14,7 @@ from fanfold.v1.feed_pb2 import (
     ListFollowsResponse,
 )
 from fanfold_server.cli.options import Address, Config, Json, PageToken, RequestId, User, connect
-from fanfold_server.cli.render import note, print_json, report, say, utc
+from fanfold_server.cli.render import report, show_page, utc
 
 Target = Annotated[str, typer.Argument(metavar="TARGET", help="The other account.")]
 _Viewer = Annotated[
@@ -72,15 +72,8 @@ def _listing(method: Callable[..., _Page], side: str, empty: str, doc: str) -> C
 
 
 def _show(reply: _Page, side: str, empty: str, as_json: bool) -> None:
-    if as_json:
-        print_json(reply)
-        return
-    for edge in reply.follows:
-        say(f"{utc(edge.create_time)}  {getattr(edge, side)}")
-    if reply.next_page_token:
-        note(f"For more, add --page-token={reply.next_page_token}")
-    elif not reply.follows:
-        note(empty)
+    lines = (f"{utc(edge.create_time)}  {getattr(edge, side)}" for edge in reply.follows)
+    show_page(reply, lines, empty, as_json)
 
 
 def _command(method: Callable[..., Message], outcome: str, doc: str) -> Callable[..., None]:

@@ -46,6 +46,24 @@ def report(reply: Message, summary: str, as_json: bool) -> None:
         say(summary)
 
 
+def show_page(page: Message, lines: Iterable[str], if_empty: str, as_json: bool) -> None:
+    """Prints one page of a list, and then how to get the next page if there is one."""
+    if as_json:
+        print_json(page)
+        return
+    rows = list(lines)
+    for row in rows:
+        say(row)
+    note_end_of_page(getattr(page, "next_page_token", ""), len(rows), if_empty)
+
+
+def note_end_of_page(next_page_token: str, shown: int, if_empty: str) -> None:
+    if next_page_token:
+        note(f"For more, add --page-token={next_page_token}")
+    elif not shown:
+        note(if_empty)
+
+
 def note_degraded(what: str, reasons: Iterable[DegradedReason.ValueType]) -> None:
     for reason in reasons:
         # A newer server may give a reason that this version has no name for.

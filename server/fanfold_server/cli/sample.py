@@ -40,9 +40,9 @@ async def seed_and_show(address: str) -> None:
 
 
 async def _converse(client: AsyncClient) -> None:
-    async def post(author: str, text: str = "", *, answers: str = "", passes_on: str = "") -> str:
+    async def post(author: str, text: str = "", *, replies_to: str = "", reposts: str = "") -> str:
         reply = await client.create_post(
-            author, text, reply_to_post_id=answers, repost_of_post_id=passes_on
+            author, text, reply_to_post_id=replies_to, repost_of_post_id=reposts
         )
         return reply.post.post_id
 
@@ -50,9 +50,9 @@ async def _converse(client: AsyncClient) -> None:
     saturn = await post("observatory", "Clear skies tonight: Saturn rises at 21:40.")
     ferry = await post("harbour", "The morning ferry leaves ten minutes early.")
     rye = await post("bakery", "Rye loaves are out of the oven.")
-    await post(_READER, "Please keep one for me.", answers=rye)
-    await post("library", "We have star charts to lend.", passes_on=saturn)
-    await post("bakery", passes_on=ferry)
+    await post(_READER, "Please keep one for me.", replies_to=rye)
+    await post("library", "We have star charts to lend.", reposts=saturn)
+    await post("bakery", reposts=ferry)
     await post("observatory", "The meteor shower peaks on Thursday, just before dawn.")
     await client.react(_READER, rye, "love")
     await client.react("harbour", rye)

@@ -31,8 +31,8 @@ Embedded = Annotated[
     bool | None,
     typer.Option("--embedded/--no-embedded", help="With --no-embedded, both URLs must be set."),
 ]
-Lanes = Annotated[
-    str | None, typer.Option(metavar="LANE,...", help=f"Only these of: {', '.join(Queue)}.")
+Queues = Annotated[
+    str | None, typer.Option(metavar="QUEUE,...", help=f"Work on only some of: {', '.join(Queue)}.")
 ]
 Insecure = Annotated[
     bool | None, typer.Option("--insecure", help="Allow a non-loopback address with no auth.")
@@ -77,7 +77,7 @@ def serve(
 
 
 def worker(
-    data_dir: DataDir = None, lanes: Lanes = None, embedded: Embedded = None, config: Config = None
+    data_dir: DataDir = None, lanes: Queues = None, embedded: Embedded = None, config: Config = None
 ) -> None:
     """Run fan-out alone. With no URLs set, joins the server that runs on the data directory."""
     settings = load_settings(config, data_dir=data_dir, worker_lanes=lanes, embedded=embedded)
@@ -100,11 +100,13 @@ def demo(
         listen=listen,
         bin_dir=bin_dir,
         celebrity_threshold=sample.CELEBRITY_THRESHOLD,
+        processes=1,
         insecure=insecure,
     )
     if not (settings.insecure or is_loopback(settings.listen)):
         raise SetupError(f"the demo has no auth, so it needs --insecure to use {settings.listen}")
-    run_until_signalled(_serve(without_auth_or_tls(self_contained(settings)), sample.seed_and_show))
+    settings = without_auth_or_tls(self_contained(settings))
+    run_until_signalled(_serve(settings, sample.seed_and_show), for_people=True)
 
 
 # The server is imported late, so that the client commands start quickly.
@@ -123,7 +125,7 @@ async def _serve(
 
     # Loaded here too, so that a refusal comes before Postgres is fetched or started.
     if warning := load_security(settings).warning:
-        structlog.get_logger().warning(warning, listen=settings.listen)
+        structlog.get_logger().warning(warning, listen=settings.listen, notice=True)
     async with AsyncExitStack() as stack:
         if is_ephemeral:
             settings = await stack.enter_async_context(ephemeral(settings))

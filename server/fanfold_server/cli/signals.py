@@ -29,7 +29,10 @@ def _stop_when_stdin_closes() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def run_until_signalled(work: Coroutine[Any, Any, None], until_stdin_closes: bool = False) -> None:
+def run_until_signalled(
+    work: Coroutine[Any, Any, None], until_stdin_closes: bool = False, for_people: bool = False
+) -> None:
+    """`for_people` is for a command whose output is a report, and not a log."""
     import uvloop
 
     from fanfold_server.infra.telemetry.logs import configure_logs
@@ -50,5 +53,5 @@ def run_until_signalled(work: Coroutine[Any, Any, None], until_stdin_closes: boo
         with suppress(asyncio.CancelledError):
             await task
 
-    configure_logs()
+    configure_logs(for_people)
     uvloop.run(supervise())

@@ -12,7 +12,7 @@ TIMEOUT_SECONDS = 600
 
 def verify(
     users: Annotated[
-        list[str] | None, typer.Argument(metavar="[USER]...", help="Default: a sample.")
+        list[str] | None, typer.Argument(metavar="USER", help="Default: a sample.")
     ] = None,
     sample: Annotated[int, typer.Option(min=1, max=1_000, help="Live readers to check.")] = 100,
     repair: Annotated[bool, typer.Option("--repair", help="Mend what differs.")] = False,

@@ -32,7 +32,7 @@ _DEFAULT_DAYS = 1
 def warm(
     file: Annotated[
         typer.FileBinaryRead | None,
-        typer.Argument(metavar="[FILE]", help="One user ID to a line; - for standard input."),
+        typer.Argument(metavar="FILE", help="One user ID to a line; - for standard input."),
     ] = None,
     active_days: Annotated[
         float | None,

@@ -53,7 +53,7 @@ def test_a_command_refuses_before_it_starts_postgres(command, monkeypatch):
         raise SetupError("reached Postgres")
 
     monkeypatch.setattr(services, "embedded_services", stop_here)
-    monkeypatch.setattr(logs, "configure_logs", lambda: None)
+    monkeypatch.setattr(logs, "configure_logs", lambda _: None)
     arguments = [command, "--listen", "0.0.0.0:0"]
 
     assert "--insecure" in str(CliRunner().invoke(app, arguments).exception)

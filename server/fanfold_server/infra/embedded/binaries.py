@@ -100,13 +100,13 @@ def _wait_for_turn(lock: int, bundle: Bundle) -> None:
         if try_lock(lock):
             return
         if attempt == 0:
-            log.info(f"waiting for another process to download {bundle.title}")
+            log.info(f"waiting for another process to download {bundle.title}", notice=True)
         time.sleep(POLL_SECONDS)
     raise SetupError(f"another process's download of {bundle.title} is stuck. {bundle.advice}")
 
 
 def _download(channel: str, bundle: Bundle, prefix: Path, lock: int) -> None:
-    log.info(f"downloading {bundle.title}, once", channel=channel, into=str(prefix))
+    log.info(f"downloading {bundle.title}, once", channel=channel, into=str(prefix), notice=True)
     script = Path(__file__).with_name("download.py")
     try:
         subprocess.run(
