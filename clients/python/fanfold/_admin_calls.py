@@ -1,30 +1,15 @@
-"""The calls of AdminService."""
+"""The calls that operate a server, or that a test makes to control one."""
 
 from collections.abc import Iterable
 
 from fanfold._calls import Call
 from fanfold.v1 import admin_pb2 as admin
+from fanfold.v1 import testing_pb2 as testing
 
 
 def get_status(*, timeout: float | None = None) -> Call[admin.GetStatusResponse]:
     """Reads the backlog and the service levels."""
     return Call(admin.GetStatusRequest(), admin.GetStatusResponse, timeout)
-
-
-def import_follows(
-    follows: Iterable[tuple[str, str] | admin.ImportedFollow], *, timeout: float | None = None
-) -> Call[admin.ImportFollowsResponse]:
-    """Stores one batch of (follower, followee) pairs: at most 50,000, and 16 MiB."""
-    request = admin.ImportFollowsRequest()
-    add = request.follows.add
-    for edge in follows:
-        if isinstance(edge, admin.ImportedFollow):
-            request.follows.append(edge)
-        else:
-            # Setting fields is faster than passing them as keywords.
-            added = add()
-            added.user_id, added.target_id = edge
-    return Call(request, admin.ImportFollowsResponse, timeout)
 
 
 def take_down_post(
@@ -89,3 +74,13 @@ def warm_feeds(
         user_ids=user_ids, active_days=active_days, page_token=page_token
     )
     return Call(request, admin.WarmFeedsResponse, timeout)
+
+
+def wait_for_fanout(*, timeout: float | None = 60) -> Call[admin.WaitForFanoutResponse]:
+    """Returns once every write that was acknowledged before the call shows in the feeds."""
+    return Call(admin.WaitForFanoutRequest(), admin.WaitForFanoutResponse, timeout)
+
+
+def reset(*, timeout: float | None = 60) -> Call[testing.ResetResponse]:
+    """Erases everything. Only `fanfold serve --ephemeral` offers it."""
+    return Call(testing.ResetRequest(), testing.ResetResponse, timeout)
