@@ -1,7 +1,6 @@
 """`python -m fanfold_loadtest.bench`."""
 
 import asyncio
-from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +11,7 @@ import uvloop
 from typer import Option
 
 from fanfold_loadtest.bench import report
+from fanfold_loadtest.bench.options import chosen
 from fanfold_loadtest.bench.plan import WORKLOADS, Plan
 from fanfold_loadtest.bench.run import NAMES, take
 from fanfold_loadtest.bench.stores import stage
@@ -40,8 +40,8 @@ def main(
     reports: Annotated[Path, Option(file_okay=False)] = Path("reports"),
 ) -> None:
     """Measure Fanfold beside an empty gRPC call and a feed service written in Go."""
-    measures = _chosen(only, NAMES, "--only")
-    workloads = _chosen(workload, WORKLOADS, "--workload")
+    measures = chosen(only, NAMES, "--only")
+    workloads = chosen(workload, WORKLOADS, "--workload")
     if graph is None and workloads == ["graph"]:
         raise typer.BadParameter("the graph workload needs an edge list", param_hint="--graph")
     configure_logs()
@@ -58,13 +58,6 @@ def main(
             raise typer.Abort from None
     typer.echo(f"\n{report.target_table(run)}\n\nThe reports are in {reports}.")
     raise typer.Exit(run.exit_status)
-
-
-def _chosen(listed: str, known: Sequence[str], option: str) -> list[str]:
-    names = set(known) if listed == "all" else {name.strip() for name in listed.split(",")}
-    if not names <= set(known):
-        raise typer.BadParameter(f"choose from {', '.join(known)}", param_hint=option)
-    return [name for name in known if name in names]
 
 
 if __name__ == "__main__":

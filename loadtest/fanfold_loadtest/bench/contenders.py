@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import sys
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -30,17 +30,29 @@ from fanfold_loadtest.bench.plan import (
     LIVE_POSTS_PER_SECOND,
     PAGE_SIZE,
 )
+from fanfold_loadtest.bench.services import Services
 from fanfold_loadtest.bench.stores import Stores, stage
 from fanfold_loadtest.errors import CannotRun
 from fanfold_server.infra.settings import DEFAULT_SCHEMA
 
 KEY = secrets.token_hex(32)
-_OPTIONS: dict[str, Any] = {"metadata": [("authorization", f"Bearer {KEY}")], "timeout": 90}
+CALL_OPTIONS: dict[str, Any] = {"metadata": [("authorization", f"Bearer {KEY}")], "timeout": 90}
 _SETTLE_SECONDS = 120
 _POLL_SECONDS = 0.1
 _AUDITED_READERS = 16
 
 FirstPages = Callable[[Sequence[int]], Awaitable[list[GetHomeFeedResponse]]]
+
+
+async def make_calls(calls: Iterable[Callable[[], Awaitable[object]]], in_flight: int) -> None:
+    """Starts the next call as soon as one is answered."""
+    left = iter(calls)
+
+    async def caller() -> None:
+        for call in left:
+            await call()
+
+    await asyncio.gather(*(caller() for _ in range(in_flight)))
 
 
 class Contender:
@@ -52,11 +64,11 @@ class Contender:
         # The generated stubs are typed as if their channel were not async.
         self._feeds: Any = FeedServiceStub(channel)
         self._admin: Any = AdminServiceStub(channel)
-        self.create_post: Any = partial(self._feeds.CreatePost, **_OPTIONS)
+        self.create_post: Any = partial(self._feeds.CreatePost, **CALL_OPTIONS)
 
     async def feed(self, reader: int, size: int = PAGE_SIZE, **more: Any) -> GetHomeFeedResponse:
         request = GetHomeFeedRequest(user_id=user_id(reader), page_size=size, **more)
-        return cast(GetHomeFeedResponse, await self._feeds.GetHomeFeed(request, **_OPTIONS))
+        return cast(GetHomeFeedResponse, await self._feeds.GetHomeFeed(request, **CALL_OPTIONS))
 
     async def first_pages(self, readers: Sequence[int]) -> list[GetHomeFeedResponse]:
         return [await self.feed(reader) for reader in readers]
@@ -65,7 +77,7 @@ class Contender:
         """The others have no work left once their calls are answered."""
         status = admin_pb2.GetStatusResponse()
         if self.name == "fanfold":
-            status = await self._admin.GetStatus(admin_pb2.GetStatusRequest(), **_OPTIONS)
+            status = await self._admin.GetStatus(admin_pb2.GetStatusRequest(), **CALL_OPTIONS)
         return status
 
     async def settle(self) -> None:
@@ -82,14 +94,9 @@ class Contender:
 
     async def cost(self, calls: Sequence[Callable[[], Awaitable[object]]], in_flight: int) -> Cost:
         """CPU for each of these calls."""
-        meter, left = await self.meter(), iter(calls)
-
-        async def caller() -> None:
-            for call in left:
-                await call()
-
+        meter = await self.meter()
         before = meter.read()
-        await asyncio.gather(*(caller() for _ in range(in_flight)))
+        await make_calls(calls, in_flight)
         return meter.read().each(before, len(calls))
 
     async def check(self, readers: Sequence[int], read: FirstPages | None = None) -> None:
@@ -100,7 +107,7 @@ class Contender:
         sample = Random().sample(readers, min(len(readers), CHECKED_READERS))
         if not (is_rival := self.name != "fanfold"):
             audit = admin_pb2.VerifyFeedsRequest(user_ids=map(user_id, sample[:_AUDITED_READERS]))
-            for found in (await self._admin.VerifyFeeds(audit, **_OPTIONS)).differences:
+            for found in (await self._admin.VerifyFeeds(audit, **CALL_OPTIONS)).differences:
                 raise truth.WrongPage(f"the {found.part} of {found.user_id}: {found.description}")
         for reader, feed in zip(sample, await (read or self.first_pages)(sample), strict=True):
             expected = await truth.true_page(self.stores, reader, is_rival=is_rival)
@@ -175,11 +182,11 @@ async def _serving(
             yield Contender(name, stores, server.pid, address, channel)
 
 
-def environment(stores: Stores, **settings: object) -> dict[str, str]:
+def environment(services: Services, **settings: object) -> dict[str, str]:
     usual = {
-        "postgres_url": stores.postgres_url,
+        "postgres_url": services.postgres_url,
         "postgres_schema": DEFAULT_SCHEMA,
-        "redis_url": stores.redis_url,
+        "redis_url": services.redis_url,
         "read_keys": KEY,
         "write_keys": KEY,
         "admin_keys": KEY,

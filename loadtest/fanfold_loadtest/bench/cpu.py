@@ -16,6 +16,7 @@ class Cost(NamedTuple):
     server: float
     redis: float = 0
     postgres: float = 0
+    worker: float = 0
 
     @property
     def total(self) -> float:
@@ -28,27 +29,33 @@ class Cost(NamedTuple):
 
 @dataclass(frozen=True)
 class Meter:
-    server_pid: int
+    server_pid: int | None
     redis_pid: int | None = None
     postgres_pid: int | None = None
     # Postgres backends that serve somebody else.
     strangers: Collection[int] = ()
+    worker_pid: int | None = None
 
     def read(self) -> Cost:
-        return Cost(*map(self._family_us, (self.server_pid, self.redis_pid, self.postgres_pid)))
+        pids = self.server_pid, self.redis_pid, self.postgres_pid, self.worker_pid
+        return Cost(*map(self._family_us, pids))
 
     def _family_us(self, pid: int | None) -> float:
         if pid is None:
             return 0
         parent = psutil.Process(pid)
-        ended = parent.cpu_times()
-        seconds = _own_seconds(pid) + ended.children_user + ended.children_system
+        seconds = _seconds(parent)
         for process in parent.children(recursive=True):
             if process.pid not in self.strangers:
                 with suppress(psutil.NoSuchProcess):
-                    # With the time of children that have ended.
-                    seconds += sum(process.cpu_times()[:4])
+                    seconds += _seconds(process)
         return seconds * 1e6
+
+
+def _seconds(process: psutil.Process) -> float:
+    """With the time of its children that have ended."""
+    times = process.cpu_times()
+    return _own_seconds(process.pid) + times.children_user + times.children_system
 
 
 def _own_seconds(pid: int) -> float:
@@ -56,4 +63,7 @@ def _own_seconds(pid: int) -> float:
     clock = ctypes.c_int()
     if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
         raise psutil.NoSuchProcess(pid)
-    return time.clock_gettime(clock.value)
+    try:
+        return time.clock_gettime(clock.value)
+    except OSError:
+        raise psutil.NoSuchProcess(pid) from None

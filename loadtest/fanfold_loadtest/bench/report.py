@@ -31,7 +31,7 @@ def target_table(run: Run) -> str:
         ]
         for target in TARGETS
     ]
-    lines = [_table(["Measure", "Target", *run.workloads], rows)]
+    lines = [table(["Measure", "Target", *run.workloads], rows)]
     for workload, results in run.workloads.items():
         for heading, reasons in (
             ("Skipped", results.skipped),
@@ -47,7 +47,7 @@ def _result(target: Target, results: Results) -> str:
     return ", ".join(filter(None, [str(results.figures.get(target.figure, "")), verdict]))
 
 
-def _table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
+def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
     lines = ["| " + " | ".join(map(str, row)) + " |" for row in (header, *rows)]
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
 
@@ -76,7 +76,7 @@ def write(run: Run, plan: Plan) -> None:
         f"# Benchmark at scale {plan.scale:g}",
         f"Each result is the median of {plan.rounds} rounds, with the lowest and the highest.",
         target_table(run),
-        _table(["Figure", *run.workloads], figures),
-        _table(["Machine", ""], run.machine.items()),
+        table(["Figure", *run.workloads], figures),
+        table(["Machine", ""], run.machine.items()),
     ]
     (plan.reports / "bench.md").write_text("\n\n".join(parts) + "\n", "utf-8")

@@ -19,9 +19,20 @@ class Figure(NamedTuple):
     high: float
     unit: str
 
+    @classmethod
+    def of(cls, samples: Sequence[float], unit: str) -> "Figure":
+        return cls(median(samples), min(samples), max(samples), unit)
+
+    @classmethod
+    def ratio(cls, above: Sequence[Cost], below: Sequence[Cost]) -> "Figure":
+        """Round by round, so that the machine's drift cancels."""
+        return cls.of(
+            [one.total / other.total for one, other in zip(above, below, strict=True)], "x"
+        )
+
     def __str__(self) -> str:
-        spread = f" ({_short(self.low)} to {_short(self.high)})" if self.low < self.high else ""
-        return f"{_short(self.value)}{'' if self.unit == 'x' else ' '}{self.unit}{spread}"
+        spread = f" ({short(self.low)} to {short(self.high)})" if self.low < self.high else ""
+        return f"{short(self.value)}{'' if self.unit == 'x' else ' '}{self.unit}{spread}"
 
 
 @dataclass
@@ -36,19 +47,19 @@ class Results:
     wrong_pages: dict[str, str] = field(default_factory=dict)
 
     def add(self, name: str, unit: str, *samples: float) -> None:
-        self.figures[name] = Figure(median(samples), min(samples), max(samples), unit)
-        print(f"  {name}: {self.figures[name]}", flush=True)
+        self._keep(name, Figure.of(samples, unit))
 
     def add_cost(self, name: str, rounds: Sequence[Cost], process: str = "server") -> None:
         self.add(f"{name}_us", "µs", *(cost.total for cost in rounds))
-        parts = zip((process, "redis", "postgres"), zip(*rounds, strict=True), strict=True)
-        for part, samples in parts:
-            self.add(f"{name}_{part}_us", "µs", *samples)
+        for part in (process, "redis", "postgres"):
+            self.add(f"{name}_{part}_us", "µs", *(getattr(cost, part) for cost in rounds))
 
     def add_ratio(self, name: str, above: Sequence[Cost], below: Sequence[Cost]) -> None:
-        """Round by round, so that the machine's drift cancels."""
-        pairs = zip(above, below, strict=True)
-        self.add(name, "x", *(one.total / other.total for one, other in pairs))
+        self._keep(name, Figure.ratio(above, below))
+
+    def _keep(self, name: str, figure: Figure) -> None:
+        self.figures[name] = figure
+        print(f"  {name}: {figure}", flush=True)
 
 
 @dataclass
@@ -69,10 +80,10 @@ async def interleave(turns: Mapping[str, Turn], rounds: int) -> dict[str, list[C
     for number in range(1, rounds + 1):
         for name, turn in turns.items():
             costs[name].append(await turn())
-        latest = ", ".join(f"{name} {_short(taken[-1].total)}" for name, taken in costs.items())
+        latest = ", ".join(f"{name} {short(taken[-1].total)}" for name, taken in costs.items())
         print(f"  round {number}, in µs: {latest}", flush=True)
     return costs
 
 
-def _short(value: float) -> str:
+def short(value: float) -> str:
     return f"{value:,.0f}" if math.fabs(value) >= 100 else f"{value:.3g}"

@@ -3,7 +3,6 @@
 `fanfold capacity` needs these. Only the generated workload has accounts for them.
 """
 
-import asyncio
 from dataclasses import replace
 from functools import partial
 from statistics import mean
@@ -25,8 +24,6 @@ from fanfold_server.timelines.segments import ENTRY, FLOOR
 _BACKLOG_POSTS = 2_000
 # The drain is measured between these shares of the backlog, clear of the worker's start and end.
 _FROM_PENDING, _TO_PENDING = 0.85, 0.1
-_POLL_SECONDS = 0.02
-_DRAIN_SECONDS = 120
 _SAMPLED_TIMELINES = 300
 
 
@@ -57,25 +54,14 @@ async def _post_then_drain(writer: Contender, layout: str, post_costs: list[Cost
     # Taken before the worker connects, so that every other backend is left out.
     others = await stores.meter(writer.pid, application="a worker")
     async with contenders.fanfold_worker(stores, timeline_layout=layout) as worker:
-        meter = replace(others, server_pid=worker.pid)
+        meter = replace(others, server_pid=None, worker_pid=worker.pid)
         await worker.read_line()
-        first, before = await _pending_falls_to(stores, backlog * _FROM_PENDING), meter.read()
-        last, after = await _pending_falls_to(stores, backlog * _TO_PENDING), meter.read()
-        await _pending_falls_to(stores, 0)
+        first, before = await stores.pending_falls_to(backlog * _FROM_PENDING), meter.read()
+        last, after = await stores.pending_falls_to(backlog * _TO_PENDING), meter.read()
+        await stores.pending_falls_to(0)
     if first == last:
         raise CannotRun("the backlog was drained too quickly to be measured")
     return after.each(before, (first - last) * FOLLOWERS_PER_POST)
-
-
-async def _pending_falls_to(stores: Stores, most: float) -> int:
-    for _ in range(int(_DRAIN_SECONDS / _POLL_SECONDS)):
-        pending: int = await stores.postgres.fetchval(
-            "SELECT count(*) FROM fanfold.jobs WHERE state = 'pending'"
-        )
-        if pending <= most:
-            return pending
-        await asyncio.sleep(_POLL_SECONDS)
-    raise CannotRun(f"the worker did not drain its backlog in {_DRAIN_SECONDS} s")
 
 
 async def _bytes_per_entry(stores: Stores, layout: str) -> list[float]:
