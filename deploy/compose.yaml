@@ -1,4 +1,8 @@
-# One machine: a server, two pools of workers, Postgres and Redis. See docs/deploying.md.
+# One machine: a server, two pools of workers, Postgres and Redis. See docs/production.md.
+#
+#   --profile monitoring, before `up`     adds Prometheus on port 9090 and Grafana on 3000
+#   --scale worker-large=3, after `up`    runs more workers
+#   REDIS_MEMORY=8gb, in .env             replaces Redis's maxmemory of 2 GB
 name: fanfold
 
 x-stores: &stores

@@ -1,4 +1,9 @@
-"""An AdService that sells a page's slots in a second-price auction over a campaign file."""
+"""An AdService that sells a page's slots in a second-price auction over a campaign file.
+
+Each advertiser's highest matching bid takes part, and a winner pays the next bid down, or the
+reserve. That price goes in the ad's payload, which reaches the reader's device, so a real service
+would sign or encrypt it. There are no budgets or frequency caps, and it listens on loopback only.
+"""
 
 import argparse
 import asyncio

@@ -1,4 +1,17 @@
-"""Reads the campaigns of the example auction from a CSV file. docs/ads.md describes its columns."""
+"""Reads the campaigns of the example auction from a CSV file.
+
+    ad_id, advertiser,   The ad. All are required, and each ad_id comes once.
+    text, link_url
+    media_url            Optional.
+    bid                  For a thousand impressions: 2.50 or 2,50, with two decimals at most.
+    target_KEY           Any number of these, with values separated by |. The reader's
+                         ad_targeting[KEY], which may be such a list too, must have one of them,
+                         in any letter case. An empty cell matches everyone.
+
+The file is UTF-8, with commas, semicolons or tabs. A title above the header, empty rows, and the
+case and order of the columns do not matter. Any other column is ignored, with a warning. A bad row
+stops the start. The advertisers in campaigns.csv are fictional.
+"""
 
 import csv
 import re

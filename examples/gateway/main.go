@@ -1,4 +1,4 @@
-// Command gateway serves Fanfold's feeds to apps, as JSON over HTTP. See docs/gateways.md.
+// Command gateway serves Fanfold's feeds to apps, as JSON over HTTP. See README.md.
 package main
 
 import (

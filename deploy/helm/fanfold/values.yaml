@@ -5,7 +5,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# For servers and workers. The names are those of docs/settings.md.
+# For servers and workers: any setting in docs/reference.md that is not a secret.
 settings: {}
 # Settings that are read from a key of an existing Secret.
 secrets:
@@ -17,7 +17,11 @@ mounts: {}
 # More fields for every pod's spec, such as nodeSelector, tolerations or serviceAccountName.
 pod: {}
 
-# The server, each pool and `warm` can have settings, secrets, mounts and pod of their own.
+# The server, each pool and `warm` can have settings, secrets, mounts and pod of their own. Those
+# beat the shared ones, and `warm` gets only its own settings and secrets.
+#
+# Servers are probed by gRPC health checks or, with TLS, by TCP, and workers by /metrics. No probe
+# fails because Postgres or Redis is down. A start may take an hour, to allow for a migration.
 server:
   replicas: 2
   settings:
@@ -32,7 +36,8 @@ server:
     requests: { cpu: 1, memory: 512Mi }
     limits: { memory: 1Gi }
 
-# A Deployment of workers each. Without KEDA, a pool stays at minReplicas.
+# A Deployment of workers each. Every lane must be in exactly one pool. Without KEDA, a pool stays at
+# minReplicas. These numbers are starting points, not measurements.
 pools:
   small:
     lanes: [small, follow, reaction]
@@ -56,7 +61,8 @@ pools:
     maxReplicas: 4
     jobsPerWorker: 500
     resources: *worker
-  # Left out unless settings.s3_bucket is set. For video, give it an `imageTag` with ffmpeg.
+  # Left out unless settings.s3_bucket is set. For video, give it an `imageTag` with ffmpeg,
+  # or else set max_video_mb to 0.
   media:
     lanes: [check, transcode, sweep]
     minReplicas: 1
@@ -69,13 +75,15 @@ pools:
 keda:
   enabled: false
   # With settings.kafka_servers, KEDA reads the consumer groups' lag, and needs neither of these.
+  # Otherwise it reads fanfold_pending_jobs, from here: set the next too, or monitoring.podMonitor.
   prometheusAddress: ""
   # Default: NAMESPACE/NAME, the job that the chart's PodMonitor gives.
   prometheusJob: ""
   # A TriggerAuthentication, if Kafka or Prometheus needs one.
   authentication: ""
 
-# Rebuilds timelines ahead of the daily peak.
+# Rebuilds timelines ahead of the daily peak. Runs never overlap, and one that is 10 minutes late is
+# skipped.
 warm:
   enabled: false
   schedule: "30 6 * * *"
