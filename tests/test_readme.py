@@ -23,7 +23,7 @@ def test_every_page_is_linked_and_every_link_leads_somewhere():
 
 
 def test_every_test_that_the_guarantees_name_exists():
-    named = set(re.findall(r"`(test_\w+)`", (ROOT / "docs/guarantees.md").read_text()))
+    named = set(re.findall(r"`(test_\w+)`", (ROOT / "docs/concepts.md").read_text()))
     sources = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
 
     assert len(named) > 9

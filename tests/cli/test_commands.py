@@ -2,6 +2,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 
 import pytest
 
@@ -16,8 +17,10 @@ def texts(output):
 @pytest.mark.extended
 def test_the_examples_in_the_manual_run(served, tmp_path):
     path = f"{FANFOLD.parent}{os.pathsep}{os.environ['PATH']}"
+    parts = "tutorial.md", "reference.md", "runbooks.md#routine-tools", "production.md#sizing"
+    script = "\n".join(block for part in parts for block in examples(part, "sh"))
     done = subprocess.run(
-        ["bash", "-euo", "pipefail", "-c", "\n".join(examples("cli.md", "sh"))],
+        ["bash", "-euo", "pipefail", "-c", script],
         env={**served.env, "PATH": path},
         cwd=tmp_path,
         capture_output=True,
@@ -29,6 +32,10 @@ def test_the_examples_in_the_manual_run(served, tmp_path):
     assert "Watchers on this process: " in done.stdout
     assert "requested to follow" in done.stdout
     assert "reader does not follow bakery" in done.stdout
+
+    command = [sys.executable, "-W", "error", "-c", *examples("tutorial.md", "python")]
+    printed = subprocess.check_output(command, env=served.env, text=True)
+    assert printed == "choir We sing at eight.\n"
 
 
 def test_a_feed_goes_on_exactly_where_its_limit_stopped_it(fanfold, client, named):

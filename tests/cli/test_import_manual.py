@@ -15,9 +15,10 @@ from tests.support.processes import FANFOLD, ROOT, environment
 @pytest.mark.extended
 def test_the_examples_in_the_manual_run(tmp_path):
     path = f"{FANFOLD.parent}{os.pathsep}{os.environ['PATH']}"
+    script = "\n".join(examples("import-formats.md", "sh"))
     with ephemeral_server() as address:
         done = subprocess.run(
-            ["bash", "-euo", "pipefail", "-c", "\n".join(examples("importing.md", "sh"))],
+            ["bash", "-euo", "pipefail", "-c", script],
             env=environment(address=address) | {"PATH": path},
             cwd=tmp_path,
             capture_output=True,
@@ -30,7 +31,7 @@ def test_the_examples_in_the_manual_run(tmp_path):
 
 
 def test_the_manual_lists_every_name_that_a_column_may_have():
-    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/importing.md").read_text()))
+    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/import-formats.md").read_text()))
     for kind in KINDS:
         assert {*kind.aliases, *" ".join(kind.aliases.values()).split()} <= listed
     names = *FLAGS.values(), STATUSES, *ACTORS.values(), *TARGETS.values()

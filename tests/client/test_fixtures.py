@@ -1,4 +1,4 @@
-"""The Python examples of docs/testing.md, as an app's own test files."""
+"""The pytest examples of docs/clients.md, as an app's own test files."""
 
 import subprocess
 import sys
@@ -30,7 +30,7 @@ def run_pytest(app, **variables):
 
 
 def test_the_examples_pass_beside_the_variables_of_a_real_server(tmp_path):
-    for number, example in enumerate(examples("testing.md", "python")):
+    for number, example in enumerate(examples("clients.md#testing-your-app", "python")):
         (tmp_path / f"test_example_{number}.py").write_text(example)
     (tmp_path / "test_forking.py").write_text(_FORKING)
     real = {"FANFOLD_ADDRESS": f"unix:{tmp_path}/real", "FANFOLD_TOKEN": "a" * 32}
@@ -39,7 +39,7 @@ def test_the_examples_pass_beside_the_variables_of_a_real_server(tmp_path):
 
 
 def test_the_client_fixture_ignores_the_tls_of_a_real_server(tmp_path):
-    (tmp_path / "test_app.py").write_text(examples("testing.md", "python")[0])
+    (tmp_path / "test_app.py").write_text(examples("clients.md#testing-your-app", "python")[0])
 
     assert "2 passed" in run_pytest(tmp_path, FANFOLD_USE_TLS="true")
 

@@ -1,4 +1,4 @@
-"""Runs docs/clients.md."""
+"""Runs docs/clients.md#python."""
 
 import os
 import subprocess
@@ -18,7 +18,7 @@ def run(command, served, cwd, **variables):
 
 
 def run_python_examples(python, served, cwd):
-    script = "\n".join(examples("clients.md", "python"))
+    script = "\n".join(examples("clients.md#python", "python"))
     assert "Rye is out of the oven." in run([python, "-W", "error", "-c", script], served, cwd)
 
 
@@ -28,7 +28,7 @@ def test_the_python_examples_run(served, tmp_path):
 
 @pytest.mark.extended
 def test_the_client_installs_alone_and_works_on_its_oldest_dependencies(served, tmp_path):
-    (install,) = examples("clients.md", "sh")
+    (install,) = examples("clients.md#python", "sh")
     run([sys.executable, "-m", "venv", "app"], served, tmp_path)
     (tmp_path / "oldest.txt").write_text("grpcio==1.71.0\nprotobuf==5.29.0\n")
     # A copy, since building leaves files beside the source.

@@ -14,7 +14,7 @@ def test_the_manuals_example_ranks_a_close_friend_first_and_then_as_seen(served,
             client.follow("walker", author)
             client.create_post(author, "Open today.")
     served.settle()
-    command = [sys.executable, "-W", "error", "-c", *examples("ranking.md", "python")]
+    command = [sys.executable, "-W", "error", "-c", examples("ranking.md", "python")[0]]
 
     assert run(command, served, tmp_path) == "florist 2\ntailor 0\n"
     assert run(command, served, tmp_path) == "florist -2\ntailor -4\n"

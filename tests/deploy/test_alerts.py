@@ -22,4 +22,5 @@ def test_each_alert_links_to_its_runbook():
     anchors = re.findall(r"runbook: docs/runbooks.md#(\w+)", RULES)
 
     assert anchors == [alert.lower() for alert in ALERTS]
-    assert set(sections("runbooks.md")) == {*ALERTS, "Backup", "Restore", "Upgrade"}
+    others = {"Monitoring", "Routine tools", "Failovers", "Backup", "Restore", "Upgrade"}
+    assert set(sections("runbooks.md")) == {*ALERTS, *others}

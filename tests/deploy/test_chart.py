@@ -31,7 +31,7 @@ from tests.support.processes import FANFOLD
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.extended
-(MANUALS_VALUES,) = examples("deploying.md", "yaml")
+(MANUALS_VALUES,) = examples("production.md", "yaml")
 ANY_SECRET = defaultdict(lambda: secrets.token_hex(16))
 PROBES = ["startupProbe", "readinessProbe", "livenessProbe"]
 

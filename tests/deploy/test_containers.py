@@ -9,7 +9,8 @@ import pytest
 
 from fanfold_server.api.auth.security import load_security
 from fanfold_server.infra.queues import MEDIA_QUEUES, Queue
-from tests.deploy.pages import sections, shell
+from tests.client.manuals import examples
+from tests.deploy.pages import shell
 from tests.deploy.product import options_of, settings_of
 from tests.deploy.tools import DEPLOY, attempt, run
 from tests.support.processes import ROOT
@@ -34,7 +35,7 @@ def services(tmp_path_factory):
     folder = tmp_path_factory.mktemp("compose")
     (folder / "deploy").mkdir()
     with shell(folder) as typed:
-        typed.run(*sections("deploying.md")["Compose"])
+        typed.run(*examples("production.md#compose", "sh"))
     files = ["--file", DEPLOY / "compose.yaml", "--env-file", folder / "deploy/.env"]
     printed = run("docker-compose", *files, "--profile=monitoring", "config", "--format=json")
     return json.loads(printed)["services"]

@@ -32,11 +32,11 @@ def test_kubernetes_accepts_the_chart_and_the_manuals_commands(tmp_path):
 
         typed.run("kubectl label namespace default pod-security.kubernetes.io/warn=restricted")
         strictly = ["create", "--dry-run=server", "--validate=strict", "--warnings-as-errors"]
-        for values in [EVERYTHING, *examples("deploying.md", "yaml")]:
+        for values in [EVERYTHING, *examples("production.md", "yaml")]:
             run("kubectl", *strictly, "--filename=-", stdin=template(values).stdout, **access)
 
-        typed.run(*sections("deploying.md")["Kubernetes"])
-        typed.run(*sections("deploying.md")["Alerts and the dashboard"])
+        typed.run(*examples("production.md#kubernetes", "sh"))
+        typed.run(*examples("production.md#alerts-and-the-dashboard", "sh"))
         assert len(get("prometheusrule/fanfold")["spec"]["groups"][0]["rules"]) == 5
         assert json.loads(get("configmap/fanfold-dashboard")["data"]["fanfold.json"])["panels"]
 

@@ -109,10 +109,10 @@ async def test_the_manuals_example_shows_the_auctions_ads(site):
         api = await site.start(ads_address=greeting.split()[-1], **PATIENT)
         printed = await asyncio.to_thread(
             subprocess.check_output,
-            [sys.executable, "-c", *examples("ads.md", "python")],
+            [sys.executable, "-c", *examples("ranking.md#ads", "python")],
             env=environment(address=api.parts.address),
             text=True,
         )
 
-    assert [printed] == examples("ads.md", "text")
+    assert [printed] == examples("ranking.md#ads", "text")
     assert auction.returncode == 0

@@ -1,4 +1,4 @@
-"""Runs the examples of docs/go.md and docs/gateways.md, and the Go one of docs/testing.md."""
+"""Runs the Go and gateway examples of docs/clients.md."""
 
 import json
 import os
@@ -16,14 +16,14 @@ pytestmark = [pytest.mark.extended, pytest.mark.timeout(600)]
 
 
 def test_the_go_examples_run_in_a_module_of_their_own(served, tmp_path):
-    program, *snippets = examples("go.md", "go")
+    program, *snippets = examples("clients.md#go", "go")
     # They go on from the end of `main`, each in a scope of its own.
     program = program.replace("import (", 'import (\n"errors"', 1).rstrip()
     program = program.removesuffix("}") + "".join(f"{{\n{each}}}\n" for each in snippets) + "}\n"
     (tmp_path / "fanfold").symlink_to(ROOT)
     (app := tmp_path / "app").mkdir()
     (app / "main.go").write_text(program)
-    (set_up_and_run,) = examples("go.md", "sh")
+    (set_up_and_run,) = examples("clients.md#go", "sh")
 
     env = go_environment(address=served.address)
     printed = run("bash", "-euc", set_up_and_run, cwd=app, env=env).splitlines()
@@ -35,8 +35,8 @@ def test_the_go_examples_run_in_a_module_of_their_own(served, tmp_path):
 def test_the_test_kits_go_example_passes_in_a_module_of_its_own(tmp_path):
     (tmp_path / "fanfold").symlink_to(ROOT)
     (app := tmp_path / "app").mkdir()
-    (app / "app_test.go").write_text(*examples("testing.md", "go"))
-    (set_up_and_run,) = examples("go.md", "sh")
+    (app / "app_test.go").write_text(*examples("clients.md#testing-your-app", "go"))
+    (set_up_and_run,) = examples("clients.md#go", "sh")
 
     # Twice, so that the second run depends on the reset.
     script = set_up_and_run.replace("go run .", "go test -v -vet=off -count=2 .")
@@ -45,7 +45,7 @@ def test_the_test_kits_go_example_passes_in_a_module_of_its_own(tmp_path):
 
 
 def test_the_gateway_examples_run(served, tmp_path):
-    start, calls = examples("gateways.md", "sh")[:2]
+    start, calls = examples("clients.md#gateways", "sh")[:2]
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / ".venv").symlink_to(FANFOLD.parents[1])
     env = go_environment(address=served.address)

@@ -1,4 +1,4 @@
-"""Who sees what, as docs/social.md says it, from the whole world and with no thought for speed."""
+"""Who sees what, as docs/concepts.md says it, from the whole world, with no thought for speed."""
 
 
 def subject_of(post):

@@ -4,7 +4,7 @@ import pytest
 
 from fanfold_server.infra.errors import SetupError
 from fanfold_server.infra.settings import Settings, load_settings
-from tests.support.processes import ROOT
+from tests.client.manuals import text_of
 
 
 def test_flags_beat_variables_and_variables_beat_the_file(tmp_path, monkeypatch):
@@ -35,7 +35,7 @@ def test_a_bad_setting_is_named(tmp_path, text, named):
 
 
 def test_the_docs_list_every_setting_with_its_default():
-    page = (ROOT / "docs/settings.md").read_text()
+    page = text_of("reference.md#settings")
     documented = dict(re.findall(r"^\| `(\w+)` \| ([^|]*?) \|", page, flags=re.MULTILINE))
 
     assert documented.keys() == Settings.model_fields.keys()

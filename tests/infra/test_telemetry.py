@@ -79,7 +79,7 @@ async def test_the_metrics_tell_what_happened(site, listen):
     await api.settle()
     lags = "fanout_lag_seconds_count", "small"
     assert scrape(listen)[lags] - before[lags] == 2
-    documented = re.findall(r"^\| `(fanfold_\w+)", (ROOT / "docs/monitoring.md").read_text(), re.M)
+    documented = re.findall(r"^\| `(fanfold_\w+)", (ROOT / "docs/reference.md").read_text(), re.M)
     served = {it.name for it in families(listen) if not it.name.endswith("_created")}
     assert {it.removesuffix("_total") for it in documented} == {
         it for it in served if it.startswith("fanfold_")

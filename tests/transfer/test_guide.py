@@ -1,4 +1,4 @@
-"""Runs docs/moving.md from top to bottom, for an app that goes on writing meanwhile."""
+"""Runs the steps of docs/moving.md, for an app that goes on writing meanwhile."""
 
 import json
 import os
@@ -128,9 +128,9 @@ def feeds(address):
 
 @pytest.mark.extended
 def test_the_guide_moves_a_photo_app_in_and_out_again(app):
-    tables, change_log, drop = examples("moving.md", "sql")
-    start, copy, load, check, leave = examples("moving.md", "sh")
-    (replay,) = examples("moving.md", "python")
+    tables, change_log, drop = examples("moving.md#the-move-step-by-step", "sql")
+    start, copy, load, check, leave = examples("moving.md#the-move-step-by-step", "sh")
+    (replay,) = examples("moving.md#the-move-step-by-step", "python")
     app.sql(tables, BEFORE_THE_LOG)
 
     # With exec, stopping the shell stops the server.

@@ -1,4 +1,4 @@
-"""Runs docs/syncing.md and docs/exporting.md."""
+"""Runs the examples of versions and of an export in docs/moving.md."""
 
 import os
 import subprocess
@@ -12,7 +12,7 @@ from tests.support.processes import FANFOLD
 
 
 def test_the_example_replays_its_log(served):
-    (example,) = examples("syncing.md", "python")
+    (example,) = examples("moving.md#versions", "python")
 
     subprocess.run([sys.executable, "-W", "error", "-c", example], env=served.env, check=True)
 
@@ -22,7 +22,7 @@ def test_the_example_replays_its_log(served):
 
 @pytest.mark.extended
 def test_the_export_example_writes_a_file_that_imports(served, tmp_path):
-    (example,) = examples("exporting.md", "sh")
+    (example,) = examples("moving.md#exporting", "sh")
     path = f"{FANFOLD.parent}{os.pathsep}{os.environ['PATH']}"
 
     command, env = ["bash", "-euc", example], served.env | {"PATH": path}

@@ -12,8 +12,8 @@ from tests.support.processes import FANFOLD, environment, running
 
 @pytest.mark.extended
 def test_the_examples_in_the_manual_run(site, tmp_path):
-    set_up, commands = examples("security.md", "sh")
-    (python,) = examples("security.md", "python")
+    set_up, commands = examples("production.md#auth-and-tls", "sh")
+    (python,) = examples("production.md#auth-and-tls", "python")
     env = environment(**site.urls, listen="127.0.0.1:0")
     env["PATH"] = f"{FANFOLD.parent}{os.pathsep}{env['PATH']}"
 

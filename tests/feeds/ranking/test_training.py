@@ -54,7 +54,7 @@ async def test_a_model_that_learns_from_an_export_changes_the_order_of_a_feed(si
     bread, maps = await post_bread_then_maps(api, "new")
     await api.settle()
 
-    _, export_and_train = examples("ranker.md", "sh")
+    _, export_and_train = examples("ranking.md", "sh")
     printed = await run_example(export_and_train, tmp_path, api.parts.address)
     command = [FANFOLD, "ranker", "--model", tmp_path / "ranker.onnx", "--listen", "127.0.0.1:0"]
     with running(*command, env=environment()) as (_, greeting):
@@ -69,7 +69,7 @@ async def test_a_model_that_learns_from_an_export_changes_the_order_of_a_feed(si
 
 
 def test_a_model_of_generated_data_says_so_and_learns_its_rules(tmp_path, monkeypatch, capsys):
-    generate, _ = examples("ranker.md", "sh")
+    generate, _ = examples("ranking.md", "sh")
     monkeypatch.chdir(tmp_path)
     train(monkeypatch, *generate.replace("20000", "3000").split()[2:])
 

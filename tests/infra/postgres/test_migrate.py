@@ -52,7 +52,8 @@ async def test_a_role_that_owns_only_its_schema_serves_and_touches_nothing_else(
 
 
 async def test_the_manuals_commands_set_up_a_schema(app):
-    (set_up,), (command,) = examples("running.md", "sql"), examples("running.md", "sh")
+    (set_up,) = examples("production.md#postgres", "sql")
+    (command,) = examples("production.md#postgres", "sh")
     env = environment(postgres_url=app.url.replace(f"{app.role}@", "feeds@"))
     env["PATH"] = f"{FANFOLD.parent}:{env['PATH']}"
 
