@@ -1,6 +1,6 @@
 """Decides whether a reader may see a post. Every post in every reply has been judged here.
 
-docs/social.md has the same table in words. A rule is a predicate and a row.
+docs/concepts.md has the same table in words. A rule is a predicate and a row.
 """
 
 from libc.stdint cimport uint32_t

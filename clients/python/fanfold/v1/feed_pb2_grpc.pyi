@@ -41,7 +41,7 @@ class FeedServiceStub:
     OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
     still honour those. One that names a post which has not come yet is OK, and waits for it for
     up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send them. See
-    docs/syncing.md.
+    docs/moving.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -397,7 +397,7 @@ class FeedServiceAsyncStub:
     OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
     still honour those. One that names a post which has not come yet is OK, and waits for it for
     up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send them. See
-    docs/syncing.md.
+    docs/moving.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -752,7 +752,7 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
     OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
     still honour those. One that names a post which has not come yet is OK, and waits for it for
     up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send them. See
-    docs/syncing.md.
+    docs/moving.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts

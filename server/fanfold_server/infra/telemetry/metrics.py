@@ -1,4 +1,4 @@
-"""What a process measures about itself. docs/monitoring.md describes each metric."""
+"""What a process measures about itself. docs/reference.md describes each metric."""
 
 import itertools
 import time
