@@ -404,8 +404,8 @@ class Driver:
                 stall.adopted.append(asyncio.create_task(work))
                 return stall.adopted[-1]
             task = call()
-            # A Redis connection's own task lasts as long as the connection.
-            if not work.__qualname__.startswith("Node."):
+            # A Redis connection's task lasts as long as it does, and a write's as long as its call.
+            if not work.__qualname__.startswith(("Node.", "GroupCommit.")):
                 self._spawned.add(task)
             return task
 
