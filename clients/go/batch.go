@@ -35,11 +35,11 @@ type read struct {
 	settled      bool        // It has had its result, or its caller has left.
 }
 
-// newRead returns nil for a read that has to go alone, such as one that would spoil a whole batch
-// because it is too large or cannot be encoded.
+// newRead returns nil for a read that must be sent alone, such as one that is too large or cannot
+// be encoded, and so would fail the whole batch.
 func newRead(ctx context.Context, request *fanfoldv1.GetHomeFeedRequest) *read {
 	deadline, _ := ctx.Deadline()
-	// Not cut to the largest page, since that is the server's setting.
+	// The size is not capped here, since the largest page is a setting of the server.
 	items := int(cmp.Or(max(request.GetPageSize(), 0), defaultPageSize))
 	if items > maxBatchItems || time.Until(deadline) < urgent || ctx.Err() != nil {
 		return nil
@@ -52,7 +52,8 @@ func newRead(ctx context.Context, request *fanfoldv1.GetHomeFeedRequest) *read {
 	return r
 }
 
-// timeoutMs rounds up. It is 0, for as long as the call, if the time left does not fit.
+// timeoutMs is the time left, rounded up. If that overflows, it is 0, which means as long as the
+// call.
 func (r *read) timeoutMs(now time.Time) uint32 {
 	if ms := max(r.deadline.Sub(now).Milliseconds(), 0) + 1; ms <= math.MaxUint32 {
 		return uint32(ms)
@@ -106,7 +107,7 @@ func (b *batch) add(r *read) {
 	b.waiting++
 }
 
-// deadline is that of the most patient read.
+// deadline is the latest of the reads' deadlines.
 func (b *batch) deadline() (latest time.Time) {
 	for _, r := range b.reads {
 		if r.deadline.After(latest) {
@@ -135,8 +136,8 @@ func (b *batch) take(message *fanfoldv1.StreamHomeFeedsResponse) {
 	}
 }
 
-// settle also cancels the stream when nobody waits for its remaining results. A stream that has given
-// every result is left to end, which costs the server less.
+// settle gives a read its result, and cancels the stream if nobody waits for the remaining ones. A
+// stream that has given every result is left to end by itself, which costs the server less.
 func (b *batch) settle(r *read, outcome result) {
 	if r.settled {
 		return
@@ -160,14 +161,15 @@ func (b *batch) settleRest(failure *Error) {
 	}
 }
 
-// refusesOnlyTheBatch picks the failures that its reads might not meet alone: its size, another
-// caller's reader under a JWT, or a server or proxy that cannot handle the RPC.
+// refusesOnlyTheBatch reports whether the reads might succeed if they were sent alone. They might
+// if the batch was too large, named a reader other than the JWT's subject, or met a proxy that does
+// not route StreamHomeFeeds.
 func refusesOnlyTheBatch(failure *Error) bool {
 	switch failure.Code {
 	case codes.InvalidArgument, codes.PermissionDenied, codes.Unauthenticated, codes.Internal, codes.Unimplemented:
 		return true
 	case codes.ResourceExhausted:
-		// With a hint the server is overloaded, and single calls would only add to that.
+		// A retry hint means that the server is overloaded, and single calls would only add to that.
 		return failure.RetryAfter == 0
 	}
 	return false

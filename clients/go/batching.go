@@ -98,7 +98,7 @@ func (b *batcher) longestWait() time.Duration {
 	return min(max(2*b.answerTook, window/5), window)
 }
 
-// leave is for every caller on its way out, whether it was answered or gave up.
+// leave must be called by every caller as it returns, whether it was answered or gave up.
 func (b *batcher) leave(joined *batch, r *read) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -145,7 +145,8 @@ func (b *batcher) noteAnswer(answered *batch) {
 
 // stream hands out results as they come. It returns the failure that ended the stream, if one did.
 func (b *batcher) stream(ctx context.Context, sent *batch) *Error {
-	// With metadata of its own even when there is no token, so that gRPC never misses a caller's.
+	// The batch always has metadata, even with no token, so that gRPC does not look for it in a
+	// caller's context.
 	ctx = b.channel.authorized(metadata.NewOutgoingContext(ctx, nil))
 	watched := &watchedContext{Context: ctx, reads: sent.reads}
 	stream, err := b.channel.conn.NewStream(watched, &grpc.StreamDesc{StreamName: "StreamHomeFeeds", ServerStreams: true},
@@ -156,7 +157,7 @@ func (b *batcher) stream(ctx context.Context, sent *batch) *Error {
 	if err != nil {
 		return errorFrom(err)
 	}
-	// After io.EOF, it is RecvMsg that has the status.
+	// If SendMsg returns io.EOF, the real status comes from RecvMsg.
 	if err := stream.SendMsg(sent.request()); err != nil && err != io.EOF {
 		return errorFrom(err)
 	}

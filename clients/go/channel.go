@@ -16,8 +16,8 @@ import (
 // The server gives up on a backlog after this long.
 const longestWait = 10 * time.Minute
 
-// channel intercepts the calls of the generated stubs. It stands before the connection, and not in
-// it, so as to tell a caller's own options from the connection's defaults.
+// channel intercepts the calls of the generated stubs. It wraps the connection, and is not one of
+// its interceptors, so that it can tell a caller's own options from the connection's defaults.
 type channel struct {
 	conn   *grpc.ClientConn
 	config Config
@@ -47,7 +47,8 @@ func (c *channel) Invoke(ctx context.Context, method string, in, out any, opts .
 	}
 }
 
-// timeoutOf leaves room for the methods that wait for a backlog, when Timeout is set to suit reads.
+// timeoutOf gives a longer timeout to the methods that wait for a backlog, since Timeout is usually
+// set to suit reads.
 func (c *channel) timeoutOf(method string) time.Duration {
 	switch method {
 	case fanfoldv1.AdminService_WaitForFanout_FullMethodName, fanfoldv1.TestingService_Reset_FullMethodName:
@@ -64,8 +65,8 @@ func (c *channel) NewStream(ctx context.Context, desc *grpc.StreamDesc, method s
 	return typedStream{stream, c, ctx}, nil
 }
 
-// failureOf keeps Canceled for a caller who gave up. gRPC also uses it for a call that a full or
-// stopping server drops.
+// failureOf reports Canceled only if the caller gave up. gRPC also uses that code when a full or
+// stopping server drops a call, which is reported as Unavailable.
 func (c *channel) failureOf(ctx context.Context, err error) *Error {
 	failure := errorFrom(err)
 	if failure == nil || failure.Code != codes.Canceled {

@@ -98,7 +98,8 @@ func errorFromResult(part *fanfoldv1.Error) *Error {
 	}
 }
 
-// hint keeps "at once" apart from no hint, and an absurd one from overflowing with its jitter.
+// hint converts the server's retry delay. A delay of zero must differ from no hint, and a huge one
+// must not overflow when jitter is added.
 func hint(delay *durationpb.Duration) time.Duration {
 	if delay == nil {
 		return 0

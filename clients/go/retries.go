@@ -68,8 +68,8 @@ func (r *retries) next(failure *Error) (time.Duration, bool) {
 	return wait + rand.N(wait/10*3), true
 }
 
-// withRequestID gives a write one ID for all of its attempts. It sets it on a copy, or else a caller
-// who used the request again would make a retry in place of a second write.
+// withRequestID gives a write one ID for all of its attempts. It sets the ID on a copy. Otherwise,
+// a caller who reused the request would send a retry when it meant a second write.
 func withRequestID(request proto.Message) (proto.Message, string) {
 	if batch, ok := request.(*fanfoldv1.BatchWriteRequest); ok {
 		return withRequestIDs(batch), ""

@@ -24,7 +24,7 @@ class Audience:
     def __init__(self, warm: Iterable[FirstPage], rng: Random) -> None:
         self._rng = rng
         self._readers: list[Reader] = []
-        # The oldest are given up, so most scrolls are shallow and a few go deep.
+        # The oldest scrolls are abandoned, so most scrolls are shallow and a few go deep.
         self._open_scrolls: deque[tuple[Reader, str]] = deque(maxlen=_OPEN_SCROLLS)
         for page in warm:
             reader = Reader(page.user_id, page.refresh_token)

@@ -62,7 +62,7 @@ async def running_fleet(folder: Path, logs: Path, **settings: object) -> AsyncIt
 
 @contextmanager
 def fleet_without_a_loop(folder: Path, logs: Path, **settings: object) -> Iterator[Fleet]:
-    """Postgres is then not started again if it dies."""
+    """As `running_fleet`, for code with no event loop. Postgres is not restarted if it dies."""
     with asyncio.Runner() as runner, ExitStack() as closing:
         stack = AsyncExitStack()
         closing.callback(lambda: runner.run(stack.aclose()))

@@ -23,7 +23,7 @@ _READ_BYTES = 1 << 16
 
 
 class _Link:
-    """What the channel takes for its transport."""
+    """A socket, in the shape of the asyncio transport that the thin channel expects."""
 
     def __init__(self, address: str) -> None:
         host, _, port = address.rpartition(":")

@@ -19,11 +19,11 @@ _GRACE_SECONDS = 2
 
 @dataclass
 class Outcome:
-    """Of the calls that were due after the warm-up."""
+    """What became of the calls that were due after the warm-up."""
 
     seconds: float
     offered: int = 0
-    # Of the calls that succeeded in time, from when each was due, by method path.
+    # By method path, the latency of each call that succeeded in time, counted from when it was due.
     latencies: dict[str, list[float]] = field(default_factory=dict)
     # The others that were answered, by status.
     failures: Counter[str] = field(default_factory=Counter)

@@ -36,13 +36,13 @@ _AUTHORS = [f"author-{number}" for number in range(1_000)]
 _FOLLOWS_EACH = 50
 _CONNECTIONS = 4
 _WARM_UP_SECONDS = 2
-# A server that has been shedding goes on with it, unless its queue stays short for this long.
+# A server keeps shedding load until its queue has stayed short for this long.
 _REST_SECONDS = 2.2
 # Enough callers that there is always a queue, and too few for it to be shed or to overflow.
 _LEAST_CALLERS, _MOST_CALLERS, _QUEUE_SHARE_OF_DEADLINE = 16, 900, 0.17
 _LEAST_GOODPUT_SHARE = 0.9
 _LEAST_SERVED_SHARE = 0.99
-# A full queue alone moves it by about a tenth.
+# A full queue alone grows the server's memory by about a tenth.
 _MOST_MEMORY_GROWTH = 1.25
 
 NextCall = Callable[[], tuple[str, bytes]]
@@ -123,7 +123,7 @@ def _mix(rng: Random, reads_per_post: int) -> NextCall:
 async def _best_goodput(
     channels: list[ThinChannel], mix: NextCall, about: float, seconds: float, deadline: float
 ) -> float:
-    """With callers who wait for their replies, the server is never idle and refuses nothing."""
+    """Measures with callers who wait for replies, so the server is busy but refuses nothing."""
     await asyncio.sleep(_REST_SECONDS)
     counted_from = time.monotonic() + _WARM_UP_SECONDS / 2
     end, statuses = counted_from + seconds, Counter[StatusCode]()

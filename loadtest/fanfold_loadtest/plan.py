@@ -13,7 +13,7 @@ RECENT_POSTS = 200
 @dataclass(frozen=True)
 class Plan:
     address: str
-    # If not, there may be a proxy, TLS or several servers, which only the real client can handle.
+    # Another server may have a proxy, TLS or replicas, which only the real client can handle.
     is_own_server: bool
     seed: int
     load: Load
@@ -24,5 +24,5 @@ class Plan:
 
     @property
     def cutoff_seconds(self) -> float:
-        """No call starts after this, and one that ends after it is not achieved."""
+        """No call starts after this time, and one that ends after it is not achieved."""
         return self.load.seconds + min(max(1, self.objective_ms / 1000), CALL_TIMEOUT_SECONDS)

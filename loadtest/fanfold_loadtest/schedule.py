@@ -72,7 +72,7 @@ class Arrival(NamedTuple):
 
 def draw_schedule(load: Load, graph: Graph, population: Population, rng: Random) -> list[Arrival]:
     star, warm, cold = population.celebrities[0], population.load.warm, population.load.cold
-    # The star posts nothing else, so the viral post stays on top of their profile.
+    # The star posts nothing else, so that the viral post stays at the top of their profile.
     authors = Authors(graph, excluding={star})
     ordinary = [user for user in warm if user not in population.heavy]
 

@@ -74,11 +74,11 @@ async def settle(client: AsyncClient) -> None:
             raise CannotRun(f"{status.pending_jobs} jobs are pending after {_SETTLE_SECONDS} s")
         await asyncio.sleep(_POLL_SECONDS)
     if status.set_aside_jobs:
-        raise CannotRun(f"the server has set {status.set_aside_jobs} jobs aside")
+        raise CannotRun(f"the server has dead-lettered {status.set_aside_jobs} jobs")
 
 
 async def warm(client: AsyncClient, readers: Iterable[str]) -> list[FirstPage]:
-    """A first page that is not degraded means that the reader's timeline is live."""
+    """Reads each reader's first page until it is not degraded, which means that it is cached."""
 
     async def read(user: str) -> FirstPage:
         for _ in range(_WARMING_ATTEMPTS):

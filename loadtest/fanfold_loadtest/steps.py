@@ -101,7 +101,7 @@ def run(options: Options) -> Outcome:
 
 
 def _rng(options: Options, purpose: str) -> Random:
-    """A stream for each purpose, so that changing one option leaves the rest of the data alone."""
+    """Gives each purpose its own random numbers, so that one option changes no unrelated data."""
     return Random(f"{options.seed} {purpose}")
 
 

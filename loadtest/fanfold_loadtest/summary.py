@@ -57,7 +57,7 @@ def summarise(samples: Samples, load: Load) -> Summary:
 
 
 def spread(values: Sequence[float]) -> Spread | None:
-    """Nearest rank: each figure is one of the samples."""
+    """Computes percentiles by nearest rank, so that each figure is one of the samples."""
     if not (ordered := sorted(values)):
         return None
     ranks = (math.ceil(len(ordered) * percent / 100) for percent in (50, 95, 99, 100))

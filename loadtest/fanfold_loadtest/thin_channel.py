@@ -39,7 +39,11 @@ def _frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
 
 
 def _only_refers_to_the_table(block: bytes) -> bool:
-    """Such a block changes no table, so its meaning holds until another block does."""
+    """Whether a header block only refers to HPACK's table.
+
+    Such a block leaves the table unchanged, so its decoding can be reused until another block
+    changes the table.
+    """
     return all(0x80 < byte < 0xFF for byte in block)
 
 
@@ -194,7 +198,11 @@ class ThinChannel(asyncio.Protocol):
 async def thin_channel(
     address: str, token: str | None = None, call_window_bytes: int = _WINDOW_BYTES
 ) -> AsyncIterator[ThinChannel]:
-    """A call's window is never renewed, so a small one plays a client that stops reading."""
+    """Opens a channel.
+
+    A call's flow-control window is never renewed, so a small window imitates a client that stops
+    reading.
+    """
     host, _, port = address.rpartition(":")
     loop = asyncio.get_running_loop()
     transport, channel = await loop.create_connection(

@@ -47,7 +47,10 @@ class Traffic:
         return time.monotonic() - self._started
 
     def send(self, arrival: Arrival) -> None:
-        """An arrival that no reader or post is fit for stays offered, and is never achieved."""
+        """Makes the call for an arrival.
+
+        If no reader or post suits it, it counts as offered but not achieved.
+        """
         due, kind, user, target = arrival
         self._samples.calls[kind].offered += 1
         self._samples.send_delays_ms.append((self.now() - due) * 1000)
@@ -90,7 +93,9 @@ class Traffic:
                 assert_never(kind)
 
     def abandon(self, arrival: Arrival) -> None:
-        """Its wait so far counts as its latency, so that a stall at the end is not hidden."""
+        """Gives up on a call, and counts its wait as its latency, so that a final stall is not
+        hidden.
+        """
         tally = self._samples.calls[arrival.kind]
         tally.offered += 1
         tally.latencies_ms.append((self.now() - arrival.due_seconds) * 1000)

@@ -8,7 +8,7 @@ HOT_READ_RATE = 100
 
 
 def problems_in(summary: Summary, objective_ms: float) -> list[str]:
-    """Empty when the run passes."""
+    """Lists the run's problems. The list is empty if the run passes."""
     problems = []
     if summary.home_reads.latency_ms is None:
         problems.append("no home feed was read")

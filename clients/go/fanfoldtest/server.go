@@ -88,7 +88,7 @@ func (s *Server) WaitForFanout(t testing.TB) {
 		t.Fatal(err)
 	}
 	if count := reply.GetSetAsideJobs(); count > 0 {
-		t.Fatalf("fanfoldtest: %d of the server's jobs failed, and were set aside", count)
+		t.Fatalf("fanfoldtest: %d of the server's jobs failed, and were dead-lettered", count)
 	}
 }
 

@@ -153,7 +153,8 @@ type GetStatusResponse struct {
 	// Jobs that are unfinished, or not yet passed by the watermark. 0 means that fan-out has
 	// settled: every acknowledged write shows in every feed where it belongs.
 	PendingJobs int64 `protobuf:"varint,1,opt,name=pending_jobs,json=pendingJobs,proto3" json:"pending_jobs,omitempty"`
-	// Jobs that failed too often and are no longer tried. They are not among `pending_jobs`.
+	// Dead-lettered jobs, which failed too often and are no longer tried. They are not among
+	// `pending_jobs`.
 	SetAsideJobs int64 `protobuf:"varint,2,opt,name=set_aside_jobs,json=setAsideJobs,proto3" json:"set_aside_jobs,omitempty"`
 	// Each service level, measured against its objective.
 	ServiceLevels []*ServiceLevel `protobuf:"bytes,3,rep,name=service_levels,json=serviceLevels,proto3" json:"service_levels,omitempty"`
@@ -163,10 +164,10 @@ type GetStatusResponse struct {
 	PostLruMisses int64 `protobuf:"varint,5,opt,name=post_lru_misses,json=postLruMisses,proto3" json:"post_lru_misses,omitempty"`
 	// WatchHomeFeed streams that this process holds.
 	Watchers int64 `protobuf:"varint,6,opt,name=watchers,proto3" json:"watchers,omitempty"`
-	// While fan-out is behind, the lower celebrity threshold that holds; otherwise 0.
+	// While fan-out is behind, backpressure lowers the celebrity threshold to this. Otherwise 0.
 	ReliefThreshold int32 `protobuf:"varint,7,opt,name=relief_threshold,json=reliefThreshold,proto3" json:"relief_threshold,omitempty"`
-	// Writes with a `source_version` that wait for a post which has not come. At most 100,000 are
-	// counted. ListDeferredWrites lists them.
+	// Deferred writes: those with a `source_version` that wait for a post which has not arrived. At
+	// most 100,000 are counted. ListDeferredWrites lists them.
 	HeldWrites    int64 `protobuf:"varint,8,opt,name=held_writes,json=heldWrites,proto3" json:"held_writes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -346,7 +347,7 @@ type ImportedFollow struct {
 	Affinity *float64 `protobuf:"fixed64,4,opt,name=affinity,proto3,oneof" json:"affinity,omitempty"`
 	// Likewise.
 	CloseFriend *bool `protobuf:"varint,5,opt,name=close_friend,json=closeFriend,proto3,oneof" json:"close_friend,omitempty"`
-	// What the user's reactions, replies and reposts have earned, as it stands now. It decays.
+	// The affinity that the user's reactions, replies and reposts have earned, after decay up to now.
 	EarnedAffinity float64 `protobuf:"fixed64,6,opt,name=earned_affinity,json=earnedAffinity,proto3" json:"earned_affinity,omitempty"`
 	// It is only a request, which waits for the account's answer. It turns a follow that an earlier
 	// import stored into a request, and a record without it approves a request. Within one
@@ -445,9 +446,10 @@ type ImportedUser struct {
 	Private *bool `protobuf:"varint,2,opt,name=private,proto3,oneof" json:"private,omitempty"`
 	// Deletes the account for good, as DeleteUser does. Not even `overwrite` brings it back.
 	Deleted bool `protobuf:"varint,3,opt,name=deleted,proto3" json:"deleted,omitempty"`
-	// The user's row could not be read, and may have said private or deleted. It counts as `private`.
-	// If the account was public or new, a later import's record that gives no `private` makes it public
-	// again, if that comes within 7 days and no live write has set its privacy.
+	// Set this when the user's row could not be read, and so may have said private or deleted. The
+	// account is made private. If the account was public or new, a later import's record that gives
+	// no `private` makes it public again, if that comes within 7 days and no live write has set its
+	// privacy.
 	InDoubt       bool `protobuf:"varint,4,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -599,8 +601,8 @@ type ImportedPost struct {
 	Attachments []*Attachment `protobuf:"bytes,8,rep,name=attachments,proto3" json:"attachments,omitempty"`
 	// When it was last edited, if it was.
 	EditTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=edit_time,json=editTime,proto3" json:"edit_time,omitempty"`
-	// It is stored without its content, so that its ID stays taken and its replies stand. So is a
-	// deleted user's post.
+	// It is stored without its content, so that its ID stays taken and its replies still show. So is
+	// a deleted user's post.
 	Deleted bool `protobuf:"varint,10,opt,name=deleted,proto3" json:"deleted,omitempty"`
 	// Orders the posts of one millisecond: from 0 to 1,048,575. When absent, it comes from the rest of
 	// `create_time`, and then from `post_id`, and a post sorts after those that it replies to or reposts.
@@ -615,8 +617,9 @@ type ImportedPost struct {
 	// only to their own authors. With `author_id`, its `deleted` and `author_only` apply to the post if
 	// that is stored.
 	InDoubt bool `protobuf:"varint,14,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
-	// The post is shown only to its author. If it begins a thread, so is each reply to its own. That
-	// lasts until another import gives the post without this, and not as deleted.
+	// The post is shown only to its author. If it begins a thread, each reply in that thread is shown
+	// only to the reply's own author. That lasts until another import gives the post without this,
+	// and not as deleted.
 	AuthorOnly    bool `protobuf:"varint,15,opt,name=author_only,json=authorOnly,proto3" json:"author_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -987,8 +990,8 @@ func (x *ImportedSeenPost) GetFeatures() *RankingFeatures {
 	return nil
 }
 
-// What Fanfold remembers of the writes to one thing, so that an older write or an older file cannot
-// undo them. Only an export makes these: import them unchanged.
+// What Fanfold remembers of the writes to one thing, such as a follow or a post's text, so that an
+// older write or an older file cannot undo them. Only an export makes these: import them unchanged.
 type ImportedVersion struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. Whose thing it is.
@@ -1001,8 +1004,9 @@ type ImportedVersion struct {
 	PostId string `protobuf:"bytes,4,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
 	// The writes with a `source_version` that still matter.
 	Steps []*VersionStep `protobuf:"bytes,5,rep,name=steps,proto3" json:"steps,omitempty"`
-	// With `steps`: a digest of what the thing had come to. If it stands otherwise on this server, the
-	// record is refused as CONFLICT, so that a replay of those writes still takes effect.
+	// With `steps`: a digest of the thing's state when it was exported. If its state on this server
+	// differs, the record is refused as CONFLICT, so that a replay of those writes still takes
+	// effect.
 	State string `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
 	// In place of `steps`: when a live write with no version last changed the thing.
 	WriteTime     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=write_time,json=writeTime,proto3" json:"write_time,omitempty"`
@@ -1092,7 +1096,7 @@ func (x *ImportedVersion) GetWriteTime() *timestamppb.Timestamp {
 // One write with a `source_version`.
 type VersionStep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its `source_version`, or -1 for how the thing stood before the first.
+	// Its `source_version`, or -1 for the state before the first such write.
 	Version int64 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	// For a follow: what the write did, such as `ask`, `grant` or `end`.
 	Action string `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
@@ -1358,9 +1362,9 @@ type ImportRecordsRequest struct {
 	// Checks each record by itself, and neither reads nor changes what is stored.
 	DryRun bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// Names an import, so that it can resume. A batch that is sent again under the same ID, within 7
-	// days, is answered at once. The ID also tells a second record in one file, where the one that
-	// shows less wins however the batches fall, from a corrected file, which replaces: so give each file
-	// its own ID. A batch with no ID is an import by itself.
+	// days, is answered at once. Give each file its own ID. If two records of one import disagree,
+	// the one that exposes less wins, whichever batches they are in. A record of a later import is a
+	// correction, and replaces the earlier one. A batch with no ID is an import by itself.
 	ImportId string `protobuf:"bytes,3,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
 	// The import ends with this batch, which may be empty, and its batches are forgotten.
 	Last bool `protobuf:"varint,4,opt,name=last,proto3" json:"last,omitempty"`
@@ -1454,7 +1458,8 @@ type ImportRecordsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Records that are new or changed something. In a dry run, those that passed.
 	Loaded int64 `protobuf:"varint,1,opt,name=loaded,proto3" json:"loaded,omitempty"`
-	// Records that were stored already, came earlier in the batch, or lost to a `source_version`.
+	// Records that were stored already, came earlier in the batch, or were overridden by a write with
+	// a `source_version`.
 	Duplicates int64 `protobuf:"varint,2,opt,name=duplicates,proto3" json:"duplicates,omitempty"`
 	// In the batch's order.
 	Refused []*RefusedRecord `protobuf:"bytes,3,rep,name=refused,proto3" json:"refused,omitempty"`
@@ -1530,7 +1535,7 @@ type RefusedRecord struct {
 	// INVALID_FIELD, SAME_USER, USER_DELETED, BLOCKED, POST_NOT_FOUND, POST_ID_TAKEN, ALREADY_REPOSTED,
 	// TIME_FULL, for a deferred write any reason of BatchWrite's, or one of these:
 	//
-	// NEWER_WRITE: the record is sound, but out of date. What a later write left was kept.
+	// NEWER_WRITE: the record is valid, but a later write has changed the same thing, and was kept.
 	// CONFLICT: it disagrees with what is stored, or with an earlier record of the same import.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// For people to read.
@@ -1969,7 +1974,7 @@ func (*WaitForFanoutRequest) Descriptor() ([]byte, []int) {
 // The reply to WaitForFanout.
 type WaitForFanoutResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Jobs that failed too often, and were not waited for.
+	// Dead-lettered jobs, which were not waited for.
 	SetAsideJobs  int64 `protobuf:"varint,1,opt,name=set_aside_jobs,json=setAsideJobs,proto3" json:"set_aside_jobs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2325,7 +2330,7 @@ func (x *ListSetAsideJobsResponse) GetNextPageToken() string {
 	return ""
 }
 
-// A job that is no longer tried.
+// A dead-lettered job.
 type SetAsideJob struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Names it to RetryJobs.
@@ -2410,7 +2415,7 @@ func (x *SetAsideJob) GetCreateTime() *timestamppb.Timestamp {
 // The request of RetryJobs.
 type RetryJobsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// At most 1,000. When empty, every set-aside job is queued.
+	// At most 1,000. When empty, every dead-lettered job is queued.
 	JobIds        []string `protobuf:"bytes,1,rep,name=job_ids,json=jobIds,proto3" json:"job_ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2456,7 +2461,7 @@ func (x *RetryJobsRequest) GetJobIds() []string {
 // The reply to RetryJobs.
 type RetryJobsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// How many were queued. A job that is not set aside is passed over.
+	// How many were queued. An ID that names no dead-lettered job is ignored.
 	Retried       int64 `protobuf:"varint,1,opt,name=retried,proto3" json:"retried,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -42,17 +42,17 @@ const (
 type AdminServiceClient interface {
 	// Reports the backlog and the service levels.
 	GetStatus(ctx context.Context, in *GetStatusRequest, opts ...grpc.CallOption) (*GetStatusResponse, error)
-	// Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record is
-	// refused alone. Nothing is fanned out: the timelines that the records bear on are rebuilt on
+	// Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record
+	// is refused alone. Nothing is fanned out: the timelines that the records affect are rebuilt on
 	// their next read.
 	//
 	// A *live write* is any write but an import. An import corrects what an earlier import stored,
 	// but without `overwrite` it does not undo a live write: an account that went private stays
 	// private, and a follow, request, block, mute or reaction that was ended does not come back. Such
 	// a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
-	// makes an account private, or deletes an account or a post, is never refused in this way.
-	// A thing that a write with a `source_version` has changed is left to the change log, and its
-	// record counts as a duplicate, unless it deletes.
+	// makes an account private, or deletes an account or a post, is never refused in this way. If a
+	// write with a `source_version` has changed something, the app's change log decides its state: a
+	// record about it counts as a duplicate, unless the record deletes it.
 	ImportRecords(ctx context.Context, in *ImportRecordsRequest, opts ...grpc.CallOption) (*ImportRecordsResponse, error)
 	// Streams everything that is stored, as it was at one moment, in batches that ImportRecords takes
 	// and in the order in which to import them. Writes go on meanwhile. The export is whole only if
@@ -72,21 +72,22 @@ type AdminServiceClient interface {
 	// Deletes anyone's post, as its author's DeletePost would. Taking it down again is OK.
 	TakeDownPost(ctx context.Context, in *TakeDownPostRequest, opts ...grpc.CallOption) (*TakeDownPostResponse, error)
 	// Changes the flags that are given, for every server, and returns those in force. A flag is
-	// stored, and beats the setting that it stands for until it is reset. No change loses, repeats
-	// or moves a post.
+	// stored, and overrides its setting until it is reset. No change loses, repeats or moves a post.
 	UpdateFlags(ctx context.Context, in *UpdateFlagsRequest, opts ...grpc.CallOption) (*UpdateFlagsResponse, error)
-	// Pages through the jobs that failed too often, oldest first.
+	// Pages through the dead-lettered jobs, oldest first. These failed too often, and are no longer
+	// tried. The API's names call them "set aside".
 	ListSetAsideJobs(ctx context.Context, in *ListSetAsideJobsRequest, opts ...grpc.CallOption) (*ListSetAsideJobsResponse, error)
-	// Queues set-aside jobs again. Their posts then show on a new scroll, and not in a refresh.
+	// Queues dead-lettered jobs again. Their posts then show on a new scroll, and not in a refresh.
 	RetryJobs(ctx context.Context, in *RetryJobsRequest, opts ...grpc.CallOption) (*RetryJobsResponse, error)
 	// Pages through every reader's impression log, for training a ranker. Deleted posts are left out.
 	ExportImpressions(ctx context.Context, in *ExportImpressionsRequest, opts ...grpc.CallOption) (*ExportImpressionsResponse, error)
 	// Compares what Redis holds for live readers with Postgres. A difference that a write under way
-	// explains is not reported. It makes nobody count as active.
+	// explains is not reported. It does not mark any reader as active.
 	VerifyFeeds(ctx context.Context, in *VerifyFeedsRequest, opts ...grpc.CallOption) (*VerifyFeedsResponse, error)
-	// Builds the missing timelines of the readers named, or of a page of those who read lately, on a
-	// quarter of the rebuild budget. It makes nobody count as active. UNAVAILABLE with the reason
-	// OVER_BUDGET means that waiting readers hold the budget: repeat the call.
+	// Builds the missing timelines of the readers named, or of a page of those who read lately, using
+	// at most a quarter of the concurrency limit on rebuilds (`rebuild_budget`). It does not mark any
+	// reader as active. UNAVAILABLE with the reason OVER_BUDGET means that live reads are using up
+	// that limit: repeat the call.
 	WarmFeeds(ctx context.Context, in *WarmFeedsRequest, opts ...grpc.CallOption) (*WarmFeedsResponse, error)
 }
 
@@ -245,17 +246,17 @@ func (c *adminServiceClient) WarmFeeds(ctx context.Context, in *WarmFeedsRequest
 type AdminServiceServer interface {
 	// Reports the backlog and the service levels.
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
-	// Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record is
-	// refused alone. Nothing is fanned out: the timelines that the records bear on are rebuilt on
+	// Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record
+	// is refused alone. Nothing is fanned out: the timelines that the records affect are rebuilt on
 	// their next read.
 	//
 	// A *live write* is any write but an import. An import corrects what an earlier import stored,
 	// but without `overwrite` it does not undo a live write: an account that went private stays
 	// private, and a follow, request, block, mute or reaction that was ended does not come back. Such
 	// a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
-	// makes an account private, or deletes an account or a post, is never refused in this way.
-	// A thing that a write with a `source_version` has changed is left to the change log, and its
-	// record counts as a duplicate, unless it deletes.
+	// makes an account private, or deletes an account or a post, is never refused in this way. If a
+	// write with a `source_version` has changed something, the app's change log decides its state: a
+	// record about it counts as a duplicate, unless the record deletes it.
 	ImportRecords(context.Context, *ImportRecordsRequest) (*ImportRecordsResponse, error)
 	// Streams everything that is stored, as it was at one moment, in batches that ImportRecords takes
 	// and in the order in which to import them. Writes go on meanwhile. The export is whole only if
@@ -275,21 +276,22 @@ type AdminServiceServer interface {
 	// Deletes anyone's post, as its author's DeletePost would. Taking it down again is OK.
 	TakeDownPost(context.Context, *TakeDownPostRequest) (*TakeDownPostResponse, error)
 	// Changes the flags that are given, for every server, and returns those in force. A flag is
-	// stored, and beats the setting that it stands for until it is reset. No change loses, repeats
-	// or moves a post.
+	// stored, and overrides its setting until it is reset. No change loses, repeats or moves a post.
 	UpdateFlags(context.Context, *UpdateFlagsRequest) (*UpdateFlagsResponse, error)
-	// Pages through the jobs that failed too often, oldest first.
+	// Pages through the dead-lettered jobs, oldest first. These failed too often, and are no longer
+	// tried. The API's names call them "set aside".
 	ListSetAsideJobs(context.Context, *ListSetAsideJobsRequest) (*ListSetAsideJobsResponse, error)
-	// Queues set-aside jobs again. Their posts then show on a new scroll, and not in a refresh.
+	// Queues dead-lettered jobs again. Their posts then show on a new scroll, and not in a refresh.
 	RetryJobs(context.Context, *RetryJobsRequest) (*RetryJobsResponse, error)
 	// Pages through every reader's impression log, for training a ranker. Deleted posts are left out.
 	ExportImpressions(context.Context, *ExportImpressionsRequest) (*ExportImpressionsResponse, error)
 	// Compares what Redis holds for live readers with Postgres. A difference that a write under way
-	// explains is not reported. It makes nobody count as active.
+	// explains is not reported. It does not mark any reader as active.
 	VerifyFeeds(context.Context, *VerifyFeedsRequest) (*VerifyFeedsResponse, error)
-	// Builds the missing timelines of the readers named, or of a page of those who read lately, on a
-	// quarter of the rebuild budget. It makes nobody count as active. UNAVAILABLE with the reason
-	// OVER_BUDGET means that waiting readers hold the budget: repeat the call.
+	// Builds the missing timelines of the readers named, or of a page of those who read lately, using
+	// at most a quarter of the concurrency limit on rebuilds (`rebuild_budget`). It does not mark any
+	// reader as active. UNAVAILABLE with the reason OVER_BUDGET means that live reads are using up
+	// that limit: repeat the call.
 	WarmFeeds(context.Context, *WarmFeedsRequest) (*WarmFeedsResponse, error)
 	mustEmbedUnimplementedAdminServiceServer()
 }

@@ -38,7 +38,7 @@ const (
 	UploadState_UPLOAD_STATE_TRANSCODING UploadState = 3
 	// It has both URLs.
 	UploadState_UPLOAD_STATE_READY UploadState = 4
-	// It has no URL, and never will. The rest of its post stands.
+	// It has no URL, and never will. The rest of its post still shows.
 	UploadState_UPLOAD_STATE_FAILED UploadState = 5
 )
 
@@ -211,7 +211,7 @@ func (ItemSource) EnumDescriptor() ([]byte, []int) {
 	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{2}
 }
 
-// How far through ranking an item went. A scroll gives the later stages first.
+// How far through ranking an item went. Items that reached a later stage come first in a scroll.
 type RankingStage int32
 
 const (
@@ -398,7 +398,8 @@ const (
 	DegradedReason_DEGRADED_REASON_REACTIONS_UNKNOWN DegradedReason = 4
 	// The ranker failed, so the scroll is newest first or, by a setting, in the first stage's order.
 	DegradedReason_DEGRADED_REASON_RANKER_UNAVAILABLE DegradedReason = 5
-	// The ranking's signals could not be read, or its order kept, so the scroll is newest first.
+	// The ranking features could not be read, or the ranked order could not be stored, so the scroll
+	// is newest first.
 	DegradedReason_DEGRADED_REASON_RANKING_UNAVAILABLE DegradedReason = 6
 	// The scroll's order is gone, so it has started again, newest first.
 	DegradedReason_DEGRADED_REASON_RANKING_EXPIRED DegradedReason = 7
@@ -470,10 +471,10 @@ type Post struct {
 	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
 	// When it was stored, by Postgres's clock, or the time that the app gave. To the millisecond.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
-	// On a reply, the post that it answers.
+	// On a reply, the post that it replies to.
 	ReplyToPostId string `protobuf:"bytes,5,opt,name=reply_to_post_id,json=replyToPostId,proto3" json:"reply_to_post_id,omitempty"`
-	// The post that it passes on. With no text, payload or attachment this is a repost, and with any
-	// it is a quote.
+	// The post that it reposts or quotes. With no text, payload or attachment this is a repost, and
+	// with any it is a quote.
 	RepostOfPostId string `protobuf:"bytes,6,opt,name=repost_of_post_id,json=repostOfPostId,proto3" json:"repost_of_post_id,omitempty"`
 	// The app's own bytes, untouched.
 	Payload []byte `protobuf:"bytes,7,opt,name=payload,proto3" json:"payload,omitempty"`
@@ -606,9 +607,9 @@ type Attachment struct {
 	Height int32 `protobuf:"varint,4,opt,name=height,proto3" json:"height,omitempty"`
 	// Describes it for those who cannot see it.
 	AltText string `protobuf:"bytes,5,opt,name=alt_text,json=altText,proto3" json:"alt_text,omitempty"`
-	// One of the author's own uploads, in any state: any other is NOT_FOUND. It serves one post for
-	// life, and is FAILED_PRECONDITION in a second. Its files are deleted when it leaves that post.
-	// It counts as 600 bytes of the post's content, besides its `alt_text`.
+	// One of the author's own uploads, in any state: any other is NOT_FOUND. An upload can only ever
+	// be in one post, and naming it in another is FAILED_PRECONDITION. Its files are deleted when it
+	// leaves that post. It counts as 600 bytes of the post's content, besides its `alt_text`.
 	UploadId string `protobuf:"bytes,6,opt,name=upload_id,json=uploadId,proto3" json:"upload_id,omitempty"`
 	// Output only. How far the upload has come.
 	State UploadState `protobuf:"varint,7,opt,name=state,proto3,enum=fanfold.v1.UploadState" json:"state,omitempty"`
@@ -797,7 +798,7 @@ type PostCounts struct {
 	Replies int64 `protobuf:"varint,2,opt,name=replies,proto3" json:"replies,omitempty"`
 	// Not counting quotes.
 	Reposts int64 `protobuf:"varint,3,opt,name=reposts,proto3" json:"reposts,omitempty"`
-	// Posts that pass it on with content of their own.
+	// Posts that repost it and add content of their own.
 	Quotes int64 `protobuf:"varint,4,opt,name=quotes,proto3" json:"quotes,omitempty"`
 	// Only the kinds that it has.
 	ReactionsByKind map[string]int64 `protobuf:"bytes,5,rep,name=reactions_by_kind,json=reactionsByKind,proto3" json:"reactions_by_kind,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
@@ -878,7 +879,8 @@ type FeedItem struct {
 	// The post is newer than some that this scroll has already given, because the first page did
 	// not read its source. No other item comes out of order.
 	CatchUp bool `protobuf:"varint,2,opt,name=catch_up,json=catchUp,proto3" json:"catch_up,omitempty"`
-	// What a repost or quote passes on. A quote goes without it when it is deleted or private.
+	// The post that is reposted or quoted. A quote still shows, without this field, if that post is
+	// deleted or private.
 	Original *Post `protobuf:"bytes,3,opt,name=original,proto3" json:"original,omitempty"`
 	// On a repost, who reposted the original: the author of `post`, then the followed accounts whose
 	// reposts were collapsed into it on this page, in the feed's order.
@@ -995,7 +997,7 @@ type Explanation struct {
 	Seen float64 `protobuf:"fixed64,8,opt,name=seen,proto3" json:"seen,omitempty"`
 	// With RANKING_STAGE_RANKER.
 	Prediction *Prediction `protobuf:"bytes,9,opt,name=prediction,proto3" json:"prediction,omitempty"`
-	// It comes later than its score deserves, so that its author does not flood a page.
+	// It was moved down from where its score would put it, so that one author does not fill a page.
 	PutOff        bool `protobuf:"varint,10,opt,name=put_off,json=putOff,proto3" json:"put_off,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1306,18 +1308,18 @@ type CreatePostRequest struct {
 	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
 	// Makes retries safe.
 	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	// The post to answer. A repost's ID stands for its original.
+	// The post to reply to. A repost's ID means its original.
 	ReplyToPostId string `protobuf:"bytes,5,opt,name=reply_to_post_id,json=replyToPostId,proto3" json:"reply_to_post_id,omitempty"`
-	// The post to repost or quote. A repost's ID stands for its original.
+	// The post to repost or quote. A repost's ID means its original.
 	RepostOfPostId string `protobuf:"bytes,6,opt,name=repost_of_post_id,json=repostOfPostId,proto3" json:"repost_of_post_id,omitempty"`
 	// At most 8,192 bytes, of any kind.
 	Payload []byte `protobuf:"bytes,7,opt,name=payload,proto3" json:"payload,omitempty"`
 	// At most 10.
 	Attachments []*Attachment `protobuf:"bytes,8,rep,name=attachments,proto3" json:"attachments,omitempty"`
-	// When it was made, if that was earlier: from 1970 on, and kept to the millisecond. The post takes
-	// its place by this time. If that is up to 10 minutes ago it is also news, and comes in the next
-	// refresh. An older one is history, which a new scroll shows. Up to a minute ahead counts as now.
-	// An end user's JWT cannot set it.
+	// When it was made, if that was earlier: from 1970 on, and kept to the millisecond. The post
+	// takes its place by this time. If that is up to 10 minutes ago, the post also comes in readers'
+	// next refresh. An older post shows only in a new scroll. Up to a minute ahead counts as now. An
+	// end user's JWT cannot set it.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// The app's own version of this change; see FeedService. It needs `post_id`.
 	SourceVersion *int64 `protobuf:"varint,10,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
@@ -1428,7 +1430,7 @@ func (x *CreatePostRequest) GetSourceVersion() int64 {
 // The reply to CreatePost.
 type CreatePostResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The post as stored. One that is held for another has no `create_time`.
+	// The post as stored. A post that is deferred until another arrives has no `create_time`.
 	Post          *Post `protobuf:"bytes,1,opt,name=post,proto3" json:"post,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2094,7 +2096,7 @@ type UndoRepostRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. Who reposted.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// Required. The post that was reposted. A repost's ID stands for its original.
+	// Required. The post that was reposted. A repost's ID means its original.
 	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
 	// Makes retries safe.
 	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
@@ -2263,7 +2265,7 @@ type GetPostResponse struct {
 	Original *Post `protobuf:"bytes,2,opt,name=original,proto3" json:"original,omitempty"`
 	// As in a FeedItem.
 	Reaction string `protobuf:"bytes,3,opt,name=reaction,proto3" json:"reaction,omitempty"`
-	// Why the reply lacks something. Empty for a whole one.
+	// Why the reply lacks something. Empty if nothing is missing.
 	Degraded      []DegradedReason `protobuf:"varint,4,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2332,7 +2334,7 @@ type ListRepliesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Who is reading. When empty, with no JWT, only public posts are returned.
 	ViewerId string `protobuf:"bytes,1,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
-	// Required. The post whose replies to read. A repost's ID stands for its original.
+	// Required. The post whose replies to read. A repost's ID means its original.
 	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
 	// 0 means 20, and more than 100 means 100. Not negative.
 	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
@@ -2407,7 +2409,7 @@ type ListRepliesResponse struct {
 	Items []*FeedItem `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
 	// Empty at the end.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	// Why the page lacks something. Empty for a whole page.
+	// Why the page lacks something. Empty if nothing is missing.
 	Degraded      []DegradedReason `protobuf:"varint,3,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2469,7 +2471,7 @@ type ReactRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. Who reacts.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// Required. The post. A repost's ID stands for its original.
+	// Required. The post. A repost's ID means its original.
 	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
 	// One of the server's `reaction_kinds`. When empty, the first of them: `like` by default.
 	Kind string `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
@@ -2588,7 +2590,7 @@ type UnreactRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. Who reacted.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// Required. The post. A repost's ID stands for its original.
+	// Required. The post. A repost's ID means its original.
 	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
 	// Makes retries safe.
 	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
@@ -2748,10 +2750,10 @@ func (x *RecordImpressionsRequest) GetImpressions() []*Impression {
 	return nil
 }
 
-// One sight of a post.
+// A post that a user has seen.
 type Impression struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Required. The post. A repost's ID stands for its original.
+	// Required. The post. A repost's ID means its original.
 	PostId string `protobuf:"bytes,1,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
 	// How long it was on the screen. Not negative; more than an hour counts as an hour.
 	Dwell         *durationpb.Duration `protobuf:"bytes,2,opt,name=dwell,proto3" json:"dwell,omitempty"`
@@ -2946,7 +2948,7 @@ type SetFeaturesRequest_UserId struct {
 }
 
 type SetFeaturesRequest_PostId struct {
-	// A post. A repost's ID stands for its original.
+	// A post. A repost's ID means its original.
 	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3,oneof"`
 }
 
@@ -3238,7 +3240,8 @@ type UpdateFollowRequest struct {
 	// Required. The account followed.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// From -1,000,000 to 1,000,000. It does not decay, and is added to what the user's reactions,
-	// replies and reposts have earned: 1 each while it stands, halving every 14 days by default.
+	// replies and reposts have earned. Each of those earns 1 until it is undone, which halves every
+	// 14 days by default.
 	Affinity *float64 `protobuf:"fixed64,3,opt,name=affinity,proto3,oneof" json:"affinity,omitempty"`
 	// Close friends' outboxes are read ahead of all others.
 	CloseFriend *bool `protobuf:"varint,4,opt,name=close_friend,json=closeFriend,proto3,oneof" json:"close_friend,omitempty"`
@@ -5424,8 +5427,9 @@ func (x *BatchWriteResponse) GetResults() []*WriteResult {
 // What became of one write of a batch.
 type WriteResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Absent if the write is OK. After UNAVAILABLE or RESOURCE_EXHAUSTED, the later writes are not
-	// tried and have the same error, so that sending those again keeps the order.
+	// Absent if the write is OK. BatchWrite says what becomes of the later writes after UNAVAILABLE
+	// or RESOURCE_EXHAUSTED. Sending the failed writes again, with their request IDs, keeps their
+	// order.
 	Error *Error `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
 	// For `create_post`, the post's ID.
 	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
@@ -5495,7 +5499,8 @@ type ListFollowersRequest struct {
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The previous page's `next_page_token`.
 	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	// Who is reading. When empty, with no JWT, the app itself is, and gets any account's whole list.
+	// Who is reading. When it is empty and there is no JWT, the caller is the app, which gets any
+	// account's whole list.
 	ViewerId      string `protobuf:"bytes,4,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -5623,7 +5628,8 @@ type ListFollowsRequest struct {
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The previous page's `next_page_token`.
 	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	// Who is reading. When empty, with no JWT, the app itself is, and gets any account's whole list.
+	// Who is reading. When it is empty and there is no JWT, the caller is the app, which gets any
+	// account's whole list.
 	ViewerId      string `protobuf:"bytes,4,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -5756,8 +5762,9 @@ type GetHomeFeedRequest struct {
 	// `next_page_token` here.
 	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Asks only for what is new since the page that returned this token. A client that pages each
-	// refresh to its end, and refreshes with its latest token, misses no post made while it
-	// followed the author and the post was not hidden, however late it was committed or fanned out.
+	// refresh to its end, and refreshes with its latest token, misses no post, however late that was
+	// committed or fanned out. This covers every post that is not hidden, and that was made while the
+	// reader followed its author.
 	RefreshToken string `protobuf:"bytes,4,opt,name=refresh_token,json=refreshToken,proto3" json:"refresh_token,omitempty"`
 	// Chronological when unspecified.
 	Order FeedOrder `protobuf:"varint,5,opt,name=order,proto3,enum=fanfold.v1.FeedOrder" json:"order,omitempty"`
@@ -5863,18 +5870,20 @@ type GetHomeFeedResponse struct {
 	// In the order asked for, apart from `catch_up` items. A short or empty page is not the end. On a
 	// server with an AdService, the 3rd and 11th items are ads, on top of `page_size`.
 	Items []*FeedItem `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
-	// Empty at the end of the feed or, in a refresh, at the end of the news.
+	// Empty at the end of the feed or, in a refresh, after the last new post.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	// For the next refresh. Every page returns one: keep the latest of the latest scroll or refresh.
-	// The pages of an earlier scroll know nothing of a refresh made since, so ignore their tokens.
+	// Once you have refreshed, ignore the tokens from further pages of an earlier scroll, since they
+	// do not record what that refresh delivered.
 	RefreshToken string `protobuf:"bytes,3,opt,name=refresh_token,json=refreshToken,proto3" json:"refresh_token,omitempty"`
 	// In a refresh's first page: the sources read had nothing new for this reader. With
-	// `deferred_outboxes` above 0, `next_page_token` leads to those celebrities' news.
+	// `deferred_outboxes` above 0, `next_page_token` leads to any new posts by the celebrities who
+	// were not read.
 	NotModified bool `protobuf:"varint,4,opt,name=not_modified,json=notModified,proto3" json:"not_modified,omitempty"`
 	// The refresh token could not remember all that was delivered, or a ranked scroll has started
 	// again, so a post may come twice. Drop repeats by `post_id`.
 	MayRepeat bool `protobuf:"varint,5,opt,name=may_repeat,json=mayRepeat,proto3" json:"may_repeat,omitempty"`
-	// Why the page lacks something. Empty for a whole page.
+	// Why the page lacks something. Empty if nothing is missing.
 	Degraded []DegradedReason `protobuf:"varint,6,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
 	// How many followed celebrities this page did not read. A first page reads at most 30 outboxes,
 	// by affinity; the others' posts come from the second page on, or after the ranked ones.
@@ -6343,7 +6352,7 @@ type NewPosts struct {
 	More bool `protobuf:"varint,2,opt,name=more,proto3" json:"more,omitempty"`
 	// How many followed celebrities were not counted. As on a first page, at most 30 outboxes are read.
 	DeferredOutboxes int32 `protobuf:"varint,3,opt,name=deferred_outboxes,json=deferredOutboxes,proto3" json:"deferred_outboxes,omitempty"`
-	// Why the count may be low. Empty for a whole one.
+	// Why the count may be low. Empty if nothing is missing.
 	Degraded      []DegradedReason `protobuf:"varint,4,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -6689,7 +6698,7 @@ type GetProfileFeedResponse struct {
 	Items []*FeedItem `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
 	// Empty at the end.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	// Why the page lacks something. Empty for a whole page.
+	// Why the page lacks something. Empty if nothing is missing.
 	Degraded      []DegradedReason `protobuf:"varint,3,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -236,7 +236,7 @@ type RankingFeatures struct {
 	IsRepost float32 `protobuf:"fixed32,11,opt,name=is_repost,json=isRepost,proto3" json:"is_repost,omitempty"`
 	// It quotes another post.
 	IsQuote float32 `protobuf:"fixed32,12,opt,name=is_quote,json=isQuote,proto3" json:"is_quote,omitempty"`
-	// It answers another author.
+	// It replies to another author.
 	IsReply float32 `protobuf:"fixed32,13,opt,name=is_reply,json=isReply,proto3" json:"is_reply,omitempty"`
 	// The reader wrote it.
 	IsOwn float32 `protobuf:"fixed32,14,opt,name=is_own,json=isOwn,proto3" json:"is_own,omitempty"`

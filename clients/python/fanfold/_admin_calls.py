@@ -38,7 +38,7 @@ def update_flags(
 def list_set_aside_jobs(
     *, page_size: int = 0, page_token: str = "", timeout: float | None = None
 ) -> Call[admin.ListSetAsideJobsResponse]:
-    """Reads the jobs that failed too often, oldest first."""
+    """Reads the dead-lettered jobs, which failed too often, oldest first."""
     request = admin.ListSetAsideJobsRequest(page_size=page_size, page_token=page_token)
     return Call(request, admin.ListSetAsideJobsResponse, timeout)
 
@@ -46,7 +46,7 @@ def list_set_aside_jobs(
 def retry_jobs(
     job_ids: Iterable[str] = (), *, timeout: float | None = None
 ) -> Call[admin.RetryJobsResponse]:
-    """Queues these set-aside jobs again or, with none given, all of them."""
+    """Queues these dead-lettered jobs again or, with none given, all of them."""
     return Call(admin.RetryJobsRequest(job_ids=job_ids), admin.RetryJobsResponse, timeout)
 
 

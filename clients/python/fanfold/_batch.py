@@ -31,7 +31,7 @@ class Read:
     ) -> None:
         self.request = request
         self.attempts = attempts
-        # Not cut to the largest page, since that is the server's setting.
+        # The size is not capped here, since the largest page is a setting of the server.
         self.items = max(0, request.page_size) or DEFAULT_PAGE_SIZE
         self.size_bytes = request.ByteSize()
         self.is_waiting = True
@@ -75,7 +75,7 @@ class Batch:
         return self._results < len(self.reads)
 
     def call(self) -> Call[feed.StreamHomeFeedsResponse]:
-        """The call lasts as long as its most patient read. A timeout of None means no deadline."""
+        """Builds the call, whose deadline is the latest of its reads'. None means no deadline."""
         seconds = [read.attempts.seconds_left() for read in self.reads]
         request = feed.StreamHomeFeedsRequest(
             requests=[read.request for read in self.reads],
@@ -94,7 +94,7 @@ class Batch:
                 self.reads[index].settle(_outcome_of(result))
 
     def settle_rest(self, error: FanfoldError | None) -> None:
-        """Each read that still waits gets its own copy of the error or, with None, goes alone."""
+        """Gives each waiting read its own copy of the error. With None, each is sent alone."""
         for read in self.reads:
             if read.is_waiting:
                 read.settle(copy.copy(error))

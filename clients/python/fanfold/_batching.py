@@ -28,8 +28,8 @@ URGENT_SECONDS = 0.020
 # After a refusal, reads go alone for this long, since the next batch would probably be refused too.
 PAUSE_SECONDS = 5
 
-# Failures of a whole batch that its reads might not meet alone: its size, another caller's reader
-# under a JWT, or a server or proxy that cannot handle the RPC.
+# If a whole batch fails with one of these, its reads might succeed alone. The batch may be too
+# large, name a reader other than the JWT's subject, or meet a proxy that does not route the RPC.
 _REFUSALS = (
     StatusCode.INVALID_ARGUMENT,
     StatusCode.RESOURCE_EXHAUSTED,
@@ -42,7 +42,7 @@ OpenStream = Callable[[Call[feed.StreamHomeFeedsResponse]], Any]
 
 
 class Batcher(ABC):
-    """It neither blocks nor locks. A subclass does the waiting and reads the streams."""
+    """The batching rules, with no blocking or locking. A subclass waits, and reads the streams."""
 
     def __init__(self, open_stream: OpenStream, max_size: int) -> None:
         self._open_stream = open_stream
@@ -103,7 +103,7 @@ class Batcher(ABC):
 
     def _end(self, batch: Batch, error: FanfoldError | None) -> None:
         """Deals with the reads that the stream did not answer."""
-        # With a hint the server is overloaded, and single calls would only add to that.
+        # A retry hint means that the server is overloaded, and single calls would only add to that.
         if error and (error.code not in _REFUSALS or error.retry_after_seconds is not None):
             batch.settle_rest(error)
         elif batch.is_awaited():
@@ -119,7 +119,7 @@ class Batcher(ABC):
         return read.outcome
 
     def _leave(self, batch: Batch, read: Read) -> None:
-        """For every caller on its way out, whether it was answered or gave up."""
+        """Every caller must call this as it returns, whether it was answered or gave up."""
         read.is_waiting = False
         if not batch.is_awaited():
             self._note_answer(batch)

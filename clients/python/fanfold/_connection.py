@@ -85,7 +85,7 @@ class Connection(ABC):
         self._options = list({**_CHANNEL_OPTIONS, **routing, **(channel_options or {})}.items())
         self._senders: dict[type[Message], Any] = {}
         self._channel: Any = None
-        # Those with older certificates too, which may still carry calls.
+        # Every channel opened so far. One whose certificates were replaced may still carry calls.
         self._channels: list[Any] = []
         self._closed = False
         self._lock = threading.Lock()
@@ -127,7 +127,7 @@ class Connection(ABC):
             return self._channels
 
     def _take_up_new_certificates(self) -> None:
-        """A channel keeps the certificates that it was opened with, even once they expire."""
+        """Starts a new channel if the files changed, since a channel never rereads them."""
         with self._lock:
             if self._tls and self._tls.renew():
                 self._channel, self._senders = None, {}

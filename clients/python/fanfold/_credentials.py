@@ -39,7 +39,10 @@ class Tls:
         self._load()
 
     def renew(self) -> bool:
-        """Whether `credentials` has changed. Files that are half replaced change nothing."""
+        """Rereads the files, and says whether `credentials` changed.
+
+        Half-replaced files are ignored.
+        """
         try:
             return self._load()
         except (ValueError, OSError):

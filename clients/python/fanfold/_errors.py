@@ -53,7 +53,7 @@ def error_from(failure: grpc.RpcError) -> FanfoldError:
 
 
 def error_from_result(part: feed_pb2.Error) -> FanfoldError:
-    """For one result of a batch."""
+    """Builds the error for one failed result of a batch."""
     error = FanfoldError(_FAILURES.get(part.code, grpc.StatusCode.UNKNOWN), part.message)
     error.reason, error.field = part.reason, part.field
     if part.HasField("retry_delay"):
@@ -66,8 +66,10 @@ def closed_error() -> FanfoldError:
 
 
 def _dropped_error() -> FanfoldError:
-    """gRPC says CANCELLED for a call that a full or stopping server drops. To a caller, that code
-    means that it gave up itself. A client that was closed puts `closed_error` in this one's place.
+    """The error for a call that a full or stopping server dropped.
+
+    gRPC reports that as CANCELLED, which would suggest that the caller gave up. If the client
+    itself was closed, `closed_error` replaces this one.
     """
     error = FanfoldError(
         grpc.StatusCode.UNAVAILABLE, "the server dropped the call: it is overloaded or stopping"

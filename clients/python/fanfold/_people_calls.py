@@ -1,4 +1,4 @@
-"""The calls about accounts, and about what stands between them."""
+"""The calls about accounts and their relations: follows, requests, blocks and mutes."""
 
 from collections.abc import Callable
 from typing import Protocol

@@ -30,11 +30,14 @@ class Attempts:
         return max(0.0, self._deadline - time.monotonic())
 
     def timeout(self) -> float | None:
-        """For gRPC, to which None means no deadline."""
+        """The time left in the form that gRPC takes, where None means no deadline."""
         return None if self._deadline == math.inf else self.seconds_left()
 
     def persist(self) -> None:
-        """For a stream that has worked. It waits out an outage of any length."""
+        """Lifts the limit on retries.
+
+        A stream that has worked once waits out an outage of any length.
+        """
         self._retries_left = math.inf if self._may_retry else 0
         self._backoff_seconds = FIRST_BACKOFF_SECONDS
 

@@ -59,7 +59,10 @@ class SyncBatcher(Batcher):
             thread.join(_JOIN_SECONDS)
 
     def forget_other_threads(self) -> None:
-        """For the child of a fork, where they are gone, and one of them may have held the lock."""
+        """Resets the batcher in the child of a fork.
+
+        The other threads do not exist there, and one of them may have held the lock.
+        """
         self._changed, self._threads = threading.Condition(), {}
         self._open = self._unanswered = None
 

@@ -14,7 +14,7 @@ def target_of(address: str) -> tuple[str, dict[str, str]]:
     if address.startswith(("unix:", "unix-abstract:")):
         return address, {}
     if "," not in address or address.startswith(("ipv4:", "ipv6:")):
-        # With nowhere else to go, it is better to stay with a server that is draining.
+        # With one server, health checks are off: a server that is draining is better than none.
         is_one_server = _ip_version(address) or address.startswith("localhost:")
         return address, {} if is_one_server else _BALANCED
     servers = [server.strip() for server in address.split(",")]

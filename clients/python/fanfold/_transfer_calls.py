@@ -18,9 +18,9 @@ _FIELDS_BY_REQUEST = {
 def batch_write(
     requests: Iterable[Message], *, timeout: float | None = None
 ) -> Call[feed.BatchWriteResponse]:
-    """Makes up to 500 writes in order, each with a result of its own. Check those for errors.
+    """Makes up to 500 writes in order. The batch is not atomic, so check each result for an error.
 
-    Each is a request such as `FollowRequest`, or a `Write`.
+    Each write is a request such as `FollowRequest`, or a `Write`.
     """
     batch = feed.BatchWriteRequest()
     for request in requests:

@@ -17,7 +17,7 @@ from fanfold.v1.feed_pb2 import NewPosts, WatchHomeFeedResponse
 
 
 class _Streams:
-    """One stream after another, and what the caller has been told."""
+    """The state of a watch across reconnections: its current stream, and the last count yielded."""
 
     def __init__(self, client: Connection, call: Call[WatchHomeFeedResponse]) -> None:
         self._client = client
@@ -48,7 +48,7 @@ class _Streams:
         return reply.new_posts
 
     def _pause_after(self, failure: grpc.RpcError | None) -> float:
-        """With no failure the stream ended with OK, as a proxy may end it."""
+        """Returns the pause before reconnecting. `failure` is None if the stream ended with OK."""
         self._hang_up()
         ended = FanfoldError(grpc.StatusCode.UNAVAILABLE, "the stream ended")
         error = ended if failure is None else error_from(failure)

@@ -15,9 +15,9 @@ _VERIFY_SECONDS = 60
 async def audit(
     client: AsyncClient, ledger: Ledger, users: Sequence[str], refreshers: Sequence[Refresher]
 ) -> tuple[int, list[str]]:
-    """How many items were compared, and what was wrong. Fan-out must have settled."""
+    """Returns how many items were compared, and what was wrong. Fan-out must have settled."""
     tally = Tally()
-    # First, because reading a feed can mend its cache.
+    # This comes first, because reading a feed can repair its cache and so hide a fault.
     verdict = await client.verify_feeds(user_ids=users, timeout=_VERIFY_SECONDS)
     tally.problems += [
         f"VerifyFeeds, the {found.part} of {found.user_id}: {found.description}"

@@ -24,7 +24,7 @@ _EXCUSED = {StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED, StatusCode.RES
 
 @dataclass
 class Tally:
-    """Of one fault. Each attempt counts as a call."""
+    """How the calls ended during one fault. Each attempt counts as a call."""
 
     calls: int = 0
     errors: Counter[str] = field(default_factory=Counter)
@@ -45,7 +45,8 @@ class Tally:
         except FanfoldError as error:
             self.errors[error.code.name] += 1
             self.note_trouble(error.reason or error.code.name)
-            # With no reason it is gRPC's account of a broken connection, not the server's answer.
+            # An error with no reason comes from gRPC, for a broken connection, and not from the
+            # server.
             if error.code not in _EXCUSED and error.reason:
                 self.problems.append(f"a call failed with {error}")
             return None

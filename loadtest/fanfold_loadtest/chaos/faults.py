@@ -11,7 +11,7 @@ from fanfold_loadtest.chaos.load import Load
 from fanfold_loadtest.fleet.daemon import Daemon, wait_until
 from fanfold_loadtest.fleet.redis_server import RedisServer
 
-# It takes the outage's length.
+# A fault's last argument is the length of the outage, in seconds.
 Fault = Callable[[Installation, Load, float], Awaitable[None]]
 
 

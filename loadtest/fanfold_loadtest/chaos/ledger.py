@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 @dataclass
 class Write:
-    """It took effect at some time between these two."""
+    """A write, which took effect at some time between being sent and being acknowledged."""
 
     sent: float = math.inf
     acknowledged: float = math.inf
 
 
 class Life(NamedTuple):
-    """Of a post or a follow."""
+    """The writes that began and ended a post or a follow."""
 
     begin: Write
     end: Write
@@ -47,7 +47,8 @@ class Ledger:
     def __init__(self, follows: Iterable[tuple[str, str]]) -> None:
         self.posts: dict[str, Life] = {}
         self._author_of: dict[str, str] = {}
-        # Their deletes were undone, perhaps after a refresh had passed them.
+        # Posts whose deletes a restore undid. A refresh may have skipped them while they were
+        # deleted.
         self._restored: set[str] = set()
         self._follows: defaultdict[str, dict[str, list[Life]]] = defaultdict(dict)
         for user, target in follows:
@@ -92,12 +93,16 @@ class Ledger:
         return user == target or any(life.may_overlap(asked, answered) for life in lives)
 
     def judge_page(self, user: str, items: Sequence[Shown]) -> list[str]:
-        """For a home page that was read while writes were under way."""
+        """Checks a home page that was read while writes were under way."""
         leaked = [item.post for item in items if not self._may_show(user, item)]
         return _describe(f"a page of {user}", leaked=leaked)
 
     def judge_feed(self, user: str, items: Sequence[Shown]) -> list[str]:
-        """This and the next two need every write acknowledged, and fan-out settled."""
+        """Checks a whole feed.
+
+        This and the next two methods need every write to be acknowledged, and fan-out to have
+        settled.
+        """
         return self._judge_scroll(
             f"the feed of {user}", {user, *self.standing_follows(user)}, items
         )

@@ -37,7 +37,8 @@ class Load:
         self._users = users
         self._rng = rng
         self._deletable: list[tuple[str, str, str]] = []
-        # Private, with no followers. After a failover, new ones get the lost ones' numbers.
+        # Private accounts with no followers. After a failover, new accounts reuse the internal
+        # numbers of lost ones, which is how a stale cache could leak their posts.
         self._newcomers: list[str] = []
         self._writing: set[asyncio.Task[None]] = set()
         self._holds_writes = False
@@ -68,7 +69,7 @@ class Load:
 
     @asynccontextmanager
     async def writes_held(self) -> AsyncIterator[None]:
-        """No write is under way in here, so each is plainly before it or after it."""
+        """Pauses writes, so that every write is clearly before this block or after it."""
         self._holds_writes = True
         try:
             if self._writing:
@@ -81,7 +82,10 @@ class Load:
         self._backup_time = time.monotonic()
 
     def go_back(self) -> None:
-        """The writes since the backup are lost. They may show until another is acknowledged."""
+        """Notes that the writes since the backup are lost.
+
+        They may still show until a new write is acknowledged.
+        """
         self._undoing = self._ledger.go_back(self._backup_time, time.monotonic())
         self._deletable = [it for it in self._deletable if self._ledger.posts[it[1]].stands]
 
@@ -123,7 +127,7 @@ class Load:
         self._newcomers = [*self._newcomers, user][-_WATCHED_NEWCOMERS:]
 
     async def _pry(self, tally: Tally) -> None:
-        """One newcomer opens another's profile, or their own."""
+        """Has one private account open another's profile, or its own, to look for a leak."""
         if self._newcomers:
             (viewer, author), asked = self._rng.choices(self._newcomers, k=2), time.monotonic()
             read = partial(self._client.get_profile_feed, author, viewer_id=viewer)
@@ -131,7 +135,7 @@ class Load:
                 tally.leaks += self._ledger.judge_page(viewer, shown_by(page, asked))
 
     def _follower(self) -> str:
-        """Half are refreshers, who read soon enough to see a change that came late."""
+        """Picks a follower. Half of the picks are refreshers, who would notice a late change."""
         return self._rng.choice(
             [self._rng.choice(self._users), self._rng.choice(self.refreshers).user]
         )

@@ -15,7 +15,7 @@ HEADING = _ROW.format(
 
 @dataclass
 class Round:
-    """One fault. Both times run from its start, and are None if that point never came."""
+    """The result of one fault. Both times count from its start, and are None if never reached."""
 
     fault: str
     calls: int = 0

@@ -30,7 +30,7 @@ from fanfold_loadtest.report import say
 _USERS = 120
 _THRESHOLD = 24
 _SEEDED_POSTS = 200
-# Shrunk to the graph, so that its readers meet floors, deferred outboxes and Bloom filters.
+# Limits scaled down to the graph, so that readers meet floors, deferred outboxes and Bloom filters.
 _SETTINGS = {
     "celebrity_threshold": _THRESHOLD,
     "timeline_cap": 100,
@@ -39,7 +39,7 @@ _SETTINGS = {
 }
 _CHECK_SECONDS = 120
 
-# Takes the outage's length.
+# Causes a fault. Its last argument is the length of the outage, in seconds.
 Cause = Callable[[Load, float], Awaitable[None]]
 
 
@@ -70,7 +70,7 @@ async def run(options: Options, log: TextIO) -> Outcome:
             if result.recovered_seconds is not None:
                 await _check(result, client, ledger, users, load)
             say(result.row())
-            # Whatever a later fault showed could not be told from this one's damage.
+            # Stop here, since a later fault's damage could not be told apart from this one's.
             if result.problems:
                 break
     return Outcome(options.seed, len(users), len(edges), len(ledger.posts), rounds)

@@ -22,7 +22,7 @@ class Daemon:
     def __init__(
         self, command: Sequence[object], log: Path, env: Mapping[str, str] | None = None
     ) -> None:
-        """It runs in its log's folder."""
+        """The program runs in the folder that holds its log."""
         self.log = log
         self._command = command
         self._env = env
@@ -60,7 +60,7 @@ class Daemon:
             self._process.wait()
 
     def wait_for_line(self, *parts: str) -> str:
-        """The first line of its log that holds one of these."""
+        """Waits for a line of its log that contains one of these texts, and returns that line."""
 
         def found() -> list[str]:
             lines = self.log.read_text(errors="replace").splitlines()
@@ -73,7 +73,7 @@ class Daemon:
 
 
 def dying_with_us(command: Sequence[object], last_signal: signal.Signals) -> list[str]:
-    """The command, through the launcher that has it sent this signal when this process ends."""
+    """Wraps a command so that it gets this signal when the current process ends."""
     launcher = [launch.__file__, os.getpid(), int(last_signal), os.geteuid(), os.getegid()]
     return [sys.executable, "-P", *map(str, [*launcher, *command])]
 

@@ -37,7 +37,7 @@ class PostgresServer(Daemon):
         super().__init__(command, self.data.with_suffix(".log"), env={})
 
     def url(self, port: int = 0) -> str:
-        """With a port, through that proxy."""
+        """Its URL or, given a proxy's port, its URL through that proxy."""
         address = f"127.0.0.1:{port or self.port}"
         return f"postgresql://fanfold:{self._password}@{address}/postgres?sslmode=disable"
 
@@ -47,7 +47,7 @@ class PostgresServer(Daemon):
         self.wait_for_line("ready to accept")
 
     def kill(self) -> None:
-        """Its backends too, or they would finish their commits."""
+        """Kills its backends too, since they would otherwise finish their commits."""
         children = psutil.Process(self.pid).children() if self.is_running else []
         super().kill()
         for child in children:
@@ -56,7 +56,10 @@ class PostgresServer(Daemon):
         psutil.wait_procs(children, timeout=1)
 
     def copy(self, as_standby: bool = False) -> "PostgresServer":
-        """Of what is committed by now, and not started. A standby gets no later commit."""
+        """Copies what is committed by now to a new, stopped server.
+
+        A standby gets no later commit.
+        """
         other = PostgresServer(self.data.parent, self._password)
         self.run("pg_basebackup", "-d", self.url(), "-D", other.data, "-N", "--checkpoint=fast")
         if as_standby:
@@ -67,7 +70,7 @@ class PostgresServer(Daemon):
         self.run("pg_ctl", "promote", "-D", self.data)
 
     def run(self, program: str, *arguments: object) -> None:
-        """One of Postgres's own programs."""
+        """Runs one of Postgres's own programs."""
         command = _as_its_user(program, *arguments)
         done = subprocess.run(command, cwd=self.data.parent, env={}, capture_output=True, text=True)
         if done.returncode:
@@ -76,7 +79,7 @@ class PostgresServer(Daemon):
 
 @contextmanager
 def new_postgres() -> Iterator[PostgresServer]:
-    """Its copies' folders are removed with its own."""
+    """Runs a new Postgres. On exit its folder is removed, with those of its copies."""
     # Not TMPDIR, which the user that Postgres runs as may be unable to enter.
     with TemporaryDirectory(prefix="fanfold-postgres-", dir="/tmp") as name:
         folder, password = Path(name), secrets.token_hex()

@@ -34,7 +34,7 @@ class RedisCluster:
         return "redis+cluster://" + ",".join(node.address for node in self.nodes[:3])
 
     def serving(self, key: bytes) -> list[RedisServer]:
-        """The key's primary, and then its replica."""
+        """Returns the primary that serves the key, and then its replica."""
         by_port = {node.port: node for node in self.nodes}
         for first, last, *members in self.nodes[0].call("CLUSTER", "SLOTS"):
             if first <= key_slot(key) <= last:
@@ -45,7 +45,7 @@ class RedisCluster:
         return [node for node in self.nodes if node.replication()["role"] == "master"]
 
     def wait_until_whole(self) -> None:
-        """Every node knows every other in its role, and the replicas have their first copy."""
+        """Waits until the nodes agree on each other's roles, and the replicas have synced."""
 
         def is_whole(node: RedisServer) -> bool:
             ranges = node.call("CLUSTER", "SLOTS")

@@ -91,7 +91,7 @@ def running_seaweed(folder: Path) -> Iterator[Seaweed]:
             _make_buckets(seaweed, daemon)
             yield seaweed
     finally:
-        # It names them by port, and has no flag to put those of gRPC elsewhere.
+        # SeaweedFS leaves sockets in /tmp, named by port, and has no flag to move them.
         for port in ports.values():
             for left in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
                 left.unlink(missing_ok=True)

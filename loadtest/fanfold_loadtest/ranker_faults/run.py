@@ -43,7 +43,7 @@ class Options:
 
 
 async def run(options: Options, log: TextIO) -> tuple[list[Phase], int]:
-    """Also returns how many reads had no answer at all."""
+    """Returns the phases, and how many reads had no answer at all."""
     async with AsyncExitStack() as stack:
         command = ["ranker", "--model", str(options.model), "--listen"]
         ranker = Command([*command, "127.0.0.1:0"], environment(), log)

@@ -21,7 +21,7 @@ class Layout(StrEnum):
 
 @dataclass(frozen=True)
 class Costs:
-    """For one timeline layout."""
+    """The measured costs of one timeline layout."""
 
     page_server_us: float
     page_redis_us: float
@@ -74,7 +74,7 @@ def _check(measured: dict[str, Any], path: Path) -> None:
     if missing := [key for key in keys if measured.get(key) is None]:
         raise SetupError(f"{path} lacks {', '.join(missing)}; a full `make bench` measures all")
     for key in keys:
-        # By type, since True is an int. NaN fails the comparison.
+        # Compare types exactly, since True is an int. NaN fails the range check.
         if type(measured[key]) not in (int, float) or not 0 <= measured[key] <= _MAX_COST:
             raise SetupError(f"{key} in {path} must be a number from 0 to {_MAX_COST:,}")
 

@@ -67,7 +67,7 @@ COMMANDS = {name: _command_for([kind], name.replace("-", " ")) for name, kind in
 def _record_lines(
     client: Client, kinds: Sequence[RecordKind.ValueType], user_id: str, file: Path | None
 ) -> Iterator[str]:
-    """The snapshot goes to a temporary file first, so that slow output cannot hold it open."""
+    """Spools the snapshot to a temporary file first, so that slow output cannot keep it open."""
     folder = None if _is_a_stream(file) else file and file.resolve().parent
     with TemporaryFile(dir=folder) as temporary:
         spool: Any = temporary

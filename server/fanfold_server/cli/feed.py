@@ -116,7 +116,7 @@ def _show(pages: Iterator[Page], as_json: bool) -> None:
 
 def _pages(fetch: Callable[..., Page], limit: int, page_size: int, token: str) -> Iterator[Page]:
     for _ in range(limit + MAX_EMPTY_PAGES):
-        # Never more than will be shown, or the last token would step over posts.
+        # Ask for no more than will be shown, or the last page token would skip posts.
         page = fetch(page_size=min(page_size, limit), page_token=token)
         limit -= sum(item.HasField("post") for item in page.items)
         token = page.next_page_token
@@ -126,7 +126,7 @@ def _pages(fetch: Callable[..., Page], limit: int, page_size: int, token: str) -
 
 
 def _joined(pages: Iterator[Page]) -> Page:
-    """The pages as one, with the tokens of the last."""
+    """Joins the pages into one, which has the last page's tokens."""
     whole: Any = next(pages)
     for page in pages:
         whole.MergeFrom(page)

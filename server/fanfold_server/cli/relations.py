@@ -1,4 +1,4 @@
-"""The commands for what stands between two accounts: follows, requests, blocks and mutes."""
+"""The commands for relations between two accounts: follows, requests, blocks and mutes."""
 
 from collections.abc import Callable
 from typing import Annotated

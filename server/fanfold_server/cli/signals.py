@@ -11,8 +11,8 @@ from typing import Any
 
 
 def calm_the_collector() -> None:
-    """For a process that has started up. Its calls make much garbage, and few cycles."""
-    # What exists by now lives for ever, and a full collection would stall calls to look at it.
+    """Makes garbage collection rarer, once a process has started. Calls create few cycles."""
+    # What exists by now is never freed, and scanning it in a full collection would stall calls.
     gc.freeze()
     gc.set_threshold(20_000)
 

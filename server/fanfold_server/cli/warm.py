@@ -84,7 +84,10 @@ def _warm_named(client: Client, file: BufferedReader) -> Iterator[WarmFeedsRespo
 
 
 def _user_ids(file: BufferedReader) -> Generator[str, None, None]:
-    """A header or a title needs no telling apart: it is just no user's ID."""
+    """Reads one ID from each line.
+
+    A header needs no detecting, since it just counts as an unknown user.
+    """
     for number, line in read_lines(file):
         # A spreadsheet pads every row to the width of its widest.
         cell = line.strip().rstrip(",;\t ")
@@ -100,7 +103,7 @@ def _user_ids(file: BufferedReader) -> Generator[str, None, None]:
 
 
 def _patiently(call: Callable[..., WarmFeedsResponse]) -> WarmFeedsResponse:
-    """Readers who are waiting may hold the whole budget for a while."""
+    """Repeats the call while live readers are using up the concurrency limit on rebuilds."""
     for _ in range(_TRIES - 1):
         try:
             return call(timeout=_CALL_SECONDS)

@@ -116,7 +116,9 @@ class GetStatusResponse(google.protobuf.message.Message):
     settled: every acknowledged write shows in every feed where it belongs.
     """
     set_aside_jobs: builtins.int
-    """Jobs that failed too often and are no longer tried. They are not among `pending_jobs`."""
+    """Dead-lettered jobs, which failed too often and are no longer tried. They are not among
+    `pending_jobs`.
+    """
     post_lru_hits: builtins.int
     """Posts that this process has served from its LRU since it started."""
     post_lru_misses: builtins.int
@@ -124,10 +126,10 @@ class GetStatusResponse(google.protobuf.message.Message):
     watchers: builtins.int
     """WatchHomeFeed streams that this process holds."""
     relief_threshold: builtins.int
-    """While fan-out is behind, the lower celebrity threshold that holds; otherwise 0."""
+    """While fan-out is behind, backpressure lowers the celebrity threshold to this. Otherwise 0."""
     held_writes: builtins.int
-    """Writes with a `source_version` that wait for a post which has not come. At most 100,000 are
-    counted. ListDeferredWrites lists them.
+    """Deferred writes: those with a `source_version` that wait for a post which has not arrived. At
+    most 100,000 are counted. ListDeferredWrites lists them.
     """
     @property
     def service_levels(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ServiceLevel]:
@@ -206,7 +208,7 @@ class ImportedFollow(google.protobuf.message.Message):
     close_friend: builtins.bool
     """Likewise."""
     earned_affinity: builtins.float
-    """What the user's reactions, replies and reposts have earned, as it stands now. It decays."""
+    """The affinity that the user's reactions, replies and reposts have earned, after decay up to now."""
     requested: builtins.bool
     """It is only a request, which waits for the account's answer. It turns a follow that an earlier
     import stored into a request, and a record without it approves a request. Within one
@@ -255,9 +257,10 @@ class ImportedUser(google.protobuf.message.Message):
     deleted: builtins.bool
     """Deletes the account for good, as DeleteUser does. Not even `overwrite` brings it back."""
     in_doubt: builtins.bool
-    """The user's row could not be read, and may have said private or deleted. It counts as `private`.
-    If the account was public or new, a later import's record that gives no `private` makes it public
-    again, if that comes within 7 days and no live write has set its privacy.
+    """Set this when the user's row could not be read, and so may have said private or deleted. The
+    account is made private. If the account was public or new, a later import's record that gives
+    no `private` makes it public again, if that comes within 7 days and no live write has set its
+    privacy.
     """
     def __init__(
         self,
@@ -340,8 +343,8 @@ class ImportedPost(google.protobuf.message.Message):
     payload: builtins.bytes
     """The app's own bytes."""
     deleted: builtins.bool
-    """It is stored without its content, so that its ID stays taken and its replies stand. So is a
-    deleted user's post.
+    """It is stored without its content, so that its ID stays taken and its replies still show. So is
+    a deleted user's post.
     """
     sequence: builtins.int
     """Orders the posts of one millisecond: from 0 to 1,048,575. When absent, it comes from the rest of
@@ -360,8 +363,9 @@ class ImportedPost(google.protobuf.message.Message):
     that is stored.
     """
     author_only: builtins.bool
-    """The post is shown only to its author. If it begins a thread, so is each reply to its own. That
-    lasts until another import gives the post without this, and not as deleted.
+    """The post is shown only to its author. If it begins a thread, each reply in that thread is shown
+    only to the reply's own author. That lasts until another import gives the post without this,
+    and not as deleted.
     """
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
@@ -528,8 +532,8 @@ global___ImportedSeenPost = ImportedSeenPost
 
 @typing.final
 class ImportedVersion(google.protobuf.message.Message):
-    """What Fanfold remembers of the writes to one thing, so that an older write or an older file cannot
-    undo them. Only an export makes these: import them unchanged.
+    """What Fanfold remembers of the writes to one thing, such as a follow or a post's text, so that an
+    older write or an older file cannot undo them. Only an export makes these: import them unchanged.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -550,8 +554,9 @@ class ImportedVersion(google.protobuf.message.Message):
     post_id: builtins.str
     """The post, for a thing that has one."""
     state: builtins.str
-    """With `steps`: a digest of what the thing had come to. If it stands otherwise on this server, the
-    record is refused as CONFLICT, so that a replay of those writes still takes effect.
+    """With `steps`: a digest of the thing's state when it was exported. If its state on this server
+    differs, the record is refused as CONFLICT, so that a replay of those writes still takes
+    effect.
     """
     @property
     def steps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___VersionStep]:
@@ -587,7 +592,7 @@ class VersionStep(google.protobuf.message.Message):
     ACTION_FIELD_NUMBER: builtins.int
     VALUE_FIELD_NUMBER: builtins.int
     version: builtins.int
-    """Its `source_version`, or -1 for how the thing stood before the first."""
+    """Its `source_version`, or -1 for the state before the first such write."""
     action: builtins.str
     """For a follow: what the write did, such as `ask`, `grant` or `end`."""
     value: builtins.float
@@ -736,9 +741,9 @@ class ImportRecordsRequest(google.protobuf.message.Message):
     """Checks each record by itself, and neither reads nor changes what is stored."""
     import_id: builtins.str
     """Names an import, so that it can resume. A batch that is sent again under the same ID, within 7
-    days, is answered at once. The ID also tells a second record in one file, where the one that
-    shows less wins however the batches fall, from a corrected file, which replaces: so give each file
-    its own ID. A batch with no ID is an import by itself.
+    days, is answered at once. Give each file its own ID. If two records of one import disagree,
+    the one that exposes less wins, whichever batches they are in. A record of a later import is a
+    correction, and replaces the earlier one. A batch with no ID is an import by itself.
     """
     last: builtins.bool
     """The import ends with this batch, which may be empty, and its batches are forgotten."""
@@ -785,7 +790,9 @@ class ImportRecordsResponse(google.protobuf.message.Message):
     loaded: builtins.int
     """Records that are new or changed something. In a dry run, those that passed."""
     duplicates: builtins.int
-    """Records that were stored already, came earlier in the batch, or lost to a `source_version`."""
+    """Records that were stored already, came earlier in the batch, or were overridden by a write with
+    a `source_version`.
+    """
     missing_parents: builtins.int
     """Of `loaded`: the posts that name a missing post. See `allow_missing_parents`."""
     @property
@@ -819,7 +826,7 @@ class RefusedRecord(google.protobuf.message.Message):
     """INVALID_FIELD, SAME_USER, USER_DELETED, BLOCKED, POST_NOT_FOUND, POST_ID_TAKEN, ALREADY_REPOSTED,
     TIME_FULL, for a deferred write any reason of BatchWrite's, or one of these:
 
-    NEWER_WRITE: the record is sound, but out of date. What a later write left was kept.
+    NEWER_WRITE: the record is valid, but a later write has changed the same thing, and was kept.
     CONFLICT: it disagrees with what is stored, or with an earlier record of the same import.
     """
     message: builtins.str
@@ -1001,7 +1008,7 @@ class WaitForFanoutResponse(google.protobuf.message.Message):
 
     SET_ASIDE_JOBS_FIELD_NUMBER: builtins.int
     set_aside_jobs: builtins.int
-    """Jobs that failed too often, and were not waited for."""
+    """Dead-lettered jobs, which were not waited for."""
     def __init__(
         self,
         *,
@@ -1146,7 +1153,7 @@ global___ListSetAsideJobsResponse = ListSetAsideJobsResponse
 
 @typing.final
 class SetAsideJob(google.protobuf.message.Message):
-    """A job that is no longer tried."""
+    """A dead-lettered job."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -1190,7 +1197,7 @@ class RetryJobsRequest(google.protobuf.message.Message):
     JOB_IDS_FIELD_NUMBER: builtins.int
     @property
     def job_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """At most 1,000. When empty, every set-aside job is queued."""
+        """At most 1,000. When empty, every dead-lettered job is queued."""
 
     def __init__(
         self,
@@ -1209,7 +1216,7 @@ class RetryJobsResponse(google.protobuf.message.Message):
 
     RETRIED_FIELD_NUMBER: builtins.int
     retried: builtins.int
-    """How many were queued. A job that is not set aside is passed over."""
+    """How many were queued. An ID that names no dead-lettered job is ignored."""
     def __init__(
         self,
         *,

@@ -114,17 +114,17 @@ class AdminServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ImportRecords(self, request, context):
-        """Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record is
-        refused alone. Nothing is fanned out: the timelines that the records bear on are rebuilt on
+        """Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record
+        is refused alone. Nothing is fanned out: the timelines that the records affect are rebuilt on
         their next read.
 
         A *live write* is any write but an import. An import corrects what an earlier import stored,
         but without `overwrite` it does not undo a live write: an account that went private stays
         private, and a follow, request, block, mute or reaction that was ended does not come back. Such
         a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
-        makes an account private, or deletes an account or a post, is never refused in this way.
-        A thing that a write with a `source_version` has changed is left to the change log, and its
-        record counts as a duplicate, unless it deletes.
+        makes an account private, or deletes an account or a post, is never refused in this way. If a
+        write with a `source_version` has changed something, the app's change log decides its state: a
+        record about it counts as a duplicate, unless the record deletes it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -174,22 +174,22 @@ class AdminServiceServicer(object):
 
     def UpdateFlags(self, request, context):
         """Changes the flags that are given, for every server, and returns those in force. A flag is
-        stored, and beats the setting that it stands for until it is reset. No change loses, repeats
-        or moves a post.
+        stored, and overrides its setting until it is reset. No change loses, repeats or moves a post.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListSetAsideJobs(self, request, context):
-        """Pages through the jobs that failed too often, oldest first.
+        """Pages through the dead-lettered jobs, oldest first. These failed too often, and are no longer
+        tried. The API's names call them "set aside".
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def RetryJobs(self, request, context):
-        """Queues set-aside jobs again. Their posts then show on a new scroll, and not in a refresh.
+        """Queues dead-lettered jobs again. Their posts then show on a new scroll, and not in a refresh.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -204,16 +204,17 @@ class AdminServiceServicer(object):
 
     def VerifyFeeds(self, request, context):
         """Compares what Redis holds for live readers with Postgres. A difference that a write under way
-        explains is not reported. It makes nobody count as active.
+        explains is not reported. It does not mark any reader as active.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def WarmFeeds(self, request, context):
-        """Builds the missing timelines of the readers named, or of a page of those who read lately, on a
-        quarter of the rebuild budget. It makes nobody count as active. UNAVAILABLE with the reason
-        OVER_BUDGET means that waiting readers hold the budget: repeat the call.
+        """Builds the missing timelines of the readers named, or of a page of those who read lately, using
+        at most a quarter of the concurrency limit on rebuilds (`rebuild_budget`). It does not mark any
+        reader as active. UNAVAILABLE with the reason OVER_BUDGET means that live reads are using up
+        that limit: repeat the call.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

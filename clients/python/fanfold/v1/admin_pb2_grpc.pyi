@@ -31,17 +31,17 @@ class AdminServiceStub:
         fanfold.v1.admin_pb2.ImportRecordsRequest,
         fanfold.v1.admin_pb2.ImportRecordsResponse,
     ]
-    """Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record is
-    refused alone. Nothing is fanned out: the timelines that the records bear on are rebuilt on
+    """Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record
+    is refused alone. Nothing is fanned out: the timelines that the records affect are rebuilt on
     their next read.
 
     A *live write* is any write but an import. An import corrects what an earlier import stored,
     but without `overwrite` it does not undo a live write: an account that went private stays
     private, and a follow, request, block, mute or reaction that was ended does not come back. Such
     a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
-    makes an account private, or deletes an account or a post, is never refused in this way.
-    A thing that a write with a `source_version` has changed is left to the change log, and its
-    record counts as a duplicate, unless it deletes.
+    makes an account private, or deletes an account or a post, is never refused in this way. If a
+    write with a `source_version` has changed something, the app's change log decides its state: a
+    record about it counts as a duplicate, unless the record deletes it.
     """
 
     ExportSnapshot: grpc.UnaryStreamMultiCallable[
@@ -89,21 +89,22 @@ class AdminServiceStub:
         fanfold.v1.admin_pb2.UpdateFlagsResponse,
     ]
     """Changes the flags that are given, for every server, and returns those in force. A flag is
-    stored, and beats the setting that it stands for until it is reset. No change loses, repeats
-    or moves a post.
+    stored, and overrides its setting until it is reset. No change loses, repeats or moves a post.
     """
 
     ListSetAsideJobs: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.ListSetAsideJobsRequest,
         fanfold.v1.admin_pb2.ListSetAsideJobsResponse,
     ]
-    """Pages through the jobs that failed too often, oldest first."""
+    """Pages through the dead-lettered jobs, oldest first. These failed too often, and are no longer
+    tried. The API's names call them "set aside".
+    """
 
     RetryJobs: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.RetryJobsRequest,
         fanfold.v1.admin_pb2.RetryJobsResponse,
     ]
-    """Queues set-aside jobs again. Their posts then show on a new scroll, and not in a refresh."""
+    """Queues dead-lettered jobs again. Their posts then show on a new scroll, and not in a refresh."""
 
     ExportImpressions: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.ExportImpressionsRequest,
@@ -116,16 +117,17 @@ class AdminServiceStub:
         fanfold.v1.admin_pb2.VerifyFeedsResponse,
     ]
     """Compares what Redis holds for live readers with Postgres. A difference that a write under way
-    explains is not reported. It makes nobody count as active.
+    explains is not reported. It does not mark any reader as active.
     """
 
     WarmFeeds: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.WarmFeedsRequest,
         fanfold.v1.admin_pb2.WarmFeedsResponse,
     ]
-    """Builds the missing timelines of the readers named, or of a page of those who read lately, on a
-    quarter of the rebuild budget. It makes nobody count as active. UNAVAILABLE with the reason
-    OVER_BUDGET means that waiting readers hold the budget: repeat the call.
+    """Builds the missing timelines of the readers named, or of a page of those who read lately, using
+    at most a quarter of the concurrency limit on rebuilds (`rebuild_budget`). It does not mark any
+    reader as active. UNAVAILABLE with the reason OVER_BUDGET means that live reads are using up
+    that limit: repeat the call.
     """
 
 class AdminServiceAsyncStub:
@@ -141,17 +143,17 @@ class AdminServiceAsyncStub:
         fanfold.v1.admin_pb2.ImportRecordsRequest,
         fanfold.v1.admin_pb2.ImportRecordsResponse,
     ]
-    """Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record is
-    refused alone. Nothing is fanned out: the timelines that the records bear on are rebuilt on
+    """Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record
+    is refused alone. Nothing is fanned out: the timelines that the records affect are rebuilt on
     their next read.
 
     A *live write* is any write but an import. An import corrects what an earlier import stored,
     but without `overwrite` it does not undo a live write: an account that went private stays
     private, and a follow, request, block, mute or reaction that was ended does not come back. Such
     a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
-    makes an account private, or deletes an account or a post, is never refused in this way.
-    A thing that a write with a `source_version` has changed is left to the change log, and its
-    record counts as a duplicate, unless it deletes.
+    makes an account private, or deletes an account or a post, is never refused in this way. If a
+    write with a `source_version` has changed something, the app's change log decides its state: a
+    record about it counts as a duplicate, unless the record deletes it.
     """
 
     ExportSnapshot: grpc.aio.UnaryStreamMultiCallable[
@@ -199,21 +201,22 @@ class AdminServiceAsyncStub:
         fanfold.v1.admin_pb2.UpdateFlagsResponse,
     ]
     """Changes the flags that are given, for every server, and returns those in force. A flag is
-    stored, and beats the setting that it stands for until it is reset. No change loses, repeats
-    or moves a post.
+    stored, and overrides its setting until it is reset. No change loses, repeats or moves a post.
     """
 
     ListSetAsideJobs: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.ListSetAsideJobsRequest,
         fanfold.v1.admin_pb2.ListSetAsideJobsResponse,
     ]
-    """Pages through the jobs that failed too often, oldest first."""
+    """Pages through the dead-lettered jobs, oldest first. These failed too often, and are no longer
+    tried. The API's names call them "set aside".
+    """
 
     RetryJobs: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.RetryJobsRequest,
         fanfold.v1.admin_pb2.RetryJobsResponse,
     ]
-    """Queues set-aside jobs again. Their posts then show on a new scroll, and not in a refresh."""
+    """Queues dead-lettered jobs again. Their posts then show on a new scroll, and not in a refresh."""
 
     ExportImpressions: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.ExportImpressionsRequest,
@@ -226,16 +229,17 @@ class AdminServiceAsyncStub:
         fanfold.v1.admin_pb2.VerifyFeedsResponse,
     ]
     """Compares what Redis holds for live readers with Postgres. A difference that a write under way
-    explains is not reported. It makes nobody count as active.
+    explains is not reported. It does not mark any reader as active.
     """
 
     WarmFeeds: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.WarmFeedsRequest,
         fanfold.v1.admin_pb2.WarmFeedsResponse,
     ]
-    """Builds the missing timelines of the readers named, or of a page of those who read lately, on a
-    quarter of the rebuild budget. It makes nobody count as active. UNAVAILABLE with the reason
-    OVER_BUDGET means that waiting readers hold the budget: repeat the call.
+    """Builds the missing timelines of the readers named, or of a page of those who read lately, using
+    at most a quarter of the concurrency limit on rebuilds (`rebuild_budget`). It does not mark any
+    reader as active. UNAVAILABLE with the reason OVER_BUDGET means that live reads are using up
+    that limit: repeat the call.
     """
 
 class AdminServiceServicer(metaclass=abc.ABCMeta):
@@ -255,17 +259,17 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.admin_pb2.ImportRecordsRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.admin_pb2.ImportRecordsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.ImportRecordsResponse]]:
-        """Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record is
-        refused alone. Nothing is fanned out: the timelines that the records bear on are rebuilt on
+        """Stores a batch of one kind of record in one transaction. It can be repeated, and a bad record
+        is refused alone. Nothing is fanned out: the timelines that the records affect are rebuilt on
         their next read.
 
         A *live write* is any write but an import. An import corrects what an earlier import stored,
         but without `overwrite` it does not undo a live write: an account that went private stays
         private, and a follow, request, block, mute or reaction that was ended does not come back. Such
         a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
-        makes an account private, or deletes an account or a post, is never refused in this way.
-        A thing that a write with a `source_version` has changed is left to the change log, and its
-        record counts as a duplicate, unless it deletes.
+        makes an account private, or deletes an account or a post, is never refused in this way. If a
+        write with a `source_version` has changed something, the app's change log decides its state: a
+        record about it counts as a duplicate, unless the record deletes it.
         """
 
     @abc.abstractmethod
@@ -325,8 +329,7 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.admin_pb2.UpdateFlagsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.UpdateFlagsResponse]]:
         """Changes the flags that are given, for every server, and returns those in force. A flag is
-        stored, and beats the setting that it stands for until it is reset. No change loses, repeats
-        or moves a post.
+        stored, and overrides its setting until it is reset. No change loses, repeats or moves a post.
         """
 
     @abc.abstractmethod
@@ -335,7 +338,9 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.admin_pb2.ListSetAsideJobsRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.admin_pb2.ListSetAsideJobsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.ListSetAsideJobsResponse]]:
-        """Pages through the jobs that failed too often, oldest first."""
+        """Pages through the dead-lettered jobs, oldest first. These failed too often, and are no longer
+        tried. The API's names call them "set aside".
+        """
 
     @abc.abstractmethod
     def RetryJobs(
@@ -343,7 +348,7 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.admin_pb2.RetryJobsRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.admin_pb2.RetryJobsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.RetryJobsResponse]]:
-        """Queues set-aside jobs again. Their posts then show on a new scroll, and not in a refresh."""
+        """Queues dead-lettered jobs again. Their posts then show on a new scroll, and not in a refresh."""
 
     @abc.abstractmethod
     def ExportImpressions(
@@ -360,7 +365,7 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.admin_pb2.VerifyFeedsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.VerifyFeedsResponse]]:
         """Compares what Redis holds for live readers with Postgres. A difference that a write under way
-        explains is not reported. It makes nobody count as active.
+        explains is not reported. It does not mark any reader as active.
         """
 
     @abc.abstractmethod
@@ -369,9 +374,10 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.admin_pb2.WarmFeedsRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.admin_pb2.WarmFeedsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.WarmFeedsResponse]]:
-        """Builds the missing timelines of the readers named, or of a page of those who read lately, on a
-        quarter of the rebuild budget. It makes nobody count as active. UNAVAILABLE with the reason
-        OVER_BUDGET means that waiting readers hold the budget: repeat the call.
+        """Builds the missing timelines of the readers named, or of a page of those who read lately, using
+        at most a quarter of the concurrency limit on rebuilds (`rebuild_budget`). It does not mark any
+        reader as active. UNAVAILABLE with the reason OVER_BUDGET means that live reads are using up
+        that limit: repeat the call.
         """
 
 def add_AdminServiceServicer_to_server(servicer: AdminServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

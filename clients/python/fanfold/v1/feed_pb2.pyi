@@ -41,7 +41,7 @@ class _UploadStateEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._En
     UPLOAD_STATE_READY: _UploadState.ValueType  # 4
     """It has both URLs."""
     UPLOAD_STATE_FAILED: _UploadState.ValueType  # 5
-    """It has no URL, and never will. The rest of its post stands."""
+    """It has no URL, and never will. The rest of its post still shows."""
 
 class UploadState(_UploadState, metaclass=_UploadStateEnumTypeWrapper):
     """How far an upload has come. It never goes back. Show an unknown state by the URLs that it has."""
@@ -57,7 +57,7 @@ UPLOAD_STATE_TRANSCODING: UploadState.ValueType  # 3
 UPLOAD_STATE_READY: UploadState.ValueType  # 4
 """It has both URLs."""
 UPLOAD_STATE_FAILED: UploadState.ValueType  # 5
-"""It has no URL, and never will. The rest of its post stands."""
+"""It has no URL, and never will. The rest of its post still shows."""
 global___UploadState = UploadState
 
 class _UploadFailure:
@@ -142,7 +142,7 @@ class _RankingStageEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._E
     """It was scored by the RankerService."""
 
 class RankingStage(_RankingStage, metaclass=_RankingStageEnumTypeWrapper):
-    """How far through ranking an item went. A scroll gives the later stages first."""
+    """How far through ranking an item went. Items that reached a later stage come first in a scroll."""
 
 RANKING_STAGE_UNSPECIFIED: RankingStage.ValueType  # 0
 """Never sent."""
@@ -227,7 +227,9 @@ class _DegradedReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper.
     DEGRADED_REASON_RANKER_UNAVAILABLE: _DegradedReason.ValueType  # 5
     """The ranker failed, so the scroll is newest first or, by a setting, in the first stage's order."""
     DEGRADED_REASON_RANKING_UNAVAILABLE: _DegradedReason.ValueType  # 6
-    """The ranking's signals could not be read, or its order kept, so the scroll is newest first."""
+    """The ranking features could not be read, or the ranked order could not be stored, so the scroll
+    is newest first.
+    """
     DEGRADED_REASON_RANKING_EXPIRED: _DegradedReason.ValueType  # 7
     """The scroll's order is gone, so it has started again, newest first."""
     DEGRADED_REASON_ADS_UNAVAILABLE: _DegradedReason.ValueType  # 8
@@ -249,7 +251,9 @@ DEGRADED_REASON_REACTIONS_UNKNOWN: DegradedReason.ValueType  # 4
 DEGRADED_REASON_RANKER_UNAVAILABLE: DegradedReason.ValueType  # 5
 """The ranker failed, so the scroll is newest first or, by a setting, in the first stage's order."""
 DEGRADED_REASON_RANKING_UNAVAILABLE: DegradedReason.ValueType  # 6
-"""The ranking's signals could not be read, or its order kept, so the scroll is newest first."""
+"""The ranking features could not be read, or the ranked order could not be stored, so the scroll
+is newest first.
+"""
 DEGRADED_REASON_RANKING_EXPIRED: DegradedReason.ValueType  # 7
 """The scroll's order is gone, so it has started again, newest first."""
 DEGRADED_REASON_ADS_UNAVAILABLE: DegradedReason.ValueType  # 8
@@ -279,10 +283,10 @@ class Post(google.protobuf.message.Message):
     text: builtins.str
     """What they wrote."""
     reply_to_post_id: builtins.str
-    """On a reply, the post that it answers."""
+    """On a reply, the post that it replies to."""
     repost_of_post_id: builtins.str
-    """The post that it passes on. With no text, payload or attachment this is a repost, and with any
-    it is a quote.
+    """The post that it reposts or quotes. With no text, payload or attachment this is a repost, and
+    with any it is a quote.
     """
     payload: builtins.bytes
     """The app's own bytes, untouched."""
@@ -357,9 +361,9 @@ class Attachment(google.protobuf.message.Message):
     alt_text: builtins.str
     """Describes it for those who cannot see it."""
     upload_id: builtins.str
-    """One of the author's own uploads, in any state: any other is NOT_FOUND. It serves one post for
-    life, and is FAILED_PRECONDITION in a second. Its files are deleted when it leaves that post.
-    It counts as 600 bytes of the post's content, besides its `alt_text`.
+    """One of the author's own uploads, in any state: any other is NOT_FOUND. An upload can only ever
+    be in one post, and naming it in another is FAILED_PRECONDITION. Its files are deleted when it
+    leaves that post. It counts as 600 bytes of the post's content, besides its `alt_text`.
     """
     state: global___UploadState.ValueType
     """Output only. How far the upload has come."""
@@ -457,7 +461,7 @@ class PostCounts(google.protobuf.message.Message):
     reposts: builtins.int
     """Not counting quotes."""
     quotes: builtins.int
-    """Posts that pass it on with content of their own."""
+    """Posts that repost it and add content of their own."""
     @property
     def reactions_by_kind(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
         """Only the kinds that it has."""
@@ -500,7 +504,9 @@ class FeedItem(google.protobuf.message.Message):
 
     @property
     def original(self) -> global___Post:
-        """What a repost or quote passes on. A quote goes without it when it is deleted or private."""
+        """The post that is reposted or quoted. A quote still shows, without this field, if that post is
+        deleted or private.
+        """
 
     @property
     def reposted_by(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
@@ -569,7 +575,7 @@ class Explanation(google.protobuf.message.Message):
     seen: builtins.float
     """Below 0 for a post in the reader's impression log."""
     put_off: builtins.bool
-    """It comes later than its score deserves, so that its author does not flood a page."""
+    """It was moved down from where its score would put it, so that one author does not fill a page."""
     @property
     def prediction(self) -> fanfold.v1.ranker_pb2.Prediction:
         """With RANKING_STAGE_RANKER."""
@@ -705,9 +711,9 @@ class CreatePostRequest(google.protobuf.message.Message):
     request_id: builtins.str
     """Makes retries safe."""
     reply_to_post_id: builtins.str
-    """The post to answer. A repost's ID stands for its original."""
+    """The post to reply to. A repost's ID means its original."""
     repost_of_post_id: builtins.str
-    """The post to repost or quote. A repost's ID stands for its original."""
+    """The post to repost or quote. A repost's ID means its original."""
     payload: builtins.bytes
     """At most 8,192 bytes, of any kind."""
     source_version: builtins.int
@@ -718,10 +724,10 @@ class CreatePostRequest(google.protobuf.message.Message):
 
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
-        """When it was made, if that was earlier: from 1970 on, and kept to the millisecond. The post takes
-        its place by this time. If that is up to 10 minutes ago it is also news, and comes in the next
-        refresh. An older one is history, which a new scroll shows. Up to a minute ahead counts as now.
-        An end user's JWT cannot set it.
+        """When it was made, if that was earlier: from 1970 on, and kept to the millisecond. The post
+        takes its place by this time. If that is up to 10 minutes ago, the post also comes in readers'
+        next refresh. An older post shows only in a new scroll. Up to a minute ahead counts as now. An
+        end user's JWT cannot set it.
         """
 
     def __init__(
@@ -753,7 +759,7 @@ class CreatePostResponse(google.protobuf.message.Message):
     POST_FIELD_NUMBER: builtins.int
     @property
     def post(self) -> global___Post:
-        """The post as stored. One that is held for another has no `create_time`."""
+        """The post as stored. A post that is deferred until another arrives has no `create_time`."""
 
     def __init__(
         self,
@@ -1072,7 +1078,7 @@ class UndoRepostRequest(google.protobuf.message.Message):
     user_id: builtins.str
     """Required. Who reposted."""
     post_id: builtins.str
-    """Required. The post that was reposted. A repost's ID stands for its original."""
+    """Required. The post that was reposted. A repost's ID means its original."""
     request_id: builtins.str
     """Makes retries safe."""
     source_version: builtins.int
@@ -1147,7 +1153,7 @@ class GetPostResponse(google.protobuf.message.Message):
 
     @property
     def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___DegradedReason.ValueType]:
-        """Why the reply lacks something. Empty for a whole one."""
+        """Why the reply lacks something. Empty if nothing is missing."""
 
     def __init__(
         self,
@@ -1175,7 +1181,7 @@ class ListRepliesRequest(google.protobuf.message.Message):
     viewer_id: builtins.str
     """Who is reading. When empty, with no JWT, only public posts are returned."""
     post_id: builtins.str
-    """Required. The post whose replies to read. A repost's ID stands for its original."""
+    """Required. The post whose replies to read. A repost's ID means its original."""
     page_size: builtins.int
     """0 means 20, and more than 100 means 100. Not negative."""
     page_token: builtins.str
@@ -1209,7 +1215,7 @@ class ListRepliesResponse(google.protobuf.message.Message):
 
     @property
     def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___DegradedReason.ValueType]:
-        """Why the page lacks something. Empty for a whole page."""
+        """Why the page lacks something. Empty if nothing is missing."""
 
     def __init__(
         self,
@@ -1236,7 +1242,7 @@ class ReactRequest(google.protobuf.message.Message):
     user_id: builtins.str
     """Required. Who reacts."""
     post_id: builtins.str
-    """Required. The post. A repost's ID stands for its original."""
+    """Required. The post. A repost's ID means its original."""
     kind: builtins.str
     """One of the server's `reaction_kinds`. When empty, the first of them: `like` by default."""
     request_id: builtins.str
@@ -1283,7 +1289,7 @@ class UnreactRequest(google.protobuf.message.Message):
     user_id: builtins.str
     """Required. Who reacted."""
     post_id: builtins.str
-    """Required. The post. A repost's ID stands for its original."""
+    """Required. The post. A repost's ID means its original."""
     request_id: builtins.str
     """Makes retries safe."""
     source_version: builtins.int
@@ -1340,14 +1346,14 @@ global___RecordImpressionsRequest = RecordImpressionsRequest
 
 @typing.final
 class Impression(google.protobuf.message.Message):
-    """One sight of a post."""
+    """A post that a user has seen."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     POST_ID_FIELD_NUMBER: builtins.int
     DWELL_FIELD_NUMBER: builtins.int
     post_id: builtins.str
-    """Required. The post. A repost's ID stands for its original."""
+    """Required. The post. A repost's ID means its original."""
     @property
     def dwell(self) -> google.protobuf.duration_pb2.Duration:
         """How long it was on the screen. Not negative; more than an hour counts as an hour."""
@@ -1405,7 +1411,7 @@ class SetFeaturesRequest(google.protobuf.message.Message):
     user_id: builtins.str
     """A reader."""
     post_id: builtins.str
-    """A post. A repost's ID stands for its original."""
+    """A post. A repost's ID means its original."""
     request_id: builtins.str
     """Makes retries safe. For a post it is remembered for the post's author."""
     source_version: builtins.int
@@ -1562,7 +1568,8 @@ class UpdateFollowRequest(google.protobuf.message.Message):
     """Required. The account followed."""
     affinity: builtins.float
     """From -1,000,000 to 1,000,000. It does not decay, and is added to what the user's reactions,
-    replies and reposts have earned: 1 each while it stands, halving every 14 days by default.
+    replies and reposts have earned. Each of those earns 1 until it is undone, which halves every
+    14 days by default.
     """
     close_friend: builtins.bool
     """Close friends' outboxes are read ahead of all others."""
@@ -2445,8 +2452,9 @@ class WriteResult(google.protobuf.message.Message):
     """For `follow`, the state that it led to."""
     @property
     def error(self) -> global___Error:
-        """Absent if the write is OK. After UNAVAILABLE or RESOURCE_EXHAUSTED, the later writes are not
-        tried and have the same error, so that sending those again keeps the order.
+        """Absent if the write is OK. BatchWrite says what becomes of the later writes after UNAVAILABLE
+        or RESOURCE_EXHAUSTED. Sending the failed writes again, with their request IDs, keeps their
+        order.
         """
 
     def __init__(
@@ -2478,7 +2486,9 @@ class ListFollowersRequest(google.protobuf.message.Message):
     page_token: builtins.str
     """The previous page's `next_page_token`."""
     viewer_id: builtins.str
-    """Who is reading. When empty, with no JWT, the app itself is, and gets any account's whole list."""
+    """Who is reading. When it is empty and there is no JWT, the caller is the app, which gets any
+    account's whole list.
+    """
     def __init__(
         self,
         *,
@@ -2532,7 +2542,9 @@ class ListFollowsRequest(google.protobuf.message.Message):
     page_token: builtins.str
     """The previous page's `next_page_token`."""
     viewer_id: builtins.str
-    """Who is reading. When empty, with no JWT, the app itself is, and gets any account's whole list."""
+    """Who is reading. When it is empty and there is no JWT, the caller is the app, which gets any
+    account's whole list.
+    """
     def __init__(
         self,
         *,
@@ -2613,8 +2625,9 @@ class GetHomeFeedRequest(google.protobuf.message.Message):
     """
     refresh_token: builtins.str
     """Asks only for what is new since the page that returned this token. A client that pages each
-    refresh to its end, and refreshes with its latest token, misses no post made while it
-    followed the author and the post was not hidden, however late it was committed or fanned out.
+    refresh to its end, and refreshes with its latest token, misses no post, however late that was
+    committed or fanned out. This covers every post that is not hidden, and that was made while the
+    reader followed its author.
     """
     order: global___FeedOrder.ValueType
     """Chronological when unspecified."""
@@ -2656,14 +2669,16 @@ class GetHomeFeedResponse(google.protobuf.message.Message):
     DEGRADED_FIELD_NUMBER: builtins.int
     DEFERRED_OUTBOXES_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
-    """Empty at the end of the feed or, in a refresh, at the end of the news."""
+    """Empty at the end of the feed or, in a refresh, after the last new post."""
     refresh_token: builtins.str
     """For the next refresh. Every page returns one: keep the latest of the latest scroll or refresh.
-    The pages of an earlier scroll know nothing of a refresh made since, so ignore their tokens.
+    Once you have refreshed, ignore the tokens from further pages of an earlier scroll, since they
+    do not record what that refresh delivered.
     """
     not_modified: builtins.bool
     """In a refresh's first page: the sources read had nothing new for this reader. With
-    `deferred_outboxes` above 0, `next_page_token` leads to those celebrities' news.
+    `deferred_outboxes` above 0, `next_page_token` leads to any new posts by the celebrities who
+    were not read.
     """
     may_repeat: builtins.bool
     """The refresh token could not remember all that was delivered, or a ranked scroll has started
@@ -2681,7 +2696,7 @@ class GetHomeFeedResponse(google.protobuf.message.Message):
 
     @property
     def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___DegradedReason.ValueType]:
-        """Why the page lacks something. Empty for a whole page."""
+        """Why the page lacks something. Empty if nothing is missing."""
 
     def __init__(
         self,
@@ -2875,7 +2890,7 @@ class NewPosts(google.protobuf.message.Message):
     """How many followed celebrities were not counted. As on a first page, at most 30 outboxes are read."""
     @property
     def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___DegradedReason.ValueType]:
-        """Why the count may be low. Empty for a whole one."""
+        """Why the count may be low. Empty if nothing is missing."""
 
     def __init__(
         self,
@@ -3022,7 +3037,7 @@ class GetProfileFeedResponse(google.protobuf.message.Message):
 
     @property
     def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___DegradedReason.ValueType]:
-        """Why the page lacks something. Empty for a whole page."""
+        """Why the page lacks something. Empty if nothing is missing."""
 
     def __init__(
         self,

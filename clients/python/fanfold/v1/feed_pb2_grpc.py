@@ -32,12 +32,13 @@ class FeedServiceStub(object):
     given. A user exists from the first write that names them. A write by a deleted user is
     FAILED_PRECONDITION, as is following, blocking or muting one.
 
-    Every RPC that returns a post judges it for its reader. A post is hidden when its author is
-    deleted, or is private and not followed, or when a block stands either way between the reader and
-    its author or the author whom it answers, reposts or quotes. A reply is also hidden when the
-    author of its thread's first post is private and not followed, or has a block with the reader,
-    even once that post is deleted. To a reader a hidden post is NOT_FOUND, in writes too. Readers
-    always see their own posts, but for a repost of a hidden one.
+    Every RPC that returns a post applies the same visibility rules for its reader. A post is hidden
+    when its author is deleted, or is private and not followed, or when there is a block, in either
+    direction, between the reader and its author or the author of the post that it replies to,
+    reposts or quotes. A reply is also hidden when the author of its thread's first post is private
+    and not followed, or has a block with the reader, even once that post is deleted. To a reader a
+    hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
+    of a hidden post.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -45,17 +46,18 @@ class FeedServiceStub(object):
     retry it with the same ID.
 
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
-    may come in any order and any number of times: the highest version wins, and one that has lost is
-    OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
-    still honour those. One that names a post which has not come yet is OK, and waits for it for
-    up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send them. See
-    docs/syncing.md.
+    may come in any order and any number of times: the highest version wins, and a write with a lower
+    version returns OK and changes nothing. The app has already accepted these writes, so none is
+    refused because of a block, privacy or a deletion, though reads still apply those rules. A write
+    that names a post which has not arrived yet returns OK and is deferred: it waits for that post
+    for up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send
+    them.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
     only as its subject: the acting `user_id`, `author_id` or `viewer_id` must be its `sub`, and an
-    empty `viewer_id` stands for it. A missing, bad or expired credential is UNAUTHENTICATED, and the
-    wrong scope or subject is PERMISSION_DENIED.
+    empty `viewer_id` means that subject. A missing, bad or expired credential is UNAUTHENTICATED,
+    and the wrong scope or subject is PERMISSION_DENIED.
 
     Errors carry a `google.rpc.ErrorInfo`. INVALID_ARGUMENT also carries a `google.rpc.BadRequest`
     that names the field, and has changed nothing. RESOURCE_EXHAUSTED, from an overloaded server or
@@ -274,12 +276,13 @@ class FeedServiceServicer(object):
     given. A user exists from the first write that names them. A write by a deleted user is
     FAILED_PRECONDITION, as is following, blocking or muting one.
 
-    Every RPC that returns a post judges it for its reader. A post is hidden when its author is
-    deleted, or is private and not followed, or when a block stands either way between the reader and
-    its author or the author whom it answers, reposts or quotes. A reply is also hidden when the
-    author of its thread's first post is private and not followed, or has a block with the reader,
-    even once that post is deleted. To a reader a hidden post is NOT_FOUND, in writes too. Readers
-    always see their own posts, but for a repost of a hidden one.
+    Every RPC that returns a post applies the same visibility rules for its reader. A post is hidden
+    when its author is deleted, or is private and not followed, or when there is a block, in either
+    direction, between the reader and its author or the author of the post that it replies to,
+    reposts or quotes. A reply is also hidden when the author of its thread's first post is private
+    and not followed, or has a block with the reader, even once that post is deleted. To a reader a
+    hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
+    of a hidden post.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -287,17 +290,18 @@ class FeedServiceServicer(object):
     retry it with the same ID.
 
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
-    may come in any order and any number of times: the highest version wins, and one that has lost is
-    OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
-    still honour those. One that names a post which has not come yet is OK, and waits for it for
-    up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send them. See
-    docs/syncing.md.
+    may come in any order and any number of times: the highest version wins, and a write with a lower
+    version returns OK and changes nothing. The app has already accepted these writes, so none is
+    refused because of a block, privacy or a deletion, though reads still apply those rules. A write
+    that names a post which has not arrived yet returns OK and is deferred: it waits for that post
+    for up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send
+    them.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
     only as its subject: the acting `user_id`, `author_id` or `viewer_id` must be its `sub`, and an
-    empty `viewer_id` stands for it. A missing, bad or expired credential is UNAUTHENTICATED, and the
-    wrong scope or subject is PERMISSION_DENIED.
+    empty `viewer_id` means that subject. A missing, bad or expired credential is UNAUTHENTICATED,
+    and the wrong scope or subject is PERMISSION_DENIED.
 
     Errors carry a `google.rpc.ErrorInfo`. INVALID_ARGUMENT also carries a `google.rpc.BadRequest`
     that names the field, and has changed nothing. RESOURCE_EXHAUSTED, from an overloaded server or
@@ -335,20 +339,21 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def CreateUpload(self, request, context):
-        """Makes room for one image or video, and returns a presigned URL that takes only that type and
-        size. Send the file there, straight to the bucket, and name the upload in a post's attachments.
-        An upload that is in no post after 24 hours is deleted, and a user may have 100 such uploads:
-        one more is FAILED_PRECONDITION. On a server with no bucket every use of an upload is
-        FAILED_PRECONDITION, with the reason MEDIA_NOT_CONFIGURED.
+        """Creates an upload for one image or video, and returns a presigned URL that takes only that type
+        and size. Send the file there, straight to the bucket, and name the upload in a post's
+        attachments. An upload that is in no post after 24 hours is deleted, and a user may have 100
+        such uploads: one more is FAILED_PRECONDITION. On a server with no bucket every use of an
+        upload is FAILED_PRECONDITION, with the reason MEDIA_NOT_CONFIGURED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CompleteUpload(self, request, context):
-        """Starts the processing of an upload, as the bucket's own event does where there are events.
-        Calling it again, or after the event, changes nothing. It is FAILED_PRECONDITION while the file
-        is not in the bucket. An unknown or deleted upload is NOT_FOUND, and so is another user's.
+        """Starts the processing of an upload, which the bucket's own notification also does if
+        notifications are set up. Calling it again, or after the event, changes nothing. It is
+        FAILED_PRECONDITION while the file is not in the bucket. An unknown or deleted upload is
+        NOT_FOUND, and so is another user's.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -385,9 +390,9 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def React(self, request, context):
-        """Sets the user's one reaction to a post, in place of any other. On OK it is on that user's items
-        on every server. The post's counts, and the user's affinity for its author, follow in the
-        background.
+        """Sets the user's one reaction to a post, in place of any other. Once the call returns, every
+        server shows that user their reaction. The post's counts, and the user's affinity for its
+        author, follow in the background.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -402,8 +407,8 @@ class FeedServiceServicer(object):
 
     def RecordImpressions(self, request, context):
         """Notes the posts that a user has seen, which then rank lower for them on every server. The log
-        keeps each user's latest 1,000 posts. Recording a post again keeps its longest dwell, so a retry
-        needs no request ID. Unknown and deleted posts are passed over.
+        keeps each user's latest 1,000 posts. Recording a post again keeps its longest dwell, so a
+        retry needs no request ID. Unknown and deleted posts are ignored.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -418,9 +423,9 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Follow(self, request, context):
-        """Follows an account or, if it is private, asks to. Its earlier posts take their places in the
-        home feed in the background. Following again changes nothing. A block either way is
-        PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
+        """Follows an account or, if it is private, asks to. Its earlier posts are added to the home feed
+        in the background. Following again changes nothing. A block either way is PERMISSION_DENIED,
+        and a follow past the user's limit is FAILED_PRECONDITION.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -435,8 +440,8 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def UpdateFollow(self, request, context):
-        """Sets the app's own affinity on a follow, or marks a close friend. Both go with the follow. If
-        there is no follow it is FAILED_PRECONDITION.
+        """Sets the app's own affinity on a follow, or marks a close friend. Both are lost when the follow
+        ends. If there is no follow it is FAILED_PRECONDITION.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -495,14 +500,16 @@ class FeedServiceServicer(object):
     def Mute(self, request, context):
         """On OK no server shows the user the account's posts, or replies to, reposts or quotes of them. A
         mute never hides what the user wrote or asks for by name: the account's own profile, a post by
-        its ID, or others' replies to that post. A follow stands, and the account notices nothing.
+        its ID, or others' replies to that post. Muting does not end a follow, and the muted account is
+        not told.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Unmute(self, request, context):
-        """Lifts a mute, if there is one. Earlier posts take their places in the background.
+        """Lifts a mute, if there is one. The account's earlier posts return to the home feed in the
+        background.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -516,7 +523,7 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetRelationship(self, request, context):
-        """Says where a user stands with an account, from Postgres.
+        """Reads the follows, blocks and mute between a user and an account, from Postgres.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -530,15 +537,16 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def UpdateUser(self, request, context):
-        """Makes an account private or public. Its followers and waiting requests stay. On OK it holds on
-        this server, and on the others from their next poll of Postgres, 0.1 s later by default.
+        """Makes an account private or public. Its followers and waiting requests stay. The change applies
+        on this server once the call returns, and on the others from their next poll of Postgres, 0.1 s
+        later by default.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def DeleteUser(self, request, context):
-        """Hides a user as promptly as UpdateUser takes hold, and erases their posts, reactions, follows,
+        """Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
         blocks and mutes in the background. Their ID, and their posts' IDs, stay taken. Deleting again
         is OK. It cannot be undone.
         """
@@ -547,9 +555,16 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def BatchWrite(self, request, context):
-        """Makes many writes, one after another, each in a transaction of its own and with a result of its
-        own. The call fails only when the batch as a whole is refused. If its deadline passes, the first
-        writes may have been made. An end user's JWT cannot call it.
+        """Makes many writes. They take effect as if made one after another, and each has its own result.
+        They may share a transaction, but the batch is not atomic.
+
+        After a write fails as UNAVAILABLE or RESOURCE_EXHAUSTED, the later writes are not tried and
+        have the same error. The exception is writes that were stored together before Redis failed:
+        each of those has the reason STORED_BUT_NOT_SHOWN, or is OK. So a resend needs the same request
+        IDs.
+
+        The call itself fails only when the batch as a whole is refused. If its deadline passes, the
+        first writes may have been made. An end user's JWT cannot call it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -557,9 +572,9 @@ class FeedServiceServicer(object):
 
     def ListFollowers(self, request, context):
         """Pages through the accounts that follow a user, newest follow first, from Postgres. For a viewer
-        it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if a block stands between the two,
-        or the user is private and the viewer does not follow them. It leaves out the accounts that
-        have a block with the viewer.
+        it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
+        other, or the user is private and the viewer does not follow them. It leaves out the accounts
+        that have a block with the viewer.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -577,10 +592,13 @@ class FeedServiceServicer(object):
         """Pages through, or refreshes, the posts of a user and of the accounts that they follow.
         An unknown reader has an empty feed. A warm read makes no Postgres query.
 
-        A reply shows only if it answers the reader or an account that the reader follows. A reply to
-        its own author's post goes with that post. A reposted post shows at its newest repost. No other
-        copy of it, the post itself included, then shows in that scroll or the refreshes that follow
-        it, until 40 other reposted posts have shown.
+        A reply shows only if it replies to the reader or to an account that the reader follows. An
+        author's reply to their own post shows wherever that post would.
+
+        A scroll is a first page and the pages that its tokens lead to. A post that has been reposted
+        shows once, at the place of its newest repost. Neither the post itself nor another repost of it
+        then shows in that scroll, or in the refreshes that follow it, until 40 other reposted posts
+        have shown.
 
         In ranked order, a scroll gives the same posts, each once: about 500 of the newest by score, and
         then the older ones newest first. Its order is fixed by its first page, and kept for 5 minutes
@@ -611,8 +629,8 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def CountNewPosts(self, request, context):
-        """Counts the items that a refresh with this token would give, for a "new posts" banner. It is not
-        held to the limit on refreshes.
+        """Counts the items that a refresh with this token would give, for a "new posts" banner. The rate
+        limit on refreshes does not apply to it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -848,12 +866,13 @@ class FeedService(object):
     given. A user exists from the first write that names them. A write by a deleted user is
     FAILED_PRECONDITION, as is following, blocking or muting one.
 
-    Every RPC that returns a post judges it for its reader. A post is hidden when its author is
-    deleted, or is private and not followed, or when a block stands either way between the reader and
-    its author or the author whom it answers, reposts or quotes. A reply is also hidden when the
-    author of its thread's first post is private and not followed, or has a block with the reader,
-    even once that post is deleted. To a reader a hidden post is NOT_FOUND, in writes too. Readers
-    always see their own posts, but for a repost of a hidden one.
+    Every RPC that returns a post applies the same visibility rules for its reader. A post is hidden
+    when its author is deleted, or is private and not followed, or when there is a block, in either
+    direction, between the reader and its author or the author of the post that it replies to,
+    reposts or quotes. A reply is also hidden when the author of its thread's first post is private
+    and not followed, or has a block with the reader, even once that post is deleted. To a reader a
+    hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
+    of a hidden post.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -861,17 +880,18 @@ class FeedService(object):
     retry it with the same ID.
 
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
-    may come in any order and any number of times: the highest version wins, and one that has lost is
-    OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
-    still honour those. One that names a post which has not come yet is OK, and waits for it for
-    up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send them. See
-    docs/syncing.md.
+    may come in any order and any number of times: the highest version wins, and a write with a lower
+    version returns OK and changes nothing. The app has already accepted these writes, so none is
+    refused because of a block, privacy or a deletion, though reads still apply those rules. A write
+    that names a post which has not arrived yet returns OK and is deferred: it waits for that post
+    for up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send
+    them.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
     only as its subject: the acting `user_id`, `author_id` or `viewer_id` must be its `sub`, and an
-    empty `viewer_id` stands for it. A missing, bad or expired credential is UNAUTHENTICATED, and the
-    wrong scope or subject is PERMISSION_DENIED.
+    empty `viewer_id` means that subject. A missing, bad or expired credential is UNAUTHENTICATED,
+    and the wrong scope or subject is PERMISSION_DENIED.
 
     Errors carry a `google.rpc.ErrorInfo`. INVALID_ARGUMENT also carries a `google.rpc.BadRequest`
     that names the field, and has changed nothing. RESOURCE_EXHAUSTED, from an overloaded server or

@@ -24,12 +24,13 @@ class FeedServiceStub:
     given. A user exists from the first write that names them. A write by a deleted user is
     FAILED_PRECONDITION, as is following, blocking or muting one.
 
-    Every RPC that returns a post judges it for its reader. A post is hidden when its author is
-    deleted, or is private and not followed, or when a block stands either way between the reader and
-    its author or the author whom it answers, reposts or quotes. A reply is also hidden when the
-    author of its thread's first post is private and not followed, or has a block with the reader,
-    even once that post is deleted. To a reader a hidden post is NOT_FOUND, in writes too. Readers
-    always see their own posts, but for a repost of a hidden one.
+    Every RPC that returns a post applies the same visibility rules for its reader. A post is hidden
+    when its author is deleted, or is private and not followed, or when there is a block, in either
+    direction, between the reader and its author or the author of the post that it replies to,
+    reposts or quotes. A reply is also hidden when the author of its thread's first post is private
+    and not followed, or has a block with the reader, even once that post is deleted. To a reader a
+    hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
+    of a hidden post.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -37,17 +38,18 @@ class FeedServiceStub:
     retry it with the same ID.
 
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
-    may come in any order and any number of times: the highest version wins, and one that has lost is
-    OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
-    still honour those. One that names a post which has not come yet is OK, and waits for it for
-    up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send them. See
-    docs/syncing.md.
+    may come in any order and any number of times: the highest version wins, and a write with a lower
+    version returns OK and changes nothing. The app has already accepted these writes, so none is
+    refused because of a block, privacy or a deletion, though reads still apply those rules. A write
+    that names a post which has not arrived yet returns OK and is deferred: it waits for that post
+    for up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send
+    them.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
     only as its subject: the acting `user_id`, `author_id` or `viewer_id` must be its `sub`, and an
-    empty `viewer_id` stands for it. A missing, bad or expired credential is UNAUTHENTICATED, and the
-    wrong scope or subject is PERMISSION_DENIED.
+    empty `viewer_id` means that subject. A missing, bad or expired credential is UNAUTHENTICATED,
+    and the wrong scope or subject is PERMISSION_DENIED.
 
     Errors carry a `google.rpc.ErrorInfo`. INVALID_ARGUMENT also carries a `google.rpc.BadRequest`
     that names the field, and has changed nothing. RESOURCE_EXHAUSTED, from an overloaded server or
@@ -89,20 +91,21 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.CreateUploadRequest,
         fanfold.v1.feed_pb2.CreateUploadResponse,
     ]
-    """Makes room for one image or video, and returns a presigned URL that takes only that type and
-    size. Send the file there, straight to the bucket, and name the upload in a post's attachments.
-    An upload that is in no post after 24 hours is deleted, and a user may have 100 such uploads:
-    one more is FAILED_PRECONDITION. On a server with no bucket every use of an upload is
-    FAILED_PRECONDITION, with the reason MEDIA_NOT_CONFIGURED.
+    """Creates an upload for one image or video, and returns a presigned URL that takes only that type
+    and size. Send the file there, straight to the bucket, and name the upload in a post's
+    attachments. An upload that is in no post after 24 hours is deleted, and a user may have 100
+    such uploads: one more is FAILED_PRECONDITION. On a server with no bucket every use of an
+    upload is FAILED_PRECONDITION, with the reason MEDIA_NOT_CONFIGURED.
     """
 
     CompleteUpload: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.CompleteUploadRequest,
         fanfold.v1.feed_pb2.CompleteUploadResponse,
     ]
-    """Starts the processing of an upload, as the bucket's own event does where there are events.
-    Calling it again, or after the event, changes nothing. It is FAILED_PRECONDITION while the file
-    is not in the bucket. An unknown or deleted upload is NOT_FOUND, and so is another user's.
+    """Starts the processing of an upload, which the bucket's own notification also does if
+    notifications are set up. Calling it again, or after the event, changes nothing. It is
+    FAILED_PRECONDITION while the file is not in the bucket. An unknown or deleted upload is
+    NOT_FOUND, and so is another user's.
     """
 
     GetUpload: grpc.UnaryUnaryMultiCallable[
@@ -137,9 +140,9 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.ReactRequest,
         fanfold.v1.feed_pb2.ReactResponse,
     ]
-    """Sets the user's one reaction to a post, in place of any other. On OK it is on that user's items
-    on every server. The post's counts, and the user's affinity for its author, follow in the
-    background.
+    """Sets the user's one reaction to a post, in place of any other. Once the call returns, every
+    server shows that user their reaction. The post's counts, and the user's affinity for its
+    author, follow in the background.
     """
 
     Unreact: grpc.UnaryUnaryMultiCallable[
@@ -153,8 +156,8 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.RecordImpressionsResponse,
     ]
     """Notes the posts that a user has seen, which then rank lower for them on every server. The log
-    keeps each user's latest 1,000 posts. Recording a post again keeps its longest dwell, so a retry
-    needs no request ID. Unknown and deleted posts are passed over.
+    keeps each user's latest 1,000 posts. Recording a post again keeps its longest dwell, so a
+    retry needs no request ID. Unknown and deleted posts are ignored.
     """
 
     SetFeatures: grpc.UnaryUnaryMultiCallable[
@@ -169,9 +172,9 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.FollowRequest,
         fanfold.v1.feed_pb2.FollowResponse,
     ]
-    """Follows an account or, if it is private, asks to. Its earlier posts take their places in the
-    home feed in the background. Following again changes nothing. A block either way is
-    PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
+    """Follows an account or, if it is private, asks to. Its earlier posts are added to the home feed
+    in the background. Following again changes nothing. A block either way is PERMISSION_DENIED,
+    and a follow past the user's limit is FAILED_PRECONDITION.
     """
 
     Unfollow: grpc.UnaryUnaryMultiCallable[
@@ -186,8 +189,8 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.UpdateFollowRequest,
         fanfold.v1.feed_pb2.UpdateFollowResponse,
     ]
-    """Sets the app's own affinity on a follow, or marks a close friend. Both go with the follow. If
-    there is no follow it is FAILED_PRECONDITION.
+    """Sets the app's own affinity on a follow, or marks a close friend. Both are lost when the follow
+    ends. If there is no follow it is FAILED_PRECONDITION.
     """
 
     RemoveFollower: grpc.UnaryUnaryMultiCallable[
@@ -240,14 +243,17 @@ class FeedServiceStub:
     ]
     """On OK no server shows the user the account's posts, or replies to, reposts or quotes of them. A
     mute never hides what the user wrote or asks for by name: the account's own profile, a post by
-    its ID, or others' replies to that post. A follow stands, and the account notices nothing.
+    its ID, or others' replies to that post. Muting does not end a follow, and the muted account is
+    not told.
     """
 
     Unmute: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.UnmuteRequest,
         fanfold.v1.feed_pb2.UnmuteResponse,
     ]
-    """Lifts a mute, if there is one. Earlier posts take their places in the background."""
+    """Lifts a mute, if there is one. The account's earlier posts return to the home feed in the
+    background.
+    """
 
     ListMutes: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.ListMutesRequest,
@@ -259,7 +265,7 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.GetRelationshipRequest,
         fanfold.v1.feed_pb2.GetRelationshipResponse,
     ]
-    """Says where a user stands with an account, from Postgres."""
+    """Reads the follows, blocks and mute between a user and an account, from Postgres."""
 
     GetUser: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.GetUserRequest,
@@ -271,15 +277,16 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.UpdateUserRequest,
         fanfold.v1.feed_pb2.UpdateUserResponse,
     ]
-    """Makes an account private or public. Its followers and waiting requests stay. On OK it holds on
-    this server, and on the others from their next poll of Postgres, 0.1 s later by default.
+    """Makes an account private or public. Its followers and waiting requests stay. The change applies
+    on this server once the call returns, and on the others from their next poll of Postgres, 0.1 s
+    later by default.
     """
 
     DeleteUser: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.DeleteUserRequest,
         fanfold.v1.feed_pb2.DeleteUserResponse,
     ]
-    """Hides a user as promptly as UpdateUser takes hold, and erases their posts, reactions, follows,
+    """Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
     blocks and mutes in the background. Their ID, and their posts' IDs, stay taken. Deleting again
     is OK. It cannot be undone.
     """
@@ -288,9 +295,16 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.BatchWriteRequest,
         fanfold.v1.feed_pb2.BatchWriteResponse,
     ]
-    """Makes many writes, one after another, each in a transaction of its own and with a result of its
-    own. The call fails only when the batch as a whole is refused. If its deadline passes, the first
-    writes may have been made. An end user's JWT cannot call it.
+    """Makes many writes. They take effect as if made one after another, and each has its own result.
+    They may share a transaction, but the batch is not atomic.
+
+    After a write fails as UNAVAILABLE or RESOURCE_EXHAUSTED, the later writes are not tried and
+    have the same error. The exception is writes that were stored together before Redis failed:
+    each of those has the reason STORED_BUT_NOT_SHOWN, or is OK. So a resend needs the same request
+    IDs.
+
+    The call itself fails only when the batch as a whole is refused. If its deadline passes, the
+    first writes may have been made. An end user's JWT cannot call it.
     """
 
     ListFollowers: grpc.UnaryUnaryMultiCallable[
@@ -298,9 +312,9 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.ListFollowersResponse,
     ]
     """Pages through the accounts that follow a user, newest follow first, from Postgres. For a viewer
-    it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if a block stands between the two,
-    or the user is private and the viewer does not follow them. It leaves out the accounts that
-    have a block with the viewer.
+    it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
+    other, or the user is private and the viewer does not follow them. It leaves out the accounts
+    that have a block with the viewer.
     """
 
     ListFollows: grpc.UnaryUnaryMultiCallable[
@@ -318,10 +332,13 @@ class FeedServiceStub:
     """Pages through, or refreshes, the posts of a user and of the accounts that they follow.
     An unknown reader has an empty feed. A warm read makes no Postgres query.
 
-    A reply shows only if it answers the reader or an account that the reader follows. A reply to
-    its own author's post goes with that post. A reposted post shows at its newest repost. No other
-    copy of it, the post itself included, then shows in that scroll or the refreshes that follow
-    it, until 40 other reposted posts have shown.
+    A reply shows only if it replies to the reader or to an account that the reader follows. An
+    author's reply to their own post shows wherever that post would.
+
+    A scroll is a first page and the pages that its tokens lead to. A post that has been reposted
+    shows once, at the place of its newest repost. Neither the post itself nor another repost of it
+    then shows in that scroll, or in the refreshes that follow it, until 40 other reposted posts
+    have shown.
 
     In ranked order, a scroll gives the same posts, each once: about 500 of the newest by score, and
     then the older ones newest first. Its order is fixed by its first page, and kept for 5 minutes
@@ -352,8 +369,8 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.CountNewPostsRequest,
         fanfold.v1.feed_pb2.CountNewPostsResponse,
     ]
-    """Counts the items that a refresh with this token would give, for a "new posts" banner. It is not
-    held to the limit on refreshes.
+    """Counts the items that a refresh with this token would give, for a "new posts" banner. The rate
+    limit on refreshes does not apply to it.
     """
 
     WatchHomeFeed: grpc.UnaryStreamMultiCallable[
@@ -380,12 +397,13 @@ class FeedServiceAsyncStub:
     given. A user exists from the first write that names them. A write by a deleted user is
     FAILED_PRECONDITION, as is following, blocking or muting one.
 
-    Every RPC that returns a post judges it for its reader. A post is hidden when its author is
-    deleted, or is private and not followed, or when a block stands either way between the reader and
-    its author or the author whom it answers, reposts or quotes. A reply is also hidden when the
-    author of its thread's first post is private and not followed, or has a block with the reader,
-    even once that post is deleted. To a reader a hidden post is NOT_FOUND, in writes too. Readers
-    always see their own posts, but for a repost of a hidden one.
+    Every RPC that returns a post applies the same visibility rules for its reader. A post is hidden
+    when its author is deleted, or is private and not followed, or when there is a block, in either
+    direction, between the reader and its author or the author of the post that it replies to,
+    reposts or quotes. A reply is also hidden when the author of its thread's first post is private
+    and not followed, or has a block with the reader, even once that post is deleted. To a reader a
+    hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
+    of a hidden post.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -393,17 +411,18 @@ class FeedServiceAsyncStub:
     retry it with the same ID.
 
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
-    may come in any order and any number of times: the highest version wins, and one that has lost is
-    OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
-    still honour those. One that names a post which has not come yet is OK, and waits for it for
-    up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send them. See
-    docs/syncing.md.
+    may come in any order and any number of times: the highest version wins, and a write with a lower
+    version returns OK and changes nothing. The app has already accepted these writes, so none is
+    refused because of a block, privacy or a deletion, though reads still apply those rules. A write
+    that names a post which has not arrived yet returns OK and is deferred: it waits for that post
+    for up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send
+    them.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
     only as its subject: the acting `user_id`, `author_id` or `viewer_id` must be its `sub`, and an
-    empty `viewer_id` stands for it. A missing, bad or expired credential is UNAUTHENTICATED, and the
-    wrong scope or subject is PERMISSION_DENIED.
+    empty `viewer_id` means that subject. A missing, bad or expired credential is UNAUTHENTICATED,
+    and the wrong scope or subject is PERMISSION_DENIED.
 
     Errors carry a `google.rpc.ErrorInfo`. INVALID_ARGUMENT also carries a `google.rpc.BadRequest`
     that names the field, and has changed nothing. RESOURCE_EXHAUSTED, from an overloaded server or
@@ -444,20 +463,21 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.CreateUploadRequest,
         fanfold.v1.feed_pb2.CreateUploadResponse,
     ]
-    """Makes room for one image or video, and returns a presigned URL that takes only that type and
-    size. Send the file there, straight to the bucket, and name the upload in a post's attachments.
-    An upload that is in no post after 24 hours is deleted, and a user may have 100 such uploads:
-    one more is FAILED_PRECONDITION. On a server with no bucket every use of an upload is
-    FAILED_PRECONDITION, with the reason MEDIA_NOT_CONFIGURED.
+    """Creates an upload for one image or video, and returns a presigned URL that takes only that type
+    and size. Send the file there, straight to the bucket, and name the upload in a post's
+    attachments. An upload that is in no post after 24 hours is deleted, and a user may have 100
+    such uploads: one more is FAILED_PRECONDITION. On a server with no bucket every use of an
+    upload is FAILED_PRECONDITION, with the reason MEDIA_NOT_CONFIGURED.
     """
 
     CompleteUpload: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.CompleteUploadRequest,
         fanfold.v1.feed_pb2.CompleteUploadResponse,
     ]
-    """Starts the processing of an upload, as the bucket's own event does where there are events.
-    Calling it again, or after the event, changes nothing. It is FAILED_PRECONDITION while the file
-    is not in the bucket. An unknown or deleted upload is NOT_FOUND, and so is another user's.
+    """Starts the processing of an upload, which the bucket's own notification also does if
+    notifications are set up. Calling it again, or after the event, changes nothing. It is
+    FAILED_PRECONDITION while the file is not in the bucket. An unknown or deleted upload is
+    NOT_FOUND, and so is another user's.
     """
 
     GetUpload: grpc.aio.UnaryUnaryMultiCallable[
@@ -492,9 +512,9 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.ReactRequest,
         fanfold.v1.feed_pb2.ReactResponse,
     ]
-    """Sets the user's one reaction to a post, in place of any other. On OK it is on that user's items
-    on every server. The post's counts, and the user's affinity for its author, follow in the
-    background.
+    """Sets the user's one reaction to a post, in place of any other. Once the call returns, every
+    server shows that user their reaction. The post's counts, and the user's affinity for its
+    author, follow in the background.
     """
 
     Unreact: grpc.aio.UnaryUnaryMultiCallable[
@@ -508,8 +528,8 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.RecordImpressionsResponse,
     ]
     """Notes the posts that a user has seen, which then rank lower for them on every server. The log
-    keeps each user's latest 1,000 posts. Recording a post again keeps its longest dwell, so a retry
-    needs no request ID. Unknown and deleted posts are passed over.
+    keeps each user's latest 1,000 posts. Recording a post again keeps its longest dwell, so a
+    retry needs no request ID. Unknown and deleted posts are ignored.
     """
 
     SetFeatures: grpc.aio.UnaryUnaryMultiCallable[
@@ -524,9 +544,9 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.FollowRequest,
         fanfold.v1.feed_pb2.FollowResponse,
     ]
-    """Follows an account or, if it is private, asks to. Its earlier posts take their places in the
-    home feed in the background. Following again changes nothing. A block either way is
-    PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
+    """Follows an account or, if it is private, asks to. Its earlier posts are added to the home feed
+    in the background. Following again changes nothing. A block either way is PERMISSION_DENIED,
+    and a follow past the user's limit is FAILED_PRECONDITION.
     """
 
     Unfollow: grpc.aio.UnaryUnaryMultiCallable[
@@ -541,8 +561,8 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.UpdateFollowRequest,
         fanfold.v1.feed_pb2.UpdateFollowResponse,
     ]
-    """Sets the app's own affinity on a follow, or marks a close friend. Both go with the follow. If
-    there is no follow it is FAILED_PRECONDITION.
+    """Sets the app's own affinity on a follow, or marks a close friend. Both are lost when the follow
+    ends. If there is no follow it is FAILED_PRECONDITION.
     """
 
     RemoveFollower: grpc.aio.UnaryUnaryMultiCallable[
@@ -595,14 +615,17 @@ class FeedServiceAsyncStub:
     ]
     """On OK no server shows the user the account's posts, or replies to, reposts or quotes of them. A
     mute never hides what the user wrote or asks for by name: the account's own profile, a post by
-    its ID, or others' replies to that post. A follow stands, and the account notices nothing.
+    its ID, or others' replies to that post. Muting does not end a follow, and the muted account is
+    not told.
     """
 
     Unmute: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.UnmuteRequest,
         fanfold.v1.feed_pb2.UnmuteResponse,
     ]
-    """Lifts a mute, if there is one. Earlier posts take their places in the background."""
+    """Lifts a mute, if there is one. The account's earlier posts return to the home feed in the
+    background.
+    """
 
     ListMutes: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.ListMutesRequest,
@@ -614,7 +637,7 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.GetRelationshipRequest,
         fanfold.v1.feed_pb2.GetRelationshipResponse,
     ]
-    """Says where a user stands with an account, from Postgres."""
+    """Reads the follows, blocks and mute between a user and an account, from Postgres."""
 
     GetUser: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.GetUserRequest,
@@ -626,15 +649,16 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.UpdateUserRequest,
         fanfold.v1.feed_pb2.UpdateUserResponse,
     ]
-    """Makes an account private or public. Its followers and waiting requests stay. On OK it holds on
-    this server, and on the others from their next poll of Postgres, 0.1 s later by default.
+    """Makes an account private or public. Its followers and waiting requests stay. The change applies
+    on this server once the call returns, and on the others from their next poll of Postgres, 0.1 s
+    later by default.
     """
 
     DeleteUser: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.DeleteUserRequest,
         fanfold.v1.feed_pb2.DeleteUserResponse,
     ]
-    """Hides a user as promptly as UpdateUser takes hold, and erases their posts, reactions, follows,
+    """Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
     blocks and mutes in the background. Their ID, and their posts' IDs, stay taken. Deleting again
     is OK. It cannot be undone.
     """
@@ -643,9 +667,16 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.BatchWriteRequest,
         fanfold.v1.feed_pb2.BatchWriteResponse,
     ]
-    """Makes many writes, one after another, each in a transaction of its own and with a result of its
-    own. The call fails only when the batch as a whole is refused. If its deadline passes, the first
-    writes may have been made. An end user's JWT cannot call it.
+    """Makes many writes. They take effect as if made one after another, and each has its own result.
+    They may share a transaction, but the batch is not atomic.
+
+    After a write fails as UNAVAILABLE or RESOURCE_EXHAUSTED, the later writes are not tried and
+    have the same error. The exception is writes that were stored together before Redis failed:
+    each of those has the reason STORED_BUT_NOT_SHOWN, or is OK. So a resend needs the same request
+    IDs.
+
+    The call itself fails only when the batch as a whole is refused. If its deadline passes, the
+    first writes may have been made. An end user's JWT cannot call it.
     """
 
     ListFollowers: grpc.aio.UnaryUnaryMultiCallable[
@@ -653,9 +684,9 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.ListFollowersResponse,
     ]
     """Pages through the accounts that follow a user, newest follow first, from Postgres. For a viewer
-    it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if a block stands between the two,
-    or the user is private and the viewer does not follow them. It leaves out the accounts that
-    have a block with the viewer.
+    it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
+    other, or the user is private and the viewer does not follow them. It leaves out the accounts
+    that have a block with the viewer.
     """
 
     ListFollows: grpc.aio.UnaryUnaryMultiCallable[
@@ -673,10 +704,13 @@ class FeedServiceAsyncStub:
     """Pages through, or refreshes, the posts of a user and of the accounts that they follow.
     An unknown reader has an empty feed. A warm read makes no Postgres query.
 
-    A reply shows only if it answers the reader or an account that the reader follows. A reply to
-    its own author's post goes with that post. A reposted post shows at its newest repost. No other
-    copy of it, the post itself included, then shows in that scroll or the refreshes that follow
-    it, until 40 other reposted posts have shown.
+    A reply shows only if it replies to the reader or to an account that the reader follows. An
+    author's reply to their own post shows wherever that post would.
+
+    A scroll is a first page and the pages that its tokens lead to. A post that has been reposted
+    shows once, at the place of its newest repost. Neither the post itself nor another repost of it
+    then shows in that scroll, or in the refreshes that follow it, until 40 other reposted posts
+    have shown.
 
     In ranked order, a scroll gives the same posts, each once: about 500 of the newest by score, and
     then the older ones newest first. Its order is fixed by its first page, and kept for 5 minutes
@@ -707,8 +741,8 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.CountNewPostsRequest,
         fanfold.v1.feed_pb2.CountNewPostsResponse,
     ]
-    """Counts the items that a refresh with this token would give, for a "new posts" banner. It is not
-    held to the limit on refreshes.
+    """Counts the items that a refresh with this token would give, for a "new posts" banner. The rate
+    limit on refreshes does not apply to it.
     """
 
     WatchHomeFeed: grpc.aio.UnaryStreamMultiCallable[
@@ -735,12 +769,13 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
     given. A user exists from the first write that names them. A write by a deleted user is
     FAILED_PRECONDITION, as is following, blocking or muting one.
 
-    Every RPC that returns a post judges it for its reader. A post is hidden when its author is
-    deleted, or is private and not followed, or when a block stands either way between the reader and
-    its author or the author whom it answers, reposts or quotes. A reply is also hidden when the
-    author of its thread's first post is private and not followed, or has a block with the reader,
-    even once that post is deleted. To a reader a hidden post is NOT_FOUND, in writes too. Readers
-    always see their own posts, but for a repost of a hidden one.
+    Every RPC that returns a post applies the same visibility rules for its reader. A post is hidden
+    when its author is deleted, or is private and not followed, or when there is a block, in either
+    direction, between the reader and its author or the author of the post that it replies to,
+    reposts or quotes. A reply is also hidden when the author of its thread's first post is private
+    and not followed, or has a block with the reader, even once that post is deleted. To a reader a
+    hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
+    of a hidden post.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -748,17 +783,18 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
     retry it with the same ID.
 
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
-    may come in any order and any number of times: the highest version wins, and one that has lost is
-    OK. The app has judged them already, so blocks, privacy and deletions refuse none, though reads
-    still honour those. One that names a post which has not come yet is OK, and waits for it for
-    up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send them. See
-    docs/syncing.md.
+    may come in any order and any number of times: the highest version wins, and a write with a lower
+    version returns OK and changes nothing. The app has already accepted these writes, so none is
+    refused because of a block, privacy or a deletion, though reads still apply those rules. A write
+    that names a post which has not arrived yet returns OK and is deferred: it waits for that post
+    for up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send
+    them.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
     only as its subject: the acting `user_id`, `author_id` or `viewer_id` must be its `sub`, and an
-    empty `viewer_id` stands for it. A missing, bad or expired credential is UNAUTHENTICATED, and the
-    wrong scope or subject is PERMISSION_DENIED.
+    empty `viewer_id` means that subject. A missing, bad or expired credential is UNAUTHENTICATED,
+    and the wrong scope or subject is PERMISSION_DENIED.
 
     Errors carry a `google.rpc.ErrorInfo`. INVALID_ARGUMENT also carries a `google.rpc.BadRequest`
     that names the field, and has changed nothing. RESOURCE_EXHAUSTED, from an overloaded server or
@@ -807,11 +843,11 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.CreateUploadRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.CreateUploadResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.CreateUploadResponse]]:
-        """Makes room for one image or video, and returns a presigned URL that takes only that type and
-        size. Send the file there, straight to the bucket, and name the upload in a post's attachments.
-        An upload that is in no post after 24 hours is deleted, and a user may have 100 such uploads:
-        one more is FAILED_PRECONDITION. On a server with no bucket every use of an upload is
-        FAILED_PRECONDITION, with the reason MEDIA_NOT_CONFIGURED.
+        """Creates an upload for one image or video, and returns a presigned URL that takes only that type
+        and size. Send the file there, straight to the bucket, and name the upload in a post's
+        attachments. An upload that is in no post after 24 hours is deleted, and a user may have 100
+        such uploads: one more is FAILED_PRECONDITION. On a server with no bucket every use of an
+        upload is FAILED_PRECONDITION, with the reason MEDIA_NOT_CONFIGURED.
         """
 
     @abc.abstractmethod
@@ -820,9 +856,10 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.CompleteUploadRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.CompleteUploadResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.CompleteUploadResponse]]:
-        """Starts the processing of an upload, as the bucket's own event does where there are events.
-        Calling it again, or after the event, changes nothing. It is FAILED_PRECONDITION while the file
-        is not in the bucket. An unknown or deleted upload is NOT_FOUND, and so is another user's.
+        """Starts the processing of an upload, which the bucket's own notification also does if
+        notifications are set up. Calling it again, or after the event, changes nothing. It is
+        FAILED_PRECONDITION while the file is not in the bucket. An unknown or deleted upload is
+        NOT_FOUND, and so is another user's.
         """
 
     @abc.abstractmethod
@@ -867,9 +904,9 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.ReactRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.ReactResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ReactResponse]]:
-        """Sets the user's one reaction to a post, in place of any other. On OK it is on that user's items
-        on every server. The post's counts, and the user's affinity for its author, follow in the
-        background.
+        """Sets the user's one reaction to a post, in place of any other. Once the call returns, every
+        server shows that user their reaction. The post's counts, and the user's affinity for its
+        author, follow in the background.
         """
 
     @abc.abstractmethod
@@ -887,8 +924,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.RecordImpressionsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.RecordImpressionsResponse]]:
         """Notes the posts that a user has seen, which then rank lower for them on every server. The log
-        keeps each user's latest 1,000 posts. Recording a post again keeps its longest dwell, so a retry
-        needs no request ID. Unknown and deleted posts are passed over.
+        keeps each user's latest 1,000 posts. Recording a post again keeps its longest dwell, so a
+        retry needs no request ID. Unknown and deleted posts are ignored.
         """
 
     @abc.abstractmethod
@@ -907,9 +944,9 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.FollowRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.FollowResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.FollowResponse]]:
-        """Follows an account or, if it is private, asks to. Its earlier posts take their places in the
-        home feed in the background. Following again changes nothing. A block either way is
-        PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
+        """Follows an account or, if it is private, asks to. Its earlier posts are added to the home feed
+        in the background. Following again changes nothing. A block either way is PERMISSION_DENIED,
+        and a follow past the user's limit is FAILED_PRECONDITION.
         """
 
     @abc.abstractmethod
@@ -928,8 +965,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.UpdateFollowRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.UpdateFollowResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.UpdateFollowResponse]]:
-        """Sets the app's own affinity on a follow, or marks a close friend. Both go with the follow. If
-        there is no follow it is FAILED_PRECONDITION.
+        """Sets the app's own affinity on a follow, or marks a close friend. Both are lost when the follow
+        ends. If there is no follow it is FAILED_PRECONDITION.
         """
 
     @abc.abstractmethod
@@ -998,7 +1035,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[fanfold.v1.feed_pb2.MuteResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.MuteResponse]]:
         """On OK no server shows the user the account's posts, or replies to, reposts or quotes of them. A
         mute never hides what the user wrote or asks for by name: the account's own profile, a post by
-        its ID, or others' replies to that post. A follow stands, and the account notices nothing.
+        its ID, or others' replies to that post. Muting does not end a follow, and the muted account is
+        not told.
         """
 
     @abc.abstractmethod
@@ -1007,7 +1045,9 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.UnmuteRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.UnmuteResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.UnmuteResponse]]:
-        """Lifts a mute, if there is one. Earlier posts take their places in the background."""
+        """Lifts a mute, if there is one. The account's earlier posts return to the home feed in the
+        background.
+        """
 
     @abc.abstractmethod
     def ListMutes(
@@ -1023,7 +1063,7 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.GetRelationshipRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.GetRelationshipResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.GetRelationshipResponse]]:
-        """Says where a user stands with an account, from Postgres."""
+        """Reads the follows, blocks and mute between a user and an account, from Postgres."""
 
     @abc.abstractmethod
     def GetUser(
@@ -1039,8 +1079,9 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.UpdateUserRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.UpdateUserResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.UpdateUserResponse]]:
-        """Makes an account private or public. Its followers and waiting requests stay. On OK it holds on
-        this server, and on the others from their next poll of Postgres, 0.1 s later by default.
+        """Makes an account private or public. Its followers and waiting requests stay. The change applies
+        on this server once the call returns, and on the others from their next poll of Postgres, 0.1 s
+        later by default.
         """
 
     @abc.abstractmethod
@@ -1049,7 +1090,7 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.DeleteUserRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.DeleteUserResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.DeleteUserResponse]]:
-        """Hides a user as promptly as UpdateUser takes hold, and erases their posts, reactions, follows,
+        """Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
         blocks and mutes in the background. Their ID, and their posts' IDs, stay taken. Deleting again
         is OK. It cannot be undone.
         """
@@ -1060,9 +1101,16 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.BatchWriteRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.BatchWriteResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.BatchWriteResponse]]:
-        """Makes many writes, one after another, each in a transaction of its own and with a result of its
-        own. The call fails only when the batch as a whole is refused. If its deadline passes, the first
-        writes may have been made. An end user's JWT cannot call it.
+        """Makes many writes. They take effect as if made one after another, and each has its own result.
+        They may share a transaction, but the batch is not atomic.
+
+        After a write fails as UNAVAILABLE or RESOURCE_EXHAUSTED, the later writes are not tried and
+        have the same error. The exception is writes that were stored together before Redis failed:
+        each of those has the reason STORED_BUT_NOT_SHOWN, or is OK. So a resend needs the same request
+        IDs.
+
+        The call itself fails only when the batch as a whole is refused. If its deadline passes, the
+        first writes may have been made. An end user's JWT cannot call it.
         """
 
     @abc.abstractmethod
@@ -1072,9 +1120,9 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.ListFollowersResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ListFollowersResponse]]:
         """Pages through the accounts that follow a user, newest follow first, from Postgres. For a viewer
-        it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if a block stands between the two,
-        or the user is private and the viewer does not follow them. It leaves out the accounts that
-        have a block with the viewer.
+        it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
+        other, or the user is private and the viewer does not follow them. It leaves out the accounts
+        that have a block with the viewer.
         """
 
     @abc.abstractmethod
@@ -1096,10 +1144,13 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         """Pages through, or refreshes, the posts of a user and of the accounts that they follow.
         An unknown reader has an empty feed. A warm read makes no Postgres query.
 
-        A reply shows only if it answers the reader or an account that the reader follows. A reply to
-        its own author's post goes with that post. A reposted post shows at its newest repost. No other
-        copy of it, the post itself included, then shows in that scroll or the refreshes that follow
-        it, until 40 other reposted posts have shown.
+        A reply shows only if it replies to the reader or to an account that the reader follows. An
+        author's reply to their own post shows wherever that post would.
+
+        A scroll is a first page and the pages that its tokens lead to. A post that has been reposted
+        shows once, at the place of its newest repost. Neither the post itself nor another repost of it
+        then shows in that scroll, or in the refreshes that follow it, until 40 other reposted posts
+        have shown.
 
         In ranked order, a scroll gives the same posts, each once: about 500 of the newest by score, and
         then the older ones newest first. Its order is fixed by its first page, and kept for 5 minutes
@@ -1136,8 +1187,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.CountNewPostsRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.CountNewPostsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.CountNewPostsResponse]]:
-        """Counts the items that a refresh with this token would give, for a "new posts" banner. It is not
-        held to the limit on refreshes.
+        """Counts the items that a refresh with this token would give, for a "new posts" banner. The rate
+        limit on refreshes does not apply to it.
         """
 
     @abc.abstractmethod

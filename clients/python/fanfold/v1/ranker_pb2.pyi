@@ -182,7 +182,7 @@ class RankingFeatures(google.protobuf.message.Message):
     is_quote: builtins.float
     """It quotes another post."""
     is_reply: builtins.float
-    """It answers another author."""
+    """It replies to another author."""
     is_own: builtins.float
     """The reader wrote it."""
     is_pulled: builtins.float

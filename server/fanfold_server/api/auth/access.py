@@ -7,7 +7,7 @@ from typing import Any
 
 
 class Scope(StrEnum):
-    """What an API key allows. None implies another."""
+    """What an API key allows. No scope includes another: a write key cannot read."""
 
     READ = "read"
     WRITE = "write"
@@ -22,12 +22,12 @@ Actors = Callable[[Any], Iterable[str]]
 class Access:
     # An API key needs one of these.
     scopes: frozenset[Scope] = frozenset()
-    # An end user must be all of these. None keeps end users out.
+    # Gives the users that a JWT's subject must equal. None means that no JWT may call the RPC.
     actors: Actors | None = None
     public: bool = False
     # Names a field that the request sets, and that only the app may.
     app_only_field: Callable[[Any], str | None] | None = None
-    # An end user who leaves `viewer_id` empty is the viewer, so no block is escaped that way.
+    # With a JWT, an empty `viewer_id` means its subject, so that leaving it out escapes no block.
     has_viewer: bool = False
 
 
@@ -122,7 +122,7 @@ ACCESS: Mapping[str, Access] = {
     "fanfold.v1.FeedService.GetProfileFeed": _READ_AS_VIEWER,
     "fanfold.v1.FeedService.ListFollowers": _READ_AS_VIEWER,
     "fanfold.v1.FeedService.ListFollows": _READ_AS_VIEWER,
-    # This is public, so `user_id` here is whom it is about, and not who asks.
+    # Any end user may call this. Its `user_id` is the account to read, and not the caller.
     "fanfold.v1.FeedService.GetUser": Access(_READ, _nobody),
     "fanfold.v1.AdminService.ExportImpressions": _ADMIN,
     "fanfold.v1.AdminService.ExportRecords": _ADMIN,

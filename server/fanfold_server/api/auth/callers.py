@@ -18,7 +18,7 @@ _KEY = re.compile(rf"[!-+\--~]{{{MIN_KEY_LENGTH},{MAX_CREDENTIAL_LENGTH}}}")
 
 
 class Callers:
-    """Credentials are looked up by digest, so a look-up's time tells nothing about a key."""
+    """Looks credentials up by their digest, so that the time taken reveals nothing about a key."""
 
     def __init__(self, settings: Settings, user_tokens: UserTokens | None) -> None:
         self._scopes_by_digest = _api_keys(settings)

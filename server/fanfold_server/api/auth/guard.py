@@ -1,4 +1,4 @@
-"""Holds the calls of one RPC to its line in the access table."""
+"""Checks each call of one RPC against that RPC's entry in the access table."""
 
 from typing import Any
 
@@ -11,14 +11,14 @@ from fanfold_server.infra.errors import PermissionDenied
 
 
 class Guard:
-    """Two steps, so that a stranger's request is never parsed."""
+    """Checks the credential before the request, so a stranger's request is never parsed."""
 
     def __init__(self, method_name: str, callers: Callers | None) -> None:
         self._access = ACCESS.get(method_name)
         self._callers = callers
 
     def admit(self, context: grpc.aio.ServicerContext[Any, Any]) -> EndUser | None:
-        """An end user is returned, and must still pass `check_actors`."""
+        """Checks the credential. If it is an end user's, returns that user, for `check_actors`."""
         access = self._access
         if access is None:
             raise PermissionDenied("METHOD_CLOSED", "no access is declared for this method")
@@ -35,7 +35,7 @@ class Guard:
         return None
 
     def check_actors(self, user: EndUser, request: Any) -> None:
-        """It also fills in an empty `viewer_id`."""
+        """Checks that the request acts only as this end user, and fills in an empty `viewer_id`."""
         access = self._access
         if access and access.has_viewer and not request.viewer_id:
             request.viewer_id = user.user_id

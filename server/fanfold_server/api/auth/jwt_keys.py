@@ -41,7 +41,7 @@ class JwtKey:
 
 
 class _Unusable(Exception):
-    """Its text ends a sentence that begins with a setting's name."""
+    """A key cannot be used. The text completes a sentence that begins with the setting's name."""
 
 
 def shared_secret(secret: SecretStr) -> JwtKey:
@@ -56,7 +56,7 @@ def shared_secret(secret: SecretStr) -> JwtKey:
 
 
 def keys_at_start(data: bytes) -> list[JwtKey]:
-    """Of `jwt_keys_file`. The operator is told of any key in it that cannot be used."""
+    """Loads `jwt_keys_file` at start-up, and tells the operator of any key that cannot be used."""
     with _explained("jwt_keys_file"):
         keys = _pem_keys(data) or [_from_jwk(jwk) for jwk in _signing_jwks(json.loads(data))]
         if not keys:
@@ -70,7 +70,11 @@ def replacement_keys(data: bytes) -> list[JwtKey]:
 
 
 def usable_keys(setting: str, jwks: Any) -> list[JwtKey]:
-    """Refusing a whole set for one key of a strange kind would keep its removed keys working."""
+    """Skips the keys that cannot be used.
+
+    If one such key made the whole set be refused, the previous set would stay in force, along with
+    any key that has since been revoked.
+    """
     keys = []
     with _explained(setting):
         for jwk in _signing_jwks(jwks):
@@ -105,7 +109,7 @@ def _from_pem(label: bytes, block: bytes) -> JwtKey:
 
 
 def _signing_jwks(jwks: Any) -> list[dict[str, Any]]:
-    """Identity providers publish their encryption keys in the same set."""
+    """Picks out the signing keys, since providers publish encryption keys in the same set."""
     return [jwk for jwk in map(dict, jwks["keys"]) if jwk.get("use", "sig") == "sig"]
 
 

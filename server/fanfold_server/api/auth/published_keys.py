@@ -12,7 +12,7 @@ from fanfold_server.infra.tasks import Background
 
 # Anyone can send a token with an unknown key ID, so fetches are at least this far apart.
 REST_SECONDS = 5
-# With no such token, the next fetch comes this long after the rest.
+# If no token has an unknown key ID, the next fetch waits this much longer.
 REFRESH_SECONDS = 55
 _TIMEOUT_SECONDS = 5
 _REMEMBERED_KEY_IDS = 1_000
@@ -25,9 +25,10 @@ class PublishedKeys:
         self._wanted = asyncio.Event()
         # Fetches are numbered from 1 as they begin.
         self._last_fetch = self._last_good_fetch = 0
-        # By the hash of an unknown key ID, the last fetch that had begun when it was first met.
+        # For the hash of each unknown key ID, the number of the latest fetch when it was first
+        # seen.
         self._sought: LRUCache[int, int] = LRUCache(_REMEMBERED_KEY_IDS)
-        # The same object, until the provider's keys change.
+        # This stays the same list object until the provider's keys change.
         self.keys: list[JwtKey] = []
 
     async def follow(self, background: Background) -> None:
@@ -37,7 +38,7 @@ class PublishedKeys:
         background.repeat("jwt_keys_url", REST_SECONDS, self._fetch_when_due)
 
     def look_for(self, key_id: str | None) -> bool:
-        """Says whether an unknown key may yet come: no fetch since it was first met has worked."""
+        """Whether an unknown key may yet turn up, as no fetch has worked since it was seen."""
         self._wanted.set()
         return self._last_good_fetch <= self._sought.setdefault(hash(key_id), self._last_fetch)
 

@@ -23,9 +23,9 @@ _UNPROTECTED: dict[str, object] = {
 @dataclass(frozen=True)
 class Security:
     tls: grpc.ServerCredentials | None
-    # None lets in whoever can connect.
+    # None means that auth is off, and anyone who can connect may call.
     callers: Callers | None
-    # For the operator, when the server is to start but is exposed.
+    # A warning for the operator, if the server may start but is not fully protected.
     warning: str | None
     # The listener keeps these up to date.
     published_keys: PublishedKeys | None
@@ -55,7 +55,7 @@ def without_auth_or_tls(settings: Settings) -> Settings:
 
 
 def is_loopback(listen: str) -> bool:
-    """By the text alone. Any name but localhost could resolve to anything."""
+    """Judges by the text alone, since any name other than localhost could resolve to anything."""
     host = listen.rpartition(":")[0]
     try:
         # With no brackets, gRPC would read the port as the end of an IPv6 address.
@@ -80,7 +80,10 @@ def _user_tokens(settings: Settings) -> UserTokens | None:
 
 
 def _is_tamper_proof(url: str) -> bool:
-    """Whoever could change the keys on their way here could act as any user."""
+    """Whether keys from this URL are safe in transit.
+
+    Anyone who could swap them could act as any user.
+    """
     try:
         parts = urlsplit(url)
         address = parts.netloc if parts.port else f"{parts.netloc}:80"

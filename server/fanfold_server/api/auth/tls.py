@@ -22,7 +22,7 @@ def load_tls(settings: Settings) -> grpc.ServerCredentials | None:
     in_use = files.current()
 
     def renewed() -> grpc.ServerCertificateConfiguration | None:
-        """gRPC calls this before each handshake. None keeps what it has."""
+        """gRPC calls this before each handshake. Returning None keeps the current certificate."""
         nonlocal in_use
         before, in_use = in_use, files.current()
         return None if in_use is before else in_use

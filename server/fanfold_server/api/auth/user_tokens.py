@@ -62,7 +62,7 @@ class UserTokens:
         from_url = self.published.keys if self.published else _NO_KEYS
         if from_file is not self._from_file or from_url is not self._from_url:
             self._from_file, self._from_url = from_file, from_url
-            # Some were verified by keys that are gone.
+            # Some of the remembered tokens may have been verified by keys that are now removed.
             self._verified.clear()
 
     def _verify(self, token: bytes) -> EndUser:
@@ -74,7 +74,7 @@ class UserTokens:
         raise invalid_credential()
 
     def _claims(self, token: bytes) -> dict[str, Any]:
-        # The header only narrows the search. Each key brings its own algorithm.
+        # The header is not trusted, and only picks keys to try. Each key fixes its own algorithm.
         header = jwt.get_unverified_header(token)
         keys = [*self._secrets, *self._from_file, *self._from_url]
         for key in keys:

@@ -13,7 +13,7 @@ from fanfold_server.cli.importing.report import Report
 from fanfold_server.cli.importing.rows import BadRow, BrokenRow, Row
 from fanfold_server.cli.importing.verdicts import BadState
 
-# With one more row of the longest, this is still far inside a request's 16 MiB.
+# A batch may pass this by one row, and is then still far below a request's limit of 16 MiB.
 _BATCH_BYTES = 6 << 20
 
 
@@ -23,13 +23,15 @@ class Batch:
         self.records = Records()
         self.messages: Any = getattr(self.records, kind.name)
         self.lines: list[int] = []
-        # What is stored for the bad rows among them, so that they leave nothing more visible.
+        # Records that are sent in place of bad rows, so that skipping a row exposes nothing. For
+        # example, a private user whose row is bad is still made private.
         self.precautions = Records()
-        # The posts whose rows say that they are not public, in case they are stored.
+        # Posts whose rows say that they are not public. They are hidden if they are already stored.
         self.to_hide = Records()
         self.lines_to_hide: list[int] = []
-        # The posts that are not sent, each with whether it was left out rather than bad. A reply
-        # to one must not pass for a reply to a deleted post. None is an ID that could not be read.
+        # The IDs of the posts that are not sent, each with True if it was left out on purpose and
+        # False if its row was bad. The ID is None if it could not be read. Without this list, a
+        # reply to such a post would load as a public reply to a deleted post.
         self.withheld: list[tuple[str | None, bool]] = []
         self.is_full = False
         self._rows = self._bytes = 0
@@ -39,7 +41,10 @@ class Batch:
         self._count(added.ByteSize())
 
     def guard(self, ids: Sequence[str], *, is_left_out: bool = False) -> None:
-        """For a row that is not sent. `ids` may be its post's, or its private user's."""
+        """Takes precautions for a row that is not sent.
+
+        `ids` are the IDs that its post, or its private user, may have.
+        """
         self._count(0)
         if self.kind is POSTS:
             self.withheld += [(it, is_left_out) for it in ids] or [(None, is_left_out)]
@@ -55,7 +60,10 @@ class Batch:
 
 
 def batches_of(rows: Iterable[Row | BadRow], filler: Filler, report: Report) -> Iterator[Batch]:
-    """The rows above a point past which the file cannot be read are yielded before that error."""
+    """Yields the batches.
+
+    If the file becomes unreadable, it yields the rows read so far and then raises.
+    """
     batch, failure = None, None
     try:
         for row in rows:
@@ -99,7 +107,7 @@ def _add(batch: Batch, row: Row, filler: Filler, report: Report) -> None:
         batch.guard(_own_ids(row, filler) if may_hide or kind is POSTS else ())
         if kind is POSTS and added.deleted:
             batch.precautions.posts.extend(filler.named_post(shape, cells, deleted=True))
-        # Only its date is bad, and a block that waited for that would protect nobody.
+        # Only the block's date is bad. Store it without the date, so that it protects the user now.
         if kind is BLOCKS and added.user_id and added.target_id:
             batch.precautions.blocks.add(user_id=added.user_id, target_id=added.target_id)
     if kind is POSTS and added.author_only:

@@ -8,17 +8,17 @@ from fanfold_server.cli.importing.hints import BLANKS
 from fanfold_server.cli.importing.lines import MAX_LINE_CHARACTERS, Line, UnreadableFile
 
 SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")
-# Excel's hint, and the fence around a file that was copied from a page.
+# Lines that are not data: Excel's `sep=;`, and the code fence of a file copied from a page.
 _FRAME = r"(?:sep=.|```\w*)\s*$"
-# In an edge list, %41 starts an ID that is escaped as in a URL.
+# In an edge list `#` and `%` start comments, except that `%41` starts a URL-escaped ID.
 EDGE_COMMENT = re.compile(
     rf"[ \t]*(?:(?!{SPREADSHEET_ERROR.pattern})#|%(?![0-9A-F]{{2}}))|{_FRAME}"
 )
-# Elsewhere a row may start with a post's text, so only a line with no other cell is a comment.
+# In other tables a post's text may start with `#`, so a comment must be the line's only cell.
 TABLE_COMMENT = re.compile(rf'# [^,;|\t"]*$|{_FRAME}')
 _COMMENT_STARTS = frozenset("#%s` \t")
 
-# A row's first line, its text, and its cells or why it has none.
+# A row's first line number, its text, and either its cells or the error that splitting gave.
 Split = tuple[int, str, list[str] | csv.Error]
 
 
@@ -26,7 +26,7 @@ class Splitter:
     def __init__(
         self, delimiter: str, comment: re.Pattern[str], *, is_padded: bool, spans_lines: bool
     ) -> None:
-        """Unless rows may span lines, a stray quote spoils only its own."""
+        """Without `spans_lines`, a stray quote spoils only the row that it is in."""
         self.comments = 0
         self._delimiter, self._comment = delimiter, comment
         self._is_padded, self._spans_lines = is_padded, spans_lines

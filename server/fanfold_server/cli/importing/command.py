@@ -97,7 +97,10 @@ COMMANDS = {kind.name: _command_for(kind) for kind in KINDS} | {"all": _command_
 
 
 def _identity(source: io.BufferedReader, hints: Hints, overwrite: bool) -> str:
-    """It changes when the file is edited, or is read in another way."""
+    """Identifies an import, so that it can resume.
+
+    It changes if the file is edited, or is read with other options.
+    """
     status = os.fstat(source.fileno())
     saved = (status.st_size, status.st_mtime_ns) if source.seekable() else None
     # A set's order differs from run to run.

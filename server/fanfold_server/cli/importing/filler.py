@@ -18,14 +18,14 @@ from fanfold_server.cli.importing.values import SETTERS, Setter, fill_in_types, 
 from fanfold_server.cli.importing.verdicts import apply_states
 
 _LINKS = "comment_on", "reply_to_post_id", "repost_of_post_id"
-# What a link holds in a table that allows no NULL, or that a data frame saved.
+# Values that mean "no post" in a link column, where a table or a data frame allows no NULL.
 _NO_POST = frozenset(["0", "-1", "00000000-0000-0000-0000-000000000000"])
 _GAPS = frozenset(["None", "nan", "NaN", "NA", "N/A", "<NA>"])
 _EMPTY = frozenset([""])
 
 
 class LeftOut(Exception):
-    """The row is sound, and says that it does not count."""
+    """The row is valid, but says that it does not count, as an ended follow does."""
 
     def __init__(self, finding: Finding) -> None:
         self.remark = Remark(shown(finding.column), f"{finding}: the row is left out")
@@ -48,7 +48,10 @@ class Filler:
         self._no_post = set(() if hints.keep_ids else _NO_POST)
 
     def fill(self, record: Any, shape: Shape, cells: Sequence[str]) -> list[Remark]:
-        """A ValueError names the column and its problem. Returns what was passed over."""
+        """Fills `record`, and returns remarks on the cells that it ignored.
+
+        For a bad row it raises a ValueError that names the column and its problem.
+        """
         kind, count, remarks = shape.kind, len(cells), []
         if not kind.aliases:
             set_whole_record(record, cells[0])
@@ -63,7 +66,7 @@ class Filler:
                 if field in kind.required:
                     raise ValueError(f"{_name(shape, field)} is missing")
                 continue
-            # An export names its links as the API does, and means every one.
+            # Fanfold's own exports use the API's field names, and there "0" is a real ID.
             is_exact = shape.is_json and shape.names[at] == field
             if cell in self._no_post and field in _LINKS and not is_exact:
                 name = _name(shape, field)
@@ -84,7 +87,10 @@ class Filler:
         return remarks
 
     def named_post(self, shape: Shape, cells: Sequence[str], **state: Any) -> list[ImportedPost]:
-        """For a row that does not load. Empty unless it says plainly which post, and whose."""
+        """For a row that does not load, returns a record with only the post's IDs and `state`.
+
+        The list is empty if the post's ID or its author cannot be read.
+        """
         post = ImportedPost(in_doubt=True, **state)
         if shape.given:
             setattr(post, shape.given, self._hints.user)
@@ -100,10 +106,10 @@ class Filler:
         hints = self._hints
         if field in shape.kind.required or field in _LINKS:
             return False
-        # A bad picture must not keep a deleted post on show.
+        # A deleted post is stored as deleted even if, say, its picture's URL is bad.
         if shape.kind is POSTS:
             return bool(record.deleted)
-        # Whoever names the columns, or says how to read the dates, wants them.
+        # A user who names the columns, or says how to read dates, expects those to be loaded.
         wants_dates = field == "create_time" and (hints.times.zone or hints.times.order)
         return shape.kind is FOLLOWS and not (shape.is_json or hints.names or wants_dates)
 
@@ -115,11 +121,12 @@ class Filler:
             setattr(record, field, checked_id(cell, as_it_is=as_it_is))
 
         plan = []
-        # In the kind's order: a parent comment replaces the post, and a URL precedes its type.
+        # The order matters. `comment_on` comes first so that a parent comment can replace it, and
+        # an attachment's URL comes before its type.
         for field in sorted(shape.kind.aliases, key=lambda it: it != "comment_on"):
             if field in shape.columns:
                 setter = self._set_time if field.endswith("_time") else SETTERS.get(field, set_id)
-                # A post may say NULL.
+                # A post's text may really be the word NULL.
                 is_literal = shape.is_json or field == "text" or field in shape.kind.required
                 nulls = _EMPTY if is_literal else NULLS if as_it_is else NULLS | _GAPS
                 plan.append(_Step(field, shape.columns[field], setter, nulls))

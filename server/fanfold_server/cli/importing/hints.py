@@ -13,19 +13,19 @@ DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": 
 
 @dataclass(frozen=True)
 class Hints:
-    """None leaves it to be worked out. Columns go by their plain names."""
+    """None means "detect it". Columns are keyed by their plain names: see `plain_name`."""
 
     delimiter: str | None = None
     header: bool | None = None
-    # Where the two users of a pair are, from 0.
+    # The columns of the two users of a pair, counted from 0.
     pair: tuple[int, int] | None = None
     # Every column's name, in place of the header's.
     names: tuple[str, ...] = ()
     renames: Mapping[str, str] = field(default_factory=dict)
     ignored: frozenset[str] = frozenset()
-    # By column, and then by cell.
+    # What `--value` says that cells mean, by column and then by cell.
     meanings: Mapping[str, Mapping[str, Meaning]] = field(default_factory=dict)
-    # Whose rows these are, in one account's export.
+    # The user whom all the rows belong to, if the file is one account's export.
     user: str | None = None
     keep_ids: bool = False
     times: TimeReader = field(default_factory=TimeReader)

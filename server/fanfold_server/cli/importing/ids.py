@@ -1,4 +1,4 @@
-"""Checks IDs, which spreadsheets and data frames take for numbers and spoil."""
+"""Checks IDs. Spreadsheets and data frames mistake long IDs for numbers, and round them."""
 
 import re
 from collections.abc import Sequence
@@ -30,14 +30,14 @@ _SPOILT = {
 _SUSPECT = re.compile("|".join(f"({pattern})" for pattern in _SPOILT))
 _PROBLEMS = list(_SPOILT.values())
 _OBJECT_ID = re.compile(r'ObjectI[dD]\("?([0-9a-f]{24})"?\)')
-# Most IDs are plainly sound, and this is the quick way to tell.
+# A fast path: an ID that matches this needs no other check.
 _SOUND = re.compile(rf"(?![tTfFN])[A-Za-z0-9_@-]{{1,{MAX_ID_BYTES}}}").fullmatch
 # A spreadsheet keeps 15 digits of a number.
 _ZERO_FILLED = re.compile(r"[1-9][0-9]{14}00+")
 
 
 def checked_id(cell: str, *, as_it_is: bool) -> str:
-    """A ValueError's words follow the cell."""
+    """Returns the ID, or raises a ValueError whose text reads on from the quoted cell."""
     if type(cell) is NotAString:
         if cell[0] == "{":
             raise ValueError("is an object; say which of its keys is the ID, as --rename a.b=FIELD")
@@ -54,19 +54,19 @@ def checked_id(cell: str, *, as_it_is: bool) -> str:
         return cell
     if found := _SUSPECT.fullmatch(cell):
         raise ValueError(_PROBLEMS[(found.lastindex or 1) - 1])
-    # As mongoexport writes what its JSON gives as $oid.
+    # In CSV, mongoexport writes an ID as ObjectId(...), where its JSON has only the inner value.
     return found[1] if (found := _OBJECT_ID.fullmatch(cell)) else cell
 
 
 def unspoilt(cell: str) -> str | None:
-    """The ID that a spoilt one was, if that can be told."""
+    """Recovers the original of an ID that was saved as a number, if that is possible."""
     if found := re.fullmatch(r'(-?[0-9]+)[.,]0+|="([^"]+)"', cell):
         return found[1] or found[2]
     return re.sub(r"\D", "", cell) if re.fullmatch(GROUPED_DIGITS, cell) else None
 
 
 def refuse_rounded_column(shape: Shape, sample: Sequence[Sequence[str]]) -> None:
-    """One long ID may end in zeros by chance, but not all of them."""
+    """Refuses a column whose long IDs all end in zeros, which shows that they were rounded."""
     for field, at in shape.columns.items():
         ids = {row[at] for row in sample if field.endswith("_id") and at < len(row)}
         long = [it for it in ids if len(it) > 16 and it.isdecimal()]

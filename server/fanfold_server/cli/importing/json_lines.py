@@ -19,7 +19,7 @@ KIND_KEY = "record"
 COMMENT_MARKS = "#", "//", "```"
 _KINDS_BY_NOUN = {kind.noun: kind for kind in (*KINDS, *EXPORT_ONLY_KINDS)}
 _WHOLE = {kind: Shape(kind, (), {}) for kind in EXPORT_ONLY_KINDS}
-# An export gives only the ID of such a post.
+# An export's line for a post that an earlier import could not load. It has only the ID.
 _IN_DOUBT = Shape(POSTS, ("post_id", "in_doubt"), {"post_id": 0, "in_doubt": 1}, is_json=True)
 _KEY_AND_VALUE = re.compile(
     r"""["']([^"']{1,40})["']\s*:\s*(?:\{\s*"\$\w+"\s*:\s*)?(?:"([^"]*)"|'([^']*)'|(\d+))"""
@@ -62,7 +62,10 @@ def json_rows(
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """The last of two values would win, though the first may say that the row is private."""
+    """Refuses a repeated key.
+
+    Its last value would win, though the first may say that the row is private.
+    """
     if len(fields := dict(pairs)) < len(pairs):
         for key, value in pairs:
             if fields[key] is not value and fields[key] != value:
@@ -107,7 +110,7 @@ def _renamed_within(fields: dict[str, Any], path: str, hints: Hints) -> dict[str
 
 
 def _broken(number: int, line: str, problem: str, wanted: Kind | None, hints: Hints) -> BadRow:
-    """Finds whose row it is, so that a private user's broken row does not leave them public."""
+    """Finds the ID in a line that is not valid JSON, so that a private user is not left public."""
     found = [(key, "".join(value)) for key, *value in _KEY_AND_VALUE.findall(line)]
     try:
         kind = _kind_of(dict(found).get(KIND_KEY), wanted)

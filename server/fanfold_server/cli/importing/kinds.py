@@ -16,7 +16,7 @@ _USER = "user_id user account_id actor actor_id"
 # Compared by identity, so that a kind can key a cache.
 @dataclass(frozen=True, eq=False)
 class Kind:
-    # That of its command, and of its field in `Records`.
+    # The name of its command, and of its field in `Records`.
     name: str
     # Each field that a cell fills, and the other names that it goes by.
     aliases: Mapping[str, str] = field(default_factory=dict)
@@ -24,7 +24,7 @@ class Kind:
     batch_rows: int = 20_000
     # What messages call the two users of a pair.
     roles: tuple[str, str] = ("user", "target")
-    # The field of the user whose record it is.
+    # The field that names the user whom the record belongs to.
     owner: str = "user_id"
 
     @property
@@ -37,7 +37,7 @@ class Kind:
 
     @cached_property
     def fields(self) -> dict[str, str]:
-        """The field for each plain name."""
+        """Maps the plain name of each known column to the field that it fills."""
         return {
             name: field
             for field, others in self.aliases.items()

@@ -29,9 +29,9 @@ _TITLE_WORDS = frozenset(["export", "follows", "followers", "blocks", "mutes", "
 
 class _Row(NamedTuple):
     line: int
-    # Without their padding, or the empty ones at the end.
+    # The cells, stripped of spaces, and without any empty cells at the end of the row.
     cells: list[str]
-    # With those.
+    # The number of cells, counting the empty ones at the end.
     width: int
 
 
@@ -49,12 +49,12 @@ class Layout:
 
 
 class _Reading:
-    """The first lines, as one delimiter splits them."""
+    """The file's first lines, as they look when they are split at one candidate delimiter."""
 
     def __init__(self, head: Sequence[Line], delimiter: str, kind: Kind, hints: Hints) -> None:
         self.delimiter, self.kind, self.hints = delimiter, kind, hints
         self.rows = _rows(head, delimiter, kind)
-        # In "a, b" the space is padding, and in "a," the comma marks a missing ID.
+        # A line such as "a, b" does not count as split by spaces: its delimiter is the comma.
         loose = {n for n, line in head if delimiter == BLANKS and _has_loose_punctuation(line)}
         widths = [0 if row.line in loose else len(row.cells) for row in self.rows]
         least = 1 if hints.user or len(hints.names) == 1 or not kind.is_pair else 2
@@ -69,7 +69,7 @@ class _Reading:
             and (delimiter != BLANKS or widths[at] < 3 or widths[at] in widths[at + 1 :])
         }
         self.named_at = max(scores, key=scores.__getitem__, default=0)
-        # Whether that row names all that a record needs, and how many names it has that are known.
+        # Whether the likeliest header names every required field, and how many known names it has.
         self.is_named, self.known = scores.get(self.named_at, (False, 0))
 
     def score(self, cells: Sequence[str]) -> tuple[bool, int]:
@@ -91,13 +91,13 @@ class _Reading:
         line, sample = 0, [row.cells for row in body]
         if header_at is not None:
             line, names, width = self.rows[header_at]
-            # One row proves nothing about the file's habits.
+            # Allow rows wider than the header only if all rows, or at least three, are so.
             padded = max(width, padded if usual[padded] == len(body) or usual[padded] > 2 else 0)
         return Layout(self.delimiter, names, line, padded, self.width, sample)
 
 
 def find_layout(head: Sequence[Line], last_comment: str, kind: Kind, hints: Hints) -> Layout | None:
-    """None if there are no rows. `last_comment` is the one just above `head`, if any."""
+    """Returns None if there are no rows. `last_comment` is the comment just above `head`."""
     delimiters = [it for it in DELIMITERS.values() if kind.is_pair or it != BLANKS]
     readings = [_Reading(head, it, kind, hints) for it in hints.delimiter or delimiters]
     if not all(reading.rows for reading in readings):
@@ -125,7 +125,8 @@ def _rows(head: Sequence[Line], delimiter: str, kind: Kind) -> list[_Row]:
         width = len(cells)
         while cells and not cells[-1]:
             cells.pop()
-        # Runs of tabs that line two columns up. A data frame leaves its first column unnamed.
+        # Drop the empty cells left by tabs that only align two columns. If the first cell is empty,
+        # it is a data frame's unnamed index column, so keep them.
         first = rows[0].cells if rows else cells
         if delimiter == "\t" and kind.is_pair and sum(map(bool, first)) == 2 and first[0]:
             cells = [cell for cell in cells if cell]
@@ -144,7 +145,7 @@ def _best(readings: Sequence[_Reading], line: int, kind: Kind, hints: Hints) -> 
 
     if count := len(hints.names):
         fits = [it for it in readings if any(_fits(row, count) for row in it.rows)]
-        # Any line is one cell, to a delimiter that it lacks.
+        # A delimiter that the file never uses makes every line one cell, which proves nothing.
         if not fits or (count == 1 and any(is_split(it) and it.width > 1 for it in readings)):
             raise UnreadableFile(
                 f"--columns names {count} columns, but the rows have another number"
@@ -190,7 +191,7 @@ def _fits(row: _Row, count: int) -> bool:
 
 
 def _is_one_sided(reading: _Reading) -> bool:
-    """Its header names one user, in words that no ID would have."""
+    """Whether the header names just one user, in words that could not be an ID."""
     cells = reading.rows[reading.named_at].cells
     return reading.named_at == 0 and any(
         pairs.names_a_user(it) and (" " in it or "follow" in it.lower()) for it in cells
@@ -231,12 +232,15 @@ def _header_index(reading: _Reading) -> int | None:
 
 
 def _has_data(reading: _Reading) -> bool:
-    """A row such as `7,user,private` has known names too."""
+    """Whether the supposed header is data, as `7,user,private` is despite its known names."""
     return any(map(_GENERATED_ID.fullmatch, reading.rows[reading.named_at].cells))
 
 
 def _refuse_rows_above(reading: _Reading) -> None:
-    """Sorting a file moves its header down, and the rows above that must not pass for titles."""
+    """Stops if a row above the header looks like data.
+
+    Sorting a file moves its header down, and the rows above it must not be skipped as titles.
+    """
     kind, at = reading.kind, reading.named_at
     header, below = reading.rows[at], [row.cells for row in reading.rows[at + 1 :]]
     names = reading.hints.names or known_as(header.cells, reading.hints)
@@ -266,7 +270,7 @@ def _may_be_a_header(reading: _Reading, row: Sequence[str], below: Sequence[Sequ
     columns = reading.hints.pair or users or (0, 1)
     ids = _pick(row, columns)
     others = {cell for other in below for cell in _pick(other, columns)}
-    # A user may be called "admin" or "friend", but then is likely to come again.
+    # A user may be called "admin" or "friend", but such an ID probably occurs in other rows too.
     words = [cell for cell in ids if cell not in others]
 
     def has_only(test: Callable[[str], bool]) -> bool:
@@ -282,7 +286,7 @@ def _may_be_a_header(reading: _Reading, row: Sequence[str], below: Sequence[Sequ
 
 
 def _stands_out(row: Sequence[str], below: Sequence[Sequence[str]], columns: Sequence[int]) -> bool:
-    """The rows below hold numbers, UUIDs or addresses, a stray one apart, and this row words."""
+    """Whether this row holds words, while over 90% of those below hold numbers, UUIDs or emails."""
 
     def is_generated(cell: str) -> bool:
         return "@" in cell or bool(_GENERATED_ID.fullmatch(cell))

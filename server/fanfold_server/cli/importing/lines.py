@@ -21,7 +21,10 @@ class UnreadableFile(SetupError):
 
 
 def read_lines(source: io.BufferedReader) -> Iterator[Line]:
-    """Lines keep their ends. Bytes that are not UTF-8 become surrogates, and spoil one row only."""
+    """Yields lines with their line endings.
+
+    Bytes that are not UTF-8 become surrogates, so that they spoil only their own row.
+    """
     number = 0
     try:
         # A pipe may have delivered one byte so far.

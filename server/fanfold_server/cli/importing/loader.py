@@ -1,4 +1,4 @@
-"""Sends batches in order, and comes back to the rows that named a post from further down."""
+"""Sends batches in order, and later retries the rows that named a post from further down."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +16,7 @@ from fanfold_server.cli.importing.report import Report
 from fanfold_server.cli.importing.rows import BadRow, Remark
 
 _BATCH_TIMEOUT_SECONDS = 300
-# After these refusals, no post has the record's ID.
+# After one of these refusals the post is not stored, so replies to it must stay hidden.
 _NOT_LOADED = "INVALID_FIELD", "POST_NOT_FOUND"
 
 
@@ -37,9 +37,10 @@ class Loader:
         self._sender = ThreadPoolExecutor(max_workers=1)
         self._in_flight: tuple[Batch, Future[ImportRecordsResponse], bool] | None = None
         self._orphans = Orphans()
-        # The posts that did not load, of which the server has yet to be told.
+        # Posts that did not load, and that the server has not yet been told about.
         self._in_doubt: list[str] = []
-        # If not, a post that seems to be missing may be a private one in the file.
+        # If an ID was unreadable, a parent that seems to be missing may be a private post in the
+        # file.
         self._every_id_was_read = True
 
     def load(self, batches: Iterable[Batch], kind: Kind | None) -> None:
@@ -59,7 +60,7 @@ class Loader:
 
     def _take(self, batch: Batch, *, may_wait: bool) -> None:
         if not self._import_id:
-            # A pipe has no size or date, so its first batch stands for it.
+            # A pipe has no size or date to identify it by, so its first batch is hashed too.
             first = self._source.encode() + batch.records.SerializeToString(deterministic=True)
             self._import_id = f"fanfold import {hashlib.sha256(first).hexdigest()[:32]}"
         for post_id, is_left_out in batch.withheld:
@@ -67,13 +68,17 @@ class Loader:
                 self._every_id_was_read = False
             else:
                 self._withhold(post_id, is_left_out=is_left_out)
-        # A version is checked against what its post has come to.
+        # The server checks a version against its post's final state, so store all posts first.
         if batch.kind in EXPORT_ONLY_KINDS:
             self._adopt_orphans()
         self._send(batch, may_wait=may_wait and batch.kind in (POSTS, REACTIONS))
 
     def _withhold(self, post_id: str, *, is_left_out: bool) -> None:
-        """The server remembers it too, for the replies that other files hold."""
+        """Notes a post that will not load.
+
+        The server is told too, so that it also hides replies to the post that come from other
+        files.
+        """
         self._orphans.withhold(post_id, is_left_out=is_left_out)
         self._in_doubt.append(post_id)
 
@@ -85,7 +90,9 @@ class Loader:
             self._client.import_records(Records(), import_id=self._import_id, last=True)
 
     def _send(self, batch: Batch, *, may_wait: bool) -> None:
-        """It returns at once, so that the next batch is parsed while this one is in flight."""
+        """Starts the call and returns, so that the next batch is parsed while this one is in
+        flight.
+        """
         self._await_reply()
         is_last_try = batch.kind is POSTS and not may_wait and self._every_id_was_read
         in_doubt, self._in_doubt = self._in_doubt, []
@@ -144,7 +151,7 @@ class Loader:
             for batch in self._orphan_batches(kind):
                 self._send(batch, may_wait=False)
         self._await_reply()
-        # Posts that reply to each other in a ring.
+        # The rows that are left reply to each other in a cycle, so none of them can load first.
         for row in self._orphans.left():
             self._report.add_bad_row(row)
 

@@ -16,7 +16,10 @@ _VALUES = {"pattern": (), "integer": ("weight",), "real": ("weight",)}
 def matrix_rows(
     lines: Iterator[Line], kind: Kind, hints: Hints, skipped: Skipped
 ) -> Iterator[Row | BadRow]:
-    """An entry's row acts on its column. A symmetric matrix lists one of each two entries."""
+    """Reads the entry (i, j) as "i follows, blocks or mutes j".
+
+    A symmetric matrix lists each pair once, and means both directions.
+    """
     match next(lines)[1].lower().split()[1:]:
         case ["matrix", "coordinate", values, "general" | "symmetric" as symmetry] if (
             values in _VALUES

@@ -7,16 +7,16 @@ from fanfold_server.cli.importing.names import plain_name, plain_names
 
 
 class Meaning(StrEnum):
-    """Its value is the word for it in `--value`, or else in messages."""
+    """Each value is the word that `--value` takes for it, or that messages use."""
 
     LIVE = "live"
     PUBLIC = "public"
     PRIVATE = "private"
     PENDING = "pending"
     DELETED = "deleted"
-    # As LIVE, but it contradicts another column's DELETED.
+    # The same as LIVE, except that it conflicts with a DELETED in another column.
     NOT_DELETED = "not deleted"
-    # It stood once, as a follow that was undone. Unlike DELETED, it erases nothing.
+    # It was true once, like a follow that was undone. Unlike DELETED, it erases nothing.
     ENDED = "ended"
     HIDDEN = "hidden"
     EXPIRING = "due to expire"
@@ -50,7 +50,7 @@ STATUS_WORDS = _table(
         "flagged silenced quarantined taken_down",
     }
 )
-# These stop a row even in a column whose name gives no hint.
+# A cell with one of these words stops its row, even if the column's name looks harmless.
 ALARMING_WORDS = plain_names(
     "private protected followers_only friends_only close_friends only_me unlisted direct_message "
     "dm members_only pending requested follow_request unapproved draft unpublished deleted "
@@ -72,5 +72,5 @@ def truth_of(cell: str) -> bool | None:
 
 
 def keyword(cell: str) -> str:
-    """A word, in any case and with any separator. Other marks stay, as in `!public` and `-1`."""
+    """Normalises a word's case and separators. Other marks are kept, as in `!public` and `-1`."""
     return plain_name(cell) if re.fullmatch(r"[^\W\d_][\w -]*\.?", cell) else cell.casefold()

@@ -1,4 +1,4 @@
-"""Columns' names and keywords, as they compare however they were typed."""
+"""Normalises column names and keywords, so that they match however they were typed."""
 
 import re
 import unicodedata

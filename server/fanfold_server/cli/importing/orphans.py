@@ -42,13 +42,13 @@ class Orphans:
         self._sql.execute("INSERT OR IGNORE INTO withheld VALUES (?, ?)", (post_id, is_left_out))
 
     def is_left_out(self, post_id: str) -> bool | None:
-        """False if its row was bad, and None if it was not withheld."""
+        """True if the post was left out on purpose, False if its row was bad, or else None."""
         query = "SELECT is_left_out FROM withheld WHERE post_id = ?"
         row = self._sql.execute(query, [post_id]).fetchone()
         return bool(row[0]) if row else None
 
     def take(self, kind: Kind) -> Iterator[tuple[int, bytes]]:
-        """Each comes after those that it names, so one pass does for threads in any order."""
+        """Yields each row after the posts that it names, so one pass loads threads in any order."""
         run = self._sql.execute
         run("DELETE FROM links WHERE named NOT IN (SELECT post_id FROM unsent)")
         free = "SELECT line FROM orphans WHERE kind = ? AND line NOT IN (SELECT line FROM links)"

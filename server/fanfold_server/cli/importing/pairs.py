@@ -7,7 +7,8 @@ from itertools import permutations
 from fanfold_server.cli.importing.kinds import BLOCKS, FOLLOWS, MUTES, Kind
 from fanfold_server.cli.importing.names import plain_name, plain_names, shown
 
-# Each name may have a suffix such as "_id". Within a side, an earlier group is the surer sign.
+# Column names for the user who acts, and for their target. Each may have a suffix such as "_id".
+# These are surer signs than the general words in SOURCES, DESTINATIONS and PEOPLE.
 ACTORS = {
     FOLLOWS: "follower followed_by fan subscriber requester",
     BLOCKS: "blocker blocked_by",
@@ -20,7 +21,8 @@ TARGETS = {
 }
 SOURCES = "source src from actor"
 DESTINATIONS = "target dst dest destination to"
-# These act when the other name is a target's, and are acted on when it is an actor's.
+# These can name either side. Beside `followed`, `user` is the follower, and beside `follower` it is
+# the account followed.
 PEOPLE = "user account person member profile author creator channel username handle"
 
 _SUFFIX = re.compile(r"(.+?)(?:user|node|account|profile)?(id|uuid)?(?:name|handle|address)?")
@@ -30,7 +32,7 @@ _UNNAMED_PAIRS = {("u", "v"), ("x", "y"), ("i", "j"), ("left", "right"), ("first
 
 
 def _stem(name: str) -> tuple[str, bool]:
-    """With whether it had "id" after it."""
+    """Returns a name without its suffix, and whether the suffix had "id" in it."""
     plain = plain_name(name)
     found = None if plain == "username" else _SUFFIX.fullmatch(plain)
     return (found[1], bool(found[2])) if found else (plain, False)
@@ -39,7 +41,7 @@ def _stem(name: str) -> tuple[str, bool]:
 _ACTORS = {kind: plain_names(names) for kind, names in ACTORS.items()}
 _TARGETS = {kind: plain_names(names) for kind, names in TARGETS.items()}
 _SOURCES, _DESTINATIONS, _PEOPLE = map(plain_names, (SOURCES, DESTINATIONS, PEOPLE))
-# Apps let people follow these too, and their numbers are not users'.
+# People can follow these too, but their IDs must not be taken for users' IDs.
 _THINGS = plain_names("topic tag hashtag category group list board post thread question")
 _FRIENDS = frozenset(["friend"])
 _ROLES = frozenset[str]().union(*_ACTORS.values(), *_TARGETS.values())
@@ -51,7 +53,10 @@ def names_a_user(name: str) -> bool:
 
 
 def named_pair(kind: Kind, names: Sequence[str]) -> tuple[int, int] | None:
-    """The columns of the user and the target. A ValueError says why the names are not enough."""
+    """Returns the columns of the user and the target.
+
+    It raises ValueError if the names are ambiguous.
+    """
     actor = _column(names, _ACTORS[kind])
     target = _column(names, _TARGETS[kind] | _DESTINATIONS, likelier=_TARGETS[kind])
     if actor is None and target is None:
@@ -68,7 +73,7 @@ def named_pair(kind: Kind, names: Sequence[str]) -> tuple[int, int] | None:
 
 
 def numbered_pair(names: Sequence[str]) -> tuple[int, int] | None:
-    """Names such as id_1 and id_2 say nothing but their order, as in a bare edge list."""
+    """Finds a pair of columns whose names give only an order, such as id_1 and id_2."""
     plain = [plain_name(name) for name in names[:_MOST_NUMBERED]]
     if tuple(plain[:2]) in _UNNAMED_PAIRS:
         return 0, 1
@@ -82,7 +87,10 @@ def numbered_pair(names: Sequence[str]) -> tuple[int, int] | None:
 
 
 def other_user(kind: Kind, names: Sequence[str]) -> tuple[str, int] | None:
-    """The field and the column of the one user that a row of one account's export names."""
+    """In one account's export, a row names only the other user.
+
+    This returns that user's field and column.
+    """
     _refuse_another_kind(kind, names)
     if (at := _column(names, _ACTORS[kind])) is not None:
         return "user_id", at
@@ -94,7 +102,7 @@ def other_user(kind: Kind, names: Sequence[str]) -> tuple[str, int] | None:
 def _column(
     names: Sequence[str], stems: frozenset[str], likelier: frozenset[str] = frozenset()
 ) -> int | None:
-    """Of follower_name and follower_id, the second is meant."""
+    """Finds the one column with such a name. It prefers follower_id to follower_name."""
     ranks = {}
     for at, name in enumerate(names):
         stem, has_id = _stem(name)
@@ -121,7 +129,7 @@ def _other(kind: Kind, names: Sequence[str], known: int, stems: frozenset[str]) 
 
 
 def _refuse_another_kind(kind: Kind, names: Sequence[str]) -> None:
-    """Follows that were loaded as blocks would end every one of them."""
+    """Refuses a file of another kind: follows that were loaded as blocks would all be ended."""
     for other in _ACTORS.keys() - {kind}:
         for name in names:
             stem, has_id = _stem(name)
@@ -131,4 +139,4 @@ def _refuse_another_kind(kind: Kind, names: Sequence[str]) -> None:
 
 
 class WrongKind(ValueError):
-    """No option makes this file right."""
+    """The file holds another kind of record, so no option can make it load."""

@@ -92,7 +92,7 @@ class Report(Skipped):
                 f"Hid {counted(self.hidden_posts, 'stored post')} that the file gives as not "
                 "public. Importing a post as public shows it again."
             )
-        # A command that failed, earlier in a pipe, leaves just this.
+        # Empty input often means that an earlier command in a pipe failed.
         if not self.rows:
             yield "The file holds no rows."
         if self.ignored_columns:
@@ -118,7 +118,7 @@ class Report(Skipped):
 
 
 def _tally(remarks: list[Remark], line: int, remark: Remark) -> None:
-    """Keeps the first for each column, and counts the rest."""
+    """Keeps the first remark about each column, and counts the rows that it applies to."""
     first = next((it for it in remarks if it.column == remark.column), None)
     if first is None and len(remarks) < _MOST_REMARKS:
         remarks.append(first := replace(remark, line=line))

@@ -18,7 +18,7 @@ class BadRow:
 
 @dataclass(frozen=True, slots=True)
 class BrokenRow(BadRow):
-    """A bad row whose cells could not be told apart, with what may be its own ID."""
+    """A row that could not be split into cells, with the values that may be its ID."""
 
     kind: Kind
     ids: Sequence[str]
@@ -26,7 +26,7 @@ class BrokenRow(BadRow):
 
 @dataclass
 class Remark:
-    """What was done about a column in some rows, with the first of those."""
+    """Something that the import did about a column, with the first row where it did so."""
 
     column: str
     problem: str
@@ -47,11 +47,11 @@ class Shape:
     ignored: Sequence[str] = ()
     # The field that `--user` fills.
     given: str | None = None
-    # JSON has a null of its own, and no spreadsheet saves it, so a string means what it says.
+    # JSON has a real null and is not saved by spreadsheets, so its strings are taken literally.
     is_json: bool = False
 
 
-# The line that it starts on, and its cells. Empty ones may be missing from the end.
+# A row's first line number, its shape and its cells. Empty cells at the end may be missing.
 Row = tuple[int, Shape, Sequence[str]]
 
 

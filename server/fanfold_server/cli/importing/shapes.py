@@ -36,7 +36,7 @@ def known_as(names: Sequence[str], hints: Hints) -> list[str]:
 
 
 def shape_of(kind: Kind, names: Sequence[str], hints: Hints, *, is_json: bool = False) -> Shape:
-    """A ValueError says what is missing or in doubt, and which option decides."""
+    """Raises a ValueError that says which column is missing or ambiguous, and what option helps."""
     if len(names) > _MOST_COLUMNS:
         raise ValueError(f"a row may have {_MOST_COLUMNS:,} fields at most")
     known = known_as(names, hints)
@@ -126,12 +126,12 @@ def _fields(
         best = (
             [at for at in places if plain_name(names[at]) in hints.renames]
             or [at for at in places if plain[at] == plain_name(field)]
-            # Of user and user_id, or id and id_str, the second is the exact one.
+            # Prefer user_id to user, and id_str to id, since those hold the exact ID.
             or [at for at in places if spellings.isdisjoint([f"{plain[at]}id", f"{plain[at]}str"])]
         )
         if len(best) == 1:
             columns[field] = best[0]
-        # Two IDs are enough for a follow.
+        # A follow can do without an ambiguous column, since it needs only its two IDs.
         elif not kind.is_pair:
             first, second = (shown(names[at]) for at in best[:2])
             raise ValueError(
@@ -142,7 +142,7 @@ def _fields(
 
 
 def _settle_comments(rivals: dict[str, list[int]], names: Sequence[str], hints: Hints) -> None:
-    """In a table of comments, post_id is the post that they are on."""
+    """In a table of comments, `post_id` is the post that was commented on, and not the row's ID."""
     ids = {plain_name(names[at]): at for at in rivals.get("post_id", ())}
     if "postid" not in ids or "postid" in hints.renames:
         return
@@ -158,7 +158,11 @@ def _settle_comments(rivals: dict[str, list[int]], names: Sequence[str], hints: 
 
 
 def _refuse_possible_parents(names: Sequence[str]) -> None:
-    """Comments that loaded as posts would be public, though the post that they are on is not."""
+    """Stops at a column that may name a parent post.
+
+    If comments were loaded as ordinary posts, they would be public even where their parent is
+    private.
+    """
     for name in names:
         if plain_name(name) in _POSSIBLE_PARENTS:
             column = shlex.quote(shown(name))
@@ -196,7 +200,10 @@ def _refuse_requests(names: Sequence[str]) -> None:
 
 
 def _adds_nothing(kind: Kind, name: str, read: str, columns: dict[str, int]) -> bool:
-    """As `deleted_by` beside `deleted_at`. `read` holds the names of the states that are read."""
+    """Whether a column only adds detail to one that is read, as `deleted_by` does to `deleted_at`.
+
+    `read` holds the names of the state columns that are read.
+    """
     plain = plain_name(name)
     if kind.fields.get(plain) in columns and plain != "statusid":
         return True

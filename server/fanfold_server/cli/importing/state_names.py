@@ -1,4 +1,4 @@
-"""Tells from a column's name whether it bears on who sees a row, or on whether the row counts."""
+"""Tells from a column's name whether it affects who sees a row, or whether the row counts."""
 
 import re
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Form(Enum):
     WEIGHT = auto()
     # Its name suggests that it matters, but not how.
     UNKNOWN = auto()
-    # Its name suggests nothing, so only an alarming cell matters.
+    # Its name suggests nothing, so it matters only if a cell holds one of ALARMING_WORDS.
     OTHER = auto()
     # It is about something else, whatever it holds.
     UNRELATED = auto()
@@ -33,7 +33,7 @@ class Form(Enum):
 @dataclass(frozen=True, eq=False)
 class State:
     form: Form
-    # For a date, yes is one that has passed.
+    # What a true cell means. A date counts as true once it has passed.
     yes: Meaning = Meaning.UNKNOWN
     no: Meaning = Meaning.UNKNOWN
     # It is about a part of the row, or about another record, as `author.deleted` is.
@@ -67,7 +67,7 @@ OWN_WORDS = {
 }
 
 _FLAGS = {word: meanings for meanings, words in FLAGS.items() for word in plain_names(words)}
-# "Last active at" and "requested at" say nothing of how the row stands.
+# With these words a date is no state: `last_active_at` does not say that a user is active.
 _NEVER_DATED = plain_names("active enabled visible public pending requested draft")
 _SUBJECTS = {
     USERS: "user|account|profile",
@@ -151,7 +151,8 @@ def _understood(kind: Kind, plain: str, *, anywhere: bool = True) -> State | Non
     for name in names:
         for bare in dict.fromkeys([name, re.sub(rf"^(?:is)?(?:{subject})|{subject}$", "", name)]):
             if state := _bare(kind, bare, anywhere=anywhere):
-                # Only the row's own column may erase it.
+                # A column such as `profile_deleted` is about a part of the record, and must not
+                # delete it.
                 is_part = name != plain or plain.startswith("profile")
                 is_indirect = is_part and state.yes is Meaning.DELETED
                 return State(state.form, state.yes, state.no, is_indirect)

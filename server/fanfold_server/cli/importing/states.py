@@ -1,4 +1,4 @@
-"""Reads the cells that bear on who sees a row or whether it counts. None is passed over."""
+"""Reads the cells that affect who sees a row, or whether it counts. It never ignores one."""
 
 import json
 import re
@@ -103,7 +103,7 @@ class StateReader:
         else:
             meaning = _by_word(kind, state, cell)
         if kind is USERS and meaning is Meaning.LIVE and _says_active(name, state, cell):
-            # An erasure cannot be undone, so it needs the row's other states to agree.
+            # Deleting a user cannot be undone, so "active" must conflict with a "deleted".
             meaning = Meaning.NOT_DELETED
         if state.is_indirect:
             meaning = Meaning.LIVE if meaning in HARMLESS else Meaning.UNKNOWN
@@ -118,7 +118,8 @@ class StateReader:
         if truth is False or (truth and state.form is Form.FLAG):
             return truth
         tense = self._hints.times.tense(cell)
-        # In a flag, only a date that has passed is plain. "None" may be a value that was lost.
+        # In a flag column, a past date means true, and anything else is unknown. Even "None" may be
+        # a value that was lost.
         if tense is None or (state.form is Form.FLAG and tense is not Tense.PAST):
             return None
         return tense is Tense.PAST
@@ -137,11 +138,11 @@ def _by_truth(state: State, cell: str, truth: bool | None) -> Meaning:
     ):
         return word
     if truth is None:
-        # An empty `private` says nothing, but an empty `approved` may mean that it is not.
+        # An empty `private` is harmless, but an empty `approved` may mean "not approved".
         return Meaning.LIVE if not cell and state.no in HARMLESS else Meaning.UNKNOWN
     if truth:
         return state.yes
-    # Only an outright "false" makes an account public, or contradicts a deletion.
+    # Only an explicit false, and not an empty date, makes an account public or denies a deletion.
     return Meaning.LIVE if state.form is not Form.FLAG and state.no in HARMLESS else state.no
 
 

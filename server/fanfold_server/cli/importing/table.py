@@ -48,14 +48,14 @@ def table_rows(
             yield from _rows(splitter, body, layout, shape, hints)
         finally:
             skipped.comments += splitter.comments
-    # The failure that cut the head short, if one did.
+    # Raises the error that interrupted the reading of the first lines, if there was one.
     next(rest, None)
 
 
 def _read_head(
     lines: Iterator[Line], comment: re.Pattern[str], skipped: Skipped
 ) -> tuple[list[Line], str, Iterator[Line]]:
-    """The first lines from the first row on, the comment above them, and the other lines."""
+    """Returns the first lines of rows, the comment just above them, and the remaining lines."""
     head: list[Line] = []
     last_comment = ""
     try:
@@ -76,7 +76,7 @@ def _read_head(
 
 
 def _failing(failure: UnreadableFile) -> Iterator[Line]:
-    """The rows above a failure still load."""
+    """Raises the error only when it is reached, so that the rows above it still load."""
     yield from ()
     raise failure
 
@@ -100,7 +100,7 @@ def _shape(layout: Layout, kind: Kind, hints: Hints) -> Shape:
 
 
 def _spans_lines(shape: Shape) -> bool:
-    """Only text does, which is in a post, or in a column that is not read."""
+    """Whether a cell may hold a line break, as a post's text or a column that is not read may."""
     read = sum(state.form is not Form.OTHER for state in shape.states.values())
     return shape.kind is POSTS or len(shape.names) > len(shape.columns) + read
 
@@ -110,7 +110,7 @@ def _rows(
 ) -> Iterator[Row | BadRow]:
     kind, width, header = shape.kind, len(shape.names), list(layout.header)
     states = [at for at, state in shape.states.items() if state.form is not Form.OTHER]
-    # A shorter row was cut, and may have lost its state. Two IDs are enough for a pair.
+    # A row with fewer cells was cut short, and may have lost a state such as `private`.
     least = max([*states, *(() if kind.is_pair else shape.columns.values())], default=-1) + 1
     # In a longer row, a stray delimiter may have moved a cell into the wrong column.
     most = max(width, layout.padded_width) if states else None
@@ -118,7 +118,8 @@ def _rows(
     for number, line, raw in splitter.split(lines):
         if not isinstance(raw, list):
             if _spans_lines(shape):
-                # Where the next row starts is a guess, and a wrong one would make text into rows.
+                # After a stray quote, the start of the next row is a guess. A wrong guess would
+                # load a post's text as rows.
                 raise UnreadableFile(f"the row on line {number} has a stray quote: {raw}")
             pieces = [cell.strip() for cell in line.replace('"', "").split(layout.delimiter)]
             yield BrokenRow(number, str(raw), kind, _possible_ids(pieces, shape) if states else ())
@@ -152,7 +153,7 @@ def _as_quoted(cell: str, line: str) -> str:
 
 
 def _repeats(number: int, cells: list[str], header: list[str]) -> bool:
-    """Files that were joined together repeat their header."""
+    """Whether this row is the header again, as it is in files that were joined together."""
     again, first = ([plain_name(name) for name in row if name] for row in (cells, header))
     if again != first and sorted(again) == sorted(first):
         raise UnreadableFile(
@@ -170,7 +171,7 @@ def _without_layout(cells: list[str], delimiter: str, width: int) -> list[str]:
 
 
 def _possible_ids(cells: list[str], shape: Shape) -> Sequence[str]:
-    """A delimiter too many or too few, to the left of the ID, has moved it."""
+    """Returns the cells that may be the row's ID, since a stray or missing delimiter shifts it."""
     at = shape.columns.get(shape.kind.required[0])
     if at is None:
         return ()

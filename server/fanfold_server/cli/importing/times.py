@@ -13,11 +13,12 @@ from dateutil import parser
 _LONGEST = 80
 _SERIAL_DIGITS = 5
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# The first second is what programs write for no time at all.
+# Programs write the epoch itself to mean "no time", so real times start a second later.
 _EARLIEST = _EPOCH + timedelta(seconds=1)
 _DEFAULTS = datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2000-03-03")
 _MICROSECOND = timedelta(microseconds=1)
-# By a Unix time's digits. The lengths between would be before 1973 or after 2286 in every unit.
+# The unit of a Unix time, by its number of digits. With any other number of digits, the time would
+# be before 1973 or after 2286 in every unit.
 _MICROSECONDS_PER_UNIT = {
     **dict.fromkeys((9, 10), Decimal(1_000_000)),
     **dict.fromkeys((12, 13), Decimal(1_000)),
@@ -39,7 +40,7 @@ _NEVER = re.compile(
     r"|2534022\d{5}(?:000|999)*|2534023007\d+|[+-]?infinity|none|nan|nat|nil|never|0|",
     re.IGNORECASE,
 )
-# Before any social app, so more likely a stand-in than a fact.
+# A date before any social app existed is more likely a placeholder than a fact.
 _IMPLAUSIBLE_BEFORE = datetime(1995, 1, 1, tzinfo=UTC).timestamp()
 
 
@@ -60,7 +61,9 @@ class TimeReader:
     order: DateOrder | None = None
 
     def microseconds(self, text: str) -> int:
-        """Since 1970. A ValueError says what is wrong, in words that follow the text."""
+        """Returns microseconds since 1970, or raises a ValueError that reads on from the quoted
+        text.
+        """
         if len(text) > _LONGEST:
             raise ValueError("is not a date")
         if number := _NUMBER.fullmatch(text):
@@ -77,7 +80,10 @@ class TimeReader:
         return (moment - _EPOCH) // _MICROSECOND
 
     def tense(self, text: str) -> Tense | None:
-        """None if it is no date, or in doubt. It needs an option only where that would matter."""
+        """Says whether a date is past, future or "never", and returns None if that cannot be told.
+
+        An ambiguous date such as 01/02/2020 is fine if both readings agree.
+        """
         if _NEVER.fullmatch(text):
             return Tense.NEVER
         tenses = set[Tense | None]()
@@ -100,7 +106,8 @@ class TimeReader:
             return None if offset is None else timezone(timedelta(seconds=offset))
 
         try:
-            # A part that the text lacks comes from the default, so two of those show it.
+            # The parser fills missing parts from the default. Parsing with two defaults reveals
+            # them.
             moment, other = (
                 parser.parse(text, default=default, tzinfos=fixed) for default in _DEFAULTS
             )

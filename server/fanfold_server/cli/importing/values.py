@@ -15,11 +15,13 @@ from fanfold_server.cli.importing.json_values import NotAString
 from fanfold_server.cli.importing.meanings import truth_of
 from fanfold_server.infra.limits import MAX_AFFINITY
 
-# Takes the record, the field's name and the cell. A ValueError's words follow the cell.
+# Takes the record, the field's name and the cell. For a bad cell it raises a ValueError whose text
+# reads on from the quoted cell.
 Setter = Callable[[Any, str, str], None]
 
 GROUPED_DIGITS = r"[1-9][0-9]{0,2}(?:[., \u00a0\u202f][0-9]{3})+"
-# Its mark can only be for thousands: it is a space, it comes twice, or the other mark follows.
+# A number whose separator must be for thousands, and not a decimal point: it is a space, it occurs
+# twice, or the other separator follows it.
 _GROUPED = re.compile(
     r"[+-]?[1-9][0-9]{0,2}(?= |[.,][0-9]{3}[.,])"
     r"(.)[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?"

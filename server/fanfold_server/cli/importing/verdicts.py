@@ -34,7 +34,7 @@ _LEFT_OUT = {
     POSTS: frozenset([Meaning.PENDING, Meaning.SKIP]),
     REACTIONS: _OVER | {Meaning.PENDING, Meaning.HIDDEN},
 }
-# What a record can say. Any other meaning makes a bad row.
+# The meanings that a record can store. Any other meaning makes the row a bad one.
 _STORED = {
     USERS: HARMLESS | {Meaning.PRIVATE, Meaning.DELETED},
     FOLLOWS: HARMLESS | {Meaning.PENDING},
@@ -50,12 +50,16 @@ class BadState(ValueError):
 
 
 def apply_states(record: Any, kind: Kind, findings: Sequence[Finding]) -> Finding | None:
-    """The one that shows least wins. Returns why the row is left out, or raises BadState."""
+    """Applies a row's states to its record, and the most restrictive one wins.
+
+    It returns the reason if the row is to be left out, and raises BadState if the row is bad.
+    """
     by_meaning = {finding.meaning: finding for finding in reversed(findings)}
     deleted = by_meaning.get(Meaning.DELETED)
-    # What is deleted needs no other state, but replies to a private post must not become public.
+    # Most other states do not matter once a record is deleted. A post's privacy still does, since
+    # replies to a private post must not become public.
     settled = _SETTLED if deleted and kind in (USERS, POSTS) else frozenset()
-    # Such a row does not load, but its post may have been stored while it was public.
+    # A row that is not public does not load, but an earlier import may have stored its post.
     if kind is POSTS and by_meaning.keys() & (_NOT_PUBLIC - settled):
         record.author_only = True
     for finding in findings:
@@ -63,7 +67,7 @@ def apply_states(record: Any, kind: Kind, findings: Sequence[Finding]) -> Findin
             return finding
     if deleted and (kept := by_meaning.get(Meaning.NOT_DELETED)):
         raise BadState(f"{deleted} disagrees with {kept}; --ignore the column that is wrong")
-    # Ahead of the refusals, since a stored post that is deleted goes though its row is bad.
+    # Set before any BadState is raised, so that a stored post is deleted even if its row is bad.
     if deleted and Meaning.UNKNOWN not in by_meaning:
         record.deleted = True
     for finding in findings:
@@ -92,7 +96,7 @@ def _problem(kind: Kind, finding: Finding) -> str:
             f"{', '.join(it.value for it in CHOICES[kind])}, or "
             f"--ignore {shlex.quote(shown(column))} if the column bears on neither"
         )
-    # Only the choices that show no more than the row says.
+    # Suggest only options that expose no more than the row allows.
     if kind is USERS:
         advice = f"{option('private')} loads it as private"
     else:

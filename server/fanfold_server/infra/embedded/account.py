@@ -21,7 +21,7 @@ def child_ids() -> tuple[int, int]:
 
 
 def hand_over(folder: Path) -> None:
-    """Gives the children a folder of root's, whether new or restored from a copy."""
+    """When running as root, makes the embedded servers' account the owner of a folder."""
     uid, gid = child_ids()
     if folder.lstat().st_uid == uid:
         return
@@ -37,5 +37,9 @@ def hand_over(folder: Path) -> None:
 
 
 def path_for_child(folder: Path, inherited_descriptor: int) -> Path:
-    """Root's children can't pass the private folders above theirs, so they start from inside."""
+    """The path by which a child reaches its folder.
+
+    Under root, the child's account may not enter the parent folders, so the path does not go
+    through them.
+    """
     return Path(f"/proc/self/fd/{inherited_descriptor}") if os.geteuid() == 0 else folder

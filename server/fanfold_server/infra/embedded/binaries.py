@@ -32,7 +32,7 @@ class Bundle(NamedTuple):
     title: str
     prefix_name: str
     packages: tuple[str, ...]
-    # For someone who cannot fetch it.
+    # What an error advises if the packages cannot be fetched.
     advice: str
 
 

@@ -99,7 +99,7 @@ def short_path_to(folder: Path) -> Iterator[Path]:
 
 
 def forget_short_path_to(folder: Path) -> None:
-    """For a folder whose server was killed, and will not start again."""
+    """Removes the short path of a folder whose server was killed, and will not start again."""
     link = _link_to(folder)
     with suppress(FileNotFoundError):
         require_own_dir(link.parent)

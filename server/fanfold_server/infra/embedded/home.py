@@ -27,7 +27,7 @@ LOG_TAIL_LINES = 15
 
 
 class Home:
-    """Held for one run of a server, from its preparation to its exit."""
+    """A server's locked folder, for one run of that server from its preparation to its exit."""
 
     def __init__(self, folder: Path, lock: int, stop_signal: Signals) -> None:
         self.folder = folder

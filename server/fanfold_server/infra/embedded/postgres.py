@@ -15,7 +15,7 @@ from fanfold_server.infra.errors import SetupError
 
 PROGRAMS = ("initdb", "postgres")
 ROLE = DATABASE = "fanfold"
-PORT = 5432  # Only a part of the socket's name.
+PORT = 5432  # No TCP port is opened. Postgres only uses this number in the name of its socket.
 PID_FILE = "postmaster.pid"
 PROBE_TIMEOUT_SECONDS = 5
 
@@ -114,7 +114,7 @@ class Postgres:
 
 
 def _remove_stale_lock_files(data: Path) -> None:
-    """Postgres takes any process with the recorded pid, even a zombie, for a running server."""
+    """Postgres would mistake any process with the old pid, even a zombie, for a live server."""
     if not _may_be_running_by_hand(data):
         (data / PID_FILE).unlink(missing_ok=True)
         data.with_name(f".s.PGSQL.{PORT}.lock").unlink(missing_ok=True)
