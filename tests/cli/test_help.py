@@ -24,9 +24,7 @@ def paths_of(command, path=()):
 
 def load_test_modules():
     for path in [LOAD_TEST / "overload.py", *sorted(LOAD_TEST.rglob("__main__.py"))]:
-        module = ".".join(path.relative_to(LOAD_TEST.parent).with_suffix("").parts)
-        pending = pytest.mark.xfail(strict=True, reason="it does not use run_command yet")
-        yield pytest.param(module, marks=[pending] if ".bench." in module else [])
+        yield ".".join(path.relative_to(LOAD_TEST.parent).with_suffix("").parts)
 
 
 def help_of(path, capsys):

@@ -15,13 +15,10 @@ from fanfold_loadtest.bench.options import chosen
 from fanfold_loadtest.bench.plan import WORKLOADS, Plan
 from fanfold_loadtest.bench.run import NAMES, take
 from fanfold_loadtest.bench.stores import stage
+from fanfold_loadtest.command import run_command
 from fanfold_loadtest.interrupts import until_signalled
-from fanfold_server.infra.telemetry.logs import configure_logs
-
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 
-@app.command()
 def main(
     only: Annotated[str, Option(metavar="NAME,...", help="The measures to take.")] = "all",
     workload: Annotated[str, Option(metavar="NAME,...", help="The data to use.")] = "all",
@@ -44,7 +41,6 @@ def main(
     workloads = chosen(workload, WORKLOADS, "--workload")
     if graph is None and workloads == ["graph"]:
         raise typer.BadParameter("the graph workload needs an edge list", param_hint="--graph")
-    configure_logs()
     reports.mkdir(parents=True, exist_ok=True)
     for log in reports.glob("bench-*.log"):
         log.unlink()
@@ -61,4 +57,4 @@ def main(
 
 
 if __name__ == "__main__":
-    app(prog_name="python -m fanfold_loadtest.bench")
+    run_command(main, "fanfold_loadtest.bench")

@@ -1,29 +1,24 @@
 """`python -m fanfold_loadtest.writes`."""
 
 import asyncio
-import logging
 from pathlib import Path
 from typing import Annotated
 
-import structlog
 import typer
 import uvloop
 from typer import Option
 
 from fanfold_loadtest.bench.options import chosen
 from fanfold_loadtest.bench.plan import FOLLOWERS_PER_POST
+from fanfold_loadtest.command import run_command
 from fanfold_loadtest.interrupts import until_signalled
 from fanfold_loadtest.writes import report
 from fanfold_loadtest.writes.plan import Plan
 from fanfold_loadtest.writes.run import NAMES, take
-from fanfold_server.infra.telemetry.logs import configure_logs
 
 _TIMELINES = 12_800
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
-
-@app.command()
 def main(
     against: Annotated[
         Path, Option(exists=True, dir_okay=False, help="The other version's `fanfold` command.")
@@ -43,8 +38,6 @@ def main(
     """Compare the CPU that writes cost in this version of Fanfold and in another."""
     names, timelines = chosen(only, NAMES, "--only"), timelines or round(_TIMELINES * scale)
     plan = Plan(names, against.absolute(), scale, rounds, timelines, reports)
-    configure_logs()
-    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
     reports.mkdir(parents=True, exist_ok=True)
     for log in reports.glob("write-bench-*.log"):
         log.unlink()
@@ -59,4 +52,4 @@ def main(
 
 
 if __name__ == "__main__":
-    app(prog_name="python -m fanfold_loadtest.writes")
+    run_command(main, "fanfold_loadtest.writes")
