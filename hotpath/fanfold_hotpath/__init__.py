@@ -7,11 +7,11 @@
                                ├─▶ ranked_page, outlines, rank, spread   the order by score
                                └─▶ splice, cursors        the reply's bytes and its tokens
 
-A read is a generator. Where it lacks a value, it asks for it (see need.py) and yields. The server
-fetches what the whole batch has asked for, and the builder goes on with every read.
+A read is a generator. When it lacks a value, it asks for it (see need.py) and yields. The server
+fetches what the whole batch has asked for, and the builder then resumes every read.
 
-segments, posts, viewer and reactions decode what Redis holds, and cursors what clients hold. Each
-raises ValueError for bytes that are not of its kind, and none reads outside the bytes it is given.
+The modules segments, posts, viewer_record and reactions decode Redis values, and cursors decodes
+clients' tokens. Each raises ValueError for malformed bytes, and never reads outside its input.
 
 A .pxd file declares what other compiled modules may use, and a .pyi file what Python may.
 """

@@ -1,4 +1,4 @@
-"""Bytes that grow as they are written. All that the builder makes is written through one."""
+"""A growable byte buffer. The builder writes all of its output through one."""
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
@@ -40,7 +40,7 @@ cdef class Buffer:
             memcpy(self.extend(span.size), span.data, span.size)
 
     cdef int put_number(self, uint64_t number, int size) except -1:
-        """Big-endian."""
+        """Writes the number big-endian, in `size` bytes."""
         write_number(self.extend(size), number, size)
 
     cdef int put_entry(self, Entry entry) except -1:
@@ -50,7 +50,7 @@ cdef class Buffer:
         write_number(to + 12, entry.flags, 4)
 
     cdef int put_varint(self, uint64_t number) except -1:
-        """As protobuf writes a number: 7 bits to a byte, the lowest first."""
+        """Writes a protobuf varint: 7 bits to a byte, the lowest first."""
         while number >= 0x80:
             self.extend(1)[0] = number & 0x7F | 0x80
             number >>= 7

@@ -23,7 +23,7 @@ cdef class Read:
     # The DegradedReasons of the reply.
     cdef readonly list degraded
     cdef public object stopwatch
-    # The builder never looks at these two. They are for whoever waits for the reply.
+    # The builder never uses these two. The server's pipeline keeps its own state in them.
     cdef public object caller
     cdef public double deadline
 

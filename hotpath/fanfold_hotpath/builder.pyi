@@ -10,7 +10,7 @@ class LatePosts(Protocol):
 class ClusterState(Protocol):
     watermark: int
     pull_set: list[int]
-    # What cached posts may not yet say of their authors: who is deleted, and who is private.
+    # Recent changes to accounts, which overrule cached posts: who is deleted, and who is private.
     just_deleted: frozenset[int]
     new_privacy: dict[int, bool]
 
@@ -49,15 +49,18 @@ class Builder:
         settings: object,
         drops: MutableMapping[tuple[str, ...], int],
     ) -> None:
-        """`drops` counts the entries that are passed over, by reason."""
+        """`drops` counts the entries that are left off pages, by reason."""
 
     def advance(self, reads: list[Read], now: float) -> dict[str, set[Any]]:
         """Runs each read until it is done or lacks something. Returns the keys wanted, by need.
 
-        A read that was not given a value goes on without it, as one that cannot be read.
+        A read that was not given a value resumes without it, and treats it as unreadable.
         """
 
     def give(
         self, reads: list[Read], values: dict[str, dict[Any, Any]]
     ) -> tuple[list[Read], list[Read]]:
-        """Of the reads that are not done: those that have all they asked for, and the rest."""
+        """Hands out the values.
+
+        Returns the unfinished reads that can go on, and those that cannot.
+        """

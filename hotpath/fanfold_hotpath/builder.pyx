@@ -1,4 +1,4 @@
-"""Takes a batch of reads forward, a round at a time.
+"""Runs a batch of reads, one round of fetching at a time.
 
     wanted = builder.advance(reads, now)           each read runs until it lacks something
     values = ...                                   the server fetches it all at once
@@ -18,7 +18,7 @@ cdef class Read:
         return self.needs.lacking() or {}
 
     def add(self, str need, dict values not None):
-        # The rest of its batch has the same dicts.
+        # The whole batch shares these dicts, so copy them instead of changing them.
         shared = self.needs.values
         self.needs.values = {**shared, need: {**shared.get(need, {}), **values}}
 
@@ -26,7 +26,7 @@ cdef class Read:
         self.is_done, self.error, self.steps = True, error, None
 
     cdef int free_state(self) except -1:
-        """Freeing is cheapest as the read ends, while all that it used is in the CPU's cache."""
+        """Frees the read's state as it ends, which is cheapest: it is still in the CPU's cache."""
         self.needs.values = {}
 
     cdef int lap(self, str stage) except -1:

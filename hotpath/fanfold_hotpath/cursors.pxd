@@ -32,27 +32,29 @@ cdef class RefreshCursor(Cursor):
 
 @cython.final
 cdef class PageCursor(Cursor):
-    # What the next page's refresh token builds on.
+    # The refresh cursor so far. Each page adds its posts to it, and returns it as the refresh
+    # token.
     cdef public RefreshCursor refresh
-    # Read before the first page's sources. `refresh` moves up to it once nothing is missing.
+    # The watermark from before the first page read its sources. `refresh` advances to it once no
+    # source is missing.
     cdef public uint64_t watermark
     cdef public uint64_t below, late_below
-    # A server that knows fewer celebrities than this could pass over their posts.
+    # A server that knows fewer celebrities than this must catch up, or it could miss their posts.
     cdef public uint32_t pull_set_size
-    # Names the scroll's overflow.
+    # A random name for the scroll's overflow in Redis.
     cdef public bytes nonce
     cdef public bint timeline_is_late
-    # The authors whose outboxes are not late; None while no source is late.
+    # The authors whose outboxes the first page read. None if no source is late.
     cdef public list named
 
 
 @cython.final
 cdef class RankedCursor(Cursor):
     cdef public PageCursor by_age
-    # The order's name, how many of its entries have been gone through, and how many it has.
+    # The order's name in Redis, how many of its entries pages have used up, and how many it has.
     cdef public bytes name
     cdef public Py_ssize_t given, length
-    # The DegradedReason of all the scroll's pages, or 0.
+    # A DegradedReason that applies to every page of the scroll, or 0.
     cdef public int trouble
-    # The candidates that are older than where `by_age` goes on.
+    # Candidates from below the position where `by_age` resumes. Pages by age must skip them.
     cdef public list taken_early

@@ -35,9 +35,9 @@ cdef class Cursor:
 cdef class RefreshCursor(Cursor):
     """The refresh token: what a client has been given.
 
-    Pulled posts show at once and pushed ones lag, so "newer than the newest seen" would lose
-    posts. Instead, the client is owed nothing below the watermark, and the few posts above it that
-    the client has are listed. A back-dated post counts from its arrival, wherever its place is.
+    Pulled posts show at once and pushed ones lag, so "newer than the newest seen" would lose posts.
+    Instead, a refresh gives nothing from below the watermark, and skips the few posts above it that
+    are listed as delivered. A back-dated post counts by its arrival, and not by its position.
     """
 
     def __cinit__(self):
@@ -51,7 +51,10 @@ cdef class RefreshCursor(Cursor):
         return copy
 
     cdef bint owes(self, uint64_t position, uint64_t arrival) except -1:
-        """For a post whose position is not among the delivered. `arrival` is 0 for most."""
+        """Whether a refresh should give this post, whose position is not in `delivered`.
+
+        `arrival` is 0 unless the post is back-dated.
+        """
         if not arrival:
             return position >= self.watermark
         return arrival >= self.watermark and arrival not in self.delivered
@@ -64,7 +67,7 @@ cdef class RefreshCursor(Cursor):
                 self.forgotten = 0
 
     cdef int rewind_to(self, uint64_t watermark) except -1:
-        """What was delivered between the two watermarks is no longer known."""
+        """Lowers the watermark. Posts between the two watermarks may then be given again."""
         if watermark < self.watermark:
             self.watermark, self.forgotten = watermark, max(self.forgotten, self.watermark)
 
@@ -136,9 +139,10 @@ cdef class PageCursor(Cursor):
 
 @cython.final
 cdef class RankedCursor(Cursor):
-    """The page token of a ranked feed: a place in an order that Redis keeps, and then one by age.
+    """The page token of a ranked feed.
 
-    To the cursor by age, all the candidates are its first page.
+    It first pages through the ranked order that Redis keeps, and then goes on by age. The cursor
+    `by_age` treats all the ranked candidates as if they were its first page.
     """
 
     def __cinit__(self):

@@ -12,11 +12,11 @@ cdef class HomeRead(Read):
     cdef readonly str user_id
     cdef str page_token, refresh_token
     cdef Py_ssize_t size
-    # Anything but None has the finished page handed over for its ads.
+    # Unless this is None, the finished page goes to the server to have ads added.
     cdef public object ads
 
-    # What the request's refresh token says, and where the refresh ends: at the token's watermark,
-    # or lower if back-dated posts have arrived since.
+    # The cursor from the request's refresh token, and the position where the refresh stops: the
+    # token's watermark, or lower if back-dated posts have arrived since.
     cdef RefreshCursor seen
     cdef uint64_t since
     cdef PageCursor cursor

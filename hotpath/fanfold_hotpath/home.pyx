@@ -2,8 +2,8 @@
 
     open the tokens ──▶ gather the sources ──▶ fill the page ──▶ move the cursors ──▶ splice
 
-A first page reads at most 30 outboxes. The sources that it leaves out, or cannot read, are late,
-and catch up from the second page on: see PageCursor.
+A first page reads at most 30 outboxes. The sources that it leaves out, or cannot read, are called
+*late*. They catch up from the second page on: see PageCursor.
 """
 
 from fanfold_hotpath.buffer cimport Buffer
@@ -41,7 +41,10 @@ cdef class HomeRead(Read):
             yield from self.add_ads()
 
     cdef int open(self, Cursor cursor, str purpose) except -1:
-        """Reads the request's tokens into `seen` and `cursor`, which is or holds `self.cursor`."""
+        """Decodes the request's tokens into `seen` and `cursor`.
+
+        `cursor` is `self.cursor` itself or, in a ranked feed, the RankedCursor that contains it.
+        """
         cluster = self.builder.cluster
         self.seen = RefreshCursor.__new__(RefreshCursor)
         if self.refresh_token:
@@ -51,7 +54,7 @@ cdef class HomeRead(Read):
             context = purpose, self.user_id, self.refresh_token
             decode(self, cursor, "page_token", self.page_token, context)
         else:
-            # This comes before any source is read, so every source has all below the watermark.
+            # Note the watermark before reading any source, so each has every post below it.
             self.cursor.watermark = cluster.watermark
             self.cursor.pull_set_size = len(cluster.pull_set)
             self.cursor.refresh = self.seen.copy()
@@ -172,7 +175,7 @@ cdef class HomeRead(Read):
         cdef RefreshCursor refresh = self.cursor.refresh
         cdef bint is_first = not self.page_token
         cdef bint lacks_posts = page.failure is not None or bool(self.degraded)
-        # Until a degraded first page is made good, a refresh still covers what it lacked.
+        # Keep the old watermark while posts are missing, so that a refresh still gives them.
         if not lacks_posts and (is_first or self.cursor.late_below == self.cursor.below):
             refresh.advance_to(self.cursor.watermark)
         cdef Item item
@@ -216,7 +219,7 @@ cdef class HomeRead(Read):
 
 
 cdef class NewPostsRead(HomeRead):
-    """A refresh's first page, counted and thrown away."""
+    """Counts the items that a refresh's first page would have, without building a reply."""
 
     def build(self):
         self.cursor = PageCursor()

@@ -15,11 +15,11 @@ from fanfold_hotpath.viewer cimport Viewer
 @cython.no_gc
 cdef class Item:
     cdef Entry entry
-    # None while unknown. A quote that is shown bare has no original.
+    # None until they are loaded. `original` stays None on a quote that is shown without it.
     cdef readonly CachedPost post, original
     cdef int verdict
     cdef bint is_catching_up
-    # On a repost, the reposts that it stands for, itself first.
+    # On a repost: all the reposts that were collapsed into this item, starting with its own.
     cdef list reposts
     # The kind of the reader's reaction, and the item's framed `explanation`, or None.
     cdef bytes reaction, explanation
@@ -31,12 +31,12 @@ cdef class Hydrator:
     cdef Needs needs
     cdef Viewer viewer
     cdef Surface surface
-    # The posts that this read has been given, by position. None is one that cannot be read.
+    # The posts that were fetched for this read, by position. None for one that could not be read.
     cdef dict fetched
     cdef list missing
-    # What cached posts may not yet say of their authors.
+    # Recent changes to accounts, which overrule what cached posts say of their authors.
     cdef object deleted_authors, privacy
-    # While it is set, a post may be found as its outline, which can be scored and not shown.
+    # If set, a post's outline will do in place of the post. It can be scored, but not shown.
     cdef bint takes_outlines
     # In a refresh, what the client has been given. Otherwise None.
     cdef RefreshCursor seen

@@ -1,7 +1,7 @@
 from fanfold_hotpath.posts import CachedPost
 
 class Item:
-    """One that the rules have passed."""
+    """An entry that the visibility rules allow, with its post."""
 
     position: int
     post: CachedPost

@@ -93,7 +93,7 @@ cdef class Hydrator:
             return STALE
         cdef Header post = self.up_to_date(item.post.header)
         if is_home and post.replies_to and post.replies_to != item.entry.flags >> 1:
-            # An entry can stay in a timeline long after its post has been given its thread.
+            # The entry may be older than the post's link to its thread, so trust the post.
             entry = Entry(item.entry.position, post.author, post.replies_to << 1)
             verdict = judge_home_entry(self.viewer, entry, True)
         verdict = max(verdict, judge(self.viewer, self.surface, post))
@@ -102,7 +102,7 @@ cdef class Hydrator:
 
         if item.original is None:
             item.original = self.find(item.post.original)
-        # Its author is known even if it is deleted or cannot be read, and may be enough to hide it.
+        # Even if the original is deleted or unreadable, its author may be reason to hide this.
         cdef Header original = Header(0, 0, 0, 0, False, False, False)
         if item.original is not None:
             original = item.original.header

@@ -4,7 +4,7 @@ from libc.stdint cimport uint64_t
 from fanfold_hotpath.spans cimport Entry, Span
 
 
-# What is left of one segment, and the position that it starts with.
+# The unread entries of one segment, and the position of the first of them.
 cdef struct Head:
     uint64_t position
     Span entries

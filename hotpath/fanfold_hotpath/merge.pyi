@@ -7,7 +7,7 @@ def merge(
 ) -> bytes:
     """One segment of the newest `limit` entries with `since <= position < below`.
 
-    Its floor is the `below` to go on with. Raises ValueError for a truncated segment.
+    Its floor is the `below` for the next call. Raises ValueError for a truncated segment.
     """
 
 def intersect(one: bytes, other: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Each read's reply is serialised. It is None if the post that is named cannot be seen."""
+"""Each read's reply is serialised protobuf, or None if the reader cannot see the post."""
 
 from fanfold_hotpath.builder import Read
 

@@ -21,7 +21,7 @@ from fanfold_hotpath.tokens import ForgedToken
 
 
 cdef class NamedRead(Read):
-    """`name` is a post's ID, or an author's. An empty `viewer_id` is a stranger to everyone."""
+    """`name` is a post's ID, or an author's. An empty `viewer_id` means a signed-out reader."""
 
     cdef str viewer_id, name, page_token
     cdef Py_ssize_t size
@@ -32,7 +32,7 @@ cdef class NamedRead(Read):
         self.viewer_id, self.name, self.size, self.page_token = viewer_id, name, size, page_token
 
     def gather(self, str kind):
-        """Reads the viewer, and returns what the name stands for."""
+        """Reads the viewer, and returns the value of the need `kind` for `self.name`."""
         self.needs.ask(need.VIEWER, self.viewer_id)
         self.needs.ask(need.NEWEST_REACTIONS, self.viewer_id)
         named = yield from self.needs.fetch(kind, self.name)
@@ -62,7 +62,8 @@ cdef class NamedRead(Read):
         try:
             payload = self.builder.signer.payload_of("page_token", self.page_token, context)
         except ForgedToken:
-            # A reader may sign in while they scroll. A token is only a place, and grants nothing.
+            # The reader may have signed in mid-scroll, so accept a signed-out token too. That is
+            # safe, since a token holds only a position and grants nothing.
             context = context[0], "", self.name
             payload = self.builder.signer.payload_of("page_token", self.page_token, context)
         below = int.from_bytes(payload)

@@ -4,7 +4,7 @@ from typing import Final
 
 # user ID: ViewerRecord
 VIEWER: Final = "viewer"
-# (user ID, authors): those of the authors whom the user follows. It settles a filter's maybes.
+# (user ID, authors): which of the authors the user follows. It confirms a Bloom filter's maybes.
 FOLLOWS: Final = "follows"
 # (ViewerRecord, authors): (the blocked, the muted), for a viewer with too many to list.
 HIDDEN: Final = "hidden"
@@ -23,14 +23,14 @@ PROFILE: Final = "profile"
 REPLIES: Final = "replies"
 # (Sources, below, since, count, authors to leave out): a segment, from Postgres.
 ARCHIVE: Final = "archive"
-# Source: True. It has too many dead entries, and is to be built again.
+# Source: True. It asks for a source with too many dead entries to be rebuilt.
 RENEWAL: Final = "renewal"
 
 # position: CachedPost
 POST: Final = "post"
 # post ID: its position, or 0 if there is no such post.
 POSITION: Final = "position"
-# user ID: the first bytes of their list of reactions, or none of it.
+# user ID: the first bytes of their list of reactions, or b"" if it is not cached.
 NEWEST_REACTIONS: Final = "newest reactions"
 # (user ID, positions): the kind of their reaction, by position.
 REACTIONS: Final = "reactions"

@@ -1,6 +1,6 @@
 """What one read asks for, and what it is given. need.py lists the kinds.
 
-A read asks, yields, and then takes its values. They last until it yields again.
+A read asks, yields, and then takes its values. They are valid until it yields again.
 """
 
 cimport cython

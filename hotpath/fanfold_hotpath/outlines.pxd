@@ -13,7 +13,7 @@ cdef struct Outline:
 
 @cython.final
 cdef class Outlines:
-    # NULL until the first is kept, so a process that ranks nothing pays nothing.
+    # NULL until the first outline is stored, so a process that ranks nothing uses no memory.
     cdef Outline* slots
     cdef uint64_t groups
     cdef double shortest_seconds

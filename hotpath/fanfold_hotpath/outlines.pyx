@@ -35,7 +35,7 @@ cdef class Outlines:
         return decode_outline(position, (<char*>slot.value)[:LONGEST_OUTLINE_BYTES])
 
     cdef int keep(self, uint64_t position, CachedPost post, uint64_t newest, double now) except -1:
-        """`newest` is a position of about now."""
+        """Stores the post's outline. `newest` is a recent position, used to tell the post's age."""
         cdef double age_seconds = ((max(newest, position) - position) >> SEQUENCE_BITS) / 1000.0
         cdef double seconds = min(
             age_seconds / AGE_PER_LIFETIME, MAX_LIFETIMES * self.shortest_seconds
@@ -58,7 +58,7 @@ cdef class Outlines:
         write(slot, post)
 
     cdef void revise(self, uint64_t position, CachedPost post) noexcept:
-        """Whatever this process learns of a post holds for its outline at once."""
+        """Updates a stored outline at once when this process sees a newer version of the post."""
         cdef Outline* slot = self.find(position)
         if slot == NULL:
             return
@@ -88,7 +88,7 @@ cdef class Outlines:
 
 
 cdef inline bint can_be_outlined(CachedPost post) noexcept:
-    """An outline that is out of date must not keep a post out of a scroll."""
+    """A post that may be hidden gets no outline: a stale one would keep it out of a scroll."""
     return not (
         post.header.is_deleted or post.header.author_is_private or post.header.root_is_private
     )

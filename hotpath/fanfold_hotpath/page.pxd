@@ -11,11 +11,12 @@ cdef class Page:
     cdef list items
     # The positions that the client has already, or None.
     cdef set skip
-    # By the position of each post shown as a repost: its reposts. No other copy of it shows.
+    # The reposts of each post that was shown as a repost, by the original's position. Any other
+    # copy of that post is dropped.
     cdef dict reposts
-    # How many entries were passed over, for any reason, and how many of those were dead.
+    # How many entries were dropped, and how many of those were dead: deleted or unfollowed.
     cdef Py_ssize_t dropped, dead
-    # How far the last call of `candidates` came: all from there up is accounted for.
+    # The position that the last call of `candidates` reached. It saw every entry from there up.
     cdef uint64_t reached
     cdef bint author_is_hidden, lacks_reactions
     # The last fill read its sources to the end.

@@ -35,7 +35,7 @@ cdef class Page:
         self.items, self.reposts = [], {}
 
     cdef int leave_out(self, list positions, list reposted) except -1:
-        """These positions, and every copy of the posts that were shown as reposts."""
+        """Keeps these positions off the page, and any copy of a post shown as a repost."""
         if positions:
             self.skip = {*(self.skip or ()), *positions}
         for original in reposted:
@@ -61,8 +61,8 @@ cdef class Page:
                 elif self.reached < below:
                     below = self.reached
                 else:
-                    # A query costs far more than its rows, so it asks for spares. Replies to
-                    # strangers are dropped uncounted, so each round asks for more.
+                    # A query costs far more than its rows, so ask for spare ones. Ask for more each
+                    # round, since `dropped` does not count replies to unfollowed users.
                     wanted = min((wanted + SPARE_ROWS) << self.rounds, MAX_CANDIDATES_PER_ROUND)
                     yield from sources.deepen(below, since, wanted + len(self.skip or ()))
         except Unreadable as error:
@@ -127,7 +127,7 @@ cdef class Page:
         return len(items)
 
     cdef bint rejects(self, Item item) except -1:
-        """Whether its verdict keeps it off the page. If so, it is counted as dropped."""
+        """Whether the item's verdict keeps it off the page. If so, counts it as dropped."""
         if item.verdict < HIDE:
             return False
         if item.verdict == GONE:
@@ -146,11 +146,12 @@ cdef class Page:
         self.dropped += 1
         self.hydrator.builder.drops[reason] += 1
         self.dead += reason is DELETED or reason is NOT_FOLLOWED
-        # Asking a Bloom filter costs more than fetching a post, until there are many to refuse.
+        # Checking the Bloom filter costs more than fetching a post, so start only once an
+        # unfollowed author has turned up.
         self.viewer.asks_filter |= reason is NOT_FOLLOWED
 
     def finish(self, bytes newest_reactions):
-        """Adds the reader's reactions. If something stopped the page before its first, raises."""
+        """Adds the reader's reactions. Raises Unreadable if a failure left the page empty."""
         cdef Item item
         if self.failure is not None and not self.items:
             raise Unreadable(self.failure)

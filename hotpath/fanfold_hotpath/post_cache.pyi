@@ -9,14 +9,14 @@ class PostCache:
     def __init__(self, size_bytes: int, lifetime_seconds: float, hot_rate: float) -> None: ...
     def get(self, position: int, now: float) -> CachedPost | None: ...
     def put(self, position: int, post: CachedPost, asked_at: float) -> CachedPost:
-        """Returns the later of this post and the one held.
+        """Stores the post, unless a later revision is cached, and returns whichever is later.
 
         The lifetime runs from before the fetch, so a slow fetch cannot stretch it.
         """
 
     def put_all(self, posts: dict[int, CachedPost], asked_at: float) -> dict[int, CachedPost]: ...
     def hot_among(self, positions: Iterable[int], now: float) -> set[int]:
-        """Those that this process reads at least `hot_rate` times a second."""
+        """The positions that this process reads at least `hot_rate` times a second."""
 
     def drop(self, position: int) -> None: ...
     def clear(self) -> None: ...

@@ -4,7 +4,7 @@
     queue   9  17  9  42                                       a post leaves with its last mention
 
 Reads do not reorder it: a post that is still in use joins the queue again when it is fetched again.
-It is no dict, since a look-up in a large one waits for memory five times over, and here twice.
+It is not a dict, since a look-up in a large dict takes five CPU cache misses, and here only two.
 """
 
 cimport cython
@@ -18,7 +18,7 @@ from collections import deque
 
 cdef enum:
     FIRST_SLOTS = 64
-    # What a post costs besides its value: two objects and three slots. And a place in the queue.
+    # A post's memory besides its value (two objects and three slots), and that of a queue entry.
     POST_BYTES = 350
     QUEUED_BYTES = 40
 
@@ -83,7 +83,7 @@ cdef class PostCache:
         return {at for at in positions if is_hot(self.slot_for(at), self.hot_rate, now)}
 
     def drop(self, uint64_t position):
-        """What is left is an expired tombstone, which any post replaces."""
+        """Forgets the post. Its slot keeps an expired tombstone, which any later `put` replaces."""
         self.outlines.revise(position, DELETED)
         cdef Slot* slot = self.slot_for(position)
         if slot.post:
@@ -125,7 +125,8 @@ cdef class PostCache:
             return 0
         self.hold(slot, None)
         self.count -= 1
-        # A search stops at an empty slot, so those that came after this one are placed again.
+        # A search stops at an empty slot, so the entries that follow this one must be inserted
+        # again.
         cdef uint64_t at = (slot - self.slots + 1) & self.mask
         cdef Slot moving
         while self.slots[at].post:
@@ -148,12 +149,12 @@ cdef class PostCache:
 
 
 cdef inline uint64_t hash_of(uint64_t position) noexcept:
-    # Fibonacci hashing. A position's low bits are nearly always 0, so the high ones are folded in.
+    # Fibonacci hashing. A position's low bits are nearly always 0, so the high ones are mixed in.
     return ((position ^ position >> 20) * 0x9E3779B97F4A7C15ULL) >> 32
 
 
 cdef bint is_hot(Slot* slot, double hot_rate, double now) noexcept:
-    """Judged when the post must be fetched again, from its reads since it was last judged."""
+    """Called when the post must be fetched again. Goes by its read rate since the last call."""
     if not slot.post:
         return False
     cdef double seconds = now - slot.counted_since

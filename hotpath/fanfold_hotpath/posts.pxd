@@ -14,7 +14,7 @@ cdef struct Header:
     uint32_t author
     # On a reply, the nearest other author above it in its thread, or 0.
     uint32_t replies_to
-    # On a reply, who wrote its thread's first post, or 0 if that is its own author.
+    # On a reply, the author of the thread's first post. 0 if that is the reply's own author.
     uint32_t root_author
     # The author of what it reposts or quotes, or 0.
     uint32_t original_author
@@ -31,11 +31,11 @@ cdef class CachedPost:
     cdef readonly uint64_t original
     # The position of the post that the reader sees: its own or, for a repost, the original's.
     cdef readonly uint64_t subject
-    # If it was created with an earlier time of its own, the position of that write. Otherwise 0.
+    # For a back-dated post, the position of the write that created it. Otherwise 0.
     cdef uint64_t arrival
     cdef readonly uint32_t revision
     cdef readonly bint is_repost, is_pulled
-    # It has no content: see outlines.pyx.
+    # True if only the header and counts are here, with no content: see outlines.pyx.
     cdef bint is_outline
     # The value's size. The spans point into the value.
     cdef uint32_t size

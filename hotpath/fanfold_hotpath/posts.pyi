@@ -1,5 +1,5 @@
 class CachedPost:
-    # As Redis has it.
+    # The encoded bytes, as they are in Redis.
     value: bytes
     # 0 on a tombstone.
     author: int
@@ -7,12 +7,12 @@ class CachedPost:
     subject: int
     revision: int
     is_repost: bool
-    # To another author.
+    # True only for a reply to another author.
     is_reply: bool
     is_pulled: bool
     # Its six counts, as rank.pyx takes them, or empty for none.
     engagement: bytes
-    # The app's, as a serialised Candidate.
+    # The features that the app stored for it, as a serialised Candidate.
     features: bytes
     # A serialised Post.
     post: bytes
@@ -26,4 +26,4 @@ def as_items(posts: list[CachedPost]) -> bytes:
     """A reply that has these posts as its `items`."""
 
 def features_of(posts: list[CachedPost]) -> bytes:
-    """A Candidate that has the features of them all."""
+    """A serialised Candidate with all the posts' features, to check that they parse."""

@@ -76,7 +76,7 @@ cpdef CachedPost decode(uint64_t position, bytes value):
 
 
 cdef CachedPost decode_outline(uint64_t position, bytes value):
-    """As far as the counts. Whatever follows them is left in `item`."""
+    """Decodes up to the end of the counts. Whatever follows them is left in `item`."""
     cdef Span rest = span_of(value)
     cdef CachedPost post = CachedPost.__new__(CachedPost)
     post.value, post.size = value, rest.size

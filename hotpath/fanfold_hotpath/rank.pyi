@@ -5,7 +5,7 @@ from fanfold_hotpath.hydrate import Item
 MAX_ENTRIES: int
 
 class Scorer:
-    """One reader's view of posts at one moment. rank.pyx gives the buffers' layouts.
+    """Scores posts for one reader at one moment. rank.pyx gives the buffers' layouts.
 
     Each method raises ValueError for a truncated buffer, or more than MAX_ENTRIES items.
     """
@@ -22,11 +22,11 @@ class Scorer:
     def points(
         self, position: int, author: int, subject: int, counts: bytes
     ) -> tuple[float, float, float, float, float]:
-        """For recency, engagement, affinity, a close friend and having been seen.
+        """The points for recency, engagement, affinity, a close friend and having been seen.
 
         `subject` is the position of the post that the entry shows, and `counts` are that post's, or
         empty for none.
         """
 
     def best_first(self, items: list[Item]) -> list[Item]:
-        """By their points, and then newest first. The rules must have passed them."""
+        """Sorts by score, with ties newest first. The rules must have allowed every item."""

@@ -3,7 +3,7 @@
 A score is a sum of points, and a point is worth one half-life of age. So it is the logarithm of a
 product of factors, which does not underflow however old a post is.
 
-All buffers are big-endian. The counts are of people, other than the author, and hold each once:
+All buffers are big-endian. The counts are of distinct people, other than the author:
 
     affinities   | author: 4, affinity: float 4, is a close friend: 4 | ...   by ascending author
     seen         | position: 8 | ...                                          ascending

@@ -10,9 +10,10 @@ class Ranking(Protocol):
     candidates: int
     shortlist: int
     ranker_candidates: int
-    # Without the ranker's answer, the scroll is by age.
+    # If set, a scroll falls back to order by age when the ranker fails.
     needs_ranker: bool
-    # In positions: how far behind a flood other authors' posts are still worth a first page.
+    # When a few authors flood the candidates, how much further back to look for other authors'
+    # posts. It is a difference of positions.
     flood_reach: int
 
     @property

@@ -1,7 +1,8 @@
 """The home feed, best first.
 
-A score order has no key to page by, so the first page fixes the order of all its candidates, and
-Redis keeps it. Each page judges its part of that again. After the order, the scroll goes on by age.
+An order by score has no key to page by. So the first page fixes the order of all its candidates,
+and stores it in Redis. Each page applies the visibility rules again to its part of the order. When
+the order runs out, the scroll goes on by age.
 
     500 candidates ──▶ scored, older ones by their outlines ──▶ the best 60, by their latest counts
                    ──▶ the best 40, by the ranker if there is one ──▶ spread over the pages
@@ -26,7 +27,7 @@ from fanfold_hotpath.spread import flooders_among, spread
 
 
 class Outdated(Exception):
-    """A post that was scored by its outline has gone, so others may have too."""
+    """A post scored by its outline is no longer visible, so other outlines may be stale."""
 
 
 cdef class RankedRead(HomeRead):
@@ -59,7 +60,8 @@ cdef class RankedRead(HomeRead):
             place.trouble = RANKER_UNAVAILABLE
         wanted = self.size if place.trouble else max(self.size, self.ranking.candidates)
         yield from self.gather(wanted)
-        # Celebrities' posts alone are not worth ranking: the rest would wait behind them all.
+        # Do not rank without the timeline: its posts would come after all of the celebrities'
+        # posts.
         if self.degraded or self.timeline.floor == TOP:
             place.trouble = place.trouble or RANKING_UNAVAILABLE
         elif not place.trouble:
@@ -102,20 +104,20 @@ cdef class RankedRead(HomeRead):
         self.order, self.explanations = order, explanations
         place.name, place.given, place.length = name, given, length
         place.taken_early, self.cursor.below = [item.position for item in older], reached
-        # A first page reads no further outboxes, so with late ones it may be short.
+        # Late outboxes are not read until the second page, so this one may stay short.
         if not self.late_celebrities:
             self.cursor.late_below = reached
             yield from self.go_on_by_age()
         return True
 
     def behind_a_flood(self, Sources sources, list candidates, uint64_t below):
-        """If a few authors have crowded the rest out of the candidates, others' older items."""
+        """Older items by other authors, if a few authors have flooded the candidates."""
         limit = self.ranking.author_limit(self.size)
         cdef tuple flooders = flooders_among(author_pairs_of(candidates), self.size, limit)
         if not flooders:
             return []
         cdef uint64_t since = max(self.since, below - min(below, self.ranking.flood_reach))
-        # An entry does not say what it reposts, so a flood of reposts must be fetched to be passed.
+        # An entry does not say what it reposts, so skipping a flood of reposts means fetching them.
         cdef bint is_reposted = any([reposted_author(item) in flooders for item in candidates])
         wanted = self.ranking.candidates if is_reposted else self.size
         try:
@@ -131,7 +133,7 @@ cdef class RankedRead(HomeRead):
         signals = yield from self.needs.fetch(need.SIGNALS, self.user_id)
         scorer, cut = signals.scorer, max(self.ranking.shortlist, self.size)
         best, copies = without_copies(scorer.best_first(candidates))
-        # It has no more of one author than its pages can show.
+        # Spread first, so that the shortlist has no more from one author than its pages can show.
         shortlist = self.spread_out(best)[:cut]
         if any([has_an_outline(item) for item in shortlist]):
             if not (yield from self.page.complete(shortlist)):
@@ -180,7 +182,7 @@ cdef class RankedRead(HomeRead):
         if len(kept) == cut + place.length * explained and is_an_order(span_of(kept), place.length):
             self.order, self.explanations = kept[:cut], kept[cut:]
         else:
-            # What was given is not known, and a repeat is better than a loss.
+            # The order is gone, so start again by age: repeating posts is better than losing them.
             place.given = place.length = 0
             place.trouble, place.taken_early = RANKING_EXPIRED, []
             self.cursor.below = self.cursor.late_below = TOP
@@ -193,7 +195,10 @@ cdef class RankedRead(HomeRead):
 
 
 cdef tuple without_copies(list items):
-    """The best copy of each post and, by the post's position, the other copies."""
+    """Returns the best copy of each post, and the other copies by the original's position.
+
+    The copies of a post are the post itself and its reposts.
+    """
     cdef Item item
     cdef dict firsts = {}, copies = {}
     cdef list best = []
@@ -212,7 +217,10 @@ cdef tuple without_copies(list items):
 
 
 cdef bytes entries_of(list items, dict copies):
-    """Behind their best copy, the others are collapsed into it and take no place on a page."""
+    """Encodes an order.
+
+    Each post's other copies follow its best, so a page collapses them into it.
+    """
     cdef Buffer out = Buffer()
     cdef Item item, copy
     for item in items:

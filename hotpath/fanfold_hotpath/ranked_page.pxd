@@ -6,7 +6,7 @@ from fanfold_hotpath.page cimport Page
 @cython.final
 cdef class RankedPage(Page):
     cdef bytes order
-    # The candidates that a fill by age would meet again.
+    # Candidates that paging by age would reach again, and must skip.
     cdef list taken_early
     # Whether candidates may be scored by their outlines.
     cdef bint uses_outlines

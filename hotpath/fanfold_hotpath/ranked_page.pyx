@@ -1,4 +1,4 @@
-"""A page that judges its candidates ahead, and then takes its entries in a given order."""
+"""A ranked page: it first filters the candidates, and then takes entries in a given order."""
 
 cimport cython
 from libc.stdint cimport uint64_t
@@ -48,14 +48,14 @@ cdef class RankedPage(Page):
         return found, below
 
     cdef bint are_too_few(self, Py_ssize_t found):
-        """Whether the candidates are worth a query for more, where the cache ends.
+        """Whether to query Postgres for more candidates, now that the cache has run out.
 
-        Dead entries cost one only once, since their source is then built again.
+        Mostly dead entries cause such a query only once, since their source is then rebuilt.
         """
         return found < self.size or self.dead > found
 
     def judge_ahead(self, bytes entries):
-        """The items that the reader may see. None is put on the page."""
+        """Returns the items that the reader may see, without putting them on the page."""
         self.hydrator.takes_outlines = self.uses_outlines
         cdef list items = (yield from self.hydrator.hydrate(entries))
         self.hydrator.takes_outlines = False
@@ -67,7 +67,7 @@ cdef class RankedPage(Page):
         return [item for item in items if not self.rejects(item)]
 
     def complete(self, list items not None):
-        """Gives candidates their posts in place of outlines. False if one cannot be seen."""
+        """Replaces the items' outlines with full posts. False if one is no longer visible."""
         self.uses_outlines = False
         cdef Buffer entries = Buffer()
         cdef Item item, whole
@@ -105,10 +105,10 @@ cdef class RankedPage(Page):
         return given
 
     def hydrate(self, bytes entries):
-        """By age a repost comes before its original, but by score it may come after.
+        """Also hides a repost that comes after its original, as it can in an order by score.
 
-        Then it is hidden, if the original is still in the feed: its author may have been unfollowed
-        since the order was made.
+        It does so only if the original is still visible: the original's author may have been
+        unfollowed since the order was made.
         """
         cdef list items = (yield from Page.hydrate(self, entries))
         cdef list late = [item for item in items if self.original_comes_first(item)]

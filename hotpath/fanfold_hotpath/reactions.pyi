@@ -1,5 +1,5 @@
 def search(head: bytes, positions: list[int]) -> tuple[dict[int, str], list[int]]:
-    """The reactions to these posts, and the positions that lie below what `head` knows.
+    """The reactions to these posts, and the positions that are too old for `head` to cover.
 
-    Raises ValueError for bytes that are no head of a list.
+    Raises ValueError unless `head` is the start of a list of reactions.
     """

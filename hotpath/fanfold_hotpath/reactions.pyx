@@ -2,8 +2,8 @@
 
     \\n POSITION KIND \\n POSITION KIND \\n ... FLOOR \\n
 
-The list holds every reaction down to its last whole line, and so does any head of it. A read
-fetches only a head, which seldom fails to cover its page.
+The list holds every reaction down to its last whole line, and so does any prefix of it. A read
+fetches only a short prefix, the *head*, which nearly always covers its page.
 """
 
 from libc.stdint cimport uint64_t

@@ -3,7 +3,7 @@ from fanfold_hotpath.spans cimport Entry
 from fanfold_hotpath.viewer cimport Viewer
 
 
-# From the mildest to the strictest. Where several rules apply, the strictest holds.
+# From the mildest to the strictest. Where several rules apply, the strictest wins.
 cdef enum Verdict:
     SHOW
     # A quote is shown without its original.
@@ -13,14 +13,14 @@ cdef enum Verdict:
     HIDE
     # Hidden with all of its author's posts, so their profile need not be read further.
     HIDE_AUTHOR
-    # A refresh has met it in its look for late posts, and it is no news.
+    # A refresh found it while looking for back-dated posts, but it is not new to the client.
     STALE
-    # These two are dead entries, which a source that is built again would leave out.
+    # These two mark *dead* entries, which rebuilding the source would leave out.
     UNFOLLOWED
     GONE
 
 
-# Where a post is met: the columns of the table.
+# Where a post is being shown. These are the columns of the table in rules.pyx.
 cdef enum Surface:
     AT_HOME
     AMONG_REPLIES

@@ -10,7 +10,7 @@ from fanfold_hotpath.spans cimport OWN_FLAG
 
 cdef struct Case:
     Header post
-    # On a profile, its author, whose mute is overlooked: the reader has named them. Otherwise 0.
+    # The user whose profile this is, or 0. Their mute is ignored, since the reader asked for them.
     uint32_t named
     # False for the original of the reader's own post, or of one that they asked for by its ID.
     bint heeds_mutes
@@ -80,9 +80,10 @@ RULES[:] = [
     Rule(by_private,         [HIDE,   HIDE,    HIDE_AUTHOR, HIDE,  HIDE,     BARE]),
     Rule(in_private_thread,  [HIDE,   HIDE,    HIDE,        HIDE,  HIDE,     BARE]),
     Rule(replies_to_blocked, [HIDE,   HIDE,    HIDE,        HIDE,  HIDE,     BARE]),
-    # Whoever lists a post's replies has named the thread that they are in.
+    # A reader who lists a post's replies asked for that thread, so its muted authors hide nothing.
     Rule(replies_to_muted,   [HIDE,   SHOW,    HIDE,        SHOW,  HIDE,     BARE]),
-    # A quote that is met itself is judged by its original, in the last column of the rows above.
+    # These two apply only to an original that is itself a quote. A quote on the page is judged by
+    # running its original through the last column.
     Rule(quotes_blocked,     [SHOW,   SHOW,    SHOW,        SHOW,  HIDE,     BARE]),
     Rule(quotes_muted,       [SHOW,   SHOW,    SHOW,        SHOW,  HIDE,     BARE]),
 ]
@@ -107,7 +108,7 @@ cdef int judge(Viewer viewer, Surface surface, Header post) except -1:
 cdef int judge_original(
     Viewer viewer, Surface surface, Header post, bint is_repost, Header original
 ) except -1:
-    """What becomes of a repost or a quote, for the sake of its original."""
+    """The verdict on a repost or a quote, going by the original that it shows."""
     cdef uint32_t named = post.author if surface == ON_A_PROFILE else 0
     cdef Case case = Case(original, named, surface != BY_ID and post.author != viewer.number)
     if is_repost:
@@ -119,7 +120,8 @@ cdef int judge_original(
 cdef int judge_home_entry(Viewer viewer, Entry entry, bint exactly) except -1:
     """Whether an entry belongs in the reader's home feed. It needs no post.
 
-    Unless `exactly`, an entry that does not belong may pass, and no question is opened.
+    Unless `exactly` is set, an entry that does not belong may pass, and nothing is queued to be
+    confirmed against the exact follows.
     """
     cdef uint32_t replies_to = entry.flags >> 1
     if entry.flags & OWN_FLAG or entry.author == viewer.number:

@@ -1,4 +1,4 @@
-"""Each raises ValueError for bytes that are not of its kind."""
+"""Each decoder raises ValueError for malformed bytes."""
 
 from typing import Any
 

@@ -54,7 +54,10 @@ cdef int check(uint64_t floor, Span entries) except -1:
 
 
 def unknown_timeline(str user_id, bint is_being_rebuilt):
-    """It is known down to nowhere, so whatever is read of it comes from Postgres."""
+    """A timeline with nothing cached.
+
+    Its floor is TOP, so all of its entries come from Postgres.
+    """
     cdef Source source = timeline_of(user_id, TOP, span_of(b""), True)
     source.is_being_rebuilt = is_being_rebuilt
     return source

@@ -20,7 +20,7 @@ cdef class Sources:
         self.segments = [(<Source?>source).segment for source in members]
 
     def deepen(self, uint64_t below, uint64_t since, Py_ssize_t count):
-        """Replaces the segments with ones that reach under `below`, where a floor stopped these."""
+        """Replaces the segments with ones that go further down, after a floor stopped the merge."""
         if self.floor() < below:
             yield from self.read_whole_timeline()
         else:
@@ -33,7 +33,7 @@ cdef class Sources:
         if self.floor() <= since:
             yield from self.read_whole_timeline()
         if self.floor() <= since:
-            # Some will be unfollowed, so there must be more than are wanted.
+            # Take plenty, since some will be by authors who are no longer followed.
             return [merge(self.segments, below, since, 50 * count, frozenset(authors))]
         return [(yield from self.needs.fetch(need.ARCHIVE, (self, below, since, count, authors)))]
 
@@ -45,7 +45,7 @@ cdef class Sources:
         self.segments = [source.segment for source in self.members]
 
     def renew_exhausted(self):
-        """Has the sources that ran out built again, which leaves out their dead entries."""
+        """Asks for the sources whose cache ran out to be rebuilt, to drop dead entries."""
         cdef Source source
         if self.archived_below:
             for source in self.members:

@@ -52,7 +52,7 @@ cdef int put_field(Buffer out, int field, Span body) except -1:
 
 
 cdef int put_number(Buffer out, int field, uint64_t number) except -1:
-    """As protobuf does, it leaves out a 0."""
+    """Leaves out a 0, as protobuf does."""
     if number:
         out.put_varint(field << 3 | VARINT)
         out.put_varint(number)

@@ -3,9 +3,9 @@ shows. They differ only on a repost, which counts against the limits of both.
 """
 
 def spread(pairs: bytes, page_size: int, author_limit: int) -> list[int]:
-    """Puts items off, so that no `page_size` in a row have more than the limit from one author.
+    """Moves items later, so that no `page_size` in a row have over the limit from one author.
 
-    Each place goes to the first item that fits or, when none does, to the first of those whose
+    Each place goes to the first item that fits. If none does, it goes to the first item whose
     authors are least over the limit. Returns the items' indexes, in their new order.
     """
 

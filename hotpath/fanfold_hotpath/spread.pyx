@@ -28,7 +28,7 @@ cdef Py_ssize_t count_pairs(bytes pairs) except -1:
 
 
 cdef void find_firsts(Span keys, Py_ssize_t width, short* firsts) noexcept nogil:
-    """For each key, the index of the first that equals it: a small number to know it by."""
+    """Gives each distinct key a small number: the index at which it first occurs."""
     cdef short table[TABLE_SLOTS]
     cdef uint64_t key, slot
     cdef Py_ssize_t at
@@ -75,7 +75,7 @@ def spread(bytes pairs not None, Py_ssize_t page_size, Py_ssize_t author_limit):
     cdef Py_ssize_t count = count_pairs(pairs), place, at, before, chosen, front, fewest
     if page_size < 1 or author_limit < 1:
         raise ValueError("the page size and the limit must be above 0")
-    # Of the last `page_size - 1` places.
+    # The tally covers the last `page_size - 1` places.
     cdef Tally recent
     begin(&recent, span_of(pairs))
     # Items with the same two authors form a group, and leave it in order.

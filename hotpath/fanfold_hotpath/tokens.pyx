@@ -2,7 +2,8 @@
 
     URL-safe base64 of | version: 1 | payload | signature: 16 |
 
-The signature also covers the context: what the token is for, which the request repeats.
+The signature also covers the *context*: the token's purpose, and the request fields that it is tied
+to. The context is not in the token, so the request must supply it again.
 """
 
 from base64 import urlsafe_b64decode

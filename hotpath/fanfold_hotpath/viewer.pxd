@@ -11,11 +11,11 @@ cdef class Viewer:
     cdef uint32_t number
     # Whether a Bloom filter is asked before the exact set is.
     cdef bint asks_filter
-    # By author, for what the record does not settle: whether followed, and how hidden.
+    # Answers that were not in the record, by author: whether followed, and MUTED or BLOCKED bits.
     cdef dict followed, hidden
-    # The authors whom the filter has passed.
+    # The authors for whom the Bloom filter said "maybe".
     cdef set maybes
-    # The open questions, and the keys under which they were asked.
+    # The authors still to look up in the follows and the hidden list, and the keys of those needs.
     cdef set unconfirmed, unsearched
     cdef tuple follows_key, hidden_key
 

@@ -1,8 +1,8 @@
 """Answers the rules' questions about one reader: whom they follow, block and mute.
 
-The record settles every question for most readers. It does not for one with a Bloom filter, whose
-maybes must be confirmed, or with too many blocks and mutes to list. Then a question gets a guess,
-and stays open:
+For most readers the viewer record has every answer. It does not if it has a Bloom filter, whose
+maybes must be confirmed, or if there are too many blocks and mutes to list. Then the answer is a
+guess, and the question stays open until it is looked up:
 
     judge the posts ──▶ any open questions? ──no──▶ the verdicts stand
            ▲                    │ yes
@@ -30,7 +30,7 @@ cdef class Viewer:
             self.hidden, self.unsearched = {}, set()
 
     cdef bint may_follow(self, uint32_t author) except -1:
-        """A no is final. It opens no question."""
+        """False is certain, but True may be wrong. Unlike `follows`, it opens no question."""
         if not self.record.has_filter:
             return holds(self.record.follows, author)
         cdef object key = author
@@ -53,7 +53,7 @@ cdef class Viewer:
         return holds(self.record.muted_authors, author) or self.follows(author)
 
     cdef bint has_block_with(self, uint32_t author) except -1:
-        """Whichever of the two made it."""
+        """True if either of the two has blocked the other."""
         return author != 0 and self.hiding_of(author) & BLOCKED != 0
 
     cdef bint mutes(self, uint32_t author) except -1:
@@ -65,7 +65,7 @@ cdef class Viewer:
                 MUTED * holds(self.record.hidden_codes, 2 * author)
                 | BLOCKED * holds(self.record.hidden_codes, 2 * author + 1)
             )
-        # No hidden author is among the follows, which spares most pages a search.
+        # The follows leave out hidden authors, so most pages need no search of the hidden list.
         if author == self.number or self.follows(author):
             return 0
         if author not in self.hidden:

@@ -15,7 +15,7 @@ cdef class ViewerRecord:
     # The spans point into the value.
     cdef bytes value
     cdef Span muted_authors, hidden_codes, follows
-    # Loaded when it is first asked.
+    # Decoded on first use.
     cdef object bloom
 
     cpdef bint may_follow(self, uint32_t author) except -1

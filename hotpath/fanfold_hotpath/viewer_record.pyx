@@ -85,7 +85,7 @@ cdef Span ascending(Span numbers, uint32_t highest) except *:
 
 
 cdef Span whole_filter(Span stored) except *:
-    # The library trusts its header, and would hash as many slices as any bytes asked for.
+    # The library trusts the header, so a corrupt one could make it hash any number of slices.
     cdef Span bits = stored
     header = bytes_of(take_span(&bits, _FILTER_HEADER.size))
     _, slices, bits_per_slice, _, _ = _FILTER_HEADER.unpack(header)
