@@ -12,7 +12,7 @@ from fanfold_server.posts import store as posts
 
 _SQL = queries(__file__)
 
-# Each step, with the event that tells the cache what it has changed for other users.
+# Each step, with the event that updates other users' cache entries after it.
 _STEPS: dict[str, Callable[[list[Any]], Event] | None] = {
     "posts": None,
     "reactions": CountsChanged,
@@ -31,12 +31,12 @@ _STEPS: dict[str, Callable[[list[Any]], Event] | None] = {
 
 
 async def put_off(connection: Connection) -> None:
-    """No erasure begins until the transaction ends."""
+    """Keeps any erasure from beginning until this transaction ends."""
     await connection.execute(_SQL["put_off"])
 
 
 async def erase(database: Database, user: int, chunk: int) -> None:
-    """It can be cut short and run again. It is `Unavailable` until the user's writes have ended."""
+    """Safe to interrupt and run again. Raises Unavailable while the user has a write under way."""
     async with database.connection() as connection:
         await connection.execute(_SQL["claim"], user)
         await connection.execute(_SQL["wait_for_imports"])
@@ -56,7 +56,8 @@ async def _erase_chunk(connection: Connection, step: str, user: int, chunk: int)
     event = event_of(touched) if (event_of := _STEPS[step]) else None
     if step == "posts":
         _, uncounted = await posts.delete(connection, dict.fromkeys(touched, False))
-        # After a failover they may be cached again, and the account's job no longer finds them.
+        # A failover may bring these posts back to the cache, when the account's job can no longer
+        # find them. So this event names them.
         event = CountsChanged(uncounted, erased=touched)
     await record(connection, [NewJob(event, Queue.IMPORT)] if event else [])
     return True

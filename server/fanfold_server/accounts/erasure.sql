@@ -1,7 +1,7 @@
 -- Each step erases up to $2 rows of user $1, and returns a row for each.
 
 -- name: claim
--- Every write that found the user alive holds a lock on their row, but for an import.
+-- Every write that found the user alive holds a lock on their row. Imports use `put_off` instead.
 SELECT FROM fanfold.users WHERE number = $1 FOR UPDATE NOWAIT
 
 -- name: put_off

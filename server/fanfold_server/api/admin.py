@@ -1,4 +1,4 @@
-"""AdminService's handlers, but for those of imports and exports."""
+"""AdminService's handlers, except those for imports and exports."""
 
 from dataclasses import dataclass
 

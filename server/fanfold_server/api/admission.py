@@ -3,13 +3,14 @@
 grpcio hands Python one call at a time, so a backlog sits in its own queue, where nothing counts
 it. A probe that goes through the same queue measures the wait.
 
-Refusing a call from Python costs about half as much as serving a page, so a server that refused
-all of a large excess would do little else. Refusals get a fixed share of the time. Past that the
-queue fills, and grpcio drops the rest far more cheaply, though with no hint. A refusal then only
-makes room for a call that would have been dropped, so the share shrinks to almost nothing.
+Refusing a call from Python costs about half as much as serving a page, so a server that refused all
+of a large excess would do little else. Refusals therefore get a fixed share of the time. Past that
+the queue fills, and grpcio drops the rest far more cheaply, though with no retry hint. A refusal
+then only makes room for a call that would have been dropped, so the share shrinks to almost
+nothing.
 
-A call that has queued away the time that it needs is refused outside that share. Work on it would
-be wasted, and would keep the queue long enough for the calls behind it to expire too.
+A call that has queued for so long that it cannot finish in time is always refused. Work on it would
+be wasted, and would delay the calls behind it until they expire too.
 """
 
 import asyncio
@@ -31,7 +32,7 @@ _WAIT_WHILE_SHEDDING = 0.05
 _SHEDDING_LINGERS_SECONDS = 2
 _PERIOD_SECONDS = 0.04
 _SHEDDING_SHARE = 0.15
-# Not 0, so that a caller who slows down on a hint still gets one.
+# Not 0, so that a caller who slows down on a retry hint still gets one.
 _SHARE_WHILE_DROPPING = 0.01
 # Nearly all calls end within this many times the mean.
 _MARGIN = 3
@@ -50,7 +51,7 @@ class Probed(Enum):
 class Pace:
     """How long one method's calls have lately taken, once admitted.
 
-    Those that expire count too, so while they do the mean rises until calls have enough time.
+    Calls that expire count too, which raises the mean until only those with enough time get in.
     """
 
     __slots__ = ("seconds",)
@@ -59,7 +60,7 @@ class Pace:
         self.seconds = 0.0
 
     def note(self, seconds: float) -> None:
-        # Or one very slow call would count against many quick ones.
+        # Capped, so that one very slow call does not outweigh many quick ones.
         self.seconds += (min(seconds, _LONGEST_WAIT_SECONDS) - self.seconds) * _SMOOTHING
 
 
@@ -88,7 +89,8 @@ class Admission:
 
     def enter(self, seconds_left: float | None, weight: int = 1, usual_seconds: float = 0) -> None:
         self._arrivals += weight
-        # The wait bounds it, so that a method which is only slow is not refused for ever.
+        # Also compare with the queue's wait, so that a method which is just slow is not always
+        # refused.
         is_too_late = (
             seconds_left is not None
             and seconds_left < _MARGIN * usual_seconds
@@ -102,7 +104,7 @@ class Admission:
         self._under_way -= weight
 
     async def measure_queue(self, probe: Callable[[], Awaitable[Probed]]) -> None:
-        """`probe` passes through the queue."""
+        """Times `probe`, a call that waits in the same queue as every other."""
         started, wait, probed = time.monotonic(), 0.0, Probed.ANSWERED
         if self._arrivals - self._probed_at_arrival >= _CALLS_WORTH_A_PROBE:
             self._probed_at_arrival = self._arrivals
@@ -111,7 +113,10 @@ class Admission:
         self.observe(started, wait, probed)
 
     def observe(self, at: float, wait_seconds: float, probed: Probed = Probed.ANSWERED) -> None:
-        """A burst or a stall is waited out: only a queue that stays long counts."""
+        """Records a probe's result.
+
+        A brief burst or stall is ignored: only a lasting queue counts.
+        """
         if probed is Probed.DROPPED:
             self._dropping_until = at + _SHEDDING_LINGERS_SECONDS
         elif probed is Probed.TIMED_OUT:
@@ -128,26 +133,27 @@ class Admission:
         if self._wait_seconds <= _WAIT_WHILE_SHEDDING:
             return False
         # A bulk loader that waits for its replies is slowed by a queue, and gains nothing from
-        # refusals. They begin when the wait threatens deadlines.
+        # refusals. So refusals begin only when the wait threatens deadlines.
         bearable = _LONGEST_WAIT_SECONDS
         if seconds_left is not None:
             bearable = min(bearable, seconds_left / 3)
         now = time.monotonic()
         if now < self._shedding_until or (self._queue_has_lasted and self._wait_seconds > bearable):
             self._shedding_until = now + _SHEDDING_LINGERS_SECONDS
-            # Calls so costly that the queue crawls are far cheaper to refuse, which speeds it up.
+            # Refusing is futile while grpcio drops calls, unless probes also time out. Then the
+            # calls are so costly that refusing them does speed the queue up.
             is_futile = self._crawling_until <= now < self._dropping_until
             share = _SHARE_WHILE_DROPPING if is_futile else _SHEDDING_SHARE
             return now / _PERIOD_SECONDS % 1 < share
         return False
 
     async def drain(self, stop_listening: Callable[[], Awaitable[None]]) -> None:
-        """Serves on while callers move away, then stops without dropping a queued call."""
+        """Keeps serving while callers move away, then stops without dropping a queued call."""
         with suppress(TimeoutError):
             async with asyncio.timeout(self._settings.drain_seconds):
                 await self._until_quiet(_QUIET_SECONDS)
-        # grpcio cancels what is in its queue when it stops. Callers that stayed are kept waiting
-        # for their replies, so that they queue nothing until they have heard of the stop.
+        # grpcio cancels its queued calls when it stops. So delay the replies to the remaining
+        # callers, which keeps them from sending more until they have heard of the stop.
         self.closing = asyncio.Event()
         if self._settings.drain_seconds:
             with suppress(TimeoutError):

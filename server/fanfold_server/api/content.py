@@ -30,7 +30,7 @@ def draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft
 
 
 def bare_draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft:
-    """All but the content."""
+    """The draft's IDs and time, with no content."""
     author_id = required_id("author_id", request.author_id)
     post_id = optional_id("post_id", request.post_id)
     parent = optional_id("reply_to_post_id", request.reply_to_post_id)

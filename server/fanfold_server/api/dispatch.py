@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 Streamer = Callable[[Any], AsyncGenerator[Message, None]]
 Context = grpc.aio.ServicerContext[bytes, bytes]
 
-# Each counts as all of its reads, which run together. BatchWrite is one transaction.
+# For admission, each of these counts as many calls as it has reads. A BatchWrite counts as one.
 _READ_BATCHES = {"BatchGetHomeFeeds", "StreamHomeFeeds"}
 # By whether the client streams, and whether the server does.
 _HANDLER_KINDS: dict[tuple[bool, bool], Callable[..., "grpc.RpcMethodHandler[Any, Any]"]] = {
@@ -145,7 +145,7 @@ def _stream(
             request = _parse(request_class, data)
             if user:
                 guard.check_actors(user, request)
-            # A stream can be shed as it opens, but is no call under way while it waits.
+            # A stream can be refused as it opens, but does not count as a running call after that.
             admission.enter(context.time_remaining())
             admission.leave()
             async with streams.held(), aclosing(handler(request)) as replies:

@@ -27,7 +27,7 @@ def batch_reply(outcomes: Sequence[Outcome]) -> bytes:
 
 
 def stream_messages(outcomes: Mapping[int, Outcome]) -> Iterator[bytes]:
-    """As few StreamHomeFeedsResponses as hold them all. They are by the index of their requests."""
+    """Packs the outcomes, keyed by request index, into as few StreamHomeFeedsResponses as fit."""
     parts, indexes, room = list[bytes](), list[int](), MAX_PAGE_BYTES
     for index, outcome in outcomes.items():
         outcome, size = _within(MAX_PAGE_BYTES, outcome)
@@ -41,7 +41,7 @@ def stream_messages(outcomes: Mapping[int, Outcome]) -> Iterator[bytes]:
 
 
 def _within(room: int, outcome: Outcome) -> tuple[Outcome, int]:
-    """The outcome, or an error if it is a page that does not fit; and the room that it takes."""
+    """Returns the outcome and its size. A page larger than `room` is replaced by an error."""
     if not isinstance(outcome, bytes):
         return outcome, 0
     if len(outcome) > room:

@@ -32,7 +32,7 @@ class ImportHandlers:
             ).digest()
             tally = await self.importer.recall(key := BatchKey(import_id, digest))
         if tally is None:
-            # In a thread, so that reads get their turns meanwhile.
+            # In a thread, so that checking a large batch does not stall reads.
             passed, tally = await asyncio.to_thread(records.checked, kind, messages, self.settings)
             if request.dry_run:
                 tally.loaded = len(passed)
@@ -46,7 +46,10 @@ class ImportHandlers:
         return _reply(tally, len(messages))
 
     async def _make_again(self, writes: Mapping[int, Write], tally: Tally) -> None:
-        """Each takes effect, or is deferred here as it was where it was exported."""
+        """Applies exported deferred writes.
+
+        One whose post is still missing is deferred here too.
+        """
         for at, write in writes.items():
             request = getattr(write, str(write.WhichOneof("request")))
             try:

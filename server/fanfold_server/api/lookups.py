@@ -40,7 +40,7 @@ class Lookups:
     async def list_edges(
         self, which: edges.Listing, user_id: str, size: int, page_token: str, viewer_id: str
     ) -> tuple[list[Edge], str]:
-        """With no viewer, the app itself is asking."""
+        """An empty `viewer_id` means that the app itself is asking, so nothing is hidden."""
         after = followers.START
         if page_token:
             payload = self._signer.verify("page_token", page_token, which, user_id)

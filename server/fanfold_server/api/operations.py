@@ -1,4 +1,4 @@
-"""What operators change: the flags, and the jobs that were set aside."""
+"""What operators change: the flags, and dead-lettered jobs."""
 
 from collections.abc import Callable, Sequence
 

@@ -1,4 +1,4 @@
-"""FeedService's handlers that read accounts, and what stands between them."""
+"""FeedService's handlers that read accounts, follows, blocks and mutes."""
 
 from dataclasses import dataclass
 from typing import Protocol

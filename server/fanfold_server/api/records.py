@@ -20,8 +20,8 @@ from fanfold_server.transfer.records import (
     UserRecord,
 )
 
-# Each user may be an account change, and only so many of those are under way at once. Each deferred
-# write takes a transaction.
+# Each user may cause an account change, and only so many of those can be under way at once. Each
+# deferred write takes a transaction of its own.
 _SMALLER_BATCHES = {"users": 5_000, "deferred_writes": 500}
 
 
@@ -36,7 +36,7 @@ def filled_field(records: pb.Records) -> tuple[str, Sequence[Any]]:
 
 
 def checked(kind: str, messages: Sequence[Any], settings: Settings) -> tuple[dict[int, Any], Tally]:
-    """Those that pass, by their index, and the refusals of the rest."""
+    """Returns the valid records by their index, and a tally with the refusals of the rest."""
     readers: dict[str, Callable[[Any], object]] = {
         "users": _user,
         "follows": _follow,

@@ -36,10 +36,10 @@ def _options(settings: Settings) -> list[tuple[str, int]]:
     age_ms = math.ceil(settings.connection_age_seconds * 1000)
     return [
         *([("grpc.max_connection_age_ms", age_ms)] if age_ms else []),
-        # By default a second server would share the port without a word.
+        # By default a second server would silently share the port.
         ("grpc.so_reuseport", int(settings.processes > 1)),
         ("grpc.max_receive_message_length", 16 << 20),
-        # An idle watcher whose machine is gone would otherwise be held for two hours.
+        # Without this, a watcher whose machine is gone would stay open for two hours.
         ("grpc.keepalive_time_ms", 60_000),
         # From the first limit to the second, a call's chance of being dropped rises to 1.
         ("grpc.server.max_pending_requests", settings.max_queued_calls),

@@ -45,7 +45,7 @@ def set_status(context: grpc.aio.ServicerContext[Any, Any], error: CallError) ->
 
 
 def as_message(error: CallError) -> feed_pb2.Error:
-    """For one part of a batch."""
+    """The error as a message, for one item of a batch."""
     message = feed_pb2.Error(code=error.status.value[0], message=str(error), reason=error.reason)
     if isinstance(error, InvalidArgument):
         message.field = error.field

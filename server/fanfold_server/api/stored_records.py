@@ -71,7 +71,7 @@ def _step(step: pb.VersionStep, thing: Thing) -> Step:
 
 
 def deferred_write(message: pb.DeferredWrite) -> Write:
-    """The rest is checked as the write is made."""
+    """Checks only the write's kind and version. Its fields are checked when it is applied."""
     name = message.write.WhichOneof("request")
     if name not in _DEFERRABLE or validate.version_of(getattr(message.write, name)) is None:
         problem = f"must have a source_version, and be one of {', '.join(_DEFERRABLE)}"

@@ -17,6 +17,7 @@ class Streams:
 
     @asynccontextmanager
     async def held(self) -> AsyncIterator[None]:
+        """Wraps a long-lived stream, and ends it with Unavailable when the server stops."""
         try:
             async with asyncio.timeout(0 if self._is_stopping else None) as stop:
                 self._open.add(stop)
@@ -28,7 +29,7 @@ class Streams:
             raise Unavailable("SERVER_STOPPING", "the server is stopping") from None
 
     async def send(self, context: grpc.aio.ServicerContext[bytes, bytes], message: bytes) -> None:
-        """A write ends when the client's flow control lets it through."""
+        """Fails if the client's flow control blocks the write for too long."""
         try:
             async with asyncio.timeout(self._patience_seconds):
                 await context.write(message)

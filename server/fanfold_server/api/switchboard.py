@@ -1,4 +1,4 @@
-"""Passes calls on to handlers that can be replaced while the listener stays open."""
+"""Routes calls to handlers that can be replaced while the listener stays open."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
@@ -46,7 +46,7 @@ class Switchboard:
     def __init__(self, services: Sequence[ServiceDescriptor]) -> None:
         self._connected = _Connected({})
         self._names = [to_snake(method.name) for it in services for method in it.methods]
-        # For the listener.
+        # The listener binds to these stand-ins, which forward to whichever handlers are connected.
         self.handlers = {service: [self._stand_in(service)] for service in services}
 
     def connect(self, handlers: Sequence[object]) -> None:

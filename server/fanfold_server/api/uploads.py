@@ -10,7 +10,8 @@ from fanfold_server.media.messages import upload_message
 from fanfold_server.media.model import SERVED_TYPES
 from fanfold_server.media.writes import UploadWrites
 
-# A browser's recording has parameters: video/webm;codecs=vp8,opus. It all becomes a header.
+# A browser's recording has parameters: video/webm;codecs=vp8,opus. The whole string becomes an HTTP
+# header, so its characters are restricted.
 _MEDIA_TYPE = re.compile(r"([\w/.+-]{1,64})( ?;[ -~]{,190}[!-~])?", re.ASCII)
 # Other names that phones and browsers give the same formats.
 _ALIASES = {

@@ -72,7 +72,7 @@ def reaction_kind(given: str, settings: Settings) -> str:
 
 
 def past(field: str, given: Timestamp, grace_seconds: float = 0) -> int:
-    """In microseconds since 1970."""
+    """Checks that the time is not in the future, and returns it in microseconds since 1970."""
     seconds, nanos = given.seconds, given.nanos
     if seconds < 1 or not 0 <= nanos < 10**9:
         raise InvalidArgument(field, "must be a valid time, after the start of 1970")

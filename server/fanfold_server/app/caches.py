@@ -1,4 +1,4 @@
-"""Makes the parts that read and keep the cache, and says which of them refreshes each kind of key.
+"""Makes the parts that read and write the cache, and says which refreshes each kind of key.
 
 Only the wiring in this folder sees them all. Every other part is given the ones that it uses.
 """
@@ -28,7 +28,7 @@ from fanfold_server.timelines.timelines import Timelines
 
 
 class CacheWiring:
-    """Over one Postgres pool and one set of Redis connections."""
+    """The cache's parts, built on one Postgres pool and one set of Redis connections."""
 
     def __init__(
         self,

@@ -105,7 +105,7 @@ async def rpc_handlers(
 async def _uploads(
     process: Process, database: Database, writer: Writer, stack: AsyncExitStack, settings: Settings
 ) -> UploadWrites | None:
-    """It also starts to take the bucket's events, by HTTP or from Kafka."""
+    """Also starts to receive the bucket's events, by HTTP or from Kafka."""
     uploads = None
     if media := process.media:
         uploads = UploadWrites(database, writer, process.wake, media.bucket)

@@ -1,7 +1,7 @@
-"""Clears out finished jobs, dead processes, and forgotten requests, imports and account changes.
+"""Clears out finished jobs, dead processes, and old requests, imports and account changes.
 
-It also queues a job for each upload that is due a look, and each awaited post that has come, and
-drops the deferred writes whose posts never came.
+It also queues a job for each upload that is due a sweep, and for each post that deferred writes
+were waiting for. It drops the deferred writes whose posts never came.
 """
 
 from functools import partial

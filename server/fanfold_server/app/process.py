@@ -1,4 +1,4 @@
-"""What a server and a lone worker both stand on, started and stopped in order."""
+"""The parts that a server and a lone worker both need, started and stopped in order."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
@@ -71,7 +71,7 @@ class Process:
         settings = self._settings
         self.media = await _open_media(settings, self._pools)
         self.brokers = _open_kafka(settings, self._pools)
-        # No gate stops this pool: its polls are what opens the gate.
+        # This pool bypasses the gate, since its polls are what open the gate for the others.
         polling = await self._pools.enter_async_context(Database.of(settings, _POLLING_CONNECTIONS))
         self.installation = await (migrate if is_first else migrate_restored)(polling)
         namespace = self.installation.cache_namespace
@@ -123,7 +123,7 @@ class Process:
     async def worker(self, start: bool) -> Worker:
         """Also sets `wake`, which writers call after they commit a job."""
         database = await self.database()
-        # Apart, so that claims are still renewed when slow jobs hold every other connection.
+        # Its own pool, so that claims are still renewed when slow jobs hold every other connection.
         source = self._job_source(await self.database(_QUEUE_CONNECTIONS))
         self.wake = await self._start_relay(self.brokers) if self.brokers else source.news.set
         caches, settings = self.caches(database), self._settings
@@ -178,7 +178,7 @@ class Process:
         return feeds, feeds if is_one else self._post_redis.client(use)
 
     async def _start_watching(self) -> None:
-        """Polls Postgres and Redis, and notices when either has gone back."""
+        """Starts the tasks that poll Postgres and Redis, and notice if either goes back."""
         background, cluster, keys = self.background, self.cluster, self._keys
         poll_seconds, (feeds, posts) = self._settings.poll_seconds, self._chore_redis
         trusts = [self._feed_redis.trust, self._post_redis.trust]

@@ -17,12 +17,12 @@ from fanfold_server.infra.telemetry.logs import describe
 
 log = structlog.get_logger()
 
-# In this time the other processes hear of it, and stop reading what new writes will not reach.
+# Wait this many polls, so that other processes stop reading the old namespace before writes resume.
 _POLLS_OF_GRACE = 3
 _LONGEST_GRACE_SECONDS = 1
 _RETRY_SECONDS = 0.25
 
-# Makes the parts that stand on a process, and puts them on the stack.
+# Makes the parts that depend on a process, and puts them on the stack.
 Wire = Callable[[Process, AsyncExitStack], Awaitable[None]]
 
 

@@ -19,7 +19,7 @@ from fanfold_server.jobs.worker import Worker
 
 
 class Server:
-    """All but the address are replaced when Postgres goes back in time."""
+    """Every field but the address is replaced when Postgres goes back in time."""
 
     address: str
     caches: CacheWiring
@@ -51,7 +51,7 @@ async def run_server(settings: Settings, can_reset: bool = False) -> AsyncIterat
 
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(running(settings, wire, switchboard.disconnect))
-        # Of several on one port, their parent serves the page.
+        # When several processes share a port, their parent serves the metrics page.
         if settings.processes == 1:
             stack.enter_context(_metrics_page(settings.metrics_listen))
         tracing = None

@@ -17,6 +17,6 @@ class AdSource(OptionalService[SelectAdsRequest, Sequence[Ad]]):
         super().__init__(settings.ads_address, settings.ads_deadline_ms, settings)
 
     def _accept(self, request: SelectAdsRequest, reply: bytes) -> Sequence[Ad]:
-        """One bad campaign is no reason to open the breaker on the others."""
+        """Drops bad ads without failing, so that one bad campaign cannot open the breaker."""
         offered = SelectAdsResponse.FromString(reply).ads[: request.count]
         return [ad for ad in offered if ad.ad_id and ad.ByteSize() <= MAX_AD_BYTES]

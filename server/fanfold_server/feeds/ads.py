@@ -11,7 +11,7 @@ from fanfold_server.infra.framing import end_of_frame, frame
 from fanfold_server.infra.telemetry import metrics
 
 _ITEM_TAG = frame(b"", GetHomeFeedResponse.ITEMS_FIELD_NUMBER)[:1]
-# A parser adds this reason to any that came before it.
+# Appending this to a reply adds a reason to its `degraded` list, as protobuf merges the two.
 _UNAVAILABLE = GetHomeFeedResponse(degraded=[DEGRADED_REASON_ADS_UNAVAILABLE]).SerializeToString()
 
 
@@ -27,7 +27,10 @@ class Ads:
         self._depths = [slot - 1 - earlier for earlier, slot in enumerate(sorted(set(slots)))]
 
     def ask(self, user_id: str, size: int, targeting: Mapping[str, str]) -> Asked | None:
-        """The service works while the page is made. None if the page is too short for any ad."""
+        """Starts the call for ads, to run while the page is built.
+
+        None if the page has no ad slot.
+        """
         count = sum(depth <= size for depth in self._depths)
         if not count:
             return None
@@ -45,7 +48,7 @@ class Ads:
         return _stitch(page, offsets, ads)
 
     def _slot_offsets(self, page: bytes) -> list[int]:
-        """Where, in the page's bytes, each slot that it reaches is."""
+        """The byte offset of each ad slot that the page is long enough to have."""
         boundaries = [0]
         while len(boundaries) <= self._depths[-1] and page.startswith(_ITEM_TAG, boundaries[-1]):
             boundaries.append(end_of_frame(page, boundaries[-1]))

@@ -31,13 +31,13 @@ Entry = tuple[int, int, int]
 class Difference(NamedTuple):
     key: bytes
     part: str
-    # Names the first value that differs, so that two passing differences do not look like one.
+    # Names the first value that differs, so that two transient differences do not look like one.
     description: str
 
 
 @dataclass
 class Audit:
-    """One pass. It looks only below the watermark, and at each shared key once."""
+    """One pass of the audit. It looks only below the watermark, and checks each shared key once."""
 
     database: Database
     redis: Redis
@@ -50,7 +50,7 @@ class Audit:
     post_values: Values
     query_limit: ConcurrencyLimit
     watermark: int
-    # Each with a reader whom it affects.
+    # Each difference, with the ID of a reader whom it affects.
     differences: dict[Difference, str] = field(default_factory=dict)
     _checked: set[bytes] = field(default_factory=set)
     _reader: str = ""
@@ -98,7 +98,7 @@ class Audit:
         if wrong:
             return f"is wrong about {len(wrong)} account(s), from number {min(wrong)}"
         true = exact_record(self._reader, following)
-        # Servers may differ in how many they list.
+        # Servers may have different limits on how many hidden authors a record lists.
         both_list = viewer.hidden is not None and true.hidden is not None
         if viewer.muted_follows != true.muted_follows or (
             viewer.hidden != true.hidden if both_list else viewer.hidden == b""

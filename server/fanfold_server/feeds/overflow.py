@@ -42,8 +42,8 @@ class Overflows:
         return await self._values.peek(overflows, list(map(self._key, overflows)), _decode)
 
     async def fill(self, overflow: Overflow) -> Source:
-        """One that has expired is made again: the scroll's place is in its token."""
-        # It goes on past this call's deadline, so that a retry finds it done.
+        """Merges the overflow. That is safe to repeat, since the scroll's place is in its token."""
+        # The merge outlives this call's deadline, so that a retry finds it done.
         return await asyncio.shield(self._merges.start(overflow, lambda: self._merge(overflow)))
 
     async def _merge(self, overflow: Overflow) -> Source:

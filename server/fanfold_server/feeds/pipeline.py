@@ -27,14 +27,14 @@ _BACKLOG_LINGER_SECONDS = 0.025
 # A call's pages are handed over together, unless some need more rounds than this.
 _ROUNDS_TOGETHER = 8
 
-# Takes keys, and gives the values that it has.
+# Takes keys, and returns the values that it finds, by key.
 Find = Callable[[list[Any]], Awaitable[dict[Any, Any]]]
 
 
 class Lookup(NamedTuple):
-    # For a whole batch, from this process and from Redis. An outage only makes it find less.
+    # Fetches for a whole batch, from this process and Redis. In an outage it just finds less.
     fetch: Find | None = None
-    # For one read, the keys that were not found. It may be slow, and may raise Unavailable.
+    # Loads for one read the keys that `fetch` did not find. It may be slow, or raise Unavailable.
     load: Find | None = None
 
 
@@ -54,7 +54,7 @@ class _Call:
             read.caller = self
 
     def finish(self, read: Read) -> None:
-        # No cycle is left for the garbage collector.
+        # Break the reference cycle, so that the garbage collector is not needed.
         read.caller = None
         if isinstance(read.error, Unreadable):
             read.end(self.outages.get(read.error.need) or _unreadable(read.error.need))
@@ -94,7 +94,7 @@ class Pipeline:
         self._arrivals: list[Read] = []
 
     async def read(self, read: Read) -> Any:
-        """Its reply."""
+        """Runs one read, and returns its reply."""
         read.deadline = deadline.ends_at()
         call = _Call(reads := [read])
         self._submit(reads)
@@ -107,7 +107,7 @@ class Pipeline:
         return read.reply
 
     async def as_ready(self, reads: list[Read]) -> AsyncGenerator[list[Read], None]:
-        """Yields the reads as they finish, in as few groups as keep none waiting."""
+        """Yields the reads as they finish. Those that finish together come as one group."""
         call = _Call(reads)
         self._submit(reads)
         try:

@@ -24,7 +24,8 @@ class RefreshLimit:
             arguments = self._cost_ms, self._capacity_ms
             calls = [([self._keys.refreshes(read.user_id)], arguments) for read in reads]
             for read, wait_ms in zip(reads, await self._redis.run_all(_TAKE, calls), strict=True):
-                # With Redis down, the limit on queries to Postgres is the only one.
+                # If Redis is down, the refresh is allowed. The concurrency limit still protects
+                # Postgres.
                 if isinstance(wait_ms, int) and wait_ms:
                     problem = "this reader refreshes too often"
                     refusals[read] = Exhausted("REFRESH_RATE", problem, wait_ms / 1000)

@@ -34,7 +34,7 @@ class Settling:
         try:
             async with asyncio.timeout(_MAX_SECONDS):
                 await self._release_deferred_writes()
-                # A deleted user's job queues others.
+                # Twice, since a deleted user's job queues further jobs.
                 for _ in range(2):
                     await self._finish_jobs()
                 await self._pass_watermark()
@@ -42,13 +42,13 @@ class Settling:
             raise Unavailable(
                 "STILL_BEHIND", "jobs are still unfinished after 10 minutes"
             ) from None
-        # Another process may have run the jobs.
+        # Another process may have run the jobs, which leaves this one's cached posts stale.
         self._lru.clear()
         async with self._database.connection() as connection:
             return await jobs.count_dead_letters(connection)
 
     async def _release_deferred_writes(self) -> None:
-        """A post that is released may release others, to any depth."""
+        """Loops, since a released write may create a post that further writes are waiting for."""
         async with self._database.connection() as connection:
             began_ms = milliseconds_of(await clock.next_position(connection))
             await deferred.queue_missed_releases(connection)
@@ -70,7 +70,10 @@ class Settling:
             pause = await _rest(pause)
 
     async def _pass_watermark(self) -> None:
-        """It also outlasts the outboxes that this server holds."""
+        """Waits for the watermark to pass now.
+
+        By then this server's cached outboxes have expired.
+        """
         async with self._database.connection() as connection:
             now = await clock.next_position(connection)
         cluster, pause = self._cluster, _FIRST_PAUSE_SECONDS

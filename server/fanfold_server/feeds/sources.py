@@ -1,4 +1,4 @@
-"""The sources of feeds when the cache fails them: missing, too shallow, or full of dead entries."""
+"""Fetches timelines, and steps in when a cached source is missing, too short or mostly dead."""
 
 from collections.abc import Coroutine, Sequence
 
@@ -42,7 +42,7 @@ class FeedSources:
 
     async def rebuilt_timeline(self, head: Head) -> Source:
         if not self._rebuilds.is_under_way(head[0]):
-            # It ended while the read waited for something else.
+            # The rebuild may have finished while the read waited for something else.
             found, _ = await self._timelines.read([head])
             if found:
                 return found[head]

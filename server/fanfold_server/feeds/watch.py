@@ -25,9 +25,9 @@ from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.jobs import store as jobs
 
-# With more writes than this in one look, every watcher counts again.
+# If there were more writes than this since the last look, every watcher counts again.
 _MAX_WRITES = 50_000
-# When a celebrity posts, reads go on between these.
+# Limits the counts that run together, so that a celebrity's post does not stall other reads.
 _COUNTS_AT_ONCE = 16
 
 
@@ -37,7 +37,7 @@ class _Watcher:
     refresh_token: str
     # Ascending and big-endian. None until they are read, and again when they change.
     follows: bytes | None = None
-    # Those whose posts or threads its last count met, shown or hidden.
+    # The authors of the posts and threads that its last count looked at, shown or hidden.
     consulted: Set[int] = frozenset()
     woken: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -66,7 +66,10 @@ class Watchers:
         return len(self._watchers)
 
     async def watch(self, user_id: str, refresh_token: str) -> AsyncGenerator[NewPosts, None]:
-        """Nothing queues for a caller who is slow: the next count is made when they ask for it."""
+        """Yields the count whenever it changes.
+
+        Nothing queues up for a slow caller: the next count is made only when they ask for it.
+        """
         if len(self) >= self._settings.max_watchers:
             raise Exhausted("TOO_MANY_WATCHERS", "this server is full of watchers", retry_seconds=5)
         self._watchers.add(watcher := _Watcher(user_id, refresh_token))
@@ -90,14 +93,15 @@ class Watchers:
         """Wakes the watchers whom the latest writes may concern, and those whose count failed."""
         below = self._cluster.watermark
         if not self._watchers:
-            # The first to come may count a deleted post that the LRU still holds.
+            # Stay one LRU lifetime behind: the next watcher may count a deleted post that is still
+            # in the LRU, and the next look must see that delete.
             lru_ms = int(self._settings.post_lru_seconds * 1000)
             self._looked_below = max(0, below - (lru_ms << SEQUENCE_BITS))
             return
         async with self._database.connection() as connection:
             touched = await jobs.touched(connection, self._looked_below, below, _MAX_WRITES)
         authors, user_ids, deleted_posts = touched or jobs.Touched([], [], [])
-        # Nothing would wake a watcher when a deleted post leaves the LRU.
+        # Tombstone them now, since nothing would wake a watcher when they expire from the LRU.
         for position in deleted_posts:
             self._lru.put(position, TOMBSTONE, time.monotonic())
         packed, writers, readers = pack_authors(authors), set(authors), set(user_ids)
@@ -118,13 +122,13 @@ class Watchers:
             watcher.woken.clear()
             if watcher.follows is None:
                 follows = await self._follows_of(watcher.user_id)
-                # A look meanwhile may have been about a later change.
+                # If it was woken meanwhile, these follows may be out of date already.
                 watcher.follows = None if watcher.woken.is_set() else follows
             looked_below = self._looked_below
             new_posts, consulted = await count_new_posts(
                 self._pipeline, watcher.user_id, watcher.refresh_token
             )
-            # A look meanwhile did not know to look for these.
+            # A look that ran during the count did not know of the newly consulted authors.
             if looked_below != self._looked_below and not consulted <= watcher.consulted:
                 watcher.woken.set()
             watcher.consulted = consulted

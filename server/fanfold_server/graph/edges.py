@@ -1,4 +1,4 @@
-"""One user's lists of others, from the newest to the oldest."""
+"""Pages through a user's followers, follows, requests, blocks or mutes, newest first."""
 
 from typing import Literal
 
@@ -12,7 +12,7 @@ Listing = Literal["followers", "follows", "requests"] | Hide
 
 
 async def admitted_viewer(connection: Connection, user_id: str, viewer_id: str) -> int | None:
-    """The viewer's number, or 0 for a stranger. None if the user's follows are hidden from them."""
+    """The viewer's number, or 0 if they are unknown. None if they may not see the user's lists."""
     ((viewer, is_hidden),) = await connection.fetch(_SQL["viewer"], user_id, viewer_id)
     return None if is_hidden else viewer
 

@@ -1,4 +1,4 @@
-"""Answers who is hidden from a reader, and keeps the long lists of them true."""
+"""Answers who is blocked or muted for a reader with too many to list in the viewer record."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -37,7 +37,10 @@ class HiddenAuthors:
         self._fills = SingleFlight[str, None](background)
 
     async def peek(self, searches: list[Search]) -> dict[Search, Hidden]:
-        """A list that is missing starts to be filled, and no read waits for that."""
+        """Searches the cached lists.
+
+        A missing one is filled in the background, and no read waits.
+        """
         asked = [(self._keys.hidden(viewer.user_id), authors) for viewer, authors in searches]
         replies, found = await hidden_lists.search(self._redis, asked), {}
         for (viewer, authors), hidden in zip(searches, replies, strict=True):

@@ -2,8 +2,8 @@
 
     | too long: 1 | each code, ascending: 4 ... |
 
-Redis searches it in place, so its length costs a read next to nothing. It is apart from the viewer
-record so that a follow does not have it filled again.
+Redis searches it in place, so its length costs a read next to nothing. It has a key of its own, so
+that it need not be filled again after every follow, as the viewer record is.
 """
 
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ def encode(codes: bytes) -> bytes:
 async def search(
     redis: Redis, asked: Sequence[tuple[bytes, Sequence[int]]]
 ) -> list[Hidden | NoList]:
-    """For each list's key, those of the authors who are in it."""
+    """For each (list's key, authors), which of those authors are in the list."""
     replies = await redis.trusted.run_all(_SEARCH, [([key], authors) for key, authors in asked])
     return [
         Hidden.of(it) if isinstance(it, list) else NoList.UNUSABLE if it else NoList.MISSING

@@ -1,4 +1,4 @@
-"""What the versioned changes of one follow come to, in whatever order they arrived.
+"""Works out a follow's state from its versioned changes, in whatever order they arrived.
 
 The latest change is not enough. Whether asking leads to a follow depends on the account's privacy
 at that version, and an affinity lasts only until its follow ends.
@@ -11,13 +11,15 @@ from typing import NamedTuple
 
 
 class Standing(IntEnum):
+    """Where a follow stands. The numbers are stored."""
+
     NONE = 0
     REQUESTED = 1
     FOLLOWING = 2
 
 
 class Move(StrEnum):
-    """Stored. Those of one version count in this order."""
+    """What a step does. The values are stored, and steps of one version apply in this order."""
 
     ASK = "ask"
     GRANT = "grant"
@@ -25,7 +27,7 @@ class Move(StrEnum):
     CLOSE_FRIEND = "close_friend"
     REJECT = "reject"
     END = "end"
-    # An import, or a write with no version, left this standing after the changes so far.
+    # An import, or a write with no version, set the standing to the step's value.
     FOUND = "found"
 
 
@@ -37,7 +39,7 @@ class Step(NamedTuple):
 
 class Outcome(NamedTuple):
     standing: Standing = Standing.NONE
-    # None where no step has a say.
+    # None where no step sets the value.
     affinity: float | None = None
     close_friend: bool | None = None
 
@@ -53,6 +55,7 @@ class Privacy(NamedTuple):
 
 
 def outcome(steps: Iterable[Step], privacy: Privacy) -> Outcome:
+    # Replay the steps in version order.
     standing, affinity, close_friend = Outcome()
     for version, move, value in sorted(steps, key=_order):
         match move:
@@ -74,7 +77,10 @@ def outcome(steps: Iterable[Step], privacy: Privacy) -> Outcome:
 
 
 def worth_keeping(steps: Iterable[Step]) -> list[Step]:
-    """Without those that no later arrival can make matter. Of two alike, the later given stays."""
+    """Drops the steps that can no longer affect the outcome, whatever arrives later.
+
+    Of two steps with the same move and version, the one that was given later stays.
+    """
     kept: dict[tuple[str, int], Step] = {}
     for step in sorted(steps, key=_order):
         if step.move == Move.END:

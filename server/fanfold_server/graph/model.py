@@ -1,4 +1,4 @@
-"""What stands between a user and other accounts."""
+"""Follows, blocks and mutes, as the server's Python code holds them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Follow(NamedTuple):
     microseconds: int | None = None
     affinity: float = 0
     close_friend: bool = False
-    # The affinity that it has earned elsewhere. Only a new follow takes it.
+    # The affinity that it earned before it was imported. Only a new follow takes it.
     earned: float = 0
 
     def updated(self, affinity: float | None, close_friend: bool | None) -> "Follow":
@@ -45,14 +45,14 @@ class Hide(StrEnum):
     MUTE = "mute"
 
     def directions(self, pair: tuple[_User, _User]) -> list[tuple[_User, _User]]:
-        """Each is a reader and the author who is hidden from them. A block works both ways."""
+        """The (reader, hidden author) pairs that this makes. A block works both ways."""
         return [pair, (pair[1], pair[0])] if self is Hide.BLOCK else [pair]
 
 
 class Hidden(NamedTuple):
     """Authors who are hidden from a reader. One may be in both sets."""
 
-    # By the reader, or the other way round.
+    # Those whom the reader has blocked, or who have blocked the reader.
     blocked: frozenset[int] = frozenset()
     muted: frozenset[int] = frozenset()
 

@@ -21,7 +21,7 @@ from fanfold_server.infra.redis.transport import Command
 _STORE = Script(__file__, "viewer_store")
 _HEADER = struct.Struct(">??IIIII")
 _LIFETIME_MS = 24 * 3600 * 1000
-# In every exact set, and no author's number: its absence shows that the set was lost.
+# Added to every exact set, so that its absence shows that the set was lost. No author has it.
 _SENTINEL = 0
 
 # A reader, and authors whom they may follow.
@@ -54,7 +54,7 @@ def encode(following: Following, bloom_error_rate: float | None) -> bytes:
 
 
 def pack_authors(authors: Sequence[int]) -> bytes:
-    """As the kernel takes them, if they are ascending."""
+    """Big-endian 4-byte numbers. The page builder can search them if they are ascending."""
     return struct.pack(f">{len(authors)}I", *authors)
 
 
@@ -68,7 +68,10 @@ class ViewerRecords:
         await self._redis.run(_STORE, self._both(user_id), lease, _LIFETIME_MS, record, *members)
 
     async def confirm(self, asked: list[Maybes]) -> dict[Maybes, set[int]]:
-        """Those of the authors whom each reader follows. One whose set is lost is left out."""
+        """Which of the authors each reader really follows.
+
+        A reader whose set is lost is left out.
+        """
         keys = [self._keys.follows(user_id) for user_id, _ in asked]
         commands: list[Command] = [
             ("SMISMEMBER", key, _SENTINEL, *authors)
@@ -82,7 +85,10 @@ class ViewerRecords:
         }
 
     async def exact_follows(self, viewer: ViewerRecord) -> set[int] | None:
-        """All that a record and its set say; None if the set is lost or corrupt."""
+        """The reader's follows, from the record or its exact set.
+
+        None if that is lost or corrupt.
+        """
         if viewer.exact is not None:
             return set(struct.unpack(f">{len(viewer.exact) // 4}I", viewer.exact))
         key = self._keys.follows(viewer.user_id)

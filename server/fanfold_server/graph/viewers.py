@@ -1,4 +1,4 @@
-"""Keeps viewer records true, and answers whom a reader follows."""
+"""Reads and fills viewer records, and answers whom a reader follows."""
 
 import asyncio
 from collections.abc import Sequence
@@ -17,7 +17,8 @@ from fanfold_server.infra.redis.values import Values
 from fanfold_server.infra.settings import Settings
 from fanfold_server.infra.telemetry import metrics
 
-# A record that has missed more promotions than this is cheaper to refill than to check.
+# A promotion is an author joining the pull set. A record that has missed more than this many is
+# cheaper to refill than to check.
 _MAX_PROMOTIONS_CHECKED = 64
 # For a read that names no viewer.
 _STRANGER = exact_record("", Following(0, [], [], 0))
@@ -65,7 +66,7 @@ class Viewers:
         return exact_record(user_id, following)
 
     async def confirm_anew(self, user_id: str, maybes: Sequence[int]) -> set[int]:
-        """Those of a Bloom filter's maybes whom the reader follows, when the exact set is lost."""
+        """Confirms a Bloom filter's maybes from Postgres, when the exact set is lost."""
         with suppress(Unavailable):
             await self._records.discard([user_id])
         return set(filter((await self.fill(user_id)).may_follow, maybes))
@@ -82,9 +83,9 @@ class Viewers:
             )
 
     async def reorder(self, affinities: Sequence[tuple[str, int]]) -> None:
-        """Takes each user and author whose affinity has changed.
+        """Discards the records that these (user, author) changes of affinity make stale.
 
-        That matters to a record only if it has to choose among outboxes.
+        Affinity matters only to a reader with more celebrities than a first page can read.
         """
         records = await self._values.get(self._keys.viewers([it for it, _ in affinities]))
         stale = []
@@ -102,7 +103,7 @@ class Viewers:
         promoted = self._cluster.pull_set[viewer.pull_set_size :]
         if not promoted:
             return viewer
-        # Without Postgres the record is all there is, and is worth more than a better order.
+        # While Postgres is down, keep using the record, even if its order is not the best.
         can_refill = self._cluster.postgres_answers
         if can_refill and len(promoted) > _MAX_PROMOTIONS_CHECKED:
             raise ValueError("the record is too old")

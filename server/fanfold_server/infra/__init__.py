@@ -1,1 +1,1 @@
-"""What every subject stands on. Nothing here decides what a feed holds."""
+"""The plumbing that the rest of the server uses. Nothing here decides what a feed holds."""

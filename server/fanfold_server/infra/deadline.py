@@ -17,7 +17,7 @@ def begin_call(seconds_left: float | None) -> None:
 
 
 def end_at(monotonic_seconds: float) -> None:
-    """For a task that works for other calls."""
+    """Sets the deadline of a background task that works on behalf of calls."""
     _ends_at.set(monotonic_seconds)
 
 
@@ -27,5 +27,5 @@ def ends_at() -> float:
 
 
 def patience(at_most_seconds: float) -> float:
-    """Half of the call's remaining time, which leaves the other half for the fallback."""
+    """How long a wait may take: at most half of the call's time, leaving half for the fallback."""
     return max(0, min(at_most_seconds, (_ends_at.get() - time.monotonic()) / 2))

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 
 def frame(body: bytes, field: int = 1) -> bytes:
-    """As a field, numbered under 16, of a message."""
+    """Encodes the bytes as a length-delimited field. Its number must be under 16."""
     return header(field, len(body)) + body
 
 

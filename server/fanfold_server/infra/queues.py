@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Queue(StrEnum):
-    """Each lane has workers of its own, so a small author never waits behind bulk work."""
+    """Each queue has workers of its own, so a small author never waits behind bulk work."""
 
     SMALL = "small"
     LARGE = "large"
@@ -19,6 +19,6 @@ class Queue(StrEnum):
     SWEEP = "sweep"
 
 
-# The lanes whose unfinished jobs hold the watermark back.
+# The queues whose unfinished jobs hold the watermark back.
 LIVE_QUEUES = [Queue.SMALL, Queue.LARGE, Queue.FOLLOW]
 MEDIA_QUEUES = [Queue.CHECK, Queue.TRANSCODE, Queue.SWEEP]

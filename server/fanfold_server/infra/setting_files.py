@@ -70,7 +70,7 @@ def _read(setting: str, path: Path) -> bytes:
     except OSError as error:
         # Not the path: it may be a key that was pasted in its place.
         raise SetupError(f"cannot read {setting}: {error.strerror}") from None
-    # A PEM parser would take the whole blocks, and pass over the rest.
+    # A PEM parser would accept the complete blocks of a half-written file, and ignore the rest.
     if content.count(b"-----BEGIN ") != content.count(b"-----END "):
         raise SetupError(f"{setting} is cut short")
     return content

@@ -9,7 +9,7 @@ from fanfold_server.infra.queues import Queue
 
 
 class JobKind(StrEnum):
-    """Stored, and so are the names in each kind's subject."""
+    """These values are stored in Postgres, and so are the field names in each kind's subject."""
 
     # Each of these stores an event: see events/types.py.
     POST = "post"

@@ -9,11 +9,11 @@ from fanfold_server.jobs.model import Job
 
 
 class JobSource(Protocol):
-    # Set when a claim may find more than it did.
+    # Set when there may be new jobs to claim.
     news: asyncio.Event
 
     async def claim(self, room: Mapping[Queue, int]) -> list[Job]:
-        """Due jobs that nobody holds. One that is not finished or renewed in time is due again."""
+        """Claims due jobs. One that is not finished or renewed in time becomes due again."""
 
     async def renew(self, running: Sequence[Job]) -> None: ...
 
@@ -23,7 +23,10 @@ class JobSource(Protocol):
     async def finish(self, finished: Sequence[Job]) -> None: ...
 
     async def release(self, job: Job) -> None:
-        """For a job that is not at fault: however long an outage lasts, it sets none aside."""
+        """Puts back a job that failed through an outage.
+
+        This never counts as one of its attempts.
+        """
 
     async def fail(self, job: Job, error: str) -> None:
-        """The job is tried again after a pause or, past its attempts, set aside."""
+        """The job is tried again after a pause or, once its attempts are used up, dead-lettered."""

@@ -38,18 +38,18 @@ class Touched(NamedTuple):
 
 
 async def add_rebuilds(connection: Connection, user_ids: Sequence[str]) -> None:
-    """A reader has at most one waiting."""
+    """Queues a rebuild for each reader who does not have one waiting already."""
     await connection.execute(_SQL["add_rebuilds"], user_ids)
 
 
 async def claim(connection: Connection, room: Mapping[Queue, int], seconds: float) -> list[Job]:
-    """Takes each lane's oldest due jobs. Those not finished or renewed in time are due again."""
+    """Claims each queue's oldest due jobs. One not finished or renewed in time is due again."""
     rows = await connection.fetch(_SQL["claim"], list(room), list(room.values()), seconds)
     return list(map(_job, rows))
 
 
 async def claim_at(connection: Connection, positions: Sequence[int], seconds: float) -> list[Job]:
-    """Takes those of them that are due."""
+    """Claims the jobs at these positions, if they are due."""
     return list(map(_job, await connection.fetch(_SQL["claim_at"], positions, seconds)))
 
 
@@ -67,7 +67,7 @@ def _job(row: Record) -> Job:
 async def take_to_relay(
     connection: Connection, limit: int, resend_seconds: float
 ) -> list[tuple[int, str]]:
-    """Due jobs that nobody holds, each with its lane. Unless claimed, they come up again later."""
+    """The (position, queue) of due, unclaimed jobs. One that stays unclaimed is returned again."""
     rows = await connection.fetch(_SQL["take_to_relay"], limit, resend_seconds)
     return sorted((row["position"], row["lane"]) for row in rows)
 
@@ -83,7 +83,10 @@ async def checkpoint(connection: Connection, position: int, progress: Any) -> No
 async def finish(
     connection: Connection, positions: Sequence[int], incarnation: str | None = None
 ) -> None:
-    """It fails if the jobs ran under another incarnation, whose cache may be out of use."""
+    """Fails if Postgres has restarted or been replaced since `incarnation`.
+
+    The jobs may then have updated a cache namespace that is out of use.
+    """
     await connection.execute(_SQL["finish"], positions, incarnation)
 
 
@@ -105,7 +108,7 @@ async def list_dead_letters(connection: Connection, after: int, limit: int) -> l
 
 
 async def retry(connection: Connection, positions: Sequence[int] | None) -> int:
-    """Queues these set-aside jobs again, or all of them."""
+    """Queues these dead-lettered jobs again, or all of them."""
     return row_count(await connection.execute(_SQL["retry"], positions))
 
 
@@ -115,7 +118,11 @@ async def replay(connection: Connection, since: datetime) -> int:
 
 
 async def strain(connection: Connection, limit: int) -> tuple[int, float, bool]:
-    """The live lanes' waiting jobs, up to `limit` each; their lag; and whether relief is on."""
+    """Measures how far fan-out is behind.
+
+    Returns the live queues' waiting jobs (counted up to `limit` each), the oldest one's age in
+    seconds, and whether backpressure is on.
+    """
     ((count, lag, has_backpressure),) = await connection.fetch(_SQL["strain"], limit, LIVE_QUEUES)
     return count, lag, has_backpressure
 
@@ -132,16 +139,16 @@ async def count_dead_letters(connection: Connection) -> int:
 
 
 async def is_unfinished(connection: Connection, below: int, every_queue: bool = False) -> bool:
-    """Whether an earlier write's job is unfinished in a lane that the watermark does not show.
+    """Whether any job below this position is unfinished. Rebuilds and uploads never count.
 
-    Rebuilds and uploads never count.
+    Unless `every_queue` is set, it skips the live queues, which the watermark covers.
     """
     queues = [Queue.REACTION, Queue.ACCOUNT, Queue.IMPORT, *(LIVE_QUEUES if every_queue else ())]
     return bool(await connection.fetchval(_SQL["is_unfinished"], below, queues))
 
 
 async def touched(connection: Connection, since: int, below: int, limit: int) -> Touched | None:
-    """What the writes between two positions bear on. None if there were more than `limit`."""
+    """Who and what the writes between two positions affect. None if there were over `limit`."""
     (row,) = await connection.fetch(_SQL["touched"], since, below, limit + 1)
     count, authors, user_ids, deleted_posts = row
     return Touched(authors, json.loads(user_ids or "[]"), deleted_posts) if count <= limit else None

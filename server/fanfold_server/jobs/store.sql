@@ -43,7 +43,7 @@ WHERE position = ANY (ARRAY(
 RETURNING position, lane, set_config('synchronous_commit', 'off', true)
 
 -- name: renew
--- A message that was sent while the claim had lapsed will now be dropped, so it must not count.
+-- A message that was sent while the claim had expired will now be dropped, so reset `relay_at`.
 UPDATE fanfold.jobs SET run_at = now() + make_interval(secs => $2), relay_at = '-infinity'
 WHERE position = ANY ($1::bigint[]) AND state = 'pending'
 RETURNING set_config('synchronous_commit', 'off', true)
@@ -119,7 +119,7 @@ SELECT count(*),
 FROM (
     SELECT coalesce(poster.number, CASE kind WHEN 'account' THEN (subject ->> 'author')::integer END)
                AS author,
-           -- A user's own post is news on their other devices, even if they had no number before.
+           -- A user's own post must wake their other devices, even if it is their first write.
            CASE WHEN lane <> 'reaction'
                THEN coalesce(subject -> 'user_ids', subject -> 'user_id', to_jsonb(poster.user_id))
            END AS user_ids,

@@ -41,7 +41,7 @@ class Bucket:
         self._signer = self._client
         if settings.s3_public_endpoint:
             self._signer = _client(session, settings.s3_public_endpoint, 1)
-        # Apart, so that a call never waits for a thread behind a large file.
+        # Separate pools, so that a small call never waits for a thread behind a large file.
         self._calls = ThreadPoolExecutor(_CALL_THREADS, "s3-call")
         self._transfers = ThreadPoolExecutor(transfers, "s3-transfer")
 

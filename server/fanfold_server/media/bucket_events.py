@@ -12,7 +12,7 @@ MAX_UPLOADS = 1_000
 
 
 def created_uploads(notification: bytes, bucket: str) -> list[str]:
-    """The IDs of the uploads whose files it says have arrived. It passes over all other news."""
+    """The IDs of the uploads whose files have arrived. Other events are ignored."""
     try:
         keys = [key for name, key in _created(json.loads(notification)) if name == bucket]
         upload_ids = list(dict.fromkeys(filter(None, map(object_keys.upload_id_of, keys))))

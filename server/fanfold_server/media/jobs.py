@@ -74,7 +74,8 @@ class MediaJobs:
             if upload.is_overdue:
                 await uploads.discard_if_unattached(connection, upload.upload_id)
             if upload.state is UploadState.WAITING:
-                # Its URL has ended. If only the event was lost, the check finds the file.
+                # Its upload URL has expired. If the file came but the event was lost, the check
+                # finds it.
                 await uploads.advance(connection, upload, UploadState.CHECKING)
         if upload.is_overdue and upload.state in _UNDER_WAY:
             await self._fail(upload, UploadFailure.TIMED_OUT)

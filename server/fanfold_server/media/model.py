@@ -21,7 +21,7 @@ class Attachment(NamedTuple):
 
 
 class UploadState(StrEnum):
-    """An upload only moves down this list. The names are the API's, which never shows the last."""
+    """An upload only moves down this list. The names are the API's, which never shows DELETED."""
 
     WAITING = "waiting"
     CHECKING = "checking"
@@ -75,10 +75,10 @@ class Upload:
     failure: str
     # The position of the post that it was attached to.
     post: int | None
-    # Of the bytes that passed moderation.
+    # The hash of the bytes that passed moderation.
     sha256: str
     rendition: Rendition
-    # Its time is up: to be attached, to be processed or, once deleted, to be remembered.
+    # Its deadline has passed: for being attached or processed or, if deleted, for keeping its row.
     is_overdue: bool
 
     @property

@@ -25,7 +25,7 @@ def private_folder(upload_id: str) -> str:
 
 
 def private(upload_id: str, sha256: str, name: str) -> str:
-    """Named by its source's bytes, so that no other run of a job can swap what the hook sees."""
+    """The key has the source's hash, so no other run of the job can swap what the hook sees."""
     return f"{private_folder(upload_id)}{sha256}/{name}"
 
 

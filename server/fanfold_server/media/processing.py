@@ -1,4 +1,4 @@
-"""Makes what is served out of what was sent. Nothing is public until the hook has allowed it."""
+"""Turns an uploaded file into the files that are served, once the moderation hook allows it."""
 
 import json
 import math
@@ -89,7 +89,10 @@ class Processing:
         return replace(upload, rendition=rendition._replace(url=url))
 
     async def _fetch(self, upload: Upload, key: str, file: IO[bytes]) -> str:
-        """The size is checked again, since not every store holds a PUT to its signed length."""
+        """Downloads the file, and returns its SHA-256.
+
+        Not every store enforces a PUT's signed size.
+        """
         download = await self._bucket.download(key, file, upload.size_bytes)
         if download is None:
             raise BadFile(UploadFailure.NOT_RECEIVED)

@@ -61,7 +61,7 @@ async def advance(
     sha256: str = "",
     failure: UploadFailure | None = None,
 ) -> None:
-    """Moves it on, with the job for its next step, unless it has left the state it was read in."""
+    """Sets the new state and queues its job, unless the state changed since it was read."""
     await connection.execute(
         _SQL["advance"],
         *(upload.upload_id, upload.state, state, failure or "", sha256),
@@ -71,7 +71,7 @@ async def advance(
 
 
 async def lock(connection: Connection, upload_ids: Sequence[str], owner: int) -> dict[str, Upload]:
-    """Locks only the owner's, and returns all that there are."""
+    """Locks the uploads that are the owner's, and returns all that exist, whoever owns them."""
     await connection.execute(_SQL["lock"], upload_ids, owner)
     return await find(connection, upload_ids)
 

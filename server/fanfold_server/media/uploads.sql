@@ -1,5 +1,6 @@
 -- name: create
--- The first sweep leaves a PUT that began as the URL ended as long again to finish.
+-- The first sweep is at twice the URL's lifetime, so that a PUT which began just in time can
+-- finish.
 INSERT INTO fanfold.uploads (
     upload_id, owner, content_type, size_bytes, expire_time, sweep_time, due_time
 )

@@ -56,7 +56,9 @@ class UploadWrites:
     async def create(
         self, user_id: str, content_type: str, type_header: str, size_bytes: int, request_id: str
     ) -> tuple[Upload, str]:
-        """With the URL for its file. A retry's URL ends when the first did, or else is empty.
+        """Returns the upload and the URL for its file.
+
+        A retry's URL expires when the first one does, and is empty once it is too late to upload.
 
         The URL is signed for `type_header`, the caller's own spelling of the type.
         """

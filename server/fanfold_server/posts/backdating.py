@@ -1,4 +1,4 @@
-"""Positions for posts that bring their own time.
+"""Chooses positions for back-dated posts: those that come with their own `create_time`.
 
 They depend only on the time, the post's ID and the posts that it names, so posts of one millisecond
 have the same order however they arrive.
@@ -14,15 +14,19 @@ from fanfold_server.infra.postgres.database import Connection
 _TAKEN = "SELECT ARRAY(SELECT position FROM fanfold.posts WHERE position = ANY ($1::bigint[]))"
 _ATTEMPTS = 32
 _ATTEMPTS_IN_MICROSECOND = 4
-# A sequence is the microsecond and then this many bits of hash, or all hash where there is none.
+# A sequence is the microsecond and then this many bits of hash. It is all hash if the time is in
+# whole milliseconds.
 _HASH_BITS = 10
-# A reply that is dated up to this much before its parent, as by a time in whole seconds, moves up.
+# A reply that is dated up to this much before its parent is moved to just after it. Times in whole
+# seconds can cause that.
 MAX_SHIFT_MS = 1_000
 # A post that moves takes up to 1/128 of the room left, so a deep thread stays in its millisecond.
 _STEP_BITS = 7
 
 
 class Wish(NamedTuple):
+    """What a back-dated post's position must satisfy."""
+
     post_id: str
     # Since 1970.
     microseconds: int
@@ -31,14 +35,14 @@ class Wish(NamedTuple):
     links: Sequence[int] = ()
     # A repost always sorts after its original, or a feed would show both.
     is_repost: bool = False
-    # The position of the first post that names it, if some came ahead of it.
+    # The position of the earliest post that names it, if any were stored before it.
     first_reply: int | None = None
 
 
 async def free_positions(
     connection: Connection, wishes: Sequence[Wish], taken: set[int]
 ) -> list[int | None]:
-    """None where nearly all of the million positions of that millisecond are taken.
+    """An unused position for each wish, or None if its millisecond has almost none left.
 
     `taken` has the positions that are given out and not yet stored. The new ones are added to it.
     """

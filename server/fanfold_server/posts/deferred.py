@@ -1,4 +1,4 @@
-"""Versioned writes that came ahead of a post that they name."""
+"""Deferred writes: versioned writes that wait for a post which has not arrived yet."""
 
 import json
 from collections import defaultdict
@@ -14,12 +14,12 @@ from fanfold_server.media.model import Attachment
 from fanfold_server.posts.model import Post
 
 _SQL = queries(__file__)
-# What an edit awaits while it would leave its post blank or too large.
+# The `awaited` of an edit that would leave its post blank or too large, and waits for other edits.
 OTHER_EDITS = ""
 
 
 class Kind(StrEnum):
-    """Stored."""
+    """These values are stored in Postgres."""
 
     CREATE = "create"
     EDIT = "edit"
@@ -36,11 +36,12 @@ class DeferredWrite(NamedTuple):
     version: int
     arguments: dict[str, Any]
     actor_id: str = ""
+    # Rises each time that the write is deferred again.
     turn: int = 0
 
 
 def to_json(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """For fields of a post's content."""
+    """Converts fields of a post's content to values that JSON can hold."""
     return {name: it.hex() if name == "payload" else it for name, it in fields.items()}
 
 
@@ -85,7 +86,7 @@ async def release_for(connection: Connection, writes: Sequence[Write[Any]]) -> N
 
 
 async def awaited_among(connection: Connection, post_ids: Sequence[str]) -> set[str]:
-    """Those that are stored, and that writes are waiting for."""
+    """Which of these posts are now stored and have deferred writes waiting for them."""
     return set(await connection.fetchval(_SQL["awaited_among"], post_ids) if post_ids else ())
 
 
@@ -99,7 +100,7 @@ async def queue_releases(database: Database, post_ids: Sequence[str]) -> None:
 
 
 async def queue_missed_releases(connection: Connection) -> None:
-    """For posts that came by a write with no version, or by a call that was cut short."""
+    """Catches posts that came with no release: by an unversioned or interrupted write."""
     unqueued = await connection.fetchval(_SQL["sample"])
     await _queue(connection, await awaited_among(connection, unqueued))
 
@@ -119,7 +120,10 @@ async def remove(connection: Connection, writes: Sequence[DeferredWrite]) -> Non
 
 
 async def empty(connection: Connection, deleted: Sequence[tuple[int, str, int]]) -> None:
-    """Erases the content that waits for deleted posts. Takes (author, post ID, highest version)."""
+    """Erases the content of writes that wait for deleted posts.
+
+    Each item is (author, post ID, highest version).
+    """
     if deleted:
         await connection.executemany(_SQL["empty"], deleted)
 
@@ -150,6 +154,6 @@ async def is_waiting(connection: Connection, user_id: str, post_id: str, version
 
 
 async def expire(connection: Connection, days: float, limit: int) -> list[dict[str, Any]]:
-    """Drops those that have waited this long, and returns what names each."""
+    """Drops the writes that have waited this long, and describes each for the log."""
     rows = await connection.fetch(_SQL["expire"], round(days * 86_400_000), limit)
     return [dict(row) for row in rows]

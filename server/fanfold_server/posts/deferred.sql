@@ -71,8 +71,8 @@ WHERE actor = coalesce((SELECT number FROM fanfold.users WHERE user_id = $1 AND 
 LIMIT 1
 
 -- name: expire
--- A write whose post has come waits only for its job, and stays. A user's lower versions go with
--- the write, or a dropped undo would let the repost before it through.
+-- A write whose post has come waits only for its job, and stays. A user's lower versions are
+-- dropped with the write, or a dropped undo would let the repost before it through.
 WITH old AS MATERIALIZED (
     SELECT awaited, actor, version FROM fanfold.held_writes AS held
     WHERE hold_ms < (SELECT fanfold.wall_ms() - $1::bigint) AND NOT EXISTS (

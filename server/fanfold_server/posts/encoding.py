@@ -54,7 +54,10 @@ def _engagement(counts: Mapping[str, int]) -> bytes:
 
 
 def all_parse(posts: list[CachedPost]) -> bool:
-    """One post that does not would make the reply unreadable for every reader in its batch."""
+    """Whether every post is valid protobuf.
+
+    One bad post would spoil the replies of a whole batch.
+    """
     try:
         ListRepliesResponse.FromString(as_items(posts))
         Candidate.FromString(features_of(posts))
@@ -64,5 +67,5 @@ def all_parse(posts: list[CachedPost]) -> bool:
 
 
 async def revise(redis: Redis, keys: Sequence[bytes], values: Sequence[bytes]) -> None:
-    """Replaces those that are there and older. Unlike a fill, it sends no reader to Postgres."""
+    """Replaces the cached posts that have older revisions. No reader misses the cache meanwhile."""
     await redis.run_on_each(_REVISE, keys, values=values)

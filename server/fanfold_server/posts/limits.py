@@ -34,7 +34,7 @@ def check_sizes(content: Content) -> None:
 
 
 def _size_of(it: Attachment) -> int:
-    """An upload weighs the same in any state."""
+    """An upload counts as a fixed size, so that finishing it cannot take a post over the limit."""
     if it.upload_id:
         return _UPLOAD_BYTES + len(it.alt_text.encode())
     return len(f"{it.url}{it.thumbnail_url}{it.content_type}{it.alt_text}".encode())

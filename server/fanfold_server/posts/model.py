@@ -70,12 +70,12 @@ class Post:
     is_repost: bool = False
     # On a reply, the nearest other author above it in its thread, or 0.
     replies_to: int = 0
-    # On a reply, who wrote its thread's first post, or 0 if that is its own author.
+    # On a reply, the author of the thread's first post. 0 if that is the reply's own author.
     root_author: int = 0
     root_is_private: bool = False
-    # An import has said that it is not public. Its `root_author` is what hides it.
+    # An import marked it as not public. It is hidden by giving it a private `root_author`.
     is_author_only: bool = False
-    # On a post that was created with an earlier time of its own, the position of that write.
+    # For a back-dated post, the position of the write that created it. Otherwise 0.
     arrival: int = 0
     # By counter: `reply`, `repost`, `quote`, and `reaction:` with a kind. For ranking, each other
     # person also counts once, under `early:` or `late:` with `reply`, `repost` or `reaction`.
@@ -83,7 +83,7 @@ class Post:
     # Rises with every edit and every change of the counts.
     revision: int = 0
     edit_time: datetime | None = None
-    # The app's own, for the ranker.
+    # The features that the app stored for the ranker.
     features: Mapping[str, float] = field(default_factory=dict)
 
     @property
@@ -91,7 +91,7 @@ class Post:
         return [link for link in (self.reply_to, self.repost_of) if link]
 
     def event(self) -> PostCreated | PostDeleted:
-        """For the write that has left it as it is."""
+        """The event for the write that left the post in this state."""
         links = [(link.position, link.author) for link in self.links]
         if self.deleted:
             return PostDeleted(self.position, self.author_id, links, not self.is_restorable)

@@ -1,9 +1,10 @@
-"""Placeholders: deleted posts that stand in for those which an import named and did not hold.
+"""Placeholders: deleted posts that stand in for those which an import named but did not include.
 
-Only a link leads to one. A lookup by ID passes over it, so that its post can still come.
+Only a link leads to one. A lookup by ID skips it, so that the real post can still be created.
 
-If that post is in doubt, the placeholder and all that is below it have a private account with no
-followers as their `root_author`, so each reply and quote is shown only to its own author.
+A post is *in doubt* if an import could not read its row, so it may not be public. Its placeholder
+and all the posts below it then get a private account with no followers as their `root_author`. So
+each reply and quote is shown only to its own author.
 """
 
 from collections.abc import Collection, Mapping
@@ -32,16 +33,19 @@ async def author(connection: Connection) -> int:
 
 
 async def add_doubts(connection: Connection, post_ids: Collection[str]) -> int:
-    """Returns how many are new. The placeholders' author must be locked."""
+    """Marks posts as in doubt, and returns how many are new.
+
+    The placeholders' author must be locked.
+    """
     return int(await connection.fetchval(_SQL["add_doubts"], sorted(post_ids))) if post_ids else 0
 
 
 async def close_threads(
     connection: Connection, post_ids: Collection[str], quotes: Collection[int]
 ) -> list[int]:
-    """Hides what is below those of these placeholders that are in doubt, and the quotes of such.
+    """Hides the replies and quotes below whichever of these placeholders are in doubt.
 
-    Returns the posts that have changed.
+    It also hides those of `quotes` whose original is such a placeholder. Returns the changed posts.
     """
     tops = await connection.fetchval(_SQL["newly_in_doubt"], list(post_ids)) if post_ids else []
     if not tops and not quotes:
@@ -68,7 +72,7 @@ async def lock(
 
 
 async def is_above(connection: Connection, placeholder: int, post: int) -> bool:
-    """Whether it begins that post's thread."""
+    """Whether the placeholder is the first post of that post's thread."""
     return bool(await connection.fetchval(_SQL["is_above"], placeholder, post))
 
 
@@ -80,13 +84,19 @@ async def remove(connection: Connection, positions: Collection[int]) -> None:
 async def moving_reposts(
     connection: Connection, moves: Mapping[int, int]
 ) -> dict[int, tuple[int, int]]:
-    """By position, oldest first: each moving repost's author, and its new original."""
+    """The reposts that `moves` points at a new original.
+
+    Returns each one's author and new original, by position, oldest first.
+    """
     rows = await connection.fetch(_SQL["moving_reposts"], *_columns(moves))
     return {position: (author, original) for position, author, original in rows}
 
 
 async def move_links(connection: Connection, moves: Mapping[int, int]) -> list[int]:
-    """Returns the posts whose links or thread have changed."""
+    """Points replies and reposts from each old position at the new one.
+
+    Returns the changed posts.
+    """
     changed = set(await connection.fetchval(_SQL["leave_threads"], list(moves)))
     for link in ("move_replies", "move_reposts"):
         changed.update(await connection.fetchval(_SQL[link], *_columns(moves)))

@@ -91,7 +91,7 @@ SELECT ARRAY(
 )
 
 -- name: close_threads
--- Of the placeholders in $1, and of the quotes in $2 whose original is in doubt.
+-- Hides the posts below the placeholders in $1, and the quotes in $2 whose original is in doubt.
 WITH RECURSIVE below (post) AS (
     SELECT unnest(fanfold.with_posts_below($1::bigint[]))
     UNION

@@ -1,4 +1,4 @@
-"""Answers how a reader has reacted to posts, and keeps the lists of that true."""
+"""Caches each reader's recent reactions, and answers how they have reacted to posts."""
 
 from collections.abc import Sequence
 
@@ -31,14 +31,14 @@ class OwnReactions:
         self._cap = settings.reaction_cap
 
     async def heads(self, user_ids: list[str]) -> dict[str, bytes]:
-        """The first bytes of each one's list. None of them if it cannot be read."""
+        """The first bytes of each reader's list. Empty if the list is missing or cannot be read."""
         keys = self._keys.reaction_lists(user_ids)
         commands = [("GETRANGE", key, b"0", _LAST_BYTE_OF_A_HEAD) for key in keys]
         replies = zip(user_ids, await self._redis.trusted.send_all(keys, commands), strict=True)
         return {user_id: head if isinstance(head, bytes) else b"" for user_id, head in replies}
 
     async def to(self, user_id: str, positions: Sequence[int]) -> dict[int, str]:
-        """By position. From the whole list, and then from Postgres."""
+        """The reader's reactions to these posts: from their whole list, and then Postgres."""
         wanted, key = list(positions), self._keys.reactions(user_id)
         cached = await self._values.peek([user_id], [key], lambda _, it: search(_whole(it), wanted))
         found, unknown = cached.get(user_id) or search((await self.fill([user_id]))[0], wanted)
@@ -61,7 +61,7 @@ class OwnReactions:
 
 
 def _whole(value: bytes) -> bytes:
-    """A truncated list would pass for a head, and send every read below the cut to Postgres."""
+    """Rejects a truncated list, which would otherwise send every read below the cut to Postgres."""
     if not value.endswith(b" \n"):
         raise ValueError("the reactions lack their floor")
     return value

@@ -15,7 +15,7 @@ async def adjust(database: Database, settings: Settings) -> None:
     most_jobs, most_lag = settings.relief_jobs, settings.relief_lag_seconds
     async with database.connection() as connection:
         if not most_jobs:
-            # It may have been turned off while it held.
+            # Backpressure may have been turned off while it was in force.
             await flags.end_backpressure(connection, settings.relief_calm_seconds)
             return
         waiting, lag, has_backpressure = await jobs.strain(connection, most_jobs + 1)
@@ -25,7 +25,7 @@ async def adjust(database: Database, settings: Settings) -> None:
             )
             if threshold:
                 log.warning("fan-out is behind, so more authors are pulled", threshold=threshold)
-        # Only well under the limits, or it would come and go with each post.
+        # End it only well under the limits, or it would come and go with each post.
         elif (
             has_backpressure
             and waiting <= most_jobs / 2

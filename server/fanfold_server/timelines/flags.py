@@ -9,7 +9,7 @@ _SQL = queries(__file__)
 
 
 class Flags(NamedTuple):
-    """None where the flag is not set, and its setting holds."""
+    """None where the flag is not set, so that the setting of the same name applies."""
 
     celebrity_threshold: int | None = None
     active_window_days: float | None = None
@@ -28,7 +28,7 @@ async def relief_threshold(connection: Connection) -> int | None:
 async def increase_backpressure(
     connection: Connection, setting: int, least: int, pause_seconds: float
 ) -> int | None:
-    """Halves the threshold in force, down to `least`, unless that was done a moment ago."""
+    """Halves the celebrity threshold in force, down to `least`, unless that was just done."""
     threshold: int | None = await connection.fetchval(
         _SQL["increase_backpressure"], setting, least, pause_seconds
     )

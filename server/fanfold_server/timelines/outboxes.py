@@ -41,8 +41,8 @@ class Outboxes:
         self._values = values
         self._keys = keys
         self._cap = settings.outbox_cap
-        # Outboxes are the hottest keys there are. They expire together, so that a few reads fetch
-        # them all again, and the rest check no expiry.
+        # Outboxes are the hottest keys, so the process keeps copies. They all expire together, so
+        # that a few reads fetch them all again, and the other reads need check no expiry.
         self._kept: dict[int, Source] = {}
         self._kept_until = 0.0
         self._kept_seconds = settings.outbox_cache_seconds
@@ -54,7 +54,7 @@ class Outboxes:
         return found | await self.fill([author for author in authors if author not in found])
 
     async def peek(self, authors: list[int]) -> dict[int, Source]:
-        """Those that this process or Redis has."""
+        """The outboxes that are cached in this process or in Redis."""
         kept = self._kept_now()
         found = {author: kept[author] for author in authors if author in kept}
         metrics.count_lookups("outbox_in_process", len(found), len(authors))
@@ -101,7 +101,10 @@ class Outboxes:
         return _REPLIES(parent, await self._fill_one(self._keys.replies(parent), query))
 
     async def add(self, posts: Sequence[PostCreated]) -> None:
-        """It never creates a segment, since one entry would pass for the whole of it."""
+        """Adds posts to their cached segments.
+
+        It never creates one, which would then look complete.
+        """
         entries = []
         for post in posts:
             entries.append((self._keys.profile(post.author_id), entry_of(post, is_own=True)))
@@ -128,7 +131,10 @@ class Outboxes:
         await self._redis.unlink(list(map(self._keys.replies, parents)))
 
     def _kept_now(self) -> dict[int, Source]:
-        """A slow fetch adds to the dict that it began with, which by then may be out of use."""
+        """The current copies.
+
+        A slow fetch adds to the dict that it began with, so it expires too.
+        """
         if (now := time.monotonic()) >= self._kept_until or len(self._kept) > self._most_kept:
             self._kept, self._kept_until = {}, now + self._kept_seconds
         return self._kept

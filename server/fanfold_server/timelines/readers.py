@@ -1,4 +1,4 @@
-"""Who has read their home feed lately. Redis knows too, but warming is for when it forgets."""
+"""Who has read their home feed lately. It is in Postgres, for warming after Redis is lost."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fanfold_server.infra.postgres.database import Connection, queries
 
 _SQL = queries(__file__)
-# Bounds the rows that one page passes over.
+# Bounds the rows that one page scans.
 _NUMBERS_PER_PAGE = 100_000
 
 
@@ -28,7 +28,7 @@ async def note(connection: Connection, user_ids: Sequence[str]) -> None:
 
 
 async def named(connection: Connection, user_ids: Sequence[str]) -> list[Reader]:
-    """Those who exist."""
+    """The readers with these IDs. Unknown and deleted users are left out."""
     return [Reader(*row) for row in await connection.fetch(_SQL["named"], user_ids)]
 
 

@@ -1,4 +1,4 @@
-"""Rebuilds timelines from Postgres: once per reader at a time, and within the budget."""
+"""Rebuilds timelines from Postgres: once per reader at a time, within the concurrency limit."""
 
 import asyncio
 import time
@@ -46,7 +46,9 @@ class Rebuilds:
         return user_id in self._flights.running
 
     async def wait_for(self, user_id: str) -> bool:
-        """Waits briefly. The caller then reads the key, which also has the latest pushes.
+        """Waits briefly for the rebuild.
+
+        The caller then reads the key, which has the latest pushes.
 
         False if Redis will not take the timeline, as when it is full.
         """
@@ -70,7 +72,7 @@ class Rebuilds:
             await asyncio.sleep(_RECHECK_SECONDS)
 
     async def queue_turned_away(self) -> None:
-        """Makes jobs of the rebuilds that did not fit the budget, all in one statement."""
+        """Queues jobs for the rebuilds that the concurrency limit refused, all in one statement."""
         if user_ids := list(self._turned_away):
             async with self._database.connection() as connection:
                 await jobs.add_rebuilds(connection, user_ids)

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 
 from fanfold_server.events.types import PostCreated
 
-# On a reader's own post, in their timeline and profile: it needs no follow check. On any other
-# entry, the flags' remaining 31 bits are the author whom it answers, or 0.
+# Set on a reader's own post, in their timeline and profile: it needs no follow check. On any other
+# entry, the flags' remaining 31 bits are the author whom it replies to, or 0.
 OWN_FLAG = 1
 ENTRY = struct.Struct(">QII")
 FLOOR = struct.Struct(">Q")
 
 
 def pack_segment(entries: Iterable[Sequence[int]], floor: int = 0) -> bytes:
-    """A run: its floor, then (position, author, flags) entries, newest first.
+    """Encodes a segment: its floor, then (position, author, flags) entries, newest first.
 
     It holds every entry of its source from the floor up, and says nothing about what is below.
     """

@@ -1,4 +1,4 @@
-"""Reads runs of entries from Postgres: for fills, rebuilds, backfills and pages past a floor."""
+"""Reads segments from Postgres: for fills, rebuilds, backfills and pages past a floor."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

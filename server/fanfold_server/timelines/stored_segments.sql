@@ -1,7 +1,7 @@
 -- name: newest
--- A source is one author's posts of one route. A plain join over many of them can read every
--- post that they have, so go heads first: only the sources with the newest $7 heads can
--- contribute, and none of them below the last of those heads.
+-- A source is one author's posts of one route, and its head is its newest post in range. A plain
+-- join over many sources can read every post that they have. So find the heads first: only the
+-- sources with the newest $7 heads can contribute, and nothing below the last of those heads.
 WITH sources (author, pulled, own) AS (
     SELECT number, route, true
     FROM fanfold.users, (VALUES (false), (true)) AS routes (route)

@@ -10,7 +10,7 @@ from fanfold_server.posts.model import Draft
 
 
 def portable(attachment: Attachment) -> Attachment:
-    """An upload as the file that it serves, which is all that another installation can use."""
+    """Turns an upload into a plain URL, which is all that another installation can use."""
     return attachment._replace(upload_id="", state="", failure="")
 
 
@@ -43,9 +43,11 @@ class PostRecord(NamedTuple):
     deleted: bool
     sequence: int | None
     restorable: bool
-    # A deleted repost has no content, but nor has a deleted quote, whose replies stay its own.
+    # A deleted repost and a deleted quote both lack content, so this tells them apart. Replies to a
+    # quote are its own, and not the original's.
     is_repost: bool
-    # It loads nothing. Its draft has no time, and no author unless it deletes or hides its post.
+    # The post's row could not be read, so this record creates nothing. Its draft has no time, and
+    # no author unless it deletes or hides the stored post.
     in_doubt: bool = False
     author_only: bool = False
 
@@ -79,7 +81,7 @@ class VersionRecord(NamedTuple):
     kind: str
     target_id: str
     post_id: str
-    # It has either (version, action, value) steps and a state, or the time of a write with none.
+    # It has either (version, action, value) steps and a state, or the time of an unversioned write.
     steps: Sequence[tuple[int, str, float | None]]
     state: str
     write_microseconds: int | None

@@ -1,7 +1,7 @@
-"""Heals a Redis primary that is in doubt.
+"""Heals a Redis primary that is *in doubt*: one that may have lost writes in a failover.
 
-Every write has a job that makes the cache agree with Postgres, so running those again is enough.
-If they are no longer kept, or are slow to finish, the primary's keys are dropped instead.
+Every write has a job that makes the cache agree with Postgres, so running those jobs again is
+enough. If they are no longer kept, or are slow to finish, the primary's keys are dropped instead.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ from fanfold_server.jobs import store as jobs
 log = structlog.get_logger()
 
 _BRIEF_SECONDS = 2
-# Until it has healed no read uses the primary, which is worse than its being empty.
+# No read uses a primary until it has healed. After this long, an empty one is the better choice.
 _PATIENCE_SECONDS = 4
 
 
@@ -33,7 +33,10 @@ class Healing:
         self._drops = SingleFlight[str, None](background)
 
     async def advance(self, primary: Primary, doubt: Doubt | None) -> bool:
-        """Takes the next step, once all processes use the primary. True if it has healed."""
+        """Takes the next step of healing, and returns True once the primary has healed.
+
+        Call it only when every process has moved over to this primary.
+        """
         name = primary.history
         if doubt and doubt.replayed_below is None:
             async with self._database.transaction() as connection:
@@ -54,12 +57,12 @@ class Healing:
             return await fleet.end_doubt(connection, name, doubt)
 
     def end(self, primary: Primary) -> None:
-        """It has healed, by the jobs or by another process's drop."""
+        """Cancels any drop of its keys, since the jobs or another process have healed it."""
         if drop := self._drops.running.get(primary.history):
             drop.cancel()
 
     async def wait_briefly(self) -> bool:
-        """For the drops under way. False if there is none."""
+        """Waits a moment for the key drops under way. False if there are none."""
         if drops := list(self._drops.running.values()):
             await asyncio.wait(drops, timeout=_BRIEF_SECONDS)
         return bool(drops)

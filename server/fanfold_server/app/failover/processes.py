@@ -13,18 +13,18 @@ _REPLAYABLE_SECONDS = jobs.KEPT_SECONDS - 60
 
 
 class Reach(NamedTuple):
-    """Replication IDs, of the Redis for feeds and of that for posts."""
+    """The replication IDs of the primaries that a process can reach, for feeds and for posts."""
 
     feeds: Sequence[str]
     posts: Sequence[str]
 
 
 class Doubt(NamedTuple):
-    """About a primary that may lack writes."""
+    """The state of a primary that may have lost writes, and so is not read until it has healed."""
 
     # Set once its healing has begun. It ends when the jobs below this position are done.
     replayed_below: int | None
-    # The jobs cannot say what it lacks, so it heals by losing all its keys instead.
+    # Running jobs again cannot restore what it lost, so all its keys are dropped instead.
     must_drop: bool
     healing_seconds: float | None
 
@@ -32,14 +32,14 @@ class Doubt(NamedTuple):
 async def report(
     connection: Connection, process: UUID, seconds: float, reach: Reach, has_joined: bool
 ) -> None:
-    """Says that the process lives, for this long."""
+    """Records that the process is alive, and which primaries it uses. That holds for `seconds`."""
     await connection.execute(_SQL["report"], process, seconds, *reach, has_joined)
 
 
 async def note_heartbeats(
     connection: Connection, numbers: Mapping[str, int], unless_within_seconds: float
 ) -> None:
-    """By primary. The next process to start can then tell whether one has gone back meanwhile."""
+    """Stores each primary's heartbeat number, so the next process to start can see a rollback."""
     arguments = list(numbers), list(numbers.values()), unless_within_seconds
     await connection.execute(_SQL["note_heartbeats"], *arguments)
 
@@ -59,15 +59,15 @@ async def strangers(connection: Connection, process: UUID, reach: Reach) -> floa
 
 
 async def contested(connection: Connection, known: Sequence[str]) -> set[str]:
-    """Those of these primaries in whose place some running process uses another."""
+    """The `known` primaries that some running process does not use, because it uses another."""
     return set(await connection.fetchval(_SQL["contested"], known))
 
 
 async def join(connection: Connection, process: UUID, empty: Sequence[str]) -> bool:
-    """True if the process takes up a cache that was used before, and that no other is using.
+    """Marks the process as joined. Call it in a transaction.
 
-    If no Redis has ever held this namespace, the primaries that seem `empty` are so. It belongs in
-    a transaction.
+    Returns True if the cache was used before, and no other process is using it now. If no Redis has
+    ever held this namespace, the `empty` primaries are trusted at once: they have lost nothing.
     """
     await connection.execute(_SQL["one_at_a_time"])
     is_new = await connection.fetchval(_SQL["begin_empty"], empty)
@@ -76,18 +76,24 @@ async def join(connection: Connection, process: UUID, empty: Sequence[str]) -> b
 
 
 async def doubts(connection: Connection, names: Sequence[str]) -> dict[str, Doubt | None]:
-    """For those of the primaries that are known."""
+    """Each primary's doubt, or None if it is trusted.
+
+    One that Postgres does not know is left out.
+    """
     rows = await connection.fetch(_SQL["doubts"], names)
     return {name: Doubt(*rest) if in_doubt else None for name, in_doubt, *rest in rows}
 
 
 async def begin_doubt(connection: Connection, name: str, since_ms: int | None) -> None:
-    """With no time, anything in it may be wrong."""
+    """Records that the primary may lack writes from `since_ms` on. With None, it may lack any."""
     await connection.execute(_SQL["begin_doubt"], name, since_ms)
 
 
 async def begin_healing(connection: Connection, name: str) -> int | None:
-    """How many jobs it queued again. None if another process came first. It needs a transaction."""
+    """Queues again the jobs whose work the primary may have lost. Call it in a transaction.
+
+    Returns how many, or None if another process has begun the healing already.
+    """
     row = await connection.fetchrow(_SQL["begin_healing"], name, _REPLAYABLE_SECONDS, MEDIA_QUEUES)
     if row is None:
         return None
@@ -95,12 +101,12 @@ async def begin_healing(connection: Connection, name: str) -> int | None:
 
 
 async def end_doubt(connection: Connection, name: str, doubt: Doubt) -> bool:
-    """False if there has been a new cause for doubt meanwhile, or another process came first."""
+    """Marks the primary as healed. False if it is in doubt anew, or another process came first."""
     return bool(row_count(await connection.execute(_SQL["end_doubt"], name, doubt.replayed_below)))
 
 
 async def forget(connection: Connection, names: Sequence[str]) -> None:
-    """Should one of them come back, it will be in doubt."""
+    """Forgets these primaries, so that one which comes back is treated as in doubt."""
     await connection.execute(_SQL["forget"], names)
 
 

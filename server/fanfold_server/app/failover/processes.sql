@@ -24,7 +24,7 @@ SELECT history, heartbeat FROM fanfold.redis_histories
 DELETE FROM fanfold.processes WHERE process = $1
 
 -- name: strangers
--- One that reaches no primary writes to none.
+-- A process that reaches no primary is ignored, since it writes to none.
 SELECT extract(epoch FROM max(expire_time) - now())::float FROM fanfold.processes
 WHERE expire_time > now()
   AND start_time < (SELECT start_time FROM fanfold.processes WHERE process = $1)
@@ -40,8 +40,9 @@ SELECT DISTINCT unnest($1::text[]) WHERE NOT EXISTS (SELECT FROM fanfold.redis_h
 RETURNING true
 
 -- name: join
--- One that reaches no primary has kept none up to date. One that has not reported since Postgres
--- started may be only a row in a copied data folder.
+-- Returns whether this process is alone. A process that reaches no primary does not count, since it
+-- has kept none up to date. Nor does one that has not reported since Postgres started: its row may
+-- only have come with a copied data folder.
 WITH joined AS (UPDATE fanfold.processes SET has_joined = true WHERE process = $1)
 SELECT NOT EXISTS (
     SELECT FROM fanfold.processes
@@ -77,7 +78,8 @@ ON CONFLICT (history) DO UPDATE
 SET behind_since = least(known.behind_since, excluded.behind_since), replayed_below = NULL
 
 -- name: begin_healing
--- A job that is no longer kept, or that was set aside, cannot redo what its write did to the cache.
+-- '-infinity' means that the keys must be dropped. That is so if a job that is needed is no longer
+-- kept, or was dead-lettered.
 UPDATE fanfold.redis_histories
 SET replayed_below = fanfold.next_position(), behind_since = CASE
     WHEN behind_since < now() - make_interval(secs => $2) THEN '-infinity'

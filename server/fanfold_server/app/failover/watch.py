@@ -3,9 +3,10 @@
     a sign of going back ──▶ in doubt ──▶ all processes use it ──▶ healed
                              no use        writes only              reads too
 
-A promoted replica, or a server that loaded a snapshot, lacks writes that were acknowledged. Until
-it has healed, reads go to Postgres. A process that still uses the former primary would miss new
-writes, so none is promised until that process has moved over or died.
+A promoted replica, or a server that loaded a snapshot, lacks writes that were acknowledged. The
+*signs* of that are a new replication ID and an older heartbeat. Such a primary is *in doubt*, and
+reads go to Postgres until it has healed. A process that still uses the former primary would miss
+new writes, so no write is confirmed until that process has moved over or died.
 """
 
 import asyncio
@@ -32,7 +33,8 @@ from fanfold_server.infra.redis.trust import Use
 
 log = structlog.get_logger()
 
-# A heartbeat that moved with its slot was written on another node, a little earlier or later.
+# In a cluster, a heartbeat that moved with its slot was written on another node, a little earlier
+# or later. This margin covers that.
 _MARGIN_MS = 1_000
 _REPORTS_UNTIL_DEAD = 4
 _LEAST_LIFE_SECONDS = 2
@@ -63,21 +65,21 @@ class FailoverWatch:
         self._has_joined = False
         # By role, the primaries that answered the last probe.
         self._reached: dict[str, list[Primary]] = {FEEDS: [], POSTS: []}
-        # The last that was seen of each primary, even if it is down.
+        # The last replication ID that was seen on each primary, even if it is now down.
         self._known: dict[Node, str] = {}
         self._left: set[str] = set()
         self._signs = 0
         self._report_at = 0.0
 
     async def join(self) -> None:
-        """Before any read, so that an old snapshot is in doubt from the start."""
+        """Call it before any read, so that a Redis with an old snapshot is never trusted."""
         await self._refuse_another_redis()
         await self._cluster.poll()
         primaries = self._primaries()
         async with self._database.transaction() as connection:
             empty = [it.history for it in primaries if not it.stored_heartbeat]
             if await fleet.join(connection, self._process, empty):
-                # Nobody has been watching, and should a former Redis come back, it will be behind.
+                # No process has been watching. Any former primary that comes back will be behind.
                 await fleet.forget_all_but(connection, [it.history for it in primaries])
                 noted = await fleet.noted_heartbeats(connection)
                 for primary in primaries:
@@ -97,7 +99,10 @@ class FailoverWatch:
                 await fleet.leave(connection, self._process)
 
     async def probe(self) -> None:
-        """Asks Redis alone, so that it goes on while Postgres is down."""
+        """Checks each primary's heartbeat.
+
+        It uses only Redis, so it works while Postgres is down.
+        """
         heartbeat, watermark = self._cluster.history.heartbeat, self._cluster.watermark
         nodes = {role: redis.primaries() for role, redis in self._redises.items()}
         slots = nodes[FEEDS] | nodes[POSTS]
@@ -121,12 +126,12 @@ class FailoverWatch:
             it.stored_heartbeat.heartbeat for it in self._primaries() if it.stored_heartbeat
         } or self._cluster.history.seen_in_redis
         if (signs := sum(node.standing.signs for node in slots)) != self._signs:
-            # Some may have come from the primary between its going back and this probe.
+            # Cached posts may have come from the primary after it went back, and before this probe.
             self._signs = signs
             self._forget_posts()
 
     async def report(self) -> None:
-        """Tells the others what this process reaches, and learns what is in doubt."""
+        """Tells Postgres which primaries this process uses, and sets what each may be used for."""
         primaries, left = self._primaries(), list(self._left)
         is_calm = all(it.node.standing.server.fit_for is Use.READING for it in primaries)
         if is_calm and not left and time.monotonic() < self._report_at:
@@ -157,14 +162,15 @@ class FailoverWatch:
         self._report_at = time.monotonic() + self._report_seconds
 
     async def _meet(self, primary: Primary) -> None:
-        """For a primary that is new to this process, or has shown a sign of going back."""
+        """Records in Postgres a primary that is new to this process, or that may have gone back."""
         standing, stored_heartbeat = primary.node.standing, primary.stored_heartbeat
         # Its heartbeat may show that it is Postgres that has gone back.
         await self._cluster.poll()
         if stored_heartbeat and (
             new_roles := set(self._roles(primary.history)) - set(stored_heartbeat.roles)
         ):
-            # Those keys have missed every write since another Redis took their role.
+            # It has a new role. Any keys of that role have missed every write made to another
+            # Redis.
             is_of_a_post = self._keys.is_of_a_post
             await drop_keys(
                 primary.node,
@@ -186,7 +192,10 @@ class FailoverWatch:
         standing.is_reported = standing.signs == primary.signs
 
     async def _refuse_another_redis(self) -> None:
-        """A process that was killed, or has not seen a failover yet, is given time to show it."""
+        """Fails if running processes use another Redis.
+
+        It first waits, since such a process may have been killed, or not have seen a failover yet.
+        """
         give_up_at = None
         while True:
             await self.probe()
@@ -220,7 +229,10 @@ class FailoverWatch:
         return list({it.node: it for some in self._reached.values() for it in some}.values())
 
     def _roles(self, history: str) -> str:
-        """Both, for one Redis that the two URLs name in different ways."""
+        """The primary's roles.
+
+        It has both if the URLs for feeds and posts lead to the same Redis.
+        """
         return "".join(
             role
             for role, redis in self._redises.items()
@@ -242,7 +254,7 @@ def _number(primary: Primary) -> int:
 
 
 def _set_use(primary: Primary, use: Use) -> None:
-    """Unless it has shown another sign since it was probed."""
+    """Does nothing if the primary has shown another sign of going back since it was probed."""
     if (standing := primary.node.standing).is_reported and standing.signs == primary.signs:
         standing.server.fit_for = use
 

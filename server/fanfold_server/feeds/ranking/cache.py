@@ -1,4 +1,4 @@
-"""Keeps each reader's ranking signals true."""
+"""Caches each reader's ranking signals in Redis."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -55,7 +55,10 @@ class ReaderSignals:
         return await self._values.fill(keys, load, _LIFETIME_SECONDS)
 
     async def refill_cached(self, user_ids: Sequence[str]) -> None:
-        """Those who have none cached may never read a ranked feed."""
+        """Refills only the readers who had signals cached.
+
+        The others may never read a ranked feed.
+        """
         keys = list(map(self._keys.signals, user_ids))
         raise_any(found := await self._redis.send_all(keys, [("UNLINK", key) for key in keys]))
         if were_cached := list(compress(user_ids, found)):

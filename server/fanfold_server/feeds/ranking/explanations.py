@@ -1,4 +1,4 @@
-"""Why each entry of an order has its place. They are kept with the order, for its later pages."""
+"""Explains each entry's place in a ranked order. This is stored with the order, for later pages."""
 
 import struct
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,8 @@ from fanfold_hotpath.rank import Scorer
 from fanfold_server.infra.framing import frame
 from fanfold_server.timelines.segments import ENTRY, FLOOR
 
-# The stage, whether it was put off, the score, its five parts, and the three chances.
+# The stage, whether it was put off by the author limit, the score, its five parts, and the ranker's
+# three chances.
 _RECORD = struct.Struct(">B?6d3f")
 record_bytes = _RECORD.size
 _PARTS = ("score", "recency", "engagement", "affinity", "close_friend", "seen")
@@ -41,7 +42,7 @@ def encode(
             stage, (prediction, score) = pb.RANKING_STAGE_RANKER, predicted[position]
             chances = prediction.like, prediction.reply, prediction.dwell
         put_off = lowest is not None and lowest < (stage, score)
-        # A further copy is placed by its best one, and says nothing about those that follow.
+        # A post's other copies just follow its best one, so their scores must not move `lowest`.
         if not put_off and subject not in subjects:
             lowest = stage, score
         subjects.add(subject)

@@ -9,14 +9,14 @@ from fanfold_server.infra.postgres.database import Connection, columns, queries
 _SQL = queries(__file__)
 
 Features = Mapping[str, float]
-# A user and 0, or an author and their post's position.
+# Whose features they are: (user, 0) for a user, or (author, position) for a post.
 Owner = tuple[int, int]
 
 
 class ReaderFeatures(NamedTuple):
     """What ranking knows of a reader."""
 
-    # 0 for one who is unknown or deleted.
+    # 0 for a reader who is unknown or deleted.
     reader: int
     # (author, affinity, is a close friend), by ascending author.
     affinities: Sequence[tuple[int, float, bool]]
@@ -43,6 +43,6 @@ async def of_owners(connection: Connection, owners: Collection[Owner]) -> dict[O
 
 
 async def store(connection: Connection, features: Mapping[Owner, Features]) -> None:
-    """A deleted post takes none."""
+    """Stores the features. A deleted post is skipped."""
     if values := [json.dumps(it) if it else None for it in features.values()]:
         await connection.execute(_SQL["store"], *columns(features, 2), values)

@@ -1,4 +1,4 @@
-"""The impression log: the posts that each reader has seen most lately."""
+"""The impression log: the posts that each reader has seen most recently."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -15,7 +15,7 @@ class Impression(NamedTuple):
     features: bytes
     # The position of the repost that it was seen through.
     repost: int | None
-    # For one that is imported: when it was seen, since 1970.
+    # Only for an imported impression: when it was seen, since 1970.
     microseconds: int | None = None
 
 
@@ -39,9 +39,9 @@ class Logged(NamedTuple):
 async def record(
     connection: Connection, seen: Mapping[tuple[int, int], Impression], cap: int
 ) -> int:
-    """By reader and position. The readers must be locked. Returns how many rows it has written.
+    """Stores impressions, keyed by reader and position, and returns how many rows it wrote.
 
-    An imported impression never changes one that is stored.
+    The readers must be locked. An imported impression never changes one that is stored.
     """
     if not seen:
         return 0
@@ -52,5 +52,5 @@ async def record(
 
 
 async def page(connection: Connection, reader: int, position: int, limit: int) -> list[Logged]:
-    """Those after this reader's impression of this post."""
+    """The impressions that sort after this reader and position."""
     return [Logged(*row) for row in await connection.fetch(_SQL["page"], reader, position, limit)]

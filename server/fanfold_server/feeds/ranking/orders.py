@@ -1,4 +1,4 @@
-"""The orders of a reader's latest ranked scrolls, as a list. Each starts with its scroll's name."""
+"""Keeps each reader's latest ranked orders in a Redis list. Each item starts with its name."""
 
 from fanfold_server.infra.redis.client import Call, Redis, Script
 from fanfold_server.infra.redis.keys import Keys
@@ -17,7 +17,7 @@ class Orders:
     async def keep(
         self, orders: list[tuple[str, bytes, bytes]]
     ) -> dict[tuple[str, bytes, bytes], bool]:
-        """Takes each one's reader, name and bytes. Returns those that were stored."""
+        """Stores each (reader, name, order). Returns the ones that Redis accepted."""
         calls: list[Call] = [
             (
                 [self._keys.orders(user_id)],
@@ -29,7 +29,10 @@ class Orders:
         return {order: True for order, reply in outcomes if not isinstance(reply, Exception)}
 
     async def find(self, names: list[tuple[str, bytes]]) -> dict[tuple[str, bytes], bytes]:
-        """By reader and name; empty for one that is gone. Each then counts as the latest."""
+        """Finds orders by (reader, name), and moves each to the front.
+
+        One that is gone is empty.
+        """
         calls: list[Call] = [
             ([self._keys.orders(user_id)], (name, self._lifetime_ms)) for user_id, name in names
         ]

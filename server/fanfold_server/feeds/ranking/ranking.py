@@ -13,7 +13,7 @@ from fanfold_server.infra.positions import SEQUENCE_BITS
 from fanfold_server.infra.settings import Settings
 
 _LEAST_CHANCE = 1e-9
-# How far behind a flood other authors' posts are still worth a place on the first page.
+# When a few authors flood a feed, how much further back to look for other authors' posts.
 _FLOOD_REACH_HALF_LIVES = 4
 
 
@@ -56,7 +56,7 @@ class Ranking:
         }
 
     def _score(self, prediction: Prediction, signals: Signals, item: Item) -> float:
-        """A seen post is demoted whatever the model, since training has only first sights."""
+        """Demotes seen posts itself, since a model is trained only on first impressions."""
         settings = self._settings
         worth = (
             settings.ranker_like_weight * prediction.like

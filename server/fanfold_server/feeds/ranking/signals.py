@@ -2,7 +2,8 @@
 
     | reader: 4 | the next two's lengths: 4 each | affinities | seen positions | app's features |
 
-Those two are as the kernel takes them, and the features are a serialised RankRequest.
+The affinities and positions are laid out as rank.pyx describes. The features are a serialised
+RankRequest.
 """
 
 import struct
@@ -59,10 +60,10 @@ def encode(tastes: ReaderFeatures) -> bytes:
 
 
 class Signals:
-    """As of the moment when it is made."""
+    """A reader's decoded signals. Posts' ages are measured from the moment when this is made."""
 
     def __init__(self, value: bytes, weights: Weights) -> None:
-        """Raises ValueError for bytes that are no signals."""
+        """Raises ValueError for malformed bytes."""
         try:
             self._reader, affinity_bytes, seen_bytes = _HEADER.unpack_from(value)
             seen_at = _HEADER.size + affinity_bytes

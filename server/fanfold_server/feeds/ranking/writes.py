@@ -36,7 +36,7 @@ class RecordImpressions(Change):
 
 @dataclass
 class SetFeatures(Change):
-    """For a user or, with no user ID, for a post."""
+    """Sets a user's features or, if the user ID is empty, a post's."""
 
     post_id: str
     features: Features
@@ -76,7 +76,10 @@ class SetFeatures(Change):
 async def _admit_as_authors(
     transaction: Transaction, writes: Sequence[Write[SetFeatures]]
 ) -> dict[Write[SetFeatures], int]:
-    """The position of each write's post. It defers or refuses the writes that have none."""
+    """Admits each write as its post's author, and returns the posts' positions.
+
+    A write whose post is missing is deferred if it has a version, and refused if not.
+    """
     connection, found = transaction.connection, {}
     subjects = await posts.subjects(connection, [(write.change.post_id, 0) for write in writes])
     stored = await posts.at_positions(connection, [it.link.position for it in subjects.values()])

@@ -30,7 +30,7 @@ class Changes(NamedTuple):
 
 
 async def exchange(redis: Redis, keys: Keys, mine: Changes) -> tuple[Changes, bool]:
-    """Returns the newer of these and the stored ones, and whether the namespace was retired."""
+    """Swaps lists with Redis. Returns the newer one, and whether the namespace is out of use."""
     is_retired, *newer = await redis.run(_EXCHANGE, [keys.accounts()], mine.packed, *mine.version)
     with suppress(ValueError):
         number, time_us, packed = newer

@@ -11,7 +11,7 @@ _MAX_FAILOVER_GAPS = 64
 
 
 class Reading(NamedTuple):
-    """From one snapshot."""
+    """What one poll reads from Postgres, all from one snapshot."""
 
     watermark: int
     # Who joined the pull set after it had the given size.
@@ -19,11 +19,11 @@ class Reading(NamedTuple):
     active_window_days: float | None
     # The authors whose cached posts may be out of date: (author, private, deleted).
     changed_accounts: list[tuple[int, bool, bool]]
-    # Ascending, in pairs: see `note_lapse`.
+    # The start and end of each gap, ascending: see `note_failover_gap`.
     failover_gaps: list[int]
-    # Unix microseconds. A reading with a later time has all that was committed before this one's.
+    # Unix microseconds. A later reading includes everything that was committed before this time.
     time_us: int
-    # Of a back-dated post, or 0.
+    # The arrival of the latest back-dated post, or 0.
     last_arrival: int
 
 
@@ -53,9 +53,9 @@ async def read_state(connection: Connection, pull_set_size: int) -> Reading:
 
 
 async def note_failover_gap(connection: Connection, oldest: int) -> None:
-    """Says that a watermark given out so far, if above `oldest`, may have passed lost posts.
+    """Records a failover gap, from `oldest` up to now. Call it in a transaction.
 
-    It belongs in a transaction.
+    A watermark in the gap may have been given out while Redis lacked posts below it.
     """
     ((floor_ms, bounds),) = await connection.fetch(_SQL["lock"])
     newest = floor_ms << SEQUENCE_BITS
@@ -72,9 +72,9 @@ async def note_failover_gap(connection: Connection, oldest: int) -> None:
 async def late_since(
     connection: Connection, since: int, reach: int, limit: int
 ) -> tuple[int, int] | None:
-    """Of the back-dated posts that arrived since: the last arrival, and the lowest position.
+    """The last arrival and the lowest position of the back-dated posts that arrived since `since`.
 
-    It passes over those that are more than `reach` under their arrivals.
+    It ignores the posts that are dated more than `reach` before their arrival.
     """
     ((arrival, position),) = await connection.fetch(_SQL["late_since"], since, reach, limit)
     return None if position is None else (arrival, position)

@@ -30,6 +30,6 @@ UPDATE fanfold.clock SET lapses = $1
 SELECT ARRAY(SELECT fanfold.next_position() FROM generate_series(1, $1))
 
 -- name: late_since
--- Past the limit, the lowest position is not known.
+-- If there are more arrivals than the limit, the lowest position is unknown, so it is given as 0.
 SELECT max(arrival), CASE WHEN count(*) < $3 THEN min(post) FILTER (WHERE post >= arrival - $2) ELSE 0 END
 FROM (SELECT post, arrival FROM fanfold.arrivals WHERE arrival >= $1 ORDER BY arrival DESC LIMIT $3) AS newest

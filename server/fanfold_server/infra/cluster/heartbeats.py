@@ -1,4 +1,4 @@
-"""The heartbeats that show when Postgres has gone back, and the namespaces that this leaves."""
+"""Heartbeats, which show when Postgres has gone back in time, and the namespaces left unused."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -27,6 +27,7 @@ _NOT_A_WHOLE_PRIMARY = (
 
 class Checked(NamedTuple):
     cache_namespace: str
+    # Identifies this run of the Postgres server: see `fanfold.incarnation` in the migrations.
     incarnation: str
     heartbeat: Heartbeat
 
@@ -38,7 +39,10 @@ async def check(
     remembered: Collection[Heartbeat],
     seconds: float,
 ) -> Checked | None:
-    """None on a standby, and while a restore is under way. It adds a heartbeat if one is due."""
+    """Checks that Postgres still has the `remembered` heartbeats, and adds a new one if it is due.
+
+    If it has gone back, the result has a new namespace. None on a standby, or during a restore.
+    """
     numbers, times_ms = [it.number for it in remembered], [it.time_ms for it in remembered]
     try:
         ((current, incarnation, *heartbeat),) = await connection.fetch(
@@ -50,7 +54,10 @@ async def check(
 
 
 async def claim_former_namespace(connection: Connection) -> tuple[str, int] | None:
-    """One whose keys are due to be deleted, and the time in Unix milliseconds."""
+    """Claims an old namespace whose keys are due to be deleted.
+
+    Also returns the time, in Unix ms.
+    """
     row = await connection.fetchrow(_SQL["claim_former"])
     return (row[0], row[1]) if row else None
 

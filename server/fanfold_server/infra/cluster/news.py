@@ -1,6 +1,6 @@
-"""Passes on through Redis what a server that is cut off from Postgres must not miss.
+"""Shares through Redis the news that a server which is cut off from Postgres must not miss.
 
-That is each change of privacy, each deleted user, and the end of the cache's namespace.
+The *news* is each change of privacy, each deleted user, and the end of the cache's namespace.
 """
 
 import asyncio
@@ -32,7 +32,7 @@ class News:
         self._due_at = 0.0
 
     async def keep_up(self, poll_seconds: float) -> None:
-        """At every poll if Postgres is late with its answers, and otherwise now and then."""
+        """Exchanges news at every poll while Postgres is slow, and otherwise now and then."""
         now = asyncio.get_running_loop().time()
         if now > min(self._due_at, self._cluster.polled_at + _LATE_POLLS * poll_seconds):
             self._due_at = now + _POLLS_PER_EXCHANGE * poll_seconds
@@ -44,14 +44,14 @@ class News:
                 self._redis, self._keys, self._cluster.changes
             )
         except Unavailable:
-            # With news from neither, any cached post may have become private.
+            # If Postgres is down too, any cached post may have become private, so show none.
             self._suspend(not self._cluster.postgres_answers)
             return
         self._cluster.learn_changes(changes)
         self._is_retired |= is_retired
         self._suspend(False)
         if self._is_retired:
-            # A copy of the database that shares this Redis says the same, so Postgres decides.
+            # A copy of the database that shares this Redis may have retired it, so ask Postgres.
             self._gate.has_met_another = True
             await self._cluster.poll()
             await changed_accounts.reinstate(self._redis, self._keys)

@@ -13,7 +13,7 @@ from fanfold_server.infra.postgres import migrate
 from fanfold_server.infra.postgres.database import Connection
 from fanfold_server.infra.postgres.gate import Gate, outage
 
-# Each is flushed to disk, so a quicker poll does not make more of them.
+# Each heartbeat is flushed to disk, so their rate is capped however often processes poll.
 _LEAST_HEARTBEAT_SECONDS = 0.05
 
 
@@ -22,13 +22,15 @@ class StandbyOrRestoring(Exception):
 
 
 class PostgresHistory:
+    """Checks at each poll that Postgres still has every heartbeat that was seen before."""
+
     def __init__(self, namespace: str, gate: Gate, poll_seconds: float) -> None:
         self._namespace = namespace
         self._gate = gate
         self._version = max(migrate.migrations())
         self._seconds = max(poll_seconds / 2, _LEAST_HEARTBEAT_SECONDS)
         self._latest: Heartbeat | None = None
-        # Those that other processes left in Redis.
+        # The heartbeats that processes have left in Redis, which the next check also looks for.
         self.seen_in_redis: set[Heartbeat] = set()
         self.has_gone_back = asyncio.Event()
 
@@ -38,7 +40,7 @@ class PostgresHistory:
         return self._latest
 
     async def check(self, connection: Connection) -> None:
-        """Opens the gate to this server, or else raises Unavailable."""
+        """Lets the pools use this Postgres server, or raises Unavailable if it fails the check."""
         remembered = {*self.seen_in_redis, *([self._latest] if self._latest else [])}
         checked = await heartbeats.check(
             connection, self._namespace, self._gate.incarnation, remembered, self._seconds

@@ -1,7 +1,7 @@
 """A key on each primary that holds Postgres's latest heartbeat.
 
-Replication keeps the order of writes, so a promoted replica has all that came before its heartbeat.
-And a Postgres that lacks the heartbeat is older than this cache.
+Replication keeps the order of writes, so a promoted replica has every write from before its
+heartbeat. And if Postgres lacks that heartbeat, then Postgres is older than this cache.
 """
 
 import itertools
@@ -36,23 +36,27 @@ class StoredHeartbeat(NamedTuple):
 
 class Primary(NamedTuple):
     node: Node
-    # Its replication ID, which changes whenever its data may have gone back; then its database and
-    # the keys' prefix, since another of either is another cache.
+    # Names the data that it holds: its replication ID, which changes whenever the data may have
+    # gone back, and then its database number and key prefix, since each of those makes a separate
+    # cache.
     history: str
-    # The history that it goes on from, or "".
+    # That name from before it was promoted, or "".
     former_history: str
-    # As it was found.
+    # The heartbeat that the probe found there, before writing its own.
     stored_heartbeat: StoredHeartbeat | None
-    # How many signs of going back its address had shown by then.
+    # How many signs of going back in time its address had shown at the probe: see Standing.
     signs: int
 
 
 async def probe(
     node: Node, slot: int, keys: Keys, stored_heartbeat: StoredHeartbeat | None
 ) -> Primary | None:
-    """Checks for signs of going back, and writes `beat` if there is none. None if it is down."""
+    """Checks whether the primary has gone back in time and, if not, writes the new heartbeat.
+
+    Returns None if it is down, or is a replica.
+    """
     standing, key = node.standing, keys.heartbeat(_tag_in(slot))
-    # After a resharding, another slot is the node's first.
+    # After a resharding the node's first slot changes, and so does its heartbeat's key.
     seen = standing.heartbeat if standing.heartbeat and standing.heartbeat.key == key else None
     written: list[Argument] = []
     if stored_heartbeat and standing.is_reported:
@@ -90,7 +94,7 @@ async def last_heartbeat(node: Node, slot: int, keys: Keys) -> StoredHeartbeat |
 
 
 def _parse(stored: bytes) -> tuple[StoredHeartbeat | None, str]:
-    """Also gives the key's birth, which stands for a replication ID where there is none."""
+    """Also returns the key's birth time, which stands in for a replication ID if there is none."""
     number, time_ms, watermark, roles, birth = stored.decode().split()
     stored_heartbeat = StoredHeartbeat(Heartbeat(int(number), int(time_ms)), int(watermark), roles)
     return stored_heartbeat if stored_heartbeat.heartbeat.number else None, birth

@@ -21,6 +21,7 @@ class ClusterState:
         self._gate = gate
         self.history = PostgresHistory(namespace, gate, settings.poll_seconds)
         self._settings = settings
+        # Watermarks that were read but are not yet in force, each with the time when it will be.
         self._ripening: deque[tuple[float, int]] = deque()
         # The first poll comes before any read, so nothing is cached yet.
         self._ripening_seconds = 0.0
@@ -29,7 +30,8 @@ class ClusterState:
         # Append-only, in the order of joining. It covers every post below the watermark.
         self.pull_set: list[int] = []
         self.active_window_days: float | None = None
-        # What cached posts may not yet say of their authors: who is deleted, and who is private.
+        # Recent changes to accounts, which overrule cached posts: who is deleted, and who is
+        # private.
         self.just_deleted: frozenset[int] = frozenset()
         self.new_privacy: dict[int, bool] = {}
         self.changes = Changes((0, 0), b"")
@@ -70,7 +72,7 @@ class ClusterState:
         self._ripen(reading.watermark)
 
     def learn_changes(self, changes: Changes) -> bool:
-        """True if they are newer than those known, and differ."""
+        """Adopts the changes if they are newer than the known ones. True if they also differ."""
         before, self.changes = self.changes, max(self.changes, changes)
         if self.changes.packed == before.packed:
             return False
@@ -80,7 +82,7 @@ class ClusterState:
         return True
 
     def trusted(self, watermark: int) -> int:
-        """Lower, if a failover may have lost posts under this watermark when it was given out."""
+        """The watermark to refresh from: this one, or the start of its failover gap."""
         at = bisect_left(self._failover_gaps, watermark)
         return self._failover_gaps[at - 1] if at % 2 else watermark
 

@@ -45,7 +45,7 @@ class Brokers:
         async with self._starting, outages():
             if self._producer is None:
                 await self._create_topics()
-                # Not idempotent: a job may come twice anyway, and so a stuck batch can expire.
+                # Not idempotent, which lets a stuck batch expire. A job may come twice anyway.
                 producer = AIOKafkaProducer(
                     acks="all", request_timeout_ms=_SEND_SECONDS * 1000, **self._options
                 )
@@ -62,7 +62,7 @@ class Brokers:
             await _briefly(self._producer.stop())
 
     async def send(self, messages: Iterable[tuple[str, bytes]]) -> None:
-        """Each has the last part of its topic's name. Returns once the replicas have them all."""
+        """Sends each (topic's suffix, value), and returns once the replicas have them all."""
         producer, receipts = await self.connect(), []
         async with outages(), asyncio.timeout(_SEND_SECONDS):
             try:
@@ -123,13 +123,13 @@ async def outages() -> AsyncIterator[None]:
 
 
 async def _briefly(stopping: Awaitable[None]) -> None:
-    """A client that stops first waits for the brokers, which may be gone."""
+    """Bounds the time that a client takes to stop: it waits for brokers, which may be gone."""
     with suppress(KafkaError, OSError):
         await asyncio.wait_for(stopping, _STOP_SECONDS)
 
 
 class _ReloadingContext(ssl.SSLContext):
-    """aiokafka keeps one context for life. This one gives each connection to the current one."""
+    """aiokafka never replaces its SSL context, so this one delegates to the latest CA file's."""
 
     _contexts: Reloading[ssl.SSLContext]
 

@@ -12,7 +12,7 @@ _WAIT_MS = 1_000
 async def read_events(
     brokers: Brokers, topic: str, take: Callable[[bytes], Awaitable[None]]
 ) -> None:
-    """Until something fails. The next run starts again from the last commit."""
+    """Runs until something fails. The next call resumes from the last commit."""
     async with brokers.consumer(topic, brokers.named("bucket-events")) as consumer:
         while True:
             fetched = await consumer.getmany(timeout_ms=_WAIT_MS, max_records=_EVENTS_PER_COMMIT)

@@ -32,7 +32,8 @@ class Breaker:
         self._pause_seconds = pause_seconds
         self._clock = clock
         self._failures = 0
-        # None while it is closed, and infinite while a trial is out.
+        # When the next trial may start. None while the breaker is closed, and infinite during a
+        # trial.
         self._trial_at: float | None = None
         self._is_open = metrics.BREAKER_OPEN.labels(service)
         self._is_open.set(0)

@@ -10,7 +10,7 @@ from fanfold_server.infra.settings import Settings
 _OPTIONS: dict[str, int | str] = {
     "grpc.enable_retries": 0,
     "grpc.enable_http_proxy": 0,
-    # Over every address of a name. Unlike the default, it also reconnects between calls.
+    # Use every address of the name. Unlike the default, this also reconnects between calls.
     "grpc.service_config": json.dumps({"loadBalancingConfig": [{"round_robin": {}}]}),
     "grpc.service_config_disable_resolution": 1,
     # With gRPC's 120 s and 30 s, the breaker's trials would fail long after a service is back.
@@ -20,7 +20,7 @@ _OPTIONS: dict[str, int | str] = {
     # These also set TCP_USER_TIMEOUT, which drops the connection to a machine that has gone.
     "grpc.keepalive_time_ms": 360_000,
     "grpc.keepalive_timeout_ms": 10_000,
-    # Never: a handshake may not fit in a call's deadline.
+    # Never go idle, since a new handshake may not fit in a call's deadline.
     "grpc.client_idle_timeout_ms": 2**31 - 1,
 }
 

@@ -31,8 +31,12 @@ class BadReply(Exception):
 
 
 class OptionalService(ABC, Generic[Request, Answer]):
-    """Each call is a task of its own, which runs to its reply or its deadline whatever becomes of
-    the read. So the breaker hears of every call, and a hasty reader cannot open or wedge it."""
+    """A client of one RPC.
+
+    Each call is a task of its own, which runs to its reply or its deadline even if the read is
+    cancelled. So the breaker learns every outcome, and an impatient reader cannot open it or leave
+    it stuck.
+    """
 
     name: ClassVar[str]
     path: ClassVar[str]
@@ -88,7 +92,7 @@ class OptionalService(ABC, Generic[Request, Answer]):
 
     async def _attempt(self, request: Request, permit: Permit) -> Answer | None:
         if self._tls and self._tls.current() is not self._tls_in_use:
-            # A channel keeps the authorities that it was opened with.
+            # The CA file has changed, and a channel keeps the certificates that it was opened with.
             self._calls.spawn(self._channel.close(2 * self._deadline_seconds))
             self._connect()
         started = time.monotonic()

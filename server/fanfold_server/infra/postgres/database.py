@@ -36,7 +36,7 @@ _OUTAGES = (
     asyncpg.IdleInTransactionSessionTimeoutError,
     asyncpg.LockNotAvailableError,
 )
-# The incarnation is a digest that Postgres made, so it needs no quoting.
+# The incarnation is a digest that Postgres made, so it needs no escaping.
 _GUARD = "SELECT fanfold.require_incarnation('{}')"
 _MISLAID_STATEMENTS = asyncpg.DuplicatePreparedStatementError, asyncpg.InvalidSQLStatementNameError
 
@@ -114,11 +114,14 @@ class Database:
 
     @property
     def incarnation(self) -> str | None:
-        """What a transaction requires of its server. A lone statement may ask for the same."""
+        """The Postgres server run that transactions insist on (see Gate).
+
+        None if there is no gate.
+        """
         return (self._gate.incarnation or "unchecked") if self._gate else None
 
     async def reconnect(self) -> None:
-        """Later queries go wherever the address leads by then."""
+        """Replaces the connections, so later queries go wherever the address leads by then."""
         await self._pool.expire_connections()
 
     def connection(self) -> AbstractAsyncContextManager[Connection]:
@@ -145,7 +148,8 @@ class Database:
             if in_transaction:
                 await connection.execute("COMMIT")
         except BaseException as error:
-            # Cleaning up waits for Postgres, which a call that has failed or expired must not.
+            # Clean up in the background, so that a failed or expired call does not wait for
+            # Postgres.
             self._clean_ups.spawn(self._release(connection, roll_back=in_transaction))
             if isinstance(error, _MISLAID_STATEMENTS):
                 raise SetupError(
@@ -161,11 +165,11 @@ class Database:
     async def _admit(self, connection: "asyncpg.Connection[asyncpg.Record]") -> None:
         if guard := self._guard():
             backend = await connection.fetchval(f"{guard}, pg_backend_pid()", column=1)
-            # A pooler greets its clients with a process ID of its own making.
+            # A pooler gives its clients a made-up process ID, which differs from the backend's.
             self._is_pooled = backend != connection.get_server_pid()
 
     def _guard(self) -> str:
-        """A statement that fails on any server but the one that the gate names."""
+        """A statement that fails on any Postgres server but the one that the last poll checked."""
         return _GUARD.format(self.incarnation) if self._gate else ""
 
     async def _outage_from(self, error: BaseException) -> Unavailable:
@@ -188,7 +192,7 @@ class Database:
     async def _acquire(self) -> Connection:
         if self._gate and not self._gate.is_open:
             raise outage()
-        # Joining a queue that outlasts the call would only take a turn from one that can finish.
+        # Refuse a call that would expire in the queue, and only delay the calls that can finish.
         too_slow = self._waiting and self._last_wait_seconds > patience(self._timeout_seconds)
         if too_slow or self._waiting >= _MAX_WAITING:
             raise Overloaded

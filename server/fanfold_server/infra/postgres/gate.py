@@ -1,4 +1,8 @@
-"""Says whether a process's pools may use Postgres. Its poll keeps that up to date."""
+"""The *gate* says whether a process's pools may use Postgres.
+
+The process's poll opens it after checking the server. It is shut while that server is unchecked or
+silent, and for good once Postgres has gone back in time.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -12,9 +16,9 @@ _MOST_EXTRA_SECONDS = 8
 
 class Gate:
     def __init__(self) -> None:
-        # The run of the Postgres server whose history was last checked. Pools use no other.
+        # Identifies the run of the Postgres server that was last checked. Pools use no other.
         self.incarnation: str | None = None
-        # A pool has met another, so the address may lead elsewhere than the poll's connection does.
+        # A pool has reached a different server, so the poll must reconnect and check that one.
         self.has_met_another = False
         # Postgres hangs, so calls fail at once instead of each waiting for it.
         self.is_silent = False
@@ -47,7 +51,7 @@ class Gate:
                 yield
             self.is_silent, self._extra_patience_seconds = False, 0
         except TimeoutError as error:
-            # A Postgres that is only slow must get through in the end.
+            # Wait longer next time, so that a Postgres which is only slow passes in the end.
             self._extra_patience_seconds = min(
                 self._extra_patience_seconds + 1, _MOST_EXTRA_SECONDS
             )

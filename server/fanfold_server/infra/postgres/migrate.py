@@ -21,7 +21,7 @@ _TABLES_IN = """
 SELECT ARRAY(SELECT relname::text FROM pg_class WHERE relnamespace = pg_namespace.oid)
 FROM pg_namespace WHERE nspname = $1
 """
-# A restore makes the foreign keys last.
+# pg_restore adds foreign keys last, so having one shows that a restore has finished.
 _RESTORED_VERSION = """
 SELECT max(version) FROM fanfold.migrations
 WHERE NOT pg_is_in_recovery() AND EXISTS (
@@ -104,7 +104,7 @@ async def _migrate(connection: Connection, schema: str) -> Installation:
 
 
 async def migrate_restored(database: Database) -> Installation:
-    """Waits out a restore: a new schema would be in its way."""
+    """Migrates only if the schema is whole, since creating one would break a restore under way."""
     async with database.connection() as connection:
         if await restored_version(connection) is None:
             raise SetupError("the schema is missing, or is being restored")
@@ -112,7 +112,7 @@ async def migrate_restored(database: Database) -> Installation:
 
 
 async def restored_version(connection: Connection) -> int | None:
-    """None on a standby, and unless the schema is whole."""
+    """The schema's version. None on a standby, or if the schema is missing or half restored."""
     try:
         version: int | None = await connection.fetchval(_RESTORED_VERSION)
     except (asyncpg.InvalidSchemaNameError, asyncpg.UndefinedTableError):

@@ -22,7 +22,8 @@ _METHODS = "execute", "executemany", "fetch", "fetchrow", "fetchval"
 
 
 def for_schema(statement: str, schema: str) -> str:
-    # Stored, in function bodies. It keeps clear of the small keys that an app would pick.
+    # The tag ends up in stored function bodies, so it must never change. It avoids the small lock
+    # keys that an app would pick.
     lock_tag = 0x1000 + zlib.crc32(schema.encode()) % 0x7000
     return statement.replace("x'4646", f"x'{lock_tag:x}").replace("fanfold.", f'"{schema}".')
 
@@ -32,7 +33,7 @@ def connection_class(schema: str) -> type[Any]:
     if schema == DEFAULT_SCHEMA:
         return asyncpg.Connection
 
-    # Users' text is never part of a statement, so there are few, and none of that text is changed.
+    # Statements never contain users' text. So there are few to cache, and no such text is altered.
     known = cache(for_schema)
 
     def in_schema(name: str) -> Any:

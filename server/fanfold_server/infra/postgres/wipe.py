@@ -2,7 +2,8 @@
 
 from fanfold_server.infra.postgres.database import Connection
 
-# What the running server holds on to. Users' numbers are not reused, so the pull set can stay.
+# The tables that the running server relies on. Users' numbers are not reused, so the pull set can
+# stay.
 _KEPT = [
     "installation",
     "clock",

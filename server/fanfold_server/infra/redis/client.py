@@ -29,7 +29,8 @@ class Script:
 
 class Redis:
     def __init__(self, transport: Transport, trusted: Transport | None = None) -> None:
-        # For values that may be shown. To it, a primary that may have gone back seems down.
+        # Use this to read values that may be shown. It treats a primary that may have lost writes
+        # as down.
         self.trusted: Redis = Redis(trusted) if trusted else self
         self._transport = transport
         self.send = transport.send
@@ -62,7 +63,10 @@ class Redis:
         *shared: Argument,
         values: Sequence[bytes] = (),
     ) -> None:
-        """For a script that treats each key on its own. `values`, one a key, follow `shared`."""
+        """Runs a script that treats each key on its own, once for each slot among the keys.
+
+        Its arguments are `shared`, and then one of `values` for each key.
+        """
         groups = self._transport.group(keys)
         if groups is None:
             await self.run(script, keys, *shared, *values)

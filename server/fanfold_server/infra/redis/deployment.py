@@ -22,12 +22,12 @@ OLDEST_REDIS = 7, 0
 
 _REFRESH_SECONDS = 0.2
 _LONE_TIMEOUT_SECONDS = 1
-# With the watchdog's last tick, 250 ms.
+# With the watchdog's last tick, a silent node is given up after 250 ms.
 _FAILOVER_TIMEOUT_SECONDS = 0.2
 
 
 class Deployment:
-    """Its clients share one view of the primaries, so a process changes over all at once."""
+    """Its clients share one view of the primaries, so a process follows a failover all at once."""
 
     def __init__(
         self, url: RedisUrl, timeout_seconds: float | None, background: Background
@@ -41,7 +41,7 @@ class Deployment:
 
     async def discover(self) -> "Deployment":
         url = self._url
-        # Asking is never urgent, and at the start it must outlast a busy machine.
+        # Discovery is never urgent, and must not time out when a busy machine is starting.
         patience = max(self._given_timeout or 0, _LONE_TIMEOUT_SECONDS)
         asked = self._nodes(url.connection, patience)
         if url.kind == "sentinel":
@@ -97,7 +97,7 @@ class Deployment:
 
 
 async def _check_if_up(primary: Node) -> None:
-    """A start goes on without a primary that is down."""
+    """Checks a primary's version. One that is down does not stop the server from starting."""
     with suppress(Unavailable):
         _refuse_an_old(await primary.fields("INFO", "server"))
 

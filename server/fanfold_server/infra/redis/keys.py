@@ -21,7 +21,7 @@ class Keys:
         return unquote(key[key.index(b"{") + 1 : -1])
 
     def timeline(self, user_id: str) -> bytes:
-        """One name for both layouts, so that a timeline of the other cannot linger and go stale."""
+        """Both layouts share one name, so a timeline in the other one cannot go stale."""
         return self.timelines([user_id])[0]
 
     def timelines(self, user_ids: Sequence[str]) -> list[bytes]:

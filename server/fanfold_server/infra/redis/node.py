@@ -26,7 +26,7 @@ _RECONNECT_SECONDS = 0.1
 _LEAST_CONNECT_SECONDS = 1
 _WATCHDOG_TICKS = 4
 _READ_BYTES = 1 << 18
-# Errors that speak of the server's state, and not of the command.
+# Errors that are about the server's state, and not the command. They count as outages.
 _PASSING_ERRORS = {
     "BUSY": "Redis is busy with a script",
     "CLUSTERDOWN": "the Redis Cluster is down",
@@ -48,7 +48,8 @@ class RedisInDoubt(Exception):
 
 class _Caller(NamedTuple):
     future: asyncio.Future[Any]
-    # How many replies it takes as a list, errors and all. 0 for a lone command's.
+    # How many replies it gets, as a list with errors in place. 0 for one command with a plain
+    # reply.
     replies: int
     use: Use
 
@@ -67,7 +68,7 @@ class Node:
         background: Background,
         standing: Standing | None = None,
     ) -> None:
-        """With a standing, the server must be a primary."""
+        """`standing` tracks how far the server is trusted. If it is given, a replica is refused."""
         self.standing = standing or Standing(Use.READING)
         self._must_be_primary = standing is not None
         self._has_connected = False
@@ -151,7 +152,7 @@ class Node:
                 await asyncio.sleep(_RECONNECT_SECONDS)
 
     async def _greet(self, connection: AbstractConnection) -> Server:
-        """Finds out, before any command is sent, whether this is the data that was trusted."""
+        """Before any command is sent, checks whether this server has gone back in time."""
         if not self._must_be_primary:
             return self.standing.server
 
@@ -160,7 +161,7 @@ class Node:
             return await connection.read_response()
 
         replication_id = replication_id_of(fields_of(await ask("INFO", "replication")))
-        # With no ID, a server that answers again may be any server.
+        # With no replication ID, a reconnection may have reached any server, so suspect it.
         server = self.standing.identify(replication_id, self._has_connected and not replication_id)
         self._has_connected = True
         if seen := self.standing.heartbeat:
@@ -249,7 +250,10 @@ class Nodes(dict[Address, Node]):
             self.pop(address).close()
 
     def drop_dead_except(self, primaries: Container[Address]) -> None:
-        """A live node that is no primary may be about to get its first slot."""
+        """Closes the nodes that are down and not primaries.
+
+        A live one may be about to get a slot.
+        """
         self.keep_only([it for it, node in self.items() if it in primaries or not node.is_down])
 
 

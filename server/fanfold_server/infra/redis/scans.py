@@ -1,4 +1,4 @@
-"""What takes a SCAN: finding the readers whose timelines are live, and dropping every key."""
+"""The work that needs a SCAN: sampling the readers who have timelines, and dropping keys."""
 
 import random
 from collections import defaultdict
@@ -14,7 +14,10 @@ _MAX_SCANS = 1_000
 
 
 class ReaderSampler:
-    """SCAN goes in hash order, so any stretch is a fair sample. Each starts after the last."""
+    """SCAN goes in hash order, so any stretch is a fair sample.
+
+    Each resumes where the last ended.
+    """
 
     def __init__(self, redis: Redis, keys: Keys) -> None:
         self._redis = redis
@@ -48,7 +51,7 @@ async def scan(node: Node, pattern: bytes) -> AsyncIterator[list[bytes]]:
 
 
 async def drop_keys(node: Node, keys: Keys, is_chosen: Callable[[bytes], bool]) -> None:
-    """Those in the namespace that are chosen."""
+    """Deletes the namespace's keys for which `is_chosen` is true."""
     async for found in scan(node, keys.everything()):
         # One at a time, since a cluster refuses a command that spans slots.
         for reply in await node.send_all([("UNLINK", key) for key in found if is_chosen(key)]):
@@ -57,5 +60,5 @@ async def drop_keys(node: Node, keys: Keys, is_chosen: Callable[[bytes], bool]) 
 
 
 async def drop_cached(node: Node, keys: Keys) -> None:
-    """All but the heartbeat, which says how far back the node has gone."""
+    """Deletes every key but the heartbeat, which says how far back the node has gone."""
     await drop_keys(node, keys, lambda key: not keys.is_heartbeat(key))

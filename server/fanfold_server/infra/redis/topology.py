@@ -57,7 +57,7 @@ class SlotMap:
         return self._first_slots
 
     def doubt(self) -> None:
-        """A node failed or redirected, so the map may be old."""
+        """Has the map read again soon, because a node failed or redirected a command."""
         self._due_at = 0
 
     async def refresh(self) -> None:
@@ -68,7 +68,7 @@ class SlotMap:
         for address in known:
             node = self._nodes[address]
             try:
-                # One that is cut off from the rest says so, and its map is old.
+                # A node that is cut off from the rest says so, and its map may be out of date.
                 if (await node.fields("CLUSTER", "INFO"))["cluster_state"] == "ok":
                     self._take(await node.send("CLUSTER", "SLOTS"), asked_host=address[0])
                     return

@@ -1,8 +1,8 @@
 """What this process may use each Redis primary for.
 
-A primary that has gone back in time holds what was since blocked, deleted or made private. So
-trust is withdrawn here at the first sign of that, with no help from Postgres. Only the failover
-watch gives it back.
+A primary that has gone back in time holds posts that were since blocked, deleted or made private.
+So trust is withdrawn here at the first *sign* of that (a new replication ID, or an older
+heartbeat), without asking Postgres. Only app/failover/watch.py gives it back.
 """
 
 import asyncio
@@ -16,7 +16,7 @@ from fanfold_server.infra.redis.url import Address
 
 class Use(IntEnum):
     PROBING = 0
-    # Every process writes to this primary, so a write here can be promised to all readers.
+    # Every process uses this primary, so a write here reaches all readers.
     WRITING = 1
     # It also lacks no earlier write, so its values may be shown.
     READING = 2
@@ -30,7 +30,7 @@ class SeenHeartbeat(NamedTuple):
 
 
 class Server:
-    """The data that some connections lead to."""
+    """One Redis dataset behind an address. A new replication ID there makes a new Server."""
 
     def __init__(self, fit_for: Use) -> None:
         self.fit_for = fit_for
@@ -38,18 +38,21 @@ class Server:
 
 
 class Standing:
-    """Of one address. All of the process's connections to it share this."""
+    """How far this process trusts the Redis at one address.
+
+    All its connections there share this.
+    """
 
     def __init__(self, fit_for: Use) -> None:
         self.server = Server(fit_for)
-        # However fit its server is, nothing from it may be shown for now.
+        # While set, nothing from it may be shown, even if its server is fit for reading.
         self.is_suspended = False
         # None until a connection has asked, and empty if the server does not say.
         self.replication_id: str | None = None
         self.heartbeat: SeenHeartbeat | None = None
         # How many signs of going back there have been, and how many of them Postgres knows of.
         self.signs = self.reported_signs = 0
-        # Postgres knows of this server, so its heartbeat is no longer needed as evidence.
+        # Postgres has a record of this server, so its old heartbeat may now be overwritten.
         self.is_reported = False
 
     def allows(self, use: Use, server: Server) -> bool:
@@ -67,11 +70,15 @@ class Standing:
         return self.server
 
     def note_replica(self) -> None:
-        """It may be given another's data at any moment."""
+        """Distrusts a server that is now a replica: its data may be replaced at any time."""
         self.identify("none, as a replica")
 
     def compare_heartbeat(self, seen: SeenHeartbeat, stored: bytes | None) -> None:
-        """`seen` is from before the key was read. One made since then was flushed or evicted."""
+        """Suspects the server if its stored heartbeat is older than the one `seen` earlier.
+
+        `seen` must be from before the key was read. A key that was created since then only means a
+        flush or an eviction, which is harmless.
+        """
         with suppress(ValueError):
             number, *_, birth_us = (stored or b"").split()
             if int(number) < seen.number and int(birth_us) <= seen.birth_us:
@@ -98,7 +105,7 @@ class Trust(dict[Address, Standing]):
             standing.is_suspended = is_suspended
 
     def keep_only(self, primaries: Container[Address]) -> None:
-        """A former primary misses writes from now on."""
+        """Distrusts the servers that are no longer primaries, since they now miss writes."""
         for address, standing in self.items():
             if address not in primaries:
                 standing.server.fit_for, standing.is_reported = self._at_first, False

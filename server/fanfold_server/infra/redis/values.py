@@ -1,7 +1,7 @@
 """String values that are filled under a lease.
 
-A fill puts a lease where the value will be, reads Postgres, and stores only if the lease still
-stands. A writer that changes the truth meanwhile removes or overwrites the lease, so a stale
+A fill puts a lease where the value will be, reads Postgres, and stores the value only if the lease
+is still there. A writer that changes Postgres meanwhile removes or overwrites the lease, so a stale
 value is never stored. A version check could not do that once its key was lost.
 """
 
@@ -48,8 +48,7 @@ class Values:
     async def peek(
         self, names: Sequence[Name], keys: Sequence[bytes], decode: Callable[[Name, bytes], Value]
     ) -> dict[Name, Value]:
-        """The values that are there, by the name that goes with each key. None from a node that
-        is down or in doubt.
+        """The cached values, by name. Keys on a node that is down or not trusted count as missing.
 
         `decode` raises ValueError for a lease, and for a value that is corrupt or out of date.
         Such a value is dropped, since it would keep a fill from taking its lease.

@@ -114,5 +114,5 @@ _turns = itertools.cycle(range(_TIMED_ONE_IN))
 
 
 def stopwatch() -> Stopwatch | None:
-    """For a sample of the reads, and for every traced one."""
+    """A stopwatch for a sample of the reads, and for every traced one. None for the rest."""
     return Stopwatch() if not next(_turns) or stage_tracer.get() else None

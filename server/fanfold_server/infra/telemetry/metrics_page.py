@@ -42,6 +42,6 @@ def serving_for_children(listen: str) -> Iterator[None]:
 
 
 def forget_child(pid: int | None) -> None:
-    """Its gauges go. Its counts stay."""
+    """Drops a dead child's gauges. Its counters stay in the totals."""
     if _FOLDER_VARIABLE in os.environ:
         multiprocess.mark_process_dead(pid)  # type: ignore[no-untyped-call]

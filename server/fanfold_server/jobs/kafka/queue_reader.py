@@ -1,4 +1,4 @@
-"""Reads one lane's topic, and commits no offset past a message whose job is still open."""
+"""Reads one queue's topic, and never commits an offset past a message whose job is unfinished."""
 
 import asyncio
 import time
@@ -20,7 +20,7 @@ _COMMIT_SECONDS = 0.5
 class Message(NamedTuple):
     position: int
     offset: int
-    # Its partition's open offsets. After a rebalance, nobody looks at that set again.
+    # The unfinished offsets of its partition. After a rebalance, this set is simply abandoned.
     open_offsets: set[int]
 
     def settle(self) -> None:
@@ -62,7 +62,7 @@ class QueueReader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._forget()
 
     async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        """They are read from their committed offsets."""
+        """Nothing to do: new partitions are read from their committed offsets."""
 
     async def _fetch(self, consumer: AIOKafkaConsumer) -> None:
         if (room := self._ahead - len(self._waiting)) <= 0:

@@ -1,4 +1,4 @@
-"""Sends committed jobs to their lanes' topics. A message holds only its job's position."""
+"""Sends committed jobs to their queues' topics. A message holds only its job's position."""
 
 import asyncio
 from contextlib import suppress
@@ -14,7 +14,7 @@ _GATHER_SECONDS = 0.005
 
 
 class Relay:
-    """It sends whatever is due and held by nobody, so also a retry, a replay or a lost message."""
+    """Sends every due, unclaimed job, which covers retries, replays and lost messages."""
 
     def __init__(self, database: Database, brokers: Brokers, settings: Settings) -> None:
         self._database = database
@@ -27,7 +27,7 @@ class Relay:
         self._woken.set()
 
     async def run(self) -> None:
-        """Until something fails."""
+        """Runs until something fails."""
         while True:
             await self._step()
 

@@ -18,7 +18,8 @@ _RECONNECT_SECONDS = 1
 class KafkaJobs(PostgresJobs):
     """A message only says which job to claim. The claim, and how the job ends, are in Postgres.
 
-    So a message whose job is done or held is dropped: if the holder dies, the relay sends another.
+    So a message whose job is done or claimed is dropped. If the worker with the claim dies, the
+    relay sends another message.
     """
 
     def __init__(
@@ -61,7 +62,8 @@ class KafkaJobs(PostgresJobs):
             self._settle(job)
 
     async def release(self, job: Job) -> None:
-        # Even if Postgres is down: the claim then lapses, and the relay sends the job again.
+        # Settle even if Postgres is down: the claim then expires, and the relay sends the job
+        # again.
         self._settle(job)
         await super().release(job)
 
@@ -78,7 +80,7 @@ class KafkaJobs(PostgresJobs):
             message.settle()
 
     def _reader(self, queue: Queue, ahead: int) -> QueueReader:
-        """A process joins only the groups of the lanes that it works on."""
+        """A process joins only the consumer groups of the queues that it works on."""
         if queue not in self._readers:
             self._readers[queue] = reader = QueueReader(self._brokers, queue, ahead, self.news)
             self._background.repeat(f"Kafka queue {queue}", _RECONNECT_SECONDS, reader.read)

@@ -1,4 +1,4 @@
-"""A script that becomes a program, under limits: confine.py PARENT_PID FILE_BYTES PROGRAM ARG..."""
+"""A script that execs a program, under limits: confine.py PARENT_PID FILE_BYTES PROGRAM ARG..."""
 
 import ctypes
 import os
@@ -26,7 +26,8 @@ def become(command: list[str], parent_pid: int, file_bytes: int) -> None:
         resource.setrlimit(kind, (most, most))
     # Python ignores it, and the program would inherit that.
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-    # ffmpeg would answer these with 255, as it does some bad files. The worker ends it instead.
+    # ffmpeg would exit with 255 on these, as it does for some bad files. The worker kills it
+    # instead.
     signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGTERM, signal.SIGINT))
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))

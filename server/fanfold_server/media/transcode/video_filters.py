@@ -51,7 +51,7 @@ async def tone_mapped(transfer: str, primaries: str) -> AsyncIterator[str]:
     with NamedTemporaryFile(suffix=".cube") as file:
         file.write(await asyncio.to_thread(_cube, *space))
         file.flush()
-        # Once for the filter's options, and once more for the graph.
+        # The path is escaped twice: for the filter's options, and for the graph.
         path = re.sub(r"[^\w/.-]", r"\\\\\\\g<0>", file.name)
         yield f"format=gbrp10le,lut3d={path},{_TO_SDR}"
 

@@ -19,7 +19,7 @@ MAX_SNAPSHOTS = 2
 MAX_ROWS = 5_000
 # With one more record, still well under gRPC's default limit of 4 MiB.
 _MAX_PAGE_BYTES = 2 << 20
-# They tell of what others did, such as removing the user as a follower.
+# These reveal what others did, such as removing the user as a follower.
 _NOT_FOR_ONE_USER = "versions", "deferred_writes"
 
 
@@ -43,7 +43,8 @@ class RecordExport:
         self._snapshots = snapshots
         self._signer = signer
         self._open_snapshots = 0
-        # The stream's own limit comes first. This one is for a process that freezes.
+        # How long Postgres lets a snapshot idle. The stream's own limit comes first, so this
+        # matters only if the process freezes.
         self._pause_seconds = settings.slow_watcher_seconds + settings.postgres_timeout_seconds
         self._tables = _tables_by_kind(settings.affinity_half_life_days)
 

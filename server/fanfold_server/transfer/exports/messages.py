@@ -66,7 +66,8 @@ def post(field: Any, author_id: str, post_id: str, stored: Post) -> Any:
         message.edit_time.FromDatetime(stored.edit_time)
     message.text, message.payload = text, payload
     served = [portable(it) for it in attachments if it.url]
-    # Left blank it could pass for a repost. With its unready uploads, an import refuses it by name.
+    # A blank post would be imported as a repost. So keep its unfinished uploads, which makes an
+    # import refuse it and say why.
     kept = served if served or text or payload else map(portable, attachments)
     message.attachments.extend(map(attachment_message, kept))
     return message

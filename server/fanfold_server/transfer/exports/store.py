@@ -8,7 +8,7 @@ from fanfold_server.posts import store as posts
 
 _SQL = queries(__file__)
 _LAST_USER = 2**31 - 1
-# Those whose key is not a user and then a number.
+# The first cursor of each table whose key is not (user, number).
 _STARTS: dict[str, Sequence[int | str]] = {
     "source_versions": (0, "", ""),
     "posts_in_doubt": ("",),
@@ -20,7 +20,7 @@ Cursor = Sequence[int | str]
 
 
 async def allow_pauses(connection: Connection, seconds: float) -> None:
-    """Postgres ends the transaction after a longer one."""
+    """Lets this transaction sit idle for up to `seconds` before Postgres ends it."""
     await connection.execute(_SQL["allow_pauses"], round(seconds * 1000))
 
 
@@ -31,7 +31,9 @@ def start(table: str, user: int | None) -> Cursor:
 async def rows(
     connection: Connection, table: str, after: Cursor, user: int | None, limit: int, *more: object
 ) -> Sequence[Sequence[Any]]:
-    """Each has its cursor, two IDs, and then the rest. One with a null ID is to be passed over.
+    """One page of a table.
+
+    Each row has its cursor, two IDs and then the rest. Skip it if an ID is null.
 
     One author's posts leave out the deleted ones.
     """

@@ -1,5 +1,5 @@
--- Each takes a cursor, the last user to read and a limit. It gives the cursor, and then two IDs.
--- A null ID marks a row to pass over, so that no page scans more than its limit.
+-- Each query takes a cursor, the last user to read and a limit. Its rows start with the cursor, and
+-- then two IDs. A null ID marks a row to skip, so that no page scans more than its limit.
 
 -- name: allow_pauses
 SELECT set_config('idle_in_transaction_session_timeout', $1::integer::text, true)
@@ -113,7 +113,7 @@ WHERE (awaited, actor, kind, post_id, version) > ($1, $2, $3, $4, $5) AND actor 
 ORDER BY awaited, actor, kind, post_id, version LIMIT $7
 
 -- name: posts_in_doubt
--- They are no one user's.
+-- They belong to no user, so only a full export has them.
 SELECT post_id, CASE WHEN (
            SELECT true FROM fanfold.posts WHERE post_id = doubt.post_id AND NOT placeholder
        ) IS NULL THEN '' END, post_id

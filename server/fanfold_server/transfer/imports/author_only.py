@@ -12,7 +12,7 @@ from fanfold_server.transfer.records import PostRecord
 
 
 async def least_visible(batch: Batch, records: Mapping[int, PostRecord]) -> dict[int, PostRecord]:
-    """If any record of this import hides a post, all of that post's records do."""
+    """If any record of this import marks a post as author-only, marks all its records so."""
     keys = {at: _key(record) for at, record in records.items()}
     given = {keys[at] for at, record in records.items() if record.author_only}
     hidden = given | await batch.restricted(Thing.PRIVACY, set(keys.values()))
@@ -24,7 +24,7 @@ async def least_visible(batch: Batch, records: Mapping[int, PostRecord]) -> dict
 
 
 async def set_author_only(batch: Batch, wanted: Mapping[int, bool]) -> None:
-    """By position."""
+    """Hides or shows posts. `wanted` says, by position, whether each is to be author-only."""
     if wanted:
         await imported_posts.set_author_only(batch.connection, wanted)
         batch.write.emit(ThreadsChanged(list(wanted)))

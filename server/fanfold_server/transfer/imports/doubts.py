@@ -1,4 +1,4 @@
-"""Accounts that are private only because an import could not read their rows."""
+"""Accounts that are *in doubt*: private only because an import could not read their rows."""
 
 from collections.abc import Collection, Mapping
 
@@ -23,7 +23,7 @@ async def settle_doubts(
     was_public = [it for it in in_doubt if it not in existed or not stored[it].private]
     await import_progress.add_doubts(connection, [stored[it].number for it in was_public])
     sound = {keys[it] for it in keys.keys() - in_doubt if it in existed and stored[it].private}
-    # The doubt of this same import stands.
+    # An account that this same import made private stays so.
     sound -= await batch.restricted(Thing.PRIVACY, sound)
     ended = await import_progress.end_doubts(connection, [number for number, _ in sound])
     settled = {(number, 0) for number in ended}

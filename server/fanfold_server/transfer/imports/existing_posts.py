@@ -1,4 +1,4 @@
-"""Judges the records of posts that are stored already."""
+"""Handles the imported records of posts that are stored already."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -26,7 +26,7 @@ class ExistingPosts:
         self.author_only = author_only
         # The positions of the posts that have come back.
         self.restored: list[int] = []
-        # Those of the posts that have changed, and of the posts whose counts may have.
+        # The positions of the posts that have changed, and of those whose counts may have.
         self.rewritten: list[int] = []
         self.recounted: set[int] = set()
         # What is still to be stored, by position. A file may change thousands of posts.
@@ -55,7 +55,7 @@ class ExistingPosts:
             record = records[at]
             try:
                 if (post := stored.get(record.draft.post_id)) is None:
-                    # The record that was to store it was refused for this.
+                    # An earlier record was to store this post, and was refused as a second repost.
                     raise AlreadyReposted
                 if post.author_id != record.draft.author_id:
                     raise PostIdTaken
@@ -63,13 +63,14 @@ class ExistingPosts:
                     continue
                 if record.deleted or record.author_only:
                     _require_same_post(record, post)
-                # First, so that it holds even if the record's content is refused.
+                # Hide it first, so that it stays hidden even if the record's content is refused.
                 is_hidden = record.author_only and self._set_author_only(post, True)
                 if post.deleted and not record.deleted and post.position in kept_deleted:
                     raise Conflict("another record gives this post as deleted")
                 revised = await self._apply(record, post, post.post_id in versioned)
             except (PostIdTaken, Conflict, NewerWrite, AlreadyReposted) as error:
-                # An edit says nothing of who sees the post.
+                # A later edit changed only the content, so the record still decides who sees the
+                # post.
                 if post and isinstance(error, NewerWrite):
                     self._show_if_public(record, post)
                 batch.tally.refuse(at, error)
@@ -83,7 +84,7 @@ class ExistingPosts:
         await self._store()
 
     def _show_if_public(self, record: PostRecord, post: Post) -> bool:
-        """The thread of a hidden post that is deleted stays hidden."""
+        """Shows the post if the record has it as public. A deleted post's thread stays hidden."""
         is_public = not (record.author_only or record.deleted or post.deleted)
         return is_public and self._set_author_only(post, False)
 
@@ -144,7 +145,7 @@ class ExistingPosts:
 
 
 def _require_same_post(record: PostRecord, post: Post) -> None:
-    """A table of comments may number its rows as the table of posts does."""
+    """Guards against an ID clash: the app may number its comments and its posts separately."""
     if record.draft.reply_to_post_id and not post.reply_to:
         raise Conflict("this post is stored with no reply_to_post_id, which cannot change")
 

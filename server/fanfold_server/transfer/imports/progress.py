@@ -1,4 +1,8 @@
-"""What is remembered of an unfinished import: its batches, and what they have restricted."""
+"""What is remembered of an unfinished import: its batches, and its *restrictions*.
+
+A restriction is something that a record made private, hidden or deleted. A later record of the same
+import cannot undo it.
+"""
 
 import json
 from collections.abc import Collection, Mapping

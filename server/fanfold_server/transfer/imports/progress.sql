@@ -17,7 +17,7 @@ INSERT INTO fanfold.import_restrictions (import_id, kind, owner, subject)
 SELECT $1, $2, * FROM unnest($3::integer[], $4::bigint[]) ON CONFLICT DO NOTHING
 
 -- name: add_doubts
--- A doubt outlasts its import, so it is kept under no import's ID.
+-- An account stays in doubt after its import ends, so the row has no import ID.
 INSERT INTO fanfold.import_restrictions (import_id, kind, owner, subject)
 SELECT '', 'doubt', unnest($1::integer[]), 0 ON CONFLICT DO NOTHING
 

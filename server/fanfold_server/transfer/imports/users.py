@@ -17,7 +17,7 @@ from fanfold_server.transfer.records import UserRecord
 async def store_users(batch: Batch, records: Mapping[int, UserRecord]) -> None:
     connection = batch.connection
     first = {record.user_id: record for record in reversed(list(records.values()))}
-    # Looking first spares identity values, which a conflicting insert would burn.
+    # Look first, since an insert that conflicts would still use up a user number.
     known = await imports.find_users(connection, first)
     unknown = [record for user_id, record in first.items() if user_id not in known]
     batch.tally.loaded = await imports.add_users(connection, unknown)
@@ -27,7 +27,8 @@ async def store_users(batch: Batch, records: Mapping[int, UserRecord]) -> None:
     for account in wanted:
         if account.private or account.deleted:
             batch.write.confirm(event_of(account))
-    # One who read a feed before they were stored is cached as a stranger to their own posts.
+    # A user who read a feed before being stored is cached as unknown, and could not see their own
+    # private posts.
     if (private := [it.user_id for it in wanted if it.private]) and batch.tally.loaded:
         batch.write.emit(FollowsChanged(private))
 
@@ -69,7 +70,8 @@ async def _judged(
 
 async def _change(batch: Batch, accounts: Sequence[Account]) -> None:
     connection = batch.connection
-    # Only cached posts carry an account's privacy, so servers need no word of one that has none.
+    # Only cached posts carry an account's privacy, so servers need not be told of one with no
+    # posts.
     quiet = await imports.without_posts(
         connection, [it.number for it in accounts if not it.deleted]
     )

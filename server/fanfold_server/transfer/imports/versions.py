@@ -1,4 +1,4 @@
-"""Imports what another installation remembered of the writes to each thing."""
+"""Imports source versions and live write times, so that replayed writes are judged as before."""
 
 from collections.abc import Mapping
 
@@ -26,7 +26,7 @@ async def store_versions(batch: Batch, records: Mapping[int, VersionRecord]) -> 
         if (given := max(version for version, _, _ in record.steps)) <= highest:
             continue
         if record.state != state:
-            # With this version stored, a replay could not bring the thing up to date.
+            # Storing this version would make the missing write look stale when it is replayed.
             tally.refuse(at, Conflict(f"this server lacks the write of version {given}: replay it"))
         else:
             newer[key], stored[key] = record.steps, (state, given)
@@ -35,7 +35,7 @@ async def store_versions(batch: Batch, records: Mapping[int, VersionRecord]) -> 
 
 
 async def _locked(batch: Batch, records: Mapping[int, VersionRecord]) -> dict[int, Key]:
-    """Finds each record's thing, and locks the users that its writes would."""
+    """Finds the key of what each record is about, and locks the users that a write to it would."""
     connection, keys = batch.connection, {}
     named = {user_id for it in records.values() for user_id in (it.user_id, it.target_id)}
     users = await imports.ensure_users(connection, named - {""})

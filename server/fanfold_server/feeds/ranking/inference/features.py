@@ -1,4 +1,4 @@
-"""Turns candidates into a model's input. A trainer that uses it too sees what the ranker will."""
+"""Turns candidates into a model's input. A trainer can use it too, to get the same input."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,8 +1,8 @@
 #!lua flags=allow-oom
--- Returns a primary's heartbeat, and then moves it forward. KEYS: the heartbeat.
--- ARGV, to write: the least number that should be there and the key's birth when it was, the new
--- number, and the rest of the new heartbeat. The key's birth, in microseconds, comes last in it.
--- It outlives every other key, so that no snapshot has those and lacks this.
+-- Returns a primary's heartbeat, and then moves it forward. KEYS: the heartbeat. ARGV, only when
+-- writing: the last number seen there, the key's birth time then, the new number, and the rest of
+-- the new heartbeat. The stored value ends with its birth time, in microseconds. The key outlives
+-- every other, so a snapshot that has any cached value also has a heartbeat.
 local LIFETIME_SECONDS = 3651 * 86400
 local stored = redis.pcall('GET', KEYS[1])
 if type(stored) ~= 'string' or not stored:find('^%d+ %d+ %d+ %a+ %d+$') then
@@ -11,7 +11,7 @@ if type(stored) ~= 'string' or not stored:find('^%d+ %d+ %d+ %a+ %d+$') then
 end
 if ARGV[1] then
   local number, birth = stored:match('^(%d+) .* (%d+)$')
-  -- One that has gone back is left for the other processes to see.
+  -- If it has gone back, leave it as it is, so that the other processes see that too.
   local has_gone_back = tonumber(number) < tonumber(ARGV[1]) and tonumber(birth) <= tonumber(ARGV[2])
   if not has_gone_back and tonumber(number) <= tonumber(ARGV[3]) then
     redis.call('SET', KEYS[1], ARGV[3] .. ' ' .. ARGV[4] .. ' ' .. birth, 'EX', LIFETIME_SECONDS)
