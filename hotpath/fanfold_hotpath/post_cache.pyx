@@ -63,12 +63,12 @@ cdef class PostCache:
         slot.queued += 1
         self.free_bytes -= QUEUED_BYTES
 
-        cdef CachedPost held = <CachedPost>slot.post if slot.post else post
-        if held is DELETED and post is not DELETED and slot.expires_at > asked_at:
+        cdef CachedPost cached = <CachedPost>slot.post if slot.post else post
+        if cached is DELETED and post is not DELETED and slot.expires_at > asked_at:
             # A tombstone's life is not renewed, since the post may have been brought back.
             post = DELETED
         else:
-            post = post if post is DELETED or post.revision >= held.revision else held
+            post = post if post is DELETED or post.revision >= cached.revision else cached
             slot.expires_at = asked_at + self.lifetime_seconds
             self.hold(slot, post)
         self.outlines.revise(position, post)

@@ -65,7 +65,7 @@ class AdminHandlers:
         self, request: pb.ListSetAsideJobsRequest
     ) -> pb.ListSetAsideJobsResponse:
         size = validate.page_size(request.page_size, self.settings)
-        found, token = await self.lookups.list_set_aside_jobs(size, request.page_token)
+        found, token = await self.lookups.list_dead_letters(size, request.page_token)
         reply = pb.ListSetAsideJobsResponse(next_page_token=token)
         for position, kind, subject, error in found:
             job = reply.jobs.add(job_id=str(position), kind=kind, subject=subject, last_error=error)

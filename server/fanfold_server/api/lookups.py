@@ -57,7 +57,7 @@ class Lookups:
         payload = _CURSOR.pack((last.create_time - _EPOCH) // _MICROSECOND, last.tiebreak)
         return found[:size], self._signer.sign(payload, which, user_id)
 
-    async def list_set_aside_jobs(
+    async def list_dead_letters(
         self, size: int, page_token: str
     ) -> tuple[list[jobs.DeadLetter], str]:
         after = 0

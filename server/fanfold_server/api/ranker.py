@@ -38,8 +38,8 @@ class _Ranker(RankerServiceServicer):
             return reply
         features = feature_matrix(self._model.features, request.user_features, request.candidates)
         try:
-            for like, answer, dwell in self._model.predict(features).tolist():
-                reply.predictions.add(like=like, reply=answer, dwell=dwell)
+            for like, reply_chance, dwell in self._model.predict(features).tolist():
+                reply.predictions.add(like=like, reply=reply_chance, dwell=dwell)
         except Exception as error:
             if (cause := describe(error)) not in self._causes_logged:
                 self._causes_logged.add(cause)

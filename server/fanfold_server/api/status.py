@@ -37,7 +37,7 @@ class Status:
     async def read(self) -> GetStatusResponse:
         async with self._database.connection() as connection:
             backlog = await jobs.backlog(connection, self._cluster.watermark)
-            relief_threshold = await flags.relief_threshold(connection)
+            threshold = await flags.backpressure_threshold(connection)
             deferred_writes = await deferred.count(connection, up_to=100_000)
         shares = [await it.memory_share() for it in {self._redis, self._post_redis}]
         memory = max((share for share in shares if share is not None), default=None)
@@ -46,7 +46,7 @@ class Status:
             set_aside_jobs=backlog.dead_letter,
             post_lru_hits=self._lru.hits,
             post_lru_misses=self._lru.misses,
-            relief_threshold=relief_threshold or 0,
+            relief_threshold=threshold or 0,
             watchers=len(self._watchers),
             held_writes=deferred_writes,
             service_levels=[

@@ -14,7 +14,7 @@ async def read_backlog(database: Database) -> None:
     async with database.connection() as connection:
         by_queue = await jobs.backlog_by_queue(connection)
         metrics.DEAD_LETTERS.set(await jobs.count_dead_letters(connection))
-        metrics.BACKPRESSURE_THRESHOLD.set(await flags.relief_threshold(connection) or 0)
+        metrics.BACKPRESSURE_THRESHOLD.set(await flags.backpressure_threshold(connection) or 0)
     for queue in Queue:
         count, oldest_seconds = by_queue.get(queue, (0, 0))
         metrics.PENDING_JOBS.labels(queue).set(count)

@@ -9,14 +9,14 @@ from functools import partial
 import structlog
 
 from fanfold_server.accounts import store as accounts
-from fanfold_server.app.failover import processes as fleet
+from fanfold_server.app.failover import processes
 from fanfold_server.events import requests
 from fanfold_server.infra.postgres.database import Connection, Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.jobs import store as jobs
 from fanfold_server.media import uploads
 from fanfold_server.posts import deferred
-from fanfold_server.transfer.imports import progress as import_progress
+from fanfold_server.transfer.imports import progress
 
 log = structlog.get_logger()
 
@@ -28,8 +28,8 @@ _STATEMENTS_PER_SWEEP = 100
 async def sweep(database: Database, settings: Settings) -> None:
     async with database.connection() as connection:
         await deferred.queue_missed_releases(connection)
-    purges = jobs.purge, requests.purge, accounts.purge, fleet.purge
-    of_imports = import_progress.purge_batches, import_progress.purge_restrictions
+    purges = jobs.purge, requests.purge, accounts.purge, processes.purge
+    of_imports = progress.purge_batches, progress.purge_restrictions
     expire = partial(_drop_deferred_writes, settings.deferred_write_days)
     for purge in (*purges, *of_imports, expire, uploads.queue_sweeps):
         for _ in range(_STATEMENTS_PER_SWEEP):

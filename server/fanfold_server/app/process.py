@@ -91,7 +91,7 @@ class Process:
         except Unavailable as error:
             raise SetupError(f"cannot start: {error}") from None
         adjust = partial(backpressure.adjust, self._chores, settings)
-        self.background.repeat("relief", 2 * self.chore_seconds, adjust)
+        self.background.repeat("backpressure", 2 * self.chore_seconds, adjust)
         if settings.metrics_listen:
             self._start_gauges()
 

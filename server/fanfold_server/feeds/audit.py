@@ -18,7 +18,7 @@ from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.redis.client import Redis
 from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.values import Values, unless_leased
-from fanfold_server.posts import encoding as cached_posts
+from fanfold_server.posts import encoding
 from fanfold_server.posts import store as posts
 from fanfold_server.reactions.cache import OwnReactions
 from fanfold_server.timelines import stored_segments
@@ -97,11 +97,11 @@ class Audit:
             wrong |= set(viewer.celebrities) ^ set(following.celebrities)
         if wrong:
             return f"is wrong about {len(wrong)} account(s), from number {min(wrong)}"
-        true = exact_record(self._reader, following)
+        from_postgres = exact_record(self._reader, following)
         # Servers may have different limits on how many hidden authors a record lists.
-        both_list = viewer.hidden is not None and true.hidden is not None
-        if viewer.muted_follows != true.muted_follows or (
-            viewer.hidden != true.hidden if both_list else viewer.hidden == b""
+        both_list = viewer.hidden is not None and from_postgres.hidden is not None
+        if viewer.muted_follows != from_postgres.muted_follows or (
+            viewer.hidden != from_postgres.hidden if both_list else viewer.hidden == b""
         ):
             return f"is wrong about who is hidden, in a record with checksum {crc32(record)}"
         return None
@@ -157,7 +157,7 @@ class Audit:
         async with self.database.connection() as connection:
             stored = await posts.at_positions(connection, positions)
         for position, key, value in zip(positions, keys, cached, strict=True):
-            if value is not None and value != cached_posts.encode(stored.get(position)):
+            if value is not None and value != encoding.encode(stored.get(position)):
                 description = f"the post at {position} is not as stored: checksum {crc32(value)}"
                 self.differences[Difference(key, "post", description)] = self._reader
         return {position for position, post in stored.items() if not post.deleted}

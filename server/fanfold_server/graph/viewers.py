@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from fanfold_hotpath.viewer_record import ViewerRecord
-from fanfold_server.graph import follows
-from fanfold_server.graph import viewer_records as viewers
+from fanfold_server.graph import follows, viewer_records
 from fanfold_server.graph.model import Following
 from fanfold_server.graph.viewer_records import ViewerRecords, exact_record
 from fanfold_server.infra.cluster.state import ClusterState
@@ -58,9 +57,9 @@ class Viewers:
             if len(following.authors) > self._settings.exact_follows:
                 # Hashing thousands of follows would stall every other call.
                 error_rate, exact_set = self._settings.bloom_error_rate, following.authors
-                record = await asyncio.to_thread(viewers.encode, following, error_rate)
+                record = await asyncio.to_thread(viewer_records.encode, following, error_rate)
             else:
-                record, exact_set = viewers.encode(following, None), []
+                record, exact_set = viewer_records.encode(following, None), []
         with suppress(Unavailable):
             await self._records.store(user_id, lease, record, exact_set)
         return exact_record(user_id, following)

@@ -2,10 +2,10 @@
 -- other edits.
 
 -- name: add
-INSERT INTO fanfold.held_writes AS held (awaited, actor, kind, post_id, version, arguments)
+INSERT INTO fanfold.held_writes AS waiting (awaited, actor, kind, post_id, version, arguments)
 VALUES ($1, $2, $3, $4, $5, $6)
 ON CONFLICT (awaited, actor, kind, post_id, version) DO UPDATE
-SET turn = held.turn + 1, arguments = excluded.arguments || held.arguments
+SET turn = waiting.turn + 1, arguments = excluded.arguments || waiting.arguments
 
 -- name: awaited_among
 SELECT ARRAY(
@@ -18,9 +18,9 @@ SELECT ARRAY(
 )
 
 -- name: ready
-SELECT awaited, actor, kind, held.post_id, version, arguments,
+SELECT awaited, actor, kind, waiting.post_id, version, arguments,
        (SELECT user_id FROM fanfold.users WHERE number = actor), turn
-FROM fanfold.held_writes AS held JOIN fanfold.posts ON posts.post_id = awaited
+FROM fanfold.held_writes AS waiting JOIN fanfold.posts ON posts.post_id = awaited
 WHERE awaited = $1 AND NOT placeholder AND NOT (kind = 'edit' AND restorable)
 LIMIT $2
 
@@ -74,7 +74,7 @@ LIMIT 1
 -- A write whose post has come waits only for its job, and stays. A user's lower versions are
 -- dropped with the write, or a dropped undo would let the repost before it through.
 WITH old AS MATERIALIZED (
-    SELECT awaited, actor, version FROM fanfold.held_writes AS held
+    SELECT awaited, actor, version FROM fanfold.held_writes AS waiting
     WHERE hold_ms < (SELECT fanfold.wall_ms() - $1::bigint) AND NOT EXISTS (
         SELECT FROM fanfold.posts
         WHERE post_id = awaited AND NOT placeholder AND NOT (kind = 'edit' AND restorable)
@@ -82,8 +82,8 @@ WITH old AS MATERIALIZED (
     LIMIT $2
 )
 DELETE FROM fanfold.held_writes WHERE ctid = ANY (ARRAY(
-    SELECT held.ctid FROM old JOIN fanfold.held_writes AS held USING (awaited, actor)
-    WHERE held.version = old.version OR held.version < old.version AND actor <> 0 AND awaited <> ''
-    FOR UPDATE OF held SKIP LOCKED
+    SELECT waiting.ctid FROM old JOIN fanfold.held_writes AS waiting USING (awaited, actor)
+    WHERE waiting.version = old.version OR waiting.version < old.version AND actor <> 0 AND awaited <> ''
+    FOR UPDATE OF waiting SKIP LOCKED
 ))
 RETURNING kind, post_id, awaited, version

@@ -8,7 +8,7 @@ from fanfold_server.infra.redis.client import Redis
 from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.values import Values
 from fanfold_server.infra.settings import Settings
-from fanfold_server.reactions import encoding as reaction_lists
+from fanfold_server.reactions import encoding
 from fanfold_server.reactions import store as reactions
 
 LIFETIME_SECONDS = 24 * 3600
@@ -50,7 +50,7 @@ class OwnReactions:
     async def stored(self, user_ids: Sequence[str]) -> list[bytes]:
         async with self._database.connection() as connection:
             lists = await reactions.newest(connection, user_ids, self._cap + 1)
-        return [reaction_lists.encode(newest, self._cap) for newest in lists]
+        return [encoding.encode(newest, self._cap) for newest in lists]
 
     async def fill(self, user_ids: Sequence[str]) -> list[bytes]:
         keys = self._keys.reaction_lists(user_ids)

@@ -20,8 +20,8 @@ async def update(connection: Connection, changes: Flags, reset: Sequence[str]) -
     return Flags(*row)
 
 
-async def relief_threshold(connection: Connection) -> int | None:
-    threshold: int | None = await connection.fetchval(_SQL["relief_threshold"])
+async def backpressure_threshold(connection: Connection) -> int | None:
+    threshold: int | None = await connection.fetchval(_SQL["backpressure_threshold"])
     return threshold
 
 

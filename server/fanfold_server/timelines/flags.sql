@@ -6,7 +6,7 @@ UPDATE fanfold.flags SET
                               THEN coalesce($2, active_window_days) END
 RETURNING celebrity_threshold, active_window_days
 
--- name: relief_threshold
+-- name: backpressure_threshold
 SELECT relief_threshold FROM fanfold.flags
 
 -- name: increase_backpressure

@@ -40,7 +40,7 @@ class Rebuilds:
         self._turned_away: set[str] = set()
 
     def start(self, user_id: str) -> asyncio.Task[bool]:
-        return self._flights.start(user_id, lambda: self._fly(user_id))
+        return self._flights.start(user_id, lambda: self._rebuild_or_queue(user_id))
 
     def is_under_way(self, user_id: str) -> bool:
         return user_id in self._flights.running
@@ -85,7 +85,7 @@ class Rebuilds:
                 await readers.note(connection, user_ids)
             self._timelines.returned.difference_update(user_ids)
 
-    async def _fly(self, user_id: str) -> bool:
+    async def _rebuild_or_queue(self, user_id: str) -> bool:
         try:
             await self.rebuild(user_id, self._settings.lease_seconds)
         except Unavailable as error:
@@ -103,10 +103,10 @@ class Rebuilds:
         try:
             async with self._query_limit.slot() as connection:
                 selection = stored_segments.Selection(written_by=user_id, pushed_to=user_id)
-                run = await stored_segments.newest(
+                segment = await stored_segments.newest(
                     connection, selection, self._settings.timeline_cap
                 )
         except Exception:
             await self._timelines.give_up(user_id, lease)
             raise
-        return await self._timelines.complete(user_id, lease, run, lifetime_ms)
+        return await self._timelines.complete(user_id, lease, segment, lifetime_ms)

@@ -20,8 +20,8 @@ def pack_segment(entries: Iterable[Sequence[int]], floor: int = 0) -> bytes:
     return FLOOR.pack(floor) + b"".join([ENTRY.pack(*entry) for entry in entries])
 
 
-def floor_of(run: bytes) -> int:
-    return int.from_bytes(run[: FLOOR.size])
+def floor_of(segment: bytes) -> int:
+    return int.from_bytes(segment[: FLOOR.size])
 
 
 def entry_of(post: PostCreated, is_own: bool = False) -> bytes:

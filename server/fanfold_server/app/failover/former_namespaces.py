@@ -22,8 +22,8 @@ async def sweep(database: Database, redises: Collection[Redis], prefix: str) -> 
     for redis in redises:
         for node, slot in redis.primaries().items():
             # This database may be a copy, whose original still runs on the same Redis.
-            stored_heartbeat = await last_heartbeat(node, slot, keys)
-            if not stored_heartbeat or now_ms - stored_heartbeat.heartbeat.time_ms > _IN_USE_MS:
+            stored = await last_heartbeat(node, slot, keys)
+            if not stored or now_ms - stored.heartbeat.time_ms > _IN_USE_MS:
                 await drop_keys(node, keys, lambda _: True)
     async with database.connection() as connection:
         await heartbeats.forget_former_namespace(connection, namespace)

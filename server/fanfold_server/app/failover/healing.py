@@ -9,7 +9,7 @@ from functools import partial
 
 import structlog
 
-from fanfold_server.app.failover import processes as fleet
+from fanfold_server.app.failover import processes
 from fanfold_server.app.failover.processes import Doubt
 from fanfold_server.infra.cluster.redis_heartbeats import Primary
 from fanfold_server.infra.postgres.database import Database
@@ -40,10 +40,10 @@ class Healing:
         name = primary.history
         if doubt and doubt.replayed_below is None:
             async with self._database.transaction() as connection:
-                if (count := await fleet.begin_healing(connection, name)) is not None:
+                if (count := await processes.begin_healing(connection, name)) is not None:
                     log.info("healing a Redis primary", replayed_jobs=count)
                     metrics.FAILOVERS.inc()
-                doubt = (await fleet.doubts(connection, [name])).get(name)
+                doubt = (await processes.doubts(connection, [name])).get(name)
         if not doubt or doubt.replayed_below is None:
             return False
         is_slow = (doubt.healing_seconds or 0) > _PATIENCE_SECONDS
@@ -54,7 +54,7 @@ class Healing:
         async with self._database.connection() as connection:
             if await jobs.is_unfinished(connection, doubt.replayed_below, every_queue=True):
                 return False
-            return await fleet.end_doubt(connection, name, doubt)
+            return await processes.end_doubt(connection, name, doubt)
 
     def end(self, primary: Primary) -> None:
         """Cancels any drop of its keys, since the jobs or another process have healed it."""
@@ -72,4 +72,4 @@ class Healing:
         log.warning("a Redis primary cannot be healed quickly, so its keys are dropped")
         await drop_cached(primary.node, self._keys)
         async with self._database.connection() as connection:
-            await fleet.end_doubt(connection, primary.history, doubt)
+            await processes.end_doubt(connection, primary.history, doubt)

@@ -17,7 +17,7 @@ from contextlib import suppress
 
 import structlog
 
-from fanfold_server.app.failover import processes as fleet
+from fanfold_server.app.failover import processes
 from fanfold_server.app.failover.healing import Healing
 from fanfold_server.infra.cluster import clock
 from fanfold_server.infra.cluster import redis_heartbeats as heartbeats
@@ -77,11 +77,11 @@ class FailoverWatch:
         await self._cluster.poll()
         primaries = self._primaries()
         async with self._database.transaction() as connection:
-            empty = [it.history for it in primaries if not it.stored_heartbeat]
-            if await fleet.join(connection, self._process, empty):
+            empty = [it.history for it in primaries if not it.stored]
+            if await processes.join(connection, self._process, empty):
                 # No process has been watching. Any former primary that comes back will be behind.
-                await fleet.forget_all_but(connection, [it.history for it in primaries])
-                noted = await fleet.noted_heartbeats(connection)
+                await processes.forget_all_but(connection, [it.history for it in primaries])
+                noted = await processes.noted_heartbeats(connection)
                 for primary in primaries:
                     is_current = _number(primary) >= max(1, noted.get(primary.history, 0))
                     if not (is_current and primary.node.standing.replication_id):
@@ -96,7 +96,7 @@ class FailoverWatch:
         with suppress(Unavailable, TimeoutError):
             async with asyncio.timeout(_LEAVE_SECONDS), self._database.connection() as connection:
                 await self._note_heartbeats(connection, 0)
-                await fleet.leave(connection, self._process)
+                await processes.leave(connection, self._process)
 
     async def probe(self) -> None:
         """Checks each primary's heartbeat.
@@ -108,11 +108,9 @@ class FailoverWatch:
         slots = nodes[FEEDS] | nodes[POSTS]
 
         async def ask(node: Node) -> Primary | None:
-            stored_heartbeat = StoredHeartbeat(
-                heartbeat, watermark, self._roles(self._known.get(node, ""))
-            )
+            latest = StoredHeartbeat(heartbeat, watermark, self._roles(self._known.get(node, "")))
             return await heartbeats.probe(
-                node, slots[node], self._keys, stored_heartbeat if stored_heartbeat.roles else None
+                node, slots[node], self._keys, latest if latest.roles else None
             )
 
         found = dict(zip(slots, await asyncio.gather(*map(ask, slots)), strict=True))
@@ -123,7 +121,7 @@ class FailoverWatch:
         self._left = (self._left | set(self._known.values())) - set(known.values())
         self._known = known
         self._cluster.history.seen_in_redis = {
-            it.stored_heartbeat.heartbeat for it in self._primaries() if it.stored_heartbeat
+            it.stored.heartbeat for it in self._primaries() if it.stored
         } or self._cluster.history.seen_in_redis
         if (signs := sum(node.standing.signs for node in slots)) != self._signs:
             # Cached posts may have come from the primary after it went back, and before this probe.
@@ -141,12 +139,12 @@ class FailoverWatch:
                 await self._meet(primary)
         async with self._database.connection() as connection:
             if left:
-                await fleet.forget(connection, left)
+                await processes.forget(connection, left)
                 self._left.difference_update(left)
             await self._say_alive(connection)
             await self._note_heartbeats(connection, self._report_seconds)
-            contested = await fleet.contested(connection, list(self._known.values()))
-            doubts = await fleet.doubts(connection, [it.history for it in primaries])
+            contested = await processes.contested(connection, list(self._known.values()))
+            doubts = await processes.doubts(connection, [it.history for it in primaries])
         for primary in primaries:
             name, doubt = primary.history, doubts.get(primary.history)
             if name in contested:
@@ -163,12 +161,10 @@ class FailoverWatch:
 
     async def _meet(self, primary: Primary) -> None:
         """Records in Postgres a primary that is new to this process, or that may have gone back."""
-        standing, stored_heartbeat = primary.node.standing, primary.stored_heartbeat
+        standing, stored = primary.node.standing, primary.stored
         # Its heartbeat may show that it is Postgres that has gone back.
         await self._cluster.poll()
-        if stored_heartbeat and (
-            new_roles := set(self._roles(primary.history)) - set(stored_heartbeat.roles)
-        ):
+        if stored and (new_roles := set(self._roles(primary.history)) - set(stored.roles)):
             # It has a new role. Any keys of that role have missed every write made to another
             # Redis.
             is_of_a_post = self._keys.is_of_a_post
@@ -184,9 +180,9 @@ class FailoverWatch:
             if self._left or primary.signs > standing.reported_signs:
                 log.warning("a Redis primary changed or went back: reads avoid it until it heals")
                 await _begin_doubt(connection, primary)
-                if stored_heartbeat:
-                    await clock.note_failover_gap(connection, stored_heartbeat.watermark)
-            elif not await fleet.doubts(connection, [primary.history]):
+                if stored:
+                    await clock.note_failover_gap(connection, stored.watermark)
+            elif not await processes.doubts(connection, [primary.history]):
                 await _begin_doubt(connection, primary)
         standing.reported_signs = primary.signs
         standing.is_reported = standing.signs == primary.signs
@@ -201,10 +197,10 @@ class FailoverWatch:
             await self.probe()
             if not all(self._reached.values()):
                 raise SetupError("cannot use Redis: no primary answers; is it a replica?")
-            reach = fleet.Reach(*map(_lineage, self._reached.values()))
+            reach = processes.Reach(*map(_lineage, self._reached.values()))
             async with self._database.connection() as connection:
                 await self._say_alive(connection)
-                seconds = await fleet.strangers(connection, self._process, reach)
+                seconds = await processes.strangers(connection, self._process, reach)
             if seconds is None:
                 return
             if give_up_at is None:
@@ -218,12 +214,14 @@ class FailoverWatch:
             await asyncio.sleep(min(self._report_seconds, seconds))
 
     async def _say_alive(self, connection: Connection) -> None:
-        reach = fleet.Reach(*([it.history for it in some] for some in self._reached.values()))
-        await fleet.report(connection, self._process, self._life_seconds, reach, self._has_joined)
+        reach = processes.Reach(*([it.history for it in some] for some in self._reached.values()))
+        await processes.report(
+            connection, self._process, self._life_seconds, reach, self._has_joined
+        )
 
     async def _note_heartbeats(self, connection: Connection, unless_within_seconds: float) -> None:
         numbers = {it.history: _number(it) for it in self._primaries()}
-        await fleet.note_heartbeats(connection, numbers, unless_within_seconds)
+        await processes.note_heartbeats(connection, numbers, unless_within_seconds)
 
     def _primaries(self) -> list[Primary]:
         return list({it.node: it for some in self._reached.values() for it in some}.values())
@@ -241,16 +239,12 @@ class FailoverWatch:
 
 
 async def _begin_doubt(connection: Connection, primary: Primary) -> None:
-    since_ms = (
-        primary.stored_heartbeat.heartbeat.time_ms - _MARGIN_MS
-        if primary.stored_heartbeat
-        else None
-    )
-    await fleet.begin_doubt(connection, primary.history, since_ms)
+    since_ms = primary.stored.heartbeat.time_ms - _MARGIN_MS if primary.stored else None
+    await processes.begin_doubt(connection, primary.history, since_ms)
 
 
 def _number(primary: Primary) -> int:
-    return primary.stored_heartbeat.heartbeat.number if primary.stored_heartbeat else 0
+    return primary.stored.heartbeat.number if primary.stored else 0
 
 
 def _set_use(primary: Primary, use: Use) -> None:

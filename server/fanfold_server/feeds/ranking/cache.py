@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from itertools import compress
 
-from fanfold_server.feeds.ranking import features as stored_features
-from fanfold_server.feeds.ranking import signals
+from fanfold_server.feeds.ranking import features, signals
 from fanfold_server.feeds.ranking.signals import Signals, Weights
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.redis.client import Redis, raise_any
@@ -48,7 +47,7 @@ class ReaderSignals:
         async def load() -> list[bytes]:
             async with self._database.connection() as connection:
                 limits = self._half_life_days, _STRONGEST_AFFINITIES
-                stored = [await stored_features.of(connection, it, *limits) for it in user_ids]
+                stored = [await features.of(connection, it, *limits) for it in user_ids]
             return list(map(signals.encode, stored))
 
         keys = list(map(self._keys.signals, user_ids))

@@ -52,11 +52,11 @@ class Weights(NamedTuple):
         )
 
 
-def encode(tastes: ReaderFeatures) -> bytes:
-    affinities = b"".join([_AFFINITY.pack(*row) for row in tastes.affinities])
-    features = RankRequest(user_features=tastes.features).SerializeToString()
-    header = _HEADER.pack(tastes.reader, len(affinities), len(tastes.seen))
-    return b"".join([header, affinities, tastes.seen, features])
+def encode(stored: ReaderFeatures) -> bytes:
+    affinities = b"".join([_AFFINITY.pack(*row) for row in stored.affinities])
+    features = RankRequest(user_features=stored.features).SerializeToString()
+    header = _HEADER.pack(stored.reader, len(affinities), len(stored.seen))
+    return b"".join([header, affinities, stored.seen, features])
 
 
 class Signals:

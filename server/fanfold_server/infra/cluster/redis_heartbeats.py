@@ -43,13 +43,13 @@ class Primary(NamedTuple):
     # That name from before it was promoted, or "".
     former_history: str
     # The heartbeat that the probe found there, before writing its own.
-    stored_heartbeat: StoredHeartbeat | None
+    stored: StoredHeartbeat | None
     # How many signs of going back in time its address had shown at the probe: see Standing.
     signs: int
 
 
 async def probe(
-    node: Node, slot: int, keys: Keys, stored_heartbeat: StoredHeartbeat | None
+    node: Node, slot: int, keys: Keys, latest: StoredHeartbeat | None
 ) -> Primary | None:
     """Checks whether the primary has gone back in time and, if not, writes the new heartbeat.
 
@@ -59,10 +59,10 @@ async def probe(
     # After a resharding the node's first slot changes, and so does its heartbeat's key.
     seen = standing.heartbeat if standing.heartbeat and standing.heartbeat.key == key else None
     written: list[Argument] = []
-    if stored_heartbeat and standing.is_reported:
-        (_, time_ms), watermark, roles = stored_heartbeat
+    if latest and standing.is_reported:
+        (_, time_ms), watermark, roles = latest
         rest = f"{time_ms} {watermark} {roles}"
-        written = [*(seen[1:] if seen else (0, 0)), stored_heartbeat.heartbeat.number, rest]
+        written = [*(seen[1:] if seen else (0, 0)), latest.heartbeat.number, rest]
     script = "EVAL", _HEARTBEAT.source, 1, key, *written
     info, stored = await node.send_all([("INFO", "replication"), script])
     if isinstance(info, Exception):
@@ -78,8 +78,8 @@ async def probe(
     if seen:
         standing.compare_heartbeat(seen, stored)
     found, birth = _parse(stored)
-    if stored_heartbeat and written and standing.is_reported:
-        standing.heartbeat = SeenHeartbeat(key, stored_heartbeat.heartbeat.number, int(birth))
+    if latest and written and standing.is_reported:
+        standing.heartbeat = SeenHeartbeat(key, latest.heartbeat.number, int(birth))
 
     place = f"/{node.database}" if node.database else ""
     place += f" {keys.prefix}" if keys.prefix != DEFAULT_REDIS_PREFIX else ""
@@ -96,8 +96,8 @@ async def last_heartbeat(node: Node, slot: int, keys: Keys) -> StoredHeartbeat |
 def _parse(stored: bytes) -> tuple[StoredHeartbeat | None, str]:
     """Also returns the key's birth time, which stands in for a replication ID if there is none."""
     number, time_ms, watermark, roles, birth = stored.decode().split()
-    stored_heartbeat = StoredHeartbeat(Heartbeat(int(number), int(time_ms)), int(watermark), roles)
-    return stored_heartbeat if stored_heartbeat.heartbeat.number else None, birth
+    parsed = StoredHeartbeat(Heartbeat(int(number), int(time_ms)), int(watermark), roles)
+    return parsed if parsed.heartbeat.number else None, birth
 
 
 @lru_cache(maxsize=1_024)

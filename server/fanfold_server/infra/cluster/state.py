@@ -22,9 +22,9 @@ class ClusterState:
         self.history = PostgresHistory(namespace, gate, settings.poll_seconds)
         self._settings = settings
         # Watermarks that were read but are not yet in force, each with the time when it will be.
-        self._ripening: deque[tuple[float, int]] = deque()
+        self._pending_watermarks: deque[tuple[float, int]] = deque()
         # The first poll comes before any read, so nothing is cached yet.
-        self._ripening_seconds = 0.0
+        self._watermark_delay_seconds = 0.0
         # Every post below it is committed, fanned out and in any outbox that this server holds.
         self.watermark = 0
         # Append-only, in the order of joining. It covers every post below the watermark.
@@ -69,7 +69,7 @@ class ClusterState:
         if self.learn_changes(Changes.of((heartbeat, reading.time_us), reading.changed_accounts)):
             self.on_new_changes()
         self._failover_gaps = reading.failover_gaps
-        self._ripen(reading.watermark)
+        self._advance_watermark(reading.watermark)
 
     def learn_changes(self, changes: Changes) -> bool:
         """Adopts the changes if they are newer than the known ones. True if they also differ."""
@@ -94,10 +94,10 @@ class ClusterState:
                     await self.poll()
         return True
 
-    def _ripen(self, watermark: int) -> None:
+    def _advance_watermark(self, watermark: int) -> None:
         """A watermark comes into force once all outboxes cached before it have expired."""
         now = time.monotonic()
-        self._ripening.append((now + self._ripening_seconds, watermark))
-        self._ripening_seconds = self._settings.outbox_cache_seconds
-        while self._ripening and self._ripening[0][0] <= now:
-            self.watermark = max(self.watermark, self._ripening.popleft()[1])
+        self._pending_watermarks.append((now + self._watermark_delay_seconds, watermark))
+        self._watermark_delay_seconds = self._settings.outbox_cache_seconds
+        while self._pending_watermarks and self._pending_watermarks[0][0] <= now:
+            self.watermark = max(self.watermark, self._pending_watermarks.popleft()[1])

@@ -29,7 +29,7 @@ class KafkaJobs(PostgresJobs):
         self._brokers = brokers
         self._background = background
         self._readers: dict[Queue, QueueReader] = {}
-        self._held: dict[int, list[Message]] = {}
+        self._claimed: dict[int, list[Message]] = {}
 
     async def claim(self, room: Mapping[Queue, int]) -> list[Job]:
         taken = {
@@ -46,10 +46,10 @@ class KafkaJobs(PostgresJobs):
                 self._readers[queue].put_back(some)
             raise
         for job in claimed:
-            self._held.setdefault(job.position, [])
+            self._claimed.setdefault(job.position, [])
         for message in messages:
-            if message.position in self._held:
-                self._held[message.position].append(message)
+            if message.position in self._claimed:
+                self._claimed[message.position].append(message)
             else:
                 message.settle()
         if len(claimed) < len(messages):
@@ -76,7 +76,7 @@ class KafkaJobs(PostgresJobs):
         await super().fail(job, error)
 
     def _settle(self, job: Job) -> None:
-        for message in self._held.pop(job.position, ()):
+        for message in self._claimed.pop(job.position, ()):
             message.settle()
 
     def _reader(self, queue: Queue, ahead: int) -> QueueReader:

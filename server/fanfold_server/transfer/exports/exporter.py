@@ -12,7 +12,7 @@ from fanfold_server.infra.postgres.database import Connection, Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.posts.placeholders import CLOSED_USER_ID
 from fanfold_server.transfer.exports import messages as make
-from fanfold_server.transfer.exports import store as exports
+from fanfold_server.transfer.exports import store
 
 # Each holds a connection, and keeps Postgres from clearing out dead rows.
 MAX_SNAPSHOTS = 2
@@ -32,7 +32,7 @@ class _Table(NamedTuple):
 
 
 # Which of a kind's tables, and the cursor in it. None for its start.
-_Place = tuple[int, exports.Cursor | None]
+_Place = tuple[int, store.Cursor | None]
 
 
 class RecordExport:
@@ -69,7 +69,7 @@ class RecordExport:
         self._open_snapshots += 1
         try:
             async with self._snapshots.snapshot() as connection:
-                await exports.allow_pauses(connection, self._pause_seconds)
+                await store.allow_pauses(connection, self._pause_seconds)
                 user = await _number_of(connection, user_id)
                 for kind in self._tables:
                     place: _Place | None = (0, None) if not kinds or kind in kinds else None
@@ -87,9 +87,9 @@ class RecordExport:
         if user and kind in _NOT_FOR_ONE_USER:
             return records, None
         name, add, max_rows, arguments = tables[at]
-        after, size = after or exports.start(name, user), min(size, max_rows)
+        after, size = after or store.start(name, user), min(size, max_rows)
         field, width, page_bytes = getattr(records, kind), len(after), 0
-        rows = await exports.rows(connection, name, after, user, size, *arguments)
+        rows = await store.rows(connection, name, after, user, size, *arguments)
         for count, row in enumerate(rows, 1):
             if row[width] is not None and row[width + 1] is not None:
                 page_bytes += add(field, *row[width:]).ByteSize()

@@ -11,7 +11,7 @@ from fanfold_server.posts import store as posts
 from fanfold_server.posts.backdating import MAX_SHIFT_MS
 from fanfold_server.posts.model import Content, Post
 from fanfold_server.posts.reposts import Reposts
-from fanfold_server.transfer.imports import store as imports
+from fanfold_server.transfer.imports import store
 from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.imports.imported_posts import KnownPost
 from fanfold_server.transfer.records import PostRecord
@@ -50,7 +50,7 @@ class ExistingPosts:
         pairs = [(it.author, it.repost_of.position) for it in stored.values() if it.repost_of]
         self._reposts = await Reposts.load(connection, pairs)
         versioned = set() if overwrite else await _versioned(batch, list(stored.values()))
-        authors = await imports.find_users(connection, {it.author_id for it in stored.values()})
+        authors = await store.find_users(connection, {it.author_id for it in stored.values()})
         for at in sorted(repeats):
             record = records[at]
             try:

@@ -8,7 +8,7 @@ from fanfold_server.events.types import FollowsChanged
 from fanfold_server.events.users import Account
 from fanfold_server.events.versions import Thing
 from fanfold_server.infra.errors import Conflict, NewerWrite, UserDeleted
-from fanfold_server.transfer.imports import store as imports
+from fanfold_server.transfer.imports import store
 from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.imports.doubts import settle_doubts
 from fanfold_server.transfer.records import UserRecord
@@ -18,9 +18,9 @@ async def store_users(batch: Batch, records: Mapping[int, UserRecord]) -> None:
     connection = batch.connection
     first = {record.user_id: record for record in reversed(list(records.values()))}
     # Look first, since an insert that conflicts would still use up a user number.
-    known = await imports.find_users(connection, first)
+    known = await store.find_users(connection, first)
     unknown = [record for user_id, record in first.items() if user_id not in known]
-    batch.tally.loaded = await imports.add_users(connection, unknown)
+    batch.tally.loaded = await store.add_users(connection, unknown)
     stored = await users.lock(connection, first)
     wanted = await _judged(batch, await settle_doubts(batch, records, stored, known), stored)
     await _change(batch, [it for it in wanted if it != stored[it.user_id]])
@@ -72,9 +72,7 @@ async def _change(batch: Batch, accounts: Sequence[Account]) -> None:
     connection = batch.connection
     # Only cached posts carry an account's privacy, so servers need not be told of one with no
     # posts.
-    quiet = await imports.without_posts(
-        connection, [it.number for it in accounts if not it.deleted]
-    )
-    await imports.flip_privacy(connection, list(quiet))
+    quiet = await store.without_posts(connection, [it.number for it in accounts if not it.deleted])
+    await store.flip_privacy(connection, list(quiet))
     announced = [(batch.write, account) for account in accounts if account.number not in quiet]
     await change_accounts(batch.transaction, announced)

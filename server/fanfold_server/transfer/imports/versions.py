@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from fanfold_server.events import live_writes, versions
 from fanfold_server.events.versions import ABOUT_A_POST_ID, Key, Thing
 from fanfold_server.infra.errors import Conflict, PostNotFound, UserDeleted
-from fanfold_server.transfer.imports import imported_posts
-from fanfold_server.transfer.imports import store as imports
+from fanfold_server.transfer.imports import imported_posts, store
 from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.records import VersionRecord
 
@@ -38,8 +37,8 @@ async def _locked(batch: Batch, records: Mapping[int, VersionRecord]) -> dict[in
     """Finds the key of what each record is about, and locks the users that a write to it would."""
     connection, keys = batch.connection, {}
     named = {user_id for it in records.values() for user_id in (it.user_id, it.target_id)}
-    users = await imports.ensure_users(connection, named - {""})
-    await imports.lock_users(connection, [number for number in users.values() if number > 0])
+    users = await store.ensure_users(connection, named - {""})
+    await store.lock_users(connection, [number for number in users.values() if number > 0])
     known = await imported_posts.known(connection, {it.post_id for it in records.values()})
     for at, (user_id, kind, target_id, post_id, *_) in records.items():
         owner, target, thing = users[user_id], users.get(target_id, 0), Thing(kind)
