@@ -16,8 +16,8 @@ async def requests_to(api, user):
     return [it.user_id for it in (await api.call("ListFollowRequests", user_id=user)).follows]
 
 
-async def trust_the_cards_alone(api, site):
-    """As when the time has passed for which servers are told of a change."""
+async def trust_the_cached_posts_alone(api, site):
+    """Expires the changed accounts, so that only cached posts say who is hidden."""
     await api.settle()
     await site.sql.execute(
         "UPDATE fanfold.changed_accounts SET forget_time = now() WHERE isfinite(forget_time)"
@@ -100,7 +100,7 @@ async def test_going_private_hides_earlier_posts_wherever_they_show(site, exact_
 
     await api.set_private("owl")
     assert await who_sees_it() == ["fan", "owl"]
-    await trust_the_cards_alone(api, site)
+    await trust_the_cached_posts_alone(api, site)
     assert await who_sees_it() == ["fan", "owl"]
     assert await api.scroll("stranger") == ["quote", "topic"]
     assert await code_of(api.reply("stranger", "secret")) == "NOT_FOUND"

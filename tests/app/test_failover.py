@@ -31,7 +31,7 @@ _COPY_ALL = (
 
 
 def age_heartbeat(redis):
-    """By an hour. Its number is of no heartbeat that Postgres still keeps."""
+    """Moves it back by an hour, to a heartbeat number that Postgres no longer keeps."""
     (key,) = redis.call("KEYS", "*heartbeat*")
     _, time_ms, *rest = redis.call("GET", key).decode().split()
     redis.call("SET", key, " ".join(["1", str(int(time_ms) - 3_600_000), *rest]))
@@ -52,7 +52,7 @@ async def test_an_old_snapshot_is_not_believed_until_it_has_healed(site, redis, 
     redis.kill()
     redis.start()
 
-    # With no workers, the replay waits, and the doubt lasts.
+    # With no workers, the replayed jobs wait, so the primary stays untrusted.
     api = await site.start(**settings, run_workers=False)
     assert await api.scroll("reader") == FEED and not await api.can_get("deleted")
     assert await api.scroll("reader", refresh_token=token) == ["pulled", "pushed"]
@@ -138,7 +138,7 @@ async def test_a_primary_whose_jobs_do_not_finish_loses_its_keys_and_is_trusted(
     assert await api.scroll("reader") == FEED and await api.pending_jobs()
 
 
-async def test_a_job_that_was_set_aside_makes_a_snapshot_lose_its_keys(site, redis):
+async def test_a_job_that_was_dead_lettered_makes_a_snapshot_lose_its_keys(site, redis):
     settings = SETTINGS | {"redis_url": f"redis://{redis.address}"}
     async with site.serving(**settings) as api:
         await live_before_the_loss(api)
@@ -252,7 +252,7 @@ async def test_a_user_whose_deletion_was_lost_leaves_no_post_behind(site, redis)
 
     api = await site.start(**settings)
     await api.settle()
-    # Servers stop masking a changed account's cards soon after its job.
+    # Servers stop masking a changed account's cached posts soon after its job.
     await site.sql.execute("DELETE FROM fanfold.changed_accounts")
     await api.parts.cluster.poll()
 
@@ -311,7 +311,7 @@ async def test_a_job_that_is_replayed_while_it_runs_runs_again_from_its_start(si
     assert [(it.position, it.progress) for it in await site.take_jobs()] == [(job.position, None)]
 
 
-async def test_lapses_join_and_stay_few(site):
+async def test_failover_gaps_join_and_stay_few(site):
     async with site.serving():
         pass
     for floor_ms in range(10, 1_010, 10):

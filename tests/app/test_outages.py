@@ -71,7 +71,7 @@ async def test_without_postgres_warm_readers_read_and_writes_fail_at_once(site, 
 
 
 @pytest.mark.parametrize("fault", ["killed", "frozen"])
-async def test_without_redis_reads_come_from_postgres_within_the_budget(site, fault):
+async def test_without_redis_reads_come_from_postgres_within_the_concurrency_limit(site, fault):
     redis = await site.proxy("redis_url")
     api = await site.start(
         redis_url=redis.url,
@@ -164,7 +164,7 @@ async def test_an_expired_call_gives_up_its_query_and_its_connection(site):
     assert await site.number("a") is None
 
 
-async def test_a_job_that_always_fails_is_set_aside_and_can_be_retried(site, monkeypatch):
+async def test_a_job_that_always_fails_is_dead_lettered_and_can_be_retried(site, monkeypatch):
     async def add_unless_poisoned(outboxes, posts, add=Outboxes.add):
         for key in (api.keys.profile(post.author_id) for post in posts):
             await api.parts.caches.redis.send(key, "GET", key)
@@ -259,7 +259,7 @@ async def test_a_slow_renewal_does_not_put_off_a_job_that_was_released(site, mon
     assert steps[:2] == ["renewed", "released"]
 
 
-async def test_a_job_whose_workers_keep_dying_is_set_aside(site):
+async def test_a_job_whose_workers_keep_dying_is_dead_lettered(site):
     api = await site.start(run_workers=False)
     await api.post("author")
     for _ in range(3):

@@ -67,6 +67,6 @@ def variables_of(container, secrets):
 
 
 def triggers(objects):
-    """KEDA's, by lane."""
+    """KEDA's, by queue."""
     scaled = objects["ScaledObject"].values()
     return {trigger["name"]: trigger for it in scaled for trigger in it["spec"]["triggers"]}

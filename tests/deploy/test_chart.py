@@ -63,7 +63,7 @@ def test_values_become_settings_and_only_servers_get_the_api_keys():
     assert parts["fanfold-worker-media"]["image"] == "fanfold:video"
 
 
-def test_every_lane_has_one_pool_that_scales_on_it():
+def test_every_queue_has_one_pool_that_scales_on_it():
     objects = render(EVERYTHING)
     parts, queues = containers(objects), []
 

@@ -71,7 +71,7 @@ def test_the_build_has_all_that_the_package_is_made_from():
     assert [path for path in needed if not sent & {path, *path.parents}] == []
 
 
-def test_compose_gives_each_process_what_it_needs_and_every_lane_a_worker(services):
+def test_compose_gives_each_process_what_it_needs_and_every_queue_a_worker(services):
     queues = []
     for service in (it for it in services.values() if "build" in it):
         settings = settings_of(IMAGE_VARIABLES | service["environment"])

@@ -16,7 +16,7 @@ FOLLOWERS, LARGE_POSTS = 12_000, 40
 SMALL_AUTHORS, SMALL_POSTS = 100, 1_000
 READERS = [f"fan-{n}" for n in range(SMALL_AUTHORS)]
 ACTIVE, IDLE = READERS[::2], READERS[1::2]
-# Or relief would do the threshold's work before the runbook could.
+# Otherwise backpressure would do the threshold's work before the runbook could.
 NO_BACKPRESSURE = {"relief_jobs": 0}
 DAY_MS = 86_400_000
 

@@ -1,4 +1,4 @@
-"""A post whose own time is a little way back is news."""
+"""A post that is back-dated by a few minutes still comes in the next refresh."""
 
 import time
 from datetime import UTC, datetime, timedelta
@@ -19,7 +19,7 @@ def ago(seconds):
 
 
 async def refresh(api, token, **fields):
-    """The news, which the count must agree with, and the token for the next refresh."""
+    """The new posts, which the count must agree with, and the token for the next refresh."""
     await api.call("WaitForFanout")
     counted = await api.call("CountNewPosts", user_id="reader", refresh_token=token)
     pages = await api.pages("reader", refresh_token=token, page_size=2, **fields)

@@ -98,7 +98,7 @@ async def test_a_scroll_keeps_its_outboxes_when_affinities_change(site, few_outb
     assert_in_order_but_for_catch_up(pages, await site.expected_feed("reader"))
 
 
-async def test_a_scroll_outlives_its_fold_and_the_caps(site):
+async def test_a_scroll_outlives_its_overflow_and_the_caps(site):
     api = await site.start(celebrity_threshold=1, max_outboxes=2, timeline_cap=4, outbox_cap=3)
     stars = [f"star{n}" for n in range(7)]
     await api.follow("reader", *stars)
@@ -140,6 +140,6 @@ async def test_a_reader_of_5000_accounts_gets_every_post_once_from_30_outboxes_a
     assert len(expected) == len(authors)
     assert_in_order_but_for_catch_up(pages, expected)
     assert pages[0].deferred_outboxes == 170
-    # The second page also starts the fold, which takes the other 170, at most 30 at a time.
+    # The second page also merges the other 170 into the overflow, at most 30 at a time.
     assert [sum(counts) for counts in fetches] == [30, 30 + 170] + [30] * (len(pages) - 2)
     assert max(fetches[1]) == 30

@@ -1,4 +1,4 @@
-"""A reply that lacks something says so, and its tokens step over nothing."""
+"""A reply that lacks something says so, and its tokens skip no post."""
 
 import pytest
 from grpc import StatusCode
@@ -38,7 +38,9 @@ async def warm(api):
     return await eventually(whole_page)
 
 
-async def test_past_the_budget_a_cold_reader_gets_the_outboxes_and_a_queued_rebuild(site, api):
+async def test_past_the_concurrency_limit_a_cold_reader_gets_outboxes_and_a_queued_rebuild(
+    site, api
+):
     async with site.query_slots_taken():
         first = await api.home("reader")
         second = await refusal(api.home("reader", page_token=first.next_page_token))

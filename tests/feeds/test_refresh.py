@@ -4,7 +4,7 @@ from tests.support.site import ids
 
 
 async def refresh(api, token, **fields):
-    """The news, and the token for the next refresh."""
+    """The new posts, and the token for the next refresh."""
     pages = await api.pages("reader", refresh_token=token, **fields)
     assert not any(page.may_repeat or page.degraded for page in pages)
     return ids(*pages), pages[-1].refresh_token

@@ -1,4 +1,4 @@
-"""VerifyFeeds finds planted damage, mends it, and cries no wolf."""
+"""VerifyFeeds finds planted damage, repairs it, and reports nothing else."""
 
 import asyncio
 
@@ -40,13 +40,13 @@ async def damage(site, api):
     live_post = await redis.get(keys.post(await site.position("friend-1")))
     unfollow = f"DELETE FROM fanfold.follows WHERE followee = {await site.number('friend')}"
     deleted = keys.post(await site.position("friend-0"))
-    run, packed = await redis.mget(outbox, timeline)
+    segment, packed = await redis.mget(outbox, timeline)
     return [
         ("timeline", lambda: redis.set(timeline, packed.replace(lost, b""))),
         ("timeline", lambda: api.parts.caches.timelines.add([([READER], bytes(8) + leaked)])),
         ("timeline", lambda: redis.set(timeline, packed[:-1])),
-        ("outbox", lambda: redis.set(outbox, run[:8] + run[24:])),
-        ("outbox", lambda: redis.set(outbox, run[:-1])),
+        ("outbox", lambda: redis.set(outbox, segment[:8] + segment[24:])),
+        ("outbox", lambda: redis.set(outbox, segment[:-1])),
         ("profile", lambda: redis.set(keys.profile(READER), bytes(8))),
         ("follows", lambda: redis.set(keys.viewer(READER), "?")),
         ("follows", lambda: site.sql.execute(unfollow)),

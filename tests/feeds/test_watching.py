@@ -257,7 +257,7 @@ async def test_5000_watchers_cost_no_connection_and_a_celebritys_post_no_write_f
     assert set(await asyncio.gather(*map(next_count, streams))) == {1}
 
     calls = await site.redis.info("commandstats")
-    # The beats of the failover watch are among these.
+    # The heartbeats of the failover watch are among these.
     assert sum(calls.get(f"cmdstat_{it}", {}).get("calls", 0) for it in ("set", "setrange")) < 1_000
     for stream in streams:
         stream.cancel()

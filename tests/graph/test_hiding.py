@@ -12,7 +12,7 @@ EVERYTHING = {"by-x", "repost", "quote", "reply", "x-replies", "by-friend"}
 
 @pytest.fixture(params=[256, 0], ids=["listed in the record", "searched in Redis"])
 async def servers(site, request):
-    """A reader who follows x and a friend, who has reposted, quoted and answered x."""
+    """A reader who follows x and a friend, who has reposted, quoted and replied to x."""
     writer, reader = [await site.start(exact_follows=request.param) for _ in range(2)]
     await writer.follow("reader", "x", "friend")
     await writer.follow("x", "reader")

@@ -27,8 +27,8 @@ async def test_a_mute_reaches_as_far_as_a_block_through_reposts_quotes_and_repli
         await api.post("b", kind, **{field: "by-a"})
     await api.reply("c", "reply", "deeper")
     await api.reply("b", "reply", "part-2")
-    passed_on = ["quote", "reply", "deeper", "part-2"]
-    for post_id in passed_on:
+    shared = ["quote", "reply", "deeper", "part-2"]
+    for post_id in shared:
         await api.repost("friend", post_id, f"repost-of-{post_id}")
         await api.post("friend", f"quote-of-{post_id}", repost_of_post_id=post_id)
 
@@ -39,10 +39,10 @@ async def test_a_mute_reaches_as_far_as_a_block_through_reposts_quotes_and_repli
         return home
 
     everything = await shown()
-    assert sorted(everything.values()) == sorted(passed_on * 2)
+    assert sorted(everything.values()) == sorted(shared * 2)
     for hide, lift in [("Mute", "Unmute"), ("Block", "Unblock")]:
         await api.relate(hide, "reader", "a")
-        assert await shown() == {f"quote-of-{post_id}": "" for post_id in passed_on}, hide
+        assert await shown() == {f"quote-of-{post_id}": "" for post_id in shared}, hide
         await api.relate(lift, "reader", "a")
         assert await shown() == everything
 

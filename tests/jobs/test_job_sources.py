@@ -70,11 +70,11 @@ async def assert_nothing_else_is_due(site, source):
     assert await source.claim({Queue.SMALL: 8}) == []
 
 
-def lapse(site):
+def expire_claims(site):
     return site.sql.execute("UPDATE fanfold.jobs SET run_at = now() WHERE state = 'pending'")
 
 
-async def test_each_job_comes_once_to_its_own_lane_and_within_the_room(site, source):
+async def test_each_job_comes_once_to_its_own_queue_and_within_the_room(site, source):
     small, large = [await add(site.sql) for _ in range(5)], await add(site.sql, Queue.LARGE)
 
     first, rest = await claimed(source, 2), await claimed(source, 3)
@@ -98,12 +98,12 @@ async def test_a_job_comes_only_once_committed_however_late(site, source):
     await assert_nothing_else_is_due(site, source)
 
 
-async def test_a_lapsed_claim_comes_again_with_its_checkpoint_unless_renewed(site, source):
+async def test_an_expired_claim_comes_again_with_its_checkpoint_unless_renewed(site, source):
     await add(site.sql)
     (job,) = await claimed(source)
     await source.checkpoint(job, ["halfway"])
 
-    await lapse(site)
+    await expire_claims(site)
     (again,) = await claimed(source)
     await site.sql.execute("UPDATE fanfold.jobs SET run_at = now() + interval '1 min'")
     await source.renew([again])
@@ -113,12 +113,12 @@ async def test_a_lapsed_claim_comes_again_with_its_checkpoint_unless_renewed(sit
 
 
 @pytest.mark.parametrize("step", ["renew", "release"])
-async def test_a_job_whose_message_came_while_it_was_held_is_sent_again_at_once(site, step):
+async def test_a_job_whose_message_came_while_it_was_claimed_is_sent_again_at_once(site, step):
     async with Database(site.urls["postgres_url"], 1, 30) as database:
         await migrate(database)
     position = await add(site.sql)
     await jobs.claim_at(site.sql, [position], 600)
-    await lapse(site)
+    await expire_claims(site)
     assert await jobs.take_to_relay(site.sql, 1, 600) == [(position, "small")]
 
     # Its holder was only slow, so a consumer may find the job not due, and drop the message.
@@ -126,12 +126,12 @@ async def test_a_job_whose_message_came_while_it_was_held_is_sent_again_at_once(
         await jobs.renew(site.sql, [position], 600)
     else:
         await jobs.postpone(site.sql, position, 600, error=None)
-    await lapse(site)
+    await expire_claims(site)
 
     assert await jobs.take_to_relay(site.sql, 1, 600) == [(position, "small")]
 
 
-async def test_failures_set_a_job_aside_and_outages_do_not(site, source):
+async def test_failures_dead_letter_a_job_and_outages_do_not(site, source):
     position = await add(site.sql)
     for _ in range(3):
         await source.release(*await claimed(source))
@@ -148,7 +148,7 @@ async def test_failures_set_a_job_aside_and_outages_do_not(site, source):
 async def test_a_finished_job_comes_again_only_in_a_replay(site, source):
     position, before = await add(site.sql), await site.sql.fetchval("SELECT now()")
     await source.finish(await claimed(source))
-    await lapse(site)
+    await expire_claims(site)
     assert await source.claim({Queue.SMALL: 1}) == []
 
     await jobs.replay(site.sql, before)

@@ -64,7 +64,7 @@ async def test_an_offset_is_committed_only_after_its_job(site, kafka, on_kafka):
     await eventually(lambda: has_committed(5))
     quiet = await site.start(**settings, run_workers=False)
     async with site.tables_locked("count_deltas"):
-        # Its job folds counts, and so waits; the next post's job does not.
+        # Its job compacts counters, and so waits; the next post's job does not.
         await site.sql.execute(
             "INSERT INTO fanfold.jobs (position, lane, kind, subject) "
             """VALUES (fanfold.next_position(), 'small', 'counts', '{"positions": [1]}')"""

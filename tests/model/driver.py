@@ -193,7 +193,7 @@ class Driver:
         self._clock.now += _LIMITS["outbox_cache_seconds"]
 
     async def expire_salts(self):
-        """A changed account is listed for as long as a salt may hold one of its old cards."""
+        """A changed account is listed for as long as a salt may hold one of its old posts."""
         if salts := await self.site.redis.keys("ff:*:hot*"):
             await self.site.redis.delete(*salts)
         self._post_clock.now += 1
@@ -201,7 +201,7 @@ class Driver:
             "DELETE FROM fanfold.changed_accounts WHERE isfinite(forget_time) RETURNING author"
         )
         self.reached["salts expired"] += len(salts)
-        self.reached["changed accounts left to their cards"] += len(expired)
+        self.reached["changed accounts left to their cached posts"] += len(expired)
 
     async def poll(self, server):
         # A poll moves the watermark only if none has for half of the polling interval.
@@ -338,7 +338,7 @@ class Driver:
         return await self._stall(work, 0)
 
     async def stall_job(self, server, job, pauses_to_pass):
-        """The job stays pending, as when its worker's claim lapses."""
+        """The job stays pending, as when its worker's claim expires."""
         return await self._stall(server.parts.worker.handlers.run(job), pauses_to_pass)
 
     async def end_stall(self, stall, kill):

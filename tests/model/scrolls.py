@@ -28,9 +28,9 @@ class Scroll:
         self.world = world
         self.reader = reader
         self.reached = reached
-        # A post stays owed while the grounds on which it was owed stand.
+        # A post stays owed for as long as the reason for owing it still applies.
         self.owed = {post: self.grounds(post) for post in owed}
-        # The posts that a page may have had to pass over, and so to which it need not come back.
+        # The posts that a page may have had to skip, which the scroll need not give later.
         self.excused = set()
         self.given = []
         self.tokens = []

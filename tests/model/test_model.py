@@ -55,7 +55,7 @@ DEEP_STATES = [
     "requests approved",
     "users erased",
     "erasures put off by a commit",
-    "changed accounts left to their cards",
+    "changed accounts left to their cached posts",
     "salts expired",
 ]
 MAX_STEPS_TO_REACH_THEM = 4_000

@@ -4,13 +4,13 @@ from tests.support.site import code_of, ids
 
 
 @pytest.mark.parametrize("exact_follows", [256, 0], ids=["exact", "bloom"])
-@pytest.mark.parametrize("route", ["pushed", "pulled", "folded", "rebuilt", "archived"])
+@pytest.mark.parametrize("route", ["pushed", "pulled", "overflow", "rebuilt", "archived"])
 async def test_the_home_feed_shows_only_replies_within_the_readers_circle(
     site, route, exact_follows
 ):
     api = await site.start(
-        celebrity_threshold=1 if route in ("pulled", "folded") else 100,
-        max_outboxes=1 if route == "folded" else 30,
+        celebrity_threshold=1 if route in ("pulled", "overflow") else 100,
+        max_outboxes=1 if route == "overflow" else 30,
         timeline_cap=2 if route == "archived" else 800,
         exact_follows=exact_follows,
         bloom_error_rate=0.9,

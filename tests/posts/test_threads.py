@@ -127,7 +127,7 @@ async def test_replies_that_are_stored_with_their_parents_get_their_roots(site, 
     await api.import_follows([("a", "b")])
     a, b = await site.number("a"), await site.number("b")
 
-    # Post 1 is a's, and deleted. Each other answers the one before, and from the third on is b's.
+    # Post 1 is a's, and deleted. Each later one replies to the one before; b wrote the third on.
     await site.sql.execute(
         f"""INSERT INTO fanfold.posts (position, author, pulled, post_id, text, deleted, reply_to)
             SELECT n, CASE WHEN n < 3 THEN {a} ELSE {b} END, false, n, '', n = 1, nullif(n - 1, 0)

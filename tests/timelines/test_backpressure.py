@@ -1,4 +1,4 @@
-"""Heavy authors are pulled while fan-out is behind, and lanes can have pools of their own."""
+"""Heavy authors are pulled while fan-out is behind, and queues can have pools of their own."""
 
 import pytest
 
@@ -8,7 +8,7 @@ from tests.support.waiting import eventually
 SETTINGS = {"celebrity_threshold": 16, "relief_min_followers": 4, "relief_calm_seconds": 0.1}
 
 
-async def relief_is(api, threshold):
+async def threshold_comes_to(api, threshold):
     async def holds():
         return (await api.call("GetStatus")).relief_threshold == threshold
 
@@ -35,17 +35,17 @@ async def test_a_backlog_lowers_the_threshold_until_it_has_drained(
         await api.make_famous(author, fans=fans)
     await site.run_jobs(api)
     await api.home("fan-0")
-    await relief_is(api, 0)
+    await threshold_comes_to(api, 0)
 
     await api.post_many("light", 6)
-    await relief_is(api, threshold)
+    await threshold_comes_to(api, threshold)
     for author in ("heavy", "middling", "light"):
         await api.post(author, author)
     await eventually(lambda: len(api.parts.cluster.pull_set) == len(relieved))
     assert await api.scroll("fan-0") == relieved[::-1]
 
     await site.start(**SETTINGS, **limits)
-    await relief_is(api, 0)
+    await threshold_comes_to(api, 0)
     await api.post("heavy", "afterwards")
     await api.settle()
     assert sorted(await pulled(site)) == relieved
@@ -53,15 +53,15 @@ async def test_a_backlog_lowers_the_threshold_until_it_has_drained(
     assert (await api.call("UpdateFlags")).celebrity_threshold == 16
 
 
-async def test_turning_relief_off_while_it_holds_brings_the_threshold_back(site):
+async def test_turning_backpressure_off_while_it_is_in_force_brings_the_threshold_back(site):
     async with site.serving(**SETTINGS, relief_jobs=1, run_workers=False) as api:
         await api.post_many("author", 2)
-        await relief_is(api, 8)
+        await threshold_comes_to(api, 8)
 
-    await relief_is(await site.start(**SETTINGS, relief_jobs=0, run_workers=False), 0)
+    await threshold_comes_to(await site.start(**SETTINGS, relief_jobs=0, run_workers=False), 0)
 
 
-async def test_a_worker_takes_only_its_lanes(site):
+async def test_a_worker_takes_only_its_queues(site):
     api = await site.start(fanout_chunk=2, worker_lanes="small, import")
     await api.make_famous("big", fans=5)
     await api.post("big")
@@ -74,6 +74,6 @@ async def test_a_worker_takes_only_its_lanes(site):
     await api.settle()
 
 
-async def test_a_lane_for_uploads_needs_a_bucket(site):
+async def test_a_queue_for_uploads_needs_a_bucket(site):
     with pytest.raises(SetupError, match="transcode is for uploads"):
         await site.start(worker_lanes="transcode")

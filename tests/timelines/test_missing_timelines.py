@@ -57,10 +57,10 @@ async def test_a_rebuilder_that_is_given_up_for_dead_cannot_finish_anothers_work
     first_read = asyncio.create_task(stalled.home("reader"))
     await first_query.reached()
 
-    async def lease_has_lapsed():
+    async def lease_has_expired():
         return not await site.redis.exists(api.keys.timeline("reader"))
 
-    await eventually(lease_has_lapsed)
+    await eventually(lease_has_expired)
     await api.post("friend", "new")
     await site.run_jobs(api)
     second_query = hold(stored_segments, "newest")

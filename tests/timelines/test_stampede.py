@@ -14,9 +14,9 @@ from tests.support.holds import GATE, gate_closed
 from tests.support.site import ids
 from tests.support.waiting import eventually
 
-BUDGET, POOL = 4, 3
-# A server's pools: polling, the queue, the budget, and one each for jobs, reads and writes.
-CONNECTIONS_PER_SERVER = 3 + BUDGET + 3 * POOL
+QUERY_SLOTS, POOL = 4, 3
+# A server's pools: polling, the queue, query slots, and one each for jobs, reads and writes.
+CONNECTIONS_PER_SERVER = 3 + QUERY_SLOTS + 3 * POOL
 # gRPC itself cancels what does not fit in its queue.
 REFUSALS = {grpc.StatusCode[name] for name in ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "CANCELLED")}
 AUTHORS_WITH_POSTS = range(0, 5_000, 250)
@@ -31,14 +31,14 @@ SELECT (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND mode = 'Sh
 
 @pytest.fixture(autouse=True)
 def feed_queries_share_the_gate(monkeypatch):
-    """Postgres can then hold and count them, whether or not they took a slot of the budget."""
+    """Postgres can then hold and count them, whether or not they took a query slot."""
     newest = stored_segments.newest
 
     async def gated(connection, *arguments):
         await connection.execute("SELECT pg_advisory_lock_shared($1)", GATE)
-        run = await newest(connection, *arguments)
+        segment = await newest(connection, *arguments)
         await connection.execute("SELECT pg_advisory_unlock_shared($1)", GATE)
-        return run
+        return segment
 
     monkeypatch.setattr(stored_segments, "newest", gated)
 
@@ -93,8 +93,8 @@ async def seed(site, api, count):
 
 @pytest.mark.timeout(3 * PATIENCE_SECONDS)
 @pytest.mark.extended
-async def test_cold_readers_use_the_whole_budget_and_no_more_while_posting_goes_on(site):
-    settings = {"rebuild_budget": BUDGET, "postgres_connections": POOL, "poll_seconds": 0.05}
+async def test_cold_readers_use_the_whole_concurrency_limit_and_no_more_while_posting_goes_on(site):
+    settings = {"rebuild_budget": QUERY_SLOTS, "postgres_connections": POOL, "poll_seconds": 0.05}
     servers = [await site.start(**settings, rebuild_wait_seconds=0.5) for _ in range(2)]
     feeds = await seed(site, servers[0], 10_000)
     await site.redis.flushall()
@@ -121,7 +121,7 @@ async def test_cold_readers_use_the_whole_budget_and_no_more_while_posting_goes_
     async with peaks_in_postgres(site) as peaks:
         async with gate_closed(site):
             stampede = asyncio.gather(*map(arrive, feeds))
-            await eventually(lambda: peaks.queries >= BUDGET, PATIENCE_SECONDS)
+            await eventually(lambda: peaks.queries >= QUERY_SLOTS, PATIENCE_SECONDS)
             await eventually(post_news, PATIENCE_SECONDS)
             await eventually(lambda: any(page and page.degraded for page in first_pages.values()))
         await stampede
@@ -129,7 +129,7 @@ async def test_cold_readers_use_the_whole_budget_and_no_more_while_posting_goes_
         await eventually(lambda: servers[0].parts.cluster.watermark > position)
         last_pages = dict(await map_concurrently(come_back, feeds))
 
-    assert peaks.queries == BUDGET
+    assert peaks.queries == QUERY_SLOTS
     assert peaks.connections <= len(servers) * CONNECTIONS_PER_SERVER
     for reader, page in first_pages.items():
         if page:

@@ -245,7 +245,7 @@ async def test_posts_behind_a_flood_that_the_reader_has_shut_out_are_ranked(site
     assert await first_page(api, page_size=2) == ["older", "newer"]
 
     async def is_cached():
-        run = await api.parts.caches.timelines.peek("reader")
-        return run and floor_of(run) == 0
+        segment = await api.parts.caches.timelines.peek("reader")
+        return segment and floor_of(segment) == 0
 
     await eventually(is_cached)

@@ -37,7 +37,7 @@ class JobActions(PostActions):
         raise AssertionError("fan-out does not settle")
 
     async def settle_for_long(self):
-        """So long that counts are exact, and only cards say who is private or deleted."""
+        """So long that counts are exact, and only cached posts say who is private or deleted."""
         await self.settle()
         await self.driver.expire_salts()
         await self.pass_time()

@@ -110,7 +110,7 @@ class ReadActions(JobActions):
         if page.degraded:
             assert driver.may_degrade(scroll.reader), "G7: a page was degraded with nothing wrong"
             self.reached["degraded pages"] += 1
-        # Later pages fold the other outboxes, a batch at a time.
+        # Later pages merge the other outboxes, a batch at a time.
         fetched = (max if scroll.tokens else sum)([0, *driver.outbox_fetches])
         assert fetched <= MAX_OUTBOXES, "G9: too many outboxes were fetched"
         scroll.check(page, size, self.server)

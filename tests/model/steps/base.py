@@ -66,7 +66,7 @@ class Steps(RuleBasedStateMachine):
         return one_of([other for other in USERS if other != user], pick)
 
     def someone_followed(self, user, pick):
-        """Or else any other living user."""
+        """Falls back to any other user who is not deleted."""
         others = [other for other in self.living() if other != user]
         return one_of([it for it in others if (user, it) in self.world.follows] or others, pick)
 

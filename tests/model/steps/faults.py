@@ -42,7 +42,7 @@ class FaultSteps(Steps):
         await self.do.finish(self.do.home(reader))
 
     @step(reader=readers, refresh=st.booleans(), lasting=st.booleans())
-    async def read_a_lost_timeline_with_no_budget(self, reader, refresh, lasting):
+    async def read_a_lost_timeline_with_no_query_slot(self, reader, refresh, lasting):
         await self.driver.drop_timeline(reader)
         await self.driver.take_query_slots(True)
         if refresh:
@@ -54,7 +54,7 @@ class FaultSteps(Steps):
         await self.driver.take_query_slots(lasting)
 
     @step(spent=seldom)
-    async def spend_or_free_the_budget(self, spent):
+    async def spend_or_free_the_query_slots(self, spent):
         await self.driver.take_query_slots(spent and not self.driver.slots_are_taken)
 
     @step(reader=readers, after_query=st.booleans(), end=st.sampled_from([None, "kill", "late"]))

@@ -1,4 +1,4 @@
-"""Steps that change accounts, and how they stand with each other."""
+"""Steps that change accounts, follows, blocks and mutes."""
 
 from hypothesis import strategies as st
 

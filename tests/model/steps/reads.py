@@ -78,7 +78,7 @@ class ReadSteps(Steps):
         await self.do.audit([reader])
 
     def _some_scroll(self, pick):
-        """One that has a page left, or else a new one."""
+        """A scroll that has a page left, or else a new one."""
         unfinished = [it for it in self.do.open_scrolls if it.tokens and not it.ended]
         self.do.open_scrolls = unfinished or [self.do.home(one_of(READERS, pick))]
         return one_of(self.do.open_scrolls, pick)
