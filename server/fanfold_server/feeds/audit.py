@@ -18,7 +18,7 @@ from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.redis.client import Redis
 from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.values import Values, unless_leased
-from fanfold_server.posts import encoding as cached_posts
+from fanfold_server.posts import encoding
 from fanfold_server.posts import store as posts
 from fanfold_server.reactions.cache import OwnReactions
 from fanfold_server.timelines import stored_segments
@@ -31,13 +31,13 @@ Entry = tuple[int, int, int]
 class Difference(NamedTuple):
     key: bytes
     part: str
-    # Names the first value that differs, so that two passing differences do not look like one.
+    # Names the first value that differs, so that two transient differences do not look like one.
     description: str
 
 
 @dataclass
 class Audit:
-    """One pass. It looks only below the watermark, and at each shared key once."""
+    """One pass of the audit. It looks only below the watermark, and checks each shared key once."""
 
     database: Database
     redis: Redis
@@ -50,7 +50,7 @@ class Audit:
     post_values: Values
     query_limit: ConcurrencyLimit
     watermark: int
-    # Each with a reader whom it affects.
+    # Each difference, with the ID of a reader whom it affects.
     differences: dict[Difference, str] = field(default_factory=dict)
     _checked: set[bytes] = field(default_factory=set)
     _reader: str = ""
@@ -97,11 +97,11 @@ class Audit:
             wrong |= set(viewer.celebrities) ^ set(following.celebrities)
         if wrong:
             return f"is wrong about {len(wrong)} account(s), from number {min(wrong)}"
-        true = exact_record(self._reader, following)
-        # Servers may differ in how many they list.
-        both_list = viewer.hidden is not None and true.hidden is not None
-        if viewer.muted_follows != true.muted_follows or (
-            viewer.hidden != true.hidden if both_list else viewer.hidden == b""
+        from_postgres = exact_record(self._reader, following)
+        # Servers may have different limits on how many hidden authors a record lists.
+        both_list = viewer.hidden is not None and from_postgres.hidden is not None
+        if viewer.muted_follows != from_postgres.muted_follows or (
+            viewer.hidden != from_postgres.hidden if both_list else viewer.hidden == b""
         ):
             return f"is wrong about who is hidden, in a record with checksum {crc32(record)}"
         return None
@@ -157,7 +157,7 @@ class Audit:
         async with self.database.connection() as connection:
             stored = await posts.at_positions(connection, positions)
         for position, key, value in zip(positions, keys, cached, strict=True):
-            if value is not None and value != cached_posts.encode(stored.get(position)):
+            if value is not None and value != encoding.encode(stored.get(position)):
                 description = f"the post at {position} is not as stored: checksum {crc32(value)}"
                 self.differences[Difference(key, "post", description)] = self._reader
         return {position for position, post in stored.items() if not post.deleted}

@@ -1,4 +1,4 @@
-"""Rebuilds timelines from Postgres: once per reader at a time, and within the budget."""
+"""Rebuilds timelines from Postgres: once per reader at a time, within the concurrency limit."""
 
 import asyncio
 import time
@@ -40,13 +40,15 @@ class Rebuilds:
         self._turned_away: set[str] = set()
 
     def start(self, user_id: str) -> asyncio.Task[bool]:
-        return self._flights.start(user_id, lambda: self._fly(user_id))
+        return self._flights.start(user_id, lambda: self._rebuild_or_queue(user_id))
 
     def is_under_way(self, user_id: str) -> bool:
         return user_id in self._flights.running
 
     async def wait_for(self, user_id: str) -> bool:
-        """Waits briefly. The caller then reads the key, which also has the latest pushes.
+        """Waits briefly for the rebuild.
+
+        The caller then reads the key, which has the latest pushes.
 
         False if Redis will not take the timeline, as when it is full.
         """
@@ -70,7 +72,7 @@ class Rebuilds:
             await asyncio.sleep(_RECHECK_SECONDS)
 
     async def queue_turned_away(self) -> None:
-        """Makes jobs of the rebuilds that did not fit the budget, all in one statement."""
+        """Queues jobs for the rebuilds that the concurrency limit refused, all in one statement."""
         if user_ids := list(self._turned_away):
             async with self._database.connection() as connection:
                 await jobs.add_rebuilds(connection, user_ids)
@@ -83,7 +85,7 @@ class Rebuilds:
                 await readers.note(connection, user_ids)
             self._timelines.returned.difference_update(user_ids)
 
-    async def _fly(self, user_id: str) -> bool:
+    async def _rebuild_or_queue(self, user_id: str) -> bool:
         try:
             await self.rebuild(user_id, self._settings.lease_seconds)
         except Unavailable as error:
@@ -101,10 +103,10 @@ class Rebuilds:
         try:
             async with self._query_limit.slot() as connection:
                 selection = stored_segments.Selection(written_by=user_id, pushed_to=user_id)
-                run = await stored_segments.newest(
+                segment = await stored_segments.newest(
                     connection, selection, self._settings.timeline_cap
                 )
         except Exception:
             await self._timelines.give_up(user_id, lease)
             raise
-        return await self._timelines.complete(user_id, lease, run, lifetime_ms)
+        return await self._timelines.complete(user_id, lease, segment, lifetime_ms)

@@ -1,7 +1,7 @@
-"""Heals a Redis primary that is in doubt.
+"""Heals a Redis primary that is *in doubt*: one that may have lost writes in a failover.
 
-Every write has a job that makes the cache agree with Postgres, so running those again is enough.
-If they are no longer kept, or are slow to finish, the primary's keys are dropped instead.
+Every write has a job that makes the cache agree with Postgres, so running those jobs again is
+enough. If they are no longer kept, or are slow to finish, the primary's keys are dropped instead.
 """
 
 import asyncio
@@ -9,7 +9,7 @@ from functools import partial
 
 import structlog
 
-from fanfold_server.app.failover import processes as fleet
+from fanfold_server.app.failover import processes
 from fanfold_server.app.failover.processes import Doubt
 from fanfold_server.infra.cluster.redis_heartbeats import Primary
 from fanfold_server.infra.postgres.database import Database
@@ -22,7 +22,7 @@ from fanfold_server.jobs import store as jobs
 log = structlog.get_logger()
 
 _BRIEF_SECONDS = 2
-# Until it has healed no read uses the primary, which is worse than its being empty.
+# No read uses a primary until it has healed. After this long, an empty one is the better choice.
 _PATIENCE_SECONDS = 4
 
 
@@ -33,14 +33,17 @@ class Healing:
         self._drops = SingleFlight[str, None](background)
 
     async def advance(self, primary: Primary, doubt: Doubt | None) -> bool:
-        """Takes the next step, once all processes use the primary. True if it has healed."""
+        """Takes the next step of healing, and returns True once the primary has healed.
+
+        Call it only when every process has moved over to this primary.
+        """
         name = primary.history
         if doubt and doubt.replayed_below is None:
             async with self._database.transaction() as connection:
-                if (count := await fleet.begin_healing(connection, name)) is not None:
+                if (count := await processes.begin_healing(connection, name)) is not None:
                     log.info("healing a Redis primary", replayed_jobs=count)
                     metrics.FAILOVERS.inc()
-                doubt = (await fleet.doubts(connection, [name])).get(name)
+                doubt = (await processes.doubts(connection, [name])).get(name)
         if not doubt or doubt.replayed_below is None:
             return False
         is_slow = (doubt.healing_seconds or 0) > _PATIENCE_SECONDS
@@ -51,15 +54,15 @@ class Healing:
         async with self._database.connection() as connection:
             if await jobs.is_unfinished(connection, doubt.replayed_below, every_queue=True):
                 return False
-            return await fleet.end_doubt(connection, name, doubt)
+            return await processes.end_doubt(connection, name, doubt)
 
     def end(self, primary: Primary) -> None:
-        """It has healed, by the jobs or by another process's drop."""
+        """Cancels any drop of its keys, since the jobs or another process have healed it."""
         if drop := self._drops.running.get(primary.history):
             drop.cancel()
 
     async def wait_briefly(self) -> bool:
-        """For the drops under way. False if there is none."""
+        """Waits a moment for the key drops under way. False if there are none."""
         if drops := list(self._drops.running.values()):
             await asyncio.wait(drops, timeout=_BRIEF_SECONDS)
         return bool(drops)
@@ -69,4 +72,4 @@ class Healing:
         log.warning("a Redis primary cannot be healed quickly, so its keys are dropped")
         await drop_cached(primary.node, self._keys)
         async with self._database.connection() as connection:
-            await fleet.end_doubt(connection, primary.history, doubt)
+            await processes.end_doubt(connection, primary.history, doubt)

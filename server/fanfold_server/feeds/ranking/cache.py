@@ -1,10 +1,9 @@
-"""Keeps each reader's ranking signals true."""
+"""Caches each reader's ranking signals in Redis."""
 
 from collections.abc import Sequence
 from itertools import compress
 
-from fanfold_server.feeds.ranking import features as stored_features
-from fanfold_server.feeds.ranking import signals
+from fanfold_server.feeds.ranking import features, signals
 from fanfold_server.feeds.ranking.signals import Signals, Weights
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.redis.client import Redis, raise_any
@@ -48,14 +47,17 @@ class ReaderSignals:
         async def load() -> list[bytes]:
             async with self._database.connection() as connection:
                 limits = self._half_life_days, _STRONGEST_AFFINITIES
-                stored = [await stored_features.of(connection, it, *limits) for it in user_ids]
+                stored = [await features.of(connection, it, *limits) for it in user_ids]
             return list(map(signals.encode, stored))
 
         keys = list(map(self._keys.signals, user_ids))
         return await self._values.fill(keys, load, _LIFETIME_SECONDS)
 
     async def refill_cached(self, user_ids: Sequence[str]) -> None:
-        """Those who have none cached may never read a ranked feed."""
+        """Refills only the readers who had signals cached.
+
+        The others may never read a ranked feed.
+        """
         keys = list(map(self._keys.signals, user_ids))
         raise_any(found := await self._redis.send_all(keys, [("UNLINK", key) for key in keys]))
         if were_cached := list(compress(user_ids, found)):

@@ -2,7 +2,8 @@
 
     | reader: 4 | the next two's lengths: 4 each | affinities | seen positions | app's features |
 
-Those two are as the kernel takes them, and the features are a serialised RankRequest.
+The affinities and positions are laid out as rank.pyx describes. The features are a serialised
+RankRequest.
 """
 
 import struct
@@ -51,18 +52,18 @@ class Weights(NamedTuple):
         )
 
 
-def encode(tastes: ReaderFeatures) -> bytes:
-    affinities = b"".join([_AFFINITY.pack(*row) for row in tastes.affinities])
-    features = RankRequest(user_features=tastes.features).SerializeToString()
-    header = _HEADER.pack(tastes.reader, len(affinities), len(tastes.seen))
-    return b"".join([header, affinities, tastes.seen, features])
+def encode(stored: ReaderFeatures) -> bytes:
+    affinities = b"".join([_AFFINITY.pack(*row) for row in stored.affinities])
+    features = RankRequest(user_features=stored.features).SerializeToString()
+    header = _HEADER.pack(stored.reader, len(affinities), len(stored.seen))
+    return b"".join([header, affinities, stored.seen, features])
 
 
 class Signals:
-    """As of the moment when it is made."""
+    """A reader's decoded signals. Posts' ages are measured from the moment when this is made."""
 
     def __init__(self, value: bytes, weights: Weights) -> None:
-        """Raises ValueError for bytes that are no signals."""
+        """Raises ValueError for malformed bytes."""
         try:
             self._reader, affinity_bytes, seen_bytes = _HEADER.unpack_from(value)
             seen_at = _HEADER.size + affinity_bytes

@@ -1,7 +1,7 @@
 """A key on each primary that holds Postgres's latest heartbeat.
 
-Replication keeps the order of writes, so a promoted replica has all that came before its heartbeat.
-And a Postgres that lacks the heartbeat is older than this cache.
+Replication keeps the order of writes, so a promoted replica has every write from before its
+heartbeat. And if Postgres lacks that heartbeat, then Postgres is older than this cache.
 """
 
 import itertools
@@ -36,29 +36,33 @@ class StoredHeartbeat(NamedTuple):
 
 class Primary(NamedTuple):
     node: Node
-    # Its replication ID, which changes whenever its data may have gone back; then its database and
-    # the keys' prefix, since another of either is another cache.
+    # Names the data that it holds: its replication ID, which changes whenever the data may have
+    # gone back, and then its database number and key prefix, since each of those makes a separate
+    # cache.
     history: str
-    # The history that it goes on from, or "".
+    # That name from before it was promoted, or "".
     former_history: str
-    # As it was found.
-    stored_heartbeat: StoredHeartbeat | None
-    # How many signs of going back its address had shown by then.
+    # The heartbeat that the probe found there, before writing its own.
+    stored: StoredHeartbeat | None
+    # How many signs of going back in time its address had shown at the probe: see Standing.
     signs: int
 
 
 async def probe(
-    node: Node, slot: int, keys: Keys, stored_heartbeat: StoredHeartbeat | None
+    node: Node, slot: int, keys: Keys, latest: StoredHeartbeat | None
 ) -> Primary | None:
-    """Checks for signs of going back, and writes `beat` if there is none. None if it is down."""
+    """Checks whether the primary has gone back in time and, if not, writes the new heartbeat.
+
+    Returns None if it is down, or is a replica.
+    """
     standing, key = node.standing, keys.heartbeat(_tag_in(slot))
-    # After a resharding, another slot is the node's first.
+    # After a resharding the node's first slot changes, and so does its heartbeat's key.
     seen = standing.heartbeat if standing.heartbeat and standing.heartbeat.key == key else None
     written: list[Argument] = []
-    if stored_heartbeat and standing.is_reported:
-        (_, time_ms), watermark, roles = stored_heartbeat
+    if latest and standing.is_reported:
+        (_, time_ms), watermark, roles = latest
         rest = f"{time_ms} {watermark} {roles}"
-        written = [*(seen[1:] if seen else (0, 0)), stored_heartbeat.heartbeat.number, rest]
+        written = [*(seen[1:] if seen else (0, 0)), latest.heartbeat.number, rest]
     script = "EVAL", _HEARTBEAT.source, 1, key, *written
     info, stored = await node.send_all([("INFO", "replication"), script])
     if isinstance(info, Exception):
@@ -74,8 +78,8 @@ async def probe(
     if seen:
         standing.compare_heartbeat(seen, stored)
     found, birth = _parse(stored)
-    if stored_heartbeat and written and standing.is_reported:
-        standing.heartbeat = SeenHeartbeat(key, stored_heartbeat.heartbeat.number, int(birth))
+    if latest and written and standing.is_reported:
+        standing.heartbeat = SeenHeartbeat(key, latest.heartbeat.number, int(birth))
 
     place = f"/{node.database}" if node.database else ""
     place += f" {keys.prefix}" if keys.prefix != DEFAULT_REDIS_PREFIX else ""
@@ -90,10 +94,10 @@ async def last_heartbeat(node: Node, slot: int, keys: Keys) -> StoredHeartbeat |
 
 
 def _parse(stored: bytes) -> tuple[StoredHeartbeat | None, str]:
-    """Also gives the key's birth, which stands for a replication ID where there is none."""
+    """Also returns the key's birth time, which stands in for a replication ID if there is none."""
     number, time_ms, watermark, roles, birth = stored.decode().split()
-    stored_heartbeat = StoredHeartbeat(Heartbeat(int(number), int(time_ms)), int(watermark), roles)
-    return stored_heartbeat if stored_heartbeat.heartbeat.number else None, birth
+    parsed = StoredHeartbeat(Heartbeat(int(number), int(time_ms)), int(watermark), roles)
+    return parsed if parsed.heartbeat.number else None, birth
 
 
 @lru_cache(maxsize=1_024)

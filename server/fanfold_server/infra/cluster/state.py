@@ -21,15 +21,17 @@ class ClusterState:
         self._gate = gate
         self.history = PostgresHistory(namespace, gate, settings.poll_seconds)
         self._settings = settings
-        self._ripening: deque[tuple[float, int]] = deque()
+        # Watermarks that were read but are not yet in force, each with the time when it will be.
+        self._pending_watermarks: deque[tuple[float, int]] = deque()
         # The first poll comes before any read, so nothing is cached yet.
-        self._ripening_seconds = 0.0
+        self._watermark_delay_seconds = 0.0
         # Every post below it is committed, fanned out and in any outbox that this server holds.
         self.watermark = 0
         # Append-only, in the order of joining. It covers every post below the watermark.
         self.pull_set: list[int] = []
         self.active_window_days: float | None = None
-        # What cached posts may not yet say of their authors: who is deleted, and who is private.
+        # Recent changes to accounts, which overrule cached posts: who is deleted, and who is
+        # private.
         self.just_deleted: frozenset[int] = frozenset()
         self.new_privacy: dict[int, bool] = {}
         self.changes = Changes((0, 0), b"")
@@ -67,10 +69,10 @@ class ClusterState:
         if self.learn_changes(Changes.of((heartbeat, reading.time_us), reading.changed_accounts)):
             self.on_new_changes()
         self._failover_gaps = reading.failover_gaps
-        self._ripen(reading.watermark)
+        self._advance_watermark(reading.watermark)
 
     def learn_changes(self, changes: Changes) -> bool:
-        """True if they are newer than those known, and differ."""
+        """Adopts the changes if they are newer than the known ones. True if they also differ."""
         before, self.changes = self.changes, max(self.changes, changes)
         if self.changes.packed == before.packed:
             return False
@@ -80,7 +82,7 @@ class ClusterState:
         return True
 
     def trusted(self, watermark: int) -> int:
-        """Lower, if a failover may have lost posts under this watermark when it was given out."""
+        """The watermark to refresh from: this one, or the start of its failover gap."""
         at = bisect_left(self._failover_gaps, watermark)
         return self._failover_gaps[at - 1] if at % 2 else watermark
 
@@ -92,10 +94,10 @@ class ClusterState:
                     await self.poll()
         return True
 
-    def _ripen(self, watermark: int) -> None:
+    def _advance_watermark(self, watermark: int) -> None:
         """A watermark comes into force once all outboxes cached before it have expired."""
         now = time.monotonic()
-        self._ripening.append((now + self._ripening_seconds, watermark))
-        self._ripening_seconds = self._settings.outbox_cache_seconds
-        while self._ripening and self._ripening[0][0] <= now:
-            self.watermark = max(self.watermark, self._ripening.popleft()[1])
+        self._pending_watermarks.append((now + self._watermark_delay_seconds, watermark))
+        self._watermark_delay_seconds = self._settings.outbox_cache_seconds
+        while self._pending_watermarks and self._pending_watermarks[0][0] <= now:
+            self.watermark = max(self.watermark, self._pending_watermarks.popleft()[1])

@@ -12,14 +12,14 @@ from fanfold_server.infra.postgres.database import Connection, Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.posts.placeholders import CLOSED_USER_ID
 from fanfold_server.transfer.exports import messages as make
-from fanfold_server.transfer.exports import store as exports
+from fanfold_server.transfer.exports import store
 
 # Each holds a connection, and keeps Postgres from clearing out dead rows.
 MAX_SNAPSHOTS = 2
 MAX_ROWS = 5_000
 # With one more record, still well under gRPC's default limit of 4 MiB.
 _MAX_PAGE_BYTES = 2 << 20
-# They tell of what others did, such as removing the user as a follower.
+# These reveal what others did, such as removing the user as a follower.
 _NOT_FOR_ONE_USER = "versions", "deferred_writes"
 
 
@@ -32,7 +32,7 @@ class _Table(NamedTuple):
 
 
 # Which of a kind's tables, and the cursor in it. None for its start.
-_Place = tuple[int, exports.Cursor | None]
+_Place = tuple[int, store.Cursor | None]
 
 
 class RecordExport:
@@ -43,7 +43,8 @@ class RecordExport:
         self._snapshots = snapshots
         self._signer = signer
         self._open_snapshots = 0
-        # The stream's own limit comes first. This one is for a process that freezes.
+        # How long Postgres lets a snapshot idle. The stream's own limit comes first, so this
+        # matters only if the process freezes.
         self._pause_seconds = settings.slow_watcher_seconds + settings.postgres_timeout_seconds
         self._tables = _tables_by_kind(settings.affinity_half_life_days)
 
@@ -68,7 +69,7 @@ class RecordExport:
         self._open_snapshots += 1
         try:
             async with self._snapshots.snapshot() as connection:
-                await exports.allow_pauses(connection, self._pause_seconds)
+                await store.allow_pauses(connection, self._pause_seconds)
                 user = await _number_of(connection, user_id)
                 for kind in self._tables:
                     place: _Place | None = (0, None) if not kinds or kind in kinds else None
@@ -86,9 +87,9 @@ class RecordExport:
         if user and kind in _NOT_FOR_ONE_USER:
             return records, None
         name, add, max_rows, arguments = tables[at]
-        after, size = after or exports.start(name, user), min(size, max_rows)
+        after, size = after or store.start(name, user), min(size, max_rows)
         field, width, page_bytes = getattr(records, kind), len(after), 0
-        rows = await exports.rows(connection, name, after, user, size, *arguments)
+        rows = await store.rows(connection, name, after, user, size, *arguments)
         for count, row in enumerate(rows, 1):
             if row[width] is not None and row[width + 1] is not None:
                 page_bytes += add(field, *row[width:]).ByteSize()

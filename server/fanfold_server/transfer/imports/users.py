@@ -8,7 +8,7 @@ from fanfold_server.events.types import FollowsChanged
 from fanfold_server.events.users import Account
 from fanfold_server.events.versions import Thing
 from fanfold_server.infra.errors import Conflict, NewerWrite, UserDeleted
-from fanfold_server.transfer.imports import store as imports
+from fanfold_server.transfer.imports import store
 from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.imports.doubts import settle_doubts
 from fanfold_server.transfer.records import UserRecord
@@ -17,17 +17,18 @@ from fanfold_server.transfer.records import UserRecord
 async def store_users(batch: Batch, records: Mapping[int, UserRecord]) -> None:
     connection = batch.connection
     first = {record.user_id: record for record in reversed(list(records.values()))}
-    # Looking first spares identity values, which a conflicting insert would burn.
-    known = await imports.find_users(connection, first)
+    # Look first, since an insert that conflicts would still use up a user number.
+    known = await store.find_users(connection, first)
     unknown = [record for user_id, record in first.items() if user_id not in known]
-    batch.tally.loaded = await imports.add_users(connection, unknown)
+    batch.tally.loaded = await store.add_users(connection, unknown)
     stored = await users.lock(connection, first)
     wanted = await _judged(batch, await settle_doubts(batch, records, stored, known), stored)
     await _change(batch, [it for it in wanted if it != stored[it.user_id]])
     for account in wanted:
         if account.private or account.deleted:
             batch.write.confirm(event_of(account))
-    # One who read a feed before they were stored is cached as a stranger to their own posts.
+    # A user who read a feed before being stored is cached as unknown, and could not see their own
+    # private posts.
     if (private := [it.user_id for it in wanted if it.private]) and batch.tally.loaded:
         batch.write.emit(FollowsChanged(private))
 
@@ -69,10 +70,9 @@ async def _judged(
 
 async def _change(batch: Batch, accounts: Sequence[Account]) -> None:
     connection = batch.connection
-    # Only cached posts carry an account's privacy, so servers need no word of one that has none.
-    quiet = await imports.without_posts(
-        connection, [it.number for it in accounts if not it.deleted]
-    )
-    await imports.flip_privacy(connection, list(quiet))
+    # Only cached posts carry an account's privacy, so servers need not be told of one with no
+    # posts.
+    quiet = await store.without_posts(connection, [it.number for it in accounts if not it.deleted])
+    await store.flip_privacy(connection, list(quiet))
     announced = [(batch.write, account) for account in accounts if account.number not in quiet]
     await change_accounts(batch.transaction, announced)

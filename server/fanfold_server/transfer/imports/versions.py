@@ -1,12 +1,11 @@
-"""Imports what another installation remembered of the writes to each thing."""
+"""Imports source versions and live write times, so that replayed writes are judged as before."""
 
 from collections.abc import Mapping
 
 from fanfold_server.events import live_writes, versions
 from fanfold_server.events.versions import ABOUT_A_POST_ID, Key, Thing
 from fanfold_server.infra.errors import Conflict, PostNotFound, UserDeleted
-from fanfold_server.transfer.imports import imported_posts
-from fanfold_server.transfer.imports import store as imports
+from fanfold_server.transfer.imports import imported_posts, store
 from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.records import VersionRecord
 
@@ -26,7 +25,7 @@ async def store_versions(batch: Batch, records: Mapping[int, VersionRecord]) -> 
         if (given := max(version for version, _, _ in record.steps)) <= highest:
             continue
         if record.state != state:
-            # With this version stored, a replay could not bring the thing up to date.
+            # Storing this version would make the missing write look stale when it is replayed.
             tally.refuse(at, Conflict(f"this server lacks the write of version {given}: replay it"))
         else:
             newer[key], stored[key] = record.steps, (state, given)
@@ -35,11 +34,11 @@ async def store_versions(batch: Batch, records: Mapping[int, VersionRecord]) -> 
 
 
 async def _locked(batch: Batch, records: Mapping[int, VersionRecord]) -> dict[int, Key]:
-    """Finds each record's thing, and locks the users that its writes would."""
+    """Finds the key of what each record is about, and locks the users that a write to it would."""
     connection, keys = batch.connection, {}
     named = {user_id for it in records.values() for user_id in (it.user_id, it.target_id)}
-    users = await imports.ensure_users(connection, named - {""})
-    await imports.lock_users(connection, [number for number in users.values() if number > 0])
+    users = await store.ensure_users(connection, named - {""})
+    await store.lock_users(connection, [number for number in users.values() if number > 0])
     known = await imported_posts.known(connection, {it.post_id for it in records.values()})
     for at, (user_id, kind, target_id, post_id, *_) in records.items():
         owner, target, thing = users[user_id], users.get(target_id, 0), Thing(kind)
