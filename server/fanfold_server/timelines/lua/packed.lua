@@ -8,6 +8,8 @@ local HEADER_BYTES, HEADER_END, READY = 29, '28', '\0\0\0\0\0\0\0\0\0'
 local NEAR_BYTES = 32 * 16
 -- No cap that the settings allow leaves more room than this.
 local MAX_FIRST = 16 * 10000
+-- A local is quicker to reach than a global.
+local call_redis, pcall_redis, unpack_numbers = redis.call, redis.pcall, struct.unpack
 
 local function read_header(key)
   local head = probe('GETRANGE', key, '0', HEADER_END)
@@ -107,25 +109,57 @@ local function writer(run, cap, completes)
     return true
   end
 
-  return function(key)
+  -- By `first`, the arguments that put the entry on top. Making a string costs half a command.
+  local offsets, headers = {}, {}
+
+  local function push(key, first, has_entries)
+    if not offsets[first] then
+      offsets[first] = string.format('%d', first - 16)
+      headers[first] = struct.pack('>I4c8', first - 16, position)
+    end
+    if call_redis('SETRANGE', key, offsets[first], added) <= first and has_entries then
+      return drop_corrupt(key)
+    end
+    call_redis('SETRANGE', key, '0', headers[first])
+  end
+
+  local function write(key)
     local head, first = read_header(key)
     if not head then
       return
     end
     local is_newest = is_push and is_below(head, 5, position, 1)
     if is_newest and first == HEADER_BYTES and redis.call('STRLEN', key) == full_bytes then
-      first = trim(key, head)
+      return push(key, trim(key, head), true)
     end
     if not is_push or first == HEADER_BYTES then
       rewrite(key, head, first)
     elseif is_newest then
-      local size = redis.call('SETRANGE', key, first - 16, added)
-      if size == first and head:sub(5, 12) ~= NO_FLOOR then
-        return drop_corrupt(key)
-      end
-      redis.call('SETRANGE', key, '0', struct.pack('>I4c8', first - 16, position))
+      push(key, first, head:sub(5, 12) ~= NO_FLOOR)
     elseif not push_late(key, first) then
       rewrite(key, head, first)
+    end
+  end
+
+  if not is_push then
+    return write
+  end
+
+  -- Nearly every delivery is a post that is newer than all of a timeline which has room for it.
+  -- Its three commands cost little more than the Lua around them, so this does as little as it can.
+  local high, low = unpack_numbers('>I4I4', position)
+  return function(key)
+    local head = pcall_redis('GETRANGE', key, '0', '11')
+    if #head == 12 then
+      local first, newest_high, newest_low = unpack_numbers('>I4I4I4', head)
+      local is_newest = newest_high < high or (newest_high == high and newest_low < low)
+      if is_newest and newest_high > 0 and first > HEADER_BYTES and first <= MAX_FIRST
+          and first % 16 == HEADER_BYTES % 16 then
+        return push(key, first, true)
+      end
+    end
+    if head ~= '' then
+      write(key)
     end
   end
 end
