@@ -26,7 +26,7 @@ def draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft
     bare = bare_draft(request)
     content = Content(request.text, request.payload, _attachments(request.attachments))
     is_repost = content.is_blank and bare.repost_of_post_id and not bare.reply_to_post_id
-    return bare if is_repost else bare._replace(content=whole(content))
+    return bare if is_repost else Draft(*bare[:2], whole(content), *bare[3:])
 
 
 def bare_draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft:
@@ -55,6 +55,8 @@ def changes(request: feed_pb2.EditPostRequest) -> dict[str, Any]:
 
 
 def _attachments(given: Sequence[feed_pb2.Attachment]) -> tuple[Attachment, ...]:
+    if not given:
+        return ()
     at_most("attachments", len(given), MAX_ATTACHMENTS)
     for at, each in enumerate(given):
         if each.upload_id and any(each.upload_id == other.upload_id for other in given[:at]):

@@ -30,7 +30,7 @@ def required_id(field: str, value: str) -> str:
 
 
 def optional_id(field: str, value: str) -> str:
-    return storable(field, value, MAX_ID_BYTES)
+    return value and storable(field, value, MAX_ID_BYTES)
 
 
 def user_and_target(user_id: str, target_id: str) -> tuple[str, str]:

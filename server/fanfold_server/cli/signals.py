@@ -14,7 +14,7 @@ def calm_the_collector() -> None:
     """Makes garbage collection rarer, once a process has started. Calls create few cycles."""
     # What exists by now is never freed, and scanning it in a full collection would stall calls.
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(200_000)
 
 
 def _stop_when_stdin_closes() -> None:

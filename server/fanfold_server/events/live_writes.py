@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from fanfold_server.events.versions import Thing
-from fanfold_server.infra.postgres.database import Connection, queries
+from fanfold_server.infra.postgres.database import Connection, columns, queries
 
 _SQL = queries(__file__)
 
@@ -16,11 +16,11 @@ async def note(connection: Connection, things: Collection[tuple[int, Thing, int]
     await add(connection, [(*thing, None) for thing in things])
 
 
-async def times(connection: Connection, thing: Thing, pairs: Sequence[Pair]) -> dict[Pair, int]:
+async def times(connection: Connection, thing: Thing, pairs: Collection[Pair]) -> dict[Pair, int]:
     """In microseconds since 1970, for those that have one."""
     if not pairs:
         return {}
-    rows = await connection.fetch(_SQL["times"], *zip(*pairs, strict=True), thing)
+    rows = await connection.fetch(_SQL["times"], *columns(pairs, 2), thing)
     return {(owner, subject): microseconds for owner, subject, microseconds in rows}
 
 

@@ -5,7 +5,6 @@ SELECT one, other, (extract(epoch FROM write_time) * 1e6)::bigint
 FROM unnest($1::integer[], $2::bigint[]) AS batch (one, other), LATERAL (
     SELECT write_time FROM fanfold.live_writes WHERE (owner, kind, subject) = (one, $3, other) LIMIT 1
 ) AS stored
-WHERE (SELECT true FROM fanfold.live_writes LIMIT 1)
 
 -- name: add
 WITH added AS (

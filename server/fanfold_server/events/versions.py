@@ -91,12 +91,12 @@ async def claimed(
 
 
 async def versioned(
-    connection: Connection, thing: Thing, pairs: Sequence[tuple[int, int]]
+    connection: Connection, thing: Thing, pairs: Collection[tuple[int, int]]
 ) -> set[tuple[int, int]]:
     """Of these (owner, subject), those that have any version."""
     if not pairs:
         return set()
-    rows = await connection.fetch(_SQL["versioned"], *zip(*pairs, strict=True), thing)
+    rows = await connection.fetch(_SQL["versioned"], *columns(pairs, 2), thing)
     return {(owner, subject) for owner, subject in rows}
 
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from fanfold_server.graph import hides
-from fanfold_server.graph.model import Follow, Following, Hidden, Pair
-from fanfold_server.infra.postgres.database import Connection, columns, queries
+from fanfold_server.graph.model import Follow, Following, Hidden, Hide, Pair
+from fanfold_server.infra.postgres.database import Connection, columns, queries, sparse
 
 _SQL = queries(__file__)
 
@@ -24,10 +24,17 @@ class Relationship(NamedTuple):
     close_friend: bool
 
 
-async def of_pairs(connection: Connection, pairs: Collection[Pair]) -> dict[Pair, Follow]:
-    # In the index's order, so that each probe finds its pages where the last one left them.
-    rows = await connection.fetch(_SQL["of_pairs"], *columns(sorted(pairs), 2))
-    return {(follower, followee): Follow(*rest) for follower, followee, *rest in rows}
+async def of_pairs(
+    connection: Connection, pairs: Collection[Pair]
+) -> tuple[dict[Pair, Follow], set[tuple[int, int, Hide]]]:
+    """Each pair's follow or request, and the blocks and mutes between the two, either way."""
+    follows, hidden = {}, set()
+    for one, other, kind, *rest in await connection.fetch(_SQL["of_pairs"], *columns(pairs, 2)):
+        if kind:
+            hidden.add((one, other, Hide(kind)))
+        else:
+            follows[one, other] = Follow(*rest)
+    return follows, hidden
 
 
 async def counts(connection: Connection, followers: Collection[int], up_to: int) -> dict[int, int]:
@@ -43,7 +50,7 @@ async def insert(
     if follows:
         followers, followees = columns(follows, 2)
         named = followers, followees, [user_ids[follower] for follower in followers]
-        await connection.execute(_SQL["insert"], *named, *columns(follows.values(), 5))
+        await connection.execute(_SQL["insert"], *named, *sparse(columns(follows.values(), 5)))
 
 
 async def update(connection: Connection, follows: Mapping[Pair, Follow]) -> None:

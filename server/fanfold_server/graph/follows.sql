@@ -1,7 +1,11 @@
 -- name: of_pairs
--- The uncorrelated subquery runs once, and spares the probes of a table that is empty.
-SELECT one, other, requested, (extract(epoch FROM create_time) * 1e6)::bigint, affinity, close_friend
-FROM unnest($1::integer[], $2::integer[]) AS batch (one, other), LATERAL (
+-- In the index's order, so that each probe finds its pages where the last one left them. Each
+-- uncorrelated subquery runs once, and spares the probes of a table that is empty.
+WITH batch AS MATERIALIZED (
+    SELECT * FROM unnest($1::integer[], $2::integer[]) AS batch (one, other) ORDER BY one, other
+)
+SELECT one, other, '', requested, (extract(epoch FROM create_time) * 1e6)::bigint, affinity, close_friend
+FROM batch, LATERAL (
     SELECT false, create_time, affinity, close_friend FROM fanfold.follows
     WHERE follower = one AND followee = other
     UNION ALL
@@ -9,6 +13,14 @@ FROM unnest($1::integer[], $2::integer[]) AS batch (one, other), LATERAL (
     WHERE follower = one AND followee = other AND (SELECT true FROM fanfold.follow_requests LIMIT 1)
     LIMIT 1
 ) AS stored (requested, create_time, affinity, close_friend)
+UNION ALL
+SELECT owner, target, kind, NULL, NULL, NULL, NULL FROM batch, LATERAL (
+    SELECT owner, target, kind FROM fanfold.hides WHERE owner = one AND target = other
+    UNION ALL
+    SELECT owner, target, kind FROM fanfold.hides WHERE owner = other AND target = one
+    OFFSET 0
+) AS stored
+WHERE (SELECT true FROM fanfold.hides LIMIT 1)
 
 -- name: counts
 SELECT who, (
@@ -40,9 +52,9 @@ WITH batch AS MATERIALIZED (
 INSERT INTO fanfold.follows (
     follower, followee, follower_id, create_time, affinity, close_friend, earned, earn_time
 )
-SELECT one, other, one_id, began, affinity, close_friend, nullif(earned, 0),
+SELECT one, other, one_id, began, coalesce(affinity, 0), close_friend IS true, nullif(earned, 0),
        CASE WHEN earned > 0 THEN now() END
-FROM batch WHERE NOT requested ORDER BY one, other
+FROM batch WHERE requested IS NOT true ORDER BY one, other
 
 -- name: update
 WITH batch AS MATERIALIZED (

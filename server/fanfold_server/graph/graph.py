@@ -49,9 +49,8 @@ class Graph:
 
     async def load(self, pairs: Collection[Pair]) -> None:
         """The follow of each pair, and the blocks and mutes between the two."""
-        self._stored_follows = await follows.of_pairs(self._connection, pairs)
+        self._stored_follows, self._hides = await follows.of_pairs(self._connection, pairs)
         self.follows = dict(self._stored_follows)
-        self._hides = await hides.between(self._connection, pairs)
 
     async def load_counts(self, followers: Collection[int], up_to: int) -> None:
         self._follow_counts.update(await follows.counts(self._connection, followers, up_to))

@@ -2,16 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
-from fanfold_server.graph.model import Hidden, Hide, Pair
+from fanfold_server.graph.model import Hidden, Hide
 from fanfold_server.infra.postgres.database import Connection, columns, queries
 
 _SQL = queries(__file__)
-
-
-async def between(connection: Connection, pairs: Collection[Pair]) -> set[tuple[int, int, Hide]]:
-    """Each is an owner, a target and a kind. It looks in both directions."""
-    rows = await connection.fetch(_SQL["between"], *columns(pairs, 2))
-    return {(owner, target, Hide(kind)) for owner, target, kind in rows}
 
 
 async def insert(connection: Connection, times: Mapping[tuple[int, int, Hide], int | None]) -> None:

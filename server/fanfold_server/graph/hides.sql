@@ -1,12 +1,3 @@
--- name: between
-SELECT owner, target, kind FROM unnest($1::integer[], $2::integer[]) AS batch (one, other), LATERAL (
-    SELECT owner, target, kind FROM fanfold.hides WHERE owner = one AND target = other
-    UNION ALL
-    SELECT owner, target, kind FROM fanfold.hides WHERE owner = other AND target = one
-    OFFSET 0
-) AS stored
-WHERE (SELECT true FROM fanfold.hides LIMIT 1)
-
 -- name: insert
 INSERT INTO fanfold.hides (owner, target, kind, create_time)
 SELECT one, other, what, coalesce(

@@ -8,7 +8,7 @@ MAX_AFFINITY = 1_000_000
 
 
 def storable(field: str, value: str, max_bytes: int) -> str:
-    if len(value.encode()) > max_bytes:
+    if len(value if value.isascii() else value.encode()) > max_bytes:
         raise InvalidArgument(field, f"must be at most {max_bytes:,} bytes of UTF-8")
     if "\0" in value:
         raise InvalidArgument(field, "must not contain a NUL character")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import asyncpg
 
 from fanfold_server.events.types import PostsImported
-from fanfold_server.infra.postgres.database import Connection, columns, queries
+from fanfold_server.infra.postgres.database import Connection, columns, queries, sparse
 from fanfold_server.infra.settings import Settings
 from fanfold_server.media.model import Attachment
 from fanfold_server.posts.model import Content, Link, Post
@@ -90,7 +90,7 @@ async def insert(
     if not rows:
         return {}, []
     ((replies_to, counted, _),) = await connection.fetch(
-        _SQL["insert"], *columns(rows, len(PostRow._fields)), list(celebrities)
+        _SQL["insert"], *sparse(columns(rows, len(PostRow._fields))), list(celebrities)
     )
     return dict(replies_to), counted
 

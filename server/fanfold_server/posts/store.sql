@@ -33,8 +33,9 @@ WITH batch AS (
         position, author, post_id, text, payload, attachments, reply_to, repost_of, is_repost,
         deleted, restorable, placeholder, pulled, edit_time
     )
-    SELECT position, author, post_id, text, payload, attachments::jsonb, reply_to, repost_of, is_repost,
-           deleted, restorable, placeholder, author = ANY ($15::integer[]),
+    SELECT position, author, post_id, coalesce(text, ''), coalesce(payload, ''), attachments::jsonb,
+           reply_to, repost_of, is_repost IS true, deleted IS true, restorable IS true,
+           placeholder IS true, author = ANY ($15::integer[]),
            timestamptz 'epoch' + edited / 1000 * interval '1 millisecond'
     FROM batch ORDER BY position
     RETURNING position, author, reply_to, repost_of, is_repost, deleted, pulled, answers

@@ -85,7 +85,7 @@ class Outboxes:
 
     async def peek_profiles(self, author_ids: list[str]) -> dict[str, Source]:
         """Never kept in process, so that authors see their own posts at once on every server."""
-        keys = list(map(self._keys.profile, author_ids))
+        keys = self._keys.profiles(author_ids)
         return await self._values.peek(author_ids, keys, _PROFILE)
 
     async def fill_profile(self, author_id: str) -> Source:
@@ -125,7 +125,7 @@ class Outboxes:
             self._kept.pop(author, None)
 
     async def discard_profiles(self, author_ids: Sequence[str]) -> None:
-        await self._redis.unlink(list(map(self._keys.profile, author_ids)))
+        await self._redis.unlink(self._keys.profiles(author_ids))
 
     async def discard_replies(self, parents: Sequence[int]) -> None:
         await self._redis.unlink(list(map(self._keys.replies, parents)))

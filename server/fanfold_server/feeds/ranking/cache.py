@@ -36,7 +36,7 @@ class ReaderSignals:
         return (await self.peek([user_id])).get(user_id) or await self.fill(user_id)
 
     async def peek(self, user_ids: list[str]) -> dict[str, Signals]:
-        keys = list(map(self._keys.signals, user_ids))
+        keys = self._keys.signal_lists(user_ids)
         return await self._values.peek(user_ids, keys, lambda _, it: Signals(it, self._weights))
 
     async def fill(self, user_id: str) -> Signals:
@@ -50,7 +50,7 @@ class ReaderSignals:
                 stored = [await features.of(connection, it, *limits) for it in user_ids]
             return list(map(signals.encode, stored))
 
-        keys = list(map(self._keys.signals, user_ids))
+        keys = self._keys.signal_lists(user_ids)
         return await self._values.fill(keys, load, _LIFETIME_SECONDS)
 
     async def refill_cached(self, user_ids: Sequence[str]) -> None:
@@ -58,10 +58,10 @@ class ReaderSignals:
 
         The others may never read a ranked feed.
         """
-        keys = list(map(self._keys.signals, user_ids))
+        keys = self._keys.signal_lists(user_ids)
         raise_any(found := await self._redis.send_all(keys, [("UNLINK", key) for key in keys]))
         if were_cached := list(compress(user_ids, found)):
             await self.fill_all(were_cached)
 
     async def discard(self, user_ids: Sequence[str]) -> None:
-        await self._values.discard(list(map(self._keys.signals, user_ids)))
+        await self._values.discard(self._keys.signal_lists(user_ids))

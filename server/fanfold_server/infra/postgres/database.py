@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -48,7 +49,15 @@ def row_count(status: str) -> int:
 
 def columns(rows: Collection[Sequence[Any]], width: int) -> list[Sequence[Any]]:
     """Rows as arrays, one for each column, which a statement then joins with `unnest`."""
-    return list(zip(*rows, strict=True)) if rows else [()] * width
+    return [list(map(itemgetter(at), rows)) for at in range(width)]
+
+
+def sparse(arrays: Iterable[Sequence[Any]]) -> list[Sequence[Any]]:
+    """Empties each array that holds only zeros, blanks and Nones. `unnest` pads it with nulls.
+
+    Most columns of a large batch are like that, and asyncpg is slow to encode each element.
+    """
+    return [array if any(array) else () for array in arrays]
 
 
 def queries(module_file: str) -> dict[str, str]:

@@ -33,6 +33,12 @@ class Keys:
     def follow_sets(self, user_ids: Sequence[str]) -> list[bytes]:
         return self._tagged(b"follows1", user_ids)
 
+    def signal_lists(self, user_ids: Sequence[str]) -> list[bytes]:
+        return self._tagged(b"signals1", user_ids)
+
+    def profiles(self, user_ids: Sequence[str]) -> list[bytes]:
+        return self._tagged(b"profile1", user_ids)
+
     def reaction_lists(self, user_ids: Sequence[str]) -> list[bytes]:
         return self._tagged(b"reactions1", user_ids)
 
@@ -53,13 +59,13 @@ class Keys:
         return self.reaction_lists([user_id])[0]
 
     def signals(self, user_id: str) -> bytes:
-        return b"%bsignals1:{%b}" % (self._prefix, _escape(user_id))
+        return self.signal_lists([user_id])[0]
 
     def orders(self, user_id: str) -> bytes:
         return b"%borders1:{%b}" % (self._prefix, _escape(user_id))
 
     def profile(self, user_id: str) -> bytes:
-        return b"%bprofile1:{%b}" % (self._prefix, _escape(user_id))
+        return self.profiles([user_id])[0]
 
     def refreshes(self, user_id: str) -> bytes:
         return b"%brefreshes1:{%b}" % (self._prefix, _escape(user_id))

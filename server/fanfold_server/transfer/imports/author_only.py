@@ -11,8 +11,12 @@ from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.records import PostRecord
 
 
-async def least_visible(batch: Batch, records: Mapping[int, PostRecord]) -> dict[int, PostRecord]:
+async def least_visible(
+    batch: Batch, records: Mapping[int, PostRecord]
+) -> Mapping[int, PostRecord]:
     """If any record of this import marks a post as author-only, marks all its records so."""
+    if not (any(it.author_only for it in records.values()) or (await batch.in_use()).restrictions):
+        return records
     keys = {at: _key(record) for at, record in records.items()}
     given = {keys[at] for at, record in records.items() if record.author_only}
     hidden = given | await batch.restricted(Thing.PRIVACY, set(keys.values()))

@@ -74,16 +74,22 @@ class Batch:
         """None, for an import that overwrites. The owners must be locked."""
         if self.options.overwrite:
             return LiveWrites()
-        asked = list(pairs)
+        in_use = await self.in_use()
         return LiveWrites(
-            await versions.versioned(self.connection, thing, asked),
-            await live_writes.times(self.connection, thing, asked),
+            await versions.versioned(self.connection, thing, pairs) if in_use.versions else (),
+            await live_writes.times(self.connection, thing, pairs) if in_use.live_writes else {},
         )
+
+    async def in_use(self) -> imports.InUse:
+        return await imports.in_use(self.connection, self.options.import_id)
 
     async def restricted(self, thing: Thing, pairs: Collection[Pair]) -> set[Pair]:
         """Those that this import's earlier batches gave as private, as a request or as deleted."""
-        import_id = self.options.import_id
-        return await import_progress.restricted(self.connection, import_id, thing, pairs)
+        if not (await self.in_use()).restrictions:
+            return set()
+        return await import_progress.restricted(
+            self.connection, self.options.import_id, thing, pairs
+        )
 
     async def restrict(self, thing: Thing, pairs: Collection[Pair]) -> None:
         await import_progress.restrict(self.connection, self.options.import_id, thing, pairs)

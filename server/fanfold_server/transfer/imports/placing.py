@@ -89,7 +89,7 @@ class Placing:
                     continue
                 self._new_roots[stand_in.position] = post.root
             self.rows[at], self.known[draft.post_id] = row, post
-            if any(getattr(draft, field) in self._missing for field in LINKS):
+            if draft.reply_to_post_id in self._missing or draft.repost_of_post_id in self._missing:
                 self.orphans.add(at)
             released += [child for child, _ in self._waiting.pop(draft.post_id, ())]
         return released
@@ -124,10 +124,9 @@ class Placing:
 
     def _wish(self, record: PostRecord, stand_ins: Mapping[str, Placeholder]) -> Wish:
         draft, stand_in = record.draft, stand_ins.get(record.draft.post_id)
-        links = [self.known.get(getattr(draft, field)) for field in LINKS]
         return Wish(
             *(draft.post_id, draft.microseconds or 0, record.sequence),
-            links=[link.subject for link in links if link],
+            links=[self.known[it].subject for it in draft.named_ids if it in self.known],
             is_repost=record.is_repost,
             first_reply=stand_in.first_reply if stand_in else None,
         )

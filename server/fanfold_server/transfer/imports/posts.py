@@ -35,11 +35,17 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
     await imports.lock_users(connection, [nobody, *map(abs, authors.values())])
     own = {draft.post_id for draft in drafts}
     named = own | {getattr(draft, field) for draft in drafts for field in LINKS} - {""}
-    stand_ins = await placeholders.lock(connection, named, own)
+    places = await posts.places(
+        connection, batch.settings, {*map(abs, authors.values())}, post_ids=list(named)
+    )
+    stored = places.taken_ids
+    stand_ins = await placeholders.lock(connection, stored, own & stored)
 
-    placing = Placing(batch, sound, authors, await imported_posts.known(connection, named))
+    placing = Placing(batch, sound, authors, await imported_posts.known(connection, stored))
     await placing.run(stand_ins, nobody if is_lenient else 0)
-    rows = await _as_later_writes_left_them(batch, placing.rows)
+    rows, in_use = placing.rows, await batch.in_use()
+    if in_use.versions:
+        rows = await _as_later_writes_left_them(batch, rows)
     rows = await _without_second_reposts(batch, rows)
     batch.tally.loaded = len(rows)
     batch.tally.missing_parents = len(placing.orphans & rows.keys())
@@ -50,7 +56,8 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
     batch.tally.loaded += await placeholders.add_doubts(connection, unknown)
     # Ahead of the pull set's lock, since it waits for live replies.
     closed = await placeholders.close_threads(connection, unknown, ())
-    counted = await _add(batch, [*placing.new_placeholders, *rows.values()])
+    new_rows = [*placing.new_placeholders, *rows.values()]
+    _, counted = await posts.insert(connection, new_rows, places.celebrities)
     moves = {stand_ins[it].position: placing.known[it].subject for it in arrived}
     await join(connection, batch.write, moves)
     closed += await placeholders.close_threads(
@@ -64,7 +71,8 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
     # A doubt has an author only if it deletes or hides its post.
     effects = [at for at, it in doubts.items() if records[at].draft.author_id and it not in unknown]
     await existing.revise(records, placing.repeats + effects)
-    for post_id in await deferred.awaited_among(connection, [it.post_id for it in rows.values()]):
+    new_ids = [row.post_id for row in rows.values()] if in_use.deferred_writes else []
+    for post_id in await deferred.awaited_among(connection, new_ids):
         batch.write.emit(PostArrived(post_id))
     if rewritten := closed + existing.rewritten:
         batch.write.emit(PostsRewritten(rewritten))
@@ -73,13 +81,6 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
         batch.write.emit(await posts.as_imported(connection, shown))
     if recounted := existing.recounted.union(counted):
         batch.write.emit(CountsImported(list(recounted)))
-
-
-async def _add(batch: Batch, rows: list[PostRow]) -> list[int]:
-    """Returns the posts whose counts they raise."""
-    places = await posts.places(batch.connection, batch.settings, {row.author for row in rows})
-    _, counted = await posts.insert(batch.connection, rows, places.celebrities)
-    return counted
 
 
 async def _as_later_writes_left_them(batch: Batch, rows: dict[int, PostRow]) -> dict[int, PostRow]:

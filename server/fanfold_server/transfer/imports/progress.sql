@@ -7,7 +7,7 @@ ON CONFLICT DO NOTHING
 
 -- name: restricted
 SELECT one, other FROM unnest($3::integer[], $4::bigint[]) AS batch (one, other)
-WHERE (SELECT true FROM fanfold.import_restrictions WHERE import_id = $1 LIMIT 1) AND (
+WHERE (
     SELECT true FROM fanfold.import_restrictions
     WHERE (import_id, owner, kind, subject) = ($1, one, $2, other)
 )

@@ -1,12 +1,27 @@
 """The queries that only an import needs: on many thousands of users, and for its job."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from fanfold_server.events import users
 from fanfold_server.infra.postgres.database import Connection, queries
 from fanfold_server.transfer.records import UserRecord
 
 _SQL = queries(__file__)
+
+
+class InUse(NamedTuple):
+    """Whether there are any at all. A first import has none, and need not ask about each record."""
+
+    versions: bool
+    live_writes: bool
+    restrictions: bool
+    deferred_writes: bool
+
+
+async def in_use(connection: Connection, import_id: str) -> InUse:
+    (row,) = await connection.fetch(_SQL["in_use"], import_id)
+    return InUse(*row)
 
 
 async def find_users(connection: Connection, user_ids: Collection[str]) -> dict[str, int]:

@@ -57,3 +57,10 @@ SELECT ARRAY(
         LIMIT 1
     )
 )
+
+-- name: in_use
+SELECT EXISTS (SELECT FROM fanfold.source_versions) OR EXISTS (SELECT FROM fanfold.follow_changes)
+           OR EXISTS (SELECT FROM fanfold.privacy_changes),
+       EXISTS (SELECT FROM fanfold.live_writes),
+       EXISTS (SELECT FROM fanfold.import_restrictions WHERE import_id = $1),
+       EXISTS (SELECT FROM fanfold.held_writes)
