@@ -1,13 +1,16 @@
 import asyncio
+import gc
 import os
 import signal
 import threading
 from contextlib import AsyncExitStack
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from fanfold_loadtest.fleet.redis_server import RedisServer
+from fanfold_server.infra.embedded import postgres
 from fanfold_server.infra.embedded.binaries import Bundle, fetched_programs
 from fanfold_server.infra.embedded.services import embedded_services
 from fanfold_server.infra.settings import Settings
@@ -30,6 +33,14 @@ settings.register_profile(
     "repeatable", deadline=None, derandomize=True, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("repeatable")
+
+# No test crashes the shared Postgres, so nothing that it writes has to reach the disk.
+_NOT_DURABLE = {"fsync": "off", "full_page_writes": "off"}
+
+
+def pytest_collection_finish():
+    # The modules and tests last for the whole run. Each full collection would walk them again.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -56,9 +67,9 @@ def urls(tmp_path_factory):
         bin_dir = fetched_programs(Bundle(f"Postgres {major}", f"postgres{major}", packages, ""))
     services = embedded_services(Settings(data_dir=folder, redis_url=redis_url, bin_dir=bin_dir))
     try:
-        started = asyncio.run_coroutine_threadsafe(
-            stack.enter_async_context(services), loop
-        ).result()
+        with patch.dict(postgres.FIXED_SETTINGS, _NOT_DURABLE):
+            starting = stack.enter_async_context(services)
+            started = asyncio.run_coroutine_threadsafe(starting, loop).result()
         postgres_url = started.postgres_url.get_secret_value()
         if os.environ.get("MANAGED"):
             assert redis_url, "MANAGED needs REDIS too"

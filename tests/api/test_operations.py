@@ -63,6 +63,7 @@ async def test_status_counts_jobs_until_a_lone_worker_has_run_them(site):
 
 
 async def test_servers_that_start_together_migrate_once(site):
+    site.uses_spare_schema = False
     servers = await asyncio.gather(*(site.start() for _ in range(3)))
 
     assert len({server.keys.post(1) for server in servers}) == 1

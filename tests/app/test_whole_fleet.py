@@ -8,7 +8,7 @@ from fanfold_loadtest.chaos.fleet_faults import FLEET_FAULTS
 from tests.support.processes import environment
 
 
-@pytest.mark.extended
+@pytest.mark.long
 @pytest.mark.timeout(1_200)
 def test_a_fleet_loses_nothing_to_failovers_a_reshard_or_a_dead_consumer_or_broker(tmp_path):
     flags = ["--fleet", "--lead-seconds", "1", "--outage-seconds", "1", "--reports", tmp_path]

@@ -10,7 +10,7 @@ from fanfold_server.cli.capacity_costs import Layout, load_costs
 from tests.gateways.toolchain import go_environment
 from tests.support.processes import FANFOLD
 
-pytestmark = [pytest.mark.extended, pytest.mark.timeout(600)]
+pytestmark = [pytest.mark.long, pytest.mark.timeout(600)]
 
 
 def bench(reports, *flags):

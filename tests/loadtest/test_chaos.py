@@ -132,7 +132,7 @@ def chaos(reports, flags, **settings):
     return done, json.loads((reports / "chaos.json").read_text())["rounds"]
 
 
-@pytest.mark.extended
+@pytest.mark.long
 @pytest.mark.timeout(600)
 def test_a_short_run_loses_nothing_and_spares_the_redis_in_its_environment(tmp_path, urls):
     with Redis.from_url(urls["redis_url"]) as bystander:

@@ -22,6 +22,7 @@ from fanfold_server.infra.settings import Settings
 from fanfold_server.jobs import store as jobs
 from fanfold_server.timelines.segments import ENTRY, FLOOR
 from tests.support.proxy import proxy_to
+from tests.support.spare_schema import bring_schema_out, put_schema_away
 from tests.support.waiting import eventually
 
 QUICK = {
@@ -199,6 +200,9 @@ class Site:
         self.sql = sql
         self.redis = redis
         self._stack = stack
+        # Set it to False to have the first server run the migrations itself.
+        self.uses_spare_schema = True
+        self._first_start = asyncio.Lock()
 
     def settings(self, **changes):
         return Settings(**{**self.urls, "listen": "127.0.0.1:0", **QUICK, **changes})
@@ -208,6 +212,10 @@ class Site:
 
     @asynccontextmanager
     async def serving(self, can_reset=False, **changes):
+        async with self._first_start:
+            if self.uses_spare_schema and "postgres_schema" not in changes:
+                self.uses_spare_schema = False
+                await bring_schema_out(self.sql, self.urls["postgres_url"])
         async with (
             run_server(self.settings(**changes), can_reset) as parts,
             grpc.aio.insecure_channel(parts.address) as channel,
@@ -309,6 +317,6 @@ async def empty_site(urls):
         sql = await asyncpg.connect(urls["postgres_url"])
         stack.push_async_callback(sql.close)
         redis = await stack.enter_async_context(Redis.from_url(urls["redis_url"]))
-        await sql.execute("DROP SCHEMA IF EXISTS fanfold CASCADE")
+        await put_schema_away(sql)
         await redis.flushall()
         yield Site(urls, sql, redis, stack)
