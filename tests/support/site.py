@@ -26,7 +26,8 @@ from tests.support.spare_schema import bring_schema_out, put_schema_away
 from tests.support.waiting import eventually
 
 QUICK = {
-    "poll_seconds": 0.01,
+    # Each poll costs about 3 ms of CPU, so a shorter interval makes a parallel run slower.
+    "poll_seconds": 0.03,
     "outbox_cache_seconds": 0.01,
     "rebuild_wait_seconds": 10,
     "refresh_rate": 0,
