@@ -123,9 +123,19 @@ async def test_a_cold_reader_holds_up_no_call_that_came_with_theirs(site, api, c
         assert ids(await cold) == ["news"]
 
 
-async def test_single_calls_that_come_together_share_their_trips_to_redis(site, api):
+async def test_single_calls_that_come_together_share_their_trips_to_redis(site, api, monkeypatch):
     readers = [f"reader-{n}" for n in range(64)]
     await asyncio.gather(*map(api.home, readers))
+    read, together = pipeline.Pipeline.read, asyncio.Barrier(len(readers))
+
+    async def one_in_each_tick(*arguments):
+        """As grpcio hands over calls that have all arrived, however busy the machine."""
+        for _ in range(await together.wait()):
+            await asyncio.sleep(0)
+        return await read(*arguments)
+
+    monkeypatch.setattr(pipeline.Pipeline, "read", one_in_each_tick)
+    monkeypatch.setattr(pipeline, "_LINGER_SECONDS", 1)
 
     async with site.redis_commands() as commands:
         await asyncio.gather(*map(api.home, readers))

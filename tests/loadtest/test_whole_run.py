@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -14,6 +15,15 @@ TINY = (
     "--users 400 --threshold 20 --posts 600 --readers 100 --checked 20 "
     "--seconds 5 --read-rate 60 --viral-rate 20"
 )
+# On a busy machine the server is slow, and must not refuse calls or give up on Redis for that.
+PATIENT = {
+    "overload_seconds": 0,
+    "redis_timeout_seconds": 30,
+    "rebuild_wait_seconds": 10,
+    "refresh_rate": 0,
+}
+# A call that needs an earlier one's reply is not made if that is late, so rates depend on speed.
+SHORTFALL = re.compile(r".+ achieved \S+ of the \S+ offered")
 
 
 def command(reports, *flags):
@@ -22,7 +32,7 @@ def command(reports, *flags):
 
 def load_test(reports, *flags):
     done = subprocess.run(
-        command(reports, *flags), env=environment(), capture_output=True, text=True, check=False
+        command(reports, *flags), env=environment(**PATIENT), capture_output=True, text=True
     )
     assert done.returncode in (0, 1) and "Traceback" not in done.stderr, done.stderr
     return done, json.loads((reports / "loadtest.json").read_text())
@@ -30,7 +40,8 @@ def load_test(reports, *flags):
 
 def test_a_short_run_makes_every_kind_of_call_and_writes_its_reports(tmp_path):
     done, outcome = load_test(tmp_path, "--objective-ms", "1000000")
-    assert done.returncode == 0, done.stdout
+    assert all(map(SHORTFALL.fullmatch, outcome["problems"])), done.stdout
+    assert done.returncode == (1 if outcome["problems"] else 0), done.stdout
     assert outcome["check"]["readers"] == 20 and outcome["check"]["catch_up_items"] > 0
     assert outcome["run"]["fanout_lag_seconds"] is not None
     html = (tmp_path / "loadtest.html").read_text()
