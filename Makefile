@@ -6,7 +6,8 @@ INSTALLED := .venv/.installed
 # The tests start many Python processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-all test-builds test-model lint format stubs constraints clean
+.PHONY: install demo test test-all test-long test-builds test-model lint format stubs constraints clean
+.PHONY: test-redis7 test-valkey test-oldest test-managed test-checked
 .PHONY: loadtest chaos overload ranker-faults bench media-bench import-bench
 
 install: $(INSTALLED)
@@ -24,23 +25,69 @@ $(INSTALLED): pyproject.toml setup.py constraints.txt $(wildcard hotpath/*/*.pyx
 demo: install
 	$(BIN)/fanfold demo --data-dir .demo
 
+# More workers than the 2 cores that these are tuned for, since tests often wait for their servers.
+WORKERS ?= 3
+PYTEST = $(BIN)/pytest --quiet --numprocesses $(WORKERS)
+QUICK := -m 'not extended and not long'
+
+test: WORKERS = 4
 test: install
-	$(BIN)/pytest -m 'not extended' -n 2 --dist loadfile
+	$(PYTEST) $(QUICK)
 
 test-all: install
-	$(BIN)/pytest -m extended -n 2
+	$(PYTEST) -m 'extended and not long'
 
-# The tests that speak to Redis most, on the builds that the embedded server does not use. Then those
-# that reach the most SQL and Lua, on the oldest Postgres and Redis that are supported: the service
-# tests as on a managed service, through PgBouncer and with allkeys-lru.
+# Whole runs of the benchmark and the chaos tool. Each wants the machine to itself.
+test-long: install
+	$(BIN)/pytest -m long
+
+# Parts of the suite again, on the other builds that are supported.
+test-builds: test-redis7 test-valkey test-oldest test-managed test-checked
+
+test_files = $(foreach name,$(2),tests/$(1)/test_$(name).py)
+# The tests that speak to Redis most.
+REDIS_TESTS := -m 'not long' -k 'not kafka' \
+	$(call test_files,app,failover) \
+	$(call test_files,graph,reader_lists viewer_records) \
+	$(call test_files,infra,managed_redis node redis_cluster) \
+	$(call test_files,timelines,segments)
+# The tests that reach the most SQL and Lua through the API.
+SERVICE_TESTS := \
+	$(call test_files,accounts,accounts) \
+	$(call test_files,api,bad_input operations overload) \
+	$(call test_files,app,outages) \
+	$(call test_files,events,writes) \
+	$(call test_files,feeds,back_dated_news batches caching celebrities corrupt_cache degraded) \
+	$(call test_files,feeds,home_feed refresh verify watching) \
+	$(call test_files,feeds/ranking,candidates impressions ranked_paging ranking) \
+	$(call test_files,graph,hiding mutes) \
+	$(call test_files,infra,query_plans) \
+	$(call test_files,posts,content replies reposts threads) \
+	$(call test_files,reactions,reactions) \
+	$(call test_files,timelines,flags layouts)
 OLDEST := POSTGRES=14 REDIS=redis7
-test-builds: install
-	for build in redis7 valkey; do REDIS=$$build $(BIN)/pytest -n 2 -k 'not kafka' tests/cache \
-		$(patsubst %,tests/fleet/test_%.py,cluster failover managed_redis) || exit; done
-	REDIS=valkey $(BIN)/pytest tests/service/test_caching.py
-	$(OLDEST) $(BIN)/pytest -n 2 --dist loadfile -m 'not extended' tests/sharing \
-		tests/kit/test_reset.py tests/moving/test_records.py tests/moving/test_versions.py
-	$(OLDEST) MANAGED=1 $(BIN)/pytest -n 2 --dist loadfile -m 'not extended' tests/service
+
+test-redis7: install
+	REDIS=redis7 $(PYTEST) $(REDIS_TESTS)
+
+test-valkey: install
+	REDIS=valkey $(PYTEST) $(REDIS_TESTS) tests/feeds/test_caching.py
+
+test-oldest: install
+	$(OLDEST) $(PYTEST) $(QUICK) tests/infra/postgres tests/api/test_reset.py \
+		tests/events/test_versions.py tests/transfer/test_records.py
+
+# As on a managed service: through PgBouncer, and with allkeys-lru.
+test-managed: install
+	$(OLDEST) MANAGED=1 $(PYTEST) $(QUICK) $(SERVICE_TESTS)
+
+# The page builder's tests, on a build that ends the process at a read out of bounds.
+CHECKED := build/checked/lib
+test-checked: install
+	FANFOLD_CHECKED_BUILD=1 $(BIN)/python setup.py --quiet build_ext \
+		--build-lib $(CHECKED) --build-temp build/checked/objects
+	cp hotpath/fanfold_hotpath/*.py $(CHECKED)/fanfold_hotpath
+	BOUNDS_CHECKED=1 PYTHONPATH=$(CURDIR)/$(CHECKED) $(BIN)/pytest --quiet $(QUICK) tests/hotpath
 
 test-model: install
 	$(BIN)/python -m tests.model.long $(STEPS:%=--steps %) $(JOBS:%=--jobs %) $(SEED:%=--seed %)
@@ -54,6 +101,7 @@ lint: install
 	$(BIN)/buf format --diff --exit-code
 	scripts/breaking
 	scripts/stubs --check
+	scripts/test-names
 
 format: install
 	$(BIN)/ruff check --fix-only .

@@ -1,5 +1,9 @@
-"""The page builder's tests again, on a build that ends the process at a read out of bounds."""
+"""The checked build ends the process at a read out of bounds.
 
+`make test-checked` runs this folder's tests on that build, and says so with BOUNDS_CHECKED.
+"""
+
+import os
 import shutil
 import signal
 import subprocess
@@ -10,7 +14,7 @@ import pytest
 from fanfold_hotpath import merge
 from tests.support.processes import ROOT, environment
 
-# A module that is built with the rest, and has a fault for each kind of check.
+# A module that is built as the rest are, and has a fault for each kind of check.
 _FAULTS = """
 from fanfold_hotpath.spans cimport read_u32, span_of
 
@@ -32,11 +36,15 @@ def test_the_server_runs_on_compiled_code():
     assert merge.__file__.endswith(".so")
 
 
+def test_bounds_are_checked_in_the_checked_build_alone():
+    assert merge.BOUNDS_CHECKED is bool(os.environ.get("BOUNDS_CHECKED"))
+
+
 @pytest.mark.extended
-@pytest.mark.timeout(900)
-def test_the_builder_passes_its_tests_with_bounds_checks_on(tmp_path):
+def test_the_checked_build_notices_each_kind_of_read_out_of_bounds(tmp_path):
     shutil.copy(ROOT / "setup.py", tmp_path)
-    shutil.copytree(ROOT / "hotpath", tmp_path / "hotpath", ignore=shutil.ignore_patterns("*.so"))
+    other_modules = shutil.ignore_patterns("*.so", "*.pyx")
+    shutil.copytree(ROOT / "hotpath", tmp_path / "hotpath", ignore=other_modules)
     (tmp_path / "hotpath/fanfold_hotpath/faults.pyx").write_text(_FAULTS)
     env = environment(checked_build=1) | {"PYTHONPATH": str(tmp_path / "hotpath")}
 
@@ -49,9 +57,7 @@ def test_the_builder_passes_its_tests_with_bounds_checks_on(tmp_path):
 
     assert python("setup.py", "--quiet", "build_ext", "--build-lib", "hotpath", cwd=tmp_path) == 0
 
-    assert python("-c", "import fanfold_hotpath.merge as it; assert it.BOUNDS_CHECKED") == 0
     assert status_of("read_a_span(4), read_an_array(4), read_a_list(4)") == 0
     assert status_of("read_a_span(5)") == -signal.SIGABRT
     assert status_of("read_an_array(5)") in (-signal.SIGILL, -signal.SIGTRAP)
     assert status_of("read_a_list(5)") == 1
-    assert python("-m", "pytest", "-q", "-m", "not extended", "tests/hotpath") == 0
