@@ -68,7 +68,7 @@ async def test_the_lru_spares_redis_a_second_fetch(site, api):
 
 
 async def test_traffic_alone_makes_a_post_hot_and_spreads_its_reads_over_its_salts(site):
-    api = await site.start(post_lru_seconds=0, hot_post_rate=20)
+    api = await site.start(post_lru_seconds=0, hot_post_rate=5)
     await api.post("viral", "hot")
     await api.post("quiet", "cold")
     await api.settle()

@@ -214,7 +214,7 @@ class Site:
     @asynccontextmanager
     async def serving(self, can_reset=False, **changes):
         async with self._first_start:
-            if self.uses_spare_schema and "postgres_schema" not in changes:
+            if self.uses_spare_schema and not {"postgres_url", "postgres_schema"} & set(changes):
                 self.uses_spare_schema = False
                 await bring_schema_out(self.sql, self.urls["postgres_url"])
         async with (

@@ -50,6 +50,7 @@ async def test_a_clusters_primaries_are_asked_for_their_version(site, tmp_path, 
 
 
 async def test_an_older_postgres_is_refused_before_anything_is_stored(site, monkeypatch):
+    site.uses_spare_schema = False
     newer = site.sql.get_server_version().major + 1
     monkeypatch.setattr(migrate, "OLDEST_POSTGRES", newer)
 
