@@ -16,8 +16,8 @@ from fanfold_server.app.failover import former_namespaces
 from fanfold_server.infra.errors import Unavailable
 from fanfold_server.infra.settings import Settings
 from fanfold_server.jobs.postgres_source import PostgresJobs
-from tests.infra.postgres.pgbouncer import pgbouncer
 from tests.infra.postgres.test_upgrade import store_as_released
+from tests.support.pgbouncer import pgbouncer
 from tests.support.site import code_of, ids, succeeds
 from tests.support.waiting import eventually
 

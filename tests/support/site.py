@@ -22,10 +22,12 @@ from fanfold_server.infra.settings import Settings
 from fanfold_server.jobs import store as jobs
 from fanfold_server.timelines.segments import ENTRY, FLOOR
 from tests.support.proxy import proxy_to
+from tests.support.spare_schema import bring_schema_out, put_schema_away
 from tests.support.waiting import eventually
 
 QUICK = {
-    "poll_seconds": 0.01,
+    # Each poll costs about 3 ms of CPU, so a shorter interval makes a parallel run slower.
+    "poll_seconds": 0.03,
     "outbox_cache_seconds": 0.01,
     "rebuild_wait_seconds": 10,
     "refresh_rate": 0,
@@ -201,6 +203,9 @@ class Site:
         self.sql = sql
         self.redis = redis
         self._stack = stack
+        # Set it to False to have the first server run the migrations itself.
+        self.uses_spare_schema = True
+        self._first_start = asyncio.Lock()
 
     def settings(self, **changes):
         return Settings(**{**self.urls, "listen": "127.0.0.1:0", **QUICK, **changes})
@@ -210,6 +215,10 @@ class Site:
 
     @asynccontextmanager
     async def serving(self, can_reset=False, **changes):
+        async with self._first_start:
+            if self.uses_spare_schema and not {"postgres_url", "postgres_schema"} & set(changes):
+                self.uses_spare_schema = False
+                await bring_schema_out(self.sql, self.urls["postgres_url"])
         async with (
             run_server(self.settings(**changes), can_reset) as parts,
             grpc.aio.insecure_channel(parts.address) as channel,
@@ -311,6 +320,6 @@ async def empty_site(urls):
         sql = await asyncpg.connect(urls["postgres_url"])
         stack.push_async_callback(sql.close)
         redis = await stack.enter_async_context(Redis.from_url(urls["redis_url"]))
-        await sql.execute("DROP SCHEMA IF EXISTS fanfold CASCADE")
+        await put_schema_away(sql)
         await redis.flushall()
         yield Site(urls, sql, redis, stack)

@@ -9,9 +9,9 @@ from fanfold_server.infra import deadline
 from fanfold_server.infra.tasks import Background, linger
 
 # Calls gather while another transaction is under way, but a slow one holds them only this long.
-_LONGEST_WAIT_SECONDS = 0.005
+_LONGEST_WAIT_SECONDS = 0.01
 # A group this large gains little from waiting for more.
-_FULL_GROUP = 16
+_FULL_GROUP = 32
 _LARGEST_GROUP = 100
 
 # Gives a write for each change, or None if they cannot be made together.

@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from tests.infra.postgres.pgbouncer import pgbouncer
 from tests.infra.postgres.workout import run_migrate, work_out
 from tests.support.histories import everything_seen, live_through, replay
+from tests.support.pgbouncer import pgbouncer
 
 pytestmark = pytest.mark.extended
 
