@@ -63,7 +63,7 @@ async def test_an_outbox_takes_late_and_repeated_entries(site, api, cap):
 
     for position in random.Random(cap).choices(POSITIONS, k=150):
         await api.parts.caches.redis.run(
-            outboxes._INSERT, [b"outbox"], segment_of([position])[8:], cap
+            outboxes._INSERT, [b"outbox"], cap, segment_of([position])[8:]
         )
         written.add(position)
         assert_whole_above_its_floor(await site.redis.get("outbox"), written, cap)

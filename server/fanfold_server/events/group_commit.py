@@ -1,4 +1,8 @@
-"""Gathers the single writes that arrive together, so that they share one transaction."""
+"""Gathers the single writes that arrive together, so that they share one transaction.
+
+A lone caller does not wait. Calls that arrive during a transaction wait for it to end, and then for
+as many calls as it had, since its callers are likely to write again.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -6,13 +10,11 @@ from dataclasses import dataclass
 
 from fanfold_server.events.changes import Change, Write
 from fanfold_server.infra import deadline
-from fanfold_server.infra.tasks import Background, linger
+from fanfold_server.infra.tasks import Background
 
-# Calls gather while another transaction is under way, but a slow one holds them only this long.
 _LONGEST_WAIT_SECONDS = 0.01
 # A group this large gains little from waiting for more.
 _FULL_GROUP = 32
-_LARGEST_GROUP = 100
 
 # Gives a write for each change, or None if they cannot be made together.
 MakeTogether = Callable[[list[Change]], Awaitable[list[Write[Change]] | None]]
@@ -29,14 +31,19 @@ class GroupCommit:
     def __init__(self, make: MakeTogether, background: Background) -> None:
         self._make = make
         self._background = background
+        self._loop = asyncio.get_running_loop()
         self._gathering: list[_Call] = []
+        self._expected_calls = 1
+        self._starting: asyncio.Handle | None = None
         self._groups: dict[asyncio.Task[None], Sequence[_Call]] = {}
 
     async def join(self, change: Change) -> Write[Change]:
-        if not self._gathering:
-            self._background.spawn(self._gather())
-        call = _Call(change, deadline.ends_at(), asyncio.get_running_loop().create_future())
+        call = _Call(change, deadline.ends_at(), self._loop.create_future())
         self._gathering.append(call)
+        if len(self._gathering) == (_FULL_GROUP if self._groups else self._expected_calls):
+            self._start_in(0)
+        elif not self._starting:
+            self._start_in(_LONGEST_WAIT_SECONDS)
         try:
             return await call.written
         except asyncio.CancelledError:
@@ -46,21 +53,24 @@ class GroupCommit:
                     task.cancel()
             raise
 
-    async def _gather(self) -> None:
-        if self._groups:
-            await asyncio.wait(
-                self._groups, timeout=_LONGEST_WAIT_SECONDS, return_when=asyncio.FIRST_COMPLETED
-            )
-        await linger(lambda: len(self._gathering) >= _FULL_GROUP)
-        calls, self._gathering = self._gathering, []
-        for start in range(0, len(calls), _LARGEST_GROUP):
-            self._start(calls[start : start + _LARGEST_GROUP])
+    def _start_in(self, seconds: float) -> None:
+        if self._starting:
+            self._starting.cancel()
+        self._starting = self._loop.call_later(seconds, self._start_gathered)
+
+    def _start_gathered(self) -> None:
+        calls, self._gathering, self._starting = self._gathering, [], None
+        self._start(calls)
 
     def _start(self, calls: Sequence[_Call]) -> None:
         if waiting := [call for call in calls if not call.written.cancelled()]:
             task = self._background.spawn(self._run(waiting))
             self._groups[task] = waiting
-            task.add_done_callback(self._groups.pop)
+            task.add_done_callback(self._end)
+
+    def _end(self, task: asyncio.Task[None]) -> None:
+        callers = len(self._groups.pop(task)) + len(self._gathering)
+        self._expected_calls = min(callers, _FULL_GROUP)
 
     async def _run(self, calls: Sequence[_Call]) -> None:
         deadline.end_at(max(call.ends_at for call in calls))

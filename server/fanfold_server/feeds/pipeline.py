@@ -18,10 +18,14 @@ from fanfold_hotpath.builder import Builder, Read
 from fanfold_hotpath.need import Unreadable
 from fanfold_server.infra import deadline
 from fanfold_server.infra.errors import DeadlineExceeded, Unavailable
-from fanfold_server.infra.tasks import Background, linger
+from fanfold_server.infra.tasks import Background
 
 # A batch this large gains little from waiting for more.
 _FULL_BATCH = 16
+_LINGER_SECONDS = 0.005
+_IDLE_TICKS = 4
+# A tick of the event loop in which anything else runs takes longer than this.
+_IDLE_TICK_SECONDS = 15e-6
 # Calls that have queued for far longer lose nothing by this wait, and larger batches serve more.
 _BACKLOG_LINGER_SECONDS = 0.025
 # A call's pages are handed over together, unless some need more rounds than this.
@@ -128,7 +132,7 @@ class Pipeline:
         if lingers and self._has_backlog():
             await asyncio.sleep(_BACKLOG_LINGER_SECONDS)
         elif lingers:
-            await linger(lambda: len(self._arrivals) >= _FULL_BATCH)
+            await self._linger()
         reads, self._arrivals = self._arrivals, []
         calls, rounds = {read.caller for read in reads if read.caller}, 0
         try:
@@ -147,6 +151,19 @@ class Pipeline:
             _finish_those_done(reads)
         for call in calls:
             call.wake()
+
+    async def _linger(self) -> None:
+        """Lets more calls arrive before a batch starts, since grpcio hands over one at a time.
+
+        An idle process hardly waits.
+        """
+        now, idle_ticks = time.perf_counter(), 0
+        start_at = now + _LINGER_SECONDS
+        while len(self._arrivals) < _FULL_BATCH and now < start_at and idle_ticks < _IDLE_TICKS:
+            before = now
+            await asyncio.sleep(0)
+            now = time.perf_counter()
+            idle_ticks = idle_ticks + 1 if now - before < _IDLE_TICK_SECONDS else 0
 
     async def _fetch(self, wanted: dict[str, set[Any]]) -> dict[str, dict[Any, Any]]:
         """The needs are fetched side by side, so their commands share one write to Redis."""

@@ -1,7 +1,6 @@
 """Work that outlives the call that began it."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from contextvars import Context
 from typing import Any, Generic, TypeVar
@@ -14,10 +13,6 @@ from fanfold_server.infra.telemetry.logs import describe
 T = TypeVar("T")
 Key = TypeVar("Key", bound=Hashable)
 
-_LINGER_SECONDS = 0.005
-_IDLE_TICKS = 4
-# A tick of the event loop in which anything else runs takes longer than this.
-_IDLE_TICK_SECONDS = 15e-6
 
 log = structlog.get_logger()
 
@@ -84,17 +79,3 @@ class SingleFlight(Generic[Key, T]):
             self.running[key] = self._background.spawn(work())
             self.running[key].add_done_callback(lambda _: self.running.pop(key))
         return self.running[key]
-
-
-async def linger(has_enough: Callable[[], bool]) -> None:
-    """Lets more calls arrive before a batch starts, since grpcio hands over one at a time.
-
-    An idle process hardly waits.
-    """
-    now, idle_ticks = time.perf_counter(), 0
-    start_at = now + _LINGER_SECONDS
-    while not has_enough() and now < start_at and idle_ticks < _IDLE_TICKS:
-        before = now
-        await asyncio.sleep(0)
-        now = time.perf_counter()
-        idle_ticks = idle_ticks + 1 if now - before < _IDLE_TICK_SECONDS else 0

@@ -31,8 +31,6 @@ JOBS_AT_ONCE = {
 }
 # Their jobs are short, so those of one kind share their queries and their round trips to Redis.
 _QUEUES_RUN_TOGETHER = Queue.SMALL, Queue.FOLLOW, Queue.REACTION
-# Half of a full claim, so that Postgres can work on one group while Redis works on the other.
-_LARGEST_GROUP = 64
 # Under load, the jobs of half a poll share one claim. With a backlog, those of this long do.
 _GATHER_SECONDS = 0.005
 _DRAIN_SECONDS = 2
@@ -114,8 +112,7 @@ class Worker:
                     job
                 )
         for jobs in groups.values():
-            for start in range(0, len(jobs), _LARGEST_GROUP):
-                self._start(jobs[start : start + _LARGEST_GROUP])
+            self._start(jobs)
         self._full_queues = {queue for queue, left in room.items() if not left}
         return bool(claimed)
 

@@ -10,7 +10,7 @@ from fanfold_hotpath.segments import Source
 from fanfold_server.events.types import PostCreated
 from fanfold_server.infra.errors import Unavailable
 from fanfold_server.infra.postgres.database import Connection, Database
-from fanfold_server.infra.redis.client import Call, Redis, Script, raise_any
+from fanfold_server.infra.redis.client import Redis, Script
 from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.values import Values
 from fanfold_server.infra.settings import Settings
@@ -19,6 +19,8 @@ from fanfold_server.timelines import stored_segments
 from fanfold_server.timelines.segments import ENTRY, entry_of
 
 _INSERT = Script(__file__, "segment_insert")
+# Redis serves nobody else during a script, so each is kept to about a millisecond.
+_KEYS_PER_SCRIPT = 100
 _LIFETIME_SECONDS = 30 * 24 * 3600
 _IN_PROCESS_BYTES = 32 << 20
 _OVERHEAD_BYTES = 250
@@ -113,8 +115,9 @@ class Outboxes:
                 entries.append((self._keys.replies(post.parent), reply))
             if post.is_pulled:
                 entries.append((self._keys.outbox(post.author), entry_of(post)))
-        calls: list[Call] = [([key], (entry, self._cap)) for key, entry in entries]
-        raise_any(await self._redis.run_all(_INSERT, calls))
+        for start in range(0, len(entries), _KEYS_PER_SCRIPT):
+            keys, values = zip(*entries[start : start + _KEYS_PER_SCRIPT], strict=True)
+            await self._redis.run_on_each(_INSERT, keys, self._cap, values=values)
         for post in posts:
             if post.is_pulled:
                 self._kept.pop(post.author, None)

@@ -1,7 +1,7 @@
 -- A timeline script is this file, a layout, and an operation. A layout defines:
 --   header(key)                  its floor, and its lease or '' when ready; nil if missing
 --   create(key, lease)           an empty, building timeline
---   writer(run, cap, completes)  a function that adds the run to a key, if it exists
+--   writer(segment, cap, completes)  a function that adds the segment to a key, if it exists
 local NO_FLOOR = '\0\0\0\0\0\0\0\0'
 
 -- Runs a key's first command. A timeline of the other layout is dropped: it would miss this write.

@@ -1,5 +1,5 @@
 -- Ends a rebuild, if its lease still stands. KEYS: the timeline.
--- ARGV: the lease; then the run, the cap and the lifetime in ms, or nothing to give up.
+-- ARGV: the lease; then the segment, the cap and the lifetime in ms, or nothing to give up.
 local _, lease = header(KEYS[1])
 if lease ~= ARGV[1] then
   return 0

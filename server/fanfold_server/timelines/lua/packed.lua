@@ -58,9 +58,9 @@ local function union(one, other)
   return table.concat(parts) .. one:sub(one_at) .. other:sub(other_at)
 end
 
-local function writer(run, cap, completes)
-  local run_floor, added = run:sub(1, 8), run:sub(9)
-  local is_push = #added == 16 and run_floor == NO_FLOOR and not completes
+local function writer(segment, cap, completes)
+  local segment_floor, added = segment:sub(1, 8), segment:sub(9)
+  local is_push = #added == 16 and segment_floor == NO_FLOOR and not completes
   local position, full_bytes = added:sub(1, 8), HEADER_BYTES + 16 * cap
 
   local function rewrite(key, head, first)
@@ -69,7 +69,7 @@ local function writer(run, cap, completes)
       return drop_corrupt(key)
     end
     local entries = union(added, held)
-    local floor = higher(head:sub(13, 20), run_floor)
+    local floor = higher(head:sub(13, 20), segment_floor)
     if #entries > 16 * cap then
       entries = entries:sub(1, 16 * trimmed_size(cap))
       floor = higher(floor, entries:sub(-16, -9))

@@ -15,18 +15,18 @@ local function create(key, lease)
   redis.call('ZADD', key, '0', '\255' .. NO_FLOOR .. lease)
 end
 
-local function writer(run, cap, completes)
-  local run_floor = run:sub(1, 8)
-  local changes_header = completes or run_floor ~= NO_FLOOR
+local function writer(segment, cap, completes)
+  local segment_floor = segment:sub(1, 8)
+  local changes_header = completes or segment_floor ~= NO_FLOOR
   -- ZADD's arguments, in batches that fit Lua's stack.
   local batches = {}
-  for at = 9, #run, 16 do
+  for at = 9, #segment, 16 do
     if (at - 9) % 16000 == 0 then
       batches[#batches + 1] = {}
     end
     local batch = batches[#batches]
     batch[#batch + 1] = '0'
-    batch[#batch + 1] = run:sub(at, at + 15)
+    batch[#batch + 1] = segment:sub(at, at + 15)
   end
 
   local function settle(key, entries)
@@ -34,7 +34,7 @@ local function writer(run, cap, completes)
     if not old_floor then
       return
     end
-    local floor = higher(old_floor, run_floor)
+    local floor = higher(old_floor, segment_floor)
     if entries > cap then
       redis.call('ZREMRANGEBYRANK', key, '0', entries - trimmed_size(cap) - 1)
       floor = higher(floor, redis.call('ZRANGE', key, '0', '0')[1]:sub(1, 8))
