@@ -57,8 +57,9 @@ async def test_a_call_does_not_join_a_queue_for_postgres_that_would_outlast_it(s
     await api.post("author")
 
     async with site.tables_locked():
-        patient = [asyncio.create_task(api.post("author")) for _ in range(2)]
+        patient = [asyncio.create_task(api.post("author"))]
         await site.someone_waits_for_a_lock()
+        patient.append(asyncio.create_task(api.post("author")))
         first = await refusal(api.post("author", timeout=0.4))
 
         async def is_shed():

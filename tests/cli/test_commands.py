@@ -94,5 +94,5 @@ def test_the_version_is_printed(fanfold):
 def test_an_empty_list_says_so_outside_its_results(fanfold):
     done = fanfold("jobs", "list")
 
-    assert (done.stdout, done.stderr) == ("", "No job is set aside.\n")
+    assert (done.stdout, done.stderr) == ("", "No job is dead-lettered.\n")
     assert json.loads(fanfold("jobs", "list", "--json").stdout)["jobs"] == []

@@ -115,7 +115,7 @@ def test_writes_that_have_nothing_in_common_take_one_step_for_each_kind():
 
 
 @pytest.fixture
-def together(api):
+async def together(api):
     """Hands changes to a server's write path in one tick, as calls that arrive together are."""
     parts = api.parts
     writer = Writer(

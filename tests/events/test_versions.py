@@ -87,7 +87,7 @@ async def test_a_thread_that_comes_last_reply_first_is_whole_after_the_wait(api)
     assert await api.profile("bakery") == names[::-1]
 
 
-async def test_held_writes_that_wait_for_their_job_do_not_hold_up_refreshes(site):
+async def test_deferred_writes_that_wait_for_their_job_do_not_hold_up_refreshes(site):
     api = await site.start(worker_lanes=LIVE_QUEUES)
     await api.react("fan", "rye", source_version=2)
     await api.post("bakery", "rye", source_version=1)
@@ -99,7 +99,7 @@ async def test_held_writes_that_wait_for_their_job_do_not_hold_up_refreshes(site
     assert (await api.call("GetStatus")).held_writes == 1
 
 
-async def test_an_upload_is_refused_before_it_is_held_on_a_server_with_no_bucket(api):
+async def test_an_upload_is_refused_before_it_is_deferred_on_a_server_with_no_bucket(api):
     fields = {"author_id": "bakery", "post_id": "re", "attachments": [{"upload_id": "photo"}]}
 
     for call in (
@@ -147,7 +147,7 @@ async def test_a_follow_that_comes_ahead_of_its_unblock_shows_nothing_until_then
 
 
 @pytest.mark.parametrize("comes_by", ["version", "plain write", "import"])
-async def test_writes_are_held_until_the_post_that_they_name_has_come(api, comes_by):
+async def test_writes_are_deferred_until_the_post_that_they_name_has_come(api, comes_by):
     early = [
         write("create_post", 2, author_id="fan", post_id="re", text="Yum", reply_to_post_id="rye"),
         write("react", 3, user_id="fan", post_id="rye"),
@@ -179,7 +179,7 @@ async def test_a_take_down_and_a_deleted_user_are_final_at_any_version(api):
     assert not await api.can_get("rye") and not await api.can_get("late")
 
 
-async def test_deleting_a_user_erases_what_was_held_for_them(site, api):
+async def test_deleting_a_user_erases_what_was_deferred_for_them(site, api):
     reply = {"post_id": "re", "text": "Secret", "reply_to_post_id": "absent"}
     edit = by_bakery("edit_post", 2, text="Secret")
     await replay(api, [write("create_post", 1, author_id="bakery", **reply), edit])
@@ -187,10 +187,10 @@ async def test_deleting_a_user_erases_what_was_held_for_them(site, api):
     await api.call("DeleteUser", user_id="bakery")
     await api.call("WaitForFanout")
 
-    held = await site.sql.fetchval(
+    deferred = await site.sql.fetchval(
         "SELECT string_agg(arguments::text, '') FROM fanfold.held_writes"
     )
-    assert "Secret" not in held
+    assert "Secret" not in deferred
 
 
 async def test_a_version_gives_no_right_to_anothers_post(api):

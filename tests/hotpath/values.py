@@ -1,6 +1,7 @@
 """Gives the page builder the values of a world, each by way of its encoding in Redis."""
 
 import struct
+from dataclasses import replace
 from random import Random
 
 from fanfold_hotpath import need, posts
@@ -188,7 +189,7 @@ class Values:
 
     def _entries(self, written_by=0, pushed_by=(), pulled_from=()):
         return [
-            entry_of(it.event(), is_own=it.author == written_by)
+            entry_of(replace(it, deleted=False).event(), is_own=it.author == written_by)
             for it in self.world.newest_first()
             if it.author == written_by or it.author in (pulled_from if it.pulled else pushed_by)
         ]

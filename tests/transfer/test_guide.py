@@ -149,7 +149,7 @@ def test_the_guide_moves_a_photo_app_in_and_out_again(app):
         assert app.sql("SELECT change -> 'react' ->> 'kind' FROM feed_changes;") == "no such kind\n"
         checked = app.sh(check).stdout
         assert "Differences: 0" in checked and "Readers checked: 0" not in checked
-        assert "Set-aside jobs: 0" in checked and "held" not in checked
+        assert "Dead-lettered jobs: 0" in checked and "deferred" not in checked
 
         moved = feeds(address)
         assert moved[READER] == [BUNS, SONG, RYE]

@@ -43,7 +43,7 @@ class Status:
         memory = max((share for share in shares if share is not None), default=None)
         status = GetStatusResponse(
             pending_jobs=backlog.pending,
-            set_aside_jobs=backlog.dead_letter,
+            set_aside_jobs=backlog.dead_letters,
             post_lru_hits=self._lru.hits,
             post_lru_misses=self._lru.misses,
             relief_threshold=threshold or 0,

@@ -46,7 +46,7 @@ def list_jobs(
     """Show the dead-lettered jobs, oldest first."""
     with connect(address, config) as client:
         reply = client.list_set_aside_jobs(page_size=100, page_token=page_token)
-    show_page(reply, map(_job_line, reply.jobs), "No job is set aside.", as_json)
+    show_page(reply, map(_job_line, reply.jobs), "No job is dead-lettered.", as_json)
 
 
 def _job_line(job: SetAsideJob) -> str:

@@ -49,9 +49,9 @@ def _print_status(reply: GetStatusResponse) -> None:
     say("")
     say(f"Watchers on this process: {reply.watchers:,}")
     say(f"Pending jobs: {reply.pending_jobs:,}")
-    say(f"Set-aside jobs: {reply.set_aside_jobs:,}")
+    say(f"Dead-lettered jobs: {reply.set_aside_jobs:,}")
     if reply.held_writes:
-        say(f"Writes held for a post that has not come: {reply.held_writes:,}")
+        say(f"Writes deferred for a post that has not come: {reply.held_writes:,}")
         say("See them with `fanfold deferred`.")
     if threshold := reply.relief_threshold:
         say(f"Until fan-out catches up, posts are pulled from {threshold:,} followers up.")

@@ -18,7 +18,7 @@ KEPT_SECONDS = 600
 
 class Backlog(NamedTuple):
     pending: int
-    dead_letter: int
+    dead_letters: int
     lag_seconds: float
 
 

@@ -130,7 +130,7 @@ local function writer(segment, cap, completes)
     end
     local is_newest = is_push and is_below(head, 5, position, 1)
     if is_newest and first == HEADER_BYTES and redis.call('STRLEN', key) == full_bytes then
-      return push(key, trim(key, head), true)
+      first = trim(key, head)
     end
     if not is_push or first == HEADER_BYTES then
       rewrite(key, head, first)
