@@ -22,9 +22,7 @@ def paths_of(command, path=()):
         yield from paths_of(child, (*path, name))
 
 
-def load_test_modules():
-    for path in [LOAD_TEST / "overload.py", *sorted(LOAD_TEST.rglob("__main__.py"))]:
-        yield ".".join(path.relative_to(LOAD_TEST.parent).with_suffix("").parts)
+LOAD_TEST_COMMANDS = [LOAD_TEST / "overload.py", *sorted(LOAD_TEST.rglob("__main__.py"))]
 
 
 def help_of(path, capsys):
@@ -48,14 +46,12 @@ def test_help_says_what_to_type(capsys):
     assert "--layout zset|packed" in help_of(["capacity"], capsys)
 
 
-@pytest.mark.parametrize("module", list(load_test_modules()))
-def test_no_help_of_the_load_test_shows_python_types(module, capsys, monkeypatch):
-    monkeypatch.setattr(sys, "argv", [module, "--help"])
-    # runpy warns about a module that another test has imported.
-    monkeypatch.delitem(sys.modules, module, raising=False)
+@pytest.mark.parametrize("path", LOAD_TEST_COMMANDS, ids=lambda it: f"{it.parent.name}/{it.stem}")
+def test_no_help_of_the_load_test_shows_python_types(path, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [str(path), "--help"])
 
     with pytest.raises(SystemExit) as ended:
-        runpy.run_module(module, run_name="__main__")
+        runpy.run_path(str(path), run_name="__main__")
 
     shown = capsys.readouterr().out
     assert not ended.value.code and "usage" in shown.lower()

@@ -154,7 +154,7 @@ async def test_single_writes_share_a_transaction_and_keep_their_own_results(site
 
 
 async def test_a_write_that_waits_for_a_lock_holds_up_no_other(site, api, together):
-    await api.post("stuck")
+    await api.follow("bakery", "stuck")
     holder = await site.connect()
 
     async with holder.transaction():

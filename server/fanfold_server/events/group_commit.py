@@ -16,8 +16,9 @@ _LONGEST_WAIT_SECONDS = 0.01
 # A group this large gains little from waiting for more.
 _FULL_GROUP = 32
 
-# Gives a write for each change, or None if they cannot be made together.
-MakeTogether = Callable[[list[Change]], Awaitable[list[Write[Change]] | None]]
+# Gives a write for each change, or None if it has made none of them. Its second argument says
+# whether every caller is still waiting.
+MakeTogether = Callable[[list[Change], Callable[[], bool]], Awaitable[list[Write[Change]] | None]]
 
 
 @dataclass(eq=False, slots=True)
@@ -74,9 +75,16 @@ class GroupCommit:
 
     async def _run(self, calls: Sequence[_Call]) -> None:
         deadline.end_at(max(call.ends_at for call in calls))
-        writes = await self._make([call.change for call in calls])
-        for at, call in enumerate(calls):
-            if writes is None:
+
+        def all_wait() -> bool:
+            return not any(call.written.cancelled() for call in calls)
+
+        if writes := await self._make([call.change for call in calls], all_wait):
+            for call, write in zip(calls, writes, strict=True):
+                if not call.written.cancelled():
+                    call.written.set_result(write)
+        elif all_wait():
+            for call in calls:
                 self._start([call])
-            elif not call.written.cancelled():
-                call.written.set_result(writes[at])
+        else:
+            self._start(calls)

@@ -79,8 +79,12 @@ class Writer:
             return writes
         return writes + await self.write_all(changes[half:])
 
-    async def _write_for_callers(self, changes: list[Change]) -> list[Write[Change]] | None:
-        return await (self._try(changes, _SHARED) if len(changes) > 1 else self.write_all(changes))
+    async def _write_for_callers(
+        self, changes: list[Change], are_wanted: Callable[[], bool]
+    ) -> list[Write[Change]] | None:
+        if len(changes) == 1:
+            return await self.write_all(changes)
+        return await self._try(changes, _SHARED, are_wanted)
 
     async def _write_alone(self, change: Change) -> Write[Change]:
         for _ in range(_ATTEMPTS):
@@ -94,22 +98,29 @@ class Writer:
                     return _failed(change, error)
         return _failed(change, Raced())
 
-    async def _try(self, changes: Sequence[Change], options: str) -> list[Write[Change]] | None:
+    async def _try(
+        self, changes: Sequence[Change], options: str, are_wanted: Callable[[], bool] = lambda: True
+    ) -> list[Write[Change]] | None:
         """None if nothing was stored, and the changes should be made separately."""
         try:
-            return await self._write(changes, options)
+            return await self._write(changes, options, are_wanted)
         except Exception as error:
             if _is_race(error) or not isinstance(error, Unavailable):
                 return None
             # The commit may have gone through, so they cannot be made again.
             return [_failed(change, error) for change in changes]
 
-    async def _write(self, changes: Sequence[Change], options: str) -> list[Write[Change]]:
+    async def _write(
+        self, changes: Sequence[Change], options: str, are_wanted: Callable[[], bool] = lambda: True
+    ) -> list[Write[Change]]:
         """If it raises anything but an outage, nothing was stored."""
         writes = list(map(Write, changes))
         while accepted := [write for write in writes if not write.error]:
             try:
                 async with self._database.transaction(options) as connection:
+                    if not are_wanted():
+                        # A caller gave up during the wait for a connection, and may have moved on.
+                        raise Raced
                     if not await Transaction(connection, self._settings).run(accepted):
                         raise _RollBack
                 await self._show([write for write in accepted if not write.error])
