@@ -8,6 +8,7 @@ from fanfold_server.infra.telemetry.logs import configure_logs
 from tests.support.processes import serving
 from tests.support.services import forget_the_developers_settings, shared_services
 from tests.support.site import empty_site
+from tests.support.spare_connections import reusing_connections
 from tests.support.type_lookups import share_type_lookups
 
 pytest_plugins = ["tests.support.fleet_fixtures", "tests.support.holds", "tests.support.scheduling"]
@@ -36,8 +37,14 @@ def urls(tmp_path_factory):
         yield urls
 
 
+@pytest.fixture(scope="session")
+async def spare_connections(urls):
+    with reusing_connections(urls["postgres_url"]):
+        yield
+
+
 @pytest.fixture
-async def site(urls):
+async def site(urls, spare_connections):
     async with empty_site(urls) as site:
         yield site
 

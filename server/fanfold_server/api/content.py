@@ -26,7 +26,7 @@ def draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft
     bare = bare_draft(request)
     content = Content(request.text, request.payload, _attachments(request.attachments))
     is_repost = content.is_blank and bare.repost_of_post_id and not bare.reply_to_post_id
-    return bare if is_repost else Draft(*bare[:2], whole(content), *bare[3:])
+    return bare if is_repost else bare._replace(content=whole(content))
 
 
 def bare_draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft:

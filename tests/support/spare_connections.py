@@ -1,0 +1,50 @@
+"""Hands the idle Postgres connections of a server that has stopped to the next test's server.
+
+A server opens about ten, and each new one costs Postgres a process with empty caches. That was a
+third of a short test's CPU. Fanfold keeps nothing in a session, so a used connection is as good.
+"""
+
+import asyncio
+from collections import defaultdict
+from contextlib import contextmanager
+from unittest.mock import patch
+
+from asyncpg.pool import Pool, PoolConnectionHolder
+
+_MOST_KEPT = 12
+
+
+@contextmanager
+def reusing_connections(postgres_url):
+    """For the pools that the running loop opens straight to this URL, and not through a proxy."""
+    loop, spares = asyncio.get_running_loop(), defaultdict(list)
+
+    def spares_for(pool):
+        if pool._loop is loop and pool._connect_args == (postgres_url,):
+            return spares[pool._connection_class, repr(pool._connect_kwargs)]
+        return None
+
+    async def connect(pool, connect_anew=Pool._get_new_connection):
+        while kept := spares_for(pool):
+            if not (connection := kept.pop()).is_closed():
+                await pool._init(connection)
+                return connection
+        return await connect_anew(pool)
+
+    async def close(holder, close_for_good=PoolConnectionHolder.close):
+        kept = spares_for(holder._pool)
+        if kept is None or holder._con is None or sum(map(len, spares.values())) >= _MOST_KEPT:
+            return await close_for_good(holder)
+        kept.append(holder._con)
+        return holder._release_on_close()
+
+    with (
+        patch.object(Pool, "_get_new_connection", connect),
+        patch.object(PoolConnectionHolder, "close", close),
+    ):
+        try:
+            yield
+        finally:
+            for kept in spares.values():
+                for connection in kept:
+                    connection.terminate()
