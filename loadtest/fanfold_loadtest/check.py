@@ -1,4 +1,9 @@
-"""Compares whole home feeds with a plain query that shares no code with the server."""
+"""Compares whole home feeds with a plain query that shares no code with the server.
+
+Each feed must hold the same posts, once each, and in the same order apart from `catch_up` items.
+Half of the readers had timelines before the first post, so theirs were filled by pushes, and the
+other half are cold.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

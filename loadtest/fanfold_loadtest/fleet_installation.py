@@ -1,4 +1,8 @@
-"""Two servers and two workers, on a six-node Redis Cluster and Kafka, behind nginx."""
+"""Two servers and two workers, on a six-node Redis Cluster and Kafka, behind nginx.
+
+So many processes leave two cores little room: those of a 2.0 GHz Xeon were saturated by 160 reads a
+second on the generated graph, which is denser than ego-Twitter.
+"""
 
 import asyncio
 import shutil

@@ -1,4 +1,9 @@
-"""Decides whether a run held the service level."""
+"""Decides whether a run held the service level.
+
+Degraded, `not_modified` and empty replies, and the fan-out lag, are reported but fail no run. The
+generator's delay in sending a call is part of that call's latency, so when the report shows a large
+one, look at the generator or the machine first.
+"""
 
 from fanfold_loadtest.summary import Summary
 

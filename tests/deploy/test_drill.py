@@ -1,4 +1,9 @@
-"""The runbook for a fan-out backlog, run on a real one. With -s it prints its figures."""
+"""The runbook for a fan-out backlog, run on a real one. With -s it prints its figures.
+
+On 2 cores of an AMD EPYC that ran other work too, 1,041 jobs that were 9.5 s behind drained in 5.5
+s, including the start of the workers. That shows that the steps work, and is no measure of
+throughput.
+"""
 
 import time
 from concurrent.futures import ThreadPoolExecutor

@@ -62,7 +62,7 @@ class Connection(ABC):
 
         `token` is an API key or a JWT. TLS is on if a file is given, or with `use_tls=True`, which
         alone trusts the public CAs. `server_name` is the name to expect in a server's certificate.
-        Each of these defaults to its variable, such as FANFOLD_TOKEN.
+        Each of these defaults to its variable, such as FANFOLD_TOKEN. `token=""` sends none.
 
         `timeout` is the seconds that a call may take, retries included, unless the call gives its
         own. `max_attempts=1` turns retries off. `channel_options` are passed to gRPC.

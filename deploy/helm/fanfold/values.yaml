@@ -36,14 +36,15 @@ server:
     requests: { cpu: 1, memory: 512Mi }
     limits: { memory: 1Gi }
 
-# A Deployment of workers each. Every lane must be in exactly one pool. Without KEDA, a pool stays at
-# minReplicas. These numbers are starting points, not measurements.
+# A Deployment of workers each. `lanes` are its job queues, and every queue must be in exactly one
+# pool. Without KEDA, a pool stays at minReplicas. These numbers are starting points, not
+# measurements.
 pools:
   small:
     lanes: [small, follow, reaction]
     minReplicas: 2
     maxReplicas: 12
-    # KEDA asks for one worker for this many jobs that wait in any one of the lanes.
+    # KEDA asks for one worker for this many jobs that wait in any one of its queues.
     jobsPerWorker: 200
     resources: &worker
       requests: { cpu: 500m, memory: 256Mi }
@@ -57,7 +58,7 @@ pools:
   bulk:
     lanes: [account, import, rebuild]
     minReplicas: 1
-    # More would only wait for the rebuild budget.
+    # More would only wait for the concurrency limit on rebuilds (rebuild_budget).
     maxReplicas: 4
     jobsPerWorker: 500
     resources: *worker
@@ -89,7 +90,7 @@ warm:
   schedule: "30 6 * * *"
   timeZone: Etc/UTC
   activeDays: 7
-  # A run is ended after this, so that it does not take the rebuild budget into the peak.
+  # A run is ended after this, so that it does not compete with cold readers during the peak.
   deadlineSeconds: 3600
   secrets:
     token: { name: fanfold, key: warm-token }

@@ -1,4 +1,8 @@
-"""The floor: a grpc.aio server that does nothing but return the bytes that it was started with."""
+"""The floor: a grpc.aio server that does nothing but return the bytes that it was started with.
+
+It runs on uvloop, and is given a Fanfold page of median size. It parses nothing and checks no key,
+so no grpcio server can answer a single call for less.
+"""
 
 import sys
 

@@ -1,4 +1,10 @@
-"""Compares a quiet installation with the ledger."""
+"""Compares a quiet installation with the ledger.
+
+`VerifyFeeds` must find no difference. Each refresher must have had every post that still stands and
+was sent after their follow was acknowledged, and none twice without `may_repeat`. Each home feed
+and profile must hold exactly the ledger's posts, once each. Apart from `catch_up` items, a post
+must be above every post that was acknowledged before it was sent.
+"""
 
 from collections.abc import Sequence
 

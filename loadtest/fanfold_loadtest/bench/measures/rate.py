@@ -1,4 +1,9 @@
-"""The highest rate of reads that Fanfold and the tuned Go service each answer in good time."""
+"""The highest rate of reads that Fanfold and the tuned Go service each answer in good time.
+
+Fanfold is called through its Go client, at its defaults. The Go service has no client, so it is
+called through a generated stub, one page a call. New posts stay at 10 a second, so this measures
+reads, and not a mix with many writes.
+"""
 
 import math
 from collections.abc import Awaitable, Callable

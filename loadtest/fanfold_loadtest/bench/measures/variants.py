@@ -1,4 +1,11 @@
-"""Pages that take more work, each against the usual page: ranked, wide, and with more data."""
+"""Pages that take more work, each against the usual page: ranked, wide, and with more data.
+
+- Ranked readers have up to 50 affinities, 5 close friends and 200 seen posts. There is no ranker.
+- 100 wide readers, who each follow 5,000 accounts including all the celebrities, are compared with
+  100 usual ones.
+- Ten times the data is ten separate copies of the graph, or ten times the generated data, on a
+  second Postgres and Redis. To save loading time, its timelines hold at most 160 entries.
+"""
 
 from random import Random
 from statistics import mean
