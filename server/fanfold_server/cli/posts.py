@@ -34,7 +34,7 @@ Attach = Annotated[
 def post(
     author: Author,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="What the post says.")] = "",
-    reply_to: Annotated[str, typer.Option(metavar="POST_ID", help="The post to answer.")] = "",
+    reply_to: Annotated[str, typer.Option(metavar="POST_ID", help="The post to reply to.")] = "",
     repost: Annotated[
         str, typer.Option(metavar="POST_ID", help="The post to repost or, with content, to quote.")
     ] = "",

@@ -15,7 +15,7 @@ def verify(
         list[str] | None, typer.Argument(metavar="USER", help="Default: a sample.")
     ] = None,
     sample: Annotated[int, typer.Option(min=1, max=1_000, help="Live readers to check.")] = 100,
-    repair: Annotated[bool, typer.Option("--repair", help="Mend what differs.")] = False,
+    repair: Annotated[bool, typer.Option("--repair", help="Repair what differs.")] = False,
     as_json: Json = False,
     address: Address = None,
     config: Config = None,

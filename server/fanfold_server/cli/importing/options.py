@@ -53,7 +53,7 @@ Whose = Annotated[
 ]
 KeepIds = Annotated[
     bool,
-    typer.Option("--keep-ids", help="Take an ID such as 101.0 as it is, though it looks spoilt."),
+    typer.Option("--keep-ids", help="Take an ID such as 101.0 as it is, though it looks damaged."),
 ]
 Zone = Annotated[
     str | None, typer.Option(metavar="ZONE", help="Of times with no offset: UTC, Europe/Paris...")
