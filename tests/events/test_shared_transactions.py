@@ -2,14 +2,17 @@
 
 import asyncio
 import random
+from contextlib import asynccontextmanager
 
 import pytest
 
-from fanfold.v1 import admin_pb2
+from fanfold.v1 import admin_pb2, feed_pb2
+from fanfold_server.events import writer as writer_module
 from fanfold_server.events.changes import Write
 from fanfold_server.events.steps import in_steps
 from fanfold_server.events.writer import Writer
-from fanfold_server.graph.writes import StartFollow
+from fanfold_server.graph.model import Hide
+from fanfold_server.graph.writes import SetHidden, StartFollow
 from fanfold_server.posts.create import CreatePost
 from fanfold_server.posts.model import Content, Draft
 from fanfold_server.reactions.writes import SetReaction
@@ -23,6 +26,22 @@ RELATIONS = (
     *("unfollow", "remove_follower", "approve_follow_request", "reject_follow_request"),
     *("block", "unblock", "unblock", "mute", "unmute", "update_follow"),
 )
+# It adds many rows, and from then on notes how many each transaction that stores a job has read.
+GROW = """
+INSERT INTO fanfold.users (user_id) SELECT n FROM generate_series(1, 5000) AS n;
+INSERT INTO fanfold.follows (follower, followee, follower_id, create_time)
+SELECT number, number + 1, user_id, now() FROM fanfold.users WHERE number > 10;
+INSERT INTO fanfold.posts (position, author, pulled, post_id, text)
+SELECT number, number, false, number, '' FROM fanfold.users WHERE number > 10;
+CREATE TABLE fanfold.rows_read (rows bigint);
+CREATE FUNCTION fanfold.note_rows_read() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO fanfold.rows_read SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
+    WHERE relnamespace = 'fanfold'::regnamespace AND relname ~ '^(users|follows|posts)';
+    RETURN NULL;
+END $$;
+CREATE TRIGGER note_rows_read AFTER INSERT ON fanfold.jobs EXECUTE FUNCTION fanfold.note_rows_read()
+"""
 UNSTABLE_FIELDS = "create_time", "edit_time", "write_time", "defer_time", "sequence"
 
 
@@ -155,10 +174,8 @@ async def test_single_writes_share_a_transaction_and_keep_their_own_results(site
 
 async def test_a_write_that_waits_for_a_lock_holds_up_no_other(site, api, together):
     await api.follow("bakery", "stuck")
-    holder = await site.connect()
 
-    async with holder.transaction():
-        await holder.execute("SELECT FROM fanfold.users FOR NO KEY UPDATE")
+    async with locked(site, "users", "user_id", "stuck"):
         waiting, free = together(StartFollow("stuck", "bakery", False), post_by("bakery", "rye"))
         assert (await free).post_id == "rye" and not waiting.done()
     await waiting
@@ -217,3 +234,109 @@ async def test_a_write_deferred_while_its_post_commits_is_released(site):
         await site.run_jobs(api)
 
     assert (await api.call("GetPost", post_id="rye")).post.counts.reactions == 1
+
+
+@asynccontextmanager
+async def locked(site, table, column, value):
+    """As if an import, or a slow transaction, had that row."""
+    holder = await site.connect()
+    async with holder.transaction():
+        await holder.execute(
+            f"SELECT FROM fanfold.{table} WHERE {column} = $1 FOR NO KEY UPDATE", value
+        )
+        yield
+
+
+async def test_a_write_that_was_given_up_does_not_undo_a_later_one(
+    site, api, together, monkeypatch
+):
+    monkeypatch.setattr(writer_module, "_SHARED", writer_module._PLANNED_ONCE)
+    await api.post("stuck")
+    await api.relate("Mute", "reader", "bakery")
+    unmute = SetHidden("reader", "bakery", Hide.MUTE, is_hidden=False)
+
+    async with locked(site, "users", "user_id", "stuck"):
+        patient, given_up = together(StartFollow("stuck", "bakery", False), unmute)
+        await site.someone_waits_for_a_lock()
+        given_up.cancel()
+        await api.relate("Mute", "reader", "bakery")
+    await patient
+
+    assert (await api.relate("GetRelationship", "reader", "bakery")).muting
+
+
+async def test_a_follow_that_waited_for_its_user_finds_the_target_as_it_is_by_then(site, api):
+    await api.follow("fan", "other")
+    await api.post("bakery")
+
+    async with locked(site, "users", "user_id", "fan"):
+        following = asyncio.ensure_future(api.relate("Follow", "fan", "bakery"))
+        await site.someone_waits_for_a_lock()
+        await api.set_private("bakery")
+
+    assert (await following).state == feed_pb2.FOLLOW_STATE_REQUESTED
+
+
+async def test_a_batch_that_waits_for_one_user_keeps_no_other_locked(site, api):
+    await api.follow("free", "stuck")
+    follows = [{"follow": {"user_id": it, "target_id": "bakery"}} for it in ("free", "stuck")]
+
+    async with locked(site, "users", "user_id", "stuck"):
+        batch = asyncio.ensure_future(api.call("BatchWrite", requests=follows))
+        await site.someone_waits_for_a_lock()
+        await api.relate("Mute", "free", "stuck")
+        assert not batch.done()
+
+    assert not any(result.HasField("error") for result in (await batch).results)
+
+
+async def test_posts_are_delivered_while_a_parents_counts_wait(site):
+    api = await site.start(run_workers=False)
+    await api.follow("reader", "bakery")
+    await api.post("star", "viral")
+    await site.run_jobs(api)
+    await api.home("reader")
+    await api.reply("fan", "viral")
+    await api.post("bakery", "rye")
+
+    async with locked(site, "posts", "post_id", "viral"):
+        jobs = asyncio.ensure_future(api.parts.worker.handlers.run(*await site.take_jobs()))
+        await site.someone_waits_for_a_lock()
+        assert await api.scroll("reader") == ["rye"]
+    await jobs
+
+
+async def test_writes_to_a_post_and_to_its_repost_keep_their_order(site, api):
+    await api.post("bakery", "rye")
+    await api.repost("fan", "rye", "again")
+    writes = [
+        {"post_id": "rye", "features": {"turn": 1}},
+        {"post_id": "again", "features": {"turn": 2}, "source_version": 1},
+        {"post_id": "rye", "features": {"turn": 3}},
+    ]
+
+    await api.call("BatchWrite", requests=[{"set_features": it} for it in writes])
+
+    stored = "SELECT (features -> 'turn')::float FROM fanfold.posts WHERE post_id = 'rye'"
+    assert await site.sql.fetchval(stored) == 3
+
+
+async def test_plans_made_for_empty_tables_read_no_more_once_the_tables_have_grown(site):
+    api = await site.start(run_workers=False, postgres_connections=1)
+
+    async def write_each_kind(post_id):
+        await api.follow("reader", "bakery")
+        await api.relate("UpdateFollow", "reader", "bakery", affinity=len(post_id))
+        await api.post("bakery", post_id)
+        await api.react("reader", post_id)
+        await api.call("SetFeatures", post_id=post_id, features={"a": 1})
+        await api.delete("bakery", post_id)
+        await api.unfollow("reader", "bakery")
+
+    await write_each_kind("a")
+    await site.sql.execute("ANALYZE fanfold.follows, fanfold.users")
+    await write_each_kind("bb")
+    await site.sql.execute(GROW)
+    await write_each_kind("ccc")
+
+    assert 0 < await site.sql.fetchval("SELECT max(rows) FROM fanfold.rows_read") < 1_000

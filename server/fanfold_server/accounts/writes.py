@@ -21,6 +21,8 @@ MAX_CHANGES_UNDER_WAY = 10_000
 
 
 class _AccountChange(Change):
+    is_slow = True
+
     def owned(self) -> Sequence[Hashable]:
         return [self.user_id]
 

@@ -27,6 +27,8 @@ class Change:
     # The request's name for `user_id`.
     user_field: ClassVar[str] = "user_id"
     takes_deleted_user: ClassVar[bool] = False
+    # It may take long, so other callers' writes do not share its transaction.
+    is_slow: ClassVar[bool] = False
     # Its records are judged by the import, and its jobs must not hold the watermark back.
     is_import: ClassVar[bool] = False
 

@@ -1,7 +1,7 @@
 """Gathers the single writes that arrive together, so that they share one transaction.
 
-A lone caller does not wait. Calls that arrive during a transaction wait for it to end, and then for
-as many calls as it had, since its callers are likely to write again.
+A lone caller does not wait. After a transaction of several calls, the next waits a moment for as
+many again, since those callers are likely to write again. So does one that would overlap another.
 """
 
 import asyncio

@@ -34,6 +34,8 @@ class _Step:
             (self.reaches_far and other.is_live)
             or (other.reaches_far and self.is_live)
             or not self.named.isdisjoint(other.named)
+            # A post and its repost are two names for one thing, which only `apply` can tell.
+            or self.kind[0] is other.kind[0]
         )
 
     def take(self, other: "_Step") -> None:

@@ -138,6 +138,9 @@ class Refresher:
     async def before_reply(self, events: Iterable[Event]) -> None:
         await self._refresh(touches(event)[0] for event in events)
 
+    async def after_reply(self, events: Iterable[Event]) -> None:
+        await self._refresh(touches(event)[1] for event in events)
+
     async def in_job(self, events: Iterable[Event]) -> None:
         await self._refresh(column for event in events for column in touches(event))
 

@@ -6,7 +6,7 @@ it then deadlocks, the writer makes its changes separately.
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from fanfold_server.events import live_writes, users
@@ -63,6 +63,11 @@ class Transaction:
             write.user_id, write.users = user_id, {user_id: True}
         await self._lock_users(list(user_ids))
         return self._admit(user_ids)
+
+    async def read_again(self, user_ids: Collection[str]) -> None:
+        """For users who are not locked, and so may have changed while this waited for others."""
+        if user_ids:
+            await self._open(list(user_ids), [], [])
 
     def keep_from_imports(self, owner: int, thing: Thing, subject: int = 0) -> None:
         """So that an older file cannot undo what a live write has done. `owner` must be locked."""

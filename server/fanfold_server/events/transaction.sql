@@ -7,7 +7,7 @@ WITH pinned AS MATERIALIZED (
 ), locked AS MATERIALIZED (
     SELECT number, user_id, private, deleted, erased FROM fanfold.users
     WHERE user_id = ANY ($2::text[]) AND (SELECT count(*) FROM pinned) = cardinality($1)
-    ORDER BY number FOR NO KEY UPDATE
+    ORDER BY number + 0 FOR NO KEY UPDATE
 )
 SELECT ARRAY(SELECT pinned FROM pinned), ARRAY(SELECT locked FROM locked), ARRAY(
     SELECT (who, name, position, fingerprint, outcome)

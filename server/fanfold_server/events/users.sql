@@ -18,4 +18,4 @@ SELECT FROM fanfold.users WHERE user_id = ANY ($1::text[]) FOR KEY SHARE
 
 -- name: lock
 SELECT number, user_id, private, deleted, erased FROM fanfold.users
-WHERE user_id = ANY ($1::text[]) ORDER BY number FOR NO KEY UPDATE
+WHERE user_id = ANY ($1::text[]) ORDER BY number + 0 FOR NO KEY UPDATE

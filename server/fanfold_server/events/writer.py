@@ -23,12 +23,12 @@ from fanfold_server.infra.settings import Settings
 from fanfold_server.infra.tasks import Background
 
 _ATTEMPTS = 3
-# Every lookup is a probe of an index, whatever the statistics say: a new installation outgrows them
-# in seconds. Forbidding scans inflates the estimates, which would set off JIT.
+# The statements are written to probe indexes. New tables outgrow their statistics in seconds,
+# so they must not lead to a scan. Forbidding scans inflates the estimates, which would set off JIT.
 _BY_INDEX = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
 # Postgres would plan each statement on arrays anew, which costs more than running a small one.
 _PLANNED_ONCE = f"{_BY_INDEX}; SET LOCAL plan_cache_mode = force_generic_plan"
-# Callers who share a transaction stop sharing if one of them has to wait for a lock.
+# Changes stop sharing a transaction if one has to wait, so that it holds no locks for the others.
 _SHARED = f"{_PLANNED_ONCE}; SET LOCAL lock_timeout = '100ms'"
 _RACES = (
     Raced,
@@ -59,7 +59,7 @@ class Writer:
 
     async def write(self, change: Change) -> Any:
         """Returns its result, or raises its error. Concurrent calls share a transaction."""
-        if change.is_import:
+        if change.is_slow:
             (write,) = await self.write_all([change])
         else:
             write = await self._group_commit.join(change)
@@ -72,7 +72,7 @@ class Writer:
         if len(changes) <= 1:
             return [await self._write_alone(change) for change in changes]
         # Without Redis the first write cannot be OK, and then the others must not be stored.
-        if self._refresher.is_available() and (writes := await self._try(changes, _PLANNED_ONCE)):
+        if self._refresher.is_available() and (writes := await self._try(changes)):
             return writes
         writes = await self.write_all(changes[: (half := len(changes) // 2)])
         if any(must_be_sent_again(write.error) for write in writes):
@@ -84,7 +84,7 @@ class Writer:
     ) -> list[Write[Change]] | None:
         if len(changes) == 1:
             return await self.write_all(changes)
-        return await self._try(changes, _SHARED, are_wanted)
+        return await self._try(changes, are_wanted)
 
     async def _write_alone(self, change: Change) -> Write[Change]:
         for _ in range(_ATTEMPTS):
@@ -99,11 +99,11 @@ class Writer:
         return _failed(change, Raced())
 
     async def _try(
-        self, changes: Sequence[Change], options: str, are_wanted: Callable[[], bool] = lambda: True
+        self, changes: Sequence[Change], are_wanted: Callable[[], bool] = lambda: True
     ) -> list[Write[Change]] | None:
         """None if nothing was stored, and the changes should be made separately."""
         try:
-            return await self._write(changes, options, are_wanted)
+            return await self._write(changes, _SHARED, are_wanted)
         except Exception as error:
             if _is_race(error) or not isinstance(error, Unavailable):
                 return None
@@ -118,11 +118,11 @@ class Writer:
         while accepted := [write for write in writes if not write.error]:
             try:
                 async with self._database.transaction(options) as connection:
-                    if not are_wanted():
-                        # A caller gave up during the wait for a connection, and may have moved on.
-                        raise Raced
                     if not await Transaction(connection, self._settings).run(accepted):
                         raise _RollBack
+                    if not are_wanted():
+                        # A caller who has given up may since have made a write that this undoes.
+                        raise Raced
                 await self._show([write for write in accepted if not write.error])
                 break
             except _RollBack:

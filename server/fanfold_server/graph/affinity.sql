@@ -9,9 +9,10 @@ SET earn_time = now(), earned = (
     ) AS sum (total)
 )
 FROM (
-    SELECT one, other, array_agg(amount), array_agg(made), max(coalesce(made, 'infinity'))
+    SELECT (SELECT ctid FROM fanfold.follows WHERE follower = one AND followee = other),
+           array_agg(amount), array_agg(made), max(coalesce(made, 'infinity'))
     FROM unnest($1::integer[], $2::integer[], $3::integer[], $4::bigint[]) AS batch (one, other, amount, microseconds),
          LATERAL (SELECT timestamptz 'epoch' + microseconds * interval '1 microsecond') AS earning (made)
     GROUP BY one, other
-) AS by_pair (one, other, amounts, times, latest)
-WHERE follower = ANY ($1) AND (follower, followee) = (one, other) AND create_time <= latest
+) AS by_pair (follow, amounts, times, latest)
+WHERE ctid = follow AND create_time <= latest

@@ -58,16 +58,16 @@ FROM batch WHERE requested IS NOT true ORDER BY one, other
 
 -- name: update
 WITH batch AS MATERIALIZED (
-    SELECT one, other, timestamptz 'epoch' + microseconds * interval '1 microsecond' AS began,
-           new_affinity, is_close_friend
+    SELECT timestamptz 'epoch' + microseconds * interval '1 microsecond' AS began, new_affinity, is_close_friend,
+           (SELECT ctid FROM fanfold.follows WHERE follower = one AND followee = other) AS follow,
+           (SELECT ctid FROM fanfold.follow_requests WHERE follower = one AND followee = other) AS request
     FROM unnest($1::integer[], $2::integer[], $3::bigint[], $4::real[], $5::boolean[])
          AS given (one, other, microseconds, new_affinity, is_close_friend)
 ), requests AS (
-    UPDATE fanfold.follow_requests SET create_time = began FROM batch
-    WHERE (follower, followee) = (one, other)
+    UPDATE fanfold.follow_requests SET create_time = began FROM batch WHERE ctid = request
 )
 UPDATE fanfold.follows SET create_time = began, affinity = new_affinity, close_friend = is_close_friend
-FROM batch WHERE (follower, followee) = (one, other)
+FROM batch WHERE ctid = follow
 
 -- name: delete
 WITH batch AS MATERIALIZED (

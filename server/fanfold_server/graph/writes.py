@@ -31,13 +31,16 @@ class GraphChange(Change):
     async def apply(transaction: Transaction, writes: "Sequence[Write[GraphChange]]") -> None:
         graph = await _load(transaction, writes)
         for write in writes:
-            change = write.change
+            change, target = write.change, transaction.accounts[write.change.target_id]
+            pair, is_void = change.pair(transaction), write.user.deleted or target.deleted
             with write:
-                if not write.earlier:
-                    change.make(transaction, graph, transaction.accounts[change.target_id])
+                if write.version is None and not write.earlier:
+                    change.judge(transaction, graph, target)
+                elif write.version is not None and not is_void:
+                    change.replay(graph, pair, write.version)
                 for event in graph.take_events():
                     write.emit(event)
-                change.reply(write, graph.standing(change.pair(transaction)))
+                change.reply(write, Standing.NONE if is_void else graph.standing(pair))
         await graph.store()
 
     def content(self) -> tuple[object, ...]:
@@ -52,12 +55,6 @@ class GraphChange(Change):
         """The follower and the followee."""
         user, target = (transaction.accounts[it].number for it in (self.user_id, self.target_id))
         return (target, user) if self.is_by_followee else (user, target)
-
-    def make(self, transaction: Transaction, graph: Graph, target: Account) -> None:
-        if self.version is None:
-            self.judge(transaction, graph, target)
-        elif not (target.deleted or transaction.accounts[self.user_id].deleted):
-            self.replay(graph, self.pair(transaction), self.version)
 
     def judge(self, transaction: Transaction, graph: Graph, target: Account) -> None:
         """Makes the change as things stand now, or refuses it."""
@@ -207,6 +204,10 @@ class SetHidden(GraphChange):
 
 
 async def _load(transaction: Transaction, writes: Sequence[Write[GraphChange]]) -> Graph:
+    unlocked = {
+        user_id for it in writes for user_id, is_locked in it.users.items() if not is_locked
+    }
+    await transaction.read_again(unlocked)
     accounts = {transaction.accounts[user_id] for write in writes for user_id in write.users}
     graph = Graph(transaction, {account.number: account.user_id for account in accounts})
     pairs, versioned, hides, followers = set[Pair](), set[Pair](), [], set()

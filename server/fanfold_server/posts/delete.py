@@ -42,17 +42,16 @@ class DeletePost(_Removal):
 
     @staticmethod
     async def apply(transaction: Transaction, writes: Sequence[Write[PostChange]]) -> None:
-        posts, versions, removals, emptied = (
-            await lock_own(transaction, writes),
-            transaction.versions,
-            {},
-            [],
-        )
-        for write, post in posts.items():
+        await load_versions(transaction, writes)
+        versions, removals, emptied = transaction.versions, {}, []
+        for write, post in (await lock_own(transaction, writes)).items():
             author, post_id = write.user.number, write.change.post_id
             if write.version is None:
                 assert post
-                removals[write] = post
+                if write.earlier:
+                    write.confirm(post.event())
+                else:
+                    removals[write] = post
             elif not write.user.deleted:
                 if post:
                     write.confirm(PostsRewritten([post.position]))
@@ -125,10 +124,19 @@ class TakeDownPost(_Removal):
         await remove(transaction, removals)
 
 
+async def load_versions(transaction: Transaction, writes: Sequence[Write[PostChange]]) -> None:
+    await transaction.versions.load(
+        (write.user.number, thing, write.change.post_id)
+        for write in writes
+        if write.version is not None
+        for thing in ABOUT_A_POST_ID
+    )
+
+
 async def lock_own(
     transaction: Transaction, writes: Sequence[Write[PostChange]]
 ) -> dict[Write[Any], Post | None]:
-    """Each write's post, with its versions loaded. None for one that a versioned write awaits.
+    """Each write's post. None for one that a versioned write awaits.
 
     It refuses a write to another author's post, and leaves that write out.
     """
@@ -149,12 +157,6 @@ async def lock_own(
             write.error = PermissionDenied("NOT_THE_AUTHOR", "only a post's author can change it")
         else:
             write.error = PostNotFound()
-    await transaction.versions.load(
-        (write.user.number, thing, write.change.post_id)
-        for write in own
-        if write.version is not None
-        for thing in ABOUT_A_POST_ID
-    )
     return own
 
 

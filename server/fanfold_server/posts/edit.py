@@ -11,7 +11,7 @@ from fanfold_server.events.versions import Thing
 from fanfold_server.infra.errors import FailedPrecondition, InvalidArgument, PostNotFound
 from fanfold_server.posts import attachments, deferred, limits, store
 from fanfold_server.posts.deferred import OTHER_EDITS, DeferredWrite, Kind
-from fanfold_server.posts.delete import PostChange, lock_own
+from fanfold_server.posts.delete import PostChange, load_versions, lock_own
 from fanfold_server.posts.model import Post
 
 # Some fields of a post's content, by name.
@@ -27,8 +27,9 @@ class EditPost(PostChange):
 
     @staticmethod
     async def apply(transaction: Transaction, writes: "Sequence[Write[EditPost]]") -> None:
-        edits = {}
-        for write, post in (await lock_own(transaction, writes)).items():
+        await load_versions(transaction, writes)
+        edits, timely = {}, [write for write in writes if not _is_too_late(transaction, write)]
+        for write, post in (await lock_own(transaction, timely)).items():
             with write:
                 if await _applies(transaction, write, post) and post:
                     edits[write] = post, write.change.fields
@@ -38,13 +39,17 @@ class EditPost(PostChange):
         return "edit", self.post_id, self.fields, ""
 
 
+def _is_too_late(transaction: Transaction, write: Write[EditPost]) -> bool:
+    if write.version is None:
+        return False
+    deleted = write.user.number, Thing.DELETED, write.change.post_id
+    return write.user.deleted or write.version <= transaction.versions.highest(*deleted)
+
+
 async def _applies(transaction: Transaction, write: Write[EditPost], post: Post | None) -> bool:
     """Otherwise it answers, defers or refuses the edit."""
     post_id, fields = write.change.post_id, write.change.fields
     if write.version is not None:
-        deleted_at = transaction.versions.highest(write.user.number, Thing.DELETED, post_id)
-        if write.user.deleted or write.version <= deleted_at:
-            return False
         if post is None or post.is_restorable:
             arguments = deferred.to_json(fields)
             await deferred.defer(transaction.connection, write, Kind.EDIT, post_id, arguments)

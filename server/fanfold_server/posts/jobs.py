@@ -24,7 +24,7 @@ class PostJobs:
         """A job's progress is the last follow that its post has been pushed to."""
         stored = await self.posts.load(list({job.subject["position"] for job in jobs}))
         events = {_event(job, stored.get(job.subject["position"])): job for job in jobs}
-        await self.refresher.in_job(events)
+        await self.refresher.before_reply(events)
 
         async def checkpoint(post: PostCreated, after: Cursor) -> None:
             await self.checkpoint(events[post], [after.create_time.isoformat(), after.tiebreak])
@@ -35,6 +35,8 @@ class PostJobs:
             if isinstance(event, PostCreated) and not event.is_pulled
         }
         await self.fanout.push(pushes, checkpoint)
+        # Last, since compacting a viral post's counts may have to wait.
+        await self.refresher.after_reply(events)
 
 
 def _event(job: Job, post: Post | None) -> PostEvent:

@@ -1,3 +1,5 @@
+-- `position + 0` and `deleted IS NOT true` keep the planner from an index that it would read whole.
+
 -- name: places
 -- Counting followers, up to the threshold, needs no counter row for follows to contend on.
 -- One reading of the clock serves all the positions.
@@ -85,7 +87,7 @@ WHERE post_id = ANY ((SELECT $1::text[])::text[]) AND NOT placeholder
 -- name: lock
 SELECT ARRAY(
     SELECT position FROM fanfold.posts WHERE post_id = ANY ($1::text[]) AND NOT placeholder
-    ORDER BY position FOR NO KEY UPDATE
+    ORDER BY position + 0 FOR NO KEY UPDATE
 )
 
 -- name: subjects
@@ -152,7 +154,7 @@ WITH made_final AS (
 ), gone AS (
     UPDATE fanfold.posts SET deleted = true, restorable = position = ANY ($2), text = '', payload = '',
         attachments = NULL, features = NULL
-    WHERE position = ANY ($1) AND NOT deleted
+    WHERE position = ANY ($1) AND deleted IS NOT true
     RETURNING position, author, reply_to, repost_of, is_repost
 ), uncounted AS (
     INSERT INTO fanfold.count_deltas (post, counter, delta, actor)
@@ -166,7 +168,7 @@ SELECT fanfold.with_posts_below($1::bigint[])
 
 -- name: as_imported
 WITH shown AS (
-    SELECT author, pulled, reply_to FROM fanfold.posts WHERE position = ANY ($1::bigint[]) AND NOT deleted
+    SELECT author, pulled, reply_to FROM fanfold.posts WHERE position = ANY ($1::bigint[]) AND deleted IS NOT true
 )
 SELECT ARRAY(SELECT DISTINCT author FROM shown WHERE NOT pulled ORDER BY author),
        ARRAY(SELECT DISTINCT author FROM shown WHERE pulled),

@@ -66,8 +66,8 @@ async def _posts_of(
     for write in writes:
         post_id, kind = write.change.post_id, write.change.kind
         subject = subjects.get((post_id, write.viewer))
-        if write.earlier:
-            write.confirm(Reacted(write.user_id, position=0, target=0))
+        if subject and write.earlier:
+            write.confirm(Reacted(write.user_id, subject.link.position, subject.link.author))
         # A reaction can be taken back from a post that has been hidden since.
         elif subject and (subject.is_visible or kind is None):
             links[write] = subject.link

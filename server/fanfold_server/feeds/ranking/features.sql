@@ -30,4 +30,4 @@ WITH batch AS (
     WHERE number = ANY ($1) AND number = who AND post = 0
 )
 UPDATE fanfold.posts SET features = given::jsonb, revision = revision + 1 FROM batch
-WHERE position = ANY ($2) AND position = post AND NOT deleted
+WHERE position = ANY ($2) AND position = post AND deleted IS NOT true

@@ -43,7 +43,7 @@ class ImportBatch(Change):
     # By their index in the batch.
     records: Mapping[int, Any]
     options: ImportOptions
-    is_import = True
+    is_import = is_slow = True
 
     @staticmethod
     async def apply(transaction: Transaction, writes: "Sequence[Write[ImportBatch]]") -> None:
