@@ -15,4 +15,5 @@ FROM (
          LATERAL (SELECT timestamptz 'epoch' + microseconds * interval '1 microsecond') AS earning (made)
     GROUP BY one, other
 ) AS by_pair (follow, amounts, times, latest)
-WHERE ctid = follow AND create_time <= latest
+-- Spelt so that the planner cannot take the time to an index.
+WHERE ctid = follow AND (create_time <= latest) IS true
