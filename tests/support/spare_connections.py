@@ -20,14 +20,19 @@ def reusing_connections(postgres_url):
     loop, spares = asyncio.get_running_loop(), defaultdict(list)
 
     def spares_for(pool):
-        if pool._loop is loop and pool._connect_args == (postgres_url,):
+        # Only a server's pools have an `init`, which sets the connection's codecs.
+        if pool._init and pool._loop is loop and pool._connect_args == (postgres_url,):
             return spares[pool._connection_class, repr(pool._connect_kwargs)]
         return None
 
     async def connect(pool, connect_anew=Pool._get_new_connection):
         while kept := spares_for(pool):
             if not (connection := kept.pop()).is_closed():
-                await pool._init(connection)
+                try:
+                    await pool._init(connection)
+                except BaseException:
+                    connection.terminate()
+                    raise
                 return connection
         return await connect_anew(pool)
 
