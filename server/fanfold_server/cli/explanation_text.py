@@ -29,7 +29,7 @@ def explained(why: pb.Explanation) -> str:
             f"dwell {chances.dwell:.1%}",
             *([f"seen {why.seen:+.2f}"] if why.seen else []),
         ]
-    notes = [source, f"score {why.score:.2f} ({', '.join(parts) or 'no points'})"]
+    notes = [source, f"score {why.score:z.2f} ({', '.join(parts) or 'no points'})"]
     if why.stage == pb.RANKING_STAGE_CANDIDATE:
         notes.append("not on the shortlist")
     if why.put_off:

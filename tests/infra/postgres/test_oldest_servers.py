@@ -62,7 +62,8 @@ async def test_an_older_postgres_is_refused_before_anything_is_stored(site, monk
 
 def test_the_manual_and_the_makefile_name_the_oldest_versions():
     page = " ".join((ROOT / "docs/production.md").read_text().split())
-    named = set(re.findall(r"Postgres (\d+) or later and Redis (\d+)\.(\d+) or later", page))
+    named = set(re.findall(r"needs ((?:Postgres|Redis) [\d.]+) or later", page))
 
-    assert named == {tuple(map(str, (migrate.OLDEST_POSTGRES, *deployment.OLDEST_REDIS)))}
+    oldest_redis = ".".join(map(str, deployment.OLDEST_REDIS))
+    assert named == {f"Postgres {migrate.OLDEST_POSTGRES}", f"Redis {oldest_redis}"}
     assert f"POSTGRES={migrate.OLDEST_POSTGRES} REDIS=redis7" in (ROOT / "Makefile").read_text()

@@ -69,7 +69,7 @@ class Healing:
 
     async def _drop(self, primary: Primary, doubt: Doubt) -> None:
         """In a task of its own, since a large Redis takes long to scan."""
-        log.warning("a Redis primary cannot be healed quickly, so its keys are dropped")
+        log.warning("a Redis primary is new or has lost writes, so its cache starts empty")
         await drop_cached(primary.node, self._keys)
         async with self._database.connection() as connection:
             await processes.end_doubt(connection, primary.history, doubt)
