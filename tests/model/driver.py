@@ -280,14 +280,17 @@ class Driver:
         self.slots_are_taken = spent
 
     async def hold_commit(self, fields):
-        """Sends one post to both servers. Each takes a position, then waits on the request ID."""
+        """Sends one post to both servers. Each takes a position, then waits on the post's ID.
+
+        Any later, and a new celebrity's post would hold the pull set's lock against other authors.
+        """
         self._held_author = fields["author_id"]
         await self.site.sql.execute(_NEXT_MILLISECOND)
         await self._commit_holder.execute("BEGIN")
         await self._commit_holder.execute(
-            "INSERT INTO fanfold.requests SELECT 0, number, $2, '' FROM fanfold.users"
-            " WHERE user_id = $1",
-            *(fields["author_id"], fields["request_id"]),
+            "INSERT INTO fanfold.posts (position, author, pulled, post_id, text)"
+            " SELECT 0, number, false, $2, '' FROM fanfold.users WHERE user_id = $1",
+            *(fields["author_id"], fields["post_id"]),
         )
         self._held_calls = [server.call("CreatePost", None, **fields) for server in self.servers]
         await self.site.someone_waits_for_a_lock(len(self._held_calls))
