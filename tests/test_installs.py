@@ -53,9 +53,8 @@ def git_url(repository):
 
 @pytest.mark.parametrize("source", [wheel_from_sdist, git_url])
 def test_an_installed_server_serves_a_feed(tmp_path, repository, source, monkeypatch):
-    if source is git_url:
-        # Compiling takes most of the time. The wheel is optimised, and once is enough.
-        monkeypatch.setenv("FANFOLD_CHECKED_BUILD", "1")
+    # Optimising takes most of the time, and `make install` has already shown that it works.
+    monkeypatch.setenv("FANFOLD_CHECKED_BUILD", "1")
     run(UV, "venv", "--quiet", "--python", sys.executable, "venv", cwd=tmp_path)
     run(UV, "pip", "install", "--quiet", "--python", "venv", source(repository), cwd=tmp_path)
     shutil.rmtree(repository)

@@ -25,6 +25,7 @@ from tests.app.lost_writes import (
 from tests.support.site import code_of, ids
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.extended
 _COPY_ALL = (
     "for _, key in ipairs(redis.call('KEYS', '*')) do redis.call('COPY', key, key, 'DB', 1) end"
 )
@@ -214,7 +215,6 @@ async def test_a_snapshot_older_than_the_kept_jobs_is_dropped(site, redis):
     assert redis.call("GET", "another-app") == b"stays"
 
 
-@pytest.mark.extended
 async def test_feeds_and_posts_in_two_databases_of_one_server_are_both_dropped(site, redis):
     url = f"redis://{redis.address}"
     settings = SETTINGS | {"redis_url": url, "post_redis_url": f"{url}/1"}
@@ -233,7 +233,6 @@ async def test_feeds_and_posts_in_two_databases_of_one_server_are_both_dropped(s
     await assert_healed(site, await site.start(**settings))
 
 
-@pytest.mark.extended
 async def test_a_user_whose_deletion_was_lost_leaves_no_post_behind(site, redis):
     settings = SETTINGS | {"redis_url": f"redis://{redis.address}"}
     async with site.serving(**settings) as api:
@@ -324,7 +323,6 @@ async def test_failover_gaps_join_and_stay_few(site):
     assert (bounds[0], bounds[-4:]) == (5, [975, 980, 985, 1_000])
 
 
-@pytest.mark.extended
 async def test_sentinels_fail_over_to_a_stale_replica_and_it_heals(site, tmp_path, tls):
     with ExitStack() as stack:
 
@@ -354,7 +352,6 @@ async def test_sentinels_fail_over_to_a_stale_replica_and_it_heals(site, tmp_pat
         assert replica.call("INFO", "keyspace").keys() == {"db2"}
 
 
-@pytest.mark.extended
 async def test_a_clusters_primary_dies_with_writes_that_its_replica_lacks(site, tmp_path):
     with running_cluster(tmp_path, replicas=True) as cluster:
         async with site.serving(**SETTINGS, redis_url=cluster.url) as api:

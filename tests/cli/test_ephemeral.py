@@ -13,6 +13,7 @@ import pytest
 from fanfold import Client
 from tests.support.processes import FANFOLD, environment, has_ended, running
 
+pytestmark = pytest.mark.extended
 COMMAND = FANFOLD, "serve", "--ephemeral", "--listen", "127.0.0.1:0"
 _LINKS = Path(f"/tmp/fanfold-{os.geteuid()}")
 
@@ -84,7 +85,6 @@ def test_it_ignores_real_databases_deletes_at_once_and_ends_with_its_input(folde
     assert list(tmp_path.iterdir()) == [folder]
 
 
-@pytest.mark.extended
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT], ids=lambda it: it.name)
 def test_a_signal_leaves_nothing_behind(folder, stop):
     with ephemeral(folder) as (process, client):
@@ -101,7 +101,6 @@ def test_a_signal_leaves_nothing_behind(folder, stop):
     assert files_left(folder) == []
 
 
-@pytest.mark.extended
 def test_a_stop_during_the_start_leaves_nothing_behind(folder):
     env = environment() | {"TMPDIR": str(folder)}
 
@@ -111,7 +110,6 @@ def test_a_stop_during_the_start_leaves_nothing_behind(folder):
     assert files_left(folder) == []
 
 
-@pytest.mark.extended
 def test_the_next_server_sweeps_up_after_a_killed_one_and_spares_a_live_one(folder):
     with ephemeral(folder) as (_, live):
         live.create_post("ann", "Still here", post_id="mine")
@@ -129,7 +127,6 @@ def test_the_next_server_sweeps_up_after_a_killed_one_and_spares_a_live_one(fold
     assert files_left(folder) == []
 
 
-@pytest.mark.extended
 @pytest.mark.parametrize("flag", ["--data-dir=data", "--no-workers", "--processes=2"])
 def test_a_flag_that_it_cannot_honour_is_refused(flag, tmp_path):
     done = subprocess.run(

@@ -10,7 +10,8 @@ STEPS = int(os.environ.get("MODEL_STEPS", "1500"))
 
 
 @pytest.mark.timeout(time_limit_seconds(STEPS))
-@pytest.mark.parametrize("layout", ["packed", pytest.param("zset", marks=pytest.mark.extended)])
+@pytest.mark.extended
+@pytest.mark.parametrize("layout", ["packed", "zset"])
 def test_the_service_agrees_with_the_model(urls, layout):
     with servers(urls, layout) as (loop, driver):
         take_steps(loop, driver, STEPS)

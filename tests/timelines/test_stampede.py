@@ -93,10 +93,13 @@ async def seed(site, api, count):
 
 @pytest.mark.timeout(3 * PATIENCE_SECONDS)
 @pytest.mark.extended
-async def test_cold_readers_use_the_whole_concurrency_limit_and_no_more_while_posting_goes_on(site):
+@pytest.mark.parametrize("readers", [1_500, pytest.param(10_000, marks=pytest.mark.long)])
+async def test_cold_readers_use_the_whole_concurrency_limit_and_no_more_while_posting_goes_on(
+    site, readers
+):
     settings = {"rebuild_budget": QUERY_SLOTS, "postgres_connections": POOL, "poll_seconds": 0.05}
     servers = [await site.start(**settings, rebuild_wait_seconds=0.5) for _ in range(2)]
-    feeds = await seed(site, servers[0], 10_000)
+    feeds = await seed(site, servers[0], readers)
     await site.redis.flushall()
     first_pages = {}
 

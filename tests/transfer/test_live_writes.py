@@ -240,6 +240,7 @@ async def test_an_import_of_users_does_not_deadlock_with_a_follow(site, api):
     assert tally(await importing) == (2, 0, {})
 
 
+@pytest.mark.extended
 async def test_imports_of_every_kind_run_beside_live_writes_without_a_deadlock(site):
     api = await site.start(celebrity_threshold=2, can_reset=True)
     users = [f"user-{n}" for n in range(6)]

@@ -27,6 +27,8 @@ from tests.infra.embedded.helpers import (
     until,
 )
 
+pytestmark = pytest.mark.extended
+
 # Computing, unlike sleeping, never checks whether the main Postgres process is still there.
 BUSY_QUERY = "SELECT count(*) FROM (SELECT generate_series(1, 2000000000)) AS numbers"
 
@@ -68,7 +70,6 @@ async def keep_a_backend_busy(settings):
 @pytest.mark.parametrize(
     "signal", [None, SIGKILL, SIGSTOP], ids=["alone", "with its children", "with stuck children"]
 )
-@pytest.mark.extended
 async def test_the_next_start_recovers_from_a_server_killed(stopped_settings, signal):
     with server_process(stopped_settings):
         first = await attached(stopped_settings)
@@ -98,7 +99,6 @@ async def test_a_process_that_got_the_recorded_pid_is_left_alone(stopped_setting
         assert stranger.poll() is None
 
 
-@pytest.mark.extended
 async def test_a_kill_during_initdb_does_not_spoil_the_data_folder(new_settings):
     with server_process(new_settings) as server:
         await until((new_settings.data_dir / "embedded/postgres/data.draft/PG_VERSION").exists)
@@ -135,7 +135,6 @@ async def test_killed_children_come_back_at_the_same_urls(stopped_settings, logs
         await until(query.done)
 
 
-@pytest.mark.extended
 async def test_stopping_ends_orphaned_backends_and_no_others(stopped_settings, public_dir):
     shutil.copytree(stopped_settings.data_dir, public_dir, dirs_exist_ok=True)
     async with embedded_services(

@@ -21,6 +21,7 @@ from tests.infra.embedded.helpers import (
     until,
 )
 
+pytestmark = pytest.mark.extended
 OWN_POSTGRES = {"postgres_url": SecretStr("postgresql:///unused")}
 OWN_REDIS = {"redis_url": SecretStr("unix:///unused")}
 
