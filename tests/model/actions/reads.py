@@ -10,6 +10,7 @@ from tests.model.sight import sights
 
 _MAX_OPEN_SCROLLS = 4
 _LARGEST_PAGE = 100
+_MOST_COUNTED = 99
 
 
 class ReadActions(JobActions):
@@ -70,9 +71,11 @@ class ReadActions(JobActions):
         reply = await self.server.call("CountNewPosts", user_id=reader, refresh_token=token)
         await self.driver.quiesce()
         page, news = await self.refresh(reader, _LARGEST_PAGE), reply.new_posts
-        assert news.count == len(page.items), f"G3: {news.count} were counted, and not given"
+        given = len(page.items)
+        assert news.count == min(given, _MOST_COUNTED), f"G3: {news.count} counted, {given} given"
         assert news.deferred_outboxes == page.deferred_outboxes
-        assert not (news.more or news.degraded), "G3: a settled count is in doubt"
+        assert news.more == (given > _MOST_COUNTED), f"G3: more is {news.more}, with {given} given"
+        assert not news.degraded, "G3: a settled count is in doubt"
         self.reached["counts of new posts above 0"] += news.count > 0
 
     async def audit(self, readers):
