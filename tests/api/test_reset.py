@@ -7,6 +7,7 @@ import pytest
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from fanfold.v1 import feed_pb2 as pb
+from fanfold_server.timelines import readers
 from tests.support.ranking import RANKED, see
 from tests.support.site import code_of
 
@@ -57,6 +58,20 @@ async def test_only_a_server_for_tests_offers_reset(site):
     assert await code_of(plain.reset()) == "UNIMPLEMENTED"
     assert await services(ephemeral) - await services(plain) == {"fanfold.v1.TestingService"}
     assert await plain.can_get("rye")
+
+
+async def test_a_reader_who_is_being_noted_during_a_reset_is_forgotten(site):
+    api = await site.start(can_reset=True)
+    await api.follow("ann", "bakery")
+    noting = await site.connect()
+
+    async with noting.transaction():
+        await readers.note(noting, ["ann"])
+        resetting = asyncio.ensure_future(api.reset())
+        await site.someone_waits_for_a_lock()
+    await resetting
+
+    assert await site.sql.fetch("SELECT FROM fanfold.readers") == []
 
 
 async def test_after_a_reset_the_same_ids_work_afresh(site):

@@ -24,6 +24,8 @@ SELECT ARRAY(
 
 async def wipe(connection: Connection) -> None:
     """Deleting is quicker than TRUNCATE for small tables."""
+    # Readers are noted in the background, and a note under way would outlive the deletes.
+    await connection.execute("LOCK TABLE fanfold.readers IN EXCLUSIVE MODE")
     # Each deleted user's foreign key would otherwise be checked against every deleted post.
     await connection.execute("TRUNCATE fanfold.posts")
     deletes = [f"DELETE FROM {table};" for table in await connection.fetchval(_TABLES, _KEPT)]
