@@ -26,9 +26,8 @@ async def keep_reading(api):
             await api.profile(user, viewer_id=user)
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(it, marks=pytest.mark.extended) for it in range(1, _SEEDS))]
-)
+@pytest.mark.extended
+@pytest.mark.parametrize("seed", range(_SEEDS))
 async def test_a_shuffled_repeated_log_gives_the_same_feeds_as_the_ordered_one(site, seed):
     settings = {"celebrity_threshold": 3, "postgres_connections": 4}
     original = await site.start(**settings)

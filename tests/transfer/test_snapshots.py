@@ -69,9 +69,8 @@ async def test_an_unfollow_outlasts_a_move_and_a_replay_of_the_follow_before_it(
     assert await export(moved, "follows") == []
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.extended) for n in (1, 2))]
-)
+@pytest.mark.extended
+@pytest.mark.parametrize("seed", range(3))
 async def test_a_move_halfway_through_a_shuffled_log_changes_nothing(site, api, seed):
     log = shuffled_and_repeated(await live_through(api, seed, range(250 if seed else 100)), seed)
     first, second = [await site.start_another(celebrity_threshold=3) for _ in range(2)]

@@ -11,6 +11,7 @@ from tests.support.site import refusal
 from tests.support.waiting import eventually
 from tests.transfer.records import load, pair, post, tally
 
+pytestmark = pytest.mark.extended
 LENIENT = {"allow_missing_parents": True}
 
 

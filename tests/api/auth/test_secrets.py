@@ -49,6 +49,7 @@ def test_a_bad_secret_is_named_and_not_shown(tmp_path, text, named):
     assert SHORT not in str(failed.value)
 
 
+@pytest.mark.extended
 async def test_no_secret_reaches_a_real_servers_output_or_its_callers(site, certificates):
     password, tls = secrets.token_hex(16), certificates.server()
     env = environment(
