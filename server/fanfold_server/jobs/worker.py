@@ -108,9 +108,8 @@ class Worker:
             room[job.queue] -= 1
             # After an outage, a claim can have expired and come back to this worker.
             if job.position not in running:
-                groups[(job.queue, job.kind) if _runs_with_others(job) else job.position].append(
-                    job
-                )
+                group = (job.queue, job.kind) if _runs_with_others(job) else job.position
+                groups[group].append(job)
         for jobs in groups.values():
             self._start(jobs)
         self._full_queues = {queue for queue, left in room.items() if not left}

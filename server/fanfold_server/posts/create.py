@@ -24,7 +24,7 @@ from fanfold_server.posts import (
     store,
     versioned,
 )
-from fanfold_server.posts.delete import earn_affinity
+from fanfold_server.posts.earnings import earn_affinity
 from fanfold_server.posts.model import Content, Draft, Link, Post
 from fanfold_server.posts.reposts import Reposts, reposting
 from fanfold_server.posts.store import PostRow, Subject

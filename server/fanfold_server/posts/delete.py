@@ -1,34 +1,20 @@
 """Deleting posts: by their author, by undoing a repost, or by a moderator's take-down."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from fanfold_server.events.changes import Change, Write
-from fanfold_server.events.steps import post_named
+from fanfold_server.events.changes import Write
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.types import PostDeleted, PostsRewritten
 from fanfold_server.events.versions import ABOUT_A_POST_ID, Thing
-from fanfold_server.graph import affinity
-from fanfold_server.infra.errors import PermissionDenied, PostNotFound
-from fanfold_server.infra.positions import milliseconds_of
+from fanfold_server.infra.errors import PostNotFound
 from fanfold_server.posts import deferred, store
+from fanfold_server.posts.changes import PostChange, load_versions, lock_own
 from fanfold_server.posts.deferred import DeferredWrite, Kind
+from fanfold_server.posts.earnings import earn_affinity
 from fanfold_server.posts.model import Post
 from fanfold_server.posts.reposts import Reposts, reposting
-
-
-@dataclass
-class PostChange(Change):
-    """A change to one post that is stored, or is expected to be."""
-
-    post_id: str
-
-    def post_ids(self) -> Sequence[str]:
-        return [self.post_id]
-
-    def owned(self) -> Sequence[Hashable]:
-        return [post_named(self.post_id)]
 
 
 class _Removal(PostChange):
@@ -124,42 +110,6 @@ class TakeDownPost(_Removal):
         await remove(transaction, removals)
 
 
-async def load_versions(transaction: Transaction, writes: Sequence[Write[PostChange]]) -> None:
-    await transaction.versions.load(
-        (write.user.number, thing, write.change.post_id)
-        for write in writes
-        if write.version is not None
-        for thing in ABOUT_A_POST_ID
-    )
-
-
-async def lock_own(
-    transaction: Transaction, writes: Sequence[Write[PostChange]]
-) -> dict[Write[Any], Post | None]:
-    """Each write's post. None for one that a versioned write awaits.
-
-    It refuses a write to another author's post, and leaves that write out.
-    """
-    connection, own = transaction.connection, {}
-    posts = await store.lock(connection, [write.change.post_id for write in writes])
-    of_others = [
-        (post.post_id, write.viewer)
-        for write in writes
-        if (post := posts.get(write.change.post_id)) and post.author != write.user.number
-    ]
-    subjects = await store.subjects(connection, of_others)
-    for write in writes:
-        post = posts.get(write.change.post_id)
-        if post.author == write.user.number if post else write.version is not None:
-            own[write] = post
-        # A post that is hidden from the user is not found, whoever wrote it.
-        elif post and subjects[post.post_id, write.viewer].is_visible:
-            write.error = PermissionDenied("NOT_THE_AUTHOR", "only a post's author can change it")
-        else:
-            write.error = PostNotFound()
-    return own
-
-
 async def remove(transaction: Transaction, posts: Mapping[Write[Any], Post]) -> None:
     """Deletes each write's post, and takes back the affinity that it earned.
 
@@ -180,21 +130,6 @@ async def remove(transaction: Transaction, posts: Mapping[Write[Any], Post]) -> 
     await earn_affinity(transaction, [it for it in removed.values() if it.position in gone], -1)
     for write, post in removed.items():
         (write.emit if post.position in gone else write.confirm)(post.event())
-
-
-async def earn_affinity(transaction: Transaction, posts: Iterable[Post], amount: int) -> None:
-    """For those whom the posts reply to, repost or quote: 1 as they come, and -1 as they go."""
-    earnings = [
-        affinity.Earning(post.author, author, amount, _write_microseconds(post))
-        for post in posts
-        for author in {link.author for link in post.links}
-    ]
-    await affinity.earn(transaction, earnings)
-
-
-def _write_microseconds(post: Post) -> int:
-    """Rounded up, so that a follow of the same millisecond comes first."""
-    return (milliseconds_of(post.arrival or post.position) + 1) * 1000
 
 
 async def _give_up_versions(transaction: Transaction, post: Post, version: int) -> bool:

@@ -10,8 +10,8 @@ from fanfold_server.events.types import PostEdited
 from fanfold_server.events.versions import Thing
 from fanfold_server.infra.errors import FailedPrecondition, InvalidArgument, PostNotFound
 from fanfold_server.posts import attachments, deferred, limits, store
+from fanfold_server.posts.changes import PostChange, load_versions, lock_own
 from fanfold_server.posts.deferred import OTHER_EDITS, DeferredWrite, Kind
-from fanfold_server.posts.delete import PostChange, load_versions, lock_own
 from fanfold_server.posts.model import Post
 
 # Some fields of a post's content, by name.

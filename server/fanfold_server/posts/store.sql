@@ -51,7 +51,7 @@ WITH batch AS (
 )
 SELECT ARRAY(SELECT (position, answers) FROM added WHERE answers <> 0),
        ARRAY(SELECT DISTINCT post FROM counted),
-       -- The pull set's lock is the last that a transaction takes.
+       -- Last, since the pull set's lock comes after those of users and posts.
        (SELECT count(fanfold.join_pull_set(author)) FROM (SELECT DISTINCT author FROM added WHERE pulled) AS stars)
 
 -- name: at_positions

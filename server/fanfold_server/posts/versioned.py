@@ -12,7 +12,8 @@ from fanfold_server.events.types import PostRestored, PostsRewritten
 from fanfold_server.events.versions import ABOUT_A_POST_ID, Thing
 from fanfold_server.infra.errors import PostIdTaken
 from fanfold_server.posts import attachments, deferred, store
-from fanfold_server.posts.delete import earn_affinity, remove
+from fanfold_server.posts.delete import remove
+from fanfold_server.posts.earnings import earn_affinity
 from fanfold_server.posts.edit import revise
 from fanfold_server.posts.model import Content, Draft, Link, Post
 from fanfold_server.posts.reposts import Reposts
