@@ -31,6 +31,16 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+@pytest.fixture(autouse=True)
+def own_signal_handlers():
+    """A command that runs in this process leaves its handlers behind, which swallow signals."""
+    stops = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+    handlers = {number: signal.getsignal(number) for number in stops}
+    yield
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
 @pytest.fixture(scope="session")
 def urls(tmp_path_factory):
     with shared_services(tmp_path_factory.mktemp("db")) as urls:
