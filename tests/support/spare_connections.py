@@ -9,9 +9,20 @@ from collections import defaultdict
 from contextlib import contextmanager
 from unittest.mock import patch
 
+import asyncpg
 from asyncpg.pool import Pool, PoolConnectionHolder
 
 _MOST_KEPT = 12
+
+
+async def _holds_no_locks(connection):
+    """A spare with a lock would stop every later test from putting the schema away."""
+    try:
+        # A query that was cancelled once prepared leaves a transaction open until the next one.
+        await connection.execute("SELECT")
+    except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError):
+        return False
+    return not connection.is_in_transaction()
 
 
 @contextmanager
@@ -39,6 +50,8 @@ def reusing_connections(postgres_url):
     async def close(holder, close_for_good=PoolConnectionHolder.close):
         kept = spares_for(holder._pool)
         if kept is None or holder._con is None or sum(map(len, spares.values())) >= _MOST_KEPT:
+            return await close_for_good(holder)
+        if not await _holds_no_locks(holder._con):
             return await close_for_good(holder)
         kept.append(holder._con)
         return holder._release_on_close()
