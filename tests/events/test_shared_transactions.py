@@ -10,6 +10,7 @@ from fanfold.v1 import admin_pb2, feed_pb2
 from fanfold_server.events import writer as writer_module
 from fanfold_server.events.changes import Write
 from fanfold_server.events.steps import in_steps
+from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.writer import Writer
 from fanfold_server.graph.model import Hide
 from fanfold_server.graph.writes import SetHidden, StartFollow
@@ -17,6 +18,7 @@ from fanfold_server.posts.create import CreatePost
 from fanfold_server.posts.model import Content, Draft
 from fanfold_server.reactions.writes import SetReaction
 from tests.support.holds import HELD_TEXT, commits_held
+from tests.support.rows_read import counting_rows_read
 from tests.support.site import code_of
 from tests.support.waiting import eventually
 
@@ -26,21 +28,12 @@ RELATIONS = (
     *("unfollow", "remove_follower", "approve_follow_request", "reject_follow_request"),
     *("block", "unblock", "unblock", "mute", "unmute", "update_follow"),
 )
-# It adds many rows, and from then on notes how many each transaction that stores a job has read.
 GROW = """
 INSERT INTO fanfold.users (user_id) SELECT n FROM generate_series(1, 5000) AS n;
 INSERT INTO fanfold.follows (follower, followee, follower_id, create_time)
 SELECT number, number + 1, user_id, now() FROM fanfold.users WHERE number > 10;
 INSERT INTO fanfold.posts (position, author, pulled, post_id, text)
-SELECT number, number, false, number, '' FROM fanfold.users WHERE number > 10;
-CREATE TABLE fanfold.rows_read (rows bigint);
-CREATE FUNCTION fanfold.note_rows_read() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO fanfold.rows_read SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
-    WHERE relnamespace = 'fanfold'::regnamespace AND relname ~ '^(users|follows|posts)';
-    RETURN NULL;
-END $$;
-CREATE TRIGGER note_rows_read AFTER INSERT ON fanfold.jobs EXECUTE FUNCTION fanfold.note_rows_read()
+SELECT number, number, false, number, '' FROM fanfold.users WHERE number > 10
 """
 UNSTABLE_FIELDS = "create_time", "edit_time", "write_time", "defer_time", "sequence"
 
@@ -321,8 +314,20 @@ async def test_writes_to_a_post_and_to_its_repost_keep_their_order(site, api):
     assert await site.sql.fetchval(stored) == 3
 
 
-async def test_plans_made_for_empty_tables_read_no_more_once_the_tables_have_grown(site):
+async def test_plans_made_for_empty_tables_read_no_more_once_the_tables_have_grown(
+    site, monkeypatch
+):
     api = await site.start(run_workers=False, postgres_connections=1)
+    rows_read = []
+
+    class Counted(Transaction):
+        def __init__(self, connection, settings):
+            super().__init__(connection, settings)
+            self.counting = counting_rows_read(connection, ("users", "follows", "posts"), rows_read)
+
+        async def run(self, writes):
+            async with self.counting:
+                return await super().run(writes)
 
     async def write_each_kind(post_id):
         await api.follow("reader", "bakery")
@@ -337,6 +342,8 @@ async def test_plans_made_for_empty_tables_read_no_more_once_the_tables_have_gro
     await site.sql.execute("ANALYZE fanfold.follows, fanfold.users")
     await write_each_kind("bb")
     await site.sql.execute(GROW)
+    monkeypatch.setattr(writer_module, "Transaction", Counted)
     await write_each_kind("ccc")
 
-    assert 0 < await site.sql.fetchval("SELECT max(rows) FROM fanfold.rows_read") < 1_000
+    assert len(rows_read) == 7
+    assert 0 < max(rows_read) < 1_000

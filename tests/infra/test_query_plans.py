@@ -3,18 +3,15 @@
 from fanfold_server.infra.queues import Queue
 from fanfold_server.jobs import store as jobs
 from fanfold_server.timelines import stored_segments
+from tests.support.rows_read import counting_rows_read
 
 
 async def rows_read(site, table, query):
-    counters = f"""SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
-                   WHERE oid = 'fanfold.{table}'::regclass OR oid IN (
-                       SELECT indexrelid FROM pg_index
-                       WHERE indrelid = 'fanfold.{table}'::regclass)"""
+    counts = []
     await site.sql.execute("ANALYZE")
-    async with site.sql.transaction():
-        before = await site.sql.fetchval(counters)
+    async with site.sql.transaction(), counting_rows_read(site.sql, [table], counts):
         await query
-        return await site.sql.fetchval(counters) - before
+    return counts[0]
 
 
 async def test_quiet_authors_are_found_without_reading_the_busy_ones(site):
