@@ -144,6 +144,22 @@ async def test_a_deleted_user_is_hidden_before_any_job_runs(site):
     assert user.deleted and not user.erased
 
 
+async def test_a_deleted_user_is_a_stranger_to_their_own_private_thread(site):
+    api = await site.start(run_workers=False)
+    await api.post("owl", "secret")
+    await api.reply("fan", "secret", "answer")
+    await api.set_private("owl")
+    assert await api.profile("fan", viewer_id="owl") == ["answer"]
+
+    await api.call("DeleteUser", user_id="owl")
+
+    assert await api.profile("fan", viewer_id="owl") == []
+    assert not await api.can_get("answer", "owl")
+    await site.run_jobs(api)
+    assert await api.profile("fan", viewer_id="owl") == []
+    assert await api.profile("fan", viewer_id="fan") == ["answer"]
+
+
 async def test_erasure_leaves_nothing_of_a_user_but_ids_and_mends_the_counts(site):
     api = await site.start(fanout_chunk=2)
     others = [f"user{n}" for n in range(5)]

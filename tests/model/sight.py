@@ -73,7 +73,9 @@ class Sight:
             return False
         if post.author == self._reader:
             return True
-        for author in {post.author, post.root.author} - {self._reader}:
+        # A deleted reader is a stranger even to a thread that they began.
+        own = set() if self._world.is_deleted(self._reader) else {self._reader}
+        for author in {post.author, post.root.author} - own:
             if self._is(author, "private") and not self._follows(author):
                 return False
         return not any(map(self._blocks, post.involved))
