@@ -35,6 +35,7 @@ SELECT number, number + 1, user_id, now() FROM fanfold.users WHERE number > 10;
 INSERT INTO fanfold.posts (position, author, pulled, post_id, text)
 SELECT number, number, false, number, '' FROM fanfold.users WHERE number > 10
 """
+GROWN_TABLES = "users", "follows", "posts"
 UNSTABLE_FIELDS = "create_time", "edit_time", "write_time", "defer_time", "sequence"
 
 
@@ -321,12 +322,8 @@ async def test_plans_made_for_empty_tables_read_no_more_once_the_tables_have_gro
     rows_read = []
 
     class Counted(Transaction):
-        def __init__(self, connection, settings):
-            super().__init__(connection, settings)
-            self.counting = counting_rows_read(connection, ("users", "follows", "posts"), rows_read)
-
         async def run(self, writes):
-            async with self.counting:
+            async with counting_rows_read(self.connection, GROWN_TABLES, rows_read):
                 return await super().run(writes)
 
     async def write_each_kind(post_id):
