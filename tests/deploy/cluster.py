@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import trustme
 
-from tests.deploy.tools import attempt, daemon, free_addresses, run
+from tests.deploy.tools import attempt, daemon, reserve_addresses, run
 from tests.support.waiting import until
 
 # These take any fields, since their real definitions come with their operators.
@@ -20,7 +20,7 @@ _CUSTOM_KINDS = [
 @contextmanager
 def api_server(folder):
     """Yields the variables that point kubectl and helm at it."""
-    etcd, peer, address = free_addresses(3)
+    etcd, peer, address = reserve_addresses(3)
     _write_credentials(folder, address)
     access = {
         "KUBECONFIG": str(folder / "kubeconfig"),

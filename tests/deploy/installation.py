@@ -7,7 +7,7 @@ from redis import Redis
 
 from fanfold import Client
 from tests.deploy.pages import shell
-from tests.deploy.tools import accepts, daemon, free_addresses, run
+from tests.deploy.tools import accepts, daemon, reserve_addresses, run
 from tests.support.processes import FANFOLD, environment, running
 from tests.support.waiting import until
 
@@ -19,7 +19,7 @@ class Installation:
         self.key = secrets.token_hex(16)
         self._shared_postgres = urls["postgres_url"]
         self.postgres_url = self.new_database()
-        redis, self.address, self.metrics, self.worker_metrics = free_addresses(4)
+        redis, self.address, self.metrics, self.worker_metrics = reserve_addresses(4)
         self.redis_url = f"redis://{redis}"
         options = ["--bind", "127.0.0.1", "--port", redis.split(":")[1], "--save", ""]
         stack.enter_context(daemon(folder, "redis-server", *options, "--maxmemory", "1gb"))

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from http.client import HTTPConnection
 from urllib.parse import urlencode
 
-from tests.deploy.tools import DEPLOY, accepts, daemon, free_addresses
+from tests.deploy.tools import DEPLOY, accepts, daemon, reserve_addresses
 from tests.support.waiting import until
 
 # What the chart's PodMonitor would call it.
@@ -45,7 +45,7 @@ class Prometheus:
 
 @contextmanager
 def scraping(installation):
-    folder, (address,) = installation.folder, free_addresses(1)
+    folder, (address,) = installation.folder, reserve_addresses(1)
     targets = [installation.metrics, installation.worker_metrics]
     configuration = {
         "global": {"scrape_interval": "500ms"},

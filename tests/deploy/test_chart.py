@@ -26,7 +26,7 @@ from tests.deploy.chart import (
 from tests.deploy.installation import feed, settle
 from tests.deploy.product import options_of, settings_of
 from tests.deploy.prometheus import JOB, http_get
-from tests.deploy.tools import accepts, free_addresses, run, variables
+from tests.deploy.tools import accepts, reserve_addresses, run, variables
 from tests.support.processes import FANFOLD
 from tests.support.waiting import until
 
@@ -145,7 +145,7 @@ def test_the_rendered_commands_serve_a_feed_answer_their_probes_and_warm(install
     warm, key, address = parts.pop("fanfold-warm"), installation.key, installation.address
     secret = dict.fromkeys(["gateway-keys", "admin-keys", "warm-token"], key)
     secret |= {"postgres-url": installation.postgres_url, "redis-url": installation.redis_url}
-    metrics = dict(zip(parts, free_addresses(len(parts)), strict=True))
+    metrics = dict(zip(parts, reserve_addresses(len(parts)), strict=True))
     for name, part in parts.items():
         # A pod has its ports to itself, and these processes do not.
         local = {"FANFOLD_LISTEN": address, "FANFOLD_METRICS_LISTEN": metrics[name]}

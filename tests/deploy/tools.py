@@ -6,9 +6,10 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 
+from fanfold_loadtest.fleet.ports import reserve_ports
 from fanfold_server.infra.embedded import launch
 from fanfold_server.infra.embedded.binaries import SERVERS, Bundle, fetched_programs
 from tests.support.processes import FANFOLD, ROOT, environment
@@ -59,10 +60,8 @@ def run(*command, stdin="", **more):
     return done.stdout
 
 
-def free_addresses(count):
-    with ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [f"127.0.0.1:{listener.getsockname()[1]}" for listener in held]
+def reserve_addresses(count):
+    return [f"127.0.0.1:{port}" for port in reserve_ports(count)]
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from aiohttp import web
 from PIL import Image
 
 from fanfold.v1 import feed_pb2 as pb
-from fanfold_loadtest.fleet.daemon import free_ports
+from fanfold_loadtest.fleet.ports import reserve_ports
 from tests.support.waiting import eventually
 
 pillow_heif.register_heif_opener()
@@ -135,7 +135,7 @@ class Hook:
 
 @asynccontextmanager
 async def running_hook():
-    (port,) = free_ports(1)
+    (port,) = reserve_ports(1)
     hook, app = Hook(f"http://127.0.0.1:{port}/"), web.Application()
     app.router.add_post("/", hook.answer)
     await (runner := web.AppRunner(app, access_log=None)).setup()

@@ -15,7 +15,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import parse_qs, urlsplit
 
-from fanfold_loadtest.fleet.daemon import Daemon, free_ports
+from fanfold_loadtest.fleet.daemon import Daemon
+from fanfold_loadtest.fleet.ports import reserve_ports
 from fanfold_server.infra.embedded import launch
 from fanfold_server.infra.embedded.account import child_ids, hand_over
 from fanfold_server.infra.embedded.binaries import SERVERS, fetched_programs
@@ -30,7 +31,7 @@ _PACKAGES = [
 @contextmanager
 def pgbouncer(url, prepares, pool_size=5):
     """Yields its URL. Its pool is smaller than a server's, so connections change hands often."""
-    (port,) = free_ports(1)
+    (port,) = reserve_ports(1)
     parts = urlsplit(url)
     role = parts.username
     with TemporaryDirectory(prefix="fanfold-pgbouncer-", dir="/tmp") as name:

@@ -8,7 +8,8 @@ from pathlib import Path
 import platformdirs
 
 from fanfold_loadtest.errors import CannotRun
-from fanfold_loadtest.fleet.daemon import Daemon, free_ports
+from fanfold_loadtest.fleet.daemon import Daemon
+from fanfold_loadtest.fleet.ports import reserve_ports
 
 _VERSION = "4.1.1"
 _POM = f"""<project>
@@ -33,7 +34,7 @@ USERNAME, PASSWORD = "fanfold", "only-on-loopback"
 class Kafka(Daemon):
     def __init__(self, folder: Path, tls: Path | None = None) -> None:
         """With `tls`, a folder that holds server.pem, `secure_address` takes TLS and a password."""
-        port, controller, secure = free_ports(3)
+        port, controller, secure = reserve_ports(3)
         self.address, self.secure_address = f"127.0.0.1:{port}", f"127.0.0.1:{secure}"
         listeners = f"PLAINTEXT://{self.address}" + f",SASL_SSL://{self.secure_address}" * bool(tls)
         properties = {

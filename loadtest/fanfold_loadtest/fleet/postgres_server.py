@@ -13,7 +13,8 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from fanfold_loadtest.errors import CannotRun
-from fanfold_loadtest.fleet.daemon import Daemon, free_ports
+from fanfold_loadtest.fleet.daemon import Daemon
+from fanfold_loadtest.fleet.ports import reserve_ports
 from fanfold_server.infra.embedded import launch
 from fanfold_server.infra.embedded.account import child_ids, hand_over
 from fanfold_server.infra.embedded.binaries import SERVERS, fetched_programs
@@ -29,7 +30,7 @@ _SETTINGS = {
 
 class PostgresServer(Daemon):
     def __init__(self, folder: Path, password: str) -> None:
-        (self.port,) = free_ports(1)
+        (self.port,) = reserve_ports(1)
         self.data = folder / str(self.port)
         self._password = password
         flags = [f"--{name}={value}" for name, value in (_SETTINGS | {"port": self.port}).items()]

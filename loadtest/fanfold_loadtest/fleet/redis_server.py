@@ -6,7 +6,8 @@ from typing import Any
 
 from redis import Redis
 
-from fanfold_loadtest.fleet.daemon import Daemon, free_ports
+from fanfold_loadtest.fleet.daemon import Daemon
+from fanfold_loadtest.fleet.ports import reserve_ports
 from fanfold_server.infra.embedded.binaries import SERVERS, Bundle, fetched_programs
 
 _ADVICE = "Only the tests against it need it."
@@ -28,7 +29,7 @@ class RedisServer(Daemon):
         self, folder: Path, *lines: str, tls: Path | None = None, password: str = ""
     ) -> None:
         """`lines` go in its config file. `tls` holds ca.pem, and server.pem with its key."""
-        self.port, bus_port = free_ports(2)
+        self.port, bus_port = reserve_ports(2)
         self._login: dict[str, Any] = {"password": password or None}
         is_sentinel = any(line.startswith("sentinel") for line in lines)
         config = ["bind 127.0.0.1", f"port {0 if tls else self.port}"]

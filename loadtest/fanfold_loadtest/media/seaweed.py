@@ -14,7 +14,8 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from fanfold_loadtest.errors import CannotRun
-from fanfold_loadtest.fleet.daemon import Daemon, free_ports
+from fanfold_loadtest.fleet.daemon import Daemon
+from fanfold_loadtest.fleet.ports import reserve_ports
 from fanfold_server.infra.embedded.binaries import Bundle, fetched_programs
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ class Seaweed:
 @contextmanager
 def running_seaweed(folder: Path) -> Iterator[Seaweed]:
     programs = fetched_programs(PROGRAMS)
-    events_port, *free = free_ports(1 + len(_PORT_FLAGS))
+    events_port, *free = reserve_ports(1 + len(_PORT_FLAGS))
     ports = dict(zip(_PORT_FLAGS, free, strict=True))
     seaweed = Seaweed(
         programs,
