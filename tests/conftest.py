@@ -65,6 +65,12 @@ async def api(site):
     return await site.start(celebrity_threshold=3)
 
 
+@pytest.fixture
+def lasting_salts(monkeypatch):
+    """For a test that looks for a hot post's copies, which a busy machine would let expire."""
+    monkeypatch.setattr("fanfold_server.posts.cache.SALT_LIFETIME_SECONDS", 3_600)
+
+
 @pytest.fixture(scope="session")
 def served(tmp_path_factory):
     """A `fanfold serve` process that tests share, so each needs user IDs of its own."""

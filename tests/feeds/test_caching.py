@@ -86,7 +86,9 @@ async def test_traffic_alone_makes_a_post_hot_and_spreads_its_reads_over_its_sal
     assert all(0 < reads[salt] < 600 / 4 for salt in salts)
     assert sum(reads[salt] for salt in salts) > 2 * reads[api.keys.post(hot)]
     assert reads[api.keys.post(cold)] == 3
-    assert all(0 < ttl <= 15 for ttl in [await site.redis.ttl(salt) for salt in salts])
+    # As they were set: on a busy machine, some have expired by now.
+    lifetimes = {it[1].encode(): it[-2:] for it in commands if it[0] == "SET"}
+    assert [lifetimes[salt] for salt in salts] == [["PX", "15000"]] * 16
 
     await (await site.start()).delete("viral", "hot")
     assert await asyncio.gather(*(api.profile("viral") for _ in range(50))) == [[]] * 50

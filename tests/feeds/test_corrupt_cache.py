@@ -12,6 +12,8 @@ from tests.support.ranking import RANKED
 from tests.support.site import code_of, ids
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.usefixtures("lasting_salts")
+
 # The reader has a filter, a long hidden list and a late celebrity, and every post is hot.
 SETTINGS = {
     "celebrity_threshold": 3,

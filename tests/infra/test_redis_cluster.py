@@ -18,7 +18,7 @@ def cluster(tmp_path):
         yield cluster
 
 
-async def test_every_flow_works_on_a_cluster(site, cluster):
+async def test_every_flow_works_on_a_cluster(site, cluster, lasting_salts):
     api = await site.start(
         redis_url=f"redis://{cluster.nodes[0].address}",
         redis_timeout_seconds=30,

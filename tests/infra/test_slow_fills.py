@@ -11,6 +11,8 @@ from fanfold_server.posts import store as posts
 from fanfold_server.posts.cache import Posts
 from fanfold_server.timelines import stored_segments
 
+pytestmark = pytest.mark.usefixtures("lasting_salts")
+
 SETTINGS = {
     "celebrity_threshold": 3,
     "run_workers": False,

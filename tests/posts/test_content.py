@@ -95,7 +95,7 @@ async def test_an_edit_replaces_what_it_names_and_keeps_the_posts_place(api):
     assert await code_of(edit(api)) == "INVALID_ARGUMENT"
 
 
-async def test_an_edit_reaches_other_servers_every_salt_and_reposts(site):
+async def test_an_edit_reaches_other_servers_every_salt_and_reposts(site, lasting_salts):
     settings = {
         "post_lru_seconds": 0,
         "hot_post_rate": 1,
