@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fanfold_loadtest.errors import CannotRun
 from fanfold_loadtest.fleet.daemon import dying_with_us
-from fanfold_loadtest.fleet.ports import reserve_ports
+from fanfold_loadtest.fleet.ports import reserve_addresses
 from fanfold_server.infra.embedded.binaries import Bundle, fetched_programs
 
 PROGRAMS = Bundle("nginx", "nginx1", ("nginx >=1.26,<2",), "Only runs behind nginx need it.")
@@ -29,7 +29,7 @@ def nginx_before(addresses: Sequence[str], folder: Path) -> Iterator[str]:
     # The one in bin/ is a wrapper that sets a prefix of its own.
     program = fetched_programs(PROGRAMS).with_name("sbin") / "nginx"
     folder = folder.absolute()
-    address = f"127.0.0.1:{reserve_ports(1)[0]}"
+    address = reserve_addresses(1)[0]
     _configure(folder, address, addresses)
     # SIGKILL would orphan its worker.
     command = dying_with_us(

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 import trustme
 
-from tests.deploy.tools import attempt, daemon, reserve_addresses, run
+from fanfold_loadtest.fleet.ports import reserve_addresses
+from tests.deploy.tools import attempt, daemon, run
 from tests.support.waiting import until
 
 # These take any fields, since their real definitions come with their operators.

@@ -6,8 +6,9 @@ from contextlib import ExitStack, contextmanager
 from redis import Redis
 
 from fanfold import Client
+from fanfold_loadtest.fleet.ports import reserve_addresses
 from tests.deploy.pages import shell
-from tests.deploy.tools import accepts, daemon, reserve_addresses, run
+from tests.deploy.tools import accepts, daemon, run
 from tests.support.processes import FANFOLD, environment, running
 from tests.support.waiting import until
 

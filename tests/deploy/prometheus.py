@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from http.client import HTTPConnection
 from urllib.parse import urlencode
 
-from tests.deploy.tools import DEPLOY, accepts, daemon, reserve_addresses
+from fanfold_loadtest.fleet.ports import reserve_addresses
+from tests.deploy.tools import DEPLOY, accepts, daemon
 from tests.support.waiting import until
 
 # What the chart's PodMonitor would call it.

@@ -10,6 +10,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from fanfold import Client
+from fanfold_loadtest.fleet.ports import reserve_addresses
 from fanfold_server.infra.queues import Queue
 from fanfold_server.infra.settings import Settings
 from tests.client.manuals import examples
@@ -26,7 +27,7 @@ from tests.deploy.chart import (
 from tests.deploy.installation import feed, settle
 from tests.deploy.product import options_of, settings_of
 from tests.deploy.prometheus import JOB, http_get
-from tests.deploy.tools import accepts, reserve_addresses, run, variables
+from tests.deploy.tools import accepts, run, variables
 from tests.support.processes import FANFOLD
 from tests.support.waiting import until
 

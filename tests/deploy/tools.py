@@ -5,12 +5,10 @@ import shutil
 import signal
 import socket
 import subprocess
-import sys
 from contextlib import contextmanager
 from functools import cache
 
-from fanfold_loadtest.fleet.ports import reserve_ports
-from fanfold_server.infra.embedded import launch
+from fanfold_loadtest.fleet.daemon import dying_with_us
 from fanfold_server.infra.embedded.binaries import SERVERS, Bundle, fetched_programs
 from tests.support.processes import FANFOLD, ROOT, environment
 
@@ -60,21 +58,14 @@ def run(*command, stdin="", **more):
     return done.stdout
 
 
-def reserve_addresses(count):
-    return [f"127.0.0.1:{port}" for port in reserve_ports(count)]
-
-
 @contextmanager
 def daemon(folder, program, *arguments):
     """It logs to a file in the folder, and dies with this process."""
-    launcher = [launch.__file__, os.getpid(), int(signal.SIGKILL), os.geteuid(), os.getegid()]
     executable = shutil.which(program, path=search_path())
-    command = [sys.executable, "-P", *launcher, executable, *arguments]
+    command = dying_with_us([executable, *arguments], signal.SIGKILL)
     with (
         (folder / f"{program}.log").open("w") as log,
-        subprocess.Popen(
-            list(map(str, command)), cwd=folder, env=variables(), stdout=log, stderr=log
-        ) as process,
+        subprocess.Popen(command, cwd=folder, env=variables(), stdout=log, stderr=log) as process,
     ):
         try:
             yield process

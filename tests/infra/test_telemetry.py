@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from fanfold import Client
 from fanfold.v1 import feed_pb2
-from fanfold_loadtest.fleet.ports import reserve_ports
+from fanfold_loadtest.fleet.ports import reserve_addresses
 from fanfold_server.infra.telemetry import metrics
 from tests.support.processes import ROOT, serving
 from tests.support.site import code_of
@@ -35,7 +35,7 @@ def scrape(listen):
 
 @pytest.fixture
 def listen():
-    return f"127.0.0.1:{reserve_ports(1)[0]}"
+    return reserve_addresses(1)[0]
 
 
 async def test_the_metrics_tell_what_happened(site, listen):

@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from fanfold_loadtest.fleet.ports import reserve_ports
+from fanfold_loadtest.fleet.ports import reserve_addresses
 from fanfold_server.infra.errors import InvalidArgument
 from fanfold_server.media.bucket_events import created_uploads
 from tests.media.support import Uploader, http, s3_event
@@ -40,7 +40,7 @@ def test_what_is_no_event_is_refused(body):
 
 
 async def test_the_webhook_needs_its_key_and_says_when_to_try_again(site, bucket_down):
-    key, listen = secrets.token_hex(16), f"127.0.0.1:{reserve_ports(1)[0]}"
+    key, listen = secrets.token_hex(16), reserve_addresses(1)[0]
     api = await site.start(**bucket_down, bucket_events_listen=listen, bucket_events_keys=key)
     known = s3_event(f"incoming/{await Uploader(api).reserve()}")
 

@@ -22,3 +22,7 @@ def reserve_ports(count: int) -> list[int]:
         for holder in holders:
             holder.close()
     return ports
+
+
+def reserve_addresses(count: int) -> list[str]:
+    return [f"127.0.0.1:{port}" for port in reserve_ports(count)]
