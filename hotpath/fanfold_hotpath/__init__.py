@@ -1,9 +1,13 @@
 """The page builder: compiled code that makes the pages of a whole batch, and does no I/O.
 
-    requests ──▶ builder ──▶ home, ranked, named          what each kind of feed reads, and when
+    requests ──▶ builder ──▶ home, ranked, popular, named   what each order reads, and when
                                │
+                               ├─▶ feeds                  a named feed's sources
                                ├─▶ sources ─▶ merge       entries, newest first
-                               ├─▶ page ─▶ hydrate ─▶ rules   posts, and who may see them
+                               ├─▶ page ─▶ hydrate        their posts
+                               │             ├─▶ membership        does each belong in the feed?
+                               │             ├─▶ rules, keywords   may the reader see it?
+                               │             └─▶ filters           did they ask for it?
                                ├─▶ ranked_page, outlines, rank, spread   the order by score
                                └─▶ splice, cursors        the reply's bytes and its tokens
 

@@ -1,5 +1,6 @@
 cimport cython
 
+from fanfold_hotpath.filters cimport Filter
 from fanfold_hotpath.needs cimport Needs
 from fanfold_hotpath.post_cache cimport PostCache
 from fanfold_hotpath.tokens cimport Signer
@@ -23,6 +24,7 @@ cdef class Read:
     # The DegradedReasons of the reply.
     cdef readonly list degraded
     cdef public object stopwatch
+    cdef public Filter filter
     # The builder never uses these two. The server's pipeline keeps its own state in them.
     cdef public object caller
     cdef public double deadline

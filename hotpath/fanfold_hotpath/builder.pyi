@@ -1,6 +1,7 @@
 from collections.abc import MutableMapping
 from typing import Any, Protocol
 
+from fanfold_hotpath.filters import Filter
 from fanfold_hotpath.post_cache import PostCache
 from fanfold_hotpath.tokens import Signer
 
@@ -29,6 +30,7 @@ class Read:
     error: Exception | None
     degraded: list[Any]
     stopwatch: Stopwatch | None
+    filter: Filter | None
     caller: Any
     deadline: float
 

@@ -46,6 +46,8 @@ cdef class PageCursor(Cursor):
     cdef public bint timeline_is_late
     # The authors whose outboxes the first page read. None if no source is late.
     cdef public list named
+    # The first page's posts that are in a group. A late source may have them too.
+    cdef public list given
 
 
 @cython.final

@@ -1,4 +1,4 @@
-"""What a home feed's tokens hold. Clients keep them, so a change needs a new token version."""
+"""What a feed's tokens hold. Clients keep them, so every earlier form must go on being read."""
 
 cimport cython
 
@@ -6,6 +6,9 @@ from fanfold_hotpath.spans cimport TOP, bytes_of, span_of, take_number, take_spa
 
 cdef enum:
     NAME_BYTES = 8
+    # Which lists a page cursor has.
+    NAMED_FLAG = 1
+    GIVEN_FLAG = 2
 
 cdef bytes NO_NAME = bytes(NAME_BYTES)
 
@@ -119,9 +122,12 @@ cdef class PageCursor(Cursor):
         out.put_number(self.pull_set_size, 4)
         out.put(span_of(self.nonce))
         out.put_number(self.timeline_is_late, 1)
-        out.put_number(self.named is not None, 1)
+        out.put_number(NAMED_FLAG * (self.named is not None) | GIVEN_FLAG * bool(self.given), 1)
         out.put_number(len(self.named or ()), 2)
         put_list(out, self.named or [], 4)
+        if self.given:
+            out.put_number(len(self.given), 2)
+            put_list(out, self.given, 8)
         self.refresh.write(out)
 
     cdef int read(self, Span* rest) except -1:
@@ -131,9 +137,11 @@ cdef class PageCursor(Cursor):
         self.pull_set_size = take_number(rest, 4)
         self.nonce = bytes_of(take_span(rest, NAME_BYTES))
         self.timeline_is_late = take_number(rest, 1) != 0
-        cdef bint has_named = take_number(rest, 1) != 0
+        cdef int lists = take_number(rest, 1)
         named = take_list(rest, take_number(rest, 2), 4)
-        self.named = named if has_named else None
+        self.named = named if lists & NAMED_FLAG else None
+        if lists & GIVEN_FLAG:
+            self.given = take_list(rest, take_number(rest, 2), 8)
         self.refresh.read(rest)
 
 

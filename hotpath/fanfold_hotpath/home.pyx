@@ -1,4 +1,5 @@
-"""The home feed, newest first: the reader's timeline, and the outboxes of their celebrities.
+"""A feed that can be refreshed, newest first. A home feed's sources are the reader's timeline, and
+the outboxes of the celebrities and large groups that they follow. feeds.pyx finds any other feed's.
 
     open the tokens ──▶ gather the sources ──▶ fill the page ──▶ move the cursors ──▶ splice
 
@@ -6,9 +7,10 @@ A first page reads at most 30 outboxes. The sources that it leaves out, or canno
 *late*. They catch up from the second page on: see PageCursor.
 """
 
+from fanfold_hotpath.audiences cimport feed_count
 from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.hydrate cimport Hydrator, Item
-from fanfold_hotpath.rules cimport AT_HOME
+from fanfold_hotpath.membership cimport InHome
 from fanfold_hotpath.spans cimport TOP, span_of
 from fanfold_hotpath.splice cimport put_field, put_items, put_number, put_numbers
 from fanfold_hotpath.wire cimport (
@@ -19,7 +21,8 @@ from fanfold_hotpath.wire cimport (
 from os import urandom
 
 from fanfold_hotpath import need
-from fanfold_hotpath.need import Unreadable
+from fanfold_hotpath.feeds import open_feed
+from fanfold_hotpath.need import NotFound, Unreadable
 from fanfold_hotpath.tokens import ForgedToken
 
 
@@ -31,6 +34,8 @@ cdef class HomeRead(Read):
     def build(self):
         self.cursor = PageCursor.__new__(PageCursor)
         self.open(self.cursor, "scroll")
+        if self.start_post_id and not self.page_token:
+            yield from self.start_at_post()
         yield from self.gather(self.size)
         self.page = self.new_page(Page)
         yield from (self.fill_later_page() if self.page_token else self.fill_first_page())
@@ -47,11 +52,14 @@ cdef class HomeRead(Read):
         """
         cluster = self.builder.cluster
         self.seen = RefreshCursor.__new__(RefreshCursor)
+        self.scope = () if self.feed_id is None else ("feed", self.feed_id)
+        if self.filter is not None:
+            self.scope += ("filter", self.filter.name)
         if self.refresh_token:
-            decode(self, self.seen, "refresh_token", self.refresh_token, ("mark", self.user_id))
+            self.open_refresh_token()
             self.seen.rewind_to(cluster.trusted(self.seen.watermark))
         if self.page_token:
-            context = purpose, self.user_id, self.refresh_token
+            context = (purpose, self.user_id, self.refresh_token) + self.scope
             decode(self, cursor, "page_token", self.page_token, context)
         else:
             # Note the watermark before reading any source, so each has every post below it.
@@ -62,43 +70,76 @@ cdef class HomeRead(Read):
             is_behind = cluster.watermark < self.cursor.watermark
             self.since = cluster.late_posts.lowest(self.seen.watermark, is_behind)
 
-    def gather(self, Py_ssize_t wanted, bint is_limited=True):
-        """Reads the viewer and the sources. `wanted` is how many entries the page will take."""
+    cdef int open_refresh_token(self) except -1:
+        context = "mark", self.user_id, *self.scope
+        try:
+            decode(self, self.seen, "refresh_token", self.refresh_token, context)
+        except ForgedToken:
+            if self.filter is None:
+                raise
+            # A read with no filter passed over no post, so its token serves for any filter.
+            context = context[: len(context) - 2]
+            decode(self, self.seen, "refresh_token", self.refresh_token, context)
+
+    def start_at_post(self):
+        """Begins the scroll at a saved position, and leaves what is above it to a refresh."""
+        position = yield from self.needs.fetch(need.POSITION, self.start_post_id)
+        if not position:
+            raise NotFound("start_post_id")
+        self.cursor.below = self.cursor.late_below = position + 1
+        self.cursor.watermark = min(self.cursor.watermark, self.cursor.below)
+
+    def gather(self, Py_ssize_t wanted, bint is_limited=True, bint may_defer=True):
+        """Reads the viewer and the sources. `wanted` is how many entries the page will take.
+
+        Unless `may_defer` is cleared, a first page goes without a source that is not at hand.
+        """
         cdef bint is_first = not self.page_token
         if self.cursor.pull_set_size > len(self.builder.cluster.pull_set):
             yield from self.needs.fetch(need.PULL_SET, self.cursor.pull_set_size)
-        if is_first and self.refresh_token and is_limited:
+        if is_first and self.refresh_token and is_limited and self.feed_id is None:
             refusal = yield from self.needs.fetch(need.REFRESH_LIMIT, self)
             if refusal:
                 raise refusal
 
-        # A few spare entries usually cover those that are dropped.
-        depth = wanted + wanted // 4 + 1 + len(self.seen.delivered) if is_first else 0
-        key = self.user_id, depth
-        self.needs.ask(need.VIEWER, self.user_id)
-        self.needs.ask(need.TIMELINE, key)
-        self.needs.ask(need.NEWEST_REACTIONS, self.user_id)
-        yield
-        self.viewer = Viewer.__new__(Viewer, self.needs.require(need.VIEWER, self.user_id))
-        self.viewer.asks_filter = self.since != 0
-        self.newest_reactions = self.needs.require(need.NEWEST_REACTIONS, self.user_id)
-        self.timeline = self.needs.require(need.TIMELINE, key)
-        if self.timeline.is_being_rebuilt and is_first:
+        may_defer &= is_first
+        depth = 0
+        if may_defer and self.filter is None and self.cursor.below == TOP:
+            # A few spare entries usually cover those that are dropped.
+            depth = wanted + wanted // 4 + 1 + len(self.seen.delivered)
+        if self.feed_id is None:
+            key = self.user_id, depth
+            self.needs.ask(need.VIEWER, self.user_id)
+            self.needs.ask(need.TIMELINE, key)
+            self.needs.ask(need.NEWEST_REACTIONS, self.user_id)
+            yield
+            self.viewer = Viewer.__new__(Viewer, self.needs.require(need.VIEWER, self.user_id))
+            self.newest_reactions = self.needs.require(need.NEWEST_REACTIONS, self.user_id)
+            self.membership = InHome.__new__(InHome, self.viewer)
+            self.timeline = self.needs.require(need.TIMELINE, key)
+        else:
+            opened = yield from open_feed(self, self.user_id, self.feed_id, depth)
+            self.viewer, self.newest_reactions, self.membership, self.timeline = opened
+        if self.timeline.is_being_rebuilt and may_defer:
+            key = self.timeline.name, depth
             self.timeline = yield from self.needs.fetch(need.REBUILT_TIMELINE, key)
             if self.timeline.is_being_rebuilt:
                 self.timeline = None
                 self.degraded.append(TIMELINE_UNAVAILABLE)
 
         self.outboxes, self.late_celebrities = [], []
-        if self.viewer.record.celebrities:
-            yield from self.gather_outboxes(self.viewer.record.celebrities)
+        cdef Viewer follower = self.membership.follower
+        if follower is not None:
+            follower.asks_filter = self.since != 0
+            if follower.record.celebrities:
+                yield from self.gather_outboxes(follower.record.celebrities, may_defer)
         if self.cursor.named is None and (self.late_celebrities or self.timeline is None):
             self.cursor.named = [(<Source>outbox).name for outbox in self.outboxes]
             self.cursor.nonce = urandom(8)
         if self.stopwatch is not None:
             self.stopwatch.gathered(len(self.outboxes))
 
-    def gather_outboxes(self, list celebrities):
+    def gather_outboxes(self, list celebrities, bint may_defer):
         cdef list named, late = []
         if self.cursor.named is None:
             named = celebrities[: self.builder.max_outboxes]
@@ -113,7 +154,7 @@ cdef class HomeRead(Read):
             outbox = self.needs.get(need.OUTBOX, author)
             if outbox is not None:
                 self.outboxes.append(outbox)
-            elif self.page_token:
+            elif not may_defer:
                 raise Unreadable(need.OUTBOX)
             else:
                 late.append(author)
@@ -123,8 +164,9 @@ cdef class HomeRead(Read):
 
     cdef Page new_page(self, kind):
         cdef Hydrator hydrator = Hydrator.__new__(
-            Hydrator, self.builder, self.needs, self.viewer, AT_HOME
+            Hydrator, self.builder, self.needs, self.viewer, self.membership.surface
         )
+        hydrator.membership, hydrator.filter = self.membership, self.filter
         if self.refresh_token:
             hydrator.seen = self.seen
         cdef Page page = kind(hydrator, self.size)
@@ -137,16 +179,26 @@ cdef class HomeRead(Read):
 
     def fill_first_page(self):
         cdef Sources sources = self.first_sources()
-        reached = yield from self.page.fill(sources, TOP, self.since)
+        cdef uint64_t start = self.cursor.below
+        reached = yield from self.page.fill(sources, start, self.since)
         if self.cursor.named is None:
             self.cursor.below = self.cursor.late_below = reached
         else:
             # Only what is newer than the last item shown will be out of order.
             items = self.page.items
-            self.cursor.below = (<Item>items[len(items) - 1]).entry.position if items else TOP
+            self.cursor.below = (<Item>items[len(items) - 1]).entry.position if items else start
             self.cursor.timeline_is_late = self.timeline is None
-        if self.page.dead and not self.since:
+            self.note_given(items)
+        if self.page.dead and not self.since and start == TOP:
             yield from sources.renew_exhausted()
+
+    cdef int note_given(self, list items) except -1:
+        """A post in a group has several sources, so a late one could bring it a second time."""
+        cdef Item item
+        if self.cursor.named is not None and self.membership.follower.record.follows_groups:
+            self.cursor.given = [
+                item.entry.position for item in items if feed_count(item.post.header.audience)
+            ]
 
     def fill_later_page(self):
         cdef PageCursor cursor = self.cursor
@@ -157,11 +209,13 @@ cdef class HomeRead(Read):
             key = self.user_id, cursor.nonce, tuple(sorted(self.late_celebrities)), self.since
             overflow.append((yield from self.needs.fetch(need.OVERFLOW, key)))
         if cursor.late_below > cursor.below:
+            self.page.leave_out(cursor.given or [], [])
             late = Sources(self.needs, overflow + [self.timeline] * cursor.timeline_is_late)
             cursor.late_below = yield from self.page.fill(late, cursor.late_below, cursor.below)
             for item in self.page.items[first:]:
                 item.is_catching_up = True
         if cursor.late_below == cursor.below:
+            cursor.given = None
             every = Sources(self.needs, overflow + self.outboxes + [self.timeline])
             cursor.below = yield from self.page.fill(every, cursor.below, self.since)
             cursor.late_below = cursor.below
@@ -182,7 +236,7 @@ cdef class HomeRead(Read):
         cdef uint64_t arrival
         cdef list fresh = []
         for item in page.items:
-            arrival = max(item.entry.position, item.post.arrival)
+            arrival = max(item.entry.position, item.arrival())
             if arrival >= refresh.watermark:
                 fresh.append(arrival)
         refresh.add(fresh, self.builder.refresh_memory)
@@ -197,10 +251,10 @@ cdef class HomeRead(Read):
         cdef Buffer out = Buffer.__new__(Buffer)
         put_items(out, page.items)
         if has_more:
-            context = purpose, self.user_id, self.refresh_token
+            context = (purpose, self.user_id, self.refresh_token) + self.scope
             token = self.builder.signer.token_of(cursor.encode(), context)
             put_field(out, NEXT_PAGE_TOKEN, span_of(token))
-        token = self.builder.signer.token_of(refresh.encode(), ("mark", self.user_id))
+        token = self.builder.signer.token_of(refresh.encode(), ("mark", self.user_id) + self.scope)
         put_field(out, HOME_REFRESH_TOKEN, span_of(token))
         put_number(out, HOME_NOT_MODIFIED, not_modified)
         put_number(out, HOME_MAY_REPEAT, self.seen.forgotten > 0 or trouble == RANKING_EXPIRED)
@@ -211,6 +265,7 @@ cdef class HomeRead(Read):
 
     cdef int free_state(self) except -1:
         self.page = self.viewer = self.timeline = self.outboxes = self.cursor = self.seen = None
+        self.membership = None
         Read.free_state(self)
 
     def add_ads(self):

@@ -3,6 +3,8 @@ from libc.stdint cimport uint64_t
 
 from fanfold_hotpath.builder cimport Builder
 from fanfold_hotpath.cursors cimport RefreshCursor
+from fanfold_hotpath.filters cimport Filter
+from fanfold_hotpath.membership cimport Membership
 from fanfold_hotpath.needs cimport Needs
 from fanfold_hotpath.posts cimport CachedPost, Header
 from fanfold_hotpath.rules cimport Surface
@@ -15,6 +17,10 @@ from fanfold_hotpath.viewer cimport Viewer
 @cython.no_gc
 cdef class Item:
     cdef Entry entry
+    # The position of its post. That is the entry's own, except in a collection.
+    cdef uint64_t post_position
+    # The ID of the feed that brought it to a home feed, if its author did not.
+    cdef Span via
     # None until they are loaded. `original` stays None on a quote that is shown without it.
     cdef readonly CachedPost post, original
     cdef int verdict
@@ -24,6 +30,8 @@ cdef class Item:
     # The kind of the reader's reaction, and the item's framed `explanation`, or None.
     cdef bytes reaction, explanation
 
+    cdef uint64_t arrival(self) except? 0
+
 
 @cython.final
 cdef class Hydrator:
@@ -31,11 +39,14 @@ cdef class Hydrator:
     cdef Needs needs
     cdef Viewer viewer
     cdef Surface surface
+    # None where every entry belongs: on a profile, among replies, and by ID.
+    cdef Membership membership
+    cdef Filter filter
     # The posts that were fetched for this read, by position. None for one that could not be read.
     cdef dict fetched
     cdef list missing
-    # Recent changes to accounts, which overrule what cached posts say of their authors.
-    cdef object deleted_authors, privacy
+    # Recent changes of privacy, which overrule what cached posts say of their authors.
+    cdef object privacy
     # If set, a post's outline will do in place of the post. It can be scored, but not shown.
     cdef bint takes_outlines
     # In a refresh, what the client has been given. Otherwise None.
@@ -46,4 +57,4 @@ cdef class Hydrator:
     cdef list items_of(self, Span entries)
     cdef int judge(self, Item item) except -1
     cdef CachedPost find(self, uint64_t position)
-    cdef Header up_to_date(self, Header header) except *
+    cdef int update(self, Header* header) except -1

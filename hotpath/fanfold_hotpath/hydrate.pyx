@@ -1,16 +1,17 @@
 """Finds the posts behind entries, and has the rules judge each one.
 
-    entries ──▶ belongs in the feed? ──▶ its post ──▶ rules ──▶ its original ──▶ rules ──▶ items
+    entries ──▶ membership ──▶ its post ──▶ membership, rules, filter
+                           ──▶ its original ──▶ rules, filter ──▶ items
 
 A post comes from the in-process cache, or else is asked for. Each pass over the items takes every
 one as far as it can go, so that one round trip serves them all.
 """
 
 cimport cython
+from libc.stdint cimport uint32_t
 
-from fanfold_hotpath.rules cimport (
-    AT_HOME, BARE, HIDE, SHOW, STALE, UNKNOWN, judge, judge_home_entry, judge_original
-)
+from fanfold_hotpath.posts cimport DELETED
+from fanfold_hotpath.rules cimport BARE, FILTERED, SHOW, STALE, UNKNOWN, judge, judge_original
 from fanfold_hotpath.spans cimport ENTRY_BYTES, read_entry, span_of
 
 from fanfold_hotpath import need
@@ -28,6 +29,10 @@ cdef class Item:
     def shown(self):
         """The post itself or, for a repost, its original."""
         return self.original if self.post is not None and self.post.is_repost else self.post
+
+    cdef uint64_t arrival(self) except? 0:
+        """0 unless a back-dated post has its place in the feed by its own time."""
+        return self.post.arrival if self.post_position == self.entry.position else 0
 
 
 @cython.final
@@ -47,20 +52,28 @@ cdef class Hydrator:
         cdef list items = self.items_of(span_of(entries))
         cdef Item item
         cdef bint had_questions = False
+        # A list's follows raise questions of their own.
+        cdef Viewer follower = None
+        if self.membership is not None and self.membership.follower is not self.viewer:
+            follower = self.membership.follower
         while True:
             self.missing = []
-            self.deleted_authors = self.builder.cluster.just_deleted or None
+            self.viewer.just_deleted = self.builder.cluster.just_deleted or None
             self.privacy = self.builder.cluster.new_privacy or None
             for item in items:
                 if item.verdict == UNKNOWN or had_questions:
                     item.verdict = self.judge(item)
             had_questions = self.viewer.ask(self.needs)
+            if follower is not None:
+                had_questions |= follower.ask(self.needs)
             if not (had_questions or self.missing):
                 break
             if self.missing:
                 self.needs.ask_all(need.POST, self.missing)
             yield
             self.viewer.learn(self.needs)
+            if follower is not None:
+                follower.learn(self.needs)
             for position in self.missing:
                 self.fetched[position] = self.needs.get(need.POST, position)
         for item in items:
@@ -75,41 +88,52 @@ cdef class Hydrator:
         for index in range(entries.size // ENTRY_BYTES):
             item = Item.__new__(Item)
             item.entry, item.verdict = read_entry(entries, index * ENTRY_BYTES), UNKNOWN
-            self.builder.posts.prefetch(item.entry.position)
+            item.post_position = item.entry.position
+            if self.membership is not None:
+                item.post_position = self.membership.post_of(item.entry)
+            self.builder.posts.prefetch(item.post_position)
             items.append(item)
         return items
 
     cdef int judge(self, Item item) except -1:
-        cdef bint is_home = self.surface == AT_HOME
-        cdef int verdict = judge_home_entry(self.viewer, item.entry, True) if is_home else SHOW
+        cdef Membership membership = self.membership
+        cdef int verdict = SHOW if membership is None else membership.judge_entry(item.entry, True)
         if verdict != SHOW:
             return verdict
 
         if item.post is None:
-            item.post = self.find(item.entry.position)
+            item.post = self.find(item.post_position)
             if item.post is None:
                 return UNKNOWN
-        if self.seen is not None and not self.seen.owes(item.entry.position, item.post.arrival):
+        if self.seen is not None and not self.seen.owes(item.entry.position, item.arrival()):
             return STALE
-        cdef Header post = self.up_to_date(item.post.header)
-        if is_home and post.replies_to and post.replies_to != item.entry.flags >> 1:
-            # The entry may be older than the post's link to its thread, so trust the post.
-            entry = Entry(item.entry.position, post.author, post.replies_to << 1)
-            verdict = judge_home_entry(self.viewer, entry, True)
-        verdict = max(verdict, judge(self.viewer, self.surface, post))
+        cdef Header post = item.post.header
+        cdef uint32_t named = 0
+        self.update(&post)
+        if membership is not None and not post.is_deleted:
+            item.via.size, named = 0, membership.named
+            verdict = membership.judge_post(item.entry, item.post, &post, &item.via)
+        verdict = max(verdict, judge(self.viewer, self.surface, named, &post))
+        if verdict == SHOW and self.filter is not None and not self.filter.passes(item.post):
+            return FILTERED
         if verdict != SHOW or not item.post.original:
             return verdict
 
         if item.original is None:
             item.original = self.find(item.post.original)
         # Even if the original is deleted or unreadable, its author may be reason to hide this.
-        cdef Header original = Header(0, 0, 0, 0, False, False, False)
-        if item.original is not None:
-            original = item.original.header
+        cdef Header original = (DELETED if item.original is None else item.original).header
+        original.is_deleted &= item.original is not None
         original.author = post.original_author
-        original = self.up_to_date(original)
-        verdict = judge_original(self.viewer, self.surface, post, item.post.is_repost, original)
-        return UNKNOWN if item.original is None and verdict < HIDE else verdict
+        self.update(&original)
+        verdict = judge_original(
+            self.viewer, self.surface, named, &post, item.post.is_repost, &original
+        )
+        if item.original is None:
+            return max(verdict, UNKNOWN)
+        if verdict == SHOW and self.filter is not None:
+            return SHOW if self.filter.passes_original(item.post, item.original) else FILTERED
+        return verdict
 
     cdef CachedPost find(self, uint64_t position):
         if self.fetched and position in self.fetched:
@@ -123,13 +147,12 @@ cdef class Hydrator:
             self.missing.append(position)
         return post
 
-    cdef Header up_to_date(self, Header header) except *:
-        if self.deleted_authors is not None and header.author in self.deleted_authors:
-            header.is_deleted = True
+    cdef int update(self, Header* header) except -1:
+        """Applies the recent changes to accounts."""
+        header.is_deleted |= self.viewer.is_deleted(header.author)
         if self.privacy is not None:
             header.author_is_private = self.privacy.get(header.author, header.author_is_private)
         if self.privacy is not None and header.root_author:
             header.root_is_private = self.privacy.get(header.root_author, header.root_is_private)
         if self.consulted is not None:
             self.consulted.update((header.author, header.root_author))
-        return header

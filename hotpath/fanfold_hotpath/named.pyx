@@ -42,7 +42,9 @@ cdef class NamedRead(Read):
         return named
 
     cdef Page new_page(self, Surface surface, Py_ssize_t size):
-        return Page(Hydrator(self.builder, self.needs, self.viewer, surface), size)
+        cdef Hydrator hydrator = Hydrator(self.builder, self.needs, self.viewer, surface)
+        hydrator.filter = self.filter
+        return Page(hydrator, size)
 
     def find_post(self):
         """A page of the named post alone. It is empty if the reader may not see the post."""
@@ -64,7 +66,7 @@ cdef class NamedRead(Read):
         except ForgedToken:
             # The reader may have signed in mid-scroll, so accept a signed-out token too. That is
             # safe, since a token holds only a position and grants nothing.
-            context = context[0], "", self.name
+            context = context[0], "", *context[2:]
             payload = self.builder.signer.payload_of("page_token", self.page_token, context)
         below = int.from_bytes(payload)
         if below > TOP:
@@ -91,6 +93,8 @@ cdef class NamedRead(Read):
 cdef class ProfileRead(NamedRead):
     def build(self):
         context = "profile", self.viewer_id, self.name
+        if self.filter is not None:
+            context += (self.filter.name,)
         below = self.start(context)
         profile = yield from self.gather(need.PROFILE)
         self.reply = yield from self.page_of(profile, ON_A_PROFILE, below, context)
@@ -115,9 +119,9 @@ cdef class PostRead(NamedRead):
         yield from page.finish(self.newest_reactions)
         cdef Item item = page.items[0]
         cdef Buffer out = Buffer()
-        put_field(out, POST_POST, item.post.message)
+        put_field(out, POST_POST, item.post.header.message)
         if item.original is not None:
-            put_field(out, POST_ORIGINAL, item.original.message)
+            put_field(out, POST_ORIGINAL, item.original.header.message)
         if item.reaction is not None:
             put_field(out, POST_REACTION, span_of(item.reaction))
         put_numbers(out, POST_DEGRADED, page.degraded())

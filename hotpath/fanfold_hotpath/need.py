@@ -1,6 +1,6 @@
 """The kinds of value that a read can ask for. Each comment gives the key, and then the value."""
 
-from typing import Final
+from typing import Final, NamedTuple
 
 # user ID: ViewerRecord
 VIEWER: Final = "viewer"
@@ -21,6 +21,12 @@ OVERFLOW: Final = "overflow"
 PROFILE: Final = "profile"
 # position: Source
 REPLIES: Final = "replies"
+# feed ID: FeedRecord
+FEED: Final = "feed"
+# feed ID: Source, the entries of a group or a collection.
+ENTRIES: Final = "entries"
+# "": Source, the newest public posts.
+PUBLIC: Final = "public"
 # (Sources, below, since, count, authors to leave out): a segment, from Postgres.
 ARCHIVE: Final = "archive"
 # Source: True. It asks for a source with too many dead entries to be rebuilt.
@@ -46,10 +52,31 @@ ADS: Final = "ads"
 SIGNALS: Final = "signals"
 # (user ID, Signals, Items): what the ranker predicts, by position. Missing if it failed.
 PREDICTIONS: Final = "predictions"
+# (a source's kind, its name, the outboxes beside it): the name and entries of its latest ranking.
+POPULAR: Final = "popular"
+# a ranking's name: its entries, or no bytes if it is gone.
+RANKING: Final = "ranking"
 # (user ID, the order's name): the order and its explanations, or no bytes if it is gone.
 ORDER: Final = "order"
 # (user ID, the order's name, those bytes): True, once they are stored.
 KEPT_ORDER: Final = "kept order"
+
+
+class FeedRecord(NamedTuple):
+    # "group", "list" or "collection". Empty for a feed that is unknown or deleted.
+    kind: str
+    number: int
+    owner: int
+    is_private: bool
+    # The ID under which a list has its viewer record and timeline.
+    account_id: str
+
+
+class NotFound(Exception):
+    """A field of the request names nothing that the reader may read."""
+
+    def __init__(self, field: str) -> None:
+        self.field = field
 
 
 class Unreadable(Exception):

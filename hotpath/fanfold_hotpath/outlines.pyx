@@ -88,9 +88,16 @@ cdef class Outlines:
 
 
 cdef inline bint can_be_outlined(CachedPost post) noexcept:
-    """A post that may be hidden gets no outline: a stale one would keep it out of a scroll."""
+    """A post that may be hidden gets no outline: a stale one would keep it out of a scroll.
+
+    Nor does one with an audience, which would not fit.
+    """
     return not (
-        post.header.is_deleted or post.header.author_is_private or post.header.root_is_private
+        post.header.is_deleted
+        or post.header.author_is_private
+        or post.header.root_is_private
+        or post.header.audience.size
+        or post.header.root_audience.size
     )
 
 

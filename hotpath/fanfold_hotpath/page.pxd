@@ -1,13 +1,15 @@
 from libc.stdint cimport uint64_t
 
 from fanfold_hotpath.hydrate cimport Hydrator, Item
+from fanfold_hotpath.membership cimport Membership
 from fanfold_hotpath.viewer cimport Viewer
 
 
 cdef class Page:
     cdef Hydrator hydrator
     cdef Viewer viewer
-    cdef Py_ssize_t size, rounds
+    cdef Membership membership
+    cdef Py_ssize_t size, rounds, max_rounds
     cdef list items
     # The positions that the client has already, or None.
     cdef set skip

@@ -8,7 +8,7 @@
 from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.merge cimport Merge
 from fanfold_hotpath.rules cimport (
-    AT_HOME, GONE, HIDE, HIDE_AUTHOR, SHOW, STALE, UNFOLLOWED, UNKNOWN, judge_home_entry
+    FILTERED, GONE, HIDE, HIDE_AUTHOR, SHOW, STALE, UNFOLLOWED, UNKNOWN
 )
 from fanfold_hotpath.sources cimport Sources
 from fanfold_hotpath.spans cimport ENTRY_BYTES, Entry
@@ -21,18 +21,23 @@ from fanfold_hotpath.reactions import NO_REACTIONS, search
 cdef enum:
     # The limit on work: a page that is still short after this many rounds is returned as it is.
     MAX_ROUNDS = 20
+    # Enough for a page of 100 when 1 post in 100 passes, though every other round reads Postgres.
+    MAX_FILTERED_ROUNDS = 60
+    MAX_DOUBLINGS = 10
     MAX_CANDIDATES_PER_ROUND = 1_000
     SPARE_ROWS = 5
 
 # The reasons for a drop, as the labels of their metric.
 cdef tuple DELETED = ("deleted",), NOT_FOLLOWED = ("unfollowed",)
-cdef tuple HIDDEN = ("hidden",), ALREADY_REPOSTED = ("already_reposted",)
+cdef tuple HIDDEN = ("hidden",), FILTERED_OUT = ("filtered",)
+cdef tuple ALREADY_REPOSTED = ("already_reposted",)
 
 
 cdef class Page:
     def __cinit__(self, Hydrator hydrator not None, Py_ssize_t size):
         self.hydrator, self.viewer, self.size = hydrator, hydrator.viewer, size
-        self.items, self.reposts = [], {}
+        self.membership, self.items, self.reposts = hydrator.membership, [], {}
+        self.max_rounds = MAX_ROUNDS if hydrator.filter is None else MAX_FILTERED_ROUNDS
 
     cdef int leave_out(self, list positions, list reposted) except -1:
         """Keeps these positions off the page, and any copy of a post shown as a repost."""
@@ -63,7 +68,8 @@ cdef class Page:
                 else:
                     # A query costs far more than its rows, so ask for spare ones. Ask for more each
                     # round, since `dropped` does not count replies to unfollowed users.
-                    wanted = min((wanted + SPARE_ROWS) << self.rounds, MAX_CANDIDATES_PER_ROUND)
+                    wanted = (wanted + SPARE_ROWS) << min(self.rounds, MAX_DOUBLINGS)
+                    wanted = min(wanted, MAX_CANDIDATES_PER_ROUND)
                     yield from sources.deepen(below, since, wanted + len(self.skip or ()))
         except Unreadable as error:
             self.failure = error.need
@@ -74,7 +80,8 @@ cdef class Page:
         return self.hydrator.hydrate(entries)
 
     cdef bint is_open(self):
-        return len(self.items) < self.size and self.rounds < MAX_ROUNDS and self.failure is None
+        cdef bint has_room = len(self.items) < self.size
+        return has_room and self.rounds < self.max_rounds and self.failure is None
 
     cdef Py_ssize_t next_round(self):
         """How many candidates to take. The more that was dropped, the more is likely to be."""
@@ -91,8 +98,8 @@ cdef class Page:
         while merge.next(&entry):
             if self.skip is not None and entry.position in self.skip:
                 continue
-            if self.hydrator.surface == AT_HOME:
-                verdict = judge_home_entry(self.viewer, entry, False)
+            if self.membership is not None:
+                verdict = self.membership.judge_entry(entry, False)
             if verdict == UNFOLLOWED:
                 self.drop(NOT_FOLLOWED)
             elif verdict == SHOW:
@@ -122,7 +129,7 @@ cdef class Page:
                 self.items.append(item)
                 if item.post.is_repost:
                     item.reposts = [item.post]
-                    if self.hydrator.surface == AT_HOME:
+                    if self.membership is not None:
                         self.reposts[item.post.subject] = item.reposts
         return len(items)
 
@@ -134,6 +141,8 @@ cdef class Page:
             self.drop(DELETED)
         elif item.verdict == UNFOLLOWED:
             self.drop(NOT_FOLLOWED)
+        elif item.verdict == FILTERED:
+            self.drop(FILTERED_OUT)
         elif item.verdict == STALE:
             # It makes the next round larger, but has no place in the metric.
             self.dropped += 1
@@ -148,7 +157,8 @@ cdef class Page:
         self.dead += reason is DELETED or reason is NOT_FOLLOWED
         # Checking the Bloom filter costs more than fetching a post, so start only once an
         # unfollowed author has turned up.
-        self.viewer.asks_filter |= reason is NOT_FOLLOWED
+        if reason is NOT_FOLLOWED and self.membership.follower is not None:
+            self.membership.follower.asks_filter = True
 
     def finish(self, bytes newest_reactions):
         """Adds the reader's reactions. Raises Unreadable if a failure left the page empty."""

@@ -19,7 +19,7 @@ from collections import deque
 cdef enum:
     FIRST_SLOTS = 64
     # A post's memory besides its value (two objects and three slots), and that of a queue entry.
-    POST_BYTES = 350
+    POST_BYTES = 380
     QUEUED_BYTES = 40
 
 cdef double SHORTEST_RATE_WINDOW_SECONDS = 1

@@ -21,6 +21,10 @@ cdef struct Header:
     bint author_is_private
     bint root_is_private
     bint is_deleted
+    # Its own, and that of its thread's first post: see audiences.pxd.
+    Span audience, root_audience
+    # The Post. An outline has none.
+    Span message
 
 
 @cython.final
@@ -39,7 +43,7 @@ cdef class CachedPost:
     cdef bint is_outline
     # The value's size. The spans point into the value.
     cdef uint32_t size
-    cdef Span message, author_id, item, counts, app_features
+    cdef Span author_id, item, counts, app_features
     cdef readonly bytes value
 
 

@@ -6,6 +6,7 @@ Before the item come those of these parts that the flags name:
 
     a reply in another's thread   | the author of the thread's first post: 4 |
     a back-dated post             | its arrival: 8 |
+    an audience, feeds, mentions  | length: 2 | its audience | length: 2 | its first post's |
     for ranking                   | the counts of rank.pyx: 24 | length: 2 | the app's features |
 
 The item is a Post, framed as the `post` of one of a reply's `items`. It holds nothing that is
@@ -15,6 +16,7 @@ particular to a reader. A deleted post's value is empty: a tombstone.
 cimport cython
 from libc.stdint cimport INT32_MAX
 
+from fanfold_hotpath.audiences cimport take_audience
 from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.spans cimport bytes_of, span_of, take_number, take_span
 
@@ -26,7 +28,7 @@ cdef enum:
     ROOT_FLAG = 16
     PRIVATE_ROOT_FLAG = 32
     LATE_FLAG = 64
-    ALL_FLAGS = 127
+    AUDIENCE_FLAG = 128
     COUNTS_BYTES = 24
 
 
@@ -51,7 +53,7 @@ cdef class CachedPost:
 
     @property
     def post(self):
-        return bytes_of(self.message)
+        return bytes_of(self.header.message)
 
 
 DELETED = CachedPost()
@@ -67,9 +69,9 @@ cpdef CachedPost decode(uint64_t position, bytes value):
     if post.counts.size:
         post.app_features = take_span(&rest, take_number(&rest, 2))
     post.item, post.is_outline = rest, False
-    post.message = only_field(only_field(rest))
+    post.header.message = only_field(only_field(rest))
     # A Post starts with its ID and its author's.
-    rest = post.message
+    rest = post.header.message
     take_field(&rest, 1)
     post.author_id = take_field(&rest, 2)
     return post
@@ -90,12 +92,14 @@ cdef CachedPost decode_outline(uint64_t position, bytes value):
         post.header.root_author = take_number(&rest, 4)
     if flags & LATE_FLAG:
         post.arrival = take_number(&rest, 8)
+    if flags & AUDIENCE_FLAG:
+        post.header.audience = take_audience(&rest)
+        post.header.root_audience = take_audience(&rest)
     post.header.author_is_private = flags & PRIVATE_FLAG
     post.header.root_is_private = flags & PRIVATE_ROOT_FLAG
     post.is_repost, post.is_pulled = flags & REPOST_FLAG != 0, flags & PULLED_FLAG != 0
     if (
-        flags > ALL_FLAGS
-        or not post.header.author
+        not post.header.author
         or max(post.header.author, post.header.replies_to, post.header.original_author) > INT32_MAX
         or post.header.root_author > INT32_MAX
         or (post.header.root_is_private and not post.header.root_author)

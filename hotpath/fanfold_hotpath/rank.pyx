@@ -134,7 +134,7 @@ cdef class Scorer:
         for index, item in enumerate(items):
             shown = item.original if item.post.is_repost else item.post
             points = self._points(
-                item.entry.position, item.entry.author, shown.subject, shown.counts
+                item.post_position, item.post.header.author, shown.subject, shown.counts
             )
             scored[index] = scored_by(points, item.entry.position, index)
         sort(scored, spare, len(items))

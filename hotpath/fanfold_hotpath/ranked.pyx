@@ -1,4 +1,4 @@
-"""The home feed, best first.
+"""A feed with the best for its reader first.
 
 An order by score has no key to page by. So the first page fixes the order of all its candidates,
 and stores it in Redis. Each page applies the visibility rules again to its part of the order. When
@@ -14,9 +14,9 @@ from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.cursors cimport RankedCursor
 from fanfold_hotpath.home cimport HomeRead
 from fanfold_hotpath.hydrate cimport Item
-from fanfold_hotpath.ranked_page cimport RankedPage
+from fanfold_hotpath.ranked_page cimport RankedPage, is_an_order
 from fanfold_hotpath.sources cimport Sources
-from fanfold_hotpath.spans cimport ENTRY_BYTES, TOP, Entry, Span, read_entry, span_of
+from fanfold_hotpath.spans cimport ENTRY_BYTES, TOP, span_of
 from fanfold_hotpath.wire cimport RANKER_UNAVAILABLE, RANKING_EXPIRED, RANKING_UNAVAILABLE
 
 from os import urandom
@@ -65,9 +65,11 @@ cdef class RankedRead(HomeRead):
         if self.degraded or self.timeline.floor == TOP:
             place.trouble = place.trouble or RANKING_UNAVAILABLE
         elif not place.trouble:
+            # Filters and keywords look into a post, and an outline has no content.
+            uses_outlines = self.filter is None and not self.viewer.record.keywords.size
             try:
                 try:
-                    is_ranked = yield from self.rank(wanted, uses_outlines=True)
+                    is_ranked = yield from self.rank(wanted, uses_outlines)
                 except Outdated:
                     is_ranked = yield from self.rank(wanted, uses_outlines=False)
                 if is_ranked:
@@ -104,6 +106,7 @@ cdef class RankedRead(HomeRead):
         self.order, self.explanations = order, explanations
         place.name, place.given, place.length = name, given, length
         place.taken_early, self.cursor.below = [item.position for item in older], reached
+        self.note_given(candidates)
         # Late outboxes are not read until the second page, so this one may stay short.
         if not self.late_celebrities:
             self.cursor.late_below = reached
@@ -249,16 +252,6 @@ cdef bytes author_pairs_of(list items):
     cdef Buffer out = Buffer()
     cdef Item item
     for item in items:
-        out.put_number(item.entry.author, 4)
-        out.put_number(reposted_author(item) or item.entry.author, 4)
+        out.put_number(item.post.header.author, 4)
+        out.put_number(reposted_author(item) or item.post.header.author, 4)
     return out.finish()
-
-
-cdef bint is_an_order(Span kept, Py_ssize_t length) noexcept:
-    cdef Py_ssize_t index
-    cdef Entry entry
-    for index in range(length):
-        entry = read_entry(kept, index * ENTRY_BYTES)
-        if not (0 < entry.position < TOP and 0 < entry.author < 1U << 31):
-            return False
-    return True

@@ -1,6 +1,7 @@
 cimport cython
 
 from fanfold_hotpath.page cimport Page
+from fanfold_hotpath.spans cimport Span
 
 
 @cython.final
@@ -14,3 +15,6 @@ cdef class RankedPage(Page):
     cdef int keep_outlines(self, list items) except -1
     cdef bint are_too_few(self, Py_ssize_t found)
     cdef bint original_comes_first(self, item) except -1
+
+
+cdef bint is_an_order(Span kept, Py_ssize_t length) noexcept

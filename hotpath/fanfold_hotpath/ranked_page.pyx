@@ -9,7 +9,7 @@ from fanfold_hotpath.outlines cimport Outlines
 from fanfold_hotpath.posts cimport Header
 from fanfold_hotpath.rules cimport HIDE, SHOW, UNKNOWN
 from fanfold_hotpath.sources cimport Sources
-from fanfold_hotpath.spans cimport ENTRY_BYTES, TOP, Entry, Span, read_u64, span_of
+from fanfold_hotpath.spans cimport ENTRY_BYTES, TOP, Entry, Span, read_entry, read_u64, span_of
 
 from fanfold_hotpath import need
 from fanfold_hotpath.need import Unreadable
@@ -30,7 +30,8 @@ cdef class RankedPage(Page):
         cdef list found = []
         cdef uint64_t below = TOP
         cdef Py_ssize_t wanted
-        self.viewer.asks_filter = True
+        if self.membership.follower is not None:
+            self.membership.follower.asks_filter = True
         for _ in range(MAX_LOOKS):
             wanted = min(count - len(found) + self.dropped, MAX_ENTRIES_PER_LOOK)
             entries = self.candidates(sources.segments, below, since, wanted)
@@ -87,7 +88,7 @@ cdef class RankedPage(Page):
         cdef Item item
         for item in items:
             if item.post is not None and not item.post.is_outline:
-                outlines.keep(item.entry.position, item.post, newest, now)
+                outlines.keep(item.post_position, item.post, newest, now)
             if item.original is not None and not item.original.is_outline:
                 outlines.keep(item.post.original, item.original, newest, now)
 
@@ -144,3 +145,13 @@ cdef Py_ssize_t index_in(Span entries, uint64_t position) noexcept:
         if read_u64(entries, index * ENTRY_BYTES) == position:
             return index
     return -1
+
+
+cdef bint is_an_order(Span kept, Py_ssize_t length) noexcept:
+    cdef Py_ssize_t index
+    cdef Entry entry
+    for index in range(length):
+        entry = read_entry(kept, index * ENTRY_BYTES)
+        if not (0 < entry.position < TOP and 0 < entry.author < 1U << 31):
+            return False
+    return True

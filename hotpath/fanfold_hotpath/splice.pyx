@@ -8,7 +8,7 @@ from fanfold_hotpath.hydrate cimport Item
 from fanfold_hotpath.posts cimport CachedPost
 from fanfold_hotpath.spans cimport prefetch, span_of
 from fanfold_hotpath.wire cimport (
-    ITEM_CATCH_UP, ITEM_ORIGINAL, ITEM_POST, ITEM_REACTION, ITEM_REPOSTED_BY, ITEMS
+    ITEM_CATCH_UP, ITEM_FEED_ID, ITEM_ORIGINAL, ITEM_POST, ITEM_REACTION, ITEM_REPOSTED_BY, ITEMS
 )
 
 cdef enum:
@@ -22,8 +22,8 @@ cdef int put_items(Buffer out, list items) except -1:
     cdef Py_ssize_t at
     cdef Item item
     for item in items:
-        for at in range(0, item.post.message.size, CACHE_LINE_BYTES):
-            prefetch(item.post.message.data + at)
+        for at in range(0, item.post.header.message.size, CACHE_LINE_BYTES):
+            prefetch(item.post.header.message.data + at)
     for item in items:
         fields.size = 0
         put_fields_of(fields, item)
@@ -32,10 +32,10 @@ cdef int put_items(Buffer out, list items) except -1:
 
 cdef int put_fields_of(Buffer out, Item item) except -1:
     cdef CachedPost repost
-    put_field(out, ITEM_POST, item.post.message)
+    put_field(out, ITEM_POST, item.post.header.message)
     put_number(out, ITEM_CATCH_UP, item.is_catching_up)
     if item.original is not None:
-        put_field(out, ITEM_ORIGINAL, item.original.message)
+        put_field(out, ITEM_ORIGINAL, item.original.header.message)
     if item.reposts is not None:
         for repost in item.reposts:
             put_field(out, ITEM_REPOSTED_BY, repost.author_id)
@@ -43,6 +43,8 @@ cdef int put_fields_of(Buffer out, Item item) except -1:
         put_field(out, ITEM_REACTION, span_of(item.reaction))
     if item.explanation is not None:
         out.put(span_of(item.explanation))
+    if item.via.size:
+        put_field(out, ITEM_FEED_ID, item.via)
 
 
 cdef int put_field(Buffer out, int field, Span body) except -1:

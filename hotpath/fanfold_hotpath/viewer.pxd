@@ -18,10 +18,14 @@ cdef class Viewer:
     # The authors still to look up in the follows and the hidden list, and the keys of those needs.
     cdef set unconfirmed, unsearched
     cdef tuple follows_key, hidden_key
+    # The users and feeds that have just been deleted, which cached posts may still name. Or None.
+    cdef object just_deleted
 
     cdef bint may_follow(self, uint32_t author) except -1
     cdef bint follows(self, uint32_t author) except -1
     cdef bint follows_even_if_muted(self, uint32_t author) except -1
+    cdef bint may_be_back_from_a_mute(self, uint32_t author) noexcept
+    cdef bint is_deleted(self, uint32_t account) except -1
     cdef bint has_block_with(self, uint32_t author) except -1
     cdef bint mutes(self, uint32_t author) except -1
     cdef int hiding_of(self, uint32_t author) except -1

@@ -52,6 +52,13 @@ cdef class Viewer:
     cdef bint follows_even_if_muted(self, uint32_t author) except -1:
         return holds(self.record.muted_authors, author) or self.follows(author)
 
+    cdef bint may_be_back_from_a_mute(self, uint32_t author) noexcept:
+        """A timeline keeps the posts that a timed mute hides, so that they show when it ends."""
+        return self.record.has_timed_mutes and holds(self.record.muted_authors, author)
+
+    cdef bint is_deleted(self, uint32_t account) except -1:
+        return self.just_deleted is not None and account in self.just_deleted
+
     cdef bint has_block_with(self, uint32_t author) except -1:
         """True if either of the two has blocked the other."""
         return author != 0 and self.hiding_of(author) & BLOCKED != 0

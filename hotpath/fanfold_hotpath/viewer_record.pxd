@@ -11,10 +11,10 @@ cdef class ViewerRecord:
     cdef readonly uint32_t number
     cdef public Py_ssize_t pull_set_size
     cdef public list celebrities
-    cdef readonly bint has_filter, lists_hidden
+    cdef readonly bint has_filter, lists_hidden, follows_groups, has_timed_mutes
     # The spans point into the value.
     cdef bytes value
-    cdef Span muted_authors, hidden_codes, follows
+    cdef Span muted_authors, hidden_codes, no_reposts, keywords, follows
     # Decoded on first use.
     cdef object bloom
 

@@ -1,16 +1,18 @@
 """Decodes the viewer record: whom a reader follows and hides, in one value.
 
-    | has a filter: 1 | lists the hidden: 1 | reader: 4 | the pull set's size: 4 |
-    | the lengths of the next three: 4 each | celebrities | muted follows | hidden | follows |
+    | flags: 1 | reader: 4 | the pull set's size: 4 | the lengths of the next five: 4 each |
+    | celebrities | muted follows | hidden | no reposts | keywords | follows |
 
 The lists hold 4-byte numbers, and all but the celebrities ascend. A hidden code is an author, and
 then a bit that is set for a block and clear for a mute. The follows leave out every hidden author.
-A reader with many has a Bloom filter in place of that last list.
+A reader with many has a Bloom filter in place of that last list. Feeds have numbers as authors do,
+and are in the same lists. keywords.pyx gives the layout of the keywords.
 """
 
 cimport cython
 from libc.stdint cimport INT32_MAX, UINT32_MAX, uint64_t
 
+from fanfold_hotpath cimport keywords
 from fanfold_hotpath.spans cimport bytes_of, holds, read_u32, span_of, take_number, take_span
 
 from io import BytesIO
@@ -20,6 +22,11 @@ from pybloom_live import BloomFilter
 
 cdef enum:
     MAX_FILTER_SLICES = 64
+    FILTER_FLAG = 1
+    LISTS_HIDDEN_FLAG = 2
+    GROUPS_FLAG = 4
+    TIMED_MUTES_FLAG = 8
+    ALL_FLAGS = 15
 
 _FILTER_HEADER = Struct(BloomFilter.FILE_FMT)
 
@@ -28,18 +35,24 @@ _FILTER_HEADER = Struct(BloomFilter.FILE_FMT)
 cdef class ViewerRecord:
     def __cinit__(self, str user_id not None, bytes value not None):
         cdef Span rest = span_of(value)
-        cdef uint64_t has_filter = take_number(&rest, 1), lists_hidden = take_number(&rest, 1)
+        cdef uint64_t flags = take_number(&rest, 1)
+        cdef bint has_filter = flags & FILTER_FLAG != 0
         self.user_id, self.value = user_id, value
-        self.has_filter, self.lists_hidden = has_filter, lists_hidden
+        self.has_filter, self.lists_hidden = has_filter, flags & LISTS_HIDDEN_FLAG != 0
+        self.follows_groups = flags & GROUPS_FLAG != 0
+        self.has_timed_mutes = flags & TIMED_MUTES_FLAG != 0
         self.number, self.pull_set_size = take_number(&rest, 4), take_number(&rest, 4)
         cdef uint64_t celebrities = take_number(&rest, 4)
         cdef uint64_t muted = take_number(&rest, 4), hidden = take_number(&rest, 4)
-        if has_filter > 1 or lists_hidden > 1 or self.number > INT32_MAX:
+        cdef uint64_t no_reposts = take_number(&rest, 4), keyword_bytes = take_number(&rest, 4)
+        if flags > ALL_FLAGS or self.number > INT32_MAX:
             raise ValueError("the viewer record has no header")
 
         cdef Span by_affinity = take_span(&rest, 4 * celebrities)
         self.muted_authors = ascending(take_span(&rest, 4 * muted), INT32_MAX)
         self.hidden_codes = ascending(take_span(&rest, 4 * hidden), UINT32_MAX)
+        self.no_reposts = ascending(take_span(&rest, 4 * no_reposts), INT32_MAX)
+        self.keywords = keywords.checked(take_span(&rest, keyword_bytes))
         self.follows = whole_filter(rest) if has_filter else ascending(rest, INT32_MAX)
         self.celebrities = []
         cdef Py_ssize_t at
@@ -69,6 +82,10 @@ cdef class ViewerRecord:
     @property
     def hidden(self):
         return bytes_of(self.hidden_codes) if self.lists_hidden else None
+
+    @property
+    def preferences(self):
+        return bytes_of(self.no_reposts), bytes_of(self.keywords)
 
 
 cdef Span ascending(Span numbers, uint32_t highest) except *:

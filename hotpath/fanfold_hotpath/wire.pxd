@@ -1,17 +1,27 @@
-# The numbers that feed.proto gives to what the builder writes. Released numbers never change.
+# The numbers that feed.proto gives to what the builder reads and writes. Released ones never change.
 
 cdef enum:
+    # Post
+    TEXT = 3
+    REPLY_TO_POST_ID = 5
+    ATTACHMENTS = 8
+    FEED_IDS = 12
+    LABELS = 13
+    # Attachment
+    ALT_TEXT = 5
+
     # FeedItem
     ITEM_POST = 1
     ITEM_CATCH_UP = 2
     ITEM_ORIGINAL = 3
     ITEM_REPOSTED_BY = 4
     ITEM_REACTION = 5
+    ITEM_FEED_ID = 8
 
     # Every reply that is a page
     ITEMS = 1
     NEXT_PAGE_TOKEN = 2
-    # GetHomeFeedResponse
+    # GetHomeFeedResponse and GetFeedResponse
     HOME_REFRESH_TOKEN = 3
     HOME_NOT_MODIFIED = 4
     HOME_MAY_REPEAT = 5

@@ -155,6 +155,26 @@ class Api:
     async def replies(self, post_id, **fields):
         return ids(*await self._to_the_end("ListReplies", None, post_id=post_id, **fields))
 
+    async def create_feed(self, owner, feed_id, kind="GROUP", visibility="PUBLIC", **fields):
+        kind, visibility = f"FEED_KIND_{kind}", f"FEED_VISIBILITY_{visibility}"
+        reply = await self.call(
+            "CreateFeed", owner_id=owner, feed_id=feed_id, kind=kind, visibility=visibility, **fields
+        )
+        return reply.feed
+
+    async def on_feed(self, method, user, feed_id, **fields):
+        return await self.call(method, user_id=user, feed_id=feed_id, **fields)
+
+    async def join(self, feed_id, *users):
+        for user in users:
+            await self.on_feed("Follow", user, feed_id, approved=True)
+
+    async def feed(self, feed_id, viewer="", **fields):
+        return ids(*await self.feed_pages(feed_id, viewer, **fields))
+
+    async def feed_pages(self, feed_id, viewer="", first=None, **fields):
+        return await self._to_the_end("GetFeed", first, feed_id=feed_id, viewer_id=viewer, **fields)
+
     async def can_get(self, post_id, viewer=""):
         try:
             await self.call("GetPost", post_id=post_id, viewer_id=viewer)

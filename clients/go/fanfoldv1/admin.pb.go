@@ -620,9 +620,17 @@ type ImportedPost struct {
 	// The post is shown only to its author. If it begins a thread, each reply in that thread is shown
 	// only to the reply's own author. That lasts until another import gives the post without this,
 	// and not as deleted.
-	AuthorOnly    bool `protobuf:"varint,15,opt,name=author_only,json=authorOnly,proto3" json:"author_only,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	AuthorOnly bool `protobuf:"varint,15,opt,name=author_only,json=authorOnly,proto3" json:"author_only,omitempty"`
+	// As in CreatePost, but AUDIENCE_FEEDS needs no feed: the post may have been removed from them.
+	Audience Audience `protobuf:"varint,16,opt,name=audience,proto3,enum=fanfold.v1.Audience" json:"audience,omitempty"`
+	// As in CreatePost. Each group must be stored already.
+	FeedIds []string `protobuf:"bytes,17,rep,name=feed_ids,json=feedIds,proto3" json:"feed_ids,omitempty"`
+	// As in CreatePost.
+	Labels []string `protobuf:"bytes,18,rep,name=labels,proto3" json:"labels,omitempty"`
+	// As in CreatePost.
+	MentionedUserIds []string `protobuf:"bytes,19,rep,name=mentioned_user_ids,json=mentionedUserIds,proto3" json:"mentioned_user_ids,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *ImportedPost) Reset() {
@@ -758,6 +766,34 @@ func (x *ImportedPost) GetAuthorOnly() bool {
 		return x.AuthorOnly
 	}
 	return false
+}
+
+func (x *ImportedPost) GetAudience() Audience {
+	if x != nil {
+		return x.Audience
+	}
+	return Audience_AUDIENCE_UNSPECIFIED
+}
+
+func (x *ImportedPost) GetFeedIds() []string {
+	if x != nil {
+		return x.FeedIds
+	}
+	return nil
+}
+
+func (x *ImportedPost) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *ImportedPost) GetMentionedUserIds() []string {
+	if x != nil {
+		return x.MentionedUserIds
+	}
+	return nil
 }
 
 // One reaction to import. If the user has another kind of reaction to that post, it is refused as
@@ -3107,7 +3143,7 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12;\n" +
 	"\vcreate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"\xb9\x04\n" +
+	"createTime\"\xcc\x05\n" +
 	"\fImportedPost\x12\x17\n" +
 	"\apost_id\x18\x01 \x01(\tR\x06postId\x12\x1b\n" +
 	"\tauthor_id\x18\x02 \x01(\tR\bauthorId\x12\x12\n" +
@@ -3129,7 +3165,11 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"was_repost\x18\r \x01(\bR\twasRepost\x12\x19\n" +
 	"\bin_doubt\x18\x0e \x01(\bR\ainDoubt\x12\x1f\n" +
 	"\vauthor_only\x18\x0f \x01(\bR\n" +
-	"authorOnlyB\v\n" +
+	"authorOnly\x120\n" +
+	"\baudience\x18\x10 \x01(\x0e2\x14.fanfold.v1.AudienceR\baudience\x12\x19\n" +
+	"\bfeed_ids\x18\x11 \x03(\tR\afeedIds\x12\x16\n" +
+	"\x06labels\x18\x12 \x03(\tR\x06labels\x12,\n" +
+	"\x12mentioned_user_ids\x18\x13 \x03(\tR\x10mentionedUserIdsB\v\n" +
 	"\t_sequence\"\x95\x01\n" +
 	"\x10ImportedReaction\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
@@ -3392,10 +3432,11 @@ var file_fanfold_v1_admin_proto_goTypes = []any{
 	nil,                                // 44: fanfold.v1.LoggedImpression.UserFeaturesEntry
 	(*timestamppb.Timestamp)(nil),      // 45: google.protobuf.Timestamp
 	(*Attachment)(nil),                 // 46: fanfold.v1.Attachment
-	(*durationpb.Duration)(nil),        // 47: google.protobuf.Duration
-	(*RankingFeatures)(nil),            // 48: fanfold.v1.RankingFeatures
-	(*Write)(nil),                      // 49: fanfold.v1.Write
-	(*Candidate)(nil),                  // 50: fanfold.v1.Candidate
+	(Audience)(0),                      // 47: fanfold.v1.Audience
+	(*durationpb.Duration)(nil),        // 48: google.protobuf.Duration
+	(*RankingFeatures)(nil),            // 49: fanfold.v1.RankingFeatures
+	(*Write)(nil),                      // 50: fanfold.v1.Write
+	(*Candidate)(nil),                  // 51: fanfold.v1.Candidate
 }
 var file_fanfold_v1_admin_proto_depIdxs = []int32{
 	3,  // 0: fanfold.v1.GetStatusResponse.service_levels:type_name -> fanfold.v1.ServiceLevel
@@ -3404,71 +3445,72 @@ var file_fanfold_v1_admin_proto_depIdxs = []int32{
 	45, // 3: fanfold.v1.ImportedPost.create_time:type_name -> google.protobuf.Timestamp
 	46, // 4: fanfold.v1.ImportedPost.attachments:type_name -> fanfold.v1.Attachment
 	45, // 5: fanfold.v1.ImportedPost.edit_time:type_name -> google.protobuf.Timestamp
-	45, // 6: fanfold.v1.ImportedReaction.create_time:type_name -> google.protobuf.Timestamp
-	43, // 7: fanfold.v1.ImportedFeatures.features:type_name -> fanfold.v1.ImportedFeatures.FeaturesEntry
-	45, // 8: fanfold.v1.ImportedSeenPost.seen_time:type_name -> google.protobuf.Timestamp
-	47, // 9: fanfold.v1.ImportedSeenPost.dwell:type_name -> google.protobuf.Duration
-	48, // 10: fanfold.v1.ImportedSeenPost.features:type_name -> fanfold.v1.RankingFeatures
-	12, // 11: fanfold.v1.ImportedVersion.steps:type_name -> fanfold.v1.VersionStep
-	45, // 12: fanfold.v1.ImportedVersion.write_time:type_name -> google.protobuf.Timestamp
-	49, // 13: fanfold.v1.DeferredWrite.write:type_name -> fanfold.v1.Write
-	45, // 14: fanfold.v1.DeferredWrite.defer_time:type_name -> google.protobuf.Timestamp
-	5,  // 15: fanfold.v1.Records.users:type_name -> fanfold.v1.ImportedUser
-	4,  // 16: fanfold.v1.Records.follows:type_name -> fanfold.v1.ImportedFollow
-	6,  // 17: fanfold.v1.Records.blocks:type_name -> fanfold.v1.ImportedHide
-	6,  // 18: fanfold.v1.Records.mutes:type_name -> fanfold.v1.ImportedHide
-	7,  // 19: fanfold.v1.Records.posts:type_name -> fanfold.v1.ImportedPost
-	8,  // 20: fanfold.v1.Records.reactions:type_name -> fanfold.v1.ImportedReaction
-	9,  // 21: fanfold.v1.Records.features:type_name -> fanfold.v1.ImportedFeatures
-	10, // 22: fanfold.v1.Records.seen_posts:type_name -> fanfold.v1.ImportedSeenPost
-	11, // 23: fanfold.v1.Records.versions:type_name -> fanfold.v1.ImportedVersion
-	13, // 24: fanfold.v1.Records.deferred_writes:type_name -> fanfold.v1.DeferredWrite
-	14, // 25: fanfold.v1.ImportRecordsRequest.records:type_name -> fanfold.v1.Records
-	17, // 26: fanfold.v1.ImportRecordsResponse.refused:type_name -> fanfold.v1.RefusedRecord
-	0,  // 27: fanfold.v1.ExportSnapshotRequest.kinds:type_name -> fanfold.v1.RecordKind
-	14, // 28: fanfold.v1.ExportSnapshotResponse.records:type_name -> fanfold.v1.Records
-	13, // 29: fanfold.v1.ListDeferredWritesResponse.writes:type_name -> fanfold.v1.DeferredWrite
-	0,  // 30: fanfold.v1.ExportRecordsRequest.kind:type_name -> fanfold.v1.RecordKind
-	14, // 31: fanfold.v1.ExportRecordsResponse.records:type_name -> fanfold.v1.Records
-	32, // 32: fanfold.v1.ListSetAsideJobsResponse.jobs:type_name -> fanfold.v1.SetAsideJob
-	45, // 33: fanfold.v1.SetAsideJob.create_time:type_name -> google.protobuf.Timestamp
-	37, // 34: fanfold.v1.VerifyFeedsResponse.differences:type_name -> fanfold.v1.FeedDifference
-	42, // 35: fanfold.v1.ExportImpressionsResponse.impressions:type_name -> fanfold.v1.LoggedImpression
-	44, // 36: fanfold.v1.LoggedImpression.user_features:type_name -> fanfold.v1.LoggedImpression.UserFeaturesEntry
-	50, // 37: fanfold.v1.LoggedImpression.candidate:type_name -> fanfold.v1.Candidate
-	45, // 38: fanfold.v1.LoggedImpression.seen_time:type_name -> google.protobuf.Timestamp
-	47, // 39: fanfold.v1.LoggedImpression.dwell:type_name -> google.protobuf.Duration
-	1,  // 40: fanfold.v1.AdminService.GetStatus:input_type -> fanfold.v1.GetStatusRequest
-	15, // 41: fanfold.v1.AdminService.ImportRecords:input_type -> fanfold.v1.ImportRecordsRequest
-	18, // 42: fanfold.v1.AdminService.ExportSnapshot:input_type -> fanfold.v1.ExportSnapshotRequest
-	22, // 43: fanfold.v1.AdminService.ExportRecords:input_type -> fanfold.v1.ExportRecordsRequest
-	20, // 44: fanfold.v1.AdminService.ListDeferredWrites:input_type -> fanfold.v1.ListDeferredWritesRequest
-	24, // 45: fanfold.v1.AdminService.WaitForFanout:input_type -> fanfold.v1.WaitForFanoutRequest
-	26, // 46: fanfold.v1.AdminService.TakeDownPost:input_type -> fanfold.v1.TakeDownPostRequest
-	28, // 47: fanfold.v1.AdminService.UpdateFlags:input_type -> fanfold.v1.UpdateFlagsRequest
-	30, // 48: fanfold.v1.AdminService.ListSetAsideJobs:input_type -> fanfold.v1.ListSetAsideJobsRequest
-	33, // 49: fanfold.v1.AdminService.RetryJobs:input_type -> fanfold.v1.RetryJobsRequest
-	40, // 50: fanfold.v1.AdminService.ExportImpressions:input_type -> fanfold.v1.ExportImpressionsRequest
-	35, // 51: fanfold.v1.AdminService.VerifyFeeds:input_type -> fanfold.v1.VerifyFeedsRequest
-	38, // 52: fanfold.v1.AdminService.WarmFeeds:input_type -> fanfold.v1.WarmFeedsRequest
-	2,  // 53: fanfold.v1.AdminService.GetStatus:output_type -> fanfold.v1.GetStatusResponse
-	16, // 54: fanfold.v1.AdminService.ImportRecords:output_type -> fanfold.v1.ImportRecordsResponse
-	19, // 55: fanfold.v1.AdminService.ExportSnapshot:output_type -> fanfold.v1.ExportSnapshotResponse
-	23, // 56: fanfold.v1.AdminService.ExportRecords:output_type -> fanfold.v1.ExportRecordsResponse
-	21, // 57: fanfold.v1.AdminService.ListDeferredWrites:output_type -> fanfold.v1.ListDeferredWritesResponse
-	25, // 58: fanfold.v1.AdminService.WaitForFanout:output_type -> fanfold.v1.WaitForFanoutResponse
-	27, // 59: fanfold.v1.AdminService.TakeDownPost:output_type -> fanfold.v1.TakeDownPostResponse
-	29, // 60: fanfold.v1.AdminService.UpdateFlags:output_type -> fanfold.v1.UpdateFlagsResponse
-	31, // 61: fanfold.v1.AdminService.ListSetAsideJobs:output_type -> fanfold.v1.ListSetAsideJobsResponse
-	34, // 62: fanfold.v1.AdminService.RetryJobs:output_type -> fanfold.v1.RetryJobsResponse
-	41, // 63: fanfold.v1.AdminService.ExportImpressions:output_type -> fanfold.v1.ExportImpressionsResponse
-	36, // 64: fanfold.v1.AdminService.VerifyFeeds:output_type -> fanfold.v1.VerifyFeedsResponse
-	39, // 65: fanfold.v1.AdminService.WarmFeeds:output_type -> fanfold.v1.WarmFeedsResponse
-	53, // [53:66] is the sub-list for method output_type
-	40, // [40:53] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	47, // 6: fanfold.v1.ImportedPost.audience:type_name -> fanfold.v1.Audience
+	45, // 7: fanfold.v1.ImportedReaction.create_time:type_name -> google.protobuf.Timestamp
+	43, // 8: fanfold.v1.ImportedFeatures.features:type_name -> fanfold.v1.ImportedFeatures.FeaturesEntry
+	45, // 9: fanfold.v1.ImportedSeenPost.seen_time:type_name -> google.protobuf.Timestamp
+	48, // 10: fanfold.v1.ImportedSeenPost.dwell:type_name -> google.protobuf.Duration
+	49, // 11: fanfold.v1.ImportedSeenPost.features:type_name -> fanfold.v1.RankingFeatures
+	12, // 12: fanfold.v1.ImportedVersion.steps:type_name -> fanfold.v1.VersionStep
+	45, // 13: fanfold.v1.ImportedVersion.write_time:type_name -> google.protobuf.Timestamp
+	50, // 14: fanfold.v1.DeferredWrite.write:type_name -> fanfold.v1.Write
+	45, // 15: fanfold.v1.DeferredWrite.defer_time:type_name -> google.protobuf.Timestamp
+	5,  // 16: fanfold.v1.Records.users:type_name -> fanfold.v1.ImportedUser
+	4,  // 17: fanfold.v1.Records.follows:type_name -> fanfold.v1.ImportedFollow
+	6,  // 18: fanfold.v1.Records.blocks:type_name -> fanfold.v1.ImportedHide
+	6,  // 19: fanfold.v1.Records.mutes:type_name -> fanfold.v1.ImportedHide
+	7,  // 20: fanfold.v1.Records.posts:type_name -> fanfold.v1.ImportedPost
+	8,  // 21: fanfold.v1.Records.reactions:type_name -> fanfold.v1.ImportedReaction
+	9,  // 22: fanfold.v1.Records.features:type_name -> fanfold.v1.ImportedFeatures
+	10, // 23: fanfold.v1.Records.seen_posts:type_name -> fanfold.v1.ImportedSeenPost
+	11, // 24: fanfold.v1.Records.versions:type_name -> fanfold.v1.ImportedVersion
+	13, // 25: fanfold.v1.Records.deferred_writes:type_name -> fanfold.v1.DeferredWrite
+	14, // 26: fanfold.v1.ImportRecordsRequest.records:type_name -> fanfold.v1.Records
+	17, // 27: fanfold.v1.ImportRecordsResponse.refused:type_name -> fanfold.v1.RefusedRecord
+	0,  // 28: fanfold.v1.ExportSnapshotRequest.kinds:type_name -> fanfold.v1.RecordKind
+	14, // 29: fanfold.v1.ExportSnapshotResponse.records:type_name -> fanfold.v1.Records
+	13, // 30: fanfold.v1.ListDeferredWritesResponse.writes:type_name -> fanfold.v1.DeferredWrite
+	0,  // 31: fanfold.v1.ExportRecordsRequest.kind:type_name -> fanfold.v1.RecordKind
+	14, // 32: fanfold.v1.ExportRecordsResponse.records:type_name -> fanfold.v1.Records
+	32, // 33: fanfold.v1.ListSetAsideJobsResponse.jobs:type_name -> fanfold.v1.SetAsideJob
+	45, // 34: fanfold.v1.SetAsideJob.create_time:type_name -> google.protobuf.Timestamp
+	37, // 35: fanfold.v1.VerifyFeedsResponse.differences:type_name -> fanfold.v1.FeedDifference
+	42, // 36: fanfold.v1.ExportImpressionsResponse.impressions:type_name -> fanfold.v1.LoggedImpression
+	44, // 37: fanfold.v1.LoggedImpression.user_features:type_name -> fanfold.v1.LoggedImpression.UserFeaturesEntry
+	51, // 38: fanfold.v1.LoggedImpression.candidate:type_name -> fanfold.v1.Candidate
+	45, // 39: fanfold.v1.LoggedImpression.seen_time:type_name -> google.protobuf.Timestamp
+	48, // 40: fanfold.v1.LoggedImpression.dwell:type_name -> google.protobuf.Duration
+	1,  // 41: fanfold.v1.AdminService.GetStatus:input_type -> fanfold.v1.GetStatusRequest
+	15, // 42: fanfold.v1.AdminService.ImportRecords:input_type -> fanfold.v1.ImportRecordsRequest
+	18, // 43: fanfold.v1.AdminService.ExportSnapshot:input_type -> fanfold.v1.ExportSnapshotRequest
+	22, // 44: fanfold.v1.AdminService.ExportRecords:input_type -> fanfold.v1.ExportRecordsRequest
+	20, // 45: fanfold.v1.AdminService.ListDeferredWrites:input_type -> fanfold.v1.ListDeferredWritesRequest
+	24, // 46: fanfold.v1.AdminService.WaitForFanout:input_type -> fanfold.v1.WaitForFanoutRequest
+	26, // 47: fanfold.v1.AdminService.TakeDownPost:input_type -> fanfold.v1.TakeDownPostRequest
+	28, // 48: fanfold.v1.AdminService.UpdateFlags:input_type -> fanfold.v1.UpdateFlagsRequest
+	30, // 49: fanfold.v1.AdminService.ListSetAsideJobs:input_type -> fanfold.v1.ListSetAsideJobsRequest
+	33, // 50: fanfold.v1.AdminService.RetryJobs:input_type -> fanfold.v1.RetryJobsRequest
+	40, // 51: fanfold.v1.AdminService.ExportImpressions:input_type -> fanfold.v1.ExportImpressionsRequest
+	35, // 52: fanfold.v1.AdminService.VerifyFeeds:input_type -> fanfold.v1.VerifyFeedsRequest
+	38, // 53: fanfold.v1.AdminService.WarmFeeds:input_type -> fanfold.v1.WarmFeedsRequest
+	2,  // 54: fanfold.v1.AdminService.GetStatus:output_type -> fanfold.v1.GetStatusResponse
+	16, // 55: fanfold.v1.AdminService.ImportRecords:output_type -> fanfold.v1.ImportRecordsResponse
+	19, // 56: fanfold.v1.AdminService.ExportSnapshot:output_type -> fanfold.v1.ExportSnapshotResponse
+	23, // 57: fanfold.v1.AdminService.ExportRecords:output_type -> fanfold.v1.ExportRecordsResponse
+	21, // 58: fanfold.v1.AdminService.ListDeferredWrites:output_type -> fanfold.v1.ListDeferredWritesResponse
+	25, // 59: fanfold.v1.AdminService.WaitForFanout:output_type -> fanfold.v1.WaitForFanoutResponse
+	27, // 60: fanfold.v1.AdminService.TakeDownPost:output_type -> fanfold.v1.TakeDownPostResponse
+	29, // 61: fanfold.v1.AdminService.UpdateFlags:output_type -> fanfold.v1.UpdateFlagsResponse
+	31, // 62: fanfold.v1.AdminService.ListSetAsideJobs:output_type -> fanfold.v1.ListSetAsideJobsResponse
+	34, // 63: fanfold.v1.AdminService.RetryJobs:output_type -> fanfold.v1.RetryJobsResponse
+	41, // 64: fanfold.v1.AdminService.ExportImpressions:output_type -> fanfold.v1.ExportImpressionsResponse
+	36, // 65: fanfold.v1.AdminService.VerifyFeeds:output_type -> fanfold.v1.VerifyFeedsResponse
+	39, // 66: fanfold.v1.AdminService.WarmFeeds:output_type -> fanfold.v1.WarmFeedsResponse
+	54, // [54:67] is the sub-list for method output_type
+	41, // [41:54] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_fanfold_v1_admin_proto_init() }

@@ -272,7 +272,7 @@ func (RankingStage) EnumDescriptor() ([]byte, []int) {
 	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{3}
 }
 
-// How a home feed is ordered.
+// How a feed is ordered.
 type FeedOrder int32
 
 const (
@@ -282,6 +282,12 @@ const (
 	FeedOrder_FEED_ORDER_CHRONOLOGICAL FeedOrder = 1
 	// By recency, engagement and affinity, and then by the ranker if the server has one.
 	FeedOrder_FEED_ORDER_RANKED FeedOrder = 2
+	// By recent engagement, the same for every reader before the visibility rules apply. Up to 500
+	// posts come first, from a ranking that is made again every `popular_seconds`, and then all the
+	// others in the feed's usual order. A scroll keeps the ranking of its first page for 5 minutes
+	// after each page. If that is gone, it starts again with `may_repeat` and
+	// DEGRADED_REASON_RANKING_EXPIRED.
+	FeedOrder_FEED_ORDER_POPULAR FeedOrder = 3
 )
 
 // Enum value maps for FeedOrder.
@@ -290,11 +296,13 @@ var (
 		0: "FEED_ORDER_UNSPECIFIED",
 		1: "FEED_ORDER_CHRONOLOGICAL",
 		2: "FEED_ORDER_RANKED",
+		3: "FEED_ORDER_POPULAR",
 	}
 	FeedOrder_value = map[string]int32{
 		"FEED_ORDER_UNSPECIFIED":   0,
 		"FEED_ORDER_CHRONOLOGICAL": 1,
 		"FEED_ORDER_RANKED":        2,
+		"FEED_ORDER_POPULAR":       3,
 	}
 )
 
@@ -460,6 +468,233 @@ func (DegradedReason) EnumDescriptor() ([]byte, []int) {
 	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{6}
 }
 
+// Who may see a post, besides its author and the users whom it mentions. A reply must also pass the
+// audience of its thread's first post, whose mentions end when it is deleted.
+type Audience int32
+
+const (
+	// See CreatePostRequest.
+	Audience_AUDIENCE_UNSPECIFIED Audience = 0
+	// Everyone or, while the author's account is private, its followers.
+	Audience_AUDIENCE_PUBLIC Audience = 1
+	// The author's followers.
+	Audience_AUDIENCE_FOLLOWERS Audience = 2
+	// Whoever may read one of the post's feeds, even if the author's account is private.
+	Audience_AUDIENCE_FEEDS Audience = 3
+)
+
+// Enum value maps for Audience.
+var (
+	Audience_name = map[int32]string{
+		0: "AUDIENCE_UNSPECIFIED",
+		1: "AUDIENCE_PUBLIC",
+		2: "AUDIENCE_FOLLOWERS",
+		3: "AUDIENCE_FEEDS",
+	}
+	Audience_value = map[string]int32{
+		"AUDIENCE_UNSPECIFIED": 0,
+		"AUDIENCE_PUBLIC":      1,
+		"AUDIENCE_FOLLOWERS":   2,
+		"AUDIENCE_FEEDS":       3,
+	}
+)
+
+func (x Audience) Enum() *Audience {
+	p := new(Audience)
+	*p = x
+	return p
+}
+
+func (x Audience) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Audience) Descriptor() protoreflect.EnumDescriptor {
+	return file_fanfold_v1_feed_proto_enumTypes[7].Descriptor()
+}
+
+func (Audience) Type() protoreflect.EnumType {
+	return &file_fanfold_v1_feed_proto_enumTypes[7]
+}
+
+func (x Audience) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Audience.Descriptor instead.
+func (Audience) EnumDescriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{7}
+}
+
+// What a feed holds.
+type FeedKind int32
+
+const (
+	// Refused by CreateFeed.
+	FeedKind_FEED_KIND_UNSPECIFIED FeedKind = 0
+	// The posts that were made with its ID in `feed_ids`, newest first. Following it joins it, and
+	// brings its posts to the home feed.
+	FeedKind_FEED_KIND_GROUP FeedKind = 1
+	// The posts, replies and reposts of the authors that its owner adds, newest first. Following it
+	// only lets one read it.
+	FeedKind_FEED_KIND_LIST FeedKind = 2
+	// The posts that its owner adds, last added first. Following it only lets one read it.
+	FeedKind_FEED_KIND_COLLECTION FeedKind = 3
+)
+
+// Enum value maps for FeedKind.
+var (
+	FeedKind_name = map[int32]string{
+		0: "FEED_KIND_UNSPECIFIED",
+		1: "FEED_KIND_GROUP",
+		2: "FEED_KIND_LIST",
+		3: "FEED_KIND_COLLECTION",
+	}
+	FeedKind_value = map[string]int32{
+		"FEED_KIND_UNSPECIFIED": 0,
+		"FEED_KIND_GROUP":       1,
+		"FEED_KIND_LIST":        2,
+		"FEED_KIND_COLLECTION":  3,
+	}
+)
+
+func (x FeedKind) Enum() *FeedKind {
+	p := new(FeedKind)
+	*p = x
+	return p
+}
+
+func (x FeedKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (FeedKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_fanfold_v1_feed_proto_enumTypes[8].Descriptor()
+}
+
+func (FeedKind) Type() protoreflect.EnumType {
+	return &file_fanfold_v1_feed_proto_enumTypes[8]
+}
+
+func (x FeedKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use FeedKind.Descriptor instead.
+func (FeedKind) EnumDescriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{8}
+}
+
+// Who may read a feed.
+type FeedVisibility int32
+
+const (
+	// The same as FEED_VISIBILITY_PRIVATE.
+	FeedVisibility_FEED_VISIBILITY_UNSPECIFIED FeedVisibility = 0
+	// Anyone.
+	FeedVisibility_FEED_VISIBILITY_PUBLIC FeedVisibility = 1
+	// Its owner and its followers. A new follower needs approval.
+	FeedVisibility_FEED_VISIBILITY_PRIVATE FeedVisibility = 2
+)
+
+// Enum value maps for FeedVisibility.
+var (
+	FeedVisibility_name = map[int32]string{
+		0: "FEED_VISIBILITY_UNSPECIFIED",
+		1: "FEED_VISIBILITY_PUBLIC",
+		2: "FEED_VISIBILITY_PRIVATE",
+	}
+	FeedVisibility_value = map[string]int32{
+		"FEED_VISIBILITY_UNSPECIFIED": 0,
+		"FEED_VISIBILITY_PUBLIC":      1,
+		"FEED_VISIBILITY_PRIVATE":     2,
+	}
+)
+
+func (x FeedVisibility) Enum() *FeedVisibility {
+	p := new(FeedVisibility)
+	*p = x
+	return p
+}
+
+func (x FeedVisibility) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (FeedVisibility) Descriptor() protoreflect.EnumDescriptor {
+	return file_fanfold_v1_feed_proto_enumTypes[9].Descriptor()
+}
+
+func (FeedVisibility) Type() protoreflect.EnumType {
+	return &file_fanfold_v1_feed_proto_enumTypes[9]
+}
+
+func (x FeedVisibility) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use FeedVisibility.Descriptor instead.
+func (FeedVisibility) EnumDescriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{9}
+}
+
+// Who may post to a group.
+type PostPolicy int32
+
+const (
+	// The same as POST_POLICY_MEMBERS.
+	PostPolicy_POST_POLICY_UNSPECIFIED PostPolicy = 0
+	// Its owner and its followers.
+	PostPolicy_POST_POLICY_MEMBERS PostPolicy = 1
+	// Its owner.
+	PostPolicy_POST_POLICY_OWNER PostPolicy = 2
+	// Anyone, even a user who may not read it.
+	PostPolicy_POST_POLICY_ANYONE PostPolicy = 3
+)
+
+// Enum value maps for PostPolicy.
+var (
+	PostPolicy_name = map[int32]string{
+		0: "POST_POLICY_UNSPECIFIED",
+		1: "POST_POLICY_MEMBERS",
+		2: "POST_POLICY_OWNER",
+		3: "POST_POLICY_ANYONE",
+	}
+	PostPolicy_value = map[string]int32{
+		"POST_POLICY_UNSPECIFIED": 0,
+		"POST_POLICY_MEMBERS":     1,
+		"POST_POLICY_OWNER":       2,
+		"POST_POLICY_ANYONE":      3,
+	}
+)
+
+func (x PostPolicy) Enum() *PostPolicy {
+	p := new(PostPolicy)
+	*p = x
+	return p
+}
+
+func (x PostPolicy) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (PostPolicy) Descriptor() protoreflect.EnumDescriptor {
+	return file_fanfold_v1_feed_proto_enumTypes[10].Descriptor()
+}
+
+func (PostPolicy) Type() protoreflect.EnumType {
+	return &file_fanfold_v1_feed_proto_enumTypes[10]
+}
+
+func (x PostPolicy) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use PostPolicy.Descriptor instead.
+func (PostPolicy) EnumDescriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{10}
+}
+
 // A post, the same for every reader.
 type Post struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -483,9 +718,17 @@ type Post struct {
 	// When it was last edited. Absent if it never was.
 	EditTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=edit_time,json=editTime,proto3" json:"edit_time,omitempty"`
 	// Absent while all are 0. A repost has none of its own: see its original's.
-	Counts        *PostCounts `protobuf:"bytes,10,opt,name=counts,proto3" json:"counts,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Counts *PostCounts `protobuf:"bytes,10,opt,name=counts,proto3" json:"counts,omitempty"`
+	// Who may see it. Never AUDIENCE_UNSPECIFIED.
+	Audience Audience `protobuf:"varint,11,opt,name=audience,proto3,enum=fanfold.v1.Audience" json:"audience,omitempty"`
+	// The groups and topics that it is in. A reader who may see the post sees all of their IDs.
+	FeedIds []string `protobuf:"bytes,12,rep,name=feed_ids,json=feedIds,proto3" json:"feed_ids,omitempty"`
+	// The app's own labels, for filters.
+	Labels []string `protobuf:"bytes,13,rep,name=labels,proto3" json:"labels,omitempty"`
+	// The users whom it mentions.
+	MentionedUserIds []string `protobuf:"bytes,14,rep,name=mentioned_user_ids,json=mentionedUserIds,proto3" json:"mentioned_user_ids,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Post) Reset() {
@@ -584,6 +827,34 @@ func (x *Post) GetEditTime() *timestamppb.Timestamp {
 func (x *Post) GetCounts() *PostCounts {
 	if x != nil {
 		return x.Counts
+	}
+	return nil
+}
+
+func (x *Post) GetAudience() Audience {
+	if x != nil {
+		return x.Audience
+	}
+	return Audience_AUDIENCE_UNSPECIFIED
+}
+
+func (x *Post) GetFeedIds() []string {
+	if x != nil {
+		return x.FeedIds
+	}
+	return nil
+}
+
+func (x *Post) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *Post) GetMentionedUserIds() []string {
+	if x != nil {
+		return x.MentionedUserIds
 	}
 	return nil
 }
@@ -890,7 +1161,9 @@ type FeedItem struct {
 	// Marks the item as an ad, and is then its only field.
 	Ad *Ad `protobuf:"bytes,6,opt,name=ad,proto3" json:"ad,omitempty"`
 	// Only when the request has `explain`.
-	Explanation   *Explanation `protobuf:"bytes,7,opt,name=explanation,proto3" json:"explanation,omitempty"`
+	Explanation *Explanation `protobuf:"bytes,7,opt,name=explanation,proto3" json:"explanation,omitempty"`
+	// In a home feed, the followed group or topic that brought the post, if its author did not.
+	FeedId        string `protobuf:"bytes,8,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -972,6 +1245,13 @@ func (x *FeedItem) GetExplanation() *Explanation {
 		return x.Explanation
 	}
 	return nil
+}
+
+func (x *FeedItem) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
 }
 
 // Why an item has its place in a ranked feed. Scores are in points, and a point is worth as much as
@@ -1108,10 +1388,12 @@ type FollowEdge struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The follower.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// The account followed.
+	// The account followed. Empty for a feed.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// When the follow began.
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// The feed followed.
+	FeedId        string `protobuf:"bytes,4,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1167,13 +1449,24 @@ func (x *FollowEdge) GetCreateTime() *timestamppb.Timestamp {
 	return nil
 }
 
-// An account that a user blocks or mutes.
+func (x *FollowEdge) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+// An account that a user blocks or mutes, or a feed that they mute.
 type HiddenAccount struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The account.
+	// The account. Empty for a feed.
 	TargetId string `protobuf:"bytes,1,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// When the block or mute began.
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// The muted feed.
+	FeedId string `protobuf:"bytes,3,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// When a timed mute ends.
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1218,6 +1511,20 @@ func (x *HiddenAccount) GetTargetId() string {
 func (x *HiddenAccount) GetCreateTime() *timestamppb.Timestamp {
 	if x != nil {
 		return x.CreateTime
+	}
+	return nil
+}
+
+func (x *HiddenAccount) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *HiddenAccount) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
 	}
 	return nil
 }
@@ -1296,8 +1603,9 @@ func (x *User) GetErased() bool {
 }
 
 // The request of CreatePost. It needs one of `text`, `payload`, `attachments` and
-// `repost_of_post_id`, and a reply needs one of the first three. Together those three may take
-// 18,000 bytes, so that a page of 100 quotes fits gRPC's default limit on a message.
+// `repost_of_post_id`, and a reply needs one of the first three. With the labels and mentions,
+// those three may take 18,000 bytes, so that a page of 100 quotes fits gRPC's default limit on a
+// message.
 type CreatePostRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. Who posts.
@@ -1323,8 +1631,19 @@ type CreatePostRequest struct {
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// The app's own version of this change; see FeedService. It needs `post_id`.
 	SourceVersion *int64 `protobuf:"varint,10,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Who may see it, for good. When unspecified, AUDIENCE_FEEDS if one of `feed_ids` is private, and
+	// otherwise AUDIENCE_PUBLIC. AUDIENCE_PUBLIC with a private feed is INVALID_ARGUMENT, and so is
+	// AUDIENCE_FEEDS with no feed.
+	Audience Audience `protobuf:"varint,11,opt,name=audience,proto3,enum=fanfold.v1.Audience" json:"audience,omitempty"`
+	// The groups and topics to post it in: at most 10.
+	FeedIds []string `protobuf:"bytes,12,rep,name=feed_ids,json=feedIds,proto3" json:"feed_ids,omitempty"`
+	// At most 32, each of 1 to 64 bytes, matched exactly. A repost has its original's, and takes none.
+	Labels []string `protobuf:"bytes,13,rep,name=labels,proto3" json:"labels,omitempty"`
+	// At most 100 users, who may then see the post whatever its audience, unless a block stands.
+	// Fanfold does not look for mentions in the text. A repost takes none.
+	MentionedUserIds []string `protobuf:"bytes,14,rep,name=mentioned_user_ids,json=mentionedUserIds,proto3" json:"mentioned_user_ids,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *CreatePostRequest) Reset() {
@@ -1427,6 +1746,34 @@ func (x *CreatePostRequest) GetSourceVersion() int64 {
 	return 0
 }
 
+func (x *CreatePostRequest) GetAudience() Audience {
+	if x != nil {
+		return x.Audience
+	}
+	return Audience_AUDIENCE_UNSPECIFIED
+}
+
+func (x *CreatePostRequest) GetFeedIds() []string {
+	if x != nil {
+		return x.FeedIds
+	}
+	return nil
+}
+
+func (x *CreatePostRequest) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *CreatePostRequest) GetMentionedUserIds() []string {
+	if x != nil {
+		return x.MentionedUserIds
+	}
+	return nil
+}
+
 // The reply to CreatePost.
 type CreatePostResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1486,15 +1833,20 @@ type EditPostRequest struct {
 	Payload []byte `protobuf:"bytes,4,opt,name=payload,proto3" json:"payload,omitempty"`
 	// The new attachments.
 	Attachments []*Attachment `protobuf:"bytes,5,rep,name=attachments,proto3" json:"attachments,omitempty"`
-	// Which of `text`, `payload` and `attachments` to replace; `*` means all three. When empty, those
-	// that are not empty here. The post must keep some content, within CreatePost's limits.
+	// Which of `text`, `payload`, `attachments`, `labels` and `mentioned_user_ids` to replace; `*`
+	// means all five. When empty, those that are not empty here. The post must keep some content,
+	// within CreatePost's limits.
 	UpdateMask *fieldmaskpb.FieldMask `protobuf:"bytes,6,opt,name=update_mask,json=updateMask,proto3" json:"update_mask,omitempty"`
 	// Makes retries safe.
 	RequestId string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// The app's own version of this change; see FeedService.
 	SourceVersion *int64 `protobuf:"varint,8,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The new labels.
+	Labels []string `protobuf:"bytes,9,rep,name=labels,proto3" json:"labels,omitempty"`
+	// The new mentions.
+	MentionedUserIds []string `protobuf:"bytes,10,rep,name=mentioned_user_ids,json=mentionedUserIds,proto3" json:"mentioned_user_ids,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *EditPostRequest) Reset() {
@@ -1581,6 +1933,20 @@ func (x *EditPostRequest) GetSourceVersion() int64 {
 		return *x.SourceVersion
 	}
 	return 0
+}
+
+func (x *EditPostRequest) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *EditPostRequest) GetMentionedUserIds() []string {
+	if x != nil {
+		return x.MentionedUserIds
+	}
+	return nil
 }
 
 // The reply to EditPost.
@@ -2998,7 +3364,7 @@ type FollowRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. Who follows.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// Required. The account to follow; not the user.
+	// The account to follow; not the user. Give this or `feed_id`.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// Makes retries safe.
 	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
@@ -3007,6 +3373,8 @@ type FollowRequest struct {
 	Approved bool `protobuf:"varint,4,opt,name=approved,proto3" json:"approved,omitempty"`
 	// The app's own version of this change; see FeedService.
 	SourceVersion *int64 `protobuf:"varint,5,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	// The feed to follow.
+	FeedId        string `protobuf:"bytes,6,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3076,6 +3444,13 @@ func (x *FollowRequest) GetSourceVersion() int64 {
 	return 0
 }
 
+func (x *FollowRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
 // The reply to Follow.
 type FollowResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3127,12 +3502,14 @@ type UnfollowRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. Who stops following.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// Required. The account to stop following; not the user.
+	// The account to stop following; not the user. Give this or `feed_id`.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// Makes retries safe.
 	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// The app's own version of this change; see FeedService.
 	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	// The feed to stop following.
+	FeedId        string `protobuf:"bytes,5,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3195,6 +3572,13 @@ func (x *UnfollowRequest) GetSourceVersion() int64 {
 	return 0
 }
 
+func (x *UnfollowRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
 // The reply to Unfollow.
 type UnfollowResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3237,7 +3621,7 @@ type UpdateFollowRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. The follower.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// Required. The account followed.
+	// The account followed. Give this or `feed_id`.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// From -1,000,000 to 1,000,000. It does not decay, and is added to what the user's reactions,
 	// replies and reposts have earned. Each of those earns 1 until it is undone, which halves every
@@ -3249,6 +3633,11 @@ type UpdateFollowRequest struct {
 	RequestId string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// The app's own version of this change; see FeedService.
 	SourceVersion *int64 `protobuf:"varint,6,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	// The feed followed.
+	FeedId string `protobuf:"bytes,7,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// The account's reposts stay out of the user's home feed. Its quotes still come. A feed does not
+	// take it.
+	HideReposts   *bool `protobuf:"varint,8,opt,name=hide_reposts,json=hideReposts,proto3,oneof" json:"hide_reposts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3325,6 +3714,20 @@ func (x *UpdateFollowRequest) GetSourceVersion() int64 {
 	return 0
 }
 
+func (x *UpdateFollowRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *UpdateFollowRequest) GetHideReposts() bool {
+	if x != nil && x.HideReposts != nil {
+		return *x.HideReposts
+	}
+	return false
+}
+
 // The reply to UpdateFollow.
 type UpdateFollowResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3373,6 +3776,8 @@ type RemoveFollowerRequest struct {
 	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// The app's own version of this change; see FeedService.
 	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	// Makes it about this feed, whose owner must be `user_id`.
+	FeedId        string `protobuf:"bytes,5,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3435,6 +3840,13 @@ func (x *RemoveFollowerRequest) GetSourceVersion() int64 {
 	return 0
 }
 
+func (x *RemoveFollowerRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
 // The reply to RemoveFollower.
 type RemoveFollowerResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3483,6 +3895,8 @@ type ApproveFollowRequestRequest struct {
 	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// The app's own version of this change; see FeedService.
 	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	// Makes it about this feed, whose owner must be `user_id`.
+	FeedId        string `protobuf:"bytes,5,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3545,6 +3959,13 @@ func (x *ApproveFollowRequestRequest) GetSourceVersion() int64 {
 	return 0
 }
 
+func (x *ApproveFollowRequestRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
 // The reply to ApproveFollowRequest.
 type ApproveFollowRequestResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3593,6 +4014,8 @@ type RejectFollowRequestRequest struct {
 	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// The app's own version of this change; see FeedService.
 	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	// Makes it about this feed, whose owner must be `user_id`.
+	FeedId        string `protobuf:"bytes,5,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3655,6 +4078,13 @@ func (x *RejectFollowRequestRequest) GetSourceVersion() int64 {
 	return 0
 }
 
+func (x *RejectFollowRequestRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
 // The reply to RejectFollowRequest.
 type RejectFollowRequestResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3700,7 +4130,9 @@ type ListFollowRequestsRequest struct {
 	// 0 means 20, and more than 100 means 100. Not negative.
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The previous page's `next_page_token`.
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Makes it about this feed, whose owner must be `user_id`.
+	FeedId        string `protobuf:"bytes,4,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3752,6 +4184,13 @@ func (x *ListFollowRequestsRequest) GetPageSize() int32 {
 func (x *ListFollowRequestsRequest) GetPageToken() string {
 	if x != nil {
 		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListFollowRequestsRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
 	}
 	return ""
 }
@@ -4155,12 +4594,16 @@ type MuteRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. Who mutes.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// Required. The account to mute; not the user.
+	// The account to mute; not the user. Give this or `feed_id`.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// Makes retries safe.
 	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// The app's own version of this change; see FeedService.
 	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	// The feed to mute.
+	FeedId string `protobuf:"bytes,5,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// When the mute ends by itself. Without a `source_version` it must be in the future.
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4223,6 +4666,20 @@ func (x *MuteRequest) GetSourceVersion() int64 {
 	return 0
 }
 
+func (x *MuteRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *MuteRequest) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
 // The reply to Mute.
 type MuteResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -4265,12 +4722,14 @@ type UnmuteRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. Who muted.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// Required. The account that was muted; not the user.
+	// The account that was muted; not the user. Give this or `feed_id`.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// Makes retries safe.
 	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// The app's own version of this change; see FeedService.
 	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	// The feed to unmute.
+	FeedId        string `protobuf:"bytes,5,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4331,6 +4790,13 @@ func (x *UnmuteRequest) GetSourceVersion() int64 {
 		return *x.SourceVersion
 	}
 	return 0
+}
+
+func (x *UnmuteRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
 }
 
 // The reply to Unmute.
@@ -4560,7 +5026,9 @@ type GetRelationshipResponse struct {
 	// The app's own affinity plus the earned one, as it stands now. 0 with no follow.
 	Affinity float64 `protobuf:"fixed64,6,opt,name=affinity,proto3" json:"affinity,omitempty"`
 	// The user has marked the account as a close friend.
-	CloseFriend   bool `protobuf:"varint,7,opt,name=close_friend,json=closeFriend,proto3" json:"close_friend,omitempty"`
+	CloseFriend bool `protobuf:"varint,7,opt,name=close_friend,json=closeFriend,proto3" json:"close_friend,omitempty"`
+	// The user hides the account's reposts.
+	HideReposts   bool `protobuf:"varint,8,opt,name=hide_reposts,json=hideReposts,proto3" json:"hide_reposts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4640,6 +5108,13 @@ func (x *GetRelationshipResponse) GetAffinity() float64 {
 func (x *GetRelationshipResponse) GetCloseFriend() bool {
 	if x != nil {
 		return x.CloseFriend
+	}
+	return false
+}
+
+func (x *GetRelationshipResponse) GetHideReposts() bool {
+	if x != nil {
+		return x.HideReposts
 	}
 	return false
 }
@@ -5028,6 +5503,13 @@ type Write struct {
 	//	*Write_Unmute
 	//	*Write_UpdateUser
 	//	*Write_DeleteUser
+	//	*Write_CreateFeed
+	//	*Write_UpdateFeed
+	//	*Write_DeleteFeed
+	//	*Write_AddToFeed
+	//	*Write_RemoveFromFeed
+	//	*Write_MuteKeyword
+	//	*Write_UnmuteKeyword
 	Request       isWrite_Request `protobuf_oneof:"request"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -5241,6 +5723,69 @@ func (x *Write) GetDeleteUser() *DeleteUserRequest {
 	return nil
 }
 
+func (x *Write) GetCreateFeed() *CreateFeedRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_CreateFeed); ok {
+			return x.CreateFeed
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetUpdateFeed() *UpdateFeedRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_UpdateFeed); ok {
+			return x.UpdateFeed
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetDeleteFeed() *DeleteFeedRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_DeleteFeed); ok {
+			return x.DeleteFeed
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetAddToFeed() *AddToFeedRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_AddToFeed); ok {
+			return x.AddToFeed
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetRemoveFromFeed() *RemoveFromFeedRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_RemoveFromFeed); ok {
+			return x.RemoveFromFeed
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetMuteKeyword() *MuteKeywordRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_MuteKeyword); ok {
+			return x.MuteKeyword
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetUnmuteKeyword() *UnmuteKeywordRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_UnmuteKeyword); ok {
+			return x.UnmuteKeyword
+		}
+	}
+	return nil
+}
+
 type isWrite_Request interface {
 	isWrite_Request()
 }
@@ -5340,6 +5885,41 @@ type Write_DeleteUser struct {
 	DeleteUser *DeleteUserRequest `protobuf:"bytes,19,opt,name=delete_user,json=deleteUser,proto3,oneof"`
 }
 
+type Write_CreateFeed struct {
+	// As for CreateFeed.
+	CreateFeed *CreateFeedRequest `protobuf:"bytes,20,opt,name=create_feed,json=createFeed,proto3,oneof"`
+}
+
+type Write_UpdateFeed struct {
+	// As for UpdateFeed.
+	UpdateFeed *UpdateFeedRequest `protobuf:"bytes,21,opt,name=update_feed,json=updateFeed,proto3,oneof"`
+}
+
+type Write_DeleteFeed struct {
+	// As for DeleteFeed.
+	DeleteFeed *DeleteFeedRequest `protobuf:"bytes,22,opt,name=delete_feed,json=deleteFeed,proto3,oneof"`
+}
+
+type Write_AddToFeed struct {
+	// As for AddToFeed.
+	AddToFeed *AddToFeedRequest `protobuf:"bytes,23,opt,name=add_to_feed,json=addToFeed,proto3,oneof"`
+}
+
+type Write_RemoveFromFeed struct {
+	// As for RemoveFromFeed.
+	RemoveFromFeed *RemoveFromFeedRequest `protobuf:"bytes,24,opt,name=remove_from_feed,json=removeFromFeed,proto3,oneof"`
+}
+
+type Write_MuteKeyword struct {
+	// As for MuteKeyword.
+	MuteKeyword *MuteKeywordRequest `protobuf:"bytes,25,opt,name=mute_keyword,json=muteKeyword,proto3,oneof"`
+}
+
+type Write_UnmuteKeyword struct {
+	// As for UnmuteKeyword.
+	UnmuteKeyword *UnmuteKeywordRequest `protobuf:"bytes,26,opt,name=unmute_keyword,json=unmuteKeyword,proto3,oneof"`
+}
+
 func (*Write_CreatePost) isWrite_Request() {}
 
 func (*Write_EditPost) isWrite_Request() {}
@@ -5377,6 +5957,20 @@ func (*Write_Unmute) isWrite_Request() {}
 func (*Write_UpdateUser) isWrite_Request() {}
 
 func (*Write_DeleteUser) isWrite_Request() {}
+
+func (*Write_CreateFeed) isWrite_Request() {}
+
+func (*Write_UpdateFeed) isWrite_Request() {}
+
+func (*Write_DeleteFeed) isWrite_Request() {}
+
+func (*Write_AddToFeed) isWrite_Request() {}
+
+func (*Write_RemoveFromFeed) isWrite_Request() {}
+
+func (*Write_MuteKeyword) isWrite_Request() {}
+
+func (*Write_UnmuteKeyword) isWrite_Request() {}
 
 // The reply to BatchWrite.
 type BatchWriteResponse struct {
@@ -5493,7 +6087,7 @@ func (x *WriteResult) GetState() FollowState {
 // The request of ListFollowers.
 type ListFollowersRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Required. Whose followers to list.
+	// Whose followers to list. With `feed_id` it may be empty, and is otherwise the feed's owner.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
 	// 0 means 20, and more than 100 means 100. Not negative.
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
@@ -5501,7 +6095,9 @@ type ListFollowersRequest struct {
 	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Who is reading. When it is empty and there is no JWT, the caller is the app, which gets any
 	// account's whole list.
-	ViewerId      string `protobuf:"bytes,4,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
+	ViewerId string `protobuf:"bytes,4,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
+	// Lists this feed's followers instead. A viewer must be able to read the feed.
+	FeedId        string `protobuf:"bytes,5,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5560,6 +6156,13 @@ func (x *ListFollowersRequest) GetPageToken() string {
 func (x *ListFollowersRequest) GetViewerId() string {
 	if x != nil {
 		return x.ViewerId
+	}
+	return ""
+}
+
+func (x *ListFollowersRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
 	}
 	return ""
 }
@@ -5773,7 +6376,14 @@ type GetHomeFeedRequest struct {
 	// Passed to the AdService. At most 64 pairs, of 4,096 bytes in all. It may change from page to page.
 	AdTargeting map[string]string `protobuf:"bytes,7,rep,name=ad_targeting,json=adTargeting,proto3" json:"ad_targeting,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Leaves the ads out, as for a subscriber. An end user's JWT cannot set it.
-	SkipAds       bool `protobuf:"varint,8,opt,name=skip_ads,json=skipAds,proto3" json:"skip_ads,omitempty"`
+	SkipAds bool `protobuf:"varint,8,opt,name=skip_ads,json=skipAds,proto3" json:"skip_ads,omitempty"`
+	// Keep it the same for a scroll and its refreshes, since their tokens are bound to it. A refresh
+	// token from a read with no filter works with any.
+	Filter *FeedFilter `protobuf:"bytes,9,opt,name=filter,proto3" json:"filter,omitempty"`
+	// Opens the feed at this post, as at a saved reading position, even if the post is now deleted or
+	// hidden. The page's `refresh_token` leads to what is newer. An unknown post is NOT_FOUND. It
+	// needs chronological order, and no `refresh_token`.
+	StartPostId   string `protobuf:"bytes,10,opt,name=start_post_id,json=startPostId,proto3" json:"start_post_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5862,6 +6472,20 @@ func (x *GetHomeFeedRequest) GetSkipAds() bool {
 		return x.SkipAds
 	}
 	return false
+}
+
+func (x *GetHomeFeedRequest) GetFilter() *FeedFilter {
+	if x != nil {
+		return x.Filter
+	}
+	return nil
+}
+
+func (x *GetHomeFeedRequest) GetStartPostId() string {
+	if x != nil {
+		return x.StartPostId
+	}
+	return ""
 }
 
 // The reply to GetHomeFeed.
@@ -6422,7 +7046,9 @@ type CountNewPostsRequest struct {
 	// Required. The reader.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
 	// Required. The latest that GetHomeFeed gave this reader.
-	RefreshToken  string `protobuf:"bytes,2,opt,name=refresh_token,json=refreshToken,proto3" json:"refresh_token,omitempty"`
+	RefreshToken string `protobuf:"bytes,2,opt,name=refresh_token,json=refreshToken,proto3" json:"refresh_token,omitempty"`
+	// That of the refresh.
+	Filter        *FeedFilter `protobuf:"bytes,3,opt,name=filter,proto3" json:"filter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -6469,6 +7095,13 @@ func (x *CountNewPostsRequest) GetRefreshToken() string {
 		return x.RefreshToken
 	}
 	return ""
+}
+
+func (x *CountNewPostsRequest) GetFilter() *FeedFilter {
+	if x != nil {
+		return x.Filter
+	}
+	return nil
 }
 
 // The reply to CountNewPosts.
@@ -6523,7 +7156,9 @@ type WatchHomeFeedRequest struct {
 	// Required. The reader.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
 	// Required. The latest that GetHomeFeed gave this reader.
-	RefreshToken  string `protobuf:"bytes,2,opt,name=refresh_token,json=refreshToken,proto3" json:"refresh_token,omitempty"`
+	RefreshToken string `protobuf:"bytes,2,opt,name=refresh_token,json=refreshToken,proto3" json:"refresh_token,omitempty"`
+	// That of the refresh.
+	Filter        *FeedFilter `protobuf:"bytes,3,opt,name=filter,proto3" json:"filter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -6570,6 +7205,13 @@ func (x *WatchHomeFeedRequest) GetRefreshToken() string {
 		return x.RefreshToken
 	}
 	return ""
+}
+
+func (x *WatchHomeFeedRequest) GetFilter() *FeedFilter {
+	if x != nil {
+		return x.Filter
+	}
+	return nil
 }
 
 // One message of WatchHomeFeed.
@@ -6628,7 +7270,9 @@ type GetProfileFeedRequest struct {
 	// 0 means 20, and more than 100 means 100. Not negative.
 	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The previous page's `next_page_token`, for the same viewer and author.
-	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Keep it the same for a scroll.
+	Filter        *FeedFilter `protobuf:"bytes,5,opt,name=filter,proto3" json:"filter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -6689,6 +7333,13 @@ func (x *GetProfileFeedRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *GetProfileFeedRequest) GetFilter() *FeedFilter {
+	if x != nil {
+		return x.Filter
+	}
+	return nil
 }
 
 // The reply to GetProfileFeed.
@@ -6755,12 +7406,1994 @@ func (x *GetProfileFeedResponse) GetDegraded() []DegradedReason {
 	return nil
 }
 
+// Which posts a read leaves out, the reader's own included. A post must pass every field. Pages stay
+// full as long as 1 post in 100 passes.
+type FeedFilter struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only the posts with one of these labels. At most 100. A repost goes by its original.
+	Labels []string `protobuf:"bytes,1,rep,name=labels,proto3" json:"labels,omitempty"`
+	// No post with one of these labels, nor a repost or quote of one. At most 100.
+	ExcludedLabels []string `protobuf:"bytes,2,rep,name=excluded_labels,json=excludedLabels,proto3" json:"excluded_labels,omitempty"`
+	// No replies.
+	ExcludeReplies bool `protobuf:"varint,3,opt,name=exclude_replies,json=excludeReplies,proto3" json:"exclude_replies,omitempty"`
+	// No reposts. Quotes stay.
+	ExcludeReposts bool `protobuf:"varint,4,opt,name=exclude_reposts,json=excludeReposts,proto3" json:"exclude_reposts,omitempty"`
+	// Only the posts with an attachment. A repost goes by its original.
+	OnlyMedia     bool `protobuf:"varint,5,opt,name=only_media,json=onlyMedia,proto3" json:"only_media,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FeedFilter) Reset() {
+	*x = FeedFilter{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[93]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FeedFilter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FeedFilter) ProtoMessage() {}
+
+func (x *FeedFilter) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[93]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FeedFilter.ProtoReflect.Descriptor instead.
+func (*FeedFilter) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{93}
+}
+
+func (x *FeedFilter) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *FeedFilter) GetExcludedLabels() []string {
+	if x != nil {
+		return x.ExcludedLabels
+	}
+	return nil
+}
+
+func (x *FeedFilter) GetExcludeReplies() bool {
+	if x != nil {
+		return x.ExcludeReplies
+	}
+	return false
+}
+
+func (x *FeedFilter) GetExcludeReposts() bool {
+	if x != nil {
+		return x.ExcludeReposts
+	}
+	return false
+}
+
+func (x *FeedFilter) GetOnlyMedia() bool {
+	if x != nil {
+		return x.OnlyMedia
+	}
+	return false
+}
+
+// A group, a topic, a list or a collection.
+type Feed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The app's own ID.
+	FeedId string `protobuf:"bytes,1,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// Empty for a topic.
+	OwnerId string `protobuf:"bytes,2,opt,name=owner_id,json=ownerId,proto3" json:"owner_id,omitempty"`
+	// A topic is a group.
+	Kind FeedKind `protobuf:"varint,3,opt,name=kind,proto3,enum=fanfold.v1.FeedKind" json:"kind,omitempty"`
+	// Who may read it.
+	Visibility FeedVisibility `protobuf:"varint,4,opt,name=visibility,proto3,enum=fanfold.v1.FeedVisibility" json:"visibility,omitempty"`
+	// Who may post to it, if it is a group.
+	PostPolicy PostPolicy `protobuf:"varint,5,opt,name=post_policy,json=postPolicy,proto3,enum=fanfold.v1.PostPolicy" json:"post_policy,omitempty"`
+	// The app's own bytes, such as a name and a picture's URL.
+	Payload []byte `protobuf:"bytes,6,opt,name=payload,proto3" json:"payload,omitempty"`
+	// When it was created. Absent for a topic that has not been used.
+	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Feed) Reset() {
+	*x = Feed{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[94]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Feed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Feed) ProtoMessage() {}
+
+func (x *Feed) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[94]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Feed.ProtoReflect.Descriptor instead.
+func (*Feed) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{94}
+}
+
+func (x *Feed) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *Feed) GetOwnerId() string {
+	if x != nil {
+		return x.OwnerId
+	}
+	return ""
+}
+
+func (x *Feed) GetKind() FeedKind {
+	if x != nil {
+		return x.Kind
+	}
+	return FeedKind_FEED_KIND_UNSPECIFIED
+}
+
+func (x *Feed) GetVisibility() FeedVisibility {
+	if x != nil {
+		return x.Visibility
+	}
+	return FeedVisibility_FEED_VISIBILITY_UNSPECIFIED
+}
+
+func (x *Feed) GetPostPolicy() PostPolicy {
+	if x != nil {
+		return x.PostPolicy
+	}
+	return PostPolicy_POST_POLICY_UNSPECIFIED
+}
+
+func (x *Feed) GetPayload() []byte {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
+
+func (x *Feed) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+// The request of GetFeed.
+type GetFeedRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Who is reading. When empty, with no JWT, only public feeds and posts are returned.
+	ViewerId string `protobuf:"bytes,1,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
+	// When empty, all public posts, for an explore or trending page. Those are the posts with
+	// AUDIENCE_PUBLIC that a signed-out reader may see.
+	FeedId string `protobuf:"bytes,2,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// 0 means 20, and more than 100 means 100. Not negative.
+	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// As in GetHomeFeed.
+	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// As in GetHomeFeed, from a read of the same feed.
+	RefreshToken string `protobuf:"bytes,5,opt,name=refresh_token,json=refreshToken,proto3" json:"refresh_token,omitempty"`
+	// When unspecified, the order that FeedKind gives. FEED_ORDER_RANKED needs a viewer.
+	Order FeedOrder `protobuf:"varint,6,opt,name=order,proto3,enum=fanfold.v1.FeedOrder" json:"order,omitempty"`
+	// Keep it the same for a scroll and its refreshes, since their tokens are bound to it. A refresh
+	// token from a read with no filter works with any.
+	Filter        *FeedFilter `protobuf:"bytes,7,opt,name=filter,proto3" json:"filter,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetFeedRequest) Reset() {
+	*x = GetFeedRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[95]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetFeedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetFeedRequest) ProtoMessage() {}
+
+func (x *GetFeedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[95]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetFeedRequest.ProtoReflect.Descriptor instead.
+func (*GetFeedRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{95}
+}
+
+func (x *GetFeedRequest) GetViewerId() string {
+	if x != nil {
+		return x.ViewerId
+	}
+	return ""
+}
+
+func (x *GetFeedRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *GetFeedRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *GetFeedRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *GetFeedRequest) GetRefreshToken() string {
+	if x != nil {
+		return x.RefreshToken
+	}
+	return ""
+}
+
+func (x *GetFeedRequest) GetOrder() FeedOrder {
+	if x != nil {
+		return x.Order
+	}
+	return FeedOrder_FEED_ORDER_UNSPECIFIED
+}
+
+func (x *GetFeedRequest) GetFilter() *FeedFilter {
+	if x != nil {
+		return x.Filter
+	}
+	return nil
+}
+
+// The reply to GetFeed.
+type GetFeedResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the order asked for, apart from a list's `catch_up` items. A short or empty page is not the end.
+	Items []*FeedItem `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	// Empty at the end.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// As in GetHomeFeed.
+	RefreshToken string `protobuf:"bytes,3,opt,name=refresh_token,json=refreshToken,proto3" json:"refresh_token,omitempty"`
+	// As in GetHomeFeed.
+	NotModified bool `protobuf:"varint,4,opt,name=not_modified,json=notModified,proto3" json:"not_modified,omitempty"`
+	// As in GetHomeFeed.
+	MayRepeat bool `protobuf:"varint,5,opt,name=may_repeat,json=mayRepeat,proto3" json:"may_repeat,omitempty"`
+	// As in GetHomeFeed.
+	Degraded []DegradedReason `protobuf:"varint,6,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
+	// As in GetHomeFeed.
+	DeferredOutboxes int32 `protobuf:"varint,7,opt,name=deferred_outboxes,json=deferredOutboxes,proto3" json:"deferred_outboxes,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *GetFeedResponse) Reset() {
+	*x = GetFeedResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[96]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetFeedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetFeedResponse) ProtoMessage() {}
+
+func (x *GetFeedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[96]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetFeedResponse.ProtoReflect.Descriptor instead.
+func (*GetFeedResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{96}
+}
+
+func (x *GetFeedResponse) GetItems() []*FeedItem {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *GetFeedResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *GetFeedResponse) GetRefreshToken() string {
+	if x != nil {
+		return x.RefreshToken
+	}
+	return ""
+}
+
+func (x *GetFeedResponse) GetNotModified() bool {
+	if x != nil {
+		return x.NotModified
+	}
+	return false
+}
+
+func (x *GetFeedResponse) GetMayRepeat() bool {
+	if x != nil {
+		return x.MayRepeat
+	}
+	return false
+}
+
+func (x *GetFeedResponse) GetDegraded() []DegradedReason {
+	if x != nil {
+		return x.Degraded
+	}
+	return nil
+}
+
+func (x *GetFeedResponse) GetDeferredOutboxes() int32 {
+	if x != nil {
+		return x.DeferredOutboxes
+	}
+	return 0
+}
+
+// The request of CreateFeed.
+type CreateFeedRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. The app's own ID, unique over all owners. It must not start with `#`.
+	FeedId string `protobuf:"bytes,1,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// Required. Who owns it, for good.
+	OwnerId string `protobuf:"bytes,2,opt,name=owner_id,json=ownerId,proto3" json:"owner_id,omitempty"`
+	// Required. It never changes.
+	Kind FeedKind `protobuf:"varint,3,opt,name=kind,proto3,enum=fanfold.v1.FeedKind" json:"kind,omitempty"`
+	// Private when unspecified. It never changes.
+	Visibility FeedVisibility `protobuf:"varint,4,opt,name=visibility,proto3,enum=fanfold.v1.FeedVisibility" json:"visibility,omitempty"`
+	// Members when unspecified.
+	PostPolicy PostPolicy `protobuf:"varint,5,opt,name=post_policy,json=postPolicy,proto3,enum=fanfold.v1.PostPolicy" json:"post_policy,omitempty"`
+	// At most 8,192 bytes, of any kind.
+	Payload []byte `protobuf:"bytes,6,opt,name=payload,proto3" json:"payload,omitempty"`
+	// Makes retries safe.
+	RequestId string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,8,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateFeedRequest) Reset() {
+	*x = CreateFeedRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[97]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateFeedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateFeedRequest) ProtoMessage() {}
+
+func (x *CreateFeedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[97]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateFeedRequest.ProtoReflect.Descriptor instead.
+func (*CreateFeedRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{97}
+}
+
+func (x *CreateFeedRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *CreateFeedRequest) GetOwnerId() string {
+	if x != nil {
+		return x.OwnerId
+	}
+	return ""
+}
+
+func (x *CreateFeedRequest) GetKind() FeedKind {
+	if x != nil {
+		return x.Kind
+	}
+	return FeedKind_FEED_KIND_UNSPECIFIED
+}
+
+func (x *CreateFeedRequest) GetVisibility() FeedVisibility {
+	if x != nil {
+		return x.Visibility
+	}
+	return FeedVisibility_FEED_VISIBILITY_UNSPECIFIED
+}
+
+func (x *CreateFeedRequest) GetPostPolicy() PostPolicy {
+	if x != nil {
+		return x.PostPolicy
+	}
+	return PostPolicy_POST_POLICY_UNSPECIFIED
+}
+
+func (x *CreateFeedRequest) GetPayload() []byte {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
+
+func (x *CreateFeedRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *CreateFeedRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
+// The reply to CreateFeed.
+type CreateFeedResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The feed as stored.
+	Feed          *Feed `protobuf:"bytes,1,opt,name=feed,proto3" json:"feed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateFeedResponse) Reset() {
+	*x = CreateFeedResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[98]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateFeedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateFeedResponse) ProtoMessage() {}
+
+func (x *CreateFeedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[98]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateFeedResponse.ProtoReflect.Descriptor instead.
+func (*CreateFeedResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{98}
+}
+
+func (x *CreateFeedResponse) GetFeed() *Feed {
+	if x != nil {
+		return x.Feed
+	}
+	return nil
+}
+
+// The request of GetFeedInfo.
+type GetFeedInfoRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Who is reading. When it is empty and there is no JWT, the caller is the app, from which no feed
+	// is hidden.
+	ViewerId string `protobuf:"bytes,1,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
+	// Required. The feed to read.
+	FeedId        string `protobuf:"bytes,2,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetFeedInfoRequest) Reset() {
+	*x = GetFeedInfoRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[99]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetFeedInfoRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetFeedInfoRequest) ProtoMessage() {}
+
+func (x *GetFeedInfoRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[99]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetFeedInfoRequest.ProtoReflect.Descriptor instead.
+func (*GetFeedInfoRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{99}
+}
+
+func (x *GetFeedInfoRequest) GetViewerId() string {
+	if x != nil {
+		return x.ViewerId
+	}
+	return ""
+}
+
+func (x *GetFeedInfoRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+// The reply to GetFeedInfo.
+type GetFeedInfoResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The feed.
+	Feed *Feed `protobuf:"bytes,1,opt,name=feed,proto3" json:"feed,omitempty"`
+	// Whether the viewer follows it.
+	Following     FollowState `protobuf:"varint,2,opt,name=following,proto3,enum=fanfold.v1.FollowState" json:"following,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetFeedInfoResponse) Reset() {
+	*x = GetFeedInfoResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[100]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetFeedInfoResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetFeedInfoResponse) ProtoMessage() {}
+
+func (x *GetFeedInfoResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[100]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetFeedInfoResponse.ProtoReflect.Descriptor instead.
+func (*GetFeedInfoResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{100}
+}
+
+func (x *GetFeedInfoResponse) GetFeed() *Feed {
+	if x != nil {
+		return x.Feed
+	}
+	return nil
+}
+
+func (x *GetFeedInfoResponse) GetFollowing() FollowState {
+	if x != nil {
+		return x.Following
+	}
+	return FollowState_FOLLOW_STATE_UNSPECIFIED
+}
+
+// The request of UpdateFeed.
+type UpdateFeedRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. The feed's owner.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Required. The feed.
+	FeedId string `protobuf:"bytes,2,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// Left as it is when absent.
+	Payload []byte `protobuf:"bytes,3,opt,name=payload,proto3,oneof" json:"payload,omitempty"`
+	// Left as it is when unspecified.
+	PostPolicy PostPolicy `protobuf:"varint,4,opt,name=post_policy,json=postPolicy,proto3,enum=fanfold.v1.PostPolicy" json:"post_policy,omitempty"`
+	// Makes retries safe.
+	RequestId string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,6,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateFeedRequest) Reset() {
+	*x = UpdateFeedRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[101]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateFeedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateFeedRequest) ProtoMessage() {}
+
+func (x *UpdateFeedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[101]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateFeedRequest.ProtoReflect.Descriptor instead.
+func (*UpdateFeedRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{101}
+}
+
+func (x *UpdateFeedRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *UpdateFeedRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *UpdateFeedRequest) GetPayload() []byte {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
+
+func (x *UpdateFeedRequest) GetPostPolicy() PostPolicy {
+	if x != nil {
+		return x.PostPolicy
+	}
+	return PostPolicy_POST_POLICY_UNSPECIFIED
+}
+
+func (x *UpdateFeedRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *UpdateFeedRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
+// The reply to UpdateFeed.
+type UpdateFeedResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The feed as it now stands. Absent if a `source_version` brought this ahead of its CreateFeed.
+	Feed          *Feed `protobuf:"bytes,1,opt,name=feed,proto3" json:"feed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateFeedResponse) Reset() {
+	*x = UpdateFeedResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[102]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateFeedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateFeedResponse) ProtoMessage() {}
+
+func (x *UpdateFeedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[102]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateFeedResponse.ProtoReflect.Descriptor instead.
+func (*UpdateFeedResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{102}
+}
+
+func (x *UpdateFeedResponse) GetFeed() *Feed {
+	if x != nil {
+		return x.Feed
+	}
+	return nil
+}
+
+// The request of DeleteFeed.
+type DeleteFeedRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. The feed's owner.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Required. The feed.
+	FeedId string `protobuf:"bytes,2,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// Makes retries safe.
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService. A deletion is final, whatever its version.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteFeedRequest) Reset() {
+	*x = DeleteFeedRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[103]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteFeedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteFeedRequest) ProtoMessage() {}
+
+func (x *DeleteFeedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[103]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteFeedRequest.ProtoReflect.Descriptor instead.
+func (*DeleteFeedRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{103}
+}
+
+func (x *DeleteFeedRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *DeleteFeedRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *DeleteFeedRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *DeleteFeedRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
+// The reply to DeleteFeed.
+type DeleteFeedResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteFeedResponse) Reset() {
+	*x = DeleteFeedResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[104]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteFeedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteFeedResponse) ProtoMessage() {}
+
+func (x *DeleteFeedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[104]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteFeedResponse.ProtoReflect.Descriptor instead.
+func (*DeleteFeedResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{104}
+}
+
+// The request of ListFeeds.
+type ListFeedsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. Whose feeds to list.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// 0 means 20, and more than 100 means 100. Not negative.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous page's `next_page_token`.
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Who is reading. When it is empty and there is no JWT, the caller is the app, from which no feed
+	// is hidden.
+	ViewerId string `protobuf:"bytes,4,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
+	// Only the feeds of this kind. All when unspecified.
+	Kind          FeedKind `protobuf:"varint,5,opt,name=kind,proto3,enum=fanfold.v1.FeedKind" json:"kind,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFeedsRequest) Reset() {
+	*x = ListFeedsRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[105]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFeedsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFeedsRequest) ProtoMessage() {}
+
+func (x *ListFeedsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[105]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFeedsRequest.ProtoReflect.Descriptor instead.
+func (*ListFeedsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{105}
+}
+
+func (x *ListFeedsRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *ListFeedsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListFeedsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListFeedsRequest) GetViewerId() string {
+	if x != nil {
+		return x.ViewerId
+	}
+	return ""
+}
+
+func (x *ListFeedsRequest) GetKind() FeedKind {
+	if x != nil {
+		return x.Kind
+	}
+	return FeedKind_FEED_KIND_UNSPECIFIED
+}
+
+// The reply to ListFeeds.
+type ListFeedsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A short or empty page is not the end.
+	Feeds []*Feed `protobuf:"bytes,1,rep,name=feeds,proto3" json:"feeds,omitempty"`
+	// Empty at the end.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFeedsResponse) Reset() {
+	*x = ListFeedsResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[106]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFeedsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFeedsResponse) ProtoMessage() {}
+
+func (x *ListFeedsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[106]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFeedsResponse.ProtoReflect.Descriptor instead.
+func (*ListFeedsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{106}
+}
+
+func (x *ListFeedsResponse) GetFeeds() []*Feed {
+	if x != nil {
+		return x.Feeds
+	}
+	return nil
+}
+
+func (x *ListFeedsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// The request of ListFollowedFeeds.
+type ListFollowedFeedsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. Whose follows to list.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// 0 means 20, and more than 100 means 100. Not negative.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous page's `next_page_token`.
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Who is reading. When it is empty and there is no JWT, the caller is the app, from which no feed
+	// is hidden.
+	ViewerId string `protobuf:"bytes,4,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
+	// Only the feeds of this kind. All when unspecified.
+	Kind          FeedKind `protobuf:"varint,5,opt,name=kind,proto3,enum=fanfold.v1.FeedKind" json:"kind,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFollowedFeedsRequest) Reset() {
+	*x = ListFollowedFeedsRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[107]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFollowedFeedsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFollowedFeedsRequest) ProtoMessage() {}
+
+func (x *ListFollowedFeedsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[107]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFollowedFeedsRequest.ProtoReflect.Descriptor instead.
+func (*ListFollowedFeedsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{107}
+}
+
+func (x *ListFollowedFeedsRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *ListFollowedFeedsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListFollowedFeedsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListFollowedFeedsRequest) GetViewerId() string {
+	if x != nil {
+		return x.ViewerId
+	}
+	return ""
+}
+
+func (x *ListFollowedFeedsRequest) GetKind() FeedKind {
+	if x != nil {
+		return x.Kind
+	}
+	return FeedKind_FEED_KIND_UNSPECIFIED
+}
+
+// The reply to ListFollowedFeeds.
+type ListFollowedFeedsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A short or empty page is not the end.
+	Feeds []*Feed `protobuf:"bytes,1,rep,name=feeds,proto3" json:"feeds,omitempty"`
+	// Empty at the end.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFollowedFeedsResponse) Reset() {
+	*x = ListFollowedFeedsResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[108]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFollowedFeedsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFollowedFeedsResponse) ProtoMessage() {}
+
+func (x *ListFollowedFeedsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[108]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFollowedFeedsResponse.ProtoReflect.Descriptor instead.
+func (*ListFollowedFeedsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{108}
+}
+
+func (x *ListFollowedFeedsResponse) GetFeeds() []*Feed {
+	if x != nil {
+		return x.Feeds
+	}
+	return nil
+}
+
+func (x *ListFollowedFeedsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// The request of AddToFeed.
+type AddToFeedRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. The feed's owner.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Required. The feed.
+	FeedId string `protobuf:"bytes,2,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// For a collection. A repost's ID means its original. Give this or `author_id`.
+	PostId string `protobuf:"bytes,3,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// For a list.
+	AuthorId string `protobuf:"bytes,4,opt,name=author_id,json=authorId,proto3" json:"author_id,omitempty"`
+	// Makes retries safe.
+	RequestId string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,6,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	// When the post was added, if that was earlier. It takes its place in the collection by this time,
+	// and shows only in a new scroll. An end user's JWT cannot set it.
+	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddToFeedRequest) Reset() {
+	*x = AddToFeedRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[109]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddToFeedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddToFeedRequest) ProtoMessage() {}
+
+func (x *AddToFeedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[109]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddToFeedRequest.ProtoReflect.Descriptor instead.
+func (*AddToFeedRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{109}
+}
+
+func (x *AddToFeedRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *AddToFeedRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *AddToFeedRequest) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *AddToFeedRequest) GetAuthorId() string {
+	if x != nil {
+		return x.AuthorId
+	}
+	return ""
+}
+
+func (x *AddToFeedRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *AddToFeedRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
+func (x *AddToFeedRequest) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+// The reply to AddToFeed.
+type AddToFeedResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddToFeedResponse) Reset() {
+	*x = AddToFeedResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[110]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddToFeedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddToFeedResponse) ProtoMessage() {}
+
+func (x *AddToFeedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[110]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddToFeedResponse.ProtoReflect.Descriptor instead.
+func (*AddToFeedResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{110}
+}
+
+// The request of RemoveFromFeed.
+type RemoveFromFeedRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. The feed's owner or, for a group or topic, the post's author.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Required. The feed.
+	FeedId string `protobuf:"bytes,2,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// For a collection, where a repost's ID means its original, or for a group. Give this or
+	// `author_id`.
+	PostId string `protobuf:"bytes,3,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// For a list.
+	AuthorId string `protobuf:"bytes,4,opt,name=author_id,json=authorId,proto3" json:"author_id,omitempty"`
+	// Makes retries safe.
+	RequestId string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,6,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveFromFeedRequest) Reset() {
+	*x = RemoveFromFeedRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[111]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveFromFeedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveFromFeedRequest) ProtoMessage() {}
+
+func (x *RemoveFromFeedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[111]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveFromFeedRequest.ProtoReflect.Descriptor instead.
+func (*RemoveFromFeedRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{111}
+}
+
+func (x *RemoveFromFeedRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *RemoveFromFeedRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *RemoveFromFeedRequest) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *RemoveFromFeedRequest) GetAuthorId() string {
+	if x != nil {
+		return x.AuthorId
+	}
+	return ""
+}
+
+func (x *RemoveFromFeedRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *RemoveFromFeedRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
+// The reply to RemoveFromFeed.
+type RemoveFromFeedResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveFromFeedResponse) Reset() {
+	*x = RemoveFromFeedResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[112]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveFromFeedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveFromFeedResponse) ProtoMessage() {}
+
+func (x *RemoveFromFeedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[112]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveFromFeedResponse.ProtoReflect.Descriptor instead.
+func (*RemoveFromFeedResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{112}
+}
+
+// The request of ListFeedAuthors.
+type ListFeedAuthorsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Who is reading. When it is empty and there is no JWT, the caller is the app, from which no feed
+	// is hidden.
+	ViewerId string `protobuf:"bytes,1,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
+	// Required. The list.
+	FeedId string `protobuf:"bytes,2,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// 0 means 20, and more than 100 means 100. Not negative.
+	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous page's `next_page_token`.
+	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFeedAuthorsRequest) Reset() {
+	*x = ListFeedAuthorsRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[113]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFeedAuthorsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFeedAuthorsRequest) ProtoMessage() {}
+
+func (x *ListFeedAuthorsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[113]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFeedAuthorsRequest.ProtoReflect.Descriptor instead.
+func (*ListFeedAuthorsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{113}
+}
+
+func (x *ListFeedAuthorsRequest) GetViewerId() string {
+	if x != nil {
+		return x.ViewerId
+	}
+	return ""
+}
+
+func (x *ListFeedAuthorsRequest) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *ListFeedAuthorsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListFeedAuthorsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The reply to ListFeedAuthors.
+type ListFeedAuthorsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Last added first.
+	AuthorIds []string `protobuf:"bytes,1,rep,name=author_ids,json=authorIds,proto3" json:"author_ids,omitempty"`
+	// Empty at the end.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFeedAuthorsResponse) Reset() {
+	*x = ListFeedAuthorsResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[114]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFeedAuthorsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFeedAuthorsResponse) ProtoMessage() {}
+
+func (x *ListFeedAuthorsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[114]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFeedAuthorsResponse.ProtoReflect.Descriptor instead.
+func (*ListFeedAuthorsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{114}
+}
+
+func (x *ListFeedAuthorsResponse) GetAuthorIds() []string {
+	if x != nil {
+		return x.AuthorIds
+	}
+	return nil
+}
+
+func (x *ListFeedAuthorsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// A word or phrase that a user mutes.
+type MutedKeyword struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As it was last given.
+	Keyword string `protobuf:"bytes,1,opt,name=keyword,proto3" json:"keyword,omitempty"`
+	// When the mute began.
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// When it ends, if it is timed.
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MutedKeyword) Reset() {
+	*x = MutedKeyword{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[115]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MutedKeyword) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MutedKeyword) ProtoMessage() {}
+
+func (x *MutedKeyword) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[115]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MutedKeyword.ProtoReflect.Descriptor instead.
+func (*MutedKeyword) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{115}
+}
+
+func (x *MutedKeyword) GetKeyword() string {
+	if x != nil {
+		return x.Keyword
+	}
+	return ""
+}
+
+func (x *MutedKeyword) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+func (x *MutedKeyword) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
+// The request of MuteKeyword.
+type MuteKeywordRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. Who mutes.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Required. At most 256 bytes of UTF-8, with no NUL, and not white space alone.
+	Keyword string `protobuf:"bytes,2,opt,name=keyword,proto3" json:"keyword,omitempty"`
+	// When the mute ends by itself. Without a `source_version` it must be in the future.
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// Makes retries safe.
+	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,5,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MuteKeywordRequest) Reset() {
+	*x = MuteKeywordRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[116]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MuteKeywordRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MuteKeywordRequest) ProtoMessage() {}
+
+func (x *MuteKeywordRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[116]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MuteKeywordRequest.ProtoReflect.Descriptor instead.
+func (*MuteKeywordRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{116}
+}
+
+func (x *MuteKeywordRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *MuteKeywordRequest) GetKeyword() string {
+	if x != nil {
+		return x.Keyword
+	}
+	return ""
+}
+
+func (x *MuteKeywordRequest) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
+func (x *MuteKeywordRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *MuteKeywordRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
+// The reply to MuteKeyword.
+type MuteKeywordResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MuteKeywordResponse) Reset() {
+	*x = MuteKeywordResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[117]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MuteKeywordResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MuteKeywordResponse) ProtoMessage() {}
+
+func (x *MuteKeywordResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[117]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MuteKeywordResponse.ProtoReflect.Descriptor instead.
+func (*MuteKeywordResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{117}
+}
+
+// The request of UnmuteKeyword.
+type UnmuteKeywordRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. Who muted.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Required. In any letter case or Unicode form.
+	Keyword string `protobuf:"bytes,2,opt,name=keyword,proto3" json:"keyword,omitempty"`
+	// Makes retries safe.
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnmuteKeywordRequest) Reset() {
+	*x = UnmuteKeywordRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[118]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnmuteKeywordRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnmuteKeywordRequest) ProtoMessage() {}
+
+func (x *UnmuteKeywordRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[118]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnmuteKeywordRequest.ProtoReflect.Descriptor instead.
+func (*UnmuteKeywordRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{118}
+}
+
+func (x *UnmuteKeywordRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *UnmuteKeywordRequest) GetKeyword() string {
+	if x != nil {
+		return x.Keyword
+	}
+	return ""
+}
+
+func (x *UnmuteKeywordRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *UnmuteKeywordRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
+// The reply to UnmuteKeyword.
+type UnmuteKeywordResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnmuteKeywordResponse) Reset() {
+	*x = UnmuteKeywordResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[119]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnmuteKeywordResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnmuteKeywordResponse) ProtoMessage() {}
+
+func (x *UnmuteKeywordResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[119]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnmuteKeywordResponse.ProtoReflect.Descriptor instead.
+func (*UnmuteKeywordResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{119}
+}
+
+// The request of ListMutedKeywords.
+type ListMutedKeywordsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. Whose keywords to list.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// 0 means 20, and more than 100 means 100. Not negative.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous page's `next_page_token`.
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListMutedKeywordsRequest) Reset() {
+	*x = ListMutedKeywordsRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[120]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListMutedKeywordsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListMutedKeywordsRequest) ProtoMessage() {}
+
+func (x *ListMutedKeywordsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[120]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListMutedKeywordsRequest.ProtoReflect.Descriptor instead.
+func (*ListMutedKeywordsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{120}
+}
+
+func (x *ListMutedKeywordsRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *ListMutedKeywordsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListMutedKeywordsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The reply to ListMutedKeywords.
+type ListMutedKeywordsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Newest first.
+	Keywords []*MutedKeyword `protobuf:"bytes,1,rep,name=keywords,proto3" json:"keywords,omitempty"`
+	// Empty at the end.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListMutedKeywordsResponse) Reset() {
+	*x = ListMutedKeywordsResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[121]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListMutedKeywordsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListMutedKeywordsResponse) ProtoMessage() {}
+
+func (x *ListMutedKeywordsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[121]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListMutedKeywordsResponse.ProtoReflect.Descriptor instead.
+func (*ListMutedKeywordsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{121}
+}
+
+func (x *ListMutedKeywordsResponse) GetKeywords() []*MutedKeyword {
+	if x != nil {
+		return x.Keywords
+	}
+	return nil
+}
+
+func (x *ListMutedKeywordsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 var File_fanfold_v1_feed_proto protoreflect.FileDescriptor
 
 const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\n" +
 	"\x15fanfold/v1/feed.proto\x12\n" +
-	"fanfold.v1\x1a\x14fanfold/v1/ads.proto\x1a\x17fanfold/v1/ranker.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9e\x03\n" +
+	"fanfold.v1\x1a\x14fanfold/v1/ads.proto\x1a\x17fanfold/v1/ranker.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb1\x04\n" +
 	"\x04Post\x12\x17\n" +
 	"\apost_id\x18\x01 \x01(\tR\x06postId\x12\x1b\n" +
 	"\tauthor_id\x18\x02 \x01(\tR\bauthorId\x12\x12\n" +
@@ -6773,7 +9406,11 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\vattachments\x18\b \x03(\v2\x16.fanfold.v1.AttachmentR\vattachments\x127\n" +
 	"\tedit_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\beditTime\x12.\n" +
 	"\x06counts\x18\n" +
-	" \x01(\v2\x16.fanfold.v1.PostCountsR\x06counts\"\xe7\x02\n" +
+	" \x01(\v2\x16.fanfold.v1.PostCountsR\x06counts\x120\n" +
+	"\baudience\x18\v \x01(\x0e2\x14.fanfold.v1.AudienceR\baudience\x12\x19\n" +
+	"\bfeed_ids\x18\f \x03(\tR\afeedIds\x12\x16\n" +
+	"\x06labels\x18\r \x03(\tR\x06labels\x12,\n" +
+	"\x12mentioned_user_ids\x18\x0e \x03(\tR\x10mentionedUserIds\"\xe7\x02\n" +
 	"\n" +
 	"Attachment\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12!\n" +
@@ -6802,7 +9439,7 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x11reactions_by_kind\x18\x05 \x03(\v2+.fanfold.v1.PostCounts.ReactionsByKindEntryR\x0freactionsByKind\x1aB\n" +
 	"\x14ReactionsByKindEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x91\x02\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xaa\x02\n" +
 	"\bFeedItem\x12$\n" +
 	"\x04post\x18\x01 \x01(\v2\x10.fanfold.v1.PostR\x04post\x12\x19\n" +
 	"\bcatch_up\x18\x02 \x01(\bR\acatchUp\x12,\n" +
@@ -6811,7 +9448,8 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"repostedBy\x12\x1a\n" +
 	"\breaction\x18\x05 \x01(\tR\breaction\x12\x1e\n" +
 	"\x02ad\x18\x06 \x01(\v2\x0e.fanfold.v1.AdR\x02ad\x129\n" +
-	"\vexplanation\x18\a \x01(\v2\x17.fanfold.v1.ExplanationR\vexplanation\"\xe1\x02\n" +
+	"\vexplanation\x18\a \x01(\v2\x17.fanfold.v1.ExplanationR\vexplanation\x12\x17\n" +
+	"\afeed_id\x18\b \x01(\tR\x06feedId\"\xe1\x02\n" +
 	"\vExplanation\x12.\n" +
 	"\x06source\x18\x01 \x01(\x0e2\x16.fanfold.v1.ItemSourceR\x06source\x12.\n" +
 	"\x05stage\x18\x02 \x01(\x0e2\x18.fanfold.v1.RankingStageR\x05stage\x12\x14\n" +
@@ -6827,22 +9465,26 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"prediction\x18\t \x01(\v2\x16.fanfold.v1.PredictionR\n" +
 	"prediction\x12\x17\n" +
 	"\aput_off\x18\n" +
-	" \x01(\bR\x06putOff\"\x7f\n" +
+	" \x01(\bR\x06putOff\"\x98\x01\n" +
 	"\n" +
 	"FollowEdge\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12;\n" +
 	"\vcreate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"i\n" +
+	"createTime\x12\x17\n" +
+	"\afeed_id\x18\x04 \x01(\tR\x06feedId\"\xbf\x01\n" +
 	"\rHiddenAccount\x12\x1b\n" +
 	"\ttarget_id\x18\x01 \x01(\tR\btargetId\x12;\n" +
 	"\vcreate_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"k\n" +
+	"createTime\x12\x17\n" +
+	"\afeed_id\x18\x03 \x01(\tR\x06feedId\x12;\n" +
+	"\vexpire_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\"k\n" +
 	"\x04User\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x18\n" +
 	"\aprivate\x18\x02 \x01(\bR\aprivate\x12\x18\n" +
 	"\adeleted\x18\x03 \x01(\bR\adeleted\x12\x16\n" +
-	"\x06erased\x18\x04 \x01(\bR\x06erased\"\xa0\x03\n" +
+	"\x06erased\x18\x04 \x01(\bR\x06erased\"\xb3\x04\n" +
 	"\x11CreatePostRequest\x12\x1b\n" +
 	"\tauthor_id\x18\x01 \x01(\tR\bauthorId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x12\n" +
@@ -6856,10 +9498,14 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\vcreate_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12*\n" +
 	"\x0esource_version\x18\n" +
-	" \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	" \x01(\x03H\x00R\rsourceVersion\x88\x01\x01\x120\n" +
+	"\baudience\x18\v \x01(\x0e2\x14.fanfold.v1.AudienceR\baudience\x12\x19\n" +
+	"\bfeed_ids\x18\f \x03(\tR\afeedIds\x12\x16\n" +
+	"\x06labels\x18\r \x03(\tR\x06labels\x12,\n" +
+	"\x12mentioned_user_ids\x18\x0e \x03(\tR\x10mentionedUserIdsB\x11\n" +
 	"\x0f_source_version\":\n" +
 	"\x12CreatePostResponse\x12$\n" +
-	"\x04post\x18\x01 \x01(\v2\x10.fanfold.v1.PostR\x04post\"\xca\x02\n" +
+	"\x04post\x18\x01 \x01(\v2\x10.fanfold.v1.PostR\x04post\"\x90\x03\n" +
 	"\x0fEditPostRequest\x12\x1b\n" +
 	"\tauthor_id\x18\x01 \x01(\tR\bauthorId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x12\n" +
@@ -6870,7 +9516,10 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"updateMask\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\a \x01(\tR\trequestId\x12*\n" +
-	"\x0esource_version\x18\b \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0esource_version\x18\b \x01(\x03H\x00R\rsourceVersion\x88\x01\x01\x12\x16\n" +
+	"\x06labels\x18\t \x03(\tR\x06labels\x12,\n" +
+	"\x12mentioned_user_ids\x18\n" +
+	" \x03(\tR\x10mentionedUserIdsB\x11\n" +
 	"\x0f_source_version\"8\n" +
 	"\x10EditPostResponse\x12$\n" +
 	"\x04post\x18\x01 \x01(\v2\x10.fanfold.v1.PostR\x04post\"\xa7\x01\n" +
@@ -6971,25 +9620,27 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x02R\x05value:\x028\x01B\t\n" +
 	"\asubjectB\x11\n" +
 	"\x0f_source_version\"\x15\n" +
-	"\x13SetFeaturesResponse\"\xbf\x01\n" +
+	"\x13SetFeaturesResponse\"\xd8\x01\n" +
 	"\rFollowRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x03 \x01(\tR\trequestId\x12\x1a\n" +
 	"\bapproved\x18\x04 \x01(\bR\bapproved\x12*\n" +
-	"\x0esource_version\x18\x05 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0esource_version\x18\x05 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01\x12\x17\n" +
+	"\afeed_id\x18\x06 \x01(\tR\x06feedIdB\x11\n" +
 	"\x0f_source_version\"?\n" +
 	"\x0eFollowResponse\x12-\n" +
-	"\x05state\x18\x01 \x01(\x0e2\x17.fanfold.v1.FollowStateR\x05state\"\xa5\x01\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x17.fanfold.v1.FollowStateR\x05state\"\xbe\x01\n" +
 	"\x0fUnfollowRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
-	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01\x12\x17\n" +
+	"\afeed_id\x18\x05 \x01(\tR\x06feedIdB\x11\n" +
 	"\x0f_source_version\"\x12\n" +
-	"\x10UnfollowResponse\"\x90\x02\n" +
+	"\x10UnfollowResponse\"\xe2\x02\n" +
 	"\x13UpdateFollowRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1f\n" +
@@ -6997,40 +9648,47 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\fclose_friend\x18\x04 \x01(\bH\x01R\vcloseFriend\x88\x01\x01\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x05 \x01(\tR\trequestId\x12*\n" +
-	"\x0esource_version\x18\x06 \x01(\x03H\x02R\rsourceVersion\x88\x01\x01B\v\n" +
+	"\x0esource_version\x18\x06 \x01(\x03H\x02R\rsourceVersion\x88\x01\x01\x12\x17\n" +
+	"\afeed_id\x18\a \x01(\tR\x06feedId\x12&\n" +
+	"\fhide_reposts\x18\b \x01(\bH\x03R\vhideReposts\x88\x01\x01B\v\n" +
 	"\t_affinityB\x0f\n" +
 	"\r_close_friendB\x11\n" +
-	"\x0f_source_version\"\x16\n" +
-	"\x14UpdateFollowResponse\"\xab\x01\n" +
+	"\x0f_source_versionB\x0f\n" +
+	"\r_hide_reposts\"\x16\n" +
+	"\x14UpdateFollowResponse\"\xc4\x01\n" +
 	"\x15RemoveFollowerRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
-	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01\x12\x17\n" +
+	"\afeed_id\x18\x05 \x01(\tR\x06feedIdB\x11\n" +
 	"\x0f_source_version\"\x18\n" +
-	"\x16RemoveFollowerResponse\"\xb1\x01\n" +
+	"\x16RemoveFollowerResponse\"\xca\x01\n" +
 	"\x1bApproveFollowRequestRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
-	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01\x12\x17\n" +
+	"\afeed_id\x18\x05 \x01(\tR\x06feedIdB\x11\n" +
 	"\x0f_source_version\"\x1e\n" +
-	"\x1cApproveFollowRequestResponse\"\xb0\x01\n" +
+	"\x1cApproveFollowRequestResponse\"\xc9\x01\n" +
 	"\x1aRejectFollowRequestRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
-	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01\x12\x17\n" +
+	"\afeed_id\x18\x05 \x01(\tR\x06feedIdB\x11\n" +
 	"\x0f_source_version\"\x1d\n" +
-	"\x1bRejectFollowRequestResponse\"p\n" +
+	"\x1bRejectFollowRequestResponse\"\x89\x01\n" +
 	"\x19ListFollowRequestsRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"v\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x17\n" +
+	"\afeed_id\x18\x04 \x01(\tR\x06feedId\"v\n" +
 	"\x1aListFollowRequestsResponse\x120\n" +
 	"\afollows\x18\x01 \x03(\v2\x16.fanfold.v1.FollowEdgeR\afollows\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa2\x01\n" +
@@ -7057,21 +9715,25 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"s\n" +
 	"\x12ListBlocksResponse\x125\n" +
 	"\baccounts\x18\x01 \x03(\v2\x19.fanfold.v1.HiddenAccountR\baccounts\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa1\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xf7\x01\n" +
 	"\vMuteRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
-	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01\x12\x17\n" +
+	"\afeed_id\x18\x05 \x01(\tR\x06feedId\x12;\n" +
+	"\vexpire_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTimeB\x11\n" +
 	"\x0f_source_version\"\x0e\n" +
-	"\fMuteResponse\"\xa3\x01\n" +
+	"\fMuteResponse\"\xbc\x01\n" +
 	"\rUnmuteRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
-	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01\x12\x17\n" +
+	"\afeed_id\x18\x05 \x01(\tR\x06feedIdB\x11\n" +
 	"\x0f_source_version\"\x10\n" +
 	"\x0eUnmuteResponse\"g\n" +
 	"\x10ListMutesRequest\x12\x17\n" +
@@ -7084,7 +9746,7 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"N\n" +
 	"\x16GetRelationshipRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
-	"\ttarget_id\x18\x02 \x01(\tR\btargetId\"\x9c\x02\n" +
+	"\ttarget_id\x18\x02 \x01(\tR\btargetId\"\xbf\x02\n" +
 	"\x17GetRelationshipResponse\x125\n" +
 	"\tfollowing\x18\x01 \x01(\x0e2\x17.fanfold.v1.FollowStateR\tfollowing\x128\n" +
 	"\vfollowed_by\x18\x02 \x01(\x0e2\x17.fanfold.v1.FollowStateR\n" +
@@ -7094,7 +9756,8 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"blocked_by\x18\x04 \x01(\bR\tblockedBy\x12\x16\n" +
 	"\x06muting\x18\x05 \x01(\bR\x06muting\x12\x1a\n" +
 	"\baffinity\x18\x06 \x01(\x01R\baffinity\x12!\n" +
-	"\fclose_friend\x18\a \x01(\bR\vcloseFriend\")\n" +
+	"\fclose_friend\x18\a \x01(\bR\vcloseFriend\x12!\n" +
+	"\fhide_reposts\x18\b \x01(\bR\vhideReposts\")\n" +
 	"\x0eGetUserRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\"7\n" +
 	"\x0fGetUserResponse\x12$\n" +
@@ -7118,7 +9781,7 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x0f_source_version\"\x14\n" +
 	"\x12DeleteUserResponse\"B\n" +
 	"\x11BatchWriteRequest\x12-\n" +
-	"\brequests\x18\x01 \x03(\v2\x11.fanfold.v1.WriteR\brequests\"\xda\t\n" +
+	"\brequests\x18\x01 \x03(\v2\x11.fanfold.v1.WriteR\brequests\"\xbf\r\n" +
 	"\x05Write\x12@\n" +
 	"\vcreate_post\x18\x01 \x01(\v2\x1d.fanfold.v1.CreatePostRequestH\x00R\n" +
 	"createPost\x12:\n" +
@@ -7144,20 +9807,31 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\vupdate_user\x18\x12 \x01(\v2\x1d.fanfold.v1.UpdateUserRequestH\x00R\n" +
 	"updateUser\x12@\n" +
 	"\vdelete_user\x18\x13 \x01(\v2\x1d.fanfold.v1.DeleteUserRequestH\x00R\n" +
-	"deleteUserB\t\n" +
+	"deleteUser\x12@\n" +
+	"\vcreate_feed\x18\x14 \x01(\v2\x1d.fanfold.v1.CreateFeedRequestH\x00R\n" +
+	"createFeed\x12@\n" +
+	"\vupdate_feed\x18\x15 \x01(\v2\x1d.fanfold.v1.UpdateFeedRequestH\x00R\n" +
+	"updateFeed\x12@\n" +
+	"\vdelete_feed\x18\x16 \x01(\v2\x1d.fanfold.v1.DeleteFeedRequestH\x00R\n" +
+	"deleteFeed\x12>\n" +
+	"\vadd_to_feed\x18\x17 \x01(\v2\x1c.fanfold.v1.AddToFeedRequestH\x00R\taddToFeed\x12M\n" +
+	"\x10remove_from_feed\x18\x18 \x01(\v2!.fanfold.v1.RemoveFromFeedRequestH\x00R\x0eremoveFromFeed\x12C\n" +
+	"\fmute_keyword\x18\x19 \x01(\v2\x1e.fanfold.v1.MuteKeywordRequestH\x00R\vmuteKeyword\x12I\n" +
+	"\x0eunmute_keyword\x18\x1a \x01(\v2 .fanfold.v1.UnmuteKeywordRequestH\x00R\runmuteKeywordB\t\n" +
 	"\arequest\"G\n" +
 	"\x12BatchWriteResponse\x121\n" +
 	"\aresults\x18\x01 \x03(\v2\x17.fanfold.v1.WriteResultR\aresults\"~\n" +
 	"\vWriteResult\x12'\n" +
 	"\x05error\x18\x01 \x01(\v2\x11.fanfold.v1.ErrorR\x05error\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12-\n" +
-	"\x05state\x18\x03 \x01(\x0e2\x17.fanfold.v1.FollowStateR\x05state\"\x88\x01\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x17.fanfold.v1.FollowStateR\x05state\"\xa1\x01\n" +
 	"\x14ListFollowersRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n" +
-	"\tviewer_id\x18\x04 \x01(\tR\bviewerId\"q\n" +
+	"\tviewer_id\x18\x04 \x01(\tR\bviewerId\x12\x17\n" +
+	"\afeed_id\x18\x05 \x01(\tR\x06feedId\"q\n" +
 	"\x15ListFollowersResponse\x120\n" +
 	"\afollows\x18\x01 \x03(\v2\x16.fanfold.v1.FollowEdgeR\afollows\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x86\x01\n" +
@@ -7169,7 +9843,7 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\tviewer_id\x18\x04 \x01(\tR\bviewerId\"o\n" +
 	"\x13ListFollowsResponse\x120\n" +
 	"\afollows\x18\x01 \x03(\v2\x16.fanfold.v1.FollowEdgeR\afollows\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x84\x03\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xd8\x03\n" +
 	"\x12GetHomeFeedRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
@@ -7179,7 +9853,10 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x05order\x18\x05 \x01(\x0e2\x15.fanfold.v1.FeedOrderR\x05order\x12\x18\n" +
 	"\aexplain\x18\x06 \x01(\bR\aexplain\x12R\n" +
 	"\fad_targeting\x18\a \x03(\v2/.fanfold.v1.GetHomeFeedRequest.AdTargetingEntryR\vadTargeting\x12\x19\n" +
-	"\bskip_ads\x18\b \x01(\bR\askipAds\x1a>\n" +
+	"\bskip_ads\x18\b \x01(\bR\askipAds\x12.\n" +
+	"\x06filter\x18\t \x01(\v2\x16.fanfold.v1.FeedFilterR\x06filter\x12\"\n" +
+	"\rstart_post_id\x18\n" +
+	" \x01(\tR\vstartPostId\x1a>\n" +
 	"\x10AdTargetingEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb5\x02\n" +
@@ -7218,27 +9895,196 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\x12\x12\n" +
 	"\x04more\x18\x02 \x01(\bR\x04more\x12+\n" +
 	"\x11deferred_outboxes\x18\x03 \x01(\x05R\x10deferredOutboxes\x126\n" +
-	"\bdegraded\x18\x04 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\"T\n" +
+	"\bdegraded\x18\x04 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\"\x84\x01\n" +
 	"\x14CountNewPostsRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12#\n" +
-	"\rrefresh_token\x18\x02 \x01(\tR\frefreshToken\"J\n" +
+	"\rrefresh_token\x18\x02 \x01(\tR\frefreshToken\x12.\n" +
+	"\x06filter\x18\x03 \x01(\v2\x16.fanfold.v1.FeedFilterR\x06filter\"J\n" +
 	"\x15CountNewPostsResponse\x121\n" +
-	"\tnew_posts\x18\x01 \x01(\v2\x14.fanfold.v1.NewPostsR\bnewPosts\"T\n" +
+	"\tnew_posts\x18\x01 \x01(\v2\x14.fanfold.v1.NewPostsR\bnewPosts\"\x84\x01\n" +
 	"\x14WatchHomeFeedRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12#\n" +
-	"\rrefresh_token\x18\x02 \x01(\tR\frefreshToken\"J\n" +
+	"\rrefresh_token\x18\x02 \x01(\tR\frefreshToken\x12.\n" +
+	"\x06filter\x18\x03 \x01(\v2\x16.fanfold.v1.FeedFilterR\x06filter\"J\n" +
 	"\x15WatchHomeFeedResponse\x121\n" +
-	"\tnew_posts\x18\x01 \x01(\v2\x14.fanfold.v1.NewPostsR\bnewPosts\"\x8d\x01\n" +
+	"\tnew_posts\x18\x01 \x01(\v2\x14.fanfold.v1.NewPostsR\bnewPosts\"\xbd\x01\n" +
 	"\x15GetProfileFeedRequest\x12\x1b\n" +
 	"\tviewer_id\x18\x01 \x01(\tR\bviewerId\x12\x1b\n" +
 	"\tauthor_id\x18\x02 \x01(\tR\bauthorId\x12\x1b\n" +
 	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x04 \x01(\tR\tpageToken\"\xa4\x01\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12.\n" +
+	"\x06filter\x18\x05 \x01(\v2\x16.fanfold.v1.FeedFilterR\x06filter\"\xa4\x01\n" +
 	"\x16GetProfileFeedResponse\x12*\n" +
 	"\x05items\x18\x01 \x03(\v2\x14.fanfold.v1.FeedItemR\x05items\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x126\n" +
-	"\bdegraded\x18\x03 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded*\xaf\x01\n" +
+	"\bdegraded\x18\x03 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\"\xbe\x01\n" +
+	"\n" +
+	"FeedFilter\x12\x16\n" +
+	"\x06labels\x18\x01 \x03(\tR\x06labels\x12'\n" +
+	"\x0fexcluded_labels\x18\x02 \x03(\tR\x0eexcludedLabels\x12'\n" +
+	"\x0fexclude_replies\x18\x03 \x01(\bR\x0eexcludeReplies\x12'\n" +
+	"\x0fexclude_reposts\x18\x04 \x01(\bR\x0eexcludeReposts\x12\x1d\n" +
+	"\n" +
+	"only_media\x18\x05 \x01(\bR\tonlyMedia\"\xb0\x02\n" +
+	"\x04Feed\x12\x17\n" +
+	"\afeed_id\x18\x01 \x01(\tR\x06feedId\x12\x19\n" +
+	"\bowner_id\x18\x02 \x01(\tR\aownerId\x12(\n" +
+	"\x04kind\x18\x03 \x01(\x0e2\x14.fanfold.v1.FeedKindR\x04kind\x12:\n" +
+	"\n" +
+	"visibility\x18\x04 \x01(\x0e2\x1a.fanfold.v1.FeedVisibilityR\n" +
+	"visibility\x127\n" +
+	"\vpost_policy\x18\x05 \x01(\x0e2\x16.fanfold.v1.PostPolicyR\n" +
+	"postPolicy\x12\x18\n" +
+	"\apayload\x18\x06 \x01(\fR\apayload\x12;\n" +
+	"\vcreate_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\"\x84\x02\n" +
+	"\x0eGetFeedRequest\x12\x1b\n" +
+	"\tviewer_id\x18\x01 \x01(\tR\bviewerId\x12\x17\n" +
+	"\afeed_id\x18\x02 \x01(\tR\x06feedId\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12#\n" +
+	"\rrefresh_token\x18\x05 \x01(\tR\frefreshToken\x12+\n" +
+	"\x05order\x18\x06 \x01(\x0e2\x15.fanfold.v1.FeedOrderR\x05order\x12.\n" +
+	"\x06filter\x18\a \x01(\v2\x16.fanfold.v1.FeedFilterR\x06filter\"\xb1\x02\n" +
+	"\x0fGetFeedResponse\x12*\n" +
+	"\x05items\x18\x01 \x03(\v2\x14.fanfold.v1.FeedItemR\x05items\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12#\n" +
+	"\rrefresh_token\x18\x03 \x01(\tR\frefreshToken\x12!\n" +
+	"\fnot_modified\x18\x04 \x01(\bR\vnotModified\x12\x1d\n" +
+	"\n" +
+	"may_repeat\x18\x05 \x01(\bR\tmayRepeat\x126\n" +
+	"\bdegraded\x18\x06 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\x12+\n" +
+	"\x11deferred_outboxes\x18\a \x01(\x05R\x10deferredOutboxes\"\xde\x02\n" +
+	"\x11CreateFeedRequest\x12\x17\n" +
+	"\afeed_id\x18\x01 \x01(\tR\x06feedId\x12\x19\n" +
+	"\bowner_id\x18\x02 \x01(\tR\aownerId\x12(\n" +
+	"\x04kind\x18\x03 \x01(\x0e2\x14.fanfold.v1.FeedKindR\x04kind\x12:\n" +
+	"\n" +
+	"visibility\x18\x04 \x01(\x0e2\x1a.fanfold.v1.FeedVisibilityR\n" +
+	"visibility\x127\n" +
+	"\vpost_policy\x18\x05 \x01(\x0e2\x16.fanfold.v1.PostPolicyR\n" +
+	"postPolicy\x12\x18\n" +
+	"\apayload\x18\x06 \x01(\fR\apayload\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\a \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\b \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\":\n" +
+	"\x12CreateFeedResponse\x12$\n" +
+	"\x04feed\x18\x01 \x01(\v2\x10.fanfold.v1.FeedR\x04feed\"J\n" +
+	"\x12GetFeedInfoRequest\x12\x1b\n" +
+	"\tviewer_id\x18\x01 \x01(\tR\bviewerId\x12\x17\n" +
+	"\afeed_id\x18\x02 \x01(\tR\x06feedId\"r\n" +
+	"\x13GetFeedInfoResponse\x12$\n" +
+	"\x04feed\x18\x01 \x01(\v2\x10.fanfold.v1.FeedR\x04feed\x125\n" +
+	"\tfollowing\x18\x02 \x01(\x0e2\x17.fanfold.v1.FollowStateR\tfollowing\"\x87\x02\n" +
+	"\x11UpdateFeedRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
+	"\afeed_id\x18\x02 \x01(\tR\x06feedId\x12\x1d\n" +
+	"\apayload\x18\x03 \x01(\fH\x00R\apayload\x88\x01\x01\x127\n" +
+	"\vpost_policy\x18\x04 \x01(\x0e2\x16.fanfold.v1.PostPolicyR\n" +
+	"postPolicy\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x05 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x06 \x01(\x03H\x01R\rsourceVersion\x88\x01\x01B\n" +
+	"\n" +
+	"\b_payloadB\x11\n" +
+	"\x0f_source_version\":\n" +
+	"\x12UpdateFeedResponse\x12$\n" +
+	"\x04feed\x18\x01 \x01(\v2\x10.fanfold.v1.FeedR\x04feed\"\xa3\x01\n" +
+	"\x11DeleteFeedRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
+	"\afeed_id\x18\x02 \x01(\tR\x06feedId\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x14\n" +
+	"\x12DeleteFeedResponse\"\xae\x01\n" +
+	"\x10ListFeedsRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n" +
+	"\tviewer_id\x18\x04 \x01(\tR\bviewerId\x12(\n" +
+	"\x04kind\x18\x05 \x01(\x0e2\x14.fanfold.v1.FeedKindR\x04kind\"c\n" +
+	"\x11ListFeedsResponse\x12&\n" +
+	"\x05feeds\x18\x01 \x03(\v2\x10.fanfold.v1.FeedR\x05feeds\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xb6\x01\n" +
+	"\x18ListFollowedFeedsRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n" +
+	"\tviewer_id\x18\x04 \x01(\tR\bviewerId\x12(\n" +
+	"\x04kind\x18\x05 \x01(\x0e2\x14.fanfold.v1.FeedKindR\x04kind\"k\n" +
+	"\x19ListFollowedFeedsResponse\x12&\n" +
+	"\x05feeds\x18\x01 \x03(\v2\x10.fanfold.v1.FeedR\x05feeds\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x95\x02\n" +
+	"\x10AddToFeedRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
+	"\afeed_id\x18\x02 \x01(\tR\x06feedId\x12\x17\n" +
+	"\apost_id\x18\x03 \x01(\tR\x06postId\x12\x1b\n" +
+	"\tauthor_id\x18\x04 \x01(\tR\bauthorId\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x05 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x06 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01\x12;\n" +
+	"\vcreate_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTimeB\x11\n" +
+	"\x0f_source_version\"\x13\n" +
+	"\x11AddToFeedResponse\"\xdd\x01\n" +
+	"\x15RemoveFromFeedRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
+	"\afeed_id\x18\x02 \x01(\tR\x06feedId\x12\x17\n" +
+	"\apost_id\x18\x03 \x01(\tR\x06postId\x12\x1b\n" +
+	"\tauthor_id\x18\x04 \x01(\tR\bauthorId\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x05 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x06 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x18\n" +
+	"\x16RemoveFromFeedResponse\"\x8a\x01\n" +
+	"\x16ListFeedAuthorsRequest\x12\x1b\n" +
+	"\tviewer_id\x18\x01 \x01(\tR\bviewerId\x12\x17\n" +
+	"\afeed_id\x18\x02 \x01(\tR\x06feedId\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\"`\n" +
+	"\x17ListFeedAuthorsResponse\x12\x1d\n" +
+	"\n" +
+	"author_ids\x18\x01 \x03(\tR\tauthorIds\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa2\x01\n" +
+	"\fMutedKeyword\x12\x18\n" +
+	"\akeyword\x18\x01 \x01(\tR\akeyword\x12;\n" +
+	"\vcreate_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\x12;\n" +
+	"\vexpire_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\"\xe2\x01\n" +
+	"\x12MuteKeywordRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x18\n" +
+	"\akeyword\x18\x02 \x01(\tR\akeyword\x12;\n" +
+	"\vexpire_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x05 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x15\n" +
+	"\x13MuteKeywordResponse\"\xa7\x01\n" +
+	"\x14UnmuteKeywordRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x18\n" +
+	"\akeyword\x18\x02 \x01(\tR\akeyword\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x17\n" +
+	"\x15UnmuteKeywordResponse\"o\n" +
+	"\x18ListMutedKeywordsRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"y\n" +
+	"\x19ListMutedKeywordsResponse\x124\n" +
+	"\bkeywords\x18\x01 \x03(\v2\x18.fanfold.v1.MutedKeywordR\bkeywords\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*\xaf\x01\n" +
 	"\vUploadState\x12\x1c\n" +
 	"\x18UPLOAD_STATE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14UPLOAD_STATE_WAITING\x10\x01\x12\x19\n" +
@@ -7264,11 +10110,12 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x1bRANKING_STAGE_CHRONOLOGICAL\x10\x01\x12\x1b\n" +
 	"\x17RANKING_STAGE_CANDIDATE\x10\x02\x12\x1b\n" +
 	"\x17RANKING_STAGE_SHORTLIST\x10\x03\x12\x18\n" +
-	"\x14RANKING_STAGE_RANKER\x10\x04*\\\n" +
+	"\x14RANKING_STAGE_RANKER\x10\x04*t\n" +
 	"\tFeedOrder\x12\x1a\n" +
 	"\x16FEED_ORDER_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18FEED_ORDER_CHRONOLOGICAL\x10\x01\x12\x15\n" +
-	"\x11FEED_ORDER_RANKED\x10\x02*z\n" +
+	"\x11FEED_ORDER_RANKED\x10\x02\x12\x16\n" +
+	"\x12FEED_ORDER_POPULAR\x10\x03*z\n" +
 	"\vFollowState\x12\x1c\n" +
 	"\x18FOLLOW_STATE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16FOLLOW_STATE_FOLLOWING\x10\x01\x12\x1a\n" +
@@ -7283,7 +10130,27 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\"DEGRADED_REASON_RANKER_UNAVAILABLE\x10\x05\x12'\n" +
 	"#DEGRADED_REASON_RANKING_UNAVAILABLE\x10\x06\x12#\n" +
 	"\x1fDEGRADED_REASON_RANKING_EXPIRED\x10\a\x12#\n" +
-	"\x1fDEGRADED_REASON_ADS_UNAVAILABLE\x10\b2\x98\x19\n" +
+	"\x1fDEGRADED_REASON_ADS_UNAVAILABLE\x10\b*e\n" +
+	"\bAudience\x12\x18\n" +
+	"\x14AUDIENCE_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fAUDIENCE_PUBLIC\x10\x01\x12\x16\n" +
+	"\x12AUDIENCE_FOLLOWERS\x10\x02\x12\x12\n" +
+	"\x0eAUDIENCE_FEEDS\x10\x03*h\n" +
+	"\bFeedKind\x12\x19\n" +
+	"\x15FEED_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fFEED_KIND_GROUP\x10\x01\x12\x12\n" +
+	"\x0eFEED_KIND_LIST\x10\x02\x12\x18\n" +
+	"\x14FEED_KIND_COLLECTION\x10\x03*j\n" +
+	"\x0eFeedVisibility\x12\x1f\n" +
+	"\x1bFEED_VISIBILITY_UNSPECIFIED\x10\x00\x12\x1a\n" +
+	"\x16FEED_VISIBILITY_PUBLIC\x10\x01\x12\x1b\n" +
+	"\x17FEED_VISIBILITY_PRIVATE\x10\x02*q\n" +
+	"\n" +
+	"PostPolicy\x12\x1b\n" +
+	"\x17POST_POLICY_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13POST_POLICY_MEMBERS\x10\x01\x12\x15\n" +
+	"\x11POST_POLICY_OWNER\x10\x02\x12\x16\n" +
+	"\x12POST_POLICY_ANYONE\x10\x032\xe4!\n" +
 	"\vFeedService\x12K\n" +
 	"\n" +
 	"CreatePost\x12\x1d.fanfold.v1.CreatePostRequest\x1a\x1e.fanfold.v1.CreatePostResponse\x12E\n" +
@@ -7314,7 +10181,10 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"ListBlocks\x12\x1d.fanfold.v1.ListBlocksRequest\x1a\x1e.fanfold.v1.ListBlocksResponse\"\x03\x90\x02\x01\x129\n" +
 	"\x04Mute\x12\x17.fanfold.v1.MuteRequest\x1a\x18.fanfold.v1.MuteResponse\x12?\n" +
 	"\x06Unmute\x12\x19.fanfold.v1.UnmuteRequest\x1a\x1a.fanfold.v1.UnmuteResponse\x12M\n" +
-	"\tListMutes\x12\x1c.fanfold.v1.ListMutesRequest\x1a\x1d.fanfold.v1.ListMutesResponse\"\x03\x90\x02\x01\x12_\n" +
+	"\tListMutes\x12\x1c.fanfold.v1.ListMutesRequest\x1a\x1d.fanfold.v1.ListMutesResponse\"\x03\x90\x02\x01\x12N\n" +
+	"\vMuteKeyword\x12\x1e.fanfold.v1.MuteKeywordRequest\x1a\x1f.fanfold.v1.MuteKeywordResponse\x12T\n" +
+	"\rUnmuteKeyword\x12 .fanfold.v1.UnmuteKeywordRequest\x1a!.fanfold.v1.UnmuteKeywordResponse\x12e\n" +
+	"\x11ListMutedKeywords\x12$.fanfold.v1.ListMutedKeywordsRequest\x1a%.fanfold.v1.ListMutedKeywordsResponse\"\x03\x90\x02\x01\x12_\n" +
 	"\x0fGetRelationship\x12\".fanfold.v1.GetRelationshipRequest\x1a#.fanfold.v1.GetRelationshipResponse\"\x03\x90\x02\x01\x12G\n" +
 	"\aGetUser\x12\x1a.fanfold.v1.GetUserRequest\x1a\x1b.fanfold.v1.GetUserResponse\"\x03\x90\x02\x01\x12K\n" +
 	"\n" +
@@ -7330,7 +10200,20 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x0fStreamHomeFeeds\x12\".fanfold.v1.StreamHomeFeedsRequest\x1a#.fanfold.v1.StreamHomeFeedsResponse\"\x03\x90\x02\x010\x01\x12Y\n" +
 	"\rCountNewPosts\x12 .fanfold.v1.CountNewPostsRequest\x1a!.fanfold.v1.CountNewPostsResponse\"\x03\x90\x02\x01\x12[\n" +
 	"\rWatchHomeFeed\x12 .fanfold.v1.WatchHomeFeedRequest\x1a!.fanfold.v1.WatchHomeFeedResponse\"\x03\x90\x02\x010\x01\x12\\\n" +
-	"\x0eGetProfileFeed\x12!.fanfold.v1.GetProfileFeedRequest\x1a\".fanfold.v1.GetProfileFeedResponse\"\x03\x90\x02\x01B\x1eZ\x1cfanfold/clients/go/fanfoldv1b\x06proto3"
+	"\x0eGetProfileFeed\x12!.fanfold.v1.GetProfileFeedRequest\x1a\".fanfold.v1.GetProfileFeedResponse\"\x03\x90\x02\x01\x12G\n" +
+	"\aGetFeed\x12\x1a.fanfold.v1.GetFeedRequest\x1a\x1b.fanfold.v1.GetFeedResponse\"\x03\x90\x02\x01\x12K\n" +
+	"\n" +
+	"CreateFeed\x12\x1d.fanfold.v1.CreateFeedRequest\x1a\x1e.fanfold.v1.CreateFeedResponse\x12S\n" +
+	"\vGetFeedInfo\x12\x1e.fanfold.v1.GetFeedInfoRequest\x1a\x1f.fanfold.v1.GetFeedInfoResponse\"\x03\x90\x02\x01\x12K\n" +
+	"\n" +
+	"UpdateFeed\x12\x1d.fanfold.v1.UpdateFeedRequest\x1a\x1e.fanfold.v1.UpdateFeedResponse\x12K\n" +
+	"\n" +
+	"DeleteFeed\x12\x1d.fanfold.v1.DeleteFeedRequest\x1a\x1e.fanfold.v1.DeleteFeedResponse\x12M\n" +
+	"\tListFeeds\x12\x1c.fanfold.v1.ListFeedsRequest\x1a\x1d.fanfold.v1.ListFeedsResponse\"\x03\x90\x02\x01\x12e\n" +
+	"\x11ListFollowedFeeds\x12$.fanfold.v1.ListFollowedFeedsRequest\x1a%.fanfold.v1.ListFollowedFeedsResponse\"\x03\x90\x02\x01\x12H\n" +
+	"\tAddToFeed\x12\x1c.fanfold.v1.AddToFeedRequest\x1a\x1d.fanfold.v1.AddToFeedResponse\x12W\n" +
+	"\x0eRemoveFromFeed\x12!.fanfold.v1.RemoveFromFeedRequest\x1a\".fanfold.v1.RemoveFromFeedResponse\x12_\n" +
+	"\x0fListFeedAuthors\x12\".fanfold.v1.ListFeedAuthorsRequest\x1a#.fanfold.v1.ListFeedAuthorsResponse\"\x03\x90\x02\x01B\x1eZ\x1cfanfold/clients/go/fanfoldv1b\x06proto3"
 
 var (
 	file_fanfold_v1_feed_proto_rawDescOnce sync.Once
@@ -7344,8 +10227,8 @@ func file_fanfold_v1_feed_proto_rawDescGZIP() []byte {
 	return file_fanfold_v1_feed_proto_rawDescData
 }
 
-var file_fanfold_v1_feed_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_fanfold_v1_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 97)
+var file_fanfold_v1_feed_proto_enumTypes = make([]protoimpl.EnumInfo, 11)
+var file_fanfold_v1_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 126)
 var file_fanfold_v1_feed_proto_goTypes = []any{
 	(UploadState)(0),                     // 0: fanfold.v1.UploadState
 	(UploadFailure)(0),                   // 1: fanfold.v1.UploadFailure
@@ -7354,280 +10237,379 @@ var file_fanfold_v1_feed_proto_goTypes = []any{
 	(FeedOrder)(0),                       // 4: fanfold.v1.FeedOrder
 	(FollowState)(0),                     // 5: fanfold.v1.FollowState
 	(DegradedReason)(0),                  // 6: fanfold.v1.DegradedReason
-	(*Post)(nil),                         // 7: fanfold.v1.Post
-	(*Attachment)(nil),                   // 8: fanfold.v1.Attachment
-	(*Upload)(nil),                       // 9: fanfold.v1.Upload
-	(*PostCounts)(nil),                   // 10: fanfold.v1.PostCounts
-	(*FeedItem)(nil),                     // 11: fanfold.v1.FeedItem
-	(*Explanation)(nil),                  // 12: fanfold.v1.Explanation
-	(*FollowEdge)(nil),                   // 13: fanfold.v1.FollowEdge
-	(*HiddenAccount)(nil),                // 14: fanfold.v1.HiddenAccount
-	(*User)(nil),                         // 15: fanfold.v1.User
-	(*CreatePostRequest)(nil),            // 16: fanfold.v1.CreatePostRequest
-	(*CreatePostResponse)(nil),           // 17: fanfold.v1.CreatePostResponse
-	(*EditPostRequest)(nil),              // 18: fanfold.v1.EditPostRequest
-	(*EditPostResponse)(nil),             // 19: fanfold.v1.EditPostResponse
-	(*DeletePostRequest)(nil),            // 20: fanfold.v1.DeletePostRequest
-	(*DeletePostResponse)(nil),           // 21: fanfold.v1.DeletePostResponse
-	(*CreateUploadRequest)(nil),          // 22: fanfold.v1.CreateUploadRequest
-	(*CreateUploadResponse)(nil),         // 23: fanfold.v1.CreateUploadResponse
-	(*CompleteUploadRequest)(nil),        // 24: fanfold.v1.CompleteUploadRequest
-	(*CompleteUploadResponse)(nil),       // 25: fanfold.v1.CompleteUploadResponse
-	(*GetUploadRequest)(nil),             // 26: fanfold.v1.GetUploadRequest
-	(*GetUploadResponse)(nil),            // 27: fanfold.v1.GetUploadResponse
-	(*UndoRepostRequest)(nil),            // 28: fanfold.v1.UndoRepostRequest
-	(*UndoRepostResponse)(nil),           // 29: fanfold.v1.UndoRepostResponse
-	(*GetPostRequest)(nil),               // 30: fanfold.v1.GetPostRequest
-	(*GetPostResponse)(nil),              // 31: fanfold.v1.GetPostResponse
-	(*ListRepliesRequest)(nil),           // 32: fanfold.v1.ListRepliesRequest
-	(*ListRepliesResponse)(nil),          // 33: fanfold.v1.ListRepliesResponse
-	(*ReactRequest)(nil),                 // 34: fanfold.v1.ReactRequest
-	(*ReactResponse)(nil),                // 35: fanfold.v1.ReactResponse
-	(*UnreactRequest)(nil),               // 36: fanfold.v1.UnreactRequest
-	(*UnreactResponse)(nil),              // 37: fanfold.v1.UnreactResponse
-	(*RecordImpressionsRequest)(nil),     // 38: fanfold.v1.RecordImpressionsRequest
-	(*Impression)(nil),                   // 39: fanfold.v1.Impression
-	(*RecordImpressionsResponse)(nil),    // 40: fanfold.v1.RecordImpressionsResponse
-	(*SetFeaturesRequest)(nil),           // 41: fanfold.v1.SetFeaturesRequest
-	(*SetFeaturesResponse)(nil),          // 42: fanfold.v1.SetFeaturesResponse
-	(*FollowRequest)(nil),                // 43: fanfold.v1.FollowRequest
-	(*FollowResponse)(nil),               // 44: fanfold.v1.FollowResponse
-	(*UnfollowRequest)(nil),              // 45: fanfold.v1.UnfollowRequest
-	(*UnfollowResponse)(nil),             // 46: fanfold.v1.UnfollowResponse
-	(*UpdateFollowRequest)(nil),          // 47: fanfold.v1.UpdateFollowRequest
-	(*UpdateFollowResponse)(nil),         // 48: fanfold.v1.UpdateFollowResponse
-	(*RemoveFollowerRequest)(nil),        // 49: fanfold.v1.RemoveFollowerRequest
-	(*RemoveFollowerResponse)(nil),       // 50: fanfold.v1.RemoveFollowerResponse
-	(*ApproveFollowRequestRequest)(nil),  // 51: fanfold.v1.ApproveFollowRequestRequest
-	(*ApproveFollowRequestResponse)(nil), // 52: fanfold.v1.ApproveFollowRequestResponse
-	(*RejectFollowRequestRequest)(nil),   // 53: fanfold.v1.RejectFollowRequestRequest
-	(*RejectFollowRequestResponse)(nil),  // 54: fanfold.v1.RejectFollowRequestResponse
-	(*ListFollowRequestsRequest)(nil),    // 55: fanfold.v1.ListFollowRequestsRequest
-	(*ListFollowRequestsResponse)(nil),   // 56: fanfold.v1.ListFollowRequestsResponse
-	(*BlockRequest)(nil),                 // 57: fanfold.v1.BlockRequest
-	(*BlockResponse)(nil),                // 58: fanfold.v1.BlockResponse
-	(*UnblockRequest)(nil),               // 59: fanfold.v1.UnblockRequest
-	(*UnblockResponse)(nil),              // 60: fanfold.v1.UnblockResponse
-	(*ListBlocksRequest)(nil),            // 61: fanfold.v1.ListBlocksRequest
-	(*ListBlocksResponse)(nil),           // 62: fanfold.v1.ListBlocksResponse
-	(*MuteRequest)(nil),                  // 63: fanfold.v1.MuteRequest
-	(*MuteResponse)(nil),                 // 64: fanfold.v1.MuteResponse
-	(*UnmuteRequest)(nil),                // 65: fanfold.v1.UnmuteRequest
-	(*UnmuteResponse)(nil),               // 66: fanfold.v1.UnmuteResponse
-	(*ListMutesRequest)(nil),             // 67: fanfold.v1.ListMutesRequest
-	(*ListMutesResponse)(nil),            // 68: fanfold.v1.ListMutesResponse
-	(*GetRelationshipRequest)(nil),       // 69: fanfold.v1.GetRelationshipRequest
-	(*GetRelationshipResponse)(nil),      // 70: fanfold.v1.GetRelationshipResponse
-	(*GetUserRequest)(nil),               // 71: fanfold.v1.GetUserRequest
-	(*GetUserResponse)(nil),              // 72: fanfold.v1.GetUserResponse
-	(*UpdateUserRequest)(nil),            // 73: fanfold.v1.UpdateUserRequest
-	(*UpdateUserResponse)(nil),           // 74: fanfold.v1.UpdateUserResponse
-	(*DeleteUserRequest)(nil),            // 75: fanfold.v1.DeleteUserRequest
-	(*DeleteUserResponse)(nil),           // 76: fanfold.v1.DeleteUserResponse
-	(*BatchWriteRequest)(nil),            // 77: fanfold.v1.BatchWriteRequest
-	(*Write)(nil),                        // 78: fanfold.v1.Write
-	(*BatchWriteResponse)(nil),           // 79: fanfold.v1.BatchWriteResponse
-	(*WriteResult)(nil),                  // 80: fanfold.v1.WriteResult
-	(*ListFollowersRequest)(nil),         // 81: fanfold.v1.ListFollowersRequest
-	(*ListFollowersResponse)(nil),        // 82: fanfold.v1.ListFollowersResponse
-	(*ListFollowsRequest)(nil),           // 83: fanfold.v1.ListFollowsRequest
-	(*ListFollowsResponse)(nil),          // 84: fanfold.v1.ListFollowsResponse
-	(*GetHomeFeedRequest)(nil),           // 85: fanfold.v1.GetHomeFeedRequest
-	(*GetHomeFeedResponse)(nil),          // 86: fanfold.v1.GetHomeFeedResponse
-	(*BatchGetHomeFeedsRequest)(nil),     // 87: fanfold.v1.BatchGetHomeFeedsRequest
-	(*BatchGetHomeFeedsResponse)(nil),    // 88: fanfold.v1.BatchGetHomeFeedsResponse
-	(*StreamHomeFeedsRequest)(nil),       // 89: fanfold.v1.StreamHomeFeedsRequest
-	(*StreamHomeFeedsResponse)(nil),      // 90: fanfold.v1.StreamHomeFeedsResponse
-	(*HomeFeedResult)(nil),               // 91: fanfold.v1.HomeFeedResult
-	(*Error)(nil),                        // 92: fanfold.v1.Error
-	(*NewPosts)(nil),                     // 93: fanfold.v1.NewPosts
-	(*CountNewPostsRequest)(nil),         // 94: fanfold.v1.CountNewPostsRequest
-	(*CountNewPostsResponse)(nil),        // 95: fanfold.v1.CountNewPostsResponse
-	(*WatchHomeFeedRequest)(nil),         // 96: fanfold.v1.WatchHomeFeedRequest
-	(*WatchHomeFeedResponse)(nil),        // 97: fanfold.v1.WatchHomeFeedResponse
-	(*GetProfileFeedRequest)(nil),        // 98: fanfold.v1.GetProfileFeedRequest
-	(*GetProfileFeedResponse)(nil),       // 99: fanfold.v1.GetProfileFeedResponse
-	nil,                                  // 100: fanfold.v1.PostCounts.ReactionsByKindEntry
-	nil,                                  // 101: fanfold.v1.CreateUploadResponse.HeadersEntry
-	nil,                                  // 102: fanfold.v1.SetFeaturesRequest.FeaturesEntry
-	nil,                                  // 103: fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
-	(*timestamppb.Timestamp)(nil),        // 104: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),          // 105: google.protobuf.Duration
-	(*Ad)(nil),                           // 106: fanfold.v1.Ad
-	(*Prediction)(nil),                   // 107: fanfold.v1.Prediction
-	(*fieldmaskpb.FieldMask)(nil),        // 108: google.protobuf.FieldMask
+	(Audience)(0),                        // 7: fanfold.v1.Audience
+	(FeedKind)(0),                        // 8: fanfold.v1.FeedKind
+	(FeedVisibility)(0),                  // 9: fanfold.v1.FeedVisibility
+	(PostPolicy)(0),                      // 10: fanfold.v1.PostPolicy
+	(*Post)(nil),                         // 11: fanfold.v1.Post
+	(*Attachment)(nil),                   // 12: fanfold.v1.Attachment
+	(*Upload)(nil),                       // 13: fanfold.v1.Upload
+	(*PostCounts)(nil),                   // 14: fanfold.v1.PostCounts
+	(*FeedItem)(nil),                     // 15: fanfold.v1.FeedItem
+	(*Explanation)(nil),                  // 16: fanfold.v1.Explanation
+	(*FollowEdge)(nil),                   // 17: fanfold.v1.FollowEdge
+	(*HiddenAccount)(nil),                // 18: fanfold.v1.HiddenAccount
+	(*User)(nil),                         // 19: fanfold.v1.User
+	(*CreatePostRequest)(nil),            // 20: fanfold.v1.CreatePostRequest
+	(*CreatePostResponse)(nil),           // 21: fanfold.v1.CreatePostResponse
+	(*EditPostRequest)(nil),              // 22: fanfold.v1.EditPostRequest
+	(*EditPostResponse)(nil),             // 23: fanfold.v1.EditPostResponse
+	(*DeletePostRequest)(nil),            // 24: fanfold.v1.DeletePostRequest
+	(*DeletePostResponse)(nil),           // 25: fanfold.v1.DeletePostResponse
+	(*CreateUploadRequest)(nil),          // 26: fanfold.v1.CreateUploadRequest
+	(*CreateUploadResponse)(nil),         // 27: fanfold.v1.CreateUploadResponse
+	(*CompleteUploadRequest)(nil),        // 28: fanfold.v1.CompleteUploadRequest
+	(*CompleteUploadResponse)(nil),       // 29: fanfold.v1.CompleteUploadResponse
+	(*GetUploadRequest)(nil),             // 30: fanfold.v1.GetUploadRequest
+	(*GetUploadResponse)(nil),            // 31: fanfold.v1.GetUploadResponse
+	(*UndoRepostRequest)(nil),            // 32: fanfold.v1.UndoRepostRequest
+	(*UndoRepostResponse)(nil),           // 33: fanfold.v1.UndoRepostResponse
+	(*GetPostRequest)(nil),               // 34: fanfold.v1.GetPostRequest
+	(*GetPostResponse)(nil),              // 35: fanfold.v1.GetPostResponse
+	(*ListRepliesRequest)(nil),           // 36: fanfold.v1.ListRepliesRequest
+	(*ListRepliesResponse)(nil),          // 37: fanfold.v1.ListRepliesResponse
+	(*ReactRequest)(nil),                 // 38: fanfold.v1.ReactRequest
+	(*ReactResponse)(nil),                // 39: fanfold.v1.ReactResponse
+	(*UnreactRequest)(nil),               // 40: fanfold.v1.UnreactRequest
+	(*UnreactResponse)(nil),              // 41: fanfold.v1.UnreactResponse
+	(*RecordImpressionsRequest)(nil),     // 42: fanfold.v1.RecordImpressionsRequest
+	(*Impression)(nil),                   // 43: fanfold.v1.Impression
+	(*RecordImpressionsResponse)(nil),    // 44: fanfold.v1.RecordImpressionsResponse
+	(*SetFeaturesRequest)(nil),           // 45: fanfold.v1.SetFeaturesRequest
+	(*SetFeaturesResponse)(nil),          // 46: fanfold.v1.SetFeaturesResponse
+	(*FollowRequest)(nil),                // 47: fanfold.v1.FollowRequest
+	(*FollowResponse)(nil),               // 48: fanfold.v1.FollowResponse
+	(*UnfollowRequest)(nil),              // 49: fanfold.v1.UnfollowRequest
+	(*UnfollowResponse)(nil),             // 50: fanfold.v1.UnfollowResponse
+	(*UpdateFollowRequest)(nil),          // 51: fanfold.v1.UpdateFollowRequest
+	(*UpdateFollowResponse)(nil),         // 52: fanfold.v1.UpdateFollowResponse
+	(*RemoveFollowerRequest)(nil),        // 53: fanfold.v1.RemoveFollowerRequest
+	(*RemoveFollowerResponse)(nil),       // 54: fanfold.v1.RemoveFollowerResponse
+	(*ApproveFollowRequestRequest)(nil),  // 55: fanfold.v1.ApproveFollowRequestRequest
+	(*ApproveFollowRequestResponse)(nil), // 56: fanfold.v1.ApproveFollowRequestResponse
+	(*RejectFollowRequestRequest)(nil),   // 57: fanfold.v1.RejectFollowRequestRequest
+	(*RejectFollowRequestResponse)(nil),  // 58: fanfold.v1.RejectFollowRequestResponse
+	(*ListFollowRequestsRequest)(nil),    // 59: fanfold.v1.ListFollowRequestsRequest
+	(*ListFollowRequestsResponse)(nil),   // 60: fanfold.v1.ListFollowRequestsResponse
+	(*BlockRequest)(nil),                 // 61: fanfold.v1.BlockRequest
+	(*BlockResponse)(nil),                // 62: fanfold.v1.BlockResponse
+	(*UnblockRequest)(nil),               // 63: fanfold.v1.UnblockRequest
+	(*UnblockResponse)(nil),              // 64: fanfold.v1.UnblockResponse
+	(*ListBlocksRequest)(nil),            // 65: fanfold.v1.ListBlocksRequest
+	(*ListBlocksResponse)(nil),           // 66: fanfold.v1.ListBlocksResponse
+	(*MuteRequest)(nil),                  // 67: fanfold.v1.MuteRequest
+	(*MuteResponse)(nil),                 // 68: fanfold.v1.MuteResponse
+	(*UnmuteRequest)(nil),                // 69: fanfold.v1.UnmuteRequest
+	(*UnmuteResponse)(nil),               // 70: fanfold.v1.UnmuteResponse
+	(*ListMutesRequest)(nil),             // 71: fanfold.v1.ListMutesRequest
+	(*ListMutesResponse)(nil),            // 72: fanfold.v1.ListMutesResponse
+	(*GetRelationshipRequest)(nil),       // 73: fanfold.v1.GetRelationshipRequest
+	(*GetRelationshipResponse)(nil),      // 74: fanfold.v1.GetRelationshipResponse
+	(*GetUserRequest)(nil),               // 75: fanfold.v1.GetUserRequest
+	(*GetUserResponse)(nil),              // 76: fanfold.v1.GetUserResponse
+	(*UpdateUserRequest)(nil),            // 77: fanfold.v1.UpdateUserRequest
+	(*UpdateUserResponse)(nil),           // 78: fanfold.v1.UpdateUserResponse
+	(*DeleteUserRequest)(nil),            // 79: fanfold.v1.DeleteUserRequest
+	(*DeleteUserResponse)(nil),           // 80: fanfold.v1.DeleteUserResponse
+	(*BatchWriteRequest)(nil),            // 81: fanfold.v1.BatchWriteRequest
+	(*Write)(nil),                        // 82: fanfold.v1.Write
+	(*BatchWriteResponse)(nil),           // 83: fanfold.v1.BatchWriteResponse
+	(*WriteResult)(nil),                  // 84: fanfold.v1.WriteResult
+	(*ListFollowersRequest)(nil),         // 85: fanfold.v1.ListFollowersRequest
+	(*ListFollowersResponse)(nil),        // 86: fanfold.v1.ListFollowersResponse
+	(*ListFollowsRequest)(nil),           // 87: fanfold.v1.ListFollowsRequest
+	(*ListFollowsResponse)(nil),          // 88: fanfold.v1.ListFollowsResponse
+	(*GetHomeFeedRequest)(nil),           // 89: fanfold.v1.GetHomeFeedRequest
+	(*GetHomeFeedResponse)(nil),          // 90: fanfold.v1.GetHomeFeedResponse
+	(*BatchGetHomeFeedsRequest)(nil),     // 91: fanfold.v1.BatchGetHomeFeedsRequest
+	(*BatchGetHomeFeedsResponse)(nil),    // 92: fanfold.v1.BatchGetHomeFeedsResponse
+	(*StreamHomeFeedsRequest)(nil),       // 93: fanfold.v1.StreamHomeFeedsRequest
+	(*StreamHomeFeedsResponse)(nil),      // 94: fanfold.v1.StreamHomeFeedsResponse
+	(*HomeFeedResult)(nil),               // 95: fanfold.v1.HomeFeedResult
+	(*Error)(nil),                        // 96: fanfold.v1.Error
+	(*NewPosts)(nil),                     // 97: fanfold.v1.NewPosts
+	(*CountNewPostsRequest)(nil),         // 98: fanfold.v1.CountNewPostsRequest
+	(*CountNewPostsResponse)(nil),        // 99: fanfold.v1.CountNewPostsResponse
+	(*WatchHomeFeedRequest)(nil),         // 100: fanfold.v1.WatchHomeFeedRequest
+	(*WatchHomeFeedResponse)(nil),        // 101: fanfold.v1.WatchHomeFeedResponse
+	(*GetProfileFeedRequest)(nil),        // 102: fanfold.v1.GetProfileFeedRequest
+	(*GetProfileFeedResponse)(nil),       // 103: fanfold.v1.GetProfileFeedResponse
+	(*FeedFilter)(nil),                   // 104: fanfold.v1.FeedFilter
+	(*Feed)(nil),                         // 105: fanfold.v1.Feed
+	(*GetFeedRequest)(nil),               // 106: fanfold.v1.GetFeedRequest
+	(*GetFeedResponse)(nil),              // 107: fanfold.v1.GetFeedResponse
+	(*CreateFeedRequest)(nil),            // 108: fanfold.v1.CreateFeedRequest
+	(*CreateFeedResponse)(nil),           // 109: fanfold.v1.CreateFeedResponse
+	(*GetFeedInfoRequest)(nil),           // 110: fanfold.v1.GetFeedInfoRequest
+	(*GetFeedInfoResponse)(nil),          // 111: fanfold.v1.GetFeedInfoResponse
+	(*UpdateFeedRequest)(nil),            // 112: fanfold.v1.UpdateFeedRequest
+	(*UpdateFeedResponse)(nil),           // 113: fanfold.v1.UpdateFeedResponse
+	(*DeleteFeedRequest)(nil),            // 114: fanfold.v1.DeleteFeedRequest
+	(*DeleteFeedResponse)(nil),           // 115: fanfold.v1.DeleteFeedResponse
+	(*ListFeedsRequest)(nil),             // 116: fanfold.v1.ListFeedsRequest
+	(*ListFeedsResponse)(nil),            // 117: fanfold.v1.ListFeedsResponse
+	(*ListFollowedFeedsRequest)(nil),     // 118: fanfold.v1.ListFollowedFeedsRequest
+	(*ListFollowedFeedsResponse)(nil),    // 119: fanfold.v1.ListFollowedFeedsResponse
+	(*AddToFeedRequest)(nil),             // 120: fanfold.v1.AddToFeedRequest
+	(*AddToFeedResponse)(nil),            // 121: fanfold.v1.AddToFeedResponse
+	(*RemoveFromFeedRequest)(nil),        // 122: fanfold.v1.RemoveFromFeedRequest
+	(*RemoveFromFeedResponse)(nil),       // 123: fanfold.v1.RemoveFromFeedResponse
+	(*ListFeedAuthorsRequest)(nil),       // 124: fanfold.v1.ListFeedAuthorsRequest
+	(*ListFeedAuthorsResponse)(nil),      // 125: fanfold.v1.ListFeedAuthorsResponse
+	(*MutedKeyword)(nil),                 // 126: fanfold.v1.MutedKeyword
+	(*MuteKeywordRequest)(nil),           // 127: fanfold.v1.MuteKeywordRequest
+	(*MuteKeywordResponse)(nil),          // 128: fanfold.v1.MuteKeywordResponse
+	(*UnmuteKeywordRequest)(nil),         // 129: fanfold.v1.UnmuteKeywordRequest
+	(*UnmuteKeywordResponse)(nil),        // 130: fanfold.v1.UnmuteKeywordResponse
+	(*ListMutedKeywordsRequest)(nil),     // 131: fanfold.v1.ListMutedKeywordsRequest
+	(*ListMutedKeywordsResponse)(nil),    // 132: fanfold.v1.ListMutedKeywordsResponse
+	nil,                                  // 133: fanfold.v1.PostCounts.ReactionsByKindEntry
+	nil,                                  // 134: fanfold.v1.CreateUploadResponse.HeadersEntry
+	nil,                                  // 135: fanfold.v1.SetFeaturesRequest.FeaturesEntry
+	nil,                                  // 136: fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
+	(*timestamppb.Timestamp)(nil),        // 137: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),          // 138: google.protobuf.Duration
+	(*Ad)(nil),                           // 139: fanfold.v1.Ad
+	(*Prediction)(nil),                   // 140: fanfold.v1.Prediction
+	(*fieldmaskpb.FieldMask)(nil),        // 141: google.protobuf.FieldMask
 }
 var file_fanfold_v1_feed_proto_depIdxs = []int32{
-	104, // 0: fanfold.v1.Post.create_time:type_name -> google.protobuf.Timestamp
-	8,   // 1: fanfold.v1.Post.attachments:type_name -> fanfold.v1.Attachment
-	104, // 2: fanfold.v1.Post.edit_time:type_name -> google.protobuf.Timestamp
-	10,  // 3: fanfold.v1.Post.counts:type_name -> fanfold.v1.PostCounts
-	0,   // 4: fanfold.v1.Attachment.state:type_name -> fanfold.v1.UploadState
-	105, // 5: fanfold.v1.Attachment.duration:type_name -> google.protobuf.Duration
-	1,   // 6: fanfold.v1.Attachment.failure:type_name -> fanfold.v1.UploadFailure
-	0,   // 7: fanfold.v1.Upload.state:type_name -> fanfold.v1.UploadState
-	8,   // 8: fanfold.v1.Upload.attachment:type_name -> fanfold.v1.Attachment
-	100, // 9: fanfold.v1.PostCounts.reactions_by_kind:type_name -> fanfold.v1.PostCounts.ReactionsByKindEntry
-	7,   // 10: fanfold.v1.FeedItem.post:type_name -> fanfold.v1.Post
-	7,   // 11: fanfold.v1.FeedItem.original:type_name -> fanfold.v1.Post
-	106, // 12: fanfold.v1.FeedItem.ad:type_name -> fanfold.v1.Ad
-	12,  // 13: fanfold.v1.FeedItem.explanation:type_name -> fanfold.v1.Explanation
-	2,   // 14: fanfold.v1.Explanation.source:type_name -> fanfold.v1.ItemSource
-	3,   // 15: fanfold.v1.Explanation.stage:type_name -> fanfold.v1.RankingStage
-	107, // 16: fanfold.v1.Explanation.prediction:type_name -> fanfold.v1.Prediction
-	104, // 17: fanfold.v1.FollowEdge.create_time:type_name -> google.protobuf.Timestamp
-	104, // 18: fanfold.v1.HiddenAccount.create_time:type_name -> google.protobuf.Timestamp
-	8,   // 19: fanfold.v1.CreatePostRequest.attachments:type_name -> fanfold.v1.Attachment
-	104, // 20: fanfold.v1.CreatePostRequest.create_time:type_name -> google.protobuf.Timestamp
-	7,   // 21: fanfold.v1.CreatePostResponse.post:type_name -> fanfold.v1.Post
-	8,   // 22: fanfold.v1.EditPostRequest.attachments:type_name -> fanfold.v1.Attachment
-	108, // 23: fanfold.v1.EditPostRequest.update_mask:type_name -> google.protobuf.FieldMask
-	7,   // 24: fanfold.v1.EditPostResponse.post:type_name -> fanfold.v1.Post
-	9,   // 25: fanfold.v1.CreateUploadResponse.upload:type_name -> fanfold.v1.Upload
-	101, // 26: fanfold.v1.CreateUploadResponse.headers:type_name -> fanfold.v1.CreateUploadResponse.HeadersEntry
-	104, // 27: fanfold.v1.CreateUploadResponse.expire_time:type_name -> google.protobuf.Timestamp
-	9,   // 28: fanfold.v1.CompleteUploadResponse.upload:type_name -> fanfold.v1.Upload
-	9,   // 29: fanfold.v1.GetUploadResponse.upload:type_name -> fanfold.v1.Upload
-	7,   // 30: fanfold.v1.GetPostResponse.post:type_name -> fanfold.v1.Post
-	7,   // 31: fanfold.v1.GetPostResponse.original:type_name -> fanfold.v1.Post
-	6,   // 32: fanfold.v1.GetPostResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	11,  // 33: fanfold.v1.ListRepliesResponse.items:type_name -> fanfold.v1.FeedItem
-	6,   // 34: fanfold.v1.ListRepliesResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	39,  // 35: fanfold.v1.RecordImpressionsRequest.impressions:type_name -> fanfold.v1.Impression
-	105, // 36: fanfold.v1.Impression.dwell:type_name -> google.protobuf.Duration
-	102, // 37: fanfold.v1.SetFeaturesRequest.features:type_name -> fanfold.v1.SetFeaturesRequest.FeaturesEntry
-	5,   // 38: fanfold.v1.FollowResponse.state:type_name -> fanfold.v1.FollowState
-	13,  // 39: fanfold.v1.ListFollowRequestsResponse.follows:type_name -> fanfold.v1.FollowEdge
-	14,  // 40: fanfold.v1.ListBlocksResponse.accounts:type_name -> fanfold.v1.HiddenAccount
-	14,  // 41: fanfold.v1.ListMutesResponse.accounts:type_name -> fanfold.v1.HiddenAccount
-	5,   // 42: fanfold.v1.GetRelationshipResponse.following:type_name -> fanfold.v1.FollowState
-	5,   // 43: fanfold.v1.GetRelationshipResponse.followed_by:type_name -> fanfold.v1.FollowState
-	15,  // 44: fanfold.v1.GetUserResponse.user:type_name -> fanfold.v1.User
-	15,  // 45: fanfold.v1.UpdateUserResponse.user:type_name -> fanfold.v1.User
-	78,  // 46: fanfold.v1.BatchWriteRequest.requests:type_name -> fanfold.v1.Write
-	16,  // 47: fanfold.v1.Write.create_post:type_name -> fanfold.v1.CreatePostRequest
-	18,  // 48: fanfold.v1.Write.edit_post:type_name -> fanfold.v1.EditPostRequest
-	20,  // 49: fanfold.v1.Write.delete_post:type_name -> fanfold.v1.DeletePostRequest
-	28,  // 50: fanfold.v1.Write.undo_repost:type_name -> fanfold.v1.UndoRepostRequest
-	34,  // 51: fanfold.v1.Write.react:type_name -> fanfold.v1.ReactRequest
-	36,  // 52: fanfold.v1.Write.unreact:type_name -> fanfold.v1.UnreactRequest
-	41,  // 53: fanfold.v1.Write.set_features:type_name -> fanfold.v1.SetFeaturesRequest
-	43,  // 54: fanfold.v1.Write.follow:type_name -> fanfold.v1.FollowRequest
-	45,  // 55: fanfold.v1.Write.unfollow:type_name -> fanfold.v1.UnfollowRequest
-	47,  // 56: fanfold.v1.Write.update_follow:type_name -> fanfold.v1.UpdateFollowRequest
-	49,  // 57: fanfold.v1.Write.remove_follower:type_name -> fanfold.v1.RemoveFollowerRequest
-	51,  // 58: fanfold.v1.Write.approve_follow_request:type_name -> fanfold.v1.ApproveFollowRequestRequest
-	53,  // 59: fanfold.v1.Write.reject_follow_request:type_name -> fanfold.v1.RejectFollowRequestRequest
-	57,  // 60: fanfold.v1.Write.block:type_name -> fanfold.v1.BlockRequest
-	59,  // 61: fanfold.v1.Write.unblock:type_name -> fanfold.v1.UnblockRequest
-	63,  // 62: fanfold.v1.Write.mute:type_name -> fanfold.v1.MuteRequest
-	65,  // 63: fanfold.v1.Write.unmute:type_name -> fanfold.v1.UnmuteRequest
-	73,  // 64: fanfold.v1.Write.update_user:type_name -> fanfold.v1.UpdateUserRequest
-	75,  // 65: fanfold.v1.Write.delete_user:type_name -> fanfold.v1.DeleteUserRequest
-	80,  // 66: fanfold.v1.BatchWriteResponse.results:type_name -> fanfold.v1.WriteResult
-	92,  // 67: fanfold.v1.WriteResult.error:type_name -> fanfold.v1.Error
-	5,   // 68: fanfold.v1.WriteResult.state:type_name -> fanfold.v1.FollowState
-	13,  // 69: fanfold.v1.ListFollowersResponse.follows:type_name -> fanfold.v1.FollowEdge
-	13,  // 70: fanfold.v1.ListFollowsResponse.follows:type_name -> fanfold.v1.FollowEdge
-	4,   // 71: fanfold.v1.GetHomeFeedRequest.order:type_name -> fanfold.v1.FeedOrder
-	103, // 72: fanfold.v1.GetHomeFeedRequest.ad_targeting:type_name -> fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
-	11,  // 73: fanfold.v1.GetHomeFeedResponse.items:type_name -> fanfold.v1.FeedItem
-	6,   // 74: fanfold.v1.GetHomeFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	85,  // 75: fanfold.v1.BatchGetHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
-	91,  // 76: fanfold.v1.BatchGetHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
-	85,  // 77: fanfold.v1.StreamHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
-	91,  // 78: fanfold.v1.StreamHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
-	86,  // 79: fanfold.v1.HomeFeedResult.feed:type_name -> fanfold.v1.GetHomeFeedResponse
-	92,  // 80: fanfold.v1.HomeFeedResult.error:type_name -> fanfold.v1.Error
-	105, // 81: fanfold.v1.Error.retry_delay:type_name -> google.protobuf.Duration
-	6,   // 82: fanfold.v1.NewPosts.degraded:type_name -> fanfold.v1.DegradedReason
-	93,  // 83: fanfold.v1.CountNewPostsResponse.new_posts:type_name -> fanfold.v1.NewPosts
-	93,  // 84: fanfold.v1.WatchHomeFeedResponse.new_posts:type_name -> fanfold.v1.NewPosts
-	11,  // 85: fanfold.v1.GetProfileFeedResponse.items:type_name -> fanfold.v1.FeedItem
-	6,   // 86: fanfold.v1.GetProfileFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	16,  // 87: fanfold.v1.FeedService.CreatePost:input_type -> fanfold.v1.CreatePostRequest
-	18,  // 88: fanfold.v1.FeedService.EditPost:input_type -> fanfold.v1.EditPostRequest
-	20,  // 89: fanfold.v1.FeedService.DeletePost:input_type -> fanfold.v1.DeletePostRequest
-	22,  // 90: fanfold.v1.FeedService.CreateUpload:input_type -> fanfold.v1.CreateUploadRequest
-	24,  // 91: fanfold.v1.FeedService.CompleteUpload:input_type -> fanfold.v1.CompleteUploadRequest
-	26,  // 92: fanfold.v1.FeedService.GetUpload:input_type -> fanfold.v1.GetUploadRequest
-	28,  // 93: fanfold.v1.FeedService.UndoRepost:input_type -> fanfold.v1.UndoRepostRequest
-	30,  // 94: fanfold.v1.FeedService.GetPost:input_type -> fanfold.v1.GetPostRequest
-	32,  // 95: fanfold.v1.FeedService.ListReplies:input_type -> fanfold.v1.ListRepliesRequest
-	34,  // 96: fanfold.v1.FeedService.React:input_type -> fanfold.v1.ReactRequest
-	36,  // 97: fanfold.v1.FeedService.Unreact:input_type -> fanfold.v1.UnreactRequest
-	38,  // 98: fanfold.v1.FeedService.RecordImpressions:input_type -> fanfold.v1.RecordImpressionsRequest
-	41,  // 99: fanfold.v1.FeedService.SetFeatures:input_type -> fanfold.v1.SetFeaturesRequest
-	43,  // 100: fanfold.v1.FeedService.Follow:input_type -> fanfold.v1.FollowRequest
-	45,  // 101: fanfold.v1.FeedService.Unfollow:input_type -> fanfold.v1.UnfollowRequest
-	47,  // 102: fanfold.v1.FeedService.UpdateFollow:input_type -> fanfold.v1.UpdateFollowRequest
-	49,  // 103: fanfold.v1.FeedService.RemoveFollower:input_type -> fanfold.v1.RemoveFollowerRequest
-	51,  // 104: fanfold.v1.FeedService.ApproveFollowRequest:input_type -> fanfold.v1.ApproveFollowRequestRequest
-	53,  // 105: fanfold.v1.FeedService.RejectFollowRequest:input_type -> fanfold.v1.RejectFollowRequestRequest
-	55,  // 106: fanfold.v1.FeedService.ListFollowRequests:input_type -> fanfold.v1.ListFollowRequestsRequest
-	57,  // 107: fanfold.v1.FeedService.Block:input_type -> fanfold.v1.BlockRequest
-	59,  // 108: fanfold.v1.FeedService.Unblock:input_type -> fanfold.v1.UnblockRequest
-	61,  // 109: fanfold.v1.FeedService.ListBlocks:input_type -> fanfold.v1.ListBlocksRequest
-	63,  // 110: fanfold.v1.FeedService.Mute:input_type -> fanfold.v1.MuteRequest
-	65,  // 111: fanfold.v1.FeedService.Unmute:input_type -> fanfold.v1.UnmuteRequest
-	67,  // 112: fanfold.v1.FeedService.ListMutes:input_type -> fanfold.v1.ListMutesRequest
-	69,  // 113: fanfold.v1.FeedService.GetRelationship:input_type -> fanfold.v1.GetRelationshipRequest
-	71,  // 114: fanfold.v1.FeedService.GetUser:input_type -> fanfold.v1.GetUserRequest
-	73,  // 115: fanfold.v1.FeedService.UpdateUser:input_type -> fanfold.v1.UpdateUserRequest
-	75,  // 116: fanfold.v1.FeedService.DeleteUser:input_type -> fanfold.v1.DeleteUserRequest
-	77,  // 117: fanfold.v1.FeedService.BatchWrite:input_type -> fanfold.v1.BatchWriteRequest
-	81,  // 118: fanfold.v1.FeedService.ListFollowers:input_type -> fanfold.v1.ListFollowersRequest
-	83,  // 119: fanfold.v1.FeedService.ListFollows:input_type -> fanfold.v1.ListFollowsRequest
-	85,  // 120: fanfold.v1.FeedService.GetHomeFeed:input_type -> fanfold.v1.GetHomeFeedRequest
-	87,  // 121: fanfold.v1.FeedService.BatchGetHomeFeeds:input_type -> fanfold.v1.BatchGetHomeFeedsRequest
-	89,  // 122: fanfold.v1.FeedService.StreamHomeFeeds:input_type -> fanfold.v1.StreamHomeFeedsRequest
-	94,  // 123: fanfold.v1.FeedService.CountNewPosts:input_type -> fanfold.v1.CountNewPostsRequest
-	96,  // 124: fanfold.v1.FeedService.WatchHomeFeed:input_type -> fanfold.v1.WatchHomeFeedRequest
-	98,  // 125: fanfold.v1.FeedService.GetProfileFeed:input_type -> fanfold.v1.GetProfileFeedRequest
-	17,  // 126: fanfold.v1.FeedService.CreatePost:output_type -> fanfold.v1.CreatePostResponse
-	19,  // 127: fanfold.v1.FeedService.EditPost:output_type -> fanfold.v1.EditPostResponse
-	21,  // 128: fanfold.v1.FeedService.DeletePost:output_type -> fanfold.v1.DeletePostResponse
-	23,  // 129: fanfold.v1.FeedService.CreateUpload:output_type -> fanfold.v1.CreateUploadResponse
-	25,  // 130: fanfold.v1.FeedService.CompleteUpload:output_type -> fanfold.v1.CompleteUploadResponse
-	27,  // 131: fanfold.v1.FeedService.GetUpload:output_type -> fanfold.v1.GetUploadResponse
-	29,  // 132: fanfold.v1.FeedService.UndoRepost:output_type -> fanfold.v1.UndoRepostResponse
-	31,  // 133: fanfold.v1.FeedService.GetPost:output_type -> fanfold.v1.GetPostResponse
-	33,  // 134: fanfold.v1.FeedService.ListReplies:output_type -> fanfold.v1.ListRepliesResponse
-	35,  // 135: fanfold.v1.FeedService.React:output_type -> fanfold.v1.ReactResponse
-	37,  // 136: fanfold.v1.FeedService.Unreact:output_type -> fanfold.v1.UnreactResponse
-	40,  // 137: fanfold.v1.FeedService.RecordImpressions:output_type -> fanfold.v1.RecordImpressionsResponse
-	42,  // 138: fanfold.v1.FeedService.SetFeatures:output_type -> fanfold.v1.SetFeaturesResponse
-	44,  // 139: fanfold.v1.FeedService.Follow:output_type -> fanfold.v1.FollowResponse
-	46,  // 140: fanfold.v1.FeedService.Unfollow:output_type -> fanfold.v1.UnfollowResponse
-	48,  // 141: fanfold.v1.FeedService.UpdateFollow:output_type -> fanfold.v1.UpdateFollowResponse
-	50,  // 142: fanfold.v1.FeedService.RemoveFollower:output_type -> fanfold.v1.RemoveFollowerResponse
-	52,  // 143: fanfold.v1.FeedService.ApproveFollowRequest:output_type -> fanfold.v1.ApproveFollowRequestResponse
-	54,  // 144: fanfold.v1.FeedService.RejectFollowRequest:output_type -> fanfold.v1.RejectFollowRequestResponse
-	56,  // 145: fanfold.v1.FeedService.ListFollowRequests:output_type -> fanfold.v1.ListFollowRequestsResponse
-	58,  // 146: fanfold.v1.FeedService.Block:output_type -> fanfold.v1.BlockResponse
-	60,  // 147: fanfold.v1.FeedService.Unblock:output_type -> fanfold.v1.UnblockResponse
-	62,  // 148: fanfold.v1.FeedService.ListBlocks:output_type -> fanfold.v1.ListBlocksResponse
-	64,  // 149: fanfold.v1.FeedService.Mute:output_type -> fanfold.v1.MuteResponse
-	66,  // 150: fanfold.v1.FeedService.Unmute:output_type -> fanfold.v1.UnmuteResponse
-	68,  // 151: fanfold.v1.FeedService.ListMutes:output_type -> fanfold.v1.ListMutesResponse
-	70,  // 152: fanfold.v1.FeedService.GetRelationship:output_type -> fanfold.v1.GetRelationshipResponse
-	72,  // 153: fanfold.v1.FeedService.GetUser:output_type -> fanfold.v1.GetUserResponse
-	74,  // 154: fanfold.v1.FeedService.UpdateUser:output_type -> fanfold.v1.UpdateUserResponse
-	76,  // 155: fanfold.v1.FeedService.DeleteUser:output_type -> fanfold.v1.DeleteUserResponse
-	79,  // 156: fanfold.v1.FeedService.BatchWrite:output_type -> fanfold.v1.BatchWriteResponse
-	82,  // 157: fanfold.v1.FeedService.ListFollowers:output_type -> fanfold.v1.ListFollowersResponse
-	84,  // 158: fanfold.v1.FeedService.ListFollows:output_type -> fanfold.v1.ListFollowsResponse
-	86,  // 159: fanfold.v1.FeedService.GetHomeFeed:output_type -> fanfold.v1.GetHomeFeedResponse
-	88,  // 160: fanfold.v1.FeedService.BatchGetHomeFeeds:output_type -> fanfold.v1.BatchGetHomeFeedsResponse
-	90,  // 161: fanfold.v1.FeedService.StreamHomeFeeds:output_type -> fanfold.v1.StreamHomeFeedsResponse
-	95,  // 162: fanfold.v1.FeedService.CountNewPosts:output_type -> fanfold.v1.CountNewPostsResponse
-	97,  // 163: fanfold.v1.FeedService.WatchHomeFeed:output_type -> fanfold.v1.WatchHomeFeedResponse
-	99,  // 164: fanfold.v1.FeedService.GetProfileFeed:output_type -> fanfold.v1.GetProfileFeedResponse
-	126, // [126:165] is the sub-list for method output_type
-	87,  // [87:126] is the sub-list for method input_type
-	87,  // [87:87] is the sub-list for extension type_name
-	87,  // [87:87] is the sub-list for extension extendee
-	0,   // [0:87] is the sub-list for field type_name
+	137, // 0: fanfold.v1.Post.create_time:type_name -> google.protobuf.Timestamp
+	12,  // 1: fanfold.v1.Post.attachments:type_name -> fanfold.v1.Attachment
+	137, // 2: fanfold.v1.Post.edit_time:type_name -> google.protobuf.Timestamp
+	14,  // 3: fanfold.v1.Post.counts:type_name -> fanfold.v1.PostCounts
+	7,   // 4: fanfold.v1.Post.audience:type_name -> fanfold.v1.Audience
+	0,   // 5: fanfold.v1.Attachment.state:type_name -> fanfold.v1.UploadState
+	138, // 6: fanfold.v1.Attachment.duration:type_name -> google.protobuf.Duration
+	1,   // 7: fanfold.v1.Attachment.failure:type_name -> fanfold.v1.UploadFailure
+	0,   // 8: fanfold.v1.Upload.state:type_name -> fanfold.v1.UploadState
+	12,  // 9: fanfold.v1.Upload.attachment:type_name -> fanfold.v1.Attachment
+	133, // 10: fanfold.v1.PostCounts.reactions_by_kind:type_name -> fanfold.v1.PostCounts.ReactionsByKindEntry
+	11,  // 11: fanfold.v1.FeedItem.post:type_name -> fanfold.v1.Post
+	11,  // 12: fanfold.v1.FeedItem.original:type_name -> fanfold.v1.Post
+	139, // 13: fanfold.v1.FeedItem.ad:type_name -> fanfold.v1.Ad
+	16,  // 14: fanfold.v1.FeedItem.explanation:type_name -> fanfold.v1.Explanation
+	2,   // 15: fanfold.v1.Explanation.source:type_name -> fanfold.v1.ItemSource
+	3,   // 16: fanfold.v1.Explanation.stage:type_name -> fanfold.v1.RankingStage
+	140, // 17: fanfold.v1.Explanation.prediction:type_name -> fanfold.v1.Prediction
+	137, // 18: fanfold.v1.FollowEdge.create_time:type_name -> google.protobuf.Timestamp
+	137, // 19: fanfold.v1.HiddenAccount.create_time:type_name -> google.protobuf.Timestamp
+	137, // 20: fanfold.v1.HiddenAccount.expire_time:type_name -> google.protobuf.Timestamp
+	12,  // 21: fanfold.v1.CreatePostRequest.attachments:type_name -> fanfold.v1.Attachment
+	137, // 22: fanfold.v1.CreatePostRequest.create_time:type_name -> google.protobuf.Timestamp
+	7,   // 23: fanfold.v1.CreatePostRequest.audience:type_name -> fanfold.v1.Audience
+	11,  // 24: fanfold.v1.CreatePostResponse.post:type_name -> fanfold.v1.Post
+	12,  // 25: fanfold.v1.EditPostRequest.attachments:type_name -> fanfold.v1.Attachment
+	141, // 26: fanfold.v1.EditPostRequest.update_mask:type_name -> google.protobuf.FieldMask
+	11,  // 27: fanfold.v1.EditPostResponse.post:type_name -> fanfold.v1.Post
+	13,  // 28: fanfold.v1.CreateUploadResponse.upload:type_name -> fanfold.v1.Upload
+	134, // 29: fanfold.v1.CreateUploadResponse.headers:type_name -> fanfold.v1.CreateUploadResponse.HeadersEntry
+	137, // 30: fanfold.v1.CreateUploadResponse.expire_time:type_name -> google.protobuf.Timestamp
+	13,  // 31: fanfold.v1.CompleteUploadResponse.upload:type_name -> fanfold.v1.Upload
+	13,  // 32: fanfold.v1.GetUploadResponse.upload:type_name -> fanfold.v1.Upload
+	11,  // 33: fanfold.v1.GetPostResponse.post:type_name -> fanfold.v1.Post
+	11,  // 34: fanfold.v1.GetPostResponse.original:type_name -> fanfold.v1.Post
+	6,   // 35: fanfold.v1.GetPostResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	15,  // 36: fanfold.v1.ListRepliesResponse.items:type_name -> fanfold.v1.FeedItem
+	6,   // 37: fanfold.v1.ListRepliesResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	43,  // 38: fanfold.v1.RecordImpressionsRequest.impressions:type_name -> fanfold.v1.Impression
+	138, // 39: fanfold.v1.Impression.dwell:type_name -> google.protobuf.Duration
+	135, // 40: fanfold.v1.SetFeaturesRequest.features:type_name -> fanfold.v1.SetFeaturesRequest.FeaturesEntry
+	5,   // 41: fanfold.v1.FollowResponse.state:type_name -> fanfold.v1.FollowState
+	17,  // 42: fanfold.v1.ListFollowRequestsResponse.follows:type_name -> fanfold.v1.FollowEdge
+	18,  // 43: fanfold.v1.ListBlocksResponse.accounts:type_name -> fanfold.v1.HiddenAccount
+	137, // 44: fanfold.v1.MuteRequest.expire_time:type_name -> google.protobuf.Timestamp
+	18,  // 45: fanfold.v1.ListMutesResponse.accounts:type_name -> fanfold.v1.HiddenAccount
+	5,   // 46: fanfold.v1.GetRelationshipResponse.following:type_name -> fanfold.v1.FollowState
+	5,   // 47: fanfold.v1.GetRelationshipResponse.followed_by:type_name -> fanfold.v1.FollowState
+	19,  // 48: fanfold.v1.GetUserResponse.user:type_name -> fanfold.v1.User
+	19,  // 49: fanfold.v1.UpdateUserResponse.user:type_name -> fanfold.v1.User
+	82,  // 50: fanfold.v1.BatchWriteRequest.requests:type_name -> fanfold.v1.Write
+	20,  // 51: fanfold.v1.Write.create_post:type_name -> fanfold.v1.CreatePostRequest
+	22,  // 52: fanfold.v1.Write.edit_post:type_name -> fanfold.v1.EditPostRequest
+	24,  // 53: fanfold.v1.Write.delete_post:type_name -> fanfold.v1.DeletePostRequest
+	32,  // 54: fanfold.v1.Write.undo_repost:type_name -> fanfold.v1.UndoRepostRequest
+	38,  // 55: fanfold.v1.Write.react:type_name -> fanfold.v1.ReactRequest
+	40,  // 56: fanfold.v1.Write.unreact:type_name -> fanfold.v1.UnreactRequest
+	45,  // 57: fanfold.v1.Write.set_features:type_name -> fanfold.v1.SetFeaturesRequest
+	47,  // 58: fanfold.v1.Write.follow:type_name -> fanfold.v1.FollowRequest
+	49,  // 59: fanfold.v1.Write.unfollow:type_name -> fanfold.v1.UnfollowRequest
+	51,  // 60: fanfold.v1.Write.update_follow:type_name -> fanfold.v1.UpdateFollowRequest
+	53,  // 61: fanfold.v1.Write.remove_follower:type_name -> fanfold.v1.RemoveFollowerRequest
+	55,  // 62: fanfold.v1.Write.approve_follow_request:type_name -> fanfold.v1.ApproveFollowRequestRequest
+	57,  // 63: fanfold.v1.Write.reject_follow_request:type_name -> fanfold.v1.RejectFollowRequestRequest
+	61,  // 64: fanfold.v1.Write.block:type_name -> fanfold.v1.BlockRequest
+	63,  // 65: fanfold.v1.Write.unblock:type_name -> fanfold.v1.UnblockRequest
+	67,  // 66: fanfold.v1.Write.mute:type_name -> fanfold.v1.MuteRequest
+	69,  // 67: fanfold.v1.Write.unmute:type_name -> fanfold.v1.UnmuteRequest
+	77,  // 68: fanfold.v1.Write.update_user:type_name -> fanfold.v1.UpdateUserRequest
+	79,  // 69: fanfold.v1.Write.delete_user:type_name -> fanfold.v1.DeleteUserRequest
+	108, // 70: fanfold.v1.Write.create_feed:type_name -> fanfold.v1.CreateFeedRequest
+	112, // 71: fanfold.v1.Write.update_feed:type_name -> fanfold.v1.UpdateFeedRequest
+	114, // 72: fanfold.v1.Write.delete_feed:type_name -> fanfold.v1.DeleteFeedRequest
+	120, // 73: fanfold.v1.Write.add_to_feed:type_name -> fanfold.v1.AddToFeedRequest
+	122, // 74: fanfold.v1.Write.remove_from_feed:type_name -> fanfold.v1.RemoveFromFeedRequest
+	127, // 75: fanfold.v1.Write.mute_keyword:type_name -> fanfold.v1.MuteKeywordRequest
+	129, // 76: fanfold.v1.Write.unmute_keyword:type_name -> fanfold.v1.UnmuteKeywordRequest
+	84,  // 77: fanfold.v1.BatchWriteResponse.results:type_name -> fanfold.v1.WriteResult
+	96,  // 78: fanfold.v1.WriteResult.error:type_name -> fanfold.v1.Error
+	5,   // 79: fanfold.v1.WriteResult.state:type_name -> fanfold.v1.FollowState
+	17,  // 80: fanfold.v1.ListFollowersResponse.follows:type_name -> fanfold.v1.FollowEdge
+	17,  // 81: fanfold.v1.ListFollowsResponse.follows:type_name -> fanfold.v1.FollowEdge
+	4,   // 82: fanfold.v1.GetHomeFeedRequest.order:type_name -> fanfold.v1.FeedOrder
+	136, // 83: fanfold.v1.GetHomeFeedRequest.ad_targeting:type_name -> fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
+	104, // 84: fanfold.v1.GetHomeFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
+	15,  // 85: fanfold.v1.GetHomeFeedResponse.items:type_name -> fanfold.v1.FeedItem
+	6,   // 86: fanfold.v1.GetHomeFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	89,  // 87: fanfold.v1.BatchGetHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
+	95,  // 88: fanfold.v1.BatchGetHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
+	89,  // 89: fanfold.v1.StreamHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
+	95,  // 90: fanfold.v1.StreamHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
+	90,  // 91: fanfold.v1.HomeFeedResult.feed:type_name -> fanfold.v1.GetHomeFeedResponse
+	96,  // 92: fanfold.v1.HomeFeedResult.error:type_name -> fanfold.v1.Error
+	138, // 93: fanfold.v1.Error.retry_delay:type_name -> google.protobuf.Duration
+	6,   // 94: fanfold.v1.NewPosts.degraded:type_name -> fanfold.v1.DegradedReason
+	104, // 95: fanfold.v1.CountNewPostsRequest.filter:type_name -> fanfold.v1.FeedFilter
+	97,  // 96: fanfold.v1.CountNewPostsResponse.new_posts:type_name -> fanfold.v1.NewPosts
+	104, // 97: fanfold.v1.WatchHomeFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
+	97,  // 98: fanfold.v1.WatchHomeFeedResponse.new_posts:type_name -> fanfold.v1.NewPosts
+	104, // 99: fanfold.v1.GetProfileFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
+	15,  // 100: fanfold.v1.GetProfileFeedResponse.items:type_name -> fanfold.v1.FeedItem
+	6,   // 101: fanfold.v1.GetProfileFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	8,   // 102: fanfold.v1.Feed.kind:type_name -> fanfold.v1.FeedKind
+	9,   // 103: fanfold.v1.Feed.visibility:type_name -> fanfold.v1.FeedVisibility
+	10,  // 104: fanfold.v1.Feed.post_policy:type_name -> fanfold.v1.PostPolicy
+	137, // 105: fanfold.v1.Feed.create_time:type_name -> google.protobuf.Timestamp
+	4,   // 106: fanfold.v1.GetFeedRequest.order:type_name -> fanfold.v1.FeedOrder
+	104, // 107: fanfold.v1.GetFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
+	15,  // 108: fanfold.v1.GetFeedResponse.items:type_name -> fanfold.v1.FeedItem
+	6,   // 109: fanfold.v1.GetFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	8,   // 110: fanfold.v1.CreateFeedRequest.kind:type_name -> fanfold.v1.FeedKind
+	9,   // 111: fanfold.v1.CreateFeedRequest.visibility:type_name -> fanfold.v1.FeedVisibility
+	10,  // 112: fanfold.v1.CreateFeedRequest.post_policy:type_name -> fanfold.v1.PostPolicy
+	105, // 113: fanfold.v1.CreateFeedResponse.feed:type_name -> fanfold.v1.Feed
+	105, // 114: fanfold.v1.GetFeedInfoResponse.feed:type_name -> fanfold.v1.Feed
+	5,   // 115: fanfold.v1.GetFeedInfoResponse.following:type_name -> fanfold.v1.FollowState
+	10,  // 116: fanfold.v1.UpdateFeedRequest.post_policy:type_name -> fanfold.v1.PostPolicy
+	105, // 117: fanfold.v1.UpdateFeedResponse.feed:type_name -> fanfold.v1.Feed
+	8,   // 118: fanfold.v1.ListFeedsRequest.kind:type_name -> fanfold.v1.FeedKind
+	105, // 119: fanfold.v1.ListFeedsResponse.feeds:type_name -> fanfold.v1.Feed
+	8,   // 120: fanfold.v1.ListFollowedFeedsRequest.kind:type_name -> fanfold.v1.FeedKind
+	105, // 121: fanfold.v1.ListFollowedFeedsResponse.feeds:type_name -> fanfold.v1.Feed
+	137, // 122: fanfold.v1.AddToFeedRequest.create_time:type_name -> google.protobuf.Timestamp
+	137, // 123: fanfold.v1.MutedKeyword.create_time:type_name -> google.protobuf.Timestamp
+	137, // 124: fanfold.v1.MutedKeyword.expire_time:type_name -> google.protobuf.Timestamp
+	137, // 125: fanfold.v1.MuteKeywordRequest.expire_time:type_name -> google.protobuf.Timestamp
+	126, // 126: fanfold.v1.ListMutedKeywordsResponse.keywords:type_name -> fanfold.v1.MutedKeyword
+	20,  // 127: fanfold.v1.FeedService.CreatePost:input_type -> fanfold.v1.CreatePostRequest
+	22,  // 128: fanfold.v1.FeedService.EditPost:input_type -> fanfold.v1.EditPostRequest
+	24,  // 129: fanfold.v1.FeedService.DeletePost:input_type -> fanfold.v1.DeletePostRequest
+	26,  // 130: fanfold.v1.FeedService.CreateUpload:input_type -> fanfold.v1.CreateUploadRequest
+	28,  // 131: fanfold.v1.FeedService.CompleteUpload:input_type -> fanfold.v1.CompleteUploadRequest
+	30,  // 132: fanfold.v1.FeedService.GetUpload:input_type -> fanfold.v1.GetUploadRequest
+	32,  // 133: fanfold.v1.FeedService.UndoRepost:input_type -> fanfold.v1.UndoRepostRequest
+	34,  // 134: fanfold.v1.FeedService.GetPost:input_type -> fanfold.v1.GetPostRequest
+	36,  // 135: fanfold.v1.FeedService.ListReplies:input_type -> fanfold.v1.ListRepliesRequest
+	38,  // 136: fanfold.v1.FeedService.React:input_type -> fanfold.v1.ReactRequest
+	40,  // 137: fanfold.v1.FeedService.Unreact:input_type -> fanfold.v1.UnreactRequest
+	42,  // 138: fanfold.v1.FeedService.RecordImpressions:input_type -> fanfold.v1.RecordImpressionsRequest
+	45,  // 139: fanfold.v1.FeedService.SetFeatures:input_type -> fanfold.v1.SetFeaturesRequest
+	47,  // 140: fanfold.v1.FeedService.Follow:input_type -> fanfold.v1.FollowRequest
+	49,  // 141: fanfold.v1.FeedService.Unfollow:input_type -> fanfold.v1.UnfollowRequest
+	51,  // 142: fanfold.v1.FeedService.UpdateFollow:input_type -> fanfold.v1.UpdateFollowRequest
+	53,  // 143: fanfold.v1.FeedService.RemoveFollower:input_type -> fanfold.v1.RemoveFollowerRequest
+	55,  // 144: fanfold.v1.FeedService.ApproveFollowRequest:input_type -> fanfold.v1.ApproveFollowRequestRequest
+	57,  // 145: fanfold.v1.FeedService.RejectFollowRequest:input_type -> fanfold.v1.RejectFollowRequestRequest
+	59,  // 146: fanfold.v1.FeedService.ListFollowRequests:input_type -> fanfold.v1.ListFollowRequestsRequest
+	61,  // 147: fanfold.v1.FeedService.Block:input_type -> fanfold.v1.BlockRequest
+	63,  // 148: fanfold.v1.FeedService.Unblock:input_type -> fanfold.v1.UnblockRequest
+	65,  // 149: fanfold.v1.FeedService.ListBlocks:input_type -> fanfold.v1.ListBlocksRequest
+	67,  // 150: fanfold.v1.FeedService.Mute:input_type -> fanfold.v1.MuteRequest
+	69,  // 151: fanfold.v1.FeedService.Unmute:input_type -> fanfold.v1.UnmuteRequest
+	71,  // 152: fanfold.v1.FeedService.ListMutes:input_type -> fanfold.v1.ListMutesRequest
+	127, // 153: fanfold.v1.FeedService.MuteKeyword:input_type -> fanfold.v1.MuteKeywordRequest
+	129, // 154: fanfold.v1.FeedService.UnmuteKeyword:input_type -> fanfold.v1.UnmuteKeywordRequest
+	131, // 155: fanfold.v1.FeedService.ListMutedKeywords:input_type -> fanfold.v1.ListMutedKeywordsRequest
+	73,  // 156: fanfold.v1.FeedService.GetRelationship:input_type -> fanfold.v1.GetRelationshipRequest
+	75,  // 157: fanfold.v1.FeedService.GetUser:input_type -> fanfold.v1.GetUserRequest
+	77,  // 158: fanfold.v1.FeedService.UpdateUser:input_type -> fanfold.v1.UpdateUserRequest
+	79,  // 159: fanfold.v1.FeedService.DeleteUser:input_type -> fanfold.v1.DeleteUserRequest
+	81,  // 160: fanfold.v1.FeedService.BatchWrite:input_type -> fanfold.v1.BatchWriteRequest
+	85,  // 161: fanfold.v1.FeedService.ListFollowers:input_type -> fanfold.v1.ListFollowersRequest
+	87,  // 162: fanfold.v1.FeedService.ListFollows:input_type -> fanfold.v1.ListFollowsRequest
+	89,  // 163: fanfold.v1.FeedService.GetHomeFeed:input_type -> fanfold.v1.GetHomeFeedRequest
+	91,  // 164: fanfold.v1.FeedService.BatchGetHomeFeeds:input_type -> fanfold.v1.BatchGetHomeFeedsRequest
+	93,  // 165: fanfold.v1.FeedService.StreamHomeFeeds:input_type -> fanfold.v1.StreamHomeFeedsRequest
+	98,  // 166: fanfold.v1.FeedService.CountNewPosts:input_type -> fanfold.v1.CountNewPostsRequest
+	100, // 167: fanfold.v1.FeedService.WatchHomeFeed:input_type -> fanfold.v1.WatchHomeFeedRequest
+	102, // 168: fanfold.v1.FeedService.GetProfileFeed:input_type -> fanfold.v1.GetProfileFeedRequest
+	106, // 169: fanfold.v1.FeedService.GetFeed:input_type -> fanfold.v1.GetFeedRequest
+	108, // 170: fanfold.v1.FeedService.CreateFeed:input_type -> fanfold.v1.CreateFeedRequest
+	110, // 171: fanfold.v1.FeedService.GetFeedInfo:input_type -> fanfold.v1.GetFeedInfoRequest
+	112, // 172: fanfold.v1.FeedService.UpdateFeed:input_type -> fanfold.v1.UpdateFeedRequest
+	114, // 173: fanfold.v1.FeedService.DeleteFeed:input_type -> fanfold.v1.DeleteFeedRequest
+	116, // 174: fanfold.v1.FeedService.ListFeeds:input_type -> fanfold.v1.ListFeedsRequest
+	118, // 175: fanfold.v1.FeedService.ListFollowedFeeds:input_type -> fanfold.v1.ListFollowedFeedsRequest
+	120, // 176: fanfold.v1.FeedService.AddToFeed:input_type -> fanfold.v1.AddToFeedRequest
+	122, // 177: fanfold.v1.FeedService.RemoveFromFeed:input_type -> fanfold.v1.RemoveFromFeedRequest
+	124, // 178: fanfold.v1.FeedService.ListFeedAuthors:input_type -> fanfold.v1.ListFeedAuthorsRequest
+	21,  // 179: fanfold.v1.FeedService.CreatePost:output_type -> fanfold.v1.CreatePostResponse
+	23,  // 180: fanfold.v1.FeedService.EditPost:output_type -> fanfold.v1.EditPostResponse
+	25,  // 181: fanfold.v1.FeedService.DeletePost:output_type -> fanfold.v1.DeletePostResponse
+	27,  // 182: fanfold.v1.FeedService.CreateUpload:output_type -> fanfold.v1.CreateUploadResponse
+	29,  // 183: fanfold.v1.FeedService.CompleteUpload:output_type -> fanfold.v1.CompleteUploadResponse
+	31,  // 184: fanfold.v1.FeedService.GetUpload:output_type -> fanfold.v1.GetUploadResponse
+	33,  // 185: fanfold.v1.FeedService.UndoRepost:output_type -> fanfold.v1.UndoRepostResponse
+	35,  // 186: fanfold.v1.FeedService.GetPost:output_type -> fanfold.v1.GetPostResponse
+	37,  // 187: fanfold.v1.FeedService.ListReplies:output_type -> fanfold.v1.ListRepliesResponse
+	39,  // 188: fanfold.v1.FeedService.React:output_type -> fanfold.v1.ReactResponse
+	41,  // 189: fanfold.v1.FeedService.Unreact:output_type -> fanfold.v1.UnreactResponse
+	44,  // 190: fanfold.v1.FeedService.RecordImpressions:output_type -> fanfold.v1.RecordImpressionsResponse
+	46,  // 191: fanfold.v1.FeedService.SetFeatures:output_type -> fanfold.v1.SetFeaturesResponse
+	48,  // 192: fanfold.v1.FeedService.Follow:output_type -> fanfold.v1.FollowResponse
+	50,  // 193: fanfold.v1.FeedService.Unfollow:output_type -> fanfold.v1.UnfollowResponse
+	52,  // 194: fanfold.v1.FeedService.UpdateFollow:output_type -> fanfold.v1.UpdateFollowResponse
+	54,  // 195: fanfold.v1.FeedService.RemoveFollower:output_type -> fanfold.v1.RemoveFollowerResponse
+	56,  // 196: fanfold.v1.FeedService.ApproveFollowRequest:output_type -> fanfold.v1.ApproveFollowRequestResponse
+	58,  // 197: fanfold.v1.FeedService.RejectFollowRequest:output_type -> fanfold.v1.RejectFollowRequestResponse
+	60,  // 198: fanfold.v1.FeedService.ListFollowRequests:output_type -> fanfold.v1.ListFollowRequestsResponse
+	62,  // 199: fanfold.v1.FeedService.Block:output_type -> fanfold.v1.BlockResponse
+	64,  // 200: fanfold.v1.FeedService.Unblock:output_type -> fanfold.v1.UnblockResponse
+	66,  // 201: fanfold.v1.FeedService.ListBlocks:output_type -> fanfold.v1.ListBlocksResponse
+	68,  // 202: fanfold.v1.FeedService.Mute:output_type -> fanfold.v1.MuteResponse
+	70,  // 203: fanfold.v1.FeedService.Unmute:output_type -> fanfold.v1.UnmuteResponse
+	72,  // 204: fanfold.v1.FeedService.ListMutes:output_type -> fanfold.v1.ListMutesResponse
+	128, // 205: fanfold.v1.FeedService.MuteKeyword:output_type -> fanfold.v1.MuteKeywordResponse
+	130, // 206: fanfold.v1.FeedService.UnmuteKeyword:output_type -> fanfold.v1.UnmuteKeywordResponse
+	132, // 207: fanfold.v1.FeedService.ListMutedKeywords:output_type -> fanfold.v1.ListMutedKeywordsResponse
+	74,  // 208: fanfold.v1.FeedService.GetRelationship:output_type -> fanfold.v1.GetRelationshipResponse
+	76,  // 209: fanfold.v1.FeedService.GetUser:output_type -> fanfold.v1.GetUserResponse
+	78,  // 210: fanfold.v1.FeedService.UpdateUser:output_type -> fanfold.v1.UpdateUserResponse
+	80,  // 211: fanfold.v1.FeedService.DeleteUser:output_type -> fanfold.v1.DeleteUserResponse
+	83,  // 212: fanfold.v1.FeedService.BatchWrite:output_type -> fanfold.v1.BatchWriteResponse
+	86,  // 213: fanfold.v1.FeedService.ListFollowers:output_type -> fanfold.v1.ListFollowersResponse
+	88,  // 214: fanfold.v1.FeedService.ListFollows:output_type -> fanfold.v1.ListFollowsResponse
+	90,  // 215: fanfold.v1.FeedService.GetHomeFeed:output_type -> fanfold.v1.GetHomeFeedResponse
+	92,  // 216: fanfold.v1.FeedService.BatchGetHomeFeeds:output_type -> fanfold.v1.BatchGetHomeFeedsResponse
+	94,  // 217: fanfold.v1.FeedService.StreamHomeFeeds:output_type -> fanfold.v1.StreamHomeFeedsResponse
+	99,  // 218: fanfold.v1.FeedService.CountNewPosts:output_type -> fanfold.v1.CountNewPostsResponse
+	101, // 219: fanfold.v1.FeedService.WatchHomeFeed:output_type -> fanfold.v1.WatchHomeFeedResponse
+	103, // 220: fanfold.v1.FeedService.GetProfileFeed:output_type -> fanfold.v1.GetProfileFeedResponse
+	107, // 221: fanfold.v1.FeedService.GetFeed:output_type -> fanfold.v1.GetFeedResponse
+	109, // 222: fanfold.v1.FeedService.CreateFeed:output_type -> fanfold.v1.CreateFeedResponse
+	111, // 223: fanfold.v1.FeedService.GetFeedInfo:output_type -> fanfold.v1.GetFeedInfoResponse
+	113, // 224: fanfold.v1.FeedService.UpdateFeed:output_type -> fanfold.v1.UpdateFeedResponse
+	115, // 225: fanfold.v1.FeedService.DeleteFeed:output_type -> fanfold.v1.DeleteFeedResponse
+	117, // 226: fanfold.v1.FeedService.ListFeeds:output_type -> fanfold.v1.ListFeedsResponse
+	119, // 227: fanfold.v1.FeedService.ListFollowedFeeds:output_type -> fanfold.v1.ListFollowedFeedsResponse
+	121, // 228: fanfold.v1.FeedService.AddToFeed:output_type -> fanfold.v1.AddToFeedResponse
+	123, // 229: fanfold.v1.FeedService.RemoveFromFeed:output_type -> fanfold.v1.RemoveFromFeedResponse
+	125, // 230: fanfold.v1.FeedService.ListFeedAuthors:output_type -> fanfold.v1.ListFeedAuthorsResponse
+	179, // [179:231] is the sub-list for method output_type
+	127, // [127:179] is the sub-list for method input_type
+	127, // [127:127] is the sub-list for extension type_name
+	127, // [127:127] is the sub-list for extension extendee
+	0,   // [0:127] is the sub-list for field type_name
 }
 
 func init() { file_fanfold_v1_feed_proto_init() }
@@ -7679,18 +10661,32 @@ func file_fanfold_v1_feed_proto_init() {
 		(*Write_Unmute)(nil),
 		(*Write_UpdateUser)(nil),
 		(*Write_DeleteUser)(nil),
+		(*Write_CreateFeed)(nil),
+		(*Write_UpdateFeed)(nil),
+		(*Write_DeleteFeed)(nil),
+		(*Write_AddToFeed)(nil),
+		(*Write_RemoveFromFeed)(nil),
+		(*Write_MuteKeyword)(nil),
+		(*Write_UnmuteKeyword)(nil),
 	}
 	file_fanfold_v1_feed_proto_msgTypes[84].OneofWrappers = []any{
 		(*HomeFeedResult_Feed)(nil),
 		(*HomeFeedResult_Error)(nil),
 	}
+	file_fanfold_v1_feed_proto_msgTypes[97].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[101].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[103].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[109].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[111].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[116].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[118].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fanfold_v1_feed_proto_rawDesc), len(file_fanfold_v1_feed_proto_rawDesc)),
-			NumEnums:      7,
-			NumMessages:   97,
+			NumEnums:      11,
+			NumMessages:   126,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -45,6 +45,9 @@ const (
 	FeedService_Mute_FullMethodName                 = "/fanfold.v1.FeedService/Mute"
 	FeedService_Unmute_FullMethodName               = "/fanfold.v1.FeedService/Unmute"
 	FeedService_ListMutes_FullMethodName            = "/fanfold.v1.FeedService/ListMutes"
+	FeedService_MuteKeyword_FullMethodName          = "/fanfold.v1.FeedService/MuteKeyword"
+	FeedService_UnmuteKeyword_FullMethodName        = "/fanfold.v1.FeedService/UnmuteKeyword"
+	FeedService_ListMutedKeywords_FullMethodName    = "/fanfold.v1.FeedService/ListMutedKeywords"
 	FeedService_GetRelationship_FullMethodName      = "/fanfold.v1.FeedService/GetRelationship"
 	FeedService_GetUser_FullMethodName              = "/fanfold.v1.FeedService/GetUser"
 	FeedService_UpdateUser_FullMethodName           = "/fanfold.v1.FeedService/UpdateUser"
@@ -58,6 +61,16 @@ const (
 	FeedService_CountNewPosts_FullMethodName        = "/fanfold.v1.FeedService/CountNewPosts"
 	FeedService_WatchHomeFeed_FullMethodName        = "/fanfold.v1.FeedService/WatchHomeFeed"
 	FeedService_GetProfileFeed_FullMethodName       = "/fanfold.v1.FeedService/GetProfileFeed"
+	FeedService_GetFeed_FullMethodName              = "/fanfold.v1.FeedService/GetFeed"
+	FeedService_CreateFeed_FullMethodName           = "/fanfold.v1.FeedService/CreateFeed"
+	FeedService_GetFeedInfo_FullMethodName          = "/fanfold.v1.FeedService/GetFeedInfo"
+	FeedService_UpdateFeed_FullMethodName           = "/fanfold.v1.FeedService/UpdateFeed"
+	FeedService_DeleteFeed_FullMethodName           = "/fanfold.v1.FeedService/DeleteFeed"
+	FeedService_ListFeeds_FullMethodName            = "/fanfold.v1.FeedService/ListFeeds"
+	FeedService_ListFollowedFeeds_FullMethodName    = "/fanfold.v1.FeedService/ListFollowedFeeds"
+	FeedService_AddToFeed_FullMethodName            = "/fanfold.v1.FeedService/AddToFeed"
+	FeedService_RemoveFromFeed_FullMethodName       = "/fanfold.v1.FeedService/RemoveFromFeed"
+	FeedService_ListFeedAuthors_FullMethodName      = "/fanfold.v1.FeedService/ListFeedAuthors"
 )
 
 // FeedServiceClient is the client API for FeedService service.
@@ -66,17 +79,24 @@ const (
 //
 // Posts, follows and the feeds that they make.
 //
-// User, post and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly as
-// given. A user exists from the first write that names them. A write by a deleted user is
+// User, post, feed and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly
+// as given. A user exists from the first write that names them. A write by a deleted user is
 // FAILED_PRECONDITION, as is following, blocking or muting one.
 //
+// A named feed is a group, a list or a collection: see FeedKind. A feed ID that starts with `#` is a
+// topic: a public group with no owner, which anyone can post to and which exists from its first
+// use. Topics match without regard to letter case or Unicode form, and replies give their IDs in
+// lower case. Any other unknown or deleted feed is NOT_FOUND. So, in a read, is a private feed to
+// anyone but its owner and followers, and a list or collection whose owner has a block with the
+// reader. A write that only a feed's owner may make is PERMISSION_DENIED for anyone else.
+//
 // Every RPC that returns a post applies the same visibility rules for its reader. A post is hidden
-// when its author is deleted, or is private and not followed, or when there is a block, in either
-// direction, between the reader and its author or the author of the post that it replies to,
-// reposts or quotes. A reply is also hidden when the author of its thread's first post is private
-// and not followed, or has a block with the reader, even once that post is deleted. To a reader a
+// when its author is deleted, when the reader is outside its Audience, or when there is a block, in
+// either direction, between the reader and its author or the author of the post that it replies to,
+// reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
+// first post, or has a block with that post's author, even once that post is deleted. To a reader a
 // hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-// of a hidden post.
+// of a hidden post. No feed widens an audience.
 //
 // Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
 // with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -86,10 +106,11 @@ const (
 // A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
 // may come in any order and any number of times: the highest version wins, and a write with a lower
 // version returns OK and changes nothing. The app has already accepted these writes, so none is
-// refused because of a block, privacy or a deletion, though reads still apply those rules. A write
-// that names a post which has not arrived yet returns OK and is deferred: it waits for that post
-// for up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send
-// them. See docs/moving.md.
+// refused because of a block, privacy, a deletion, a limit on a count, or who owns or may post to a
+// feed, though reads still apply those rules. A write that names a post which has not arrived yet
+// returns OK and is deferred: it waits for that post for up to `deferred_write_days`. A post waits
+// for its feeds in the same way. They need no `request_id`, and an end user's JWT cannot send them.
+// See docs/moving.md.
 //
 // On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
 // needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -105,8 +126,9 @@ const (
 type FeedServiceClient interface {
 	// Stores a post, a reply, a repost or a quote. On OK it is durable, and in its author's home and
 	// profile feeds; followers get it in the background. A taken or deleted `post_id` is
-	// ALREADY_EXISTS. Reposting or quoting another's private post is FAILED_PRECONDITION. A user has
-	// one repost of a post: asking again returns it, or is ALREADY_EXISTS with another `post_id`.
+	// ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
+	// user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
+	// `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED.
 	CreatePost(ctx context.Context, in *CreatePostRequest, opts ...grpc.CallOption) (*CreatePostResponse, error)
 	// Changes a post's content. It keeps its place, and shows as edited everywhere within the post
 	// LRU's lifetime plus 1 s. An unknown, deleted or hidden post is NOT_FOUND, someone else's is
@@ -150,17 +172,17 @@ type FeedServiceClient interface {
 	// Replaces the app's own features of a user or a post, which the ranker is then given. An unknown
 	// or deleted post is NOT_FOUND. An end user's JWT cannot call it.
 	SetFeatures(ctx context.Context, in *SetFeaturesRequest, opts ...grpc.CallOption) (*SetFeaturesResponse, error)
-	// Follows an account or, if it is private, asks to. Its earlier posts are added to the home feed
-	// in the background. Following again changes nothing. A block either way is PERMISSION_DENIED,
-	// and a follow past the user's limit is FAILED_PRECONDITION.
+	// Follows an account or a feed or, if it is private, asks to. An account's or a group's earlier
+	// posts are added to the home feed in the background. Following again changes nothing. A block
+	// either way is PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
 	Follow(ctx context.Context, in *FollowRequest, opts ...grpc.CallOption) (*FollowResponse, error)
-	// Ends a follow or withdraws a request, if there is one. On OK no server shows the account in
-	// this user's home feed.
+	// Ends a follow or withdraws a request, if there is one. On OK the account or feed brings nothing
+	// to this user's home feed, and no server shows them what is only for its followers.
 	Unfollow(ctx context.Context, in *UnfollowRequest, opts ...grpc.CallOption) (*UnfollowResponse, error)
-	// Sets the app's own affinity on a follow, or marks a close friend. Both are lost when the follow
-	// ends. If there is no follow it is FAILED_PRECONDITION.
+	// Sets the app's own affinity on a follow, marks a close friend, or hides reposts. All are lost
+	// when the follow ends. If there is no follow it is FAILED_PRECONDITION.
 	UpdateFollow(ctx context.Context, in *UpdateFollowRequest, opts ...grpc.CallOption) (*UpdateFollowResponse, error)
-	// Ends another user's follow of this one, or their request, as their own Unfollow would.
+	// Ends another user's follow of this one or their feed, or their request, as their own Unfollow would.
 	RemoveFollower(ctx context.Context, in *RemoveFollowerRequest, opts ...grpc.CallOption) (*RemoveFollowerResponse, error)
 	// Turns a request into a follow. It is OK if they follow already, and NOT_FOUND with no request.
 	ApproveFollowRequest(ctx context.Context, in *ApproveFollowRequestRequest, opts ...grpc.CallOption) (*ApproveFollowRequestResponse, error)
@@ -178,13 +200,26 @@ type FeedServiceClient interface {
 	// On OK no server shows the user the account's posts, or replies to, reposts or quotes of them. A
 	// mute never hides what the user wrote or asks for by name: the account's own profile, a post by
 	// its ID, or others' replies to that post. Muting does not end a follow, and the muted account is
-	// not told.
+	// not told. Muting again replaces the mute's `expire_time`.
+	//
+	// A muted group's or topic's posts leave the home feed, lists and all public posts, whoever wrote
+	// them. They still show in groups, on profiles and by ID.
 	Mute(ctx context.Context, in *MuteRequest, opts ...grpc.CallOption) (*MuteResponse, error)
 	// Lifts a mute, if there is one. The account's earlier posts return to the home feed in the
 	// background.
 	Unmute(ctx context.Context, in *UnmuteRequest, opts ...grpc.CallOption) (*UnmuteResponse, error)
-	// Pages through the accounts that a user mutes, newest first, from Postgres.
+	// Pages through the accounts and feeds that a user mutes, newest first, from Postgres.
 	ListMutes(ctx context.Context, in *ListMutesRequest, opts ...grpc.CallOption) (*ListMutesResponse, error)
+	// On OK no server shows the user a post that has this word or phrase in its text or alt text, or
+	// that reposts or quotes one which does. It matches whole words, in any letter case or Unicode
+	// form, and anywhere in a script that is written without spaces. It is text, never a pattern. It
+	// does not hide the user's own posts, a post by its ID, or what is in their own collections.
+	// Muting again replaces `expire_time`. One past `max_muted_keywords` is FAILED_PRECONDITION.
+	MuteKeyword(ctx context.Context, in *MuteKeywordRequest, opts ...grpc.CallOption) (*MuteKeywordResponse, error)
+	// Lifts the mute of a keyword, if there is one.
+	UnmuteKeyword(ctx context.Context, in *UnmuteKeywordRequest, opts ...grpc.CallOption) (*UnmuteKeywordResponse, error)
+	// Pages through the keywords that a user mutes, newest first, from Postgres.
+	ListMutedKeywords(ctx context.Context, in *ListMutedKeywordsRequest, opts ...grpc.CallOption) (*ListMutedKeywordsResponse, error)
 	// Reads the follows, blocks and mute between a user and an account, from Postgres.
 	GetRelationship(ctx context.Context, in *GetRelationshipRequest, opts ...grpc.CallOption) (*GetRelationshipResponse, error)
 	// Reads an account's state, from Postgres. A user whom no write has named is NOT_FOUND.
@@ -194,8 +229,8 @@ type FeedServiceClient interface {
 	// later by default.
 	UpdateUser(ctx context.Context, in *UpdateUserRequest, opts ...grpc.CallOption) (*UpdateUserResponse, error)
 	// Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
-	// blocks and mutes in the background. Their ID, and their posts' IDs, stay taken. Deleting again
-	// is OK. It cannot be undone.
+	// blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
+	// members. Their ID, and their posts' IDs, stay taken. Deleting again is OK. It cannot be undone.
 	DeleteUser(ctx context.Context, in *DeleteUserRequest, opts ...grpc.CallOption) (*DeleteUserResponse, error)
 	// Makes many writes. They take effect as if made one after another, and each has its own result.
 	// They may share a transaction, but the batch is not atomic.
@@ -208,19 +243,21 @@ type FeedServiceClient interface {
 	// The call itself fails only when the batch as a whole is refused. If its deadline passes, the
 	// first writes may have been made. An end user's JWT cannot call it.
 	BatchWrite(ctx context.Context, in *BatchWriteRequest, opts ...grpc.CallOption) (*BatchWriteResponse, error)
-	// Pages through the accounts that follow a user, newest follow first, from Postgres. For a viewer
-	// it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
+	// Pages through the accounts that follow a user or a feed, newest first, from Postgres. For a
+	// viewer it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
 	// other, or the user is private and the viewer does not follow them. It leaves out the accounts
 	// that have a block with the viewer.
 	ListFollowers(ctx context.Context, in *ListFollowersRequest, opts ...grpc.CallOption) (*ListFollowersResponse, error)
 	// Pages through the accounts that a user follows, newest follow first, from Postgres. It is
 	// hidden from a viewer in the same way as ListFollowers.
 	ListFollows(ctx context.Context, in *ListFollowsRequest, opts ...grpc.CallOption) (*ListFollowsResponse, error)
-	// Pages through, or refreshes, the posts of a user and of the accounts that they follow.
-	// An unknown reader has an empty feed. A warm read makes no Postgres query.
+	// Pages through, or refreshes, the posts of a user and of the accounts, groups and topics that
+	// they follow. A post comes once, however many of those bring it. An unknown reader has an empty
+	// feed. A warm read makes no Postgres query.
 	//
 	// A reply shows only if it replies to the reader or to an account that the reader follows. An
-	// author's reply to their own post shows wherever that post would.
+	// author's reply to their own post shows wherever that post would. A reply that was made in a
+	// followed group shows, whoever it replies to.
 	//
 	// A scroll is a first page and the pages that its tokens lead to. A post that has been reposted
 	// shows once, at the place of its newest repost. Neither the post itself nor another repost of it
@@ -251,6 +288,39 @@ type FeedServiceClient interface {
 	// Pages through one author's posts, replies and reposts, newest first. It is empty for a reader
 	// from whom the author is hidden. A warm read makes no Postgres query.
 	GetProfileFeed(ctx context.Context, in *GetProfileFeedRequest, opts ...grpc.CallOption) (*GetProfileFeedResponse, error)
+	// Pages through, or refreshes, a group, a topic, a list, a collection, or all public posts. Its
+	// tokens and reposts work as in GetHomeFeed, and it has no ads. A warm read of a named feed makes no
+	// Postgres query.
+	GetFeed(ctx context.Context, in *GetFeedRequest, opts ...grpc.CallOption) (*GetFeedResponse, error)
+	// Creates a group, a list or a collection. Its owner can always read it, and follows it only by
+	// calling Follow. A taken or deleted `feed_id` is ALREADY_EXISTS, and one feed past
+	// `max_owned_feeds` is FAILED_PRECONDITION.
+	CreateFeed(ctx context.Context, in *CreateFeedRequest, opts ...grpc.CallOption) (*CreateFeedResponse, error)
+	// Reads a feed's own fields, from Postgres.
+	GetFeedInfo(ctx context.Context, in *GetFeedInfoRequest, opts ...grpc.CallOption) (*GetFeedInfoResponse, error)
+	// Changes a feed's payload or post policy. It is for the owner.
+	UpdateFeed(ctx context.Context, in *UpdateFeedRequest, opts ...grpc.CallOption) (*UpdateFeedResponse, error)
+	// Deletes a feed, as quickly as UpdateUser applies, and erases its payload, follows and items in
+	// the background. It deletes no post, but one that was only for this group's readers is then shown
+	// only to its author and those whom it mentions. It is for the owner, even a deleted one. Deleting
+	// again is OK. It cannot be undone.
+	DeleteFeed(ctx context.Context, in *DeleteFeedRequest, opts ...grpc.CallOption) (*DeleteFeedResponse, error)
+	// Pages through the feeds that a user owns, newest first, from Postgres. For a viewer it is hidden
+	// as ListFollows is, and leaves out the feeds that they may not read.
+	ListFeeds(ctx context.Context, in *ListFeedsRequest, opts ...grpc.CallOption) (*ListFeedsResponse, error)
+	// Pages through the feeds and topics that a user follows, newest follow first, in the same way.
+	ListFollowedFeeds(ctx context.Context, in *ListFollowedFeedsRequest, opts ...grpc.CallOption) (*ListFollowedFeedsResponse, error)
+	// Adds an author to a list, or a post that the user can see to a collection. It is for the owner.
+	// An author's earlier posts are added in the background. Adding again changes nothing. The wrong
+	// kind of feed, or a full one, is FAILED_PRECONDITION. A deleted post takes up no room.
+	AddToFeed(ctx context.Context, in *AddToFeedRequest, opts ...grpc.CallOption) (*AddToFeedResponse, error)
+	// Removes an author from a list, or a post from a collection or a group, if it is there. It is for
+	// the owner, though an author can also take their own post out of a group or topic. That is final,
+	// shows as promptly as an edit, and does not delete the post.
+	RemoveFromFeed(ctx context.Context, in *RemoveFromFeedRequest, opts ...grpc.CallOption) (*RemoveFromFeedResponse, error)
+	// Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
+	// have a block with the viewer.
+	ListFeedAuthors(ctx context.Context, in *ListFeedAuthorsRequest, opts ...grpc.CallOption) (*ListFeedAuthorsResponse, error)
 }
 
 type feedServiceClient struct {
@@ -521,6 +591,36 @@ func (c *feedServiceClient) ListMutes(ctx context.Context, in *ListMutesRequest,
 	return out, nil
 }
 
+func (c *feedServiceClient) MuteKeyword(ctx context.Context, in *MuteKeywordRequest, opts ...grpc.CallOption) (*MuteKeywordResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(MuteKeywordResponse)
+	err := c.cc.Invoke(ctx, FeedService_MuteKeyword_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) UnmuteKeyword(ctx context.Context, in *UnmuteKeywordRequest, opts ...grpc.CallOption) (*UnmuteKeywordResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UnmuteKeywordResponse)
+	err := c.cc.Invoke(ctx, FeedService_UnmuteKeyword_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) ListMutedKeywords(ctx context.Context, in *ListMutedKeywordsRequest, opts ...grpc.CallOption) (*ListMutedKeywordsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListMutedKeywordsResponse)
+	err := c.cc.Invoke(ctx, FeedService_ListMutedKeywords_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *feedServiceClient) GetRelationship(ctx context.Context, in *GetRelationshipRequest, opts ...grpc.CallOption) (*GetRelationshipResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetRelationshipResponse)
@@ -669,23 +769,130 @@ func (c *feedServiceClient) GetProfileFeed(ctx context.Context, in *GetProfileFe
 	return out, nil
 }
 
+func (c *feedServiceClient) GetFeed(ctx context.Context, in *GetFeedRequest, opts ...grpc.CallOption) (*GetFeedResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetFeedResponse)
+	err := c.cc.Invoke(ctx, FeedService_GetFeed_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) CreateFeed(ctx context.Context, in *CreateFeedRequest, opts ...grpc.CallOption) (*CreateFeedResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateFeedResponse)
+	err := c.cc.Invoke(ctx, FeedService_CreateFeed_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) GetFeedInfo(ctx context.Context, in *GetFeedInfoRequest, opts ...grpc.CallOption) (*GetFeedInfoResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetFeedInfoResponse)
+	err := c.cc.Invoke(ctx, FeedService_GetFeedInfo_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) UpdateFeed(ctx context.Context, in *UpdateFeedRequest, opts ...grpc.CallOption) (*UpdateFeedResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UpdateFeedResponse)
+	err := c.cc.Invoke(ctx, FeedService_UpdateFeed_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) DeleteFeed(ctx context.Context, in *DeleteFeedRequest, opts ...grpc.CallOption) (*DeleteFeedResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteFeedResponse)
+	err := c.cc.Invoke(ctx, FeedService_DeleteFeed_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) ListFeeds(ctx context.Context, in *ListFeedsRequest, opts ...grpc.CallOption) (*ListFeedsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListFeedsResponse)
+	err := c.cc.Invoke(ctx, FeedService_ListFeeds_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) ListFollowedFeeds(ctx context.Context, in *ListFollowedFeedsRequest, opts ...grpc.CallOption) (*ListFollowedFeedsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListFollowedFeedsResponse)
+	err := c.cc.Invoke(ctx, FeedService_ListFollowedFeeds_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) AddToFeed(ctx context.Context, in *AddToFeedRequest, opts ...grpc.CallOption) (*AddToFeedResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AddToFeedResponse)
+	err := c.cc.Invoke(ctx, FeedService_AddToFeed_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) RemoveFromFeed(ctx context.Context, in *RemoveFromFeedRequest, opts ...grpc.CallOption) (*RemoveFromFeedResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveFromFeedResponse)
+	err := c.cc.Invoke(ctx, FeedService_RemoveFromFeed_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) ListFeedAuthors(ctx context.Context, in *ListFeedAuthorsRequest, opts ...grpc.CallOption) (*ListFeedAuthorsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListFeedAuthorsResponse)
+	err := c.cc.Invoke(ctx, FeedService_ListFeedAuthors_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // FeedServiceServer is the server API for FeedService service.
 // All implementations must embed UnimplementedFeedServiceServer
 // for forward compatibility.
 //
 // Posts, follows and the feeds that they make.
 //
-// User, post and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly as
-// given. A user exists from the first write that names them. A write by a deleted user is
+// User, post, feed and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly
+// as given. A user exists from the first write that names them. A write by a deleted user is
 // FAILED_PRECONDITION, as is following, blocking or muting one.
 //
+// A named feed is a group, a list or a collection: see FeedKind. A feed ID that starts with `#` is a
+// topic: a public group with no owner, which anyone can post to and which exists from its first
+// use. Topics match without regard to letter case or Unicode form, and replies give their IDs in
+// lower case. Any other unknown or deleted feed is NOT_FOUND. So, in a read, is a private feed to
+// anyone but its owner and followers, and a list or collection whose owner has a block with the
+// reader. A write that only a feed's owner may make is PERMISSION_DENIED for anyone else.
+//
 // Every RPC that returns a post applies the same visibility rules for its reader. A post is hidden
-// when its author is deleted, or is private and not followed, or when there is a block, in either
-// direction, between the reader and its author or the author of the post that it replies to,
-// reposts or quotes. A reply is also hidden when the author of its thread's first post is private
-// and not followed, or has a block with the reader, even once that post is deleted. To a reader a
+// when its author is deleted, when the reader is outside its Audience, or when there is a block, in
+// either direction, between the reader and its author or the author of the post that it replies to,
+// reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
+// first post, or has a block with that post's author, even once that post is deleted. To a reader a
 // hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-// of a hidden post.
+// of a hidden post. No feed widens an audience.
 //
 // Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
 // with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -695,10 +902,11 @@ func (c *feedServiceClient) GetProfileFeed(ctx context.Context, in *GetProfileFe
 // A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
 // may come in any order and any number of times: the highest version wins, and a write with a lower
 // version returns OK and changes nothing. The app has already accepted these writes, so none is
-// refused because of a block, privacy or a deletion, though reads still apply those rules. A write
-// that names a post which has not arrived yet returns OK and is deferred: it waits for that post
-// for up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send
-// them. See docs/moving.md.
+// refused because of a block, privacy, a deletion, a limit on a count, or who owns or may post to a
+// feed, though reads still apply those rules. A write that names a post which has not arrived yet
+// returns OK and is deferred: it waits for that post for up to `deferred_write_days`. A post waits
+// for its feeds in the same way. They need no `request_id`, and an end user's JWT cannot send them.
+// See docs/moving.md.
 //
 // On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
 // needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -714,8 +922,9 @@ func (c *feedServiceClient) GetProfileFeed(ctx context.Context, in *GetProfileFe
 type FeedServiceServer interface {
 	// Stores a post, a reply, a repost or a quote. On OK it is durable, and in its author's home and
 	// profile feeds; followers get it in the background. A taken or deleted `post_id` is
-	// ALREADY_EXISTS. Reposting or quoting another's private post is FAILED_PRECONDITION. A user has
-	// one repost of a post: asking again returns it, or is ALREADY_EXISTS with another `post_id`.
+	// ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
+	// user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
+	// `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED.
 	CreatePost(context.Context, *CreatePostRequest) (*CreatePostResponse, error)
 	// Changes a post's content. It keeps its place, and shows as edited everywhere within the post
 	// LRU's lifetime plus 1 s. An unknown, deleted or hidden post is NOT_FOUND, someone else's is
@@ -759,17 +968,17 @@ type FeedServiceServer interface {
 	// Replaces the app's own features of a user or a post, which the ranker is then given. An unknown
 	// or deleted post is NOT_FOUND. An end user's JWT cannot call it.
 	SetFeatures(context.Context, *SetFeaturesRequest) (*SetFeaturesResponse, error)
-	// Follows an account or, if it is private, asks to. Its earlier posts are added to the home feed
-	// in the background. Following again changes nothing. A block either way is PERMISSION_DENIED,
-	// and a follow past the user's limit is FAILED_PRECONDITION.
+	// Follows an account or a feed or, if it is private, asks to. An account's or a group's earlier
+	// posts are added to the home feed in the background. Following again changes nothing. A block
+	// either way is PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
 	Follow(context.Context, *FollowRequest) (*FollowResponse, error)
-	// Ends a follow or withdraws a request, if there is one. On OK no server shows the account in
-	// this user's home feed.
+	// Ends a follow or withdraws a request, if there is one. On OK the account or feed brings nothing
+	// to this user's home feed, and no server shows them what is only for its followers.
 	Unfollow(context.Context, *UnfollowRequest) (*UnfollowResponse, error)
-	// Sets the app's own affinity on a follow, or marks a close friend. Both are lost when the follow
-	// ends. If there is no follow it is FAILED_PRECONDITION.
+	// Sets the app's own affinity on a follow, marks a close friend, or hides reposts. All are lost
+	// when the follow ends. If there is no follow it is FAILED_PRECONDITION.
 	UpdateFollow(context.Context, *UpdateFollowRequest) (*UpdateFollowResponse, error)
-	// Ends another user's follow of this one, or their request, as their own Unfollow would.
+	// Ends another user's follow of this one or their feed, or their request, as their own Unfollow would.
 	RemoveFollower(context.Context, *RemoveFollowerRequest) (*RemoveFollowerResponse, error)
 	// Turns a request into a follow. It is OK if they follow already, and NOT_FOUND with no request.
 	ApproveFollowRequest(context.Context, *ApproveFollowRequestRequest) (*ApproveFollowRequestResponse, error)
@@ -787,13 +996,26 @@ type FeedServiceServer interface {
 	// On OK no server shows the user the account's posts, or replies to, reposts or quotes of them. A
 	// mute never hides what the user wrote or asks for by name: the account's own profile, a post by
 	// its ID, or others' replies to that post. Muting does not end a follow, and the muted account is
-	// not told.
+	// not told. Muting again replaces the mute's `expire_time`.
+	//
+	// A muted group's or topic's posts leave the home feed, lists and all public posts, whoever wrote
+	// them. They still show in groups, on profiles and by ID.
 	Mute(context.Context, *MuteRequest) (*MuteResponse, error)
 	// Lifts a mute, if there is one. The account's earlier posts return to the home feed in the
 	// background.
 	Unmute(context.Context, *UnmuteRequest) (*UnmuteResponse, error)
-	// Pages through the accounts that a user mutes, newest first, from Postgres.
+	// Pages through the accounts and feeds that a user mutes, newest first, from Postgres.
 	ListMutes(context.Context, *ListMutesRequest) (*ListMutesResponse, error)
+	// On OK no server shows the user a post that has this word or phrase in its text or alt text, or
+	// that reposts or quotes one which does. It matches whole words, in any letter case or Unicode
+	// form, and anywhere in a script that is written without spaces. It is text, never a pattern. It
+	// does not hide the user's own posts, a post by its ID, or what is in their own collections.
+	// Muting again replaces `expire_time`. One past `max_muted_keywords` is FAILED_PRECONDITION.
+	MuteKeyword(context.Context, *MuteKeywordRequest) (*MuteKeywordResponse, error)
+	// Lifts the mute of a keyword, if there is one.
+	UnmuteKeyword(context.Context, *UnmuteKeywordRequest) (*UnmuteKeywordResponse, error)
+	// Pages through the keywords that a user mutes, newest first, from Postgres.
+	ListMutedKeywords(context.Context, *ListMutedKeywordsRequest) (*ListMutedKeywordsResponse, error)
 	// Reads the follows, blocks and mute between a user and an account, from Postgres.
 	GetRelationship(context.Context, *GetRelationshipRequest) (*GetRelationshipResponse, error)
 	// Reads an account's state, from Postgres. A user whom no write has named is NOT_FOUND.
@@ -803,8 +1025,8 @@ type FeedServiceServer interface {
 	// later by default.
 	UpdateUser(context.Context, *UpdateUserRequest) (*UpdateUserResponse, error)
 	// Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
-	// blocks and mutes in the background. Their ID, and their posts' IDs, stay taken. Deleting again
-	// is OK. It cannot be undone.
+	// blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
+	// members. Their ID, and their posts' IDs, stay taken. Deleting again is OK. It cannot be undone.
 	DeleteUser(context.Context, *DeleteUserRequest) (*DeleteUserResponse, error)
 	// Makes many writes. They take effect as if made one after another, and each has its own result.
 	// They may share a transaction, but the batch is not atomic.
@@ -817,19 +1039,21 @@ type FeedServiceServer interface {
 	// The call itself fails only when the batch as a whole is refused. If its deadline passes, the
 	// first writes may have been made. An end user's JWT cannot call it.
 	BatchWrite(context.Context, *BatchWriteRequest) (*BatchWriteResponse, error)
-	// Pages through the accounts that follow a user, newest follow first, from Postgres. For a viewer
-	// it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
+	// Pages through the accounts that follow a user or a feed, newest first, from Postgres. For a
+	// viewer it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
 	// other, or the user is private and the viewer does not follow them. It leaves out the accounts
 	// that have a block with the viewer.
 	ListFollowers(context.Context, *ListFollowersRequest) (*ListFollowersResponse, error)
 	// Pages through the accounts that a user follows, newest follow first, from Postgres. It is
 	// hidden from a viewer in the same way as ListFollowers.
 	ListFollows(context.Context, *ListFollowsRequest) (*ListFollowsResponse, error)
-	// Pages through, or refreshes, the posts of a user and of the accounts that they follow.
-	// An unknown reader has an empty feed. A warm read makes no Postgres query.
+	// Pages through, or refreshes, the posts of a user and of the accounts, groups and topics that
+	// they follow. A post comes once, however many of those bring it. An unknown reader has an empty
+	// feed. A warm read makes no Postgres query.
 	//
 	// A reply shows only if it replies to the reader or to an account that the reader follows. An
-	// author's reply to their own post shows wherever that post would.
+	// author's reply to their own post shows wherever that post would. A reply that was made in a
+	// followed group shows, whoever it replies to.
 	//
 	// A scroll is a first page and the pages that its tokens lead to. A post that has been reposted
 	// shows once, at the place of its newest repost. Neither the post itself nor another repost of it
@@ -860,6 +1084,39 @@ type FeedServiceServer interface {
 	// Pages through one author's posts, replies and reposts, newest first. It is empty for a reader
 	// from whom the author is hidden. A warm read makes no Postgres query.
 	GetProfileFeed(context.Context, *GetProfileFeedRequest) (*GetProfileFeedResponse, error)
+	// Pages through, or refreshes, a group, a topic, a list, a collection, or all public posts. Its
+	// tokens and reposts work as in GetHomeFeed, and it has no ads. A warm read of a named feed makes no
+	// Postgres query.
+	GetFeed(context.Context, *GetFeedRequest) (*GetFeedResponse, error)
+	// Creates a group, a list or a collection. Its owner can always read it, and follows it only by
+	// calling Follow. A taken or deleted `feed_id` is ALREADY_EXISTS, and one feed past
+	// `max_owned_feeds` is FAILED_PRECONDITION.
+	CreateFeed(context.Context, *CreateFeedRequest) (*CreateFeedResponse, error)
+	// Reads a feed's own fields, from Postgres.
+	GetFeedInfo(context.Context, *GetFeedInfoRequest) (*GetFeedInfoResponse, error)
+	// Changes a feed's payload or post policy. It is for the owner.
+	UpdateFeed(context.Context, *UpdateFeedRequest) (*UpdateFeedResponse, error)
+	// Deletes a feed, as quickly as UpdateUser applies, and erases its payload, follows and items in
+	// the background. It deletes no post, but one that was only for this group's readers is then shown
+	// only to its author and those whom it mentions. It is for the owner, even a deleted one. Deleting
+	// again is OK. It cannot be undone.
+	DeleteFeed(context.Context, *DeleteFeedRequest) (*DeleteFeedResponse, error)
+	// Pages through the feeds that a user owns, newest first, from Postgres. For a viewer it is hidden
+	// as ListFollows is, and leaves out the feeds that they may not read.
+	ListFeeds(context.Context, *ListFeedsRequest) (*ListFeedsResponse, error)
+	// Pages through the feeds and topics that a user follows, newest follow first, in the same way.
+	ListFollowedFeeds(context.Context, *ListFollowedFeedsRequest) (*ListFollowedFeedsResponse, error)
+	// Adds an author to a list, or a post that the user can see to a collection. It is for the owner.
+	// An author's earlier posts are added in the background. Adding again changes nothing. The wrong
+	// kind of feed, or a full one, is FAILED_PRECONDITION. A deleted post takes up no room.
+	AddToFeed(context.Context, *AddToFeedRequest) (*AddToFeedResponse, error)
+	// Removes an author from a list, or a post from a collection or a group, if it is there. It is for
+	// the owner, though an author can also take their own post out of a group or topic. That is final,
+	// shows as promptly as an edit, and does not delete the post.
+	RemoveFromFeed(context.Context, *RemoveFromFeedRequest) (*RemoveFromFeedResponse, error)
+	// Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
+	// have a block with the viewer.
+	ListFeedAuthors(context.Context, *ListFeedAuthorsRequest) (*ListFeedAuthorsResponse, error)
 	mustEmbedUnimplementedFeedServiceServer()
 }
 
@@ -948,6 +1205,15 @@ func (UnimplementedFeedServiceServer) Unmute(context.Context, *UnmuteRequest) (*
 func (UnimplementedFeedServiceServer) ListMutes(context.Context, *ListMutesRequest) (*ListMutesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListMutes not implemented")
 }
+func (UnimplementedFeedServiceServer) MuteKeyword(context.Context, *MuteKeywordRequest) (*MuteKeywordResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method MuteKeyword not implemented")
+}
+func (UnimplementedFeedServiceServer) UnmuteKeyword(context.Context, *UnmuteKeywordRequest) (*UnmuteKeywordResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UnmuteKeyword not implemented")
+}
+func (UnimplementedFeedServiceServer) ListMutedKeywords(context.Context, *ListMutedKeywordsRequest) (*ListMutedKeywordsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListMutedKeywords not implemented")
+}
 func (UnimplementedFeedServiceServer) GetRelationship(context.Context, *GetRelationshipRequest) (*GetRelationshipResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetRelationship not implemented")
 }
@@ -986,6 +1252,36 @@ func (UnimplementedFeedServiceServer) WatchHomeFeed(*WatchHomeFeedRequest, grpc.
 }
 func (UnimplementedFeedServiceServer) GetProfileFeed(context.Context, *GetProfileFeedRequest) (*GetProfileFeedResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetProfileFeed not implemented")
+}
+func (UnimplementedFeedServiceServer) GetFeed(context.Context, *GetFeedRequest) (*GetFeedResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetFeed not implemented")
+}
+func (UnimplementedFeedServiceServer) CreateFeed(context.Context, *CreateFeedRequest) (*CreateFeedResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateFeed not implemented")
+}
+func (UnimplementedFeedServiceServer) GetFeedInfo(context.Context, *GetFeedInfoRequest) (*GetFeedInfoResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetFeedInfo not implemented")
+}
+func (UnimplementedFeedServiceServer) UpdateFeed(context.Context, *UpdateFeedRequest) (*UpdateFeedResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UpdateFeed not implemented")
+}
+func (UnimplementedFeedServiceServer) DeleteFeed(context.Context, *DeleteFeedRequest) (*DeleteFeedResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteFeed not implemented")
+}
+func (UnimplementedFeedServiceServer) ListFeeds(context.Context, *ListFeedsRequest) (*ListFeedsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListFeeds not implemented")
+}
+func (UnimplementedFeedServiceServer) ListFollowedFeeds(context.Context, *ListFollowedFeedsRequest) (*ListFollowedFeedsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListFollowedFeeds not implemented")
+}
+func (UnimplementedFeedServiceServer) AddToFeed(context.Context, *AddToFeedRequest) (*AddToFeedResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AddToFeed not implemented")
+}
+func (UnimplementedFeedServiceServer) RemoveFromFeed(context.Context, *RemoveFromFeedRequest) (*RemoveFromFeedResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveFromFeed not implemented")
+}
+func (UnimplementedFeedServiceServer) ListFeedAuthors(context.Context, *ListFeedAuthorsRequest) (*ListFeedAuthorsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListFeedAuthors not implemented")
 }
 func (UnimplementedFeedServiceServer) mustEmbedUnimplementedFeedServiceServer() {}
 func (UnimplementedFeedServiceServer) testEmbeddedByValue()                     {}
@@ -1476,6 +1772,60 @@ func _FeedService_ListMutes_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _FeedService_MuteKeyword_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MuteKeywordRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).MuteKeyword(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_MuteKeyword_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).MuteKeyword(ctx, req.(*MuteKeywordRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_UnmuteKeyword_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UnmuteKeywordRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).UnmuteKeyword(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_UnmuteKeyword_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).UnmuteKeyword(ctx, req.(*UnmuteKeywordRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_ListMutedKeywords_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListMutedKeywordsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).ListMutedKeywords(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_ListMutedKeywords_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).ListMutedKeywords(ctx, req.(*ListMutedKeywordsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _FeedService_GetRelationship_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetRelationshipRequest)
 	if err := dec(in); err != nil {
@@ -1696,6 +2046,186 @@ func _FeedService_GetProfileFeed_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
+func _FeedService_GetFeed_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetFeedRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).GetFeed(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_GetFeed_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).GetFeed(ctx, req.(*GetFeedRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_CreateFeed_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateFeedRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).CreateFeed(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_CreateFeed_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).CreateFeed(ctx, req.(*CreateFeedRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_GetFeedInfo_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetFeedInfoRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).GetFeedInfo(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_GetFeedInfo_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).GetFeedInfo(ctx, req.(*GetFeedInfoRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_UpdateFeed_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdateFeedRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).UpdateFeed(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_UpdateFeed_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).UpdateFeed(ctx, req.(*UpdateFeedRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_DeleteFeed_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteFeedRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).DeleteFeed(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_DeleteFeed_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).DeleteFeed(ctx, req.(*DeleteFeedRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_ListFeeds_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListFeedsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).ListFeeds(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_ListFeeds_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).ListFeeds(ctx, req.(*ListFeedsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_ListFollowedFeeds_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListFollowedFeedsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).ListFollowedFeeds(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_ListFollowedFeeds_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).ListFollowedFeeds(ctx, req.(*ListFollowedFeedsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_AddToFeed_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AddToFeedRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).AddToFeed(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_AddToFeed_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).AddToFeed(ctx, req.(*AddToFeedRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_RemoveFromFeed_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveFromFeedRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).RemoveFromFeed(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_RemoveFromFeed_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).RemoveFromFeed(ctx, req.(*RemoveFromFeedRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_ListFeedAuthors_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListFeedAuthorsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).ListFeedAuthors(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_ListFeedAuthors_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).ListFeedAuthors(ctx, req.(*ListFeedAuthorsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // FeedService_ServiceDesc is the grpc.ServiceDesc for FeedService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -1808,6 +2338,18 @@ var FeedService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _FeedService_ListMutes_Handler,
 		},
 		{
+			MethodName: "MuteKeyword",
+			Handler:    _FeedService_MuteKeyword_Handler,
+		},
+		{
+			MethodName: "UnmuteKeyword",
+			Handler:    _FeedService_UnmuteKeyword_Handler,
+		},
+		{
+			MethodName: "ListMutedKeywords",
+			Handler:    _FeedService_ListMutedKeywords_Handler,
+		},
+		{
 			MethodName: "GetRelationship",
 			Handler:    _FeedService_GetRelationship_Handler,
 		},
@@ -1850,6 +2392,46 @@ var FeedService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetProfileFeed",
 			Handler:    _FeedService_GetProfileFeed_Handler,
+		},
+		{
+			MethodName: "GetFeed",
+			Handler:    _FeedService_GetFeed_Handler,
+		},
+		{
+			MethodName: "CreateFeed",
+			Handler:    _FeedService_CreateFeed_Handler,
+		},
+		{
+			MethodName: "GetFeedInfo",
+			Handler:    _FeedService_GetFeedInfo_Handler,
+		},
+		{
+			MethodName: "UpdateFeed",
+			Handler:    _FeedService_UpdateFeed_Handler,
+		},
+		{
+			MethodName: "DeleteFeed",
+			Handler:    _FeedService_DeleteFeed_Handler,
+		},
+		{
+			MethodName: "ListFeeds",
+			Handler:    _FeedService_ListFeeds_Handler,
+		},
+		{
+			MethodName: "ListFollowedFeeds",
+			Handler:    _FeedService_ListFollowedFeeds_Handler,
+		},
+		{
+			MethodName: "AddToFeed",
+			Handler:    _FeedService_AddToFeed_Handler,
+		},
+		{
+			MethodName: "RemoveFromFeed",
+			Handler:    _FeedService_RemoveFromFeed_Handler,
+		},
+		{
+			MethodName: "ListFeedAuthors",
+			Handler:    _FeedService_ListFeedAuthors_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -1,11 +1,17 @@
-"""Erases a deleted user's rows, a chunk to a transaction."""
+"""Erases the rows of a deleted user or feed, a chunk to a transaction."""
 
 from collections.abc import Callable
 from typing import Any
 
 from fanfold_server.events.changes import NewJob
 from fanfold_server.events.transaction import record
-from fanfold_server.events.types import CountsChanged, Event, FollowsChanged, HidesChanged
+from fanfold_server.events.types import (
+    AccountDeleted,
+    CountsChanged,
+    Event,
+    FollowsChanged,
+    HidesChanged,
+)
 from fanfold_server.infra.postgres.database import Connection, Database, queries
 from fanfold_server.infra.queues import Queue
 from fanfold_server.posts import store as posts
@@ -19,6 +25,10 @@ _STEPS: dict[str, Callable[[list[Any]], Event] | None] = {
     "followers": FollowsChanged,
     "hides": HidesChanged,
     "impressions": None,
+    "muted_keywords": None,
+    "feeds": None,
+    "group_posts": None,
+    "collected_posts": None,
     "follows": None,
     "follow_requests": None,
     "uploads": None,
@@ -50,9 +60,12 @@ async def erase(database: Database, user: int, chunk: int) -> None:
 
 
 async def _erase_chunk(connection: Connection, step: str, user: int, chunk: int) -> bool:
-    touched: list[Any] = [row[0] for row in await connection.fetch(_SQL[step], user, chunk)]
-    if not touched:
+    rows = await connection.fetch(_SQL[step], user, chunk)
+    if not (touched := [row[0] for row in rows]):
         return False
+    if step == "feeds":
+        # Each has an account, which a job of its own erases.
+        await record(connection, [NewJob(AccountDeleted(*row), Queue.ACCOUNT) for row in rows])
     event = event_of(touched) if (event_of := _STEPS[step]) else None
     if step == "posts":
         _, uncounted = await posts.delete(connection, dict.fromkeys(touched, False))

@@ -31,6 +31,34 @@ DELETE FROM fanfold.impressions WHERE reader = $1 AND post = ANY (ARRAY(
 ))
 RETURNING true
 
+-- name: muted_keywords
+DELETE FROM fanfold.muted_keywords WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM fanfold.muted_keywords WHERE owner = $1 LIMIT $2 FOR UPDATE
+))
+RETURNING true
+
+-- name: feeds
+-- A group stays, for its members.
+UPDATE fanfold.users SET deleted = true WHERE number = ANY (ARRAY(
+    SELECT number FROM fanfold.feeds
+    WHERE owner = $1 AND owner <> 0 AND kind <> 'group'
+      AND NOT (SELECT deleted FROM fanfold.users WHERE users.number = feeds.number)
+    LIMIT $2
+))
+RETURNING user_id, number
+
+-- name: group_posts
+DELETE FROM fanfold.group_posts WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM fanfold.group_posts WHERE feed = $1 LIMIT $2 FOR UPDATE
+))
+RETURNING true
+
+-- name: collected_posts
+DELETE FROM fanfold.collected_posts WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM fanfold.collected_posts WHERE feed = $1 LIMIT $2 FOR UPDATE
+))
+RETURNING true
+
 -- name: followers
 DELETE FROM fanfold.follows WHERE followee = $1 AND follower = ANY (ARRAY(
     SELECT follower FROM fanfold.follows WHERE followee = $1 LIMIT $2 FOR UPDATE
@@ -89,6 +117,7 @@ RETURNING true
 
 -- name: finish
 -- `private` stays, since it still hides the replies in their threads.
-WITH forgotten AS (DELETE FROM fanfold.privacy_changes WHERE account = $1)
+WITH forgotten AS (DELETE FROM fanfold.privacy_changes WHERE account = $1),
+emptied AS (UPDATE fanfold.feeds SET payload = '', size = 0 WHERE number = $1)
 UPDATE fanfold.users SET erased = true, features = NULL WHERE number = $1
 RETURNING fanfold.empty_held_writes($1, NULL, NULL)

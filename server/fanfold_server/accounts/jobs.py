@@ -1,4 +1,4 @@
-"""The job that carries a change of privacy, or a user's deletion, to their cached posts.
+"""The job that carries a change of privacy, or the deletion of a user or feed, to cached posts.
 
 A cached post says whether its author is private, so that a read needs no key for each author.
 Until the old cached posts are gone, every server knows of the change from its cluster state.
@@ -8,6 +8,8 @@ from fanfold_server.accounts import erasure, store
 from fanfold_server.accounts.writes import event_of
 from fanfold_server.events import users
 from fanfold_server.events.touches import Refresher
+from fanfold_server.events.types import FeedsChanged
+from fanfold_server.infra.feed_ids import feed_of
 from fanfold_server.infra.positions import TOP
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.settings import Settings
@@ -48,8 +50,15 @@ class AccountJobs:
         if account is None:
             return
         await self._refresher.in_job([event_of(account)])
-        await self._evict_posts(job, account.number)
-        await self._evict_replies(account.number)
+        if feed_of(account.user_id):
+            await self._evict_group(job, account.number)
+        else:
+            await self._evict_posts(job, account.number)
+            await self._evict_replies(account.number)
+        if account.deleted:
+            async with self._database.connection() as connection:
+                owned = await store.feeds_of(connection, account.number)
+            await self._refresher.in_job([FeedsChanged(owned)])
         async with self._database.connection() as connection:
             seconds = self._lingering_seconds
             await store.forget_change(connection, account.number, job.position, seconds)
@@ -78,3 +87,15 @@ class AccountJobs:
                     connection, author, positions[-1], self._chunk
                 )
             await self._posts.evict(positions)
+
+    async def _evict_group(self, job: Job, group: int) -> None:
+        """A cached post names its groups, and so do the replies below it. Progress is as above."""
+        below = job.progress or TOP
+        while True:
+            async with self._database.connection() as connection:
+                positions = await stored_posts.in_group(connection, group, below, self._chunk)
+                if not positions:
+                    return
+                threads = await stored_posts.with_posts_below(connection, positions)
+            await self._posts.evict(threads)
+            await self._checkpoint(job, below := positions[-1])

@@ -30,3 +30,8 @@ async def forget_change(
 
 async def purge(connection: Connection, limit: int) -> int:
     return row_count(await connection.execute(_SQL["purge"], limit))
+
+
+async def feeds_of(connection: Connection, owner: int) -> list[str]:
+    feed_ids: list[str] = await connection.fetchval(_SQL["feeds_of"], owner)
+    return feed_ids

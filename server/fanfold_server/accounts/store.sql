@@ -21,3 +21,6 @@ DELETE FROM fanfold.changed_accounts WHERE author = ANY (ARRAY(
     SELECT author FROM fanfold.changed_accounts WHERE forget_time < now() LIMIT $1
     FOR UPDATE SKIP LOCKED
 ))
+
+-- name: feeds_of
+SELECT ARRAY(SELECT feed_id FROM fanfold.named_feeds WHERE owner = $1 AND owner <> 0)

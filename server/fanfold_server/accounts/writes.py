@@ -67,7 +67,7 @@ class UpdateAccount(_AccountChange):
                 changed.append((write, write.result))
         await change_accounts(transaction, changed)
         for write, old, version in late:
-            await _judge_requests_again(transaction, write, old, version)
+            await judge_requests_again(transaction, write, write.user_id, old, version)
 
     def content(self) -> tuple[object, ...]:
         return "account", self.private, ""
@@ -108,20 +108,27 @@ def event_of(account: Account) -> AccountChanged:
     return (AccountDeleted if account.deleted else AccountChanged)(account.user_id, account.number)
 
 
-async def _judge_requests_again(
-    transaction: Transaction, write: Write[UpdateAccount], old: Privacy, version: int
+async def judge_requests_again(
+    transaction: Transaction,
+    write: Write[Any],
+    account_id: str,
+    old: Privacy,
+    version: int,
+    owner: int = 0,
 ) -> None:
     """Whether asking led to a follow depends on the account's privacy at that version.
 
     So this looks again at those who asked from this version up to the account's next change.
+    A feed's `owner` need not ask.
     """
-    account = transaction.accounts[write.user_id]
+    account = transaction.accounts[account_id]
     last = next((later - 1 for later, _ in old.changes if later > version), HIGHEST)
     if not (
         askers := await histories.askers(transaction.connection, account.number, version, last)
     ):
         return
     graph = Graph(transaction, askers, in_bulk=True)
+    graph.owners = {account.number: owner}
     pairs = [(asker, account.number) for asker in askers]
     await graph.load(pairs)
     await graph.load_histories(pairs, [account])

@@ -6,19 +6,24 @@ from typing import Any, TypedDict
 
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_server.accounts.writes import DeleteAccount, UpdateAccount
-from fanfold_server.api import content, validate
+from fanfold_server.api import content, feed_fields, validate
 from fanfold_server.api.validate import optional_id, required_id
 from fanfold_server.events.changes import Change
+from fanfold_server.events.feeds import PostPolicy
 from fanfold_server.feeds.ranking.writes import SetFeatures
 from fanfold_server.graph import writes as graph
+from fanfold_server.graph.keywords import SetKeyword
 from fanfold_server.graph.model import Hide
 from fanfold_server.infra.errors import InvalidArgument
+from fanfold_server.infra.feed_ids import account_of
 from fanfold_server.infra.settings import Settings
+from fanfold_server.named_feeds.items import SetItem
+from fanfold_server.named_feeds.writes import CreateFeed, DeleteFeed, UpdateFeed
 from fanfold_server.posts.attachments import require_a_bucket_for
 from fanfold_server.posts.create import CreatePost
 from fanfold_server.posts.delete import DeletePost, UndoRepost
 from fanfold_server.posts.edit import EditPost
-from fanfold_server.posts.model import Content
+from fanfold_server.posts.model import Audience, Content
 from fanfold_server.reactions.writes import SetReaction
 
 
@@ -37,18 +42,25 @@ def converters(settings: Settings) -> dict[str, Callable[[Any], Change]]:
         "react": partial(_react, settings),
         "unreact": lambda it: SetReaction(*_post_of(it), None, **_identity(it)),
         "set_features": _set_features,
-        "follow": lambda it: graph.StartFollow(*_pair(it), it.approved, **_identity(it)),
-        "unfollow": lambda it: graph.Unfollow(*_pair(it), **_identity(it)),
+        "follow": lambda it: graph.StartFollow(*_followee(it), it.approved, **_identity(it)),
+        "unfollow": lambda it: graph.Unfollow(*_followee(it), **_identity(it)),
         "update_follow": _update_follow,
-        "remove_follower": lambda it: graph.RemoveFollower(*_pair(it), **_identity(it)),
-        "approve_follow_request": lambda it: graph.ApproveRequest(*_pair(it), **_identity(it)),
-        "reject_follow_request": lambda it: graph.RejectRequest(*_pair(it), **_identity(it)),
-        "block": partial(_set_hidden, Hide.BLOCK, True),
-        "unblock": partial(_set_hidden, Hide.BLOCK, False),
-        "mute": partial(_set_hidden, Hide.MUTE, True),
-        "unmute": partial(_set_hidden, Hide.MUTE, False),
+        "remove_follower": partial(_by_followee, graph.RemoveFollower),
+        "approve_follow_request": partial(_by_followee, graph.ApproveRequest),
+        "reject_follow_request": partial(_by_followee, graph.RejectRequest),
+        "block": lambda it: graph.SetHidden(*_pair(it), Hide.BLOCK, True, **_identity(it)),
+        "unblock": lambda it: graph.SetHidden(*_pair(it), Hide.BLOCK, False, **_identity(it)),
+        "mute": partial(_set_muted, True),
+        "unmute": partial(_set_muted, False),
+        "mute_keyword": partial(_set_keyword, True),
+        "unmute_keyword": partial(_set_keyword, False),
         "update_user": _update_user,
         "delete_user": _delete_user,
+        "create_feed": _create_feed,
+        "update_feed": _update_feed,
+        "delete_feed": _delete_feed,
+        "add_to_feed": partial(_set_in_feed, True),
+        "remove_from_feed": partial(_set_in_feed, False),
     }
 
 
@@ -59,6 +71,8 @@ def _create_post(settings: Settings, request: pb.CreatePostRequest) -> Change:
             raise InvalidArgument("post_id", "is required with a source_version")
         if draft.post_id in draft.named_ids:
             raise InvalidArgument("post_id", "must not be that of the post which it names")
+    if draft.audience == Audience.FEEDS and not draft.feed_ids:
+        raise InvalidArgument("feed_ids", "is required with AUDIENCE_FEEDS")
     require_a_bucket_for(draft.content.upload_ids, settings)
     return CreatePost(draft.author_id, draft, **identity)
 
@@ -84,14 +98,75 @@ def _set_features(request: pb.SetFeaturesRequest) -> Change:
 
 
 def _update_follow(request: pb.UpdateFollowRequest) -> Change:
-    pair, has = _pair(request), request.HasField
+    pair, has = _followee(request), request.HasField
     affinity = validate.affinity("affinity", request.affinity) if has("affinity") else None
     close_friend = request.close_friend if has("close_friend") else None
-    return graph.UpdateFollow(*pair, affinity, close_friend, **_identity(request))
+    hide_reposts = request.hide_reposts if has("hide_reposts") else None
+    if hide_reposts and request.feed_id:
+        raise InvalidArgument("hide_reposts", "is for an account, and not for a feed")
+    return graph.UpdateFollow(*pair, affinity, close_friend, hide_reposts, **_identity(request))
 
 
-def _set_hidden(kind: Hide, is_hidden: bool, request: Any) -> Change:
-    return graph.SetHidden(*_pair(request), kind, is_hidden, **_identity(request))
+def _by_followee(kind: type[graph.GraphChange], request: Any) -> Change:
+    if not request.feed_id:
+        return kind(*_pair(request), **_identity(request))
+    user_id, account_id = _feed_of(request)
+    target_id = required_id("target_id", request.target_id)
+    return kind(user_id, target_id, as_feed=account_id, **_identity(request))
+
+
+def _set_muted(is_muted: bool, request: Any) -> Change:
+    ends = validate.expire_time(request) if is_muted else None
+    return graph.SetHidden(*_followee(request), Hide.MUTE, is_muted, ends, **_identity(request))
+
+
+def _set_keyword(is_muted: bool, request: Any) -> Change:
+    user_id, keyword = required_id("user_id", request.user_id), validate.keyword(request.keyword)
+    ends = validate.expire_time(request) if is_muted else None
+    return SetKeyword(user_id, keyword, is_muted, ends, **_identity(request))
+
+
+def _create_feed(request: pb.CreateFeedRequest) -> Change:
+    owner_id, feed_id = (
+        required_id("owner_id", request.owner_id),
+        feed_fields.own_id(request.feed_id),
+    )
+    return CreateFeed(
+        *(owner_id, account_of(feed_id), feed_fields.payload(request.payload)),
+        post_policy=feed_fields.post_policy(request.post_policy) or PostPolicy.MEMBERS,
+        kind=feed_fields.required_kind(request.kind),
+        private=feed_fields.is_private(request.visibility),
+        **_identity(request),
+    )
+
+
+def _update_feed(request: pb.UpdateFeedRequest) -> Change:
+    payload = feed_fields.payload(request.payload) if request.HasField("payload") else None
+    policy = feed_fields.post_policy(request.post_policy)
+    return UpdateFeed(*_own_feed_of(request), payload, policy, **_identity(request))
+
+
+def _delete_feed(request: pb.DeleteFeedRequest) -> Change:
+    return DeleteFeed(*_own_feed_of(request), **_identity(request))
+
+
+def _set_in_feed(is_added: bool, request: Any) -> Change:
+    (user_id, account_id), identity = _feed_of(request), _identity(request)
+    has_time = is_added and request.HasField("create_time")
+    if bool(request.post_id) == bool(request.author_id):
+        raise InvalidArgument("post_id", "or author_id is required, but not both")
+    if request.author_id:
+        if has_time:
+            raise InvalidArgument("create_time", "is for a post, and not for an author")
+        author_id = required_id("author_id", request.author_id)
+        return graph.SetListed(user_id, author_id, is_added, as_feed=account_id, **identity)
+    microseconds = None
+    if has_time:
+        microseconds = validate.past(
+            "create_time", request.create_time, validate.CLOCK_SKEW_SECONDS
+        )
+    post_id = required_id("post_id", request.post_id)
+    return SetItem(user_id, account_id, post_id, is_added, microseconds, **identity)
 
 
 def _update_user(request: pb.UpdateUserRequest) -> Change:
@@ -117,3 +192,21 @@ def _post_of(request: Any, user_field: str = "user_id") -> tuple[str, str]:
 
 def _pair(request: Any) -> tuple[str, str]:
     return validate.user_and_target(request.user_id, request.target_id)
+
+
+def _followee(request: Any) -> tuple[str, str]:
+    """The user, and the account of the other user or of the feed."""
+    if not request.feed_id:
+        return _pair(request)
+    if request.target_id:
+        raise InvalidArgument("feed_id", "must be empty when target_id is given")
+    return _feed_of(request)
+
+
+def _feed_of(request: Any) -> tuple[str, str]:
+    user_id = required_id("user_id", request.user_id)
+    return user_id, account_of(validate.feed_id("feed_id", request.feed_id))
+
+
+def _own_feed_of(request: Any) -> tuple[str, str]:
+    return required_id("user_id", request.user_id), account_of(feed_fields.own_id(request.feed_id))

@@ -5,15 +5,23 @@ from collections.abc import Sequence
 from typing import Any
 
 from fanfold.v1 import admin_pb2, feed_pb2
+from fanfold_server.api import validate
 from fanfold_server.api.validate import at_most, optional_id, past, required_id
 from fanfold_server.infra.errors import InvalidArgument
 from fanfold_server.infra.limits import storable
 from fanfold_server.media.model import Attachment
-from fanfold_server.posts.limits import MAX_ATTACHMENTS, MAX_TEXT_BYTES, check_sizes, whole
-from fanfold_server.posts.model import Content, Draft
+from fanfold_server.posts.limits import (
+    MAX_ATTACHMENTS,
+    MAX_FEEDS,
+    MAX_LABELS,
+    MAX_MENTIONS,
+    MAX_TEXT_BYTES,
+    check_sizes,
+    whole,
+)
+from fanfold_server.posts.model import RARE_FIELDS, Audience, Content, Draft
 
-# The app's clock may be ahead of this one.
-_CLOCK_SKEW_SECONDS = 60
+_AUDIENCES = {int(audience): audience for audience in Audience}
 _MAX_URL_BYTES = 2_048
 _MAX_TYPE_BYTES = 255
 _MAX_DURATION_MS = 86_400_000
@@ -24,34 +32,68 @@ _MEDIA_TYPE = re.compile(r"[\w!#$&^.+-]+/[\w!#$&^.+-]+( *;[ -~]*)?", re.ASCII)
 
 def draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft:
     bare = bare_draft(request)
-    content = Content(request.text, request.payload, _attachments(request.attachments))
-    is_repost = content.is_blank and bare.repost_of_post_id and not bare.reply_to_post_id
-    return bare if is_repost else bare._replace(content=whole(content))
+    content = _content(request)
+    if not (content.is_blank and bare.repost_of_post_id and not bare.reply_to_post_id):
+        return bare._replace(content=whole(content))
+    for field in RARE_FIELDS:
+        if getattr(content, field):
+            raise InvalidArgument(field, "must be empty on a repost, which shows its original's")
+    return bare
 
 
 def bare_draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft:
-    """The draft's IDs and time, with no content."""
+    """The draft's IDs, time and audience, with no content."""
     author_id = required_id("author_id", request.author_id)
     post_id = optional_id("post_id", request.post_id)
     parent = optional_id("reply_to_post_id", request.reply_to_post_id)
     original = optional_id("repost_of_post_id", request.repost_of_post_id)
     microseconds = None
     if request.HasField("create_time"):
-        grace_seconds = 0 if isinstance(request, admin_pb2.ImportedPost) else _CLOCK_SKEW_SECONDS
+        grace_seconds = (
+            0 if isinstance(request, admin_pb2.ImportedPost) else validate.CLOCK_SKEW_SECONDS
+        )
         microseconds = past("create_time", request.create_time, grace_seconds)
-    return Draft(author_id, post_id, Content(), parent, original, microseconds)
+    audience, feed_ids = (
+        validate.known("audience", request.audience, _AUDIENCES),
+        _feed_ids(request),
+    )
+    return Draft(author_id, post_id, Content(), parent, original, microseconds, audience, feed_ids)
 
 
 def changes(request: feed_pb2.EditPostRequest) -> dict[str, Any]:
     """The fields of the content that an edit replaces."""
-    given = Content(request.text, request.payload, _attachments(request.attachments))
+    given = _content(request)
     check_sizes(given)
     names = set(request.update_mask.paths) or {it for it in given._fields if getattr(given, it)}
     if not names:
-        raise InvalidArgument("text", "is required, or else payload, attachments or update_mask")
+        raise InvalidArgument("text", "is required, or else another field to change")
     if not names <= {*Content._fields, "*"}:
-        raise InvalidArgument("update_mask", "can name only text, payload and attachments")
+        raise InvalidArgument("update_mask", f"can name only {', '.join(Content._fields)}")
     return {name: value for name, value in given._asdict().items() if names & {name, "*"}}
+
+
+def _content(
+    request: feed_pb2.CreatePostRequest | feed_pb2.EditPostRequest | admin_pb2.ImportedPost,
+) -> Content:
+    content = Content(request.text, request.payload, _attachments(request.attachments))
+    if not (request.labels or request.mentioned_user_ids):
+        return content
+    at_most("mentioned_user_ids", len(request.mentioned_user_ids), MAX_MENTIONS)
+    for at, user_id in enumerate(request.mentioned_user_ids):
+        required_id(f"mentioned_user_ids[{at}]", user_id)
+    return content._replace(
+        labels=validate.labels("labels", request.labels, MAX_LABELS),
+        mentioned_user_ids=tuple(dict.fromkeys(request.mentioned_user_ids)),
+    )
+
+
+def _feed_ids(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> tuple[str, ...]:
+    if not (given := request.feed_ids):
+        return ()
+    at_most("feed_ids", len(given), MAX_FEEDS)
+    return tuple(
+        dict.fromkeys(validate.feed_id(f"feed_ids[{at}]", it) for at, it in enumerate(given))
+    )
 
 
 def _attachments(given: Sequence[feed_pb2.Attachment]) -> tuple[Attachment, ...]:

@@ -1,4 +1,4 @@
-"""FeedService's handlers for the home feed."""
+"""FeedService's handlers for the home feed, and for the named feeds, which are read as it is."""
 
 import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
@@ -8,11 +8,13 @@ from itertools import zip_longest
 
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_hotpath.builder import Read
+from fanfold_hotpath.filters import Filter
 from fanfold_hotpath.home import HomeRead
+from fanfold_hotpath.popular import PopularRead
 from fanfold_hotpath.ranked import RankedRead
 from fanfold_server.api import home_results, validate
 from fanfold_server.api.home_results import Outcome
-from fanfold_server.api.validate import required_id
+from fanfold_server.api.validate import optional_id, required_id
 from fanfold_server.feeds.ads import Ads
 from fanfold_server.feeds.new_posts import count_new_posts
 from fanfold_server.feeds.pipeline import Pipeline
@@ -29,7 +31,12 @@ _MAX_BATCH_REQUESTS = 100
 _MAX_BATCH_ITEMS = 2_000
 _MAX_TARGETING_PAIRS = 64
 _MAX_TARGETING_BYTES = 4_096
-_ORDERS = (pb.FEED_ORDER_UNSPECIFIED, pb.FEED_ORDER_CHRONOLOGICAL, pb.FEED_ORDER_RANKED)
+_READS = {
+    pb.FEED_ORDER_UNSPECIFIED: HomeRead,
+    pb.FEED_ORDER_CHRONOLOGICAL: HomeRead,
+    pb.FEED_ORDER_RANKED: RankedRead,
+    pb.FEED_ORDER_POPULAR: PopularRead,
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,18 @@ class HomeHandlers:
             page: bytes = await self.pipeline.read(read)
         finally:
             self._measure([read], started)
+        return page
+
+    async def get_feed(self, request: pb.GetFeedRequest) -> bytes:
+        viewer_id = optional_id("viewer_id", request.viewer_id)
+        if request.order == pb.FEED_ORDER_RANKED and not viewer_id:
+            raise InvalidArgument("viewer_id", "is required with FEED_ORDER_RANKED")
+        read = self._new_read(
+            request, viewer_id, validate.page_size(request.page_size, self.settings)
+        )
+        read.feed_id = request.feed_id and validate.feed_id("feed_id", request.feed_id)
+        page: bytes = await self.pipeline.read(read)
+        _count_degraded([read])
         return page
 
     async def batch_get_home_feeds(self, request: pb.BatchGetHomeFeedsRequest) -> bytes:
@@ -67,13 +86,13 @@ class HomeHandlers:
                     yield message
 
     async def count_new_posts(self, request: pb.CountNewPostsRequest) -> pb.CountNewPostsResponse:
-        new_posts, _ = await count_new_posts(self.pipeline, *_reader_and_token(request))
+        new_posts, _ = await count_new_posts(self.pipeline, *_refresh_of(request))
         return pb.CountNewPostsResponse(new_posts=new_posts)
 
     async def watch_home_feed(
         self, request: pb.WatchHomeFeedRequest
     ) -> AsyncGenerator[pb.WatchHomeFeedResponse, None]:
-        async with aclosing(self.watchers.watch(*_reader_and_token(request))) as counts:
+        async with aclosing(self.watchers.watch(*_refresh_of(request))) as counts:
             async for new_posts in counts:
                 yield pb.WatchHomeFeedResponse(new_posts=new_posts)
 
@@ -106,17 +125,16 @@ class HomeHandlers:
     def _read_for(self, request: pb.GetHomeFeedRequest) -> HomeRead:
         user_id = required_id("user_id", request.user_id)
         size = validate.page_size(request.page_size, self.settings)
-        if (order := request.order) not in _ORDERS:
-            raise InvalidArgument("order", "is not one that this server knows")
-        read: HomeRead
-        if order == pb.FEED_ORDER_RANKED:
-            read = ranked = RankedRead(user_id, size, request.page_token, request.refresh_token)
-            ranked.ranking = self.ranking
-            ranked.explainer = explanations if request.explain else None
-        elif request.explain:
-            raise InvalidArgument("explain", "needs FEED_ORDER_RANKED")
-        else:
-            read = HomeRead(user_id, size, request.page_token, request.refresh_token)
+        read = self._new_read(request, user_id, size)
+        if request.explain:
+            if not isinstance(read, RankedRead):
+                raise InvalidArgument("explain", "needs FEED_ORDER_RANKED")
+            read.explainer = explanations
+        if start := request.start_post_id:
+            if type(read) is not HomeRead or request.refresh_token:
+                problem = "needs chronological order, and no refresh_token"
+                raise InvalidArgument("start_post_id", problem)
+            read.start_post_id = required_id("start_post_id", start)
         if targeting := request.ad_targeting:
             _check_targeting(targeting)
         if self.ads and not request.skip_ads:
@@ -124,21 +142,36 @@ class HomeHandlers:
         read.stopwatch = metrics.stopwatch()
         return read
 
+    def _new_read(
+        self, request: pb.GetHomeFeedRequest | pb.GetFeedRequest, user_id: str, size: int
+    ) -> HomeRead:
+        kind = validate.known("order", request.order, _READS)
+        read = kind(user_id, size, request.page_token, request.refresh_token)
+        if isinstance(read, RankedRead):
+            read.ranking = self.ranking
+        if request.HasField("filter"):
+            read.filter = validate.feed_filter(request.filter)
+        return read
+
     def _measure(self, reads: Sequence[Read], started: float) -> None:
         self.read_latency.record(time.monotonic() - started, len(reads))
-        for read in reads:
-            if read.degraded and not read.error:
-                for reason in map(pb.DegradedReason.Name, read.degraded):
-                    metrics.DEGRADED[reason.removeprefix("DEGRADED_REASON_").lower(),] += 1
+        _count_degraded(reads)
 
 
-def _reader_and_token(
+def _count_degraded(reads: Sequence[Read]) -> None:
+    for read in reads:
+        if read.degraded and not read.error:
+            for reason in map(pb.DegradedReason.Name, read.degraded):
+                metrics.DEGRADED[reason.removeprefix("DEGRADED_REASON_").lower(),] += 1
+
+
+def _refresh_of(
     request: pb.CountNewPostsRequest | pb.WatchHomeFeedRequest,
-) -> tuple[str, str]:
+) -> tuple[str, str, Filter | None]:
     user_id = required_id("user_id", request.user_id)
     if not request.refresh_token:
         raise InvalidArgument("refresh_token", "is required: take it from GetHomeFeed")
-    return user_id, request.refresh_token
+    return user_id, request.refresh_token, validate.feed_filter(request.filter)
 
 
 def _check_targeting(targeting: Mapping[str, str]) -> None:

@@ -1,23 +1,30 @@
-"""The reads that go straight to Postgres: accounts, relationships, and lists."""
+"""The reads that go straight to Postgres: accounts, feeds, relationships, and lists of those."""
 
 import struct
 from datetime import UTC, datetime, timedelta
+from typing import TypeVar
 
 from fanfold_hotpath.tokens import Signer
-from fanfold_server.events import users
+from fanfold_server.events import feeds, users
+from fanfold_server.events.feeds import Feed
 from fanfold_server.events.users import Account
-from fanfold_server.graph import edges, follows
+from fanfold_server.graph import edges, follows, keywords
 from fanfold_server.graph.model import Edge
-from fanfold_server.infra.errors import NotFound, PermissionDenied
-from fanfold_server.infra.postgres.database import Database
+from fanfold_server.infra.errors import FeedNotFound, NotFound, PermissionDenied
+from fanfold_server.infra.feed_ids import account_of, is_topic
+from fanfold_server.infra.postgres.database import Connection, Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.jobs import store as jobs
+from fanfold_server.named_feeds import store as named_feeds
+from fanfold_server.named_feeds.store import Access
 from fanfold_server.timelines import followers
 from fanfold_server.timelines.segments import FLOOR
 
 _CURSOR = struct.Struct(">qI")
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
+
+_Row = TypeVar("_Row", Edge, named_feeds.Listed, keywords.Listed)
 
 
 class Lookups:
@@ -41,21 +48,59 @@ class Lookups:
         self, which: edges.Listing, user_id: str, size: int, page_token: str, viewer_id: str
     ) -> tuple[list[Edge], str]:
         """An empty `viewer_id` means that the app itself is asking, so nothing is hidden."""
-        after = followers.START
-        if page_token:
-            payload = self._signer.verify("page_token", page_token, which, user_id)
-            microseconds, tiebreak = _CURSOR.unpack(payload)
-            after = followers.Cursor(_EPOCH + microseconds * _MICROSECOND, tiebreak)
+        after = self._after(page_token, which, user_id)
         async with self._database.connection() as connection:
-            viewer = await edges.admitted_viewer(connection, user_id, viewer_id) if viewer_id else 0
-            if viewer is None:
-                raise PermissionDenied("LIST_IS_HIDDEN", "this list is hidden from the viewer")
-            found = await edges.page(connection, which, user_id, after, size + 1, viewer)
-        if len(found) <= size:
-            return found, ""
-        last = found[size - 1]
-        payload = _CURSOR.pack((last.create_time - _EPOCH) // _MICROSECOND, last.tiebreak)
-        return found[:size], self._signer.sign(payload, which, user_id)
+            viewer = await _admitted(connection, user_id, viewer_id)
+            found = await edges.page(connection, which, user_id, after, size + 1, viewer or 0)
+        return self._cut(found, size, which, user_id)
+
+    async def feed(self, feed_id: str, viewer_id: str) -> tuple[Feed, Access]:
+        """As above, nothing is hidden from an empty `viewer_id`."""
+        async with self._database.connection() as connection:
+            feed = (await feeds.of(connection, [account_of(feed_id)])).get(account_of(feed_id))
+            if feed is None and is_topic(feed_id):
+                return feeds.unused_topic(feed_id), Access(0, False, False, may_read=True)
+            if feed is None:
+                raise FeedNotFound
+            feed.require_standing()
+            access = await named_feeds.access(connection, feed.number, viewer_id)
+        if viewer_id and not access.may_read:
+            raise FeedNotFound
+        return feed, access
+
+    async def list_feed_edges(
+        self, which: edges.Listing, feed: Feed, size: int, page_token: str, viewer: int
+    ) -> tuple[list[Edge], str]:
+        after = self._after(page_token, which, feed.account_id)
+        async with self._database.connection() as connection:
+            found = await edges.page(connection, which, feed.account_id, after, size + 1, viewer)
+        return self._cut(found, size, which, feed.account_id)
+
+    async def list_feeds(
+        self,
+        which: named_feeds.Listing,
+        user_id: str,
+        kind: str | None,
+        size: int,
+        page_token: str,
+        viewer_id: str,
+    ) -> tuple[list[named_feeds.Listed], str]:
+        context = which, user_id, kind or ""
+        after = self._after(page_token, *context)
+        async with self._database.connection() as connection:
+            viewer = await _admitted(connection, user_id, viewer_id)
+            found = await named_feeds.page(
+                connection, which, user_id, after, size + 1, viewer, kind
+            )
+        return self._cut(found, size, *context)
+
+    async def list_keywords(
+        self, user_id: str, size: int, page_token: str
+    ) -> tuple[list[keywords.Listed], str]:
+        after = self._after(page_token, "keywords", user_id)
+        async with self._database.connection() as connection:
+            found = await keywords.page(connection, user_id, after, size + 1)
+        return self._cut(found, size, "keywords", user_id)
 
     async def list_dead_letters(
         self, size: int, page_token: str
@@ -68,3 +113,27 @@ class Lookups:
         if len(found) <= size:
             return found, ""
         return found[:size], self._signer.sign(FLOOR.pack(found[size - 1].position), "jobs")
+
+    def _after(self, page_token: str, *context: str) -> followers.Cursor:
+        if not page_token:
+            return followers.START
+        payload = self._signer.verify("page_token", page_token, *context)
+        microseconds, tiebreak = _CURSOR.unpack(payload)
+        return followers.Cursor(_EPOCH + microseconds * _MICROSECOND, tiebreak)
+
+    def _cut(self, found: list[_Row], size: int, *context: str) -> tuple[list[_Row], str]:
+        """Takes one row more than a page, if there is one. Returns the page and its token."""
+        if len(found) <= size:
+            return found, ""
+        last = found[size - 1]
+        payload = _CURSOR.pack((last.create_time - _EPOCH) // _MICROSECOND, last.tiebreak)
+        return found[:size], self._signer.sign(payload, *context)
+
+
+async def _admitted(connection: Connection, user_id: str, viewer_id: str) -> int | None:
+    """The number of a viewer who may see the user's lists. None for the app."""
+    if not viewer_id:
+        return None
+    if (viewer := await edges.admitted_viewer(connection, user_id, viewer_id)) is None:
+        raise PermissionDenied("LIST_IS_HIDDEN", "this list is hidden from the viewer")
+    return viewer

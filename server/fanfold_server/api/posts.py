@@ -37,6 +37,7 @@ class PostHandlers:
             validate.page_size(request.page_size, self.settings),
             request.page_token,
         )
+        read.filter = validate.feed_filter(request.filter)
         return await self._reply(read)
 
     async def _reply(self, read: Read) -> bytes:

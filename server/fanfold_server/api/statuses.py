@@ -9,8 +9,15 @@ import structlog
 from google.rpc import error_details_pb2, status_pb2
 
 from fanfold.v1 import feed_pb2
+from fanfold_hotpath import need
 from fanfold_hotpath.tokens import ForgedToken
-from fanfold_server.infra.errors import CallError, Exhausted, InvalidArgument
+from fanfold_server.infra.errors import (
+    CallError,
+    Exhausted,
+    FeedNotFound,
+    InvalidArgument,
+    PostNotFound,
+)
 from fanfold_server.infra.telemetry import metrics
 
 log = structlog.get_logger()
@@ -19,6 +26,8 @@ log = structlog.get_logger()
 def for_caller(error: Exception, method: str) -> CallError:
     if isinstance(error, ForgedToken):
         error = InvalidArgument(error.field, "was not issued for this user and request")
+    elif isinstance(error, need.NotFound):
+        error = FeedNotFound() if error.field == "feed_id" else PostNotFound(error.field)
     elif not isinstance(error, CallError):
         log.error("a call failed", method=method, exc_info=error)
         error = CallError("INTERNAL", "internal error; see the server's log")

@@ -2,19 +2,33 @@
 
 import math
 import time
-from collections.abc import Mapping
-from typing import Literal, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Protocol, TypeVar
 
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from fanfold.v1.feed_pb2 import FeedFilter
+from fanfold_hotpath.filters import Filter
+from fanfold_hotpath.keywords import has_words
+from fanfold_server.graph.keywords import MAX_KEYWORD_BYTES
+from fanfold_server.infra import feed_ids
 from fanfold_server.infra.errors import InvalidArgument
 from fanfold_server.infra.limits import MAX_AFFINITY, MAX_ID_BYTES, storable
 from fanfold_server.infra.settings import Settings
+from fanfold_server.posts.limits import MAX_LABEL_BYTES
 
 _MAX_DWELL_MS = 3_600_000
 _MAX_FEATURES = 128
 _MAX_FEATURE_NAME_BYTES = 64
+_MAX_FILTER_LABELS = 100
+# The end of the year 9999, which is as far as a Timestamp goes.
+_LAST_SECOND = 253_402_300_799
+# The app's clock may be ahead of this one.
+CLOCK_SKEW_SECONDS = 60
+
+_Given = TypeVar("_Given")
+_Meant = TypeVar("_Meant")
 
 
 class _Versioned(Protocol):
@@ -31,6 +45,47 @@ def required_id(field: str, value: str) -> str:
 
 def optional_id(field: str, value: str) -> str:
     return value and storable(field, value, MAX_ID_BYTES)
+
+
+def feed_id(field: str, value: str) -> str:
+    """A topic's ID is given back in its one spelling."""
+    if required_id(field, value) == "#":
+        raise InvalidArgument(field, "must have a name after the #")
+    return required_id(field, feed_ids.canonical(value))
+
+
+def labels(field: str, given: Sequence[str], limit: int) -> tuple[str, ...]:
+    at_most(field, len(given), limit)
+    for at, label in enumerate(given):
+        if not storable(f"{field}[{at}]", label, MAX_LABEL_BYTES):
+            raise InvalidArgument(f"{field}[{at}]", "must not be empty")
+    return tuple(dict.fromkeys(given))
+
+
+def keyword(value: str) -> str:
+    if not has_words(storable("keyword", value, MAX_KEYWORD_BYTES)):
+        raise InvalidArgument("keyword", "is required, and must not be white space alone")
+    return value
+
+
+def feed_filter(given: FeedFilter) -> Filter | None:
+    """None if it passes every post."""
+    if not given.ListFields():
+        return None
+    return Filter(
+        labels("filter.labels", given.labels, _MAX_FILTER_LABELS),
+        labels("filter.excluded_labels", given.excluded_labels, _MAX_FILTER_LABELS),
+        given.exclude_replies,
+        given.exclude_reposts,
+        given.only_media,
+    )
+
+
+def known(field: str, value: _Given, meanings: Mapping[_Given, _Meant]) -> _Meant:
+    """What a value of an enum means."""
+    if value not in meanings:
+        raise InvalidArgument(field, "is not one that this server knows")
+    return meanings[value]
 
 
 def user_and_target(user_id: str, target_id: str) -> tuple[str, str]:
@@ -73,12 +128,26 @@ def reaction_kind(given: str, settings: Settings) -> str:
 
 def past(field: str, given: Timestamp, grace_seconds: float = 0) -> int:
     """Checks that the time is not in the future, and returns it in microseconds since 1970."""
-    seconds, nanos = given.seconds, given.nanos
-    if seconds < 1 or not 0 <= nanos < 10**9:
-        raise InvalidArgument(field, "must be a valid time, after the start of 1970")
-    if seconds > time.time() + grace_seconds:
+    if given.seconds > time.time() + grace_seconds:
         raise InvalidArgument(field, "must not be in the future")
+    return microseconds(field, given)
+
+
+def microseconds(field: str, given: Timestamp) -> int:
+    seconds, nanos = given.seconds, given.nanos
+    if not (1 <= seconds <= _LAST_SECOND and 0 <= nanos < 10**9):
+        raise InvalidArgument(field, "must be a valid time, after the start of 1970")
     return seconds * 10**6 + nanos // 1000
+
+
+def expire_time(request: Any) -> int | None:
+    """In microseconds since 1970, kept to the millisecond."""
+    if not request.HasField("expire_time"):
+        return None
+    # Postgres converts it through a float, which could round it into the year 10000.
+    return min(
+        microseconds("expire_time", request.expire_time) // 1000 * 1000, _LAST_SECOND * 10**6
+    )
 
 
 def dwell_ms(field: str, dwell: Duration) -> int:

@@ -16,6 +16,7 @@ from fanfold_server.events.writer import Writer
 from fanfold_server.graph.writes import StartFollow
 from fanfold_server.infra.errors import InvalidArgument, must_be_sent_again
 from fanfold_server.infra.settings import Settings
+from fanfold_server.named_feeds.messages import feed_message
 from fanfold_server.posts.create import CreatePost
 from fanfold_server.posts.messages import post_message
 from fanfold_server.posts.model import Post
@@ -35,6 +36,8 @@ _REPLIES: dict[str, Callable[[Any, Any], Message]] = {
     "edit_post": lambda _, post: pb.EditPostResponse(post=post and post_message(post)),
     "follow": lambda _, standing: pb.FollowResponse(state=FOLLOW_STATES[standing]),
     "update_user": lambda _, account: pb.UpdateUserResponse(user=user_message(account)),
+    "create_feed": lambda _, feed: pb.CreateFeedResponse(feed=feed_message(feed)),
+    "update_feed": lambda _, feed: pb.UpdateFeedResponse(feed=feed_message(feed)),
 }
 
 

@@ -3,8 +3,11 @@
 Only the wiring in this folder sees them all. Every other part is given the ones that it uses.
 """
 
+import asyncio
+
 from fanfold_hotpath.post_cache import PostCache
 from fanfold_server.events.touches import Key, Refresher
+from fanfold_server.feeds.popular import Rankings
 from fanfold_server.feeds.ranking.cache import ReaderSignals
 from fanfold_server.feeds.ranking.orders import Orders
 from fanfold_server.graph.hidden import HiddenAuthors
@@ -18,11 +21,13 @@ from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.values import Values
 from fanfold_server.infra.settings import Settings
 from fanfold_server.infra.tasks import Background
+from fanfold_server.named_feeds.cache import FeedRecords
 from fanfold_server.posts import deferred
 from fanfold_server.posts.cache import Posts
 from fanfold_server.reactions.cache import OwnReactions
 from fanfold_server.timelines.fanout import Fanout
 from fanfold_server.timelines.outboxes import Outboxes
+from fanfold_server.timelines.public import PublicPosts
 from fanfold_server.timelines.rebuild import Rebuilds
 from fanfold_server.timelines.timelines import Timelines
 
@@ -56,8 +61,17 @@ class CacheWiring:
         self.signals = ReaderSignals(database, redis, values, keys, settings)
         self.orders = Orders(redis, keys, settings)
         self.rebuilds = Rebuilds(database, query_limit, self.timelines, background, settings)
-        self.fanout = Fanout(database, self.timelines, self.outboxes, cluster, settings)
+        self.public = PublicPosts(database, background, settings)
+        self.feed_records = FeedRecords(database, values, keys)
+        self.rankings = Rankings(query_limit, redis, values, keys, background, settings)
+        self.fanout = Fanout(
+            database, self.timelines, self.outboxes, self.public, cluster, settings
+        )
         self.refresher = self._refresher()
+
+    async def _discard_feeds(self, feed_ids: list[str]) -> None:
+        discards = self.feed_records.discard, self.outboxes.discard_entries, self.rankings.discard
+        await asyncio.gather(*(discard(feed_ids) for discard in discards))
 
     def _refresher(self) -> Refresher:
         posts, outboxes, signals = self.posts, self.outboxes, self.signals
@@ -71,12 +85,14 @@ class CacheWiring:
                 Key.REPLIES: outboxes.discard_replies,
                 Key.OWN_FEEDS: self.fanout.publish,
                 Key.DEFERRED_WRITES: lambda ids: deferred.queue_releases(self.database, ids),
+                Key.FEED: self._discard_feeds,
                 Key.CHANGED_ACCOUNTS: lambda _: self.cluster.poll(),
                 Key.OUTBOX: outboxes.discard,
                 Key.PROFILE: outboxes.discard_profiles,
                 Key.TIMELINE: self.timelines.discard,
                 Key.HIDDEN: self.hidden.discard,
                 Key.VIEWER: self.viewer_records.discard,
+                Key.UNKNOWN_VIEWER: self.viewers.discard_unknown,
                 Key.REACTIONS: self.reactions.discard,
                 Key.SIGNALS: signals.discard,
                 Key.RANKED_ORDERS: self.orders.discard,

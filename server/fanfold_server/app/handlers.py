@@ -12,6 +12,7 @@ from fanfold_server.api.home import HomeHandlers
 from fanfold_server.api.imports import ImportHandlers
 from fanfold_server.api.impressions import ImpressionHandlers
 from fanfold_server.api.lookups import Lookups
+from fanfold_server.api.named_feeds import FeedHandlers
 from fanfold_server.api.operations import Operations
 from fanfold_server.api.people import PeopleHandlers
 from fanfold_server.api.posts import PostHandlers
@@ -92,6 +93,7 @@ async def rpc_handlers(
         HomeHandlers(pipeline, ranking, watchers, read_latency, settings, ads),
         PostHandlers(pipeline, settings),
         PeopleHandlers(lookups, settings),
+        FeedHandlers(lookups, settings),
         write_handlers,
         ImpressionHandlers(Sights(reads, caches.posts, caches.signals), writer),
         UploadHandlers(await _uploads(process, writes, writer, stack, settings), settings),

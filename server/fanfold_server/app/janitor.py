@@ -1,4 +1,5 @@
-"""Clears out finished jobs, dead processes, and old requests, imports and account changes.
+"""Clears out finished jobs, dead processes, ended mutes, and old requests, imports, account changes
+and popularity.
 
 It also queues a job for each upload that is due a sweep, and for each post that deferred writes
 were waiting for. It drops the deferred writes whose posts never came.
@@ -11,6 +12,8 @@ import structlog
 from fanfold_server.accounts import store as accounts
 from fanfold_server.app.failover import processes
 from fanfold_server.events import requests
+from fanfold_server.feeds import popular
+from fanfold_server.graph import hides, keywords
 from fanfold_server.infra.postgres.database import Connection, Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.jobs import store as jobs
@@ -29,9 +32,10 @@ async def sweep(database: Database, settings: Settings) -> None:
     async with database.connection() as connection:
         await deferred.queue_missed_releases(connection)
     purges = jobs.purge, requests.purge, accounts.purge, processes.purge
+    of_feeds = hides.purge, keywords.purge, popular.purge
     of_imports = progress.purge_batches, progress.purge_restrictions
     expire = partial(_drop_deferred_writes, settings.deferred_write_days)
-    for purge in (*purges, *of_imports, expire, uploads.queue_sweeps):
+    for purge in (*purges, *of_feeds, *of_imports, expire, uploads.queue_sweeps):
         for _ in range(_STATEMENTS_PER_SWEEP):
             async with database.connection() as connection:
                 if await purge(connection, _ROWS_PER_STATEMENT) < _ROWS_PER_STATEMENT:

@@ -32,6 +32,9 @@ def lookups_for(
         need.OVERFLOW: Lookup(overflows.peek, _each(overflows.fill)),
         need.PROFILE: Lookup(outboxes.peek_profiles, _each(outboxes.fill_profile)),
         need.REPLIES: Lookup(outboxes.peek_replies, _each(outboxes.fill_replies)),
+        need.FEED: Lookup(caches.feed_records.peek, _each(caches.feed_records.fill)),
+        need.ENTRIES: Lookup(outboxes.peek_entries, _each(outboxes.fill_entries)),
+        need.PUBLIC: Lookup(caches.public.peek, _each(caches.public.fill)),
         need.ARCHIVE: Lookup(load=_each_tuple(sources.archive)),
         need.RENEWAL: Lookup(sources.renew),
         need.POST: Lookup(posts.peek, posts.fill),
@@ -43,6 +46,8 @@ def lookups_for(
         need.ADS: Lookup(load=_each_tuple(ads.add_to) if ads else None),
         need.SIGNALS: Lookup(caches.signals.peek, _each(caches.signals.fill)),
         need.PREDICTIONS: Lookup(load=_each_tuple(ranking.predict)),
+        need.POPULAR: Lookup(caches.rankings.peek, _each(caches.rankings.fill)),
+        need.RANKING: Lookup(caches.rankings.find),
         need.ORDER: Lookup(caches.orders.find),
         need.KEPT_ORDER: Lookup(caches.orders.keep),
     }

@@ -12,6 +12,7 @@ from typing import Any
 
 from fanfold_server.events import types as event_types
 from fanfold_server.events.types import Event
+from fanfold_server.infra.feed_ids import feed_of
 
 
 class Key(IntEnum):
@@ -24,10 +25,13 @@ class Key(IntEnum):
     TOMBSTONE = auto()
     POST_REVISION = auto()  # replaced in place
     REPLIES = auto()
-    # By PostCreated. Its entry is added to its author's timeline, profile and outbox.
+    # By PostCreated. Its entry is added to its author's timeline, profile and outbox, and to its
+    # groups.
     OWN_FEEDS = auto()
     # By post ID. The writes that wait for it get their job.
     DEFERRED_WRITES = auto()
+    # By feed ID: its record, its entries and its popular ranking.
+    FEED = auto()
     # By author.
     CHANGED_ACCOUNTS = auto()  # this process reads the list again
     OUTBOX = auto()
@@ -36,6 +40,7 @@ class Key(IntEnum):
     TIMELINE = auto()
     HIDDEN = auto()
     VIEWER = auto()
+    UNKNOWN_VIEWER = auto()  # the viewer record, if it is from before the user existed
     REACTIONS = auto()
     SIGNALS = auto()
     RANKED_ORDERS = auto()
@@ -59,14 +64,18 @@ def touches(event: Event) -> tuple[Touched, Touched]:
     """What must be refreshed before the reply, and what is left to the job."""
     match event:
         case event_types.PostRestored(position):
-            return {Key.POST: [position], Key.OWN_FEEDS: [event]}, _linked(event)
+            return {Key.POST: [position], **_published(event)}, _linked(event)
         case event_types.PostCreated():
-            return {Key.OWN_FEEDS: [event]}, _linked(event)
+            return _published(event), _linked(event)
         case event_types.PostDeleted(position):
             # A tombstone could outlast the post's return.
             return {Key.TOMBSTONE if event.is_final else Key.POST: [position]}, _linked(event)
         case event_types.PostEdited(position):
             return {Key.POST_REVISION: [position]}, {}
+        case event_types.AudienceChanged(position, is_restricted, user_ids):
+            readers: Touched = {Key.UNKNOWN_VIEWER: user_ids}
+            thread: Touched = {Key.THREAD: [position]}
+            return ({**readers, **thread}, {}) if is_restricted else (readers, thread)
         case event_types.PostsRewritten(positions):
             return {Key.POST: positions}, {}
         case event_types.ThreadsChanged(positions):
@@ -90,15 +99,19 @@ def touches(event: Event) -> tuple[Touched, Touched]:
             return _follows(user_ids, Key.TIMELINE), {}
         case event_types.HidesChanged(user_ids):
             return _follows(user_ids, Key.HIDDEN), {}
+        case event_types.FeedsChanged(feed_ids):
+            return {Key.FEED: feed_ids}, {}
         case event_types.AccountDeleted(user_id, author):
             own = Key.PROFILE, Key.TIMELINE, Key.HIDDEN, Key.REACTIONS, Key.RANKED_ORDERS
             by_number = dict.fromkeys((Key.CHANGED_ACCOUNTS, Key.OUTBOX), (author,))
-            return {**by_number, **_follows([user_id], *own)}, {}
+            feed: Touched = {Key.FEED: filter(None, [feed_of(user_id)])}
+            return {**by_number, **feed, **_follows([user_id], *own)}, {}
         case event_types.AccountChanged(user_id, author):
             return {Key.CHANGED_ACCOUNTS: [author], **_follows([user_id])}, {}
-        case event_types.PostsImported(_, pulled_from, user_ids, parents):
+        case event_types.PostsImported(_, pulled_from, user_ids, parents, feed_ids):
             own_feeds = dict.fromkeys((Key.PROFILE, Key.TIMELINE), user_ids)
-            return {}, {Key.REPLIES: parents, Key.OUTBOX: pulled_from, **own_feeds}
+            shared: Touched = {Key.REPLIES: parents, Key.OUTBOX: pulled_from, Key.FEED: feed_ids}
+            return {}, {**shared, **own_feeds}
         case event_types.CountsImported(positions, user_ids):
             return {}, {Key.REACTIONS: user_ids, Key.COUNTS_IN_BULK: positions}
         case event_types.SignalsImported(positions, user_ids):
@@ -109,6 +122,10 @@ def touches(event: Event) -> tuple[Touched, Touched]:
 def _follows(user_ids: Iterable[str], *more: Key) -> Touched:
     """The ranking signals hold affinities, which come and go with follows."""
     return dict.fromkeys((Key.VIEWER, Key.SIGNALS, *more), user_ids)
+
+
+def _published(event: event_types.PostCreated) -> Touched:
+    return {Key.OWN_FEEDS: [event], Key.UNKNOWN_VIEWER: event.named_readers}
 
 
 def _linked(event: event_types.PostEvent) -> Touched:

@@ -6,7 +6,7 @@ number of times, and in any order with other jobs.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from fanfold_server.infra.queues import Queue
 from fanfold_server.jobs.model import Job, JobKind
@@ -37,6 +37,17 @@ class PostEvent(Event):
         return {"position": self.position}
 
 
+class Group(NamedTuple):
+    """A group or a topic that a post is in."""
+
+    number: int
+    feed_id: str
+    # 0 for a public one.
+    private_owner: int
+    # The post's route to this group's followers.
+    is_pulled: bool
+
+
 @dataclass(eq=False, kw_only=True)
 class PostCreated(PostEvent):
     author: int
@@ -46,6 +57,14 @@ class PostCreated(PostEvent):
     replies_to: int
     # For a back-dated post, the position of the write. Otherwise 0.
     arrival: int
+    groups: Sequence[Group] = ()
+    # The users who may see it because of who they are, where a stranger may not.
+    named_readers: Sequence[str] = ()
+
+    def sources(self, is_pulled: bool) -> list[int]:
+        """Those of its author and its groups by which it takes this route, ascending."""
+        routes = [(self.author, self.is_pulled), *((it.number, it.is_pulled) for it in self.groups)]
+        return sorted(source for source, route in routes if route == is_pulled)
 
 
 class PostRestored(PostCreated):
@@ -62,6 +81,17 @@ class PostDeleted(PostEvent):
 class PostEdited(Event):
     kind, queue = JobKind.EDIT, Queue.SMALL
     position: int
+
+
+@dataclass(eq=False)
+class AudienceChanged(Event):
+    """A post's mentions or groups have changed. The replies below it hold a copy of those."""
+
+    kind, queue = JobKind.AUDIENCE, Queue.FOLLOW
+    position: int
+    # False if anyone may see the post anyway, so that its replies can wait for the job.
+    is_restricted: bool
+    mentioned_user_ids: Sequence[str] = ()
 
 
 @dataclass(eq=False)
@@ -152,6 +182,14 @@ class HidesChanged(Event):
 
 
 @dataclass(eq=False)
+class FeedsChanged(Event):
+    """These feeds have been created or deleted, or have gained or lost a post."""
+
+    kind, queue = JobKind.FEEDS, Queue.FOLLOW
+    feed_ids: Sequence[str]
+
+
+@dataclass(eq=False)
 class AccountChanged(Event):
     kind, queue = JobKind.ACCOUNT, Queue.ACCOUNT
     user_id: str
@@ -165,11 +203,13 @@ class AccountDeleted(AccountChanged):
 @dataclass(eq=False)
 class PostsImported(Event):
     kind, queue = JobKind.IMPORTED_POSTS, Queue.IMPORT
-    # The posts' authors, by route and then by ID, and the posts that they reply to.
+    # The posts' authors and groups by route, their authors by ID, the posts that they reply to, and
+    # their groups by ID.
     pushed_by: Sequence[int]
     pulled_from: Sequence[int]
     user_ids: Sequence[str]
     parents: Sequence[int]
+    feed_ids: Sequence[str] = ()
 
 
 @dataclass(eq=False)

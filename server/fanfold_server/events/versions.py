@@ -14,26 +14,36 @@ HIGHEST = 2**63 - 1
 class Thing(StrEnum):
     """Stored, with their subjects."""
 
-    CREATED = "created"  # a post's ID, as for the next four
+    CREATED = "created"  # a post's ID, as for the next six
     DELETED = "deleted"
     TEXT = "text"
     PAYLOAD = "payload"
     ATTACHMENTS = "attachments"
+    LABELS = "labels"
+    MENTIONS = "mentioned_user_ids"
     REPOSTED = "reposted"  # a post's position, as for the next two
     UNREPOSTED = "unreposted"
     REACTION = "reaction"
     FEATURES = "features"  # a post's position, or 0 for the user's own
     BLOCK = "block"  # an account's number, as for the next
     MUTE = "mute"
+    KEYWORD = "keyword"  # its digest
+    # The owner of these three is a feed's account.
+    FEED_PAYLOAD = "feed_payload"  # 0, as for the next
+    POST_POLICY = "post_policy"
+    ITEM = "item"  # a post's position
     # The versions of these two are in graph/histories.py.
     FOLLOW = "follow"  # an account's number
     PRIVACY = "privacy"  # 0
-    # A follow's affinity and `close_friend`. Only live_writes.py has it.
+    # A follow's affinity, `close_friend` and `hide_reposts`. Only live_writes.py has it.
     AFFINITY = "affinity"  # an account's number
 
 
 ABOUT_AN_ACCOUNT = Thing.FOLLOW, Thing.AFFINITY, Thing.BLOCK, Thing.MUTE
-ABOUT_A_POST_ID = Thing.CREATED, Thing.DELETED, Thing.TEXT, Thing.PAYLOAD, Thing.ATTACHMENTS
+ABOUT_A_POST_ID = (
+    *(Thing.CREATED, Thing.DELETED),
+    *(Thing.TEXT, Thing.PAYLOAD, Thing.ATTACHMENTS, Thing.LABELS, Thing.MENTIONS),
+)
 
 # An owner, a thing and its subject.
 Key = tuple[int, Thing, str]

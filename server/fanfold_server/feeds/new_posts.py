@@ -4,6 +4,7 @@ from collections.abc import Set
 from typing import NamedTuple
 
 from fanfold.v1.feed_pb2 import NewPosts
+from fanfold_hotpath.filters import Filter
 from fanfold_hotpath.home import NewPostsRead
 from fanfold_server.feeds.pipeline import Pipeline
 
@@ -16,8 +17,11 @@ class Count(NamedTuple):
     consulted: Set[int]
 
 
-async def count_new_posts(pipeline: Pipeline, user_id: str, refresh_token: str) -> Count:
+async def count_new_posts(
+    pipeline: Pipeline, user_id: str, refresh_token: str, only: Filter | None
+) -> Count:
     read = NewPostsRead(user_id, MAX_COUNT + 1, "", refresh_token)
+    read.filter = only
     count, is_all, deferred_outboxes, consulted = await pipeline.read(read)
     new_posts = NewPosts(
         count=min(count, MAX_COUNT),

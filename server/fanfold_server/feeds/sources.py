@@ -1,11 +1,14 @@
 """Fetches timelines, and steps in when a cached source is missing, too short or mostly dead."""
 
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
+from typing import Any
 
 from fanfold_hotpath import need
 from fanfold_hotpath.segments import Source, unknown_timeline
 from fanfold_hotpath.sources import Sources
+from fanfold_server.infra.positions import TOP
 from fanfold_server.infra.postgres.concurrency_limit import ConcurrencyLimit
+from fanfold_server.infra.postgres.database import Connection
 from fanfold_server.infra.tasks import Background
 from fanfold_server.infra.telemetry import metrics
 from fanfold_server.timelines import stored_segments
@@ -57,20 +60,15 @@ class FeedSources:
         """The sources' newest entries under a position, from Postgres."""
         names = {source.kind: source.name for source in sources.members}
         outboxes = [source.name for source in sources.members if source.kind == need.OUTBOX]
-        selection = stored_segments.Selection(
-            written_by=names.get(need.TIMELINE) or names.get(need.PROFILE),
-            pushed_to=names.get(need.TIMELINE),
-            pulled_from=[*outboxes, *names.get(need.OVERFLOW, ())],
-            except_by=except_by,
-        )
+        outboxes += names.get(need.OVERFLOW, ())
         async with self._query_limit.slot() as connection:
-            if need.REPLIES in names:
-                return await stored_segments.replies(connection, names[need.REPLIES], count, below)
-            return await stored_segments.newest(connection, selection, count, below, since)
+            return await stored_entries(connection, names, outboxes, count, below, since, except_by)
 
     async def renew(self, sources: list[Source]) -> dict[Source, bool]:
         for source in sources:
-            self._background.spawn(self._renewal(source))
+            # The public posts are read again every moment anyway.
+            if source.kind != need.PUBLIC:
+                self._background.spawn(self._renewal(source))
         return dict.fromkeys(sources, True)
 
     def _renewal(self, source: Source) -> Coroutine[None, None, None]:
@@ -81,4 +79,32 @@ class FeedSources:
                 return self._outboxes.discard([source.name])
             case need.PROFILE:
                 return self._outboxes.discard_profiles([source.name])
+            case need.ENTRIES:
+                return self._outboxes.discard_entries([source.name])
         return self._outboxes.discard_replies([source.name])
+
+
+async def stored_entries(
+    connection: Connection,
+    names: Mapping[str, Any],
+    outboxes: Sequence[int],
+    count: int,
+    below: int = TOP,
+    since: int = 0,
+    except_by: Sequence[int] = (),
+) -> bytes:
+    """A segment of some sources together. `names` has the name of each source, by its kind."""
+    if need.REPLIES in names:
+        return await stored_segments.replies(connection, names[need.REPLIES], count, below)
+    if need.ENTRIES in names:
+        feed_id = names[need.ENTRIES]
+        return await stored_segments.of_feed(connection, feed_id, count, below, since, except_by)
+    if need.PUBLIC in names:
+        return await stored_segments.public(connection, count, below, since, except_by)
+    selection = stored_segments.Selection(
+        written_by=names.get(need.TIMELINE) or names.get(need.PROFILE),
+        pushed_to=names.get(need.TIMELINE),
+        pulled_from=outboxes,
+        except_by=except_by,
+    )
+    return await stored_segments.newest(connection, selection, count, below, since)

@@ -11,6 +11,7 @@ from collections.abc import AsyncGenerator, Set
 from dataclasses import dataclass, field
 
 from fanfold.v1.feed_pb2 import NewPosts
+from fanfold_hotpath.filters import Filter
 from fanfold_hotpath.merge import intersect
 from fanfold_hotpath.post_cache import PostCache
 from fanfold_hotpath.posts import TOMBSTONE
@@ -35,6 +36,7 @@ _COUNTS_AT_ONCE = 16
 class _Watcher:
     user_id: str
     refresh_token: str
+    filter: Filter | None
     # Ascending and big-endian. None until they are read, and again when they change.
     follows: bytes | None = None
     # The authors of the posts and threads that its last count looked at, shown or hidden.
@@ -65,14 +67,16 @@ class Watchers:
     def __len__(self) -> int:
         return len(self._watchers)
 
-    async def watch(self, user_id: str, refresh_token: str) -> AsyncGenerator[NewPosts, None]:
+    async def watch(
+        self, user_id: str, refresh_token: str, only: Filter | None
+    ) -> AsyncGenerator[NewPosts, None]:
         """Yields the count whenever it changes.
 
         Nothing queues up for a slow caller: the next count is made only when they ask for it.
         """
         if len(self) >= self._settings.max_watchers:
             raise Exhausted("TOO_MANY_WATCHERS", "this server is full of watchers", retry_seconds=5)
-        self._watchers.add(watcher := _Watcher(user_id, refresh_token))
+        self._watchers.add(watcher := _Watcher(user_id, refresh_token, only))
         try:
             yield (told := await self._count(watcher))
             while True:
@@ -100,10 +104,13 @@ class Watchers:
             return
         async with self._database.connection() as connection:
             touched = await jobs.touched(connection, self._looked_below, below, _MAX_WRITES)
-        authors, user_ids, deleted_posts = touched or jobs.Touched([], [], [])
+        authors, user_ids, deleted_posts, edited_posts = touched or jobs.Touched([], [], [], [])
         # Tombstone them now, since nothing would wake a watcher when they expire from the LRU.
         for position in deleted_posts:
             self._lru.put(position, TOMBSTONE, time.monotonic())
+        # An edit can add a muted keyword or a label, or take a post out of a group.
+        for position in set(edited_posts).difference(deleted_posts):
+            self._lru.drop(position)
         packed, writers, readers = pack_authors(authors), set(authors), set(user_ids)
         for watcher in self._watchers:
             if touched is None or watcher.user_id in readers:
@@ -126,7 +133,7 @@ class Watchers:
                 watcher.follows = None if watcher.woken.is_set() else follows
             looked_below = self._looked_below
             new_posts, consulted = await count_new_posts(
-                self._pipeline, watcher.user_id, watcher.refresh_token
+                self._pipeline, watcher.user_id, watcher.refresh_token, watcher.filter
             )
             # A look that ran during the count did not know of the newly consulted authors.
             if looked_below != self._looked_below and not consulted <= watcher.consulted:

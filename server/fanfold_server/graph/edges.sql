@@ -1,4 +1,5 @@
--- Each list skips deleted users, whose rows stay until they are erased.
+-- Each list skips deleted users, whose rows stay until they are erased. Lists of followers and follows
+-- skip feeds too.
 
 -- name: viewer
 -- The number of viewer $2, or 0 for a stranger, and whether user $1's follows are hidden from them.
@@ -14,7 +15,7 @@ FROM coalesce((SELECT number FROM fanfold.users WHERE user_id = $2 AND NOT delet
 SELECT follower_id, $1::text, create_time, follower FROM fanfold.follows
 WHERE followee = (SELECT number FROM fanfold.users WHERE user_id = $1 AND NOT deleted)
   AND (create_time, follower) < ($2, $3)
-  AND NOT (SELECT deleted FROM fanfold.users WHERE number = follower)
+  AND NOT fanfold.is_feed(follower_id) AND NOT (SELECT deleted FROM fanfold.users WHERE number = follower)
   AND ($5 = 0 OR (
       SELECT true FROM fanfold.hidden WHERE reader = $5 AND author = follower AND code % 2 = 1 LIMIT 1
   ) IS NULL)
@@ -25,7 +26,7 @@ SELECT $1::text, (SELECT user_id FROM fanfold.users WHERE number = followee), cr
 FROM fanfold.follows
 WHERE follower = (SELECT number FROM fanfold.users WHERE user_id = $1 AND NOT deleted)
   AND (create_time, followee) < ($2, $3)
-  AND NOT (SELECT deleted FROM fanfold.users WHERE number = followee)
+  AND NOT (SELECT deleted OR fanfold.is_feed(user_id) FROM fanfold.users WHERE number = followee)
   AND ($5 = 0 OR (
       SELECT true FROM fanfold.hidden WHERE reader = $5 AND author = followee AND code % 2 = 1 LIMIT 1
   ) IS NULL)
@@ -40,9 +41,9 @@ WHERE followee = (SELECT number FROM fanfold.users WHERE user_id = $1 AND NOT de
 ORDER BY create_time DESC, follower DESC LIMIT $4
 
 -- name: hides
-SELECT $1::text, (SELECT user_id FROM fanfold.users WHERE number = target), create_time, target
+SELECT $1::text, (SELECT user_id FROM fanfold.users WHERE number = target), create_time, target, expire_time
 FROM fanfold.hides
 WHERE owner = (SELECT number FROM fanfold.users WHERE user_id = $1 AND NOT deleted) AND kind = $5
-  AND (create_time, target) < ($2, $3)
+  AND (create_time, target) < ($2, $3) AND coalesce(expire_time > now(), true)
   AND NOT (SELECT deleted FROM fanfold.users WHERE number = target)
 ORDER BY create_time DESC, target DESC LIMIT $4

@@ -1,6 +1,7 @@
 """The rows of follows, and of requests to follow."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from fanfold_server.graph import hides
@@ -22,19 +23,24 @@ class Relationship(NamedTuple):
     muting: bool
     affinity: float
     close_friend: bool
+    hide_reposts: bool
 
 
-async def of_pairs(
-    connection: Connection, pairs: Collection[Pair]
-) -> tuple[dict[Pair, Follow], set[tuple[int, int, Hide]]]:
+class Relations(NamedTuple):
+    follows: dict[Pair, Follow]
+    # With the time at which each ends, in microseconds since 1970, or None.
+    hides: dict[tuple[int, int, Hide], int | None]
+
+
+async def of_pairs(connection: Connection, pairs: Collection[Pair]) -> Relations:
     """Each pair's follow or request, and the blocks and mutes between the two, either way."""
-    follows, hidden = {}, set()
+    follows, hidden = {}, {}
     for one, other, kind, *rest in await connection.fetch(_SQL["of_pairs"], *columns(pairs, 2)):
         if kind:
-            hidden.add((one, other, Hide(kind)))
+            hidden[one, other, Hide(kind)] = rest[1]
         else:
             follows[one, other] = Follow(*rest)
-    return follows, hidden
+    return Relations(follows, hidden)
 
 
 async def counts(connection: Connection, followers: Collection[int], up_to: int) -> dict[int, int]:
@@ -50,12 +56,12 @@ async def insert(
     if follows:
         followers, followees = columns(follows, 2)
         named = followers, followees, [user_ids[follower] for follower in followers]
-        await connection.execute(_SQL["insert"], *named, *sparse(columns(follows.values(), 5)))
+        await connection.execute(_SQL["insert"], *named, *sparse(columns(follows.values(), 6)))
 
 
 async def update(connection: Connection, follows: Mapping[Pair, Follow]) -> None:
     if follows:
-        values = columns(follows.values(), 5)[1:4]
+        values = columns(follows.values(), 5)[1:]
         await connection.execute(_SQL["update"], *columns(follows, 2), *values)
 
 
@@ -67,22 +73,21 @@ async def delete(connection: Connection, pairs: Collection[Pair]) -> None:
 async def following(
     connection: Connection, user_id: str, half_life_days: float, most_hidden: int
 ) -> Following:
-    ((reader, authors, celebrities, pull_set_size, codes),) = await connection.fetch(
-        _SQL["following"], user_id, half_life_days, most_hidden + 1
-    )
+    (row,) = await connection.fetch(_SQL["following"], user_id, half_life_days, most_hidden + 1)
+    reader, authors, celebrities, pull_set_size, codes, *preferences = row
+    unhidden = Following(reader, authors, celebrities, pull_set_size, (), (), *preferences)
     if not codes:
-        return Following(reader, authors, celebrities, pull_set_size)
+        return unhidden
     is_whole = len(codes) <= most_hidden
     blocked, muted = (
         Hidden.of(codes) if is_whole else await hides.among(connection, reader, authors)
     )
     # A block ends follows, but an import may have raced with it.
     hidden = blocked | muted
-    return Following(
-        reader,
-        [author for author in authors if author not in hidden],
-        [author for author in celebrities if author not in hidden],
-        pull_set_size,
+    return replace(
+        unhidden,
+        authors=[author for author in authors if author not in hidden],
+        celebrities=[author for author in celebrities if author not in hidden],
         muted_follows=[author for author in authors if author in muted],
         # Two who block each other have the same code twice.
         hidden=sorted(set(codes)) if is_whole else None,

@@ -12,7 +12,9 @@ from fanfold_server.events.types import Event, Followed, FollowsChanged, HidesCh
 from fanfold_server.events.users import Account
 from fanfold_server.events.versions import NONE, Thing
 from fanfold_server.graph import follows, hides, histories
+from fanfold_server.graph.hides import FROM_NOW_ON, Period
 from fanfold_server.graph.history import (
+    PUBLIC,
     Move,
     Outcome,
     Privacy,
@@ -39,13 +41,15 @@ class Graph:
         self._changed_follows: dict[Pair, None] = {}
         self._ended_follows: set[Pair] = set()
         self._follow_counts = Counter[int]()
-        self._hides: set[tuple[int, int, Hide]] = set()
-        # With the time of each, or None for now.
-        self._added_hides: dict[tuple[int, int, Hide], int | None] = {}
+        # With the time at which each ends, or None.
+        self._hides: dict[tuple[int, int, Hide], int | None] = {}
+        self._added_hides: dict[tuple[int, int, Hide], Period] = {}
         self._lifted_hides: set[tuple[int, int, Hide]] = set()
         self._steps: dict[Pair, list[Step]] = {}
         self._changed_steps: set[Pair] = set()
         self.privacy: dict[int, Privacy] = {}
+        # The owner of each feed among the followees, who follows it without asking.
+        self.owners: dict[int, int] = {}
 
     async def load(self, pairs: Collection[Pair]) -> None:
         """The follow of each pair, and the blocks and mutes between the two."""
@@ -98,12 +102,18 @@ class Graph:
         if standing != self.standing(pair):
             self.set_follow(pair, Follow(standing == Standing.REQUESTED) if standing else None)
 
-    def update_follow(self, pair: Pair, affinity: float | None, close_friend: bool | None) -> None:
-        self.set_follow(pair, self.follows[pair].updated(affinity, close_friend))
+    def update_follow(
+        self,
+        pair: Pair,
+        affinity: float | None,
+        close_friend: bool | None,
+        hide_reposts: bool | None,
+    ) -> None:
+        self.set_follow(pair, self.follows[pair].updated(affinity, close_friend, hide_reposts))
 
     def move(self, pair: Pair, new_steps: Sequence[Step]) -> None:
         """Adds versioned steps to the follow's history, and makes it what they now come to."""
-        steps, privacy = self._steps[pair], self.privacy[pair[1]]
+        steps, privacy = self._steps[pair], self._privacy_to(pair)
         if (found := self.standing(pair)) != outcome(steps, privacy).standing:
             latest = max((step.version for step in steps), default=NONE)
             steps = worth_keeping([*steps, Step(latest, Move.FOUND, found)])
@@ -114,7 +124,7 @@ class Graph:
     def judge_again(self, pair: Pair, old_privacy: Privacy) -> bool:
         """After a late change of the followee's privacy. Returns whether the follow has moved."""
         steps = self._steps[pair]
-        before, after = outcome(steps, old_privacy), outcome(steps, self.privacy[pair[1]])
+        before, after = outcome(steps, old_privacy), outcome(steps, self._privacy_to(pair))
         if has_moved := self.standing(pair) == before.standing != after.standing:
             self._bring_about(pair, before, after)
         return has_moved
@@ -125,11 +135,13 @@ class Graph:
         pair: Pair,
         is_hidden: bool,
         version: int | None = None,
-        microseconds: int | None = None,
+        period: Period = FROM_NOW_ON,
     ) -> bool:
         """Returns whether that is a change. A block needs the follows of both directions loaded."""
         hide, directions = (*pair, kind), kind.directions(pair)
         is_change = is_hidden != self.hides(kind, pair)
+        # A mute's end may move too.
+        is_change |= is_hidden and self._hides.get(hide) != period.end
         if version is not None:
             is_change &= self._versions.claim(pair[0], Thing(kind), pair[1], version)
 
@@ -144,17 +156,16 @@ class Graph:
 
         if not is_change:
             return False
-        if is_hidden:
-            self._hides.add(hide)
-            self._added_hides[hide] = microseconds
-        else:
-            self._hides.remove(hide)
+        if was_hidden := hide in self._hides:
+            del self._hides[hide]
             self._added_hides.pop(hide, None)
             self._lifted_hides.add(hide)
+        if is_hidden:
+            self._hides[hide], self._added_hides[hide] = period.end, period
         if not self._in_bulk:
             self._events.append(HidesChanged([self._user_ids[reader] for reader, _ in directions]))
             # A timeline that was built while the followee was hidden lacks their posts.
-            for direction in () if is_hidden else directions:
+            for direction in directions if was_hidden else ():
                 self._backfill(direction)
         return True
 
@@ -179,11 +190,14 @@ class Graph:
             connection, {pair: self._steps[pair] for pair in self._changed_steps}
         )
 
+    def _privacy_to(self, pair: Pair) -> Privacy:
+        return PUBLIC if self.owners.get(pair[1]) == pair[0] else self.privacy[pair[1]]
+
     def _bring_about(self, pair: Pair, before: Outcome, after: Outcome) -> None:
         if after != before:
             self.set_standing(pair, after.standing)
             if after.standing == Standing.FOLLOWING:
-                self.update_follow(pair, after.affinity, after.close_friend)
+                self.update_follow(pair, *after[1:])
 
     def _backfill(self, pair: Pair) -> None:
         if self.standing(pair) == Standing.FOLLOWING:

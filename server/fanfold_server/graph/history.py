@@ -25,6 +25,7 @@ class Move(StrEnum):
     GRANT = "grant"
     AFFINITY = "affinity"
     CLOSE_FRIEND = "close_friend"
+    HIDE_REPOSTS = "hide_reposts"
     REJECT = "reject"
     END = "end"
     # An import, or a write with no version, set the standing to the step's value.
@@ -42,6 +43,7 @@ class Outcome(NamedTuple):
     # None where no step sets the value.
     affinity: float | None = None
     close_friend: bool | None = None
+    hide_reposts: bool | None = None
 
 
 class Privacy(NamedTuple):
@@ -54,9 +56,12 @@ class Privacy(NamedTuple):
         return self.now if passed == len(self.changes) else self.changes[passed - 1][1]
 
 
+PUBLIC, PRIVATE = Privacy((), now=False), Privacy((), now=True)
+
+
 def outcome(steps: Iterable[Step], privacy: Privacy) -> Outcome:
     # Replay the steps in version order.
-    standing, affinity, close_friend = Outcome()
+    standing, affinity, close_friend, hide_reposts = Outcome()
     for version, move, value in sorted(steps, key=_order):
         match move:
             case Move.ASK if standing != Standing.FOLLOWING:
@@ -67,13 +72,15 @@ def outcome(steps: Iterable[Step], privacy: Privacy) -> Outcome:
                 affinity = value
             case Move.CLOSE_FRIEND:
                 close_friend = bool(value)
+            case Move.HIDE_REPOSTS:
+                hide_reposts = bool(value)
             case Move.REJECT if standing == Standing.REQUESTED:
                 standing = Standing.NONE
             case Move.END:
-                standing, affinity, close_friend = Standing.NONE, 0, False
+                standing, affinity, close_friend, hide_reposts = Standing.NONE, 0, False, False
             case Move.FOUND:
                 standing = Standing(int(value or 0))
-    return Outcome(standing, affinity, close_friend)
+    return Outcome(standing, affinity, close_friend, hide_reposts)
 
 
 def worth_keeping(steps: Iterable[Step]) -> list[Step]:

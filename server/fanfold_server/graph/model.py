@@ -19,14 +19,18 @@ class Follow(NamedTuple):
     microseconds: int | None = None
     affinity: float = 0
     close_friend: bool = False
+    hide_reposts: bool = False
     # The affinity that it earned before it was imported. Only a new follow takes it.
     earned: float = 0
 
-    def updated(self, affinity: float | None, close_friend: bool | None) -> "Follow":
+    def updated(
+        self, affinity: float | None, close_friend: bool | None, hide_reposts: bool | None
+    ) -> "Follow":
         """None leaves a value as it is."""
         return self._replace(
             affinity=self.affinity if affinity is None else affinity,
             close_friend=self.close_friend if close_friend is None else close_friend,
+            hide_reposts=self.hide_reposts if hide_reposts is None else hide_reposts,
         )
 
 
@@ -38,6 +42,8 @@ class Edge(NamedTuple):
     create_time: datetime
     # The listed side's number, which breaks ties in time.
     tiebreak: int
+    # When a timed mute ends.
+    expire_time: datetime | None = None
 
 
 class Hide(StrEnum):
@@ -79,3 +85,11 @@ class Following:
     muted_follows: Sequence[int] = ()
     # Ascending codes, as `Hidden.of` takes them. None when there are too many to list here.
     hidden: Sequence[int] | None = ()
+    # Ascending: the followed authors whose reposts are hidden.
+    no_reposts: Sequence[int] = ()
+    keywords: Sequence[str] = ()
+    follows_groups: bool = False
+    # Those of `muted_follows` whose mute is timed.
+    snoozed: Sequence[int] = ()
+    # How long it is until a timed mute of any kind ends. None if there is none.
+    lasts_ms: int | None = None

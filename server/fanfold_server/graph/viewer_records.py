@@ -12,6 +12,7 @@ from typing import TypeAlias
 from pybloom_live import BloomFilter
 from redis.exceptions import ResponseError
 
+from fanfold_hotpath import keywords
 from fanfold_hotpath.viewer_record import ViewerRecord
 from fanfold_server.graph.model import Following
 from fanfold_server.infra.redis.client import Redis, Script
@@ -19,7 +20,8 @@ from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.transport import Command
 
 _STORE = Script(__file__, "viewer_store")
-_HEADER = struct.Struct(">??IIIII")
+_HEADER = struct.Struct(">BIIIIIII")
+_FILTER, _LISTS_HIDDEN, _FOLLOWS_GROUPS, _TIMED_MUTES = 1, 2, 4, 8
 _LIFETIME_MS = 24 * 3600 * 1000
 # Added to every exact set, so that its absence shows that the set was lost. No author has it.
 _SENTINEL = 0
@@ -42,15 +44,22 @@ def encode(following: Following, bloom_error_rate: float | None) -> bytes:
             bloom.add(author, skip_check=True)
         bloom.tofile(buffer := io.BytesIO())
         follows = buffer.getvalue()
-    lists = following.celebrities, following.muted_follows, following.hidden or ()
-    header = _HEADER.pack(
-        bloom_error_rate is not None,
-        following.hidden is not None,
-        following.reader,
-        following.pull_set_size,
-        *map(len, lists),
+    lists = (
+        following.celebrities,
+        following.muted_follows,
+        following.hidden or (),
+        following.no_reposts,
     )
-    return b"".join([header, *map(pack_authors, lists), follows])
+    muted_keywords = keywords.encode(list(following.keywords)) if following.keywords else b""
+    flags = (
+        _FILTER * (bloom_error_rate is not None)
+        | _LISTS_HIDDEN * (following.hidden is not None)
+        | _FOLLOWS_GROUPS * following.follows_groups
+        | _TIMED_MUTES * bool(following.snoozed)
+    )
+    lengths = map(len, (*lists, muted_keywords))
+    header = _HEADER.pack(flags, following.reader, following.pull_set_size, *lengths)
+    return b"".join([header, *map(pack_authors, lists), muted_keywords, follows])
 
 
 def pack_authors(authors: Sequence[int]) -> bytes:
@@ -63,9 +72,13 @@ class ViewerRecords:
         self._redis = redis
         self._keys = keys
 
-    async def store(self, user_id: str, lease: bytes, record: bytes, exact: Sequence[int]) -> None:
+    async def store(
+        self, user_id: str, lease: bytes, record: bytes, exact: Sequence[int], lasts_ms: int | None = None
+    ) -> None:
+        """The record expires when a timed mute in it ends, so no job is needed to end that."""
+        lifetime_ms = min(lasts_ms or _LIFETIME_MS, _LIFETIME_MS)
         members = [_SENTINEL, *exact] if exact else []
-        await self._redis.run(_STORE, self._both(user_id), lease, _LIFETIME_MS, record, *members)
+        await self._redis.run(_STORE, self._both(user_id), lease, lifetime_ms, record, *members)
 
     async def confirm(self, asked: list[Maybes]) -> dict[Maybes, set[int]]:
         """Which of the authors each reader really follows.

@@ -61,7 +61,7 @@ class Viewers:
             else:
                 record, exact_set = viewer_records.encode(following, None), []
         with suppress(Unavailable):
-            await self._records.store(user_id, lease, record, exact_set)
+            await self._records.store(user_id, lease, record, exact_set, following.lasts_ms)
         return exact_record(user_id, following)
 
     async def confirm_anew(self, user_id: str, maybes: Sequence[int]) -> set[int]:
@@ -95,6 +95,16 @@ class Viewers:
                     continue
             stale.append(user_id)
         await self._records.discard(stale)
+
+    async def discard_unknown(self, user_ids: Sequence[str]) -> None:
+        """Discards the records from before their users existed, and so lack a number."""
+        stale = set(user_ids)
+        records = await self._values.get(self._keys.viewers(user_ids))
+        for user_id, record in zip(user_ids, records, strict=True):
+            with suppress(ValueError):
+                if ViewerRecord(user_id, record or b"").number:
+                    stale.remove(user_id)
+        await self._records.discard(list(stale))
 
     def _up_to_date(self, user_id: str, value: bytes) -> ViewerRecord:
         """Raises ValueError for a record that must be filled again."""

@@ -1,18 +1,32 @@
-"""The changes of follows, requests to follow, blocks and mutes."""
+"""The changes of follows, requests to follow, blocks and mutes.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+A feed is followed and muted through its account, and a list follows its authors.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
+from fanfold_server.events import feeds
 from fanfold_server.events.changes import Change, Write
+from fanfold_server.events.feeds import Feed, Kind
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.types import FollowsChanged, HidesChanged
 from fanfold_server.events.users import Account
 from fanfold_server.events.versions import Thing
 from fanfold_server.graph.graph import Graph
+from fanfold_server.graph.hides import Period
 from fanfold_server.graph.history import Move, Standing, Step
 from fanfold_server.graph.model import Hide, Pair
-from fanfold_server.infra.errors import Blocked, FailedPrecondition, NotFound, UserDeleted
+from fanfold_server.infra.errors import (
+    Blocked,
+    FailedPrecondition,
+    NotFound,
+    UserDeleted,
+    WrongKindOfFeed,
+)
+from fanfold_server.infra.feed_ids import feed_of
+from fanfold_server.infra.limits import require_in_future
 
 # A follow's stored outcome, if it led only to a request.
 _REQUESTED = "requested"
@@ -21,6 +35,9 @@ _REQUESTED = "requested"
 @dataclass
 class GraphChange(Change):
     target_id: str
+    _: KW_ONLY
+    # The account of the feed that the user acts for, as its owner. Otherwise empty.
+    as_feed: str = ""
 
     # The name in its fingerprint.
     name: ClassVar[str]
@@ -29,12 +46,18 @@ class GraphChange(Change):
 
     @staticmethod
     async def apply(transaction: Transaction, writes: "Sequence[Write[GraphChange]]") -> None:
-        graph = await _load(transaction, writes)
+        unlocked = {it for write in writes for it, locks in write.users.items() if not locks}
+        await transaction.read_again(unlocked)
+        accounts = {account_id for write in writes for account_id in write.users}
+        named = await feeds.of(transaction.connection, list(filter(feed_of, accounts)))
+        graph = await _load(transaction, writes, named)
         for write in writes:
             change, target = write.change, transaction.accounts[write.change.target_id]
-            pair, is_void = change.pair(transaction), write.user.deleted or target.deleted
+            pair = change.pair(transaction)
+            is_void = transaction.accounts[change.actor_id].deleted or target.deleted
             with write:
                 if write.version is None and not write.earlier:
+                    change.check_feeds(write.user, named)
                     change.judge(transaction, graph, target)
                 elif write.version is not None and not is_void:
                     change.replay(graph, pair, write.version)
@@ -43,18 +66,29 @@ class GraphChange(Change):
                 change.reply(write, Standing.NONE if is_void else graph.standing(pair))
         await graph.store()
 
+    @property
+    def actor_id(self) -> str:
+        return self.as_feed or self.user_id
+
     def content(self) -> tuple[object, ...]:
-        return self.name, self.target_id
+        return self.name, self.target_id, *filter(None, [self.as_feed])
 
     def users(self) -> dict[str, bool]:
         # If every target were locked, all who follow a celebrity would wait for one row. With a
         # version, the lock keeps a late change of the target's privacy from missing this follow.
-        return {self.user_id: True, self.target_id: self.is_by_followee or self.version is not None}
+        locks_target = self.is_by_followee or self.version is not None
+        return {self.target_id: locks_target, self.user_id: True, self.actor_id: True}
 
     def pair(self, transaction: Transaction) -> Pair:
         """The follower and the followee."""
-        user, target = (transaction.accounts[it].number for it in (self.user_id, self.target_id))
+        user, target = (transaction.accounts[it].number for it in (self.actor_id, self.target_id))
         return (target, user) if self.is_by_followee else (user, target)
+
+    def check_feeds(self, user: Account, named: Mapping[str, Feed]) -> None:
+        if self.as_feed:
+            named[self.as_feed].require_owner(user.number)
+        elif self.target_id in named:
+            named[self.target_id].require_standing()
 
     def judge(self, transaction: Transaction, graph: Graph, target: Account) -> None:
         """Makes the change as things stand now, or refuses it."""
@@ -63,7 +97,7 @@ class GraphChange(Change):
         """Makes the change as of its version."""
 
     def reply(self, write: "Write[GraphChange]", standing: Standing) -> None:
-        write.confirm(FollowsChanged([self.target_id if self.is_by_followee else self.user_id]))
+        write.confirm(FollowsChanged([self.target_id if self.is_by_followee else self.actor_id]))
 
 
 @dataclass
@@ -82,12 +116,13 @@ class StartFollow(GraphChange):
             raise UserDeleted("target_id")
         if graph.has_block(pair):
             raise Blocked
+        is_owner = graph.owners.get(target.number) == pair[0]
         if (standing := graph.standing(pair)) == Standing.FOLLOWING:
             return
         if standing == Standing.NONE and graph.follow_count(pair[0]) >= most:
-            message = f"a user can follow, or ask to follow, at most {most:,} accounts"
+            message = f"a user can follow, or ask to follow, at most {most:,} accounts and feeds"
             raise FailedPrecondition("TOO_MANY_FOLLOWS", message)
-        if target.private and not self.approved:
+        if target.private and not (self.approved or is_owner):
             graph.set_standing(pair, Standing.REQUESTED)
             return
         graph.set_standing(pair, Standing.FOLLOWING)
@@ -156,19 +191,25 @@ class UpdateFollow(GraphChange):
     # None leaves a value as it is.
     affinity: float | None
     close_friend: bool | None
+    hide_reposts: bool | None = None
     name = "update"
 
     def content(self) -> tuple[object, ...]:
-        return self.name, self.affinity, self.close_friend, self.target_id
+        reposts = () if self.hide_reposts is None else (self.hide_reposts,)
+        return self.name, self.affinity, self.close_friend, self.target_id, *reposts
 
     def judge(self, transaction: Transaction, graph: Graph, target: Account) -> None:
         if graph.standing(pair := self.pair(transaction)) != Standing.FOLLOWING:
             raise FailedPrecondition("NOT_FOLLOWING", "user_id does not follow target_id")
-        graph.update_follow(pair, self.affinity, self.close_friend)
+        graph.update_follow(pair, self.affinity, self.close_friend, self.hide_reposts)
         transaction.keep_from_imports(pair[0], Thing.AFFINITY, pair[1])
 
     def replay(self, graph: Graph, pair: Pair, version: int) -> None:
-        given = {Move.AFFINITY: self.affinity, Move.CLOSE_FRIEND: self.close_friend}
+        given = {
+            Move.AFFINITY: self.affinity,
+            Move.CLOSE_FRIEND: self.close_friend,
+            Move.HIDE_REPOSTS: self.hide_reposts,
+        }
         graph.move(pair, [Step(version, move, it) for move, it in given.items() if it is not None])
 
 
@@ -178,9 +219,12 @@ class SetHidden(GraphChange):
 
     kind: Hide
     is_hidden: bool
+    # When a timed mute ends, in microseconds since 1970.
+    ends: int | None = None
 
     def content(self) -> tuple[object, ...]:
-        return self.kind if self.is_hidden else f"un{self.kind}", self.target_id
+        name = self.kind if self.is_hidden else f"un{self.kind}"
+        return name, self.target_id, *filter(None, [self.ends])
 
     def users(self) -> dict[str, bool]:
         return super().users() | ({self.target_id: True} if self.kind is Hide.BLOCK else {})
@@ -189,27 +233,61 @@ class SetHidden(GraphChange):
         if self.is_hidden and target.deleted:
             raise UserDeleted("target_id")
         pair = self.pair(transaction)
-        if graph.set_hidden(self.kind, pair, self.is_hidden) and self.kind is Hide.BLOCK:
+        require_in_future(self.ends)
+        is_change = graph.set_hidden(self.kind, pair, self.is_hidden, period=Period(end=self.ends))
+        if is_change and self.kind is Hide.BLOCK:
             for follower, followee in self.kind.directions(pair):
                 transaction.keep_from_imports(follower, Thing.FOLLOW, followee)
         if not self.is_hidden:
             transaction.keep_from_imports(pair[0], Thing(self.kind), pair[1])
 
     def replay(self, graph: Graph, pair: Pair, version: int) -> None:
-        graph.set_hidden(self.kind, pair, self.is_hidden, version)
+        graph.set_hidden(self.kind, pair, self.is_hidden, version, Period(end=self.ends))
 
     def reply(self, write: Write[GraphChange], standing: Standing) -> None:
         directions = self.kind.directions((self.user_id, self.target_id))
         write.confirm(HidesChanged([reader for reader, _ in directions]))
 
 
-async def _load(transaction: Transaction, writes: Sequence[Write[GraphChange]]) -> Graph:
-    unlocked = {
-        user_id for it in writes for user_id, is_locked in it.users.items() if not is_locked
-    }
-    await transaction.read_again(unlocked)
+@dataclass
+class SetListed(GraphChange):
+    """Adds the target to the list `as_feed`, or removes them."""
+
+    is_listed: bool
+
+    def content(self) -> tuple[object, ...]:
+        return "list", self.is_listed, self.target_id, self.as_feed
+
+    def check_feeds(self, user: Account, named: Mapping[str, Feed]) -> None:
+        super().check_feeds(user, named)
+        if named[self.as_feed].kind != Kind.LIST:
+            raise WrongKindOfFeed("feed_id", "list, to take an author_id")
+
+    def with_owner(self, transaction: Transaction) -> Pair:
+        return transaction.accounts[self.user_id].number, self.pair(transaction)[1]
+
+    def judge(self, transaction: Transaction, graph: Graph, target: Account) -> None:
+        pair, most = self.pair(transaction), transaction.settings.max_list_authors
+        if not self.is_listed:
+            transaction.keep_from_imports(pair[0], Thing.FOLLOW, pair[1])
+        elif target.deleted:
+            raise UserDeleted("author_id")
+        elif graph.has_block(self.with_owner(transaction)):
+            raise Blocked("author_id")
+        elif graph.standing(pair) == Standing.NONE and graph.follow_count(pair[0]) >= most:
+            raise FailedPrecondition("FEED_IS_FULL", f"a list can have at most {most:,} authors")
+        graph.set_standing(pair, Standing.FOLLOWING if self.is_listed else Standing.NONE)
+
+    def replay(self, graph: Graph, pair: Pair, version: int) -> None:
+        graph.move(pair, [Step(version, Move.GRANT if self.is_listed else Move.END)])
+
+
+async def _load(
+    transaction: Transaction, writes: Sequence[Write[GraphChange]], named: Mapping[str, Feed]
+) -> Graph:
     accounts = {transaction.accounts[user_id] for write in writes for user_id in write.users}
     graph = Graph(transaction, {account.number: account.user_id for account in accounts})
+    graph.owners = {feed.number: feed.owner for feed in named.values()}
     pairs, versioned, hides, followers = set[Pair](), set[Pair](), [], set()
     for change in (write.change for write in writes):
         directions = [pair := change.pair(transaction)]
@@ -222,9 +300,13 @@ async def _load(transaction: Transaction, writes: Sequence[Write[GraphChange]]) 
                 hides.append((pair[0], Thing(change.kind), pair[1]))
         elif isinstance(change, StartFollow):
             followers.add(pair[0])
+        elif isinstance(change, SetListed):
+            followers.add(pair[0])
+            pairs.add(change.with_owner(transaction))
     await graph.load(pairs)
     # Past the limit too, in case these writes end some follows first.
-    await graph.load_counts(followers, transaction.settings.max_follows + len(writes))
+    most = max(transaction.settings.max_follows, transaction.settings.max_list_authors)
+    await graph.load_counts(followers, most + len(writes))
     if versioned:
         await graph.load_histories(versioned, accounts)
         await transaction.versions.load(hides)

@@ -37,12 +37,22 @@ class PostNotFound(NotFound):
         super().__init__("POST_NOT_FOUND", f"{field} names no post that can be seen")
 
 
+class FeedNotFound(NotFound):
+    def __init__(self, field: str = "feed_id") -> None:
+        super().__init__("FEED_NOT_FOUND", f"{field} names no feed that can be seen")
+
+
 class AlreadyExists(CallError):
     status = StatusCode.ALREADY_EXISTS
 
 
 class PermissionDenied(CallError):
     status = StatusCode.PERMISSION_DENIED
+
+
+class NotTheOwner(PermissionDenied):
+    def __init__(self) -> None:
+        super().__init__("NOT_THE_OWNER", "only a feed's owner can do this")
 
 
 class FailedPrecondition(CallError):
@@ -52,6 +62,11 @@ class FailedPrecondition(CallError):
 class UserDeleted(FailedPrecondition):
     def __init__(self, field: str) -> None:
         super().__init__("USER_DELETED", f"{field} names a user who was deleted")
+
+
+class WrongKindOfFeed(FailedPrecondition):
+    def __init__(self, field: str, kind: str) -> None:
+        super().__init__("WRONG_KIND_OF_FEED", f"{field} must name a {kind}")
 
 
 class RequestIdReused(InvalidArgument):
@@ -64,9 +79,14 @@ class PostIdTaken(AlreadyExists):
         super().__init__("POST_ID_TAKEN", "post_id belongs to another post")
 
 
-class Blocked(PermissionDenied):
+class FeedIdTaken(AlreadyExists):
     def __init__(self) -> None:
-        super().__init__("BLOCKED", "a block stands between user_id and target_id")
+        super().__init__("FEED_ID_TAKEN", "feed_id belongs to another feed")
+
+
+class Blocked(PermissionDenied):
+    def __init__(self, other: str = "target_id") -> None:
+        super().__init__("BLOCKED", f"a block stands between user_id and {other}")
 
 
 class TimeIsFull(FailedPrecondition):

@@ -1,5 +1,7 @@
 """Limits on any text or batch. A failure names its field, and never repeats the value."""
 
+import time
+
 from fanfold_server.infra.errors import InvalidArgument
 
 MAX_ID_BYTES = 128
@@ -13,3 +15,9 @@ def storable(field: str, value: str, max_bytes: int) -> str:
     if "\0" in value:
         raise InvalidArgument(field, "must not contain a NUL character")
     return value
+
+
+def require_in_future(expire_microseconds: int | None) -> None:
+    """It is checked when a write is made, so that a late retry is still recognised as one."""
+    if expire_microseconds is not None and expire_microseconds <= time.time() * 1e6:
+        raise InvalidArgument("expire_time", "must be in the future")

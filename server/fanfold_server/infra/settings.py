@@ -239,6 +239,18 @@ class Settings(BaseSettings):
         le=1_000_000,
         description="The most follows and requests that one user may make. Imports are exempt.",
     )
+    max_owned_feeds: int = Field(
+        10_000, ge=1, le=1_000_000, description="The most feeds that one user may own."
+    )
+    max_list_authors: int = Field(
+        5_000, ge=1, le=1_000_000, description="The most authors in one list."
+    )
+    max_collection_posts: int = Field(
+        100_000, ge=1, le=10_000_000, description="The most posts in one collection."
+    )
+    max_muted_keywords: int = Field(
+        1_000, ge=1, le=10_000, description="The most keywords that one user may mute."
+    )
     fanout_chunk: int = Field(
         1_000,
         ge=1,
@@ -265,7 +277,7 @@ class Settings(BaseSettings):
         200,
         ge=1,
         le=10_000,
-        description="Entries in an outbox, a cached profile, or a post's cached replies.",
+        description="Entries cached of an outbox, profile, group, collection or post's replies.",
     )
     max_outboxes: int = Field(
         30, ge=1, le=500, description="The most outboxes that one read fetches."
@@ -373,6 +385,12 @@ class Settings(BaseSettings):
         gt=0,
         le=86_400,
         description="How long a ranked scroll's order is kept after each page.",
+    )
+    popular_seconds: float = Field(
+        10,
+        gt=0,
+        le=3_600,
+        description="How often the ranking of a feed that is read in popular order is made again.",
     )
     impression_cap: int = Field(
         1_000, ge=1, le=10_000, description="Posts in one reader's impression log."

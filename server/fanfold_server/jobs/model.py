@@ -25,6 +25,8 @@ class JobKind(StrEnum):
     RESET = "reset"
     HIDES = "hides"
     ACCOUNT = "account"
+    FEEDS = "feeds"
+    AUDIENCE = "audience"
     IMPORTED_POSTS = "imported_posts"
     IMPORTED_COUNTS = "imported_counts"
     IMPORTED_SIGNALS = "imported_signals"

@@ -35,6 +35,7 @@ class Touched(NamedTuple):
     # Their follows, blocks, mutes or timelines changed.
     user_ids: list[str]
     deleted_posts: list[int]
+    edited_posts: list[int]
 
 
 async def add_rebuilds(connection: Connection, user_ids: Sequence[str]) -> None:
@@ -150,8 +151,8 @@ async def is_unfinished(connection: Connection, below: int, every_queue: bool = 
 async def touched(connection: Connection, since: int, below: int, limit: int) -> Touched | None:
     """Who and what the writes between two positions affect. None if there were over `limit`."""
     (row,) = await connection.fetch(_SQL["touched"], since, below, limit + 1)
-    count, authors, user_ids, deleted_posts = row
-    return Touched(authors, json.loads(user_ids or "[]"), deleted_posts) if count <= limit else None
+    count, authors, user_ids, *posts = row
+    return Touched(authors, json.loads(user_ids or "[]"), *posts) if count <= limit else None
 
 
 async def backlog(connection: Connection, watermark: int) -> Backlog:

@@ -113,21 +113,25 @@ WHERE state = 'pending' AND lane = ANY ($2::text[]) AND position + 0 < $1 LIMIT 
 
 -- name: touched
 SELECT count(*),
-       coalesce(array_agg(DISTINCT author) FILTER (WHERE author IS NOT NULL), '{}'),
+       ARRAY(
+           SELECT DISTINCT source::integer
+           FROM jsonb_path_query(jsonb_agg(sources), 'lax $[*][*] ? (@ != null)') AS source ORDER BY 1
+       ),
        jsonb_path_query_array(jsonb_agg(user_ids), 'lax $[*][*] ? (@ != null)'),
-       coalesce(array_agg(deleted_post) FILTER (WHERE deleted_post IS NOT NULL), '{}')
+       coalesce(array_agg(deleted_post) FILTER (WHERE deleted_post IS NOT NULL), '{}'),
+       coalesce(array_agg(edited_post) FILTER (WHERE edited_post IS NOT NULL), '{}')
 FROM (
-    SELECT coalesce(poster.number, CASE kind WHEN 'account' THEN (subject ->> 'author')::integer END)
-               AS author,
+    SELECT CASE kind WHEN 'account' THEN subject -> 'author' ELSE to_jsonb(poster.number || feeds) END
+               AS sources,
            -- A user's own post must wake their other devices, even if it is their first write.
            CASE WHEN lane <> 'reaction'
                THEN coalesce(subject -> 'user_ids', subject -> 'user_id', to_jsonb(poster.user_id))
            END AS user_ids,
-           deleted_post
+           deleted_post, CASE kind WHEN 'edit' THEN (subject ->> 'position')::bigint END AS edited_post
     FROM fanfold.jobs LEFT JOIN LATERAL (
-        SELECT number, user_id, CASE WHEN posts.deleted THEN posts.position END AS deleted_post
+        SELECT number, user_id, feeds, CASE WHEN posts.deleted THEN posts.position END AS deleted_post
         FROM fanfold.posts JOIN fanfold.users ON number = author
-        WHERE kind IN ('post', 'restore') AND posts.position = (subject ->> 'position')::bigint LIMIT 1
+        WHERE kind IN ('post', 'restore', 'edit') AND posts.position = (subject ->> 'position')::bigint LIMIT 1
     ) AS poster ON true
     WHERE position >= $1 AND position < $2 ORDER BY position LIMIT $3
 ) AS writes

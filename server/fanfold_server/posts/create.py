@@ -14,6 +14,7 @@ from fanfold_server.infra.errors import (
     PostNotFound,
     TimeIsFull,
 )
+from fanfold_server.infra.feed_ids import account_of
 from fanfold_server.infra.queues import Queue
 from fanfold_server.posts import (
     arriving,
@@ -25,7 +26,8 @@ from fanfold_server.posts import (
     versioned,
 )
 from fanfold_server.posts.earnings import earn_affinity
-from fanfold_server.posts.model import Content, Draft, Link, Post
+from fanfold_server.posts.groups import Groups, routed
+from fanfold_server.posts.model import Content, Draft, Link, Post, Readers
 from fanfold_server.posts.reposts import Reposts, reposting
 from fanfold_server.posts.store import PostRow, Subject
 
@@ -35,7 +37,7 @@ _Subjects = Mapping[tuple[str, int], Subject]
 
 @dataclass
 class CreatePost(Change):
-    """Its result is the Post, or None if it is deferred until a post that it names has come."""
+    """Its result is the Post, or None if it waits for a post or a feed that it names."""
 
     draft: Draft
     user_field = "author_id"
@@ -57,27 +59,37 @@ class CreatePost(Change):
         named = [(it, write.viewer) for write in writes for it in write.change.draft.named_ids]
         subjects = await store.subjects(connection, named)
         reposts = await _load_rules(transaction, writes, stored, subjects)
+        posted = [
+            (it.user.number, feed_id) for it in writes for feed_id in it.change.draft.feed_ids
+        ]
+        groups = await Groups.load(connection, posted)
         new: list[_New] = []
         for write in writes:
             if write.version is None:
                 with write:
-                    new += await _judge(transaction, write, subjects, reposts)
+                    new += await _judge(transaction, write, subjects, reposts, groups)
             elif post := stored.get(write.change.draft.post_id):
                 await versioned.create_again(transaction, write, write.change.draft, post, reposts)
             else:
-                new += await _replay(transaction, write, subjects, reposts, stand_ins)
+                new += await _replay(transaction, write, subjects, reposts, groups, stand_ins)
         if new:
             await _add(transaction, new)
         await deferred.release_for(connection, writes)
 
     def content(self) -> tuple[object, ...]:
-        return "post", *(part for part in self.draft if part is not None)
+        author_id, post_id, content, *links_and_time, audience, feed_ids = self.draft
+        given = author_id, post_id, content[:3], *(it for it in links_and_time if it is not None)
+        for_whom = audience, feed_ids, content.labels, content.mentioned_user_ids
+        return "post", *given, *([for_whom] if any(for_whom) else [])
 
     def users(self) -> dict[str, bool]:
         # A plain post changes nothing else of its author's, so it waits for no other write.
         draft = self.draft
-        is_plain = not (draft.named_ids or draft.content.upload_ids) and self.version is None
-        return {self.user_id: not is_plain}
+        is_plain = not (draft.named_ids or draft.content.upload_ids or draft.feed_ids)
+        others = *map(account_of, draft.feed_ids), *draft.content.mentioned_user_ids
+        return dict.fromkeys(others, False) | {
+            self.user_id: not is_plain or self.version is not None
+        }
 
     def post_ids(self) -> Sequence[str]:
         return self.draft.named_ids
@@ -96,6 +108,7 @@ class _New(NamedTuple):
     post_id: str
     parent: Link | None
     original: Link | None
+    readers: Readers
     # False if it has lost to a higher version. It is stored as deleted, so its replies can stand.
     stands: bool = True
     stand_in: placeholders.Placeholder | None = None
@@ -138,7 +151,11 @@ async def _load_rules(
 
 
 async def _judge(
-    transaction: Transaction, write: Write[CreatePost], subjects: _Subjects, reposts: Reposts
+    transaction: Transaction,
+    write: Write[CreatePost],
+    subjects: _Subjects,
+    reposts: Reposts,
+    groups: Groups,
 ) -> list[_New]:
     """For a write with no version."""
     draft, author = write.change.draft, write.user.number
@@ -151,7 +168,9 @@ async def _judge(
 
     parent, original = visible("reply_to_post_id"), visible("repost_of_post_id")
     if original and original.is_anothers_private_post:
-        raise FailedPrecondition("POST_IS_PRIVATE", "a private account's post cannot be reposted")
+        raise FailedPrecondition("POST_IS_PRIVATE", "only a public post can be reposted or quoted")
+    groups.require_leave_to_post(author, draft)
+    readers = groups.readers(draft)
     if original and draft.content.is_blank:
         standing = reposts.standing(author, original.link.position)
         if standing and draft.post_id in ("", standing.post_id):
@@ -161,7 +180,7 @@ async def _judge(
             return []
         reposts.add(author, original.link.position)
     post_id = draft.post_id or str(uuid.uuid4())
-    return [_New(write, post_id, parent and parent.link, original and original.link)]
+    return [_New(write, post_id, parent and parent.link, original and original.link, readers)]
 
 
 async def _replay(
@@ -169,12 +188,18 @@ async def _replay(
     write: Write[CreatePost],
     subjects: _Subjects,
     reposts: Reposts,
+    groups: Groups,
     stand_ins: Mapping[str, placeholders.Placeholder],
 ) -> list[_New]:
     """For a write with a version, whose post is not stored yet."""
     draft = write.change.draft
-    if missing := [post_id for post_id in draft.named_ids if (post_id, 0) not in subjects]:
+    missing = [post_id for post_id in draft.named_ids if (post_id, 0) not in subjects]
+    if missing := missing + list(map(account_of, groups.not_created(draft))):
         await versioned.defer_create(transaction, write, draft, missing[0])
+        return []
+    with write:
+        readers = groups.readers(draft)
+    if write.error:
         return []
     parent, original = (
         subjects[post_id, 0].link if post_id else None
@@ -183,19 +208,20 @@ async def _replay(
     reposted = original if draft.content.is_blank else None
     stands = await versioned.claim_create(transaction, write, draft.post_id, reposted, reposts)
     if stands:
-        versioned.claim_content(transaction, write, draft.post_id)
+        versioned.claim_content(transaction, write, draft.post_id, draft.content)
     stand_in = None
     if draft.post_id in stand_ins:
         above = [link for link in (parent, reposted) if link]
         stand_in = await arriving.make_way(transaction.connection, draft.post_id, above)
-    return [_New(write, draft.post_id, parent, original, stands, stand_in)]
+    return [_New(write, draft.post_id, parent, original, readers, stands, stand_in)]
 
 
 async def _add(transaction: Transaction, new: Sequence[_New]) -> None:
     connection, settings = transaction.connection, transaction.settings
-    authors = {it.write.user.number for it in new}
+    sources = {it.write.user.number for it in new}
+    sources.update(group.number for it in new for group in it.readers.groups)
     given_ids = [it.post_id for it in new if it.write.change.draft.post_id]
-    places = await store.places(connection, settings, authors, len(new), given_ids)
+    places = await store.places(connection, settings, sources, len(new), given_ids)
     own_positions = await _own_positions(transaction, new)
 
     posts: dict[_New, Post] = {}
@@ -218,6 +244,7 @@ async def _add(transaction: Transaction, new: Sequence[_New]) -> None:
             reply_to=it.parent,
             repost_of=it.original,
             is_repost=draft.content.is_blank,
+            readers=routed(it.readers, places.celebrities),
             arrival=now if position < now else 0,
         )
     replies_to, _ = await store.insert(
@@ -232,7 +259,8 @@ async def _add(transaction: Transaction, new: Sequence[_New]) -> None:
         if post.position in replies_to:
             post = replace(post, replies_to=replies_to[post.position])
         it.write.result = post = await attachments.attach_to_new(connection, post)
-        queue = Queue.LARGE if post.author in places.large_fan_outs else Queue.SMALL
+        its_sources = post.author, *(group.number for group in post.readers.groups)
+        queue = Queue.SMALL if places.large_fan_outs.isdisjoint(its_sources) else Queue.LARGE
         it.write.emit(post.event(), queue, it.write.position)
 
 

@@ -1,4 +1,7 @@
-"""Deferred writes: versioned writes that wait for a post which has not arrived yet."""
+"""Deferred writes: versioned writes that wait for a post which has not arrived yet.
+
+A post can also wait for one of its groups, by the ID of that group's account.
+"""
 
 import json
 from collections import defaultdict
@@ -11,7 +14,7 @@ from fanfold_server.events.transaction import record
 from fanfold_server.events.types import PostArrived, PostAwaited
 from fanfold_server.infra.postgres.database import Connection, Database, columns, queries
 from fanfold_server.media.model import Attachment
-from fanfold_server.posts.model import Post
+from fanfold_server.posts.model import RARE_FIELDS, Post
 
 _SQL = queries(__file__)
 # The `awaited` of an edit that would leave its post blank or too large, and waits for other edits.
@@ -26,6 +29,8 @@ class Kind(StrEnum):
     REACT = "react"
     UNDO_REPOST = "undo_repost"
     FEATURES = "features"
+    # Adds a post to a feed, or removes it. Its actor is the feed's account.
+    ITEM = "item"
 
 
 class DeferredWrite(NamedTuple):
@@ -51,7 +56,7 @@ def from_json(arguments: Mapping[str, Any]) -> dict[str, Any]:
         fields["payload"] = bytes.fromhex(fields["payload"])
     if "attachments" in arguments:
         fields["attachments"] = tuple(Attachment(*it) for it in arguments["attachments"])
-    return fields
+    return fields | {name: tuple(arguments[name]) for name in RARE_FIELDS if name in arguments}
 
 
 async def add(connection: Connection, write: DeferredWrite) -> None:
@@ -65,12 +70,13 @@ async def defer(
     post_id: str,
     arguments: dict[str, Any],
     awaited: str = "",
+    actor: int = 0,
 ) -> None:
     """Keeps a versioned write until its own post, or else the `awaited` one, has come."""
     assert write.version is not None
     awaited = awaited or post_id
-    row = DeferredWrite(awaited, write.user.number, kind, post_id, write.version, arguments)
-    await add(connection, row)
+    actor = actor or write.user.number
+    await add(connection, DeferredWrite(awaited, actor, kind, post_id, write.version, arguments))
     write.confirm(PostAwaited(awaited))
 
 

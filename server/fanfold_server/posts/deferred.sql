@@ -1,5 +1,4 @@
--- An edit also waits for a deleted post that may come back. One that awaits no post waits for
--- other edits.
+-- An edit that awaits no post waits for other edits.
 
 -- name: add
 INSERT INTO fanfold.held_writes AS waiting (awaited, actor, kind, post_id, version, arguments)
@@ -11,17 +10,19 @@ SET turn = waiting.turn + 1, arguments = excluded.arguments || waiting.arguments
 SELECT ARRAY(
     SELECT arrived FROM unnest((SELECT $1::text[])) AS arrived
     WHERE (SELECT true FROM fanfold.held_writes LIMIT 1) AND (
-        SELECT (SELECT true FROM fanfold.held_writes
-                WHERE awaited = arrived AND NOT (kind = 'edit' AND restorable) LIMIT 1)
-        FROM fanfold.posts WHERE post_id = arrived AND NOT placeholder
+        SELECT true FROM fanfold.held_writes
+        WHERE awaited = arrived AND (SELECT fanfold.has_come(arrived, ''))
+          AND (kind <> 'edit' OR (SELECT fanfold.has_come(arrived, 'edit')))
+        LIMIT 1
     )
 )
 
 -- name: ready
-SELECT awaited, actor, kind, waiting.post_id, version, arguments,
+SELECT awaited, actor, kind, post_id, version, arguments,
        (SELECT user_id FROM fanfold.users WHERE number = actor), turn
-FROM fanfold.held_writes AS waiting JOIN fanfold.posts ON posts.post_id = awaited
-WHERE awaited = $1 AND NOT placeholder AND NOT (kind = 'edit' AND restorable)
+FROM fanfold.held_writes
+WHERE awaited = $1 AND (SELECT fanfold.has_come($1, ''))
+  AND (kind <> 'edit' OR (SELECT fanfold.has_come($1, 'edit')))
 LIMIT $2
 
 -- name: remove
@@ -75,10 +76,7 @@ LIMIT 1
 -- dropped with the write, or a dropped undo would let the repost before it through.
 WITH old AS MATERIALIZED (
     SELECT awaited, actor, version FROM fanfold.held_writes AS waiting
-    WHERE hold_ms < (SELECT fanfold.wall_ms() - $1::bigint) AND NOT EXISTS (
-        SELECT FROM fanfold.posts
-        WHERE post_id = awaited AND NOT placeholder AND NOT (kind = 'edit' AND restorable)
-    )
+    WHERE hold_ms < (SELECT fanfold.wall_ms() - $1::bigint) AND NOT fanfold.has_come(awaited, kind)
     LIMIT $2
 )
 DELETE FROM fanfold.held_writes WHERE ctid = ANY (ARRAY(

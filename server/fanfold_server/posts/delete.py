@@ -130,6 +130,8 @@ async def remove(transaction: Transaction, posts: Mapping[Write[Any], Post]) -> 
     await earn_affinity(transaction, [it for it in removed.values() if it.position in gone], -1)
     for write, post in removed.items():
         (write.emit if post.position in gone else write.confirm)(post.event())
+        if post.content.mentioned_user_ids:
+            write.emit(post.audience_event())
 
 
 async def _give_up_versions(transaction: Transaction, post: Post, version: int) -> bool:

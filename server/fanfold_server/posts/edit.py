@@ -1,4 +1,4 @@
-"""Editing the text, payload and attachments of posts."""
+"""Editing the content of posts."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from fanfold_server.infra.errors import FailedPrecondition, InvalidArgument, Pos
 from fanfold_server.posts import attachments, deferred, limits, store
 from fanfold_server.posts.changes import PostChange, load_versions, lock_own
 from fanfold_server.posts.deferred import OTHER_EDITS, DeferredWrite, Kind
-from fanfold_server.posts.model import Post
+from fanfold_server.posts.model import RARE_FIELDS, Content, Post
 
 # Some fields of a post's content, by name.
 Fields = Mapping[str, Any]
@@ -36,7 +36,16 @@ class EditPost(PostChange):
         await revise(transaction, edits)
 
     def content(self) -> tuple[object, ...]:
-        return "edit", self.post_id, self.fields, ""
+        fields = self.fields
+        if len(fields) == len(Content._fields):
+            fields = {name: it for name, it in fields.items() if it or name not in RARE_FIELDS}
+        return "edit", self.post_id, fields, ""
+
+    def users(self) -> dict[str, bool]:
+        return dict.fromkeys(self.fields.get("mentioned_user_ids", ()), False) | super().users()
+
+    def reaches_far(self) -> bool:
+        return "mentioned_user_ids" in self.fields
 
 
 def _is_too_late(transaction: Transaction, write: Write[EditPost]) -> bool:
@@ -59,6 +68,8 @@ async def _applies(transaction: Transaction, write: Write[EditPost], post: Post 
     if write.earlier:
         write.result = post
         write.confirm(PostEdited(post.position))
+        if "mentioned_user_ids" in fields:
+            write.confirm(post.audience_event())
         return False
     if post.deleted:
         raise PostNotFound
@@ -91,6 +102,8 @@ async def revise(transaction: Transaction, edits: Mapping[Write[Any], tuple[Post
     edited = await store.at_positions(connection, list(contents))
     for write, (post, _) in edits.items():
         write.result = edited.get(post.position, post)
+        if write.result.content.mentioned_user_ids != post.content.mentioned_user_ids:
+            write.emit(write.result.audience_event())
 
 
 async def _winning_fields(
@@ -101,10 +114,10 @@ async def _winning_fields(
     Out of their order, edits can leave a post blank or too large. Those wait for the other edits.
     """
     versions, author, post_id = transaction.versions, post.author, post.post_id
-    values, won_at = {}, {}
+    values, won_at, created_at = {}, {}, versions.highest(author, Thing.CREATED, post_id)
     for version, fields in sorted(edits, key=lambda edit: edit[0]):
         for name, value in fields.items():
-            if version > versions.highest(author, Thing(name), post_id):
+            if version >= created_at and version > versions.highest(author, Thing(name), post_id):
                 values[name], won_at[name] = value, version
     try:
         limits.whole(post.content._replace(**values))

@@ -12,14 +12,14 @@ from fanfold_hotpath.posts import CachedPost, as_items, features_of
 from fanfold_server.infra.framing import frame
 from fanfold_server.infra.redis.client import Redis, Script
 from fanfold_server.posts.messages import post_message
-from fanfold_server.posts.model import Post
+from fanfold_server.posts.model import EVERYONE, Post, Readers
 
 _REVISE = Script(__file__, "post_revise")
 _HEADER = struct.Struct(">BIIIQI")
 _ROOT_AUTHOR, _ARRIVAL = struct.Struct(">I"), struct.Struct(">Q")
 ENGAGEMENT = struct.Struct(">6I")
 _PRIVATE, _REPOST, _PULLED, _HAS_SIGNALS = 1, 2, 4, 8
-_HAS_ROOT, _PRIVATE_ROOT, _LATE = 16, 32, 64
+_HAS_ROOT, _PRIVATE_ROOT, _LATE, _HAS_AUDIENCE = 16, 32, 64, 128
 
 
 def encode(post: Post | None) -> bytes:
@@ -34,6 +34,9 @@ def encode(post: Post | None) -> bytes:
     if post.arrival:
         flags |= _LATE
         extras += _ARRIVAL.pack(post.arrival)
+    if post.readers != EVERYONE or post.thread_readers:
+        flags |= _HAS_AUDIENCE
+        extras += _audience(post.readers) + _audience(post.thread_readers)
     if any(post.counts.values()) or post.features:
         flags |= _HAS_SIGNALS
         features = Candidate(post_features=post.features).SerializeToString(deterministic=True)
@@ -44,6 +47,17 @@ def encode(post: Post | None) -> bytes:
     # Deterministic, so that an audit can compare bytes though the counts are a map.
     body = post_message(post).SerializeToString(deterministic=True)
     return header + extras + frame(frame(body))
+
+
+def _audience(readers: Readers | None) -> bytes:
+    """As audiences.pxd describes it."""
+    if readers is None:
+        return bytes(2)
+    audience, groups, mentioned = readers
+    numbers = [*(it for group in groups for it in (group.number, group.private_owner)), *mentioned]
+    return struct.pack(
+        f">HBB{len(numbers)}I", 2 + 4 * len(numbers), audience, len(groups), *numbers
+    )
 
 
 def _engagement(counts: Mapping[str, int]) -> bytes:

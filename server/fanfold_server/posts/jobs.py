@@ -9,7 +9,7 @@ from fanfold_server.events.types import PostCreated, PostDeleted, PostEvent, Pos
 from fanfold_server.jobs.model import Checkpoint, Job, JobKind
 from fanfold_server.posts.cache import Posts
 from fanfold_server.posts.model import Post
-from fanfold_server.timelines.fanout import Fanout
+from fanfold_server.timelines.fanout import Fanout, Push
 from fanfold_server.timelines.followers import START, Cursor
 
 
@@ -21,19 +21,16 @@ class PostJobs:
     checkpoint: Checkpoint
 
     async def run(self, jobs: Sequence[Job]) -> None:
-        """A job's progress is the last follow that its post has been pushed to."""
+        """A job's progress is the last follow that its post has been pushed to, and its source."""
         stored = await self.posts.load(list({job.subject["position"] for job in jobs}))
         events = {_event(job, stored.get(job.subject["position"])): job for job in jobs}
         await self.refresher.before_reply(events)
 
-        async def checkpoint(post: PostCreated, after: Cursor) -> None:
-            await self.checkpoint(events[post], [after.create_time.isoformat(), after.tiebreak])
+        async def checkpoint(push: Push) -> None:
+            progress = [push.after.create_time.isoformat(), push.after.tiebreak, push.sources[0]]
+            await self.checkpoint(events[push.post], progress)
 
-        pushes = {
-            event: _cursor(job)
-            for event, job in events.items()
-            if isinstance(event, PostCreated) and not event.is_pulled
-        }
+        pushes = [_push(it, job) for it, job in events.items() if isinstance(it, PostCreated)]
         await self.fanout.push(pushes, checkpoint)
         # Last, since compacting a viral post's counts may have to wait.
         await self.refresher.after_reply(events)
@@ -48,7 +45,11 @@ def _event(job: Job, post: Post | None) -> PostEvent:
     return post.event()
 
 
-def _cursor(job: Job) -> Cursor:
-    return (
-        Cursor(datetime.fromisoformat(job.progress[0]), job.progress[1]) if job.progress else START
-    )
+def _push(post: PostCreated, job: Job) -> Push:
+    sources = post.sources(is_pulled=False)
+    if not job.progress:
+        return Push(post, sources)
+    # A stored job with no source in its progress was at the post's author.
+    time, tiebreak, reached, *_ = [*job.progress, post.author]
+    after = Cursor(datetime.fromisoformat(time), tiebreak) if reached in sources else START
+    return Push(post, [source for source in sources if source >= reached], after)

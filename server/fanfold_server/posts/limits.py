@@ -8,11 +8,17 @@ from fanfold_server.posts.model import Content
 MAX_TEXT_BYTES = 16_384
 MAX_PAYLOAD_BYTES = 8_192
 MAX_ATTACHMENTS = 10
+MAX_FEEDS = 10
+MAX_LABELS = 32
+MAX_LABEL_BYTES = 64
+MAX_MENTIONS = 100
 # A page of 100 quotes, each with its original, then fits gRPC's default limit of 4 MiB.
 MAX_CONTENT_BYTES = 18_000
 
 # Set aside for an upload's ID, type and two URLs, which are filled in after the post is stored.
 _UPLOAD_BYTES = 600
+# What protobuf adds to each label and mention.
+_FRAME_BYTES = 3
 
 
 def whole(content: Content) -> Content:
@@ -23,14 +29,16 @@ def whole(content: Content) -> Content:
 
 
 def check_sizes(content: Content) -> None:
-    text, payload, attachments = content
+    text, payload, attachments, labels, mentions = content
     size = len(storable("text", text, MAX_TEXT_BYTES).encode()) + len(payload)
     if len(payload) > MAX_PAYLOAD_BYTES:
         raise InvalidArgument("payload", f"must be at most {MAX_PAYLOAD_BYTES:,} bytes")
     size += sum(map(_size_of, attachments))
+    size += sum(len(name.encode()) + _FRAME_BYTES for name in labels + mentions)
     if size > MAX_CONTENT_BYTES:
-        problem = f"must keep text, payload and attachments to {MAX_CONTENT_BYTES:,} bytes in all"
-        raise InvalidArgument("attachments" if attachments else "payload", problem)
+        last_given = [name for name, value in content._asdict().items() if value][-1]
+        problem = f"must keep the post's content to {MAX_CONTENT_BYTES:,} bytes in all"
+        raise InvalidArgument(last_given, problem)
 
 
 def _size_of(it: Attachment) -> int:

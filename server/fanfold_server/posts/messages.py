@@ -11,7 +11,7 @@ _REACTION = "reaction:"
 
 
 def post_message(post: Post) -> feed_pb2.Post:
-    text, payload, attachments = post.content
+    text, payload, attachments, labels, mentions = post.content
     message = feed_pb2.Post(
         post_id=post.post_id,
         author_id=post.author_id,
@@ -20,6 +20,10 @@ def post_message(post: Post) -> feed_pb2.Post:
         attachments=map(attachment_message, attachments),
         reply_to_post_id=post.reply_to.post_id if post.reply_to else "",
         repost_of_post_id=post.repost_of.post_id if post.repost_of else "",
+        audience=feed_pb2.Audience.ValueType(post.readers.audience),
+        feed_ids=[group.feed_id for group in post.readers.groups],
+        labels=labels,
+        mentioned_user_ids=mentions,
     )
     message.create_time.FromMilliseconds(milliseconds_of(post.position))
     if post.edit_time:

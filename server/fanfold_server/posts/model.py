@@ -3,19 +3,45 @@
 A *user ID* is the caller's string, and an *author* is Postgres's compact number for a user.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import IntEnum
 from typing import NamedTuple
 
-from fanfold_server.events.types import PostCreated, PostDeleted
+from fanfold_server.events.types import AudienceChanged, Group, PostCreated, PostDeleted
 from fanfold_server.media.model import Attachment
 
 
+class Audience(IntEnum):
+    """The numbers are those of feed.proto, and are stored."""
+
+    UNSPECIFIED = 0
+    PUBLIC = 1
+    FOLLOWERS = 2
+    FEEDS = 3
+
+
+class Readers(NamedTuple):
+    """Whom a post is for."""
+
+    audience: int = Audience.PUBLIC
+    groups: Sequence[Group] = ()
+    # Ascending.
+    mentioned: Sequence[int] = ()
+
+
+EVERYONE = Readers()
+
+
 class Content(NamedTuple):
+    """What an edit can change, and a delete erases."""
+
     text: str = ""
     payload: bytes = b""
     attachments: tuple[Attachment, ...] = ()
+    labels: tuple[str, ...] = ()
+    mentioned_user_ids: tuple[str, ...] = ()
 
     @property
     def is_blank(self) -> bool:
@@ -24,6 +50,9 @@ class Content(NamedTuple):
     @property
     def upload_ids(self) -> list[str]:
         return [attachment.upload_id for attachment in self.attachments if attachment.upload_id]
+
+
+RARE_FIELDS = "labels", "mentioned_user_ids"
 
 
 class Draft(NamedTuple):
@@ -36,6 +65,8 @@ class Draft(NamedTuple):
     repost_of_post_id: str = ""
     # Its own time, since 1970, if it was made earlier.
     microseconds: int | None = None
+    audience: int = Audience.UNSPECIFIED
+    feed_ids: tuple[str, ...] = ()
 
     @property
     def named_ids(self) -> list[str]:
@@ -73,6 +104,9 @@ class Post:
     # On a reply, the author of the thread's first post. 0 if that is the reply's own author.
     root_author: int = 0
     root_is_private: bool = False
+    readers: Readers = EVERYONE
+    # On a reply, those of its thread's first post. None if they cannot narrow its own.
+    thread_readers: Readers | None = None
     # An import marked it as not public. It is hidden by giving it a private `root_author`.
     is_author_only: bool = False
     # For a back-dated post, the position of the write that created it. Otherwise 0.
@@ -102,4 +136,17 @@ class Post:
             parent=self.reply_to.position if self.reply_to else 0,
             replies_to=self.replies_to,
             arrival=self.arrival,
+            groups=self.readers.groups,
+            named_readers=self._named_readers(),
+        )
+
+    def audience_event(self) -> AudienceChanged:
+        """For a write that has changed its mentions or its groups."""
+        is_restricted = self.author_is_private or self.readers.audience != Audience.PUBLIC
+        return AudienceChanged(self.position, is_restricted, self.content.mentioned_user_ids)
+
+    def _named_readers(self) -> Sequence[str]:
+        mentioned = self.content.mentioned_user_ids
+        return (
+            mentioned if self.readers.audience == Audience.PUBLIC else (self.author_id, *mentioned)
         )

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import asyncpg
 
-from fanfold_server.events.types import PostsImported
+from fanfold_server.events.types import Group, PostsImported
 from fanfold_server.infra.postgres.database import Connection, columns, queries, sparse
 from fanfold_server.infra.settings import Settings
 from fanfold_server.media.model import Attachment
-from fanfold_server.posts.model import Content, Link, Post
+from fanfold_server.posts.model import EVERYONE, Audience, Content, Link, Post, Readers
 
 _SQL = queries(__file__)
 
@@ -19,6 +19,7 @@ class Subject(NamedTuple):
     """What a post ID stands for when a user acts on it: the post or, for a repost, its original."""
 
     link: Link
+    # It is another user's, and it or its thread is not public.
     is_anothers_private_post: bool
     is_visible: bool
 
@@ -28,7 +29,7 @@ class Places(NamedTuple):
 
     # Ascending. They hold the watermark back until the transaction ends.
     positions: list[int]
-    # The authors whose posts are pulled, and those whose pushes need more than one chunk.
+    # The authors and groups whose posts are pulled, and those whose pushes need several chunks.
     celebrities: set[int]
     large_fan_outs: set[int]
     taken_ids: set[str]
@@ -41,6 +42,8 @@ class PostRow(NamedTuple):
     text: str = ""
     payload: bytes = b""
     attachments: str | None = None
+    labels: str | None = None
+    mentions: str | None = None
     reply_to: int | None = None
     repost_of: int | None = None
     is_repost: bool = False
@@ -49,6 +52,9 @@ class PostRow(NamedTuple):
     placeholder: bool = False
     edit_microseconds: int | None = None
     arrival: int = 0
+    # None for public, which spares most batches a column.
+    audience: int | None = None
+    feeds: str | None = None
 
     @classmethod
     def of(cls, post: Post) -> "PostRow":
@@ -60,7 +66,14 @@ class PostRow(NamedTuple):
             deleted=post.deleted,
             restorable=post.is_restorable,
             arrival=post.arrival,
-        )
+        ).for_readers(post.readers)
+
+    def for_readers(self, readers: Readers) -> "PostRow":
+        if readers == EVERYONE:
+            return self
+        numbers = ",".join(str(group.number) for group in readers.groups)
+        audience = None if readers.audience == Audience.PUBLIC else readers.audience
+        return self._replace(audience=audience, feeds=f"{{{numbers}}}" if numbers else None)
 
 
 async def places(
@@ -70,7 +83,10 @@ async def places(
     positions: int = 0,
     post_ids: Sequence[str] = (),
 ) -> Places:
-    """One statement, since posting is the busiest write. `positions` is how many to take."""
+    """One statement, since posting is the busiest write. `positions` is how many to take.
+
+    Groups are given among the authors.
+    """
     ((taken, followers, threshold, found),) = await connection.fetch(
         _SQL["places"], post_ids, list(authors), settings.celebrity_threshold, positions
     )
@@ -139,7 +155,7 @@ async def set_contents(
         for position, content in contents.items()
     ]
     if rows:
-        await connection.execute(_SQL["set_contents"], *columns(rows, 5), edit_microseconds is None)
+        await connection.execute(_SQL["set_contents"], *columns(rows, 7), edit_microseconds is None)
 
 
 async def set_attachments(
@@ -167,8 +183,14 @@ async def delete(
     return set(gone), uncounted
 
 
+async def leave_groups(connection: Connection, pairs: Collection[tuple[int, int]]) -> None:
+    """Takes (group, position). The posts must be locked."""
+    if pairs:
+        await connection.execute(_SQL["leave_groups"], *columns(pairs, 2))
+
+
 async def compact_counts(connection: Connection, positions: Sequence[int]) -> None:
-    """Moves the deltas of these posts into their counts. It needs a transaction."""
+    """Moves the deltas of these posts into their counts and popularity. It needs a transaction."""
     await lock_positions(connection, positions)
     await connection.execute(_SQL["compact_counts"], positions)
 
@@ -176,6 +198,12 @@ async def compact_counts(connection: Connection, positions: Sequence[int]) -> No
 async def in_threads_of(connection: Connection, author: int, below: int, limit: int) -> list[int]:
     """Others' replies in the threads that this author began, newest first."""
     positions: list[int] = await connection.fetchval(_SQL["in_threads_of"], author, below, limit)
+    return positions
+
+
+async def in_group(connection: Connection, group: int, below: int, limit: int) -> list[int]:
+    """Its posts, the deleted ones too, newest first."""
+    positions: list[int] = await connection.fetchval(_SQL["in_group"], group, below, limit)
     return positions
 
 
@@ -190,8 +218,22 @@ async def as_imported(connection: Connection, positions: Sequence[int]) -> Posts
     return PostsImported(*row)
 
 
-def content_columns(content: Content) -> tuple[str, bytes, str | None]:
-    return content.text, content.payload, _attachments_column(content.attachments)
+def content_columns(content: Content) -> tuple[str, bytes, str | None, str | None, str | None]:
+    text, payload, attachments, labels, mentions = content
+    return text, payload, _attachments_column(attachments), _to_json(labels), _to_json(mentions)
+
+
+def _to_json(names: Sequence[str]) -> str | None:
+    return json.dumps(names) if names else None
+
+
+def _from_json(column: str | None) -> tuple[str, ...]:
+    return tuple(json.loads(column)) if column else ()
+
+
+def _readers(column: str) -> Readers:
+    audience, groups, mentioned = json.loads(column)
+    return Readers(audience, tuple(Group(*it) for it in groups), tuple(filter(None, mentioned)))
 
 
 def _attachments_column(attachments: Sequence[Attachment]) -> str | None:
@@ -209,7 +251,11 @@ def _post(row: asyncpg.Record) -> Post:
         post_id=row["post_id"],
         author=row["author"],
         author_id=row["user_id"],
-        content=Content(row["text"], row["payload"], tuple(Attachment(**it) for it in attachments)),
+        content=Content(
+            *(row["text"], row["payload"], tuple(Attachment(**it) for it in attachments)),
+            labels=_from_json(row["labels"]),
+            mentioned_user_ids=_from_json(row["mentions"]),
+        ),
         pulled=row["pulled"],
         deleted=row["deleted"],
         is_restorable=row["restorable"],
@@ -220,6 +266,8 @@ def _post(row: asyncpg.Record) -> Post:
         replies_to=row["answers"],
         root_author=row["root_author"],
         root_is_private=bool(row["root_is_private"]),
+        readers=_readers(row["readers"]) if row["readers"] else EVERYONE,
+        thread_readers=row["thread_readers"] and _readers(row["thread_readers"]),
         is_author_only=row["author_only"],
         arrival=row["arrival"] or 0,
         counts=json.loads(row["counts"]) if row["counts"] else {},

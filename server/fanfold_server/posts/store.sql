@@ -23,24 +23,29 @@ FROM (
 -- name: insert
 WITH batch AS (
     SELECT * FROM unnest(
-        $1::bigint[], $2::integer[], $3::text[], $4::text[], $5::bytea[], $6::text[], $7::bigint[],
-        $8::bigint[], $9::boolean[], $10::boolean[], $11::boolean[], $12::boolean[], $13::bigint[],
-        $14::bigint[]
+        $1::bigint[], $2::integer[], $3::text[], $4::text[], $5::bytea[], $6::text[], $7::text[],
+        $8::text[], $9::bigint[], $10::bigint[], $11::boolean[], $12::boolean[], $13::boolean[],
+        $14::boolean[], $15::bigint[], $16::bigint[], $17::smallint[], $18::text[]
     ) AS batch (
-        position, author, post_id, text, payload, attachments, reply_to, repost_of, is_repost,
-        deleted, restorable, placeholder, edited, arrival
+        position, author, post_id, text, payload, attachments, labels, mentions, reply_to, repost_of,
+        is_repost, deleted, restorable, placeholder, edited, arrival, audience, feeds
     )
 ), added AS (
     INSERT INTO fanfold.posts (
         position, author, post_id, text, payload, attachments, reply_to, repost_of, is_repost,
-        deleted, restorable, placeholder, pulled, edit_time
+        deleted, restorable, placeholder, pulled, edit_time, labels, mentions, audience, feeds
     )
     SELECT position, author, post_id, coalesce(text, ''), coalesce(payload, ''), attachments::jsonb,
            reply_to, repost_of, is_repost IS true, deleted IS true, restorable IS true,
-           placeholder IS true, author = ANY ($15::integer[]),
-           timestamptz 'epoch' + edited / 1000 * interval '1 millisecond'
+           placeholder IS true, author = ANY ($19::integer[]),
+           timestamptz 'epoch' + edited / 1000 * interval '1 millisecond',
+           labels::jsonb, mentions::jsonb, coalesce(audience, 1), feeds::integer[]
     FROM batch ORDER BY position
-    RETURNING position, author, reply_to, repost_of, is_repost, deleted, pulled, answers
+    RETURNING position, author, reply_to, repost_of, is_repost, deleted, pulled, answers, feeds
+), grouped AS (
+    INSERT INTO fanfold.group_posts (feed, pulled, post)
+    SELECT feed, feed = ANY ($19), position FROM added, unnest(feeds) AS feed WHERE feeds IS NOT NULL
+    RETURNING feed, pulled
 ), late AS (
     INSERT INTO fanfold.arrivals (post, arrival) SELECT position, arrival FROM batch WHERE arrival <> 0
 ), counted AS (
@@ -52,7 +57,9 @@ WITH batch AS (
 SELECT ARRAY(SELECT (position, answers) FROM added WHERE answers <> 0),
        ARRAY(SELECT DISTINCT post FROM counted),
        -- Last, since the pull set's lock comes after those of users and posts.
-       (SELECT count(fanfold.join_pull_set(author)) FROM (SELECT DISTINCT author FROM added WHERE pulled) AS stars)
+       (SELECT count(fanfold.join_pull_set(author)) FROM (
+           SELECT author FROM added WHERE pulled UNION SELECT feed FROM grouped WHERE pulled
+       ) AS stars)
 
 -- name: at_positions
 -- The subquery hides the array from the planner. It would otherwise plan each call anew, which costs
@@ -63,6 +70,14 @@ SELECT post.position, post.post_id, post.author, user_id, text, payload, attachm
        closed_by IS NOT NULL AS author_only, thread.root_author,
        thread.root_author <> 0 AND (SELECT private FROM fanfold.users WHERE number = thread.root_author)
            AS root_is_private,
+       labels, mentions,
+       CASE WHEN NOT fanfold.is_plain(audience, feeds, mentions) THEN fanfold.readers_of(post.position) END
+           AS readers,
+       -- A thread that an import has closed has another `root_author`, and its own readers do not count.
+       (SELECT fanfold.readers_of(top.position) FROM fanfold.posts AS top
+        WHERE top.position = post.root AND top.author = coalesce(nullif(thread.root_author, 0), post.author)
+          AND NOT (fanfold.is_plain(top.audience, top.feeds, top.mentions)
+                   AND fanfold.is_plain(post.audience, post.feeds, post.mentions))) AS thread_readers,
        (SELECT arrival FROM fanfold.arrivals WHERE arrivals.post = post.position) AS arrival,
        (SELECT (position, post_id, author) FROM fanfold.posts WHERE position = post.reply_to)
            AS reply_to,
@@ -92,7 +107,10 @@ SELECT ARRAY(
 
 -- name: subjects
 -- A repost is visible only if both it and its original are.
-SELECT asked, reader.number, post.position, post.post_id, post.author, private AND post.author <> reader.number,
+SELECT asked, reader.number, post.position, post.post_id, post.author,
+       post.author <> reader.number AND (
+           private OR post.audience <> 1 OR (SELECT audience <> 1 FROM fanfold.posts WHERE position = post.root)
+       ) IS true,
        reader.number = 0 OR (
     SELECT bool_and(NOT (judged.deleted OR owner.deleted) AND (
         owner.number = reader.number OR NOT EXISTS (
@@ -101,16 +119,20 @@ SELECT asked, reader.number, post.position, post.post_id, post.author, private A
                 judged.author, judged.answers, thread.root_author,
                 (SELECT author FROM fanfold.posts WHERE position = judged.repost_of)
             ])
-        ) AND NOT EXISTS (
-            SELECT FROM fanfold.users AS closed
-            WHERE closed.number = ANY (ARRAY[judged.author, thread.root_author])
-              AND closed.private AND closed.number <> reader.number AND NOT EXISTS (
-                  SELECT FROM fanfold.follows WHERE follower = reader.number AND followee = closed.number
-              )
-        )
+        ) AND CASE
+            WHEN judged.audience = 1 AND NOT owner.private THEN true
+            ELSE fanfold.admits(judged.position, reader.number)
+        END AND CASE
+            WHEN judged.root IS NULL AND thread.root_author = 0 THEN true
+            WHEN coalesce(nullif(thread.root_author, 0), judged.author)
+                 = (SELECT author FROM fanfold.posts WHERE position = judged.root)
+                THEN fanfold.admits(judged.root, reader.number)
+            -- An import has closed the thread, by giving it to a private account.
+            ELSE NOT EXISTS (SELECT FROM fanfold.users WHERE number = thread.root_author AND private)
+        END
     ))
     FROM fanfold.posts AS judged, LATERAL (
-        SELECT number, deleted FROM fanfold.users WHERE number = judged.author LIMIT 1
+        SELECT number, deleted, private FROM fanfold.users WHERE number = judged.author LIMIT 1
     ) AS owner, fanfold.thread_under(judged.closed_by, judged.root, judged.root_author) AS thread
     WHERE judged.position IN (named.position, post.position)
 )
@@ -118,7 +140,7 @@ FROM unnest($1::text[], $2::integer[]) AS reader (asked, number), LATERAL (
     SELECT position, CASE WHEN is_repost THEN repost_of ELSE position END AS subject
     FROM fanfold.posts WHERE post_id = asked AND NOT placeholder LIMIT 1
 ) AS named, LATERAL (
-    SELECT position, post_id, author FROM fanfold.posts WHERE position = named.subject LIMIT 1
+    SELECT position, post_id, author, audience, root FROM fanfold.posts WHERE position = named.subject LIMIT 1
 ) AS post, LATERAL (
     SELECT private FROM fanfold.users WHERE number = post.author LIMIT 1
 ) AS writer
@@ -126,10 +148,11 @@ FROM unnest($1::text[], $2::integer[]) AS reader (asked, number), LATERAL (
 -- name: set_contents
 UPDATE fanfold.posts
 SET text = new_text, payload = new_payload, attachments = new_attachments::jsonb, revision = revision + 1,
-    edit_time = CASE WHEN $6 THEN date_trunc('milliseconds', clock_timestamp())
+    labels = new_labels::jsonb, mentions = new_mentions::jsonb,
+    edit_time = CASE WHEN $8 THEN date_trunc('milliseconds', clock_timestamp())
                      ELSE timestamptz 'epoch' + edited / 1000 * interval '1 millisecond' END
-FROM unnest($1::bigint[], $2::text[], $3::bytea[], $4::text[], $5::bigint[])
-     AS batch (post, new_text, new_payload, new_attachments, edited)
+FROM unnest($1::bigint[], $2::text[], $3::bytea[], $4::text[], $5::text[], $6::text[], $7::bigint[])
+     AS batch (post, new_text, new_payload, new_attachments, new_labels, new_mentions, edited)
 WHERE position = ANY ($1) AND position = post
 
 -- name: set_attachments
@@ -139,7 +162,7 @@ UPDATE fanfold.posts SET attachments = $2, revision = revision + 1 WHERE positio
 WITH restored AS (
     UPDATE fanfold.posts
     SET deleted = false, restorable = false, text = $2, payload = $3, attachments = $4,
-        revision = revision + 1, edit_time = NULL
+        labels = $5, mentions = $6, revision = revision + 1, edit_time = NULL
     WHERE position = $1
     RETURNING author, reply_to, repost_of, is_repost
 )
@@ -153,7 +176,7 @@ WITH made_final AS (
     WHERE position = ANY ($1::bigint[]) AND restorable AND position <> ALL ($2::bigint[])
 ), gone AS (
     UPDATE fanfold.posts SET deleted = true, restorable = position = ANY ($2), text = '', payload = '',
-        attachments = NULL, features = NULL
+        attachments = NULL, labels = NULL, mentions = NULL, features = NULL
     WHERE position = ANY ($1) AND deleted IS NOT true
     RETURNING position, author, reply_to, repost_of, is_repost
 ), uncounted AS (
@@ -163,17 +186,48 @@ WITH made_final AS (
 )
 SELECT ARRAY(SELECT position FROM gone), ARRAY(SELECT DISTINCT post FROM uncounted)
 
+-- name: leave_groups
+WITH batch AS (
+    SELECT * FROM unnest($1::integer[], $2::bigint[]) AS batch (left_feed, left_post)
+), unlisted AS (
+    DELETE FROM fanfold.group_posts USING batch
+    WHERE feed = left_feed AND pulled IN (false, true) AND post = left_post
+)
+UPDATE fanfold.posts SET revision = revision + 1, feeds = nullif(ARRAY(
+    SELECT feed FROM unnest(feeds) WITH ORDINALITY AS kept (feed, place)
+    WHERE (feed, position) NOT IN (SELECT * FROM batch) ORDER BY place
+), '{}')
+WHERE position = ANY ($2)
+
+-- name: in_group
+SELECT ARRAY(
+    SELECT post FROM unnest(ARRAY[false, true]) AS route, LATERAL (
+        SELECT post FROM fanfold.group_posts WHERE feed = $1 AND pulled = route AND post < $2
+        ORDER BY post DESC LIMIT $3
+    ) AS newest_first
+    ORDER BY post DESC LIMIT $3
+)
+
 -- name: with_posts_below
 SELECT fanfold.with_posts_below($1::bigint[])
 
 -- name: as_imported
 WITH shown AS (
-    SELECT author, pulled, reply_to FROM fanfold.posts WHERE position = ANY ($1::bigint[]) AND deleted IS NOT true
+    SELECT position, author, pulled, reply_to, feeds FROM fanfold.posts
+    WHERE position = ANY ($1::bigint[]) AND deleted IS NOT true
+), groups AS (
+    SELECT DISTINCT number, EXISTS (
+        SELECT FROM fanfold.group_posts WHERE feed = number AND pulled AND post = position
+    ) AS pulled
+    FROM shown, unnest(feeds) AS number WHERE feeds IS NOT NULL
+), sources AS (
+    SELECT author, pulled FROM shown UNION SELECT * FROM groups
 )
-SELECT ARRAY(SELECT DISTINCT author FROM shown WHERE NOT pulled ORDER BY author),
-       ARRAY(SELECT DISTINCT author FROM shown WHERE pulled),
+SELECT ARRAY(SELECT author FROM sources WHERE NOT pulled ORDER BY author),
+       ARRAY(SELECT author FROM sources WHERE pulled),
        ARRAY(SELECT user_id FROM fanfold.users WHERE number = ANY (ARRAY(SELECT DISTINCT author FROM shown))),
-       ARRAY(SELECT DISTINCT reply_to FROM shown WHERE reply_to IS NOT NULL)
+       ARRAY(SELECT DISTINCT reply_to FROM shown WHERE reply_to IS NOT NULL),
+       ARRAY(SELECT feed_id FROM fanfold.named_feeds WHERE number = ANY (ARRAY(SELECT number FROM groups)))
 
 -- name: lock_positions
 -- In one order, so that two transactions cannot deadlock.
@@ -185,14 +239,28 @@ SELECT count(*) FROM (
 WITH taken AS (
     DELETE FROM fanfold.count_deltas WHERE post = ANY ($1::bigint[]) RETURNING *
 ), people AS MATERIALIZED (
-    SELECT post, actor, (SELECT counter FROM fanfold.engagement_of(post, actor)) AS counter, (
-        SELECT counter FROM fanfold.engagements WHERE (post, actor) = (named.post, named.actor)
-    ) AS old_counter
+    SELECT post, actor, counter, made_ms, old_counter, old_ms
     FROM (SELECT DISTINCT post, actor FROM taken) AS named
+    CROSS JOIN fanfold.engagement_of(post, actor)
+    LEFT JOIN LATERAL (
+        SELECT counter, made_ms FROM fanfold.engagements WHERE (post, actor) = (named.post, named.actor) LIMIT 1
+    ) AS old (old_counter, old_ms) ON true
 ), moved AS (
-    INSERT INTO fanfold.engagements (post, actor, counter)
-    SELECT post, actor, counter FROM people WHERE counter <> coalesce(old_counter, '')
-    ON CONFLICT (post, actor) DO UPDATE SET counter = excluded.counter
+    INSERT INTO fanfold.engagements (post, actor, counter, made_ms)
+    SELECT post, actor, counter, made_ms FROM people
+    WHERE counter <> coalesce(old_counter, '') OR made_ms <> old_ms
+    ON CONFLICT (post, actor) DO UPDATE SET counter = excluded.counter, made_ms = excluded.made_ms
+), warmed AS (
+    INSERT INTO fanfold.popularity AS stored (post, heat, heat_ms)
+    SELECT * FROM (
+        SELECT post, sum(fanfold.heat_of(counter, made_ms, now_ms) - fanfold.heat_of(old_counter, old_ms, now_ms))
+                   AS heat, now_ms
+        FROM people, (SELECT fanfold.wall_ms() OFFSET 0) AS clock (now_ms) GROUP BY post, now_ms
+    ) AS change
+    -- Less than this is from long ago, as most of an import is.
+    WHERE abs(heat) > 1e-12
+    ON CONFLICT (post) DO UPDATE SET heat_ms = excluded.heat_ms,
+        heat = greatest(0, fanfold.cooled(stored.heat, excluded.heat_ms - stored.heat_ms) + excluded.heat)
 ), gone AS (
     DELETE FROM fanfold.engagements WHERE ctid = ANY (ARRAY(
         SELECT (SELECT ctid FROM fanfold.engagements WHERE (post, actor) = (people.post, people.actor))

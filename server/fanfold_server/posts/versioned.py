@@ -15,7 +15,7 @@ from fanfold_server.posts import attachments, deferred, store
 from fanfold_server.posts.delete import remove
 from fanfold_server.posts.earnings import earn_affinity
 from fanfold_server.posts.edit import revise
-from fanfold_server.posts.model import Content, Draft, Link, Post
+from fanfold_server.posts.model import RARE_FIELDS, Content, Draft, Link, Post
 from fanfold_server.posts.reposts import Reposts
 
 
@@ -52,9 +52,13 @@ async def claim_create(
     return version > ended_at
 
 
-def claim_content(transaction: Transaction, write: Write[Any], post_id: str) -> None:
-    for name in Content._fields:
-        transaction.versions.claim(write.user.number, Thing(name), post_id, _version_of(write))
+def claim_content(
+    transaction: Transaction, write: Write[Any], post_id: str, content: Content
+) -> None:
+    # Most posts have no labels or mentions, and the create's own version stands for those.
+    for name, value in content._asdict().items():
+        if value or name not in RARE_FIELDS:
+            transaction.versions.claim(write.user.number, Thing(name), post_id, _version_of(write))
 
 
 async def create_again(
@@ -87,6 +91,8 @@ async def defer_create(
     arguments = deferred.to_json(draft.content._asdict()) | {
         "links": [draft.reply_to_post_id, draft.repost_of_post_id],
         "microseconds": draft.microseconds,
+        "audience": draft.audience,
+        "feed_ids": draft.feed_ids,
     }
     await deferred.defer(connection, write, deferred.Kind.CREATE, post_id, arguments, awaited)
     # The content of a post that has been deleted already must not be kept.
@@ -100,11 +106,13 @@ async def _restore(
     transaction: Transaction, write: Write[Any], post: Post, content: Content
 ) -> Post:
     connection = transaction.connection
-    claim_content(transaction, write, post.post_id)
+    claim_content(transaction, write, post.post_id, content)
     await store.restore(connection, post, await attachments.attach(connection, post, content))
     await earn_affinity(transaction, [post], 1)
     post = await store.at_position(connection, post.position)
     write.emit(PostRestored(**vars(post.event())))
+    if content.mentioned_user_ids:
+        write.emit(post.audience_event())
     return post
 
 

@@ -1,4 +1,6 @@
-"""The segments that are one string each: an author's outbox and profile, and a post's replies."""
+"""The segments that are one string each: an outbox, a profile, a post's replies, and the entries of
+a group or a collection.
+"""
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -24,8 +26,8 @@ _KEYS_PER_SCRIPT = 100
 _LIFETIME_SECONDS = 30 * 24 * 3600
 _IN_PROCESS_BYTES = 32 << 20
 _OVERHEAD_BYTES = 250
-_OUTBOX, _PROFILE, _REPLIES = (
-    partial(Source, it) for it in (need.OUTBOX, need.PROFILE, need.REPLIES)
+_OUTBOX, _PROFILE, _REPLIES, _ENTRIES = (
+    partial(Source, it) for it in (need.OUTBOX, need.PROFILE, need.REPLIES, need.ENTRIES)
 )
 
 
@@ -102,25 +104,34 @@ class Outboxes:
         query = partial(stored_segments.replies, parent=parent, limit=self._cap)
         return _REPLIES(parent, await self._fill_one(self._keys.replies(parent), query))
 
+    async def peek_entries(self, feed_ids: list[str]) -> dict[str, Source]:
+        return await self._values.peek(feed_ids, list(map(self._keys.entries, feed_ids)), _ENTRIES)
+
+    async def fill_entries(self, feed_id: str) -> Source:
+        query = partial(stored_segments.of_feed, feed_id=feed_id, limit=self._cap)
+        return _ENTRIES(feed_id, await self._fill_one(self._keys.entries(feed_id), query))
+
     async def add(self, posts: Sequence[PostCreated]) -> None:
         """Adds posts to their cached segments.
 
         It never creates one, which would then look complete.
         """
-        entries = []
+        entries, pulled_from = [], []
         for post in posts:
             entries.append((self._keys.profile(post.author_id), entry_of(post, is_own=True)))
             if post.parent:
                 reply = ENTRY.pack(post.position, post.author, 0)
                 entries.append((self._keys.replies(post.parent), reply))
-            if post.is_pulled:
-                entries.append((self._keys.outbox(post.author), entry_of(post)))
+            for group in post.groups:
+                entries.append((self._keys.entries(group.feed_id), entry_of(post)))
+            for source in post.sources(is_pulled=True):
+                entries.append((self._keys.outbox(source), entry_of(post)))
+                pulled_from.append(source)
         for start in range(0, len(entries), _KEYS_PER_SCRIPT):
             keys, values = zip(*entries[start : start + _KEYS_PER_SCRIPT], strict=True)
             await self._redis.run_on_each(_INSERT, keys, self._cap, values=values)
-        for post in posts:
-            if post.is_pulled:
-                self._kept.pop(post.author, None)
+        for source in pulled_from:
+            self._kept.pop(source, None)
 
     async def discard(self, authors: Sequence[int]) -> None:
         await self._redis.unlink(list(map(self._keys.outbox, authors)))
@@ -132,6 +143,9 @@ class Outboxes:
 
     async def discard_replies(self, parents: Sequence[int]) -> None:
         await self._redis.unlink(list(map(self._keys.replies, parents)))
+
+    async def discard_entries(self, feed_ids: Sequence[str]) -> None:
+        await self._redis.unlink(list(map(self._keys.entries, feed_ids)))
 
     def _kept_now(self) -> dict[int, Source]:
         """The current copies.

@@ -26,3 +26,8 @@ def floor_of(segment: bytes) -> int:
 
 def entry_of(post: PostCreated, is_own: bool = False) -> bytes:
     return ENTRY.pack(post.position, post.author, OWN_FLAG if is_own else post.replies_to << 1)
+
+
+def collected_post(_: int, high: int, low: int) -> int:
+    """The position of the post that an entry of a collection points to: see membership.pyx."""
+    return (high - 1) << 32 | low

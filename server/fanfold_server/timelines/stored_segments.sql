@@ -2,14 +2,16 @@
 -- A source is one author's posts of one route, and its head is its newest post in range. A plain
 -- join over many sources can read every post that they have. So find the heads first: only the
 -- sources with the newest $7 heads can contribute, and nothing below the last of those heads.
-WITH sources (author, pulled, own) AS (
+WITH sources (author, pulled, own) AS MATERIALIZED (
     SELECT number, route, true
     FROM fanfold.users, (VALUES (false), (true)) AS routes (route)
     WHERE user_id = $1 AND NOT deleted
     UNION ALL
     SELECT followee, false, false FROM fanfold.follows
     WHERE follower = (SELECT number FROM fanfold.users WHERE user_id = $2 AND NOT deleted)
-      AND NOT EXISTS (SELECT FROM fanfold.hides WHERE owner = follower AND target = followee)
+      AND NOT EXISTS (
+          SELECT FROM fanfold.hides WHERE owner = follower AND target = followee AND expire_time IS NULL
+      )
     UNION ALL
     SELECT unnest($3::integer[]), false, false
     UNION ALL
@@ -36,19 +38,59 @@ WITH sources (author, pulled, own) AS (
         ORDER BY position + 0 DESC LIMIT $7
     ) AS post
     ORDER BY post.position DESC LIMIT $7
+), group_heads AS (
+    -- Groups are read in the same way, except that one post can head several of them.
+    SELECT *, dense_rank() OVER (ORDER BY head DESC) AS place FROM (
+        SELECT author AS source, pulled AS route, (
+            SELECT post FROM fanfold.group_posts, LATERAL (
+                SELECT FROM fanfold.posts WHERE position = post AND NOT deleted
+                   AND author <> ALL (left_out) LIMIT 1
+            ) AS standing
+            WHERE feed = sources.author AND pulled = sources.pulled AND post < $5 AND post >= $6
+            ORDER BY post DESC LIMIT 1
+        ) AS head, left_out
+        FROM sources, (
+            -- A reader's own posts are among the entries above, with a flag that these would lack.
+            SELECT $8 || ARRAY(SELECT number FROM fanfold.users WHERE user_id = coalesce($9, $1))
+        ) AS authors (left_out)
+        WHERE NOT own AND (SELECT true FROM fanfold.group_posts LIMIT 1)
+        OFFSET 0
+    ) AS heads WHERE head IS NOT NULL
+), group_entries AS (
+    SELECT DISTINCT entry.* FROM group_heads, LATERAL (
+        SELECT post, author, answers FROM fanfold.group_posts, LATERAL (
+            SELECT author, answers FROM fanfold.posts WHERE position = post AND NOT deleted
+               AND author <> ALL (left_out) LIMIT 1
+        ) AS standing
+        WHERE feed = source AND pulled = route AND post <= head
+          AND post >= coalesce((SELECT min(head) FROM group_heads WHERE place = $7), $6)
+        ORDER BY post DESC LIMIT $7
+    ) AS entry
+    WHERE place <= $7 ORDER BY post DESC LIMIT $7
 )
-SELECT string_agg(int8send(position) || int4send(author) || int4send(flags), ''
-                  ORDER BY position DESC)
-FROM entries
+SELECT (
+    SELECT string_agg(int8send(position) || int4send(author) || int4send(flags), '' ORDER BY position DESC)
+    FROM entries
+), (
+    SELECT string_agg(int8send(post) || int4send(author) || int4send(answers << 1), '' ORDER BY post DESC)
+    FROM group_entries
+)
 
 -- name: outboxes
 SELECT authors.author, (
     SELECT string_agg(int8send(position) || int4send(author) || int4send(answers << 1), ''
                       ORDER BY position DESC)
     FROM (
-        SELECT position, author, answers FROM fanfold.posts
-        WHERE author = authors.author AND pulled AND NOT deleted
-        ORDER BY position + 0 DESC LIMIT $2
+        (
+            SELECT position, author, answers FROM fanfold.posts
+            WHERE author = authors.author AND pulled AND NOT deleted
+            ORDER BY position + 0 DESC LIMIT $2
+        ) UNION ALL (
+            SELECT post, author, answers FROM fanfold.group_posts, LATERAL (
+                SELECT author, answers FROM fanfold.posts WHERE position = post AND NOT deleted LIMIT 1
+            ) AS standing
+            WHERE feed = authors.author AND pulled ORDER BY post DESC LIMIT $2
+        )
     ) AS entries
 )
 FROM unnest($1::integer[]) AS authors (author)
@@ -60,3 +102,26 @@ FROM (
     WHERE reply_to = $1 AND NOT deleted AND position + 0 < $2
     ORDER BY position + 0 DESC LIMIT $3
 ) AS entries
+
+-- name: feed
+SELECT number, kind FROM fanfold.named_feeds WHERE account_id = fanfold.feed_account($1)
+
+-- name: collection
+-- The entries are as membership.pyx describes. A deleted post keeps its own, in case it comes back.
+SELECT string_agg(int8send(position) || int8send(post + (1::bigint << 32)), '' ORDER BY position DESC)
+FROM (
+    SELECT position, post FROM fanfold.collected_posts
+    WHERE feed = $1 AND position < $2 AND position >= $3 ORDER BY position DESC LIMIT $4
+) AS entries
+
+-- name: public
+-- It looks at $3 posts, however few are public, and gives the position of the last of those.
+SELECT string_agg(int8send(position) || int4send(author) || int4send(0), '' ORDER BY position DESC) FILTER (
+           WHERE audience = 1 AND NOT deleted AND author <> ALL ($4::integer[])
+             AND NOT (SELECT private FROM fanfold.users WHERE number = author)
+       ),
+       CASE WHEN count(*) = $3 THEN min(position) ELSE $2 END
+FROM (
+    SELECT position, author, audience, deleted FROM fanfold.posts
+    WHERE position < $1 AND position >= $2 ORDER BY position DESC LIMIT $3
+) AS newest

@@ -10,12 +10,13 @@ from fanfold_server.feeds.ranking.writes import SetFeatures
 from fanfold_server.infra.errors import CallError, must_be_sent_again
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.jobs.model import Job
+from fanfold_server.named_feeds.items import SetItem
 from fanfold_server.posts import deferred
 from fanfold_server.posts.create import CreatePost
 from fanfold_server.posts.deferred import DeferredWrite, Kind, from_json
 from fanfold_server.posts.delete import UndoRepost
 from fanfold_server.posts.edit import EditPost
-from fanfold_server.posts.model import Content, Draft
+from fanfold_server.posts.model import Audience, Content, Draft
 from fanfold_server.reactions.writes import SetReaction
 
 log = structlog.get_logger()
@@ -51,7 +52,11 @@ def _change(write: DeferredWrite) -> Change:
     match Kind(write.kind):
         case Kind.CREATE:
             content, (parent, original) = Content(**from_json(arguments)), arguments["links"]
-            draft = Draft(user_id, post_id, content, parent, original, arguments["microseconds"])
+            draft = Draft(
+                *(user_id, post_id, content, parent, original, arguments["microseconds"]),
+                audience=arguments.get("audience", Audience.UNSPECIFIED),
+                feed_ids=tuple(arguments.get("feed_ids", ())),
+            )
             return CreatePost(user_id, draft, version=write.version)
         case Kind.EDIT:
             return EditPost(user_id, post_id, from_json(arguments), version=write.version)
@@ -61,3 +66,6 @@ def _change(write: DeferredWrite) -> Change:
             return UndoRepost(user_id, post_id, version=write.version)
         case Kind.FEATURES:
             return SetFeatures("", post_id, arguments["features"], version=write.version)
+        case Kind.ITEM:
+            asked = arguments["is_added"], arguments["microseconds"]
+            return SetItem(arguments["user_id"], user_id, post_id, *asked, version=write.version)

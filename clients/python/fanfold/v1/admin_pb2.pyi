@@ -330,6 +330,10 @@ class ImportedPost(google.protobuf.message.Message):
     WAS_REPOST_FIELD_NUMBER: builtins.int
     IN_DOUBT_FIELD_NUMBER: builtins.int
     AUTHOR_ONLY_FIELD_NUMBER: builtins.int
+    AUDIENCE_FIELD_NUMBER: builtins.int
+    FEED_IDS_FIELD_NUMBER: builtins.int
+    LABELS_FIELD_NUMBER: builtins.int
+    MENTIONED_USER_IDS_FIELD_NUMBER: builtins.int
     post_id: builtins.str
     """Required."""
     author_id: builtins.str
@@ -367,6 +371,8 @@ class ImportedPost(google.protobuf.message.Message):
     only to the reply's own author. That lasts until another import gives the post without this,
     and not as deleted.
     """
+    audience: fanfold.v1.feed_pb2.Audience.ValueType
+    """As in CreatePost, but AUDIENCE_FEEDS needs no feed: the post may have been removed from them."""
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """Required, and not in the future."""
@@ -378,6 +384,18 @@ class ImportedPost(google.protobuf.message.Message):
     @property
     def edit_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When it was last edited, if it was."""
+
+    @property
+    def feed_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """As in CreatePost. Each group must be stored already."""
+
+    @property
+    def labels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """As in CreatePost."""
+
+    @property
+    def mentioned_user_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """As in CreatePost."""
 
     def __init__(
         self,
@@ -397,9 +415,13 @@ class ImportedPost(google.protobuf.message.Message):
         was_repost: builtins.bool = ...,
         in_doubt: builtins.bool = ...,
         author_only: builtins.bool = ...,
+        audience: fanfold.v1.feed_pb2.Audience.ValueType = ...,
+        feed_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        labels: collections.abc.Iterable[builtins.str] | None = ...,
+        mentioned_user_ids: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_sequence", b"_sequence", "create_time", b"create_time", "edit_time", b"edit_time", "sequence", b"sequence"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_sequence", b"_sequence", "attachments", b"attachments", "author_id", b"author_id", "author_only", b"author_only", "create_time", b"create_time", "deleted", b"deleted", "edit_time", b"edit_time", "in_doubt", b"in_doubt", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "restorable", b"restorable", "sequence", b"sequence", "text", b"text", "was_repost", b"was_repost"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_sequence", b"_sequence", "attachments", b"attachments", "audience", b"audience", "author_id", b"author_id", "author_only", b"author_only", "create_time", b"create_time", "deleted", b"deleted", "edit_time", b"edit_time", "feed_ids", b"feed_ids", "in_doubt", b"in_doubt", "labels", b"labels", "mentioned_user_ids", b"mentioned_user_ids", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "restorable", b"restorable", "sequence", b"sequence", "text", b"text", "was_repost", b"was_repost"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_sequence", b"_sequence"]) -> typing.Literal["sequence"] | None: ...
 
 global___ImportedPost = ImportedPost

@@ -168,9 +168,16 @@ class _FeedOrderEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     """Newest first."""
     FEED_ORDER_RANKED: _FeedOrder.ValueType  # 2
     """By recency, engagement and affinity, and then by the ranker if the server has one."""
+    FEED_ORDER_POPULAR: _FeedOrder.ValueType  # 3
+    """By recent engagement, the same for every reader before the visibility rules apply. Up to 500
+    posts come first, from a ranking that is made again every `popular_seconds`, and then all the
+    others in the feed's usual order. A scroll keeps the ranking of its first page for 5 minutes
+    after each page. If that is gone, it starts again with `may_repeat` and
+    DEGRADED_REASON_RANKING_EXPIRED.
+    """
 
 class FeedOrder(_FeedOrder, metaclass=_FeedOrderEnumTypeWrapper):
-    """How a home feed is ordered."""
+    """How a feed is ordered."""
 
 FEED_ORDER_UNSPECIFIED: FeedOrder.ValueType  # 0
 """The same as FEED_ORDER_CHRONOLOGICAL."""
@@ -178,6 +185,13 @@ FEED_ORDER_CHRONOLOGICAL: FeedOrder.ValueType  # 1
 """Newest first."""
 FEED_ORDER_RANKED: FeedOrder.ValueType  # 2
 """By recency, engagement and affinity, and then by the ranker if the server has one."""
+FEED_ORDER_POPULAR: FeedOrder.ValueType  # 3
+"""By recent engagement, the same for every reader before the visibility rules apply. Up to 500
+posts come first, from a ranking that is made again every `popular_seconds`, and then all the
+others in the feed's usual order. A scroll keeps the ranking of its first page for 5 minutes
+after each page. If that is gone, it starts again with `may_repeat` and
+DEGRADED_REASON_RANKING_EXPIRED.
+"""
 global___FeedOrder = FeedOrder
 
 class _FollowState:
@@ -260,6 +274,124 @@ DEGRADED_REASON_ADS_UNAVAILABLE: DegradedReason.ValueType  # 8
 """The ad service failed, so the page has no ads."""
 global___DegradedReason = DegradedReason
 
+class _Audience:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _AudienceEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Audience.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    AUDIENCE_UNSPECIFIED: _Audience.ValueType  # 0
+    """See CreatePostRequest."""
+    AUDIENCE_PUBLIC: _Audience.ValueType  # 1
+    """Everyone or, while the author's account is private, its followers."""
+    AUDIENCE_FOLLOWERS: _Audience.ValueType  # 2
+    """The author's followers."""
+    AUDIENCE_FEEDS: _Audience.ValueType  # 3
+    """Whoever may read one of the post's feeds, even if the author's account is private."""
+
+class Audience(_Audience, metaclass=_AudienceEnumTypeWrapper):
+    """Who may see a post, besides its author and the users whom it mentions. A reply must also pass the
+    audience of its thread's first post, whose mentions end when it is deleted.
+    """
+
+AUDIENCE_UNSPECIFIED: Audience.ValueType  # 0
+"""See CreatePostRequest."""
+AUDIENCE_PUBLIC: Audience.ValueType  # 1
+"""Everyone or, while the author's account is private, its followers."""
+AUDIENCE_FOLLOWERS: Audience.ValueType  # 2
+"""The author's followers."""
+AUDIENCE_FEEDS: Audience.ValueType  # 3
+"""Whoever may read one of the post's feeds, even if the author's account is private."""
+global___Audience = Audience
+
+class _FeedKind:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _FeedKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_FeedKind.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    FEED_KIND_UNSPECIFIED: _FeedKind.ValueType  # 0
+    """Refused by CreateFeed."""
+    FEED_KIND_GROUP: _FeedKind.ValueType  # 1
+    """The posts that were made with its ID in `feed_ids`, newest first. Following it joins it, and
+    brings its posts to the home feed.
+    """
+    FEED_KIND_LIST: _FeedKind.ValueType  # 2
+    """The posts, replies and reposts of the authors that its owner adds, newest first. Following it
+    only lets one read it.
+    """
+    FEED_KIND_COLLECTION: _FeedKind.ValueType  # 3
+    """The posts that its owner adds, last added first. Following it only lets one read it."""
+
+class FeedKind(_FeedKind, metaclass=_FeedKindEnumTypeWrapper):
+    """What a feed holds."""
+
+FEED_KIND_UNSPECIFIED: FeedKind.ValueType  # 0
+"""Refused by CreateFeed."""
+FEED_KIND_GROUP: FeedKind.ValueType  # 1
+"""The posts that were made with its ID in `feed_ids`, newest first. Following it joins it, and
+brings its posts to the home feed.
+"""
+FEED_KIND_LIST: FeedKind.ValueType  # 2
+"""The posts, replies and reposts of the authors that its owner adds, newest first. Following it
+only lets one read it.
+"""
+FEED_KIND_COLLECTION: FeedKind.ValueType  # 3
+"""The posts that its owner adds, last added first. Following it only lets one read it."""
+global___FeedKind = FeedKind
+
+class _FeedVisibility:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _FeedVisibilityEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_FeedVisibility.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    FEED_VISIBILITY_UNSPECIFIED: _FeedVisibility.ValueType  # 0
+    """The same as FEED_VISIBILITY_PRIVATE."""
+    FEED_VISIBILITY_PUBLIC: _FeedVisibility.ValueType  # 1
+    """Anyone."""
+    FEED_VISIBILITY_PRIVATE: _FeedVisibility.ValueType  # 2
+    """Its owner and its followers. A new follower needs approval."""
+
+class FeedVisibility(_FeedVisibility, metaclass=_FeedVisibilityEnumTypeWrapper):
+    """Who may read a feed."""
+
+FEED_VISIBILITY_UNSPECIFIED: FeedVisibility.ValueType  # 0
+"""The same as FEED_VISIBILITY_PRIVATE."""
+FEED_VISIBILITY_PUBLIC: FeedVisibility.ValueType  # 1
+"""Anyone."""
+FEED_VISIBILITY_PRIVATE: FeedVisibility.ValueType  # 2
+"""Its owner and its followers. A new follower needs approval."""
+global___FeedVisibility = FeedVisibility
+
+class _PostPolicy:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _PostPolicyEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_PostPolicy.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    POST_POLICY_UNSPECIFIED: _PostPolicy.ValueType  # 0
+    """The same as POST_POLICY_MEMBERS."""
+    POST_POLICY_MEMBERS: _PostPolicy.ValueType  # 1
+    """Its owner and its followers."""
+    POST_POLICY_OWNER: _PostPolicy.ValueType  # 2
+    """Its owner."""
+    POST_POLICY_ANYONE: _PostPolicy.ValueType  # 3
+    """Anyone, even a user who may not read it."""
+
+class PostPolicy(_PostPolicy, metaclass=_PostPolicyEnumTypeWrapper):
+    """Who may post to a group."""
+
+POST_POLICY_UNSPECIFIED: PostPolicy.ValueType  # 0
+"""The same as POST_POLICY_MEMBERS."""
+POST_POLICY_MEMBERS: PostPolicy.ValueType  # 1
+"""Its owner and its followers."""
+POST_POLICY_OWNER: PostPolicy.ValueType  # 2
+"""Its owner."""
+POST_POLICY_ANYONE: PostPolicy.ValueType  # 3
+"""Anyone, even a user who may not read it."""
+global___PostPolicy = PostPolicy
+
 @typing.final
 class Post(google.protobuf.message.Message):
     """A post, the same for every reader."""
@@ -276,6 +408,10 @@ class Post(google.protobuf.message.Message):
     ATTACHMENTS_FIELD_NUMBER: builtins.int
     EDIT_TIME_FIELD_NUMBER: builtins.int
     COUNTS_FIELD_NUMBER: builtins.int
+    AUDIENCE_FIELD_NUMBER: builtins.int
+    FEED_IDS_FIELD_NUMBER: builtins.int
+    LABELS_FIELD_NUMBER: builtins.int
+    MENTIONED_USER_IDS_FIELD_NUMBER: builtins.int
     post_id: builtins.str
     """The app's own ID, or a generated one."""
     author_id: builtins.str
@@ -290,6 +426,8 @@ class Post(google.protobuf.message.Message):
     """
     payload: builtins.bytes
     """The app's own bytes, untouched."""
+    audience: global___Audience.ValueType
+    """Who may see it. Never AUDIENCE_UNSPECIFIED."""
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When it was stored, by Postgres's clock, or the time that the app gave. To the millisecond."""
@@ -306,6 +444,18 @@ class Post(google.protobuf.message.Message):
     def counts(self) -> global___PostCounts:
         """Absent while all are 0. A repost has none of its own: see its original's."""
 
+    @property
+    def feed_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The groups and topics that it is in. A reader who may see the post sees all of their IDs."""
+
+    @property
+    def labels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The app's own labels, for filters."""
+
+    @property
+    def mentioned_user_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The users whom it mentions."""
+
     def __init__(
         self,
         *,
@@ -319,9 +469,13 @@ class Post(google.protobuf.message.Message):
         attachments: collections.abc.Iterable[global___Attachment] | None = ...,
         edit_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         counts: global___PostCounts | None = ...,
+        audience: global___Audience.ValueType = ...,
+        feed_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        labels: collections.abc.Iterable[builtins.str] | None = ...,
+        mentioned_user_ids: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["counts", b"counts", "create_time", b"create_time", "edit_time", b"edit_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["attachments", b"attachments", "author_id", b"author_id", "counts", b"counts", "create_time", b"create_time", "edit_time", b"edit_time", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "text", b"text"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attachments", b"attachments", "audience", b"audience", "author_id", b"author_id", "counts", b"counts", "create_time", b"create_time", "edit_time", b"edit_time", "feed_ids", b"feed_ids", "labels", b"labels", "mentioned_user_ids", b"mentioned_user_ids", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "text", b"text"]) -> None: ...
 
 global___Post = Post
 
@@ -492,12 +646,15 @@ class FeedItem(google.protobuf.message.Message):
     REACTION_FIELD_NUMBER: builtins.int
     AD_FIELD_NUMBER: builtins.int
     EXPLANATION_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
     catch_up: builtins.bool
     """The post is newer than some that this scroll has already given, because the first page did
     not read its source. No other item comes out of order.
     """
     reaction: builtins.str
     """The kind of the reader's own reaction to the post or, on a repost, to the original."""
+    feed_id: builtins.str
+    """In a home feed, the followed group or topic that brought the post, if its author did not."""
     @property
     def post(self) -> global___Post:
         """The post shown there. Absent on an ad."""
@@ -532,9 +689,10 @@ class FeedItem(google.protobuf.message.Message):
         reaction: builtins.str = ...,
         ad: fanfold.v1.ads_pb2.Ad | None = ...,
         explanation: global___Explanation | None = ...,
+        feed_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["ad", b"ad", "explanation", b"explanation", "original", b"original", "post", b"post"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["ad", b"ad", "catch_up", b"catch_up", "explanation", b"explanation", "original", b"original", "post", b"post", "reaction", b"reaction", "reposted_by", b"reposted_by"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["ad", b"ad", "catch_up", b"catch_up", "explanation", b"explanation", "feed_id", b"feed_id", "original", b"original", "post", b"post", "reaction", b"reaction", "reposted_by", b"reposted_by"]) -> None: ...
 
 global___FeedItem = FeedItem
 
@@ -608,10 +766,13 @@ class FollowEdge(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     TARGET_ID_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """The follower."""
     target_id: builtins.str
-    """The account followed."""
+    """The account followed. Empty for a feed."""
+    feed_id: builtins.str
+    """The feed followed."""
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When the follow began."""
@@ -622,34 +783,45 @@ class FollowEdge(google.protobuf.message.Message):
         user_id: builtins.str = ...,
         target_id: builtins.str = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        feed_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["create_time", b"create_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "feed_id", b"feed_id", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
 
 global___FollowEdge = FollowEdge
 
 @typing.final
 class HiddenAccount(google.protobuf.message.Message):
-    """An account that a user blocks or mutes."""
+    """An account that a user blocks or mutes, or a feed that they mute."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     TARGET_ID_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: builtins.int
     target_id: builtins.str
-    """The account."""
+    """The account. Empty for a feed."""
+    feed_id: builtins.str
+    """The muted feed."""
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When the block or mute began."""
+
+    @property
+    def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When a timed mute ends."""
 
     def __init__(
         self,
         *,
         target_id: builtins.str = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        feed_id: builtins.str = ...,
+        expire_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["create_time", b"create_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "target_id", b"target_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["create_time", b"create_time", "expire_time", b"expire_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "feed_id", b"feed_id", "target_id", b"target_id"]) -> None: ...
 
 global___HiddenAccount = HiddenAccount
 
@@ -686,8 +858,9 @@ global___User = User
 @typing.final
 class CreatePostRequest(google.protobuf.message.Message):
     """The request of CreatePost. It needs one of `text`, `payload`, `attachments` and
-    `repost_of_post_id`, and a reply needs one of the first three. Together those three may take
-    18,000 bytes, so that a page of 100 quotes fits gRPC's default limit on a message.
+    `repost_of_post_id`, and a reply needs one of the first three. With the labels and mentions,
+    those three may take 18,000 bytes, so that a page of 100 quotes fits gRPC's default limit on a
+    message.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -702,6 +875,10 @@ class CreatePostRequest(google.protobuf.message.Message):
     ATTACHMENTS_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
     SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    AUDIENCE_FIELD_NUMBER: builtins.int
+    FEED_IDS_FIELD_NUMBER: builtins.int
+    LABELS_FIELD_NUMBER: builtins.int
+    MENTIONED_USER_IDS_FIELD_NUMBER: builtins.int
     author_id: builtins.str
     """Required. Who posts."""
     post_id: builtins.str
@@ -718,6 +895,11 @@ class CreatePostRequest(google.protobuf.message.Message):
     """At most 8,192 bytes, of any kind."""
     source_version: builtins.int
     """The app's own version of this change; see FeedService. It needs `post_id`."""
+    audience: global___Audience.ValueType
+    """Who may see it, for good. When unspecified, AUDIENCE_FEEDS if one of `feed_ids` is private, and
+    otherwise AUDIENCE_PUBLIC. AUDIENCE_PUBLIC with a private feed is INVALID_ARGUMENT, and so is
+    AUDIENCE_FEEDS with no feed.
+    """
     @property
     def attachments(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Attachment]:
         """At most 10."""
@@ -728,6 +910,20 @@ class CreatePostRequest(google.protobuf.message.Message):
         takes its place by this time. If that is up to 10 minutes ago, the post also comes in readers'
         next refresh. An older post shows only in a new scroll. Up to a minute ahead counts as now. An
         end user's JWT cannot set it.
+        """
+
+    @property
+    def feed_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The groups and topics to post it in: at most 10."""
+
+    @property
+    def labels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """At most 32, each of 1 to 64 bytes, matched exactly. A repost has its original's, and takes none."""
+
+    @property
+    def mentioned_user_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """At most 100 users, who may then see the post whatever its audience, unless a block stands.
+        Fanfold does not look for mentions in the text. A repost takes none.
         """
 
     def __init__(
@@ -743,9 +939,13 @@ class CreatePostRequest(google.protobuf.message.Message):
         attachments: collections.abc.Iterable[global___Attachment] | None = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         source_version: builtins.int | None = ...,
+        audience: global___Audience.ValueType = ...,
+        feed_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        labels: collections.abc.Iterable[builtins.str] | None = ...,
+        mentioned_user_ids: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "create_time", b"create_time", "source_version", b"source_version"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "attachments", b"attachments", "author_id", b"author_id", "create_time", b"create_time", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "request_id", b"request_id", "source_version", b"source_version", "text", b"text"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "attachments", b"attachments", "audience", b"audience", "author_id", b"author_id", "create_time", b"create_time", "feed_ids", b"feed_ids", "labels", b"labels", "mentioned_user_ids", b"mentioned_user_ids", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "request_id", b"request_id", "source_version", b"source_version", "text", b"text"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___CreatePostRequest = CreatePostRequest
@@ -785,6 +985,8 @@ class EditPostRequest(google.protobuf.message.Message):
     UPDATE_MASK_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    LABELS_FIELD_NUMBER: builtins.int
+    MENTIONED_USER_IDS_FIELD_NUMBER: builtins.int
     author_id: builtins.str
     """Required. Who edits; it must be the post's author."""
     post_id: builtins.str
@@ -803,9 +1005,18 @@ class EditPostRequest(google.protobuf.message.Message):
 
     @property
     def update_mask(self) -> google.protobuf.field_mask_pb2.FieldMask:
-        """Which of `text`, `payload` and `attachments` to replace; `*` means all three. When empty, those
-        that are not empty here. The post must keep some content, within CreatePost's limits.
+        """Which of `text`, `payload`, `attachments`, `labels` and `mentioned_user_ids` to replace; `*`
+        means all five. When empty, those that are not empty here. The post must keep some content,
+        within CreatePost's limits.
         """
+
+    @property
+    def labels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The new labels."""
+
+    @property
+    def mentioned_user_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The new mentions."""
 
     def __init__(
         self,
@@ -818,9 +1029,11 @@ class EditPostRequest(google.protobuf.message.Message):
         update_mask: google.protobuf.field_mask_pb2.FieldMask | None = ...,
         request_id: builtins.str = ...,
         source_version: builtins.int | None = ...,
+        labels: collections.abc.Iterable[builtins.str] | None = ...,
+        mentioned_user_ids: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version", "update_mask", b"update_mask"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "attachments", b"attachments", "author_id", b"author_id", "payload", b"payload", "post_id", b"post_id", "request_id", b"request_id", "source_version", b"source_version", "text", b"text", "update_mask", b"update_mask"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "attachments", b"attachments", "author_id", b"author_id", "labels", b"labels", "mentioned_user_ids", b"mentioned_user_ids", "payload", b"payload", "post_id", b"post_id", "request_id", b"request_id", "source_version", b"source_version", "text", b"text", "update_mask", b"update_mask"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___EditPostRequest = EditPostRequest
@@ -1461,10 +1674,11 @@ class FollowRequest(google.protobuf.message.Message):
     REQUEST_ID_FIELD_NUMBER: builtins.int
     APPROVED_FIELD_NUMBER: builtins.int
     SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who follows."""
     target_id: builtins.str
-    """Required. The account to follow; not the user."""
+    """The account to follow; not the user. Give this or `feed_id`."""
     request_id: builtins.str
     """Makes retries safe."""
     approved: builtins.bool
@@ -1473,6 +1687,8 @@ class FollowRequest(google.protobuf.message.Message):
     """
     source_version: builtins.int
     """The app's own version of this change; see FeedService."""
+    feed_id: builtins.str
+    """The feed to follow."""
     def __init__(
         self,
         *,
@@ -1481,9 +1697,10 @@ class FollowRequest(google.protobuf.message.Message):
         request_id: builtins.str = ...,
         approved: builtins.bool = ...,
         source_version: builtins.int | None = ...,
+        feed_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "approved", b"approved", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "approved", b"approved", "feed_id", b"feed_id", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___FollowRequest = FollowRequest
@@ -1516,14 +1733,17 @@ class UnfollowRequest(google.protobuf.message.Message):
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who stops following."""
     target_id: builtins.str
-    """Required. The account to stop following; not the user."""
+    """The account to stop following; not the user. Give this or `feed_id`."""
     request_id: builtins.str
     """Makes retries safe."""
     source_version: builtins.int
     """The app's own version of this change; see FeedService."""
+    feed_id: builtins.str
+    """The feed to stop following."""
     def __init__(
         self,
         *,
@@ -1531,9 +1751,10 @@ class UnfollowRequest(google.protobuf.message.Message):
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
         source_version: builtins.int | None = ...,
+        feed_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "feed_id", b"feed_id", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___UnfollowRequest = UnfollowRequest
@@ -1562,10 +1783,12 @@ class UpdateFollowRequest(google.protobuf.message.Message):
     CLOSE_FRIEND_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    HIDE_REPOSTS_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. The follower."""
     target_id: builtins.str
-    """Required. The account followed."""
+    """The account followed. Give this or `feed_id`."""
     affinity: builtins.float
     """From -1,000,000 to 1,000,000. It does not decay, and is added to what the user's reactions,
     replies and reposts have earned. Each of those earns 1 until it is undone, which halves every
@@ -1577,6 +1800,12 @@ class UpdateFollowRequest(google.protobuf.message.Message):
     """Makes retries safe."""
     source_version: builtins.int
     """The app's own version of this change; see FeedService."""
+    feed_id: builtins.str
+    """The feed followed."""
+    hide_reposts: builtins.bool
+    """The account's reposts stay out of the user's home feed. Its quotes still come. A feed does not
+    take it.
+    """
     def __init__(
         self,
         *,
@@ -1586,13 +1815,17 @@ class UpdateFollowRequest(google.protobuf.message.Message):
         close_friend: builtins.bool | None = ...,
         request_id: builtins.str = ...,
         source_version: builtins.int | None = ...,
+        feed_id: builtins.str = ...,
+        hide_reposts: builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_affinity", b"_affinity", "_close_friend", b"_close_friend", "_source_version", b"_source_version", "affinity", b"affinity", "close_friend", b"close_friend", "source_version", b"source_version"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_affinity", b"_affinity", "_close_friend", b"_close_friend", "_source_version", b"_source_version", "affinity", b"affinity", "close_friend", b"close_friend", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_affinity", b"_affinity", "_close_friend", b"_close_friend", "_hide_reposts", b"_hide_reposts", "_source_version", b"_source_version", "affinity", b"affinity", "close_friend", b"close_friend", "hide_reposts", b"hide_reposts", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_affinity", b"_affinity", "_close_friend", b"_close_friend", "_hide_reposts", b"_hide_reposts", "_source_version", b"_source_version", "affinity", b"affinity", "close_friend", b"close_friend", "feed_id", b"feed_id", "hide_reposts", b"hide_reposts", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_affinity", b"_affinity"]) -> typing.Literal["affinity"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_close_friend", b"_close_friend"]) -> typing.Literal["close_friend"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_hide_reposts", b"_hide_reposts"]) -> typing.Literal["hide_reposts"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
@@ -1620,6 +1853,7 @@ class RemoveFollowerRequest(google.protobuf.message.Message):
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who is followed."""
     target_id: builtins.str
@@ -1628,6 +1862,8 @@ class RemoveFollowerRequest(google.protobuf.message.Message):
     """Makes retries safe."""
     source_version: builtins.int
     """The app's own version of this change; see FeedService."""
+    feed_id: builtins.str
+    """Makes it about this feed, whose owner must be `user_id`."""
     def __init__(
         self,
         *,
@@ -1635,9 +1871,10 @@ class RemoveFollowerRequest(google.protobuf.message.Message):
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
         source_version: builtins.int | None = ...,
+        feed_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "feed_id", b"feed_id", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___RemoveFollowerRequest = RemoveFollowerRequest
@@ -1664,6 +1901,7 @@ class ApproveFollowRequestRequest(google.protobuf.message.Message):
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who was asked."""
     target_id: builtins.str
@@ -1672,6 +1910,8 @@ class ApproveFollowRequestRequest(google.protobuf.message.Message):
     """Makes retries safe."""
     source_version: builtins.int
     """The app's own version of this change; see FeedService."""
+    feed_id: builtins.str
+    """Makes it about this feed, whose owner must be `user_id`."""
     def __init__(
         self,
         *,
@@ -1679,9 +1919,10 @@ class ApproveFollowRequestRequest(google.protobuf.message.Message):
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
         source_version: builtins.int | None = ...,
+        feed_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "feed_id", b"feed_id", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___ApproveFollowRequestRequest = ApproveFollowRequestRequest
@@ -1708,6 +1949,7 @@ class RejectFollowRequestRequest(google.protobuf.message.Message):
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who was asked."""
     target_id: builtins.str
@@ -1716,6 +1958,8 @@ class RejectFollowRequestRequest(google.protobuf.message.Message):
     """Makes retries safe."""
     source_version: builtins.int
     """The app's own version of this change; see FeedService."""
+    feed_id: builtins.str
+    """Makes it about this feed, whose owner must be `user_id`."""
     def __init__(
         self,
         *,
@@ -1723,9 +1967,10 @@ class RejectFollowRequestRequest(google.protobuf.message.Message):
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
         source_version: builtins.int | None = ...,
+        feed_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "feed_id", b"feed_id", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___RejectFollowRequestRequest = RejectFollowRequestRequest
@@ -1751,20 +1996,24 @@ class ListFollowRequestsRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who was asked."""
     page_size: builtins.int
     """0 means 20, and more than 100 means 100. Not negative."""
     page_token: builtins.str
     """The previous page's `next_page_token`."""
+    feed_id: builtins.str
+    """Makes it about this feed, whose owner must be `user_id`."""
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        feed_id: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["feed_id", b"feed_id", "page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id"]) -> None: ...
 
 global___ListFollowRequestsRequest = ListFollowRequestsRequest
 
@@ -1940,14 +2189,22 @@ class MuteRequest(google.protobuf.message.Message):
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who mutes."""
     target_id: builtins.str
-    """Required. The account to mute; not the user."""
+    """The account to mute; not the user. Give this or `feed_id`."""
     request_id: builtins.str
     """Makes retries safe."""
     source_version: builtins.int
     """The app's own version of this change; see FeedService."""
+    feed_id: builtins.str
+    """The feed to mute."""
+    @property
+    def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When the mute ends by itself. Without a `source_version` it must be in the future."""
+
     def __init__(
         self,
         *,
@@ -1955,9 +2212,11 @@ class MuteRequest(google.protobuf.message.Message):
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
         source_version: builtins.int | None = ...,
+        feed_id: builtins.str = ...,
+        expire_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "expire_time", b"expire_time", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "expire_time", b"expire_time", "feed_id", b"feed_id", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___MuteRequest = MuteRequest
@@ -1984,14 +2243,17 @@ class UnmuteRequest(google.protobuf.message.Message):
     TARGET_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who muted."""
     target_id: builtins.str
-    """Required. The account that was muted; not the user."""
+    """The account that was muted; not the user. Give this or `feed_id`."""
     request_id: builtins.str
     """Makes retries safe."""
     source_version: builtins.int
     """The app's own version of this change; see FeedService."""
+    feed_id: builtins.str
+    """The feed to unmute."""
     def __init__(
         self,
         *,
@@ -1999,9 +2261,10 @@ class UnmuteRequest(google.protobuf.message.Message):
         target_id: builtins.str = ...,
         request_id: builtins.str = ...,
         source_version: builtins.int | None = ...,
+        feed_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "feed_id", b"feed_id", "request_id", b"request_id", "source_version", b"source_version", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___UnmuteRequest = UnmuteRequest
@@ -2103,6 +2366,7 @@ class GetRelationshipResponse(google.protobuf.message.Message):
     MUTING_FIELD_NUMBER: builtins.int
     AFFINITY_FIELD_NUMBER: builtins.int
     CLOSE_FRIEND_FIELD_NUMBER: builtins.int
+    HIDE_REPOSTS_FIELD_NUMBER: builtins.int
     following: global___FollowState.ValueType
     """Whether the user follows the account."""
     followed_by: global___FollowState.ValueType
@@ -2117,6 +2381,8 @@ class GetRelationshipResponse(google.protobuf.message.Message):
     """The app's own affinity plus the earned one, as it stands now. 0 with no follow."""
     close_friend: builtins.bool
     """The user has marked the account as a close friend."""
+    hide_reposts: builtins.bool
+    """The user hides the account's reposts."""
     def __init__(
         self,
         *,
@@ -2127,8 +2393,9 @@ class GetRelationshipResponse(google.protobuf.message.Message):
         muting: builtins.bool = ...,
         affinity: builtins.float = ...,
         close_friend: builtins.bool = ...,
+        hide_reposts: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["affinity", b"affinity", "blocked_by", b"blocked_by", "blocking", b"blocking", "close_friend", b"close_friend", "followed_by", b"followed_by", "following", b"following", "muting", b"muting"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["affinity", b"affinity", "blocked_by", b"blocked_by", "blocking", b"blocking", "close_friend", b"close_friend", "followed_by", b"followed_by", "following", b"following", "hide_reposts", b"hide_reposts", "muting", b"muting"]) -> None: ...
 
 global___GetRelationshipResponse = GetRelationshipResponse
 
@@ -2312,6 +2579,13 @@ class Write(google.protobuf.message.Message):
     UNMUTE_FIELD_NUMBER: builtins.int
     UPDATE_USER_FIELD_NUMBER: builtins.int
     DELETE_USER_FIELD_NUMBER: builtins.int
+    CREATE_FEED_FIELD_NUMBER: builtins.int
+    UPDATE_FEED_FIELD_NUMBER: builtins.int
+    DELETE_FEED_FIELD_NUMBER: builtins.int
+    ADD_TO_FEED_FIELD_NUMBER: builtins.int
+    REMOVE_FROM_FEED_FIELD_NUMBER: builtins.int
+    MUTE_KEYWORD_FIELD_NUMBER: builtins.int
+    UNMUTE_KEYWORD_FIELD_NUMBER: builtins.int
     @property
     def create_post(self) -> global___CreatePostRequest:
         """As for CreatePost."""
@@ -2388,6 +2662,34 @@ class Write(google.protobuf.message.Message):
     def delete_user(self) -> global___DeleteUserRequest:
         """As for DeleteUser."""
 
+    @property
+    def create_feed(self) -> global___CreateFeedRequest:
+        """As for CreateFeed."""
+
+    @property
+    def update_feed(self) -> global___UpdateFeedRequest:
+        """As for UpdateFeed."""
+
+    @property
+    def delete_feed(self) -> global___DeleteFeedRequest:
+        """As for DeleteFeed."""
+
+    @property
+    def add_to_feed(self) -> global___AddToFeedRequest:
+        """As for AddToFeed."""
+
+    @property
+    def remove_from_feed(self) -> global___RemoveFromFeedRequest:
+        """As for RemoveFromFeed."""
+
+    @property
+    def mute_keyword(self) -> global___MuteKeywordRequest:
+        """As for MuteKeyword."""
+
+    @property
+    def unmute_keyword(self) -> global___UnmuteKeywordRequest:
+        """As for UnmuteKeyword."""
+
     def __init__(
         self,
         *,
@@ -2410,10 +2712,17 @@ class Write(google.protobuf.message.Message):
         unmute: global___UnmuteRequest | None = ...,
         update_user: global___UpdateUserRequest | None = ...,
         delete_user: global___DeleteUserRequest | None = ...,
+        create_feed: global___CreateFeedRequest | None = ...,
+        update_feed: global___UpdateFeedRequest | None = ...,
+        delete_feed: global___DeleteFeedRequest | None = ...,
+        add_to_feed: global___AddToFeedRequest | None = ...,
+        remove_from_feed: global___RemoveFromFeedRequest | None = ...,
+        mute_keyword: global___MuteKeywordRequest | None = ...,
+        unmute_keyword: global___UnmuteKeywordRequest | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["approve_follow_request", b"approve_follow_request", "block", b"block", "create_post", b"create_post", "delete_post", b"delete_post", "delete_user", b"delete_user", "edit_post", b"edit_post", "follow", b"follow", "mute", b"mute", "react", b"react", "reject_follow_request", b"reject_follow_request", "remove_follower", b"remove_follower", "request", b"request", "set_features", b"set_features", "unblock", b"unblock", "undo_repost", b"undo_repost", "unfollow", b"unfollow", "unmute", b"unmute", "unreact", b"unreact", "update_follow", b"update_follow", "update_user", b"update_user"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["approve_follow_request", b"approve_follow_request", "block", b"block", "create_post", b"create_post", "delete_post", b"delete_post", "delete_user", b"delete_user", "edit_post", b"edit_post", "follow", b"follow", "mute", b"mute", "react", b"react", "reject_follow_request", b"reject_follow_request", "remove_follower", b"remove_follower", "request", b"request", "set_features", b"set_features", "unblock", b"unblock", "undo_repost", b"undo_repost", "unfollow", b"unfollow", "unmute", b"unmute", "unreact", b"unreact", "update_follow", b"update_follow", "update_user", b"update_user"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["create_post", "edit_post", "delete_post", "undo_repost", "react", "unreact", "set_features", "follow", "unfollow", "update_follow", "remove_follower", "approve_follow_request", "reject_follow_request", "block", "unblock", "mute", "unmute", "update_user", "delete_user"] | None: ...
+    def HasField(self, field_name: typing.Literal["add_to_feed", b"add_to_feed", "approve_follow_request", b"approve_follow_request", "block", b"block", "create_feed", b"create_feed", "create_post", b"create_post", "delete_feed", b"delete_feed", "delete_post", b"delete_post", "delete_user", b"delete_user", "edit_post", b"edit_post", "follow", b"follow", "mute", b"mute", "mute_keyword", b"mute_keyword", "react", b"react", "reject_follow_request", b"reject_follow_request", "remove_follower", b"remove_follower", "remove_from_feed", b"remove_from_feed", "request", b"request", "set_features", b"set_features", "unblock", b"unblock", "undo_repost", b"undo_repost", "unfollow", b"unfollow", "unmute", b"unmute", "unmute_keyword", b"unmute_keyword", "unreact", b"unreact", "update_feed", b"update_feed", "update_follow", b"update_follow", "update_user", b"update_user"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["add_to_feed", b"add_to_feed", "approve_follow_request", b"approve_follow_request", "block", b"block", "create_feed", b"create_feed", "create_post", b"create_post", "delete_feed", b"delete_feed", "delete_post", b"delete_post", "delete_user", b"delete_user", "edit_post", b"edit_post", "follow", b"follow", "mute", b"mute", "mute_keyword", b"mute_keyword", "react", b"react", "reject_follow_request", b"reject_follow_request", "remove_follower", b"remove_follower", "remove_from_feed", b"remove_from_feed", "request", b"request", "set_features", b"set_features", "unblock", b"unblock", "undo_repost", b"undo_repost", "unfollow", b"unfollow", "unmute", b"unmute", "unmute_keyword", b"unmute_keyword", "unreact", b"unreact", "update_feed", b"update_feed", "update_follow", b"update_follow", "update_user", b"update_user"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["create_post", "edit_post", "delete_post", "undo_repost", "react", "unreact", "set_features", "follow", "unfollow", "update_follow", "remove_follower", "approve_follow_request", "reject_follow_request", "block", "unblock", "mute", "unmute", "update_user", "delete_user", "create_feed", "update_feed", "delete_feed", "add_to_feed", "remove_from_feed", "mute_keyword", "unmute_keyword"] | None: ...
 
 global___Write = Write
 
@@ -2479,8 +2788,9 @@ class ListFollowersRequest(google.protobuf.message.Message):
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
     VIEWER_ID_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
-    """Required. Whose followers to list."""
+    """Whose followers to list. With `feed_id` it may be empty, and is otherwise the feed's owner."""
     page_size: builtins.int
     """0 means 20, and more than 100 means 100. Not negative."""
     page_token: builtins.str
@@ -2489,6 +2799,8 @@ class ListFollowersRequest(google.protobuf.message.Message):
     """Who is reading. When it is empty and there is no JWT, the caller is the app, which gets any
     account's whole list.
     """
+    feed_id: builtins.str
+    """Lists this feed's followers instead. A viewer must be able to read the feed."""
     def __init__(
         self,
         *,
@@ -2496,8 +2808,9 @@ class ListFollowersRequest(google.protobuf.message.Message):
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
         viewer_id: builtins.str = ...,
+        feed_id: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id", "viewer_id", b"viewer_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["feed_id", b"feed_id", "page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id", "viewer_id", b"viewer_id"]) -> None: ...
 
 global___ListFollowersRequest = ListFollowersRequest
 
@@ -2615,6 +2928,8 @@ class GetHomeFeedRequest(google.protobuf.message.Message):
     EXPLAIN_FIELD_NUMBER: builtins.int
     AD_TARGETING_FIELD_NUMBER: builtins.int
     SKIP_ADS_FIELD_NUMBER: builtins.int
+    FILTER_FIELD_NUMBER: builtins.int
+    START_POST_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. The reader."""
     page_size: builtins.int
@@ -2635,9 +2950,20 @@ class GetHomeFeedRequest(google.protobuf.message.Message):
     """Gives each item an `explanation`. It needs FEED_ORDER_RANKED."""
     skip_ads: builtins.bool
     """Leaves the ads out, as for a subscriber. An end user's JWT cannot set it."""
+    start_post_id: builtins.str
+    """Opens the feed at this post, as at a saved reading position, even if the post is now deleted or
+    hidden. The page's `refresh_token` leads to what is newer. An unknown post is NOT_FOUND. It
+    needs chronological order, and no `refresh_token`.
+    """
     @property
     def ad_targeting(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Passed to the AdService. At most 64 pairs, of 4,096 bytes in all. It may change from page to page."""
+
+    @property
+    def filter(self) -> global___FeedFilter:
+        """Keep it the same for a scroll and its refreshes, since their tokens are bound to it. A refresh
+        token from a read with no filter works with any.
+        """
 
     def __init__(
         self,
@@ -2650,8 +2976,11 @@ class GetHomeFeedRequest(google.protobuf.message.Message):
         explain: builtins.bool = ...,
         ad_targeting: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         skip_ads: builtins.bool = ...,
+        filter: global___FeedFilter | None = ...,
+        start_post_id: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["ad_targeting", b"ad_targeting", "explain", b"explain", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "refresh_token", b"refresh_token", "skip_ads", b"skip_ads", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["filter", b"filter"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["ad_targeting", b"ad_targeting", "explain", b"explain", "filter", b"filter", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "refresh_token", b"refresh_token", "skip_ads", b"skip_ads", "start_post_id", b"start_post_id", "user_id", b"user_id"]) -> None: ...
 
 global___GetHomeFeedRequest = GetHomeFeedRequest
 
@@ -2912,17 +3241,24 @@ class CountNewPostsRequest(google.protobuf.message.Message):
 
     USER_ID_FIELD_NUMBER: builtins.int
     REFRESH_TOKEN_FIELD_NUMBER: builtins.int
+    FILTER_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. The reader."""
     refresh_token: builtins.str
     """Required. The latest that GetHomeFeed gave this reader."""
+    @property
+    def filter(self) -> global___FeedFilter:
+        """That of the refresh."""
+
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         refresh_token: builtins.str = ...,
+        filter: global___FeedFilter | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["refresh_token", b"refresh_token", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["filter", b"filter"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["filter", b"filter", "refresh_token", b"refresh_token", "user_id", b"user_id"]) -> None: ...
 
 global___CountNewPostsRequest = CountNewPostsRequest
 
@@ -2955,17 +3291,24 @@ class WatchHomeFeedRequest(google.protobuf.message.Message):
 
     USER_ID_FIELD_NUMBER: builtins.int
     REFRESH_TOKEN_FIELD_NUMBER: builtins.int
+    FILTER_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. The reader."""
     refresh_token: builtins.str
     """Required. The latest that GetHomeFeed gave this reader."""
+    @property
+    def filter(self) -> global___FeedFilter:
+        """That of the refresh."""
+
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         refresh_token: builtins.str = ...,
+        filter: global___FeedFilter | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["refresh_token", b"refresh_token", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["filter", b"filter"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["filter", b"filter", "refresh_token", b"refresh_token", "user_id", b"user_id"]) -> None: ...
 
 global___WatchHomeFeedRequest = WatchHomeFeedRequest
 
@@ -3000,6 +3343,7 @@ class GetProfileFeedRequest(google.protobuf.message.Message):
     AUTHOR_ID_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    FILTER_FIELD_NUMBER: builtins.int
     viewer_id: builtins.str
     """Who is reading. When empty, with no JWT, only public posts are returned."""
     author_id: builtins.str
@@ -3008,6 +3352,10 @@ class GetProfileFeedRequest(google.protobuf.message.Message):
     """0 means 20, and more than 100 means 100. Not negative."""
     page_token: builtins.str
     """The previous page's `next_page_token`, for the same viewer and author."""
+    @property
+    def filter(self) -> global___FeedFilter:
+        """Keep it the same for a scroll."""
+
     def __init__(
         self,
         *,
@@ -3015,8 +3363,10 @@ class GetProfileFeedRequest(google.protobuf.message.Message):
         author_id: builtins.str = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        filter: global___FeedFilter | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["author_id", b"author_id", "page_size", b"page_size", "page_token", b"page_token", "viewer_id", b"viewer_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["filter", b"filter"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["author_id", b"author_id", "filter", b"filter", "page_size", b"page_size", "page_token", b"page_token", "viewer_id", b"viewer_id"]) -> None: ...
 
 global___GetProfileFeedRequest = GetProfileFeedRequest
 
@@ -3049,3 +3399,874 @@ class GetProfileFeedResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["degraded", b"degraded", "items", b"items", "next_page_token", b"next_page_token"]) -> None: ...
 
 global___GetProfileFeedResponse = GetProfileFeedResponse
+
+@typing.final
+class FeedFilter(google.protobuf.message.Message):
+    """Which posts a read leaves out, the reader's own included. A post must pass every field. Pages stay
+    full as long as 1 post in 100 passes.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LABELS_FIELD_NUMBER: builtins.int
+    EXCLUDED_LABELS_FIELD_NUMBER: builtins.int
+    EXCLUDE_REPLIES_FIELD_NUMBER: builtins.int
+    EXCLUDE_REPOSTS_FIELD_NUMBER: builtins.int
+    ONLY_MEDIA_FIELD_NUMBER: builtins.int
+    exclude_replies: builtins.bool
+    """No replies."""
+    exclude_reposts: builtins.bool
+    """No reposts. Quotes stay."""
+    only_media: builtins.bool
+    """Only the posts with an attachment. A repost goes by its original."""
+    @property
+    def labels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Only the posts with one of these labels. At most 100. A repost goes by its original."""
+
+    @property
+    def excluded_labels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """No post with one of these labels, nor a repost or quote of one. At most 100."""
+
+    def __init__(
+        self,
+        *,
+        labels: collections.abc.Iterable[builtins.str] | None = ...,
+        excluded_labels: collections.abc.Iterable[builtins.str] | None = ...,
+        exclude_replies: builtins.bool = ...,
+        exclude_reposts: builtins.bool = ...,
+        only_media: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["exclude_replies", b"exclude_replies", "exclude_reposts", b"exclude_reposts", "excluded_labels", b"excluded_labels", "labels", b"labels", "only_media", b"only_media"]) -> None: ...
+
+global___FeedFilter = FeedFilter
+
+@typing.final
+class Feed(google.protobuf.message.Message):
+    """A group, a topic, a list or a collection."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FEED_ID_FIELD_NUMBER: builtins.int
+    OWNER_ID_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    VISIBILITY_FIELD_NUMBER: builtins.int
+    POST_POLICY_FIELD_NUMBER: builtins.int
+    PAYLOAD_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
+    feed_id: builtins.str
+    """The app's own ID."""
+    owner_id: builtins.str
+    """Empty for a topic."""
+    kind: global___FeedKind.ValueType
+    """A topic is a group."""
+    visibility: global___FeedVisibility.ValueType
+    """Who may read it."""
+    post_policy: global___PostPolicy.ValueType
+    """Who may post to it, if it is a group."""
+    payload: builtins.bytes
+    """The app's own bytes, such as a name and a picture's URL."""
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it was created. Absent for a topic that has not been used."""
+
+    def __init__(
+        self,
+        *,
+        feed_id: builtins.str = ...,
+        owner_id: builtins.str = ...,
+        kind: global___FeedKind.ValueType = ...,
+        visibility: global___FeedVisibility.ValueType = ...,
+        post_policy: global___PostPolicy.ValueType = ...,
+        payload: builtins.bytes = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["create_time", b"create_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "feed_id", b"feed_id", "kind", b"kind", "owner_id", b"owner_id", "payload", b"payload", "post_policy", b"post_policy", "visibility", b"visibility"]) -> None: ...
+
+global___Feed = Feed
+
+@typing.final
+class GetFeedRequest(google.protobuf.message.Message):
+    """The request of GetFeed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VIEWER_ID_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    REFRESH_TOKEN_FIELD_NUMBER: builtins.int
+    ORDER_FIELD_NUMBER: builtins.int
+    FILTER_FIELD_NUMBER: builtins.int
+    viewer_id: builtins.str
+    """Who is reading. When empty, with no JWT, only public feeds and posts are returned."""
+    feed_id: builtins.str
+    """When empty, all public posts, for an explore or trending page. Those are the posts with
+    AUDIENCE_PUBLIC that a signed-out reader may see.
+    """
+    page_size: builtins.int
+    """0 means 20, and more than 100 means 100. Not negative."""
+    page_token: builtins.str
+    """As in GetHomeFeed."""
+    refresh_token: builtins.str
+    """As in GetHomeFeed, from a read of the same feed."""
+    order: global___FeedOrder.ValueType
+    """When unspecified, the order that FeedKind gives. FEED_ORDER_RANKED needs a viewer."""
+    @property
+    def filter(self) -> global___FeedFilter:
+        """Keep it the same for a scroll and its refreshes, since their tokens are bound to it. A refresh
+        token from a read with no filter works with any.
+        """
+
+    def __init__(
+        self,
+        *,
+        viewer_id: builtins.str = ...,
+        feed_id: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+        refresh_token: builtins.str = ...,
+        order: global___FeedOrder.ValueType = ...,
+        filter: global___FeedFilter | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["filter", b"filter"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["feed_id", b"feed_id", "filter", b"filter", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "refresh_token", b"refresh_token", "viewer_id", b"viewer_id"]) -> None: ...
+
+global___GetFeedRequest = GetFeedRequest
+
+@typing.final
+class GetFeedResponse(google.protobuf.message.Message):
+    """The reply to GetFeed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    REFRESH_TOKEN_FIELD_NUMBER: builtins.int
+    NOT_MODIFIED_FIELD_NUMBER: builtins.int
+    MAY_REPEAT_FIELD_NUMBER: builtins.int
+    DEGRADED_FIELD_NUMBER: builtins.int
+    DEFERRED_OUTBOXES_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty at the end."""
+    refresh_token: builtins.str
+    """As in GetHomeFeed."""
+    not_modified: builtins.bool
+    """As in GetHomeFeed."""
+    may_repeat: builtins.bool
+    """As in GetHomeFeed."""
+    deferred_outboxes: builtins.int
+    """As in GetHomeFeed."""
+    @property
+    def items(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___FeedItem]:
+        """In the order asked for, apart from a list's `catch_up` items. A short or empty page is not the end."""
+
+    @property
+    def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___DegradedReason.ValueType]:
+        """As in GetHomeFeed."""
+
+    def __init__(
+        self,
+        *,
+        items: collections.abc.Iterable[global___FeedItem] | None = ...,
+        next_page_token: builtins.str = ...,
+        refresh_token: builtins.str = ...,
+        not_modified: builtins.bool = ...,
+        may_repeat: builtins.bool = ...,
+        degraded: collections.abc.Iterable[global___DegradedReason.ValueType] | None = ...,
+        deferred_outboxes: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["deferred_outboxes", b"deferred_outboxes", "degraded", b"degraded", "items", b"items", "may_repeat", b"may_repeat", "next_page_token", b"next_page_token", "not_modified", b"not_modified", "refresh_token", b"refresh_token"]) -> None: ...
+
+global___GetFeedResponse = GetFeedResponse
+
+@typing.final
+class CreateFeedRequest(google.protobuf.message.Message):
+    """The request of CreateFeed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FEED_ID_FIELD_NUMBER: builtins.int
+    OWNER_ID_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    VISIBILITY_FIELD_NUMBER: builtins.int
+    POST_POLICY_FIELD_NUMBER: builtins.int
+    PAYLOAD_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    feed_id: builtins.str
+    """Required. The app's own ID, unique over all owners. It must not start with `#`."""
+    owner_id: builtins.str
+    """Required. Who owns it, for good."""
+    kind: global___FeedKind.ValueType
+    """Required. It never changes."""
+    visibility: global___FeedVisibility.ValueType
+    """Private when unspecified. It never changes."""
+    post_policy: global___PostPolicy.ValueType
+    """Members when unspecified."""
+    payload: builtins.bytes
+    """At most 8,192 bytes, of any kind."""
+    request_id: builtins.str
+    """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
+    def __init__(
+        self,
+        *,
+        feed_id: builtins.str = ...,
+        owner_id: builtins.str = ...,
+        kind: global___FeedKind.ValueType = ...,
+        visibility: global___FeedVisibility.ValueType = ...,
+        post_policy: global___PostPolicy.ValueType = ...,
+        payload: builtins.bytes = ...,
+        request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "feed_id", b"feed_id", "kind", b"kind", "owner_id", b"owner_id", "payload", b"payload", "post_policy", b"post_policy", "request_id", b"request_id", "source_version", b"source_version", "visibility", b"visibility"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
+
+global___CreateFeedRequest = CreateFeedRequest
+
+@typing.final
+class CreateFeedResponse(google.protobuf.message.Message):
+    """The reply to CreateFeed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FEED_FIELD_NUMBER: builtins.int
+    @property
+    def feed(self) -> global___Feed:
+        """The feed as stored."""
+
+    def __init__(
+        self,
+        *,
+        feed: global___Feed | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["feed", b"feed"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["feed", b"feed"]) -> None: ...
+
+global___CreateFeedResponse = CreateFeedResponse
+
+@typing.final
+class GetFeedInfoRequest(google.protobuf.message.Message):
+    """The request of GetFeedInfo."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VIEWER_ID_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    viewer_id: builtins.str
+    """Who is reading. When it is empty and there is no JWT, the caller is the app, from which no feed
+    is hidden.
+    """
+    feed_id: builtins.str
+    """Required. The feed to read."""
+    def __init__(
+        self,
+        *,
+        viewer_id: builtins.str = ...,
+        feed_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["feed_id", b"feed_id", "viewer_id", b"viewer_id"]) -> None: ...
+
+global___GetFeedInfoRequest = GetFeedInfoRequest
+
+@typing.final
+class GetFeedInfoResponse(google.protobuf.message.Message):
+    """The reply to GetFeedInfo."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FEED_FIELD_NUMBER: builtins.int
+    FOLLOWING_FIELD_NUMBER: builtins.int
+    following: global___FollowState.ValueType
+    """Whether the viewer follows it."""
+    @property
+    def feed(self) -> global___Feed:
+        """The feed."""
+
+    def __init__(
+        self,
+        *,
+        feed: global___Feed | None = ...,
+        following: global___FollowState.ValueType = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["feed", b"feed"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["feed", b"feed", "following", b"following"]) -> None: ...
+
+global___GetFeedInfoResponse = GetFeedInfoResponse
+
+@typing.final
+class UpdateFeedRequest(google.protobuf.message.Message):
+    """The request of UpdateFeed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    PAYLOAD_FIELD_NUMBER: builtins.int
+    POST_POLICY_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. The feed's owner."""
+    feed_id: builtins.str
+    """Required. The feed."""
+    payload: builtins.bytes
+    """Left as it is when absent."""
+    post_policy: global___PostPolicy.ValueType
+    """Left as it is when unspecified."""
+    request_id: builtins.str
+    """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        feed_id: builtins.str = ...,
+        payload: builtins.bytes | None = ...,
+        post_policy: global___PostPolicy.ValueType = ...,
+        request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_payload", b"_payload", "_source_version", b"_source_version", "payload", b"payload", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_payload", b"_payload", "_source_version", b"_source_version", "feed_id", b"feed_id", "payload", b"payload", "post_policy", b"post_policy", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_payload", b"_payload"]) -> typing.Literal["payload"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
+
+global___UpdateFeedRequest = UpdateFeedRequest
+
+@typing.final
+class UpdateFeedResponse(google.protobuf.message.Message):
+    """The reply to UpdateFeed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FEED_FIELD_NUMBER: builtins.int
+    @property
+    def feed(self) -> global___Feed:
+        """The feed as it now stands. Absent if a `source_version` brought this ahead of its CreateFeed."""
+
+    def __init__(
+        self,
+        *,
+        feed: global___Feed | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["feed", b"feed"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["feed", b"feed"]) -> None: ...
+
+global___UpdateFeedResponse = UpdateFeedResponse
+
+@typing.final
+class DeleteFeedRequest(google.protobuf.message.Message):
+    """The request of DeleteFeed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. The feed's owner."""
+    feed_id: builtins.str
+    """Required. The feed."""
+    request_id: builtins.str
+    """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService. A deletion is final, whatever its version."""
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        feed_id: builtins.str = ...,
+        request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "feed_id", b"feed_id", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
+
+global___DeleteFeedRequest = DeleteFeedRequest
+
+@typing.final
+class DeleteFeedResponse(google.protobuf.message.Message):
+    """The reply to DeleteFeed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___DeleteFeedResponse = DeleteFeedResponse
+
+@typing.final
+class ListFeedsRequest(google.protobuf.message.Message):
+    """The request of ListFeeds."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    VIEWER_ID_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. Whose feeds to list."""
+    page_size: builtins.int
+    """0 means 20, and more than 100 means 100. Not negative."""
+    page_token: builtins.str
+    """The previous page's `next_page_token`."""
+    viewer_id: builtins.str
+    """Who is reading. When it is empty and there is no JWT, the caller is the app, from which no feed
+    is hidden.
+    """
+    kind: global___FeedKind.ValueType
+    """Only the feeds of this kind. All when unspecified."""
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+        viewer_id: builtins.str = ...,
+        kind: global___FeedKind.ValueType = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["kind", b"kind", "page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id", "viewer_id", b"viewer_id"]) -> None: ...
+
+global___ListFeedsRequest = ListFeedsRequest
+
+@typing.final
+class ListFeedsResponse(google.protobuf.message.Message):
+    """The reply to ListFeeds."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FEEDS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty at the end."""
+    @property
+    def feeds(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Feed]:
+        """A short or empty page is not the end."""
+
+    def __init__(
+        self,
+        *,
+        feeds: collections.abc.Iterable[global___Feed] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["feeds", b"feeds", "next_page_token", b"next_page_token"]) -> None: ...
+
+global___ListFeedsResponse = ListFeedsResponse
+
+@typing.final
+class ListFollowedFeedsRequest(google.protobuf.message.Message):
+    """The request of ListFollowedFeeds."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    VIEWER_ID_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. Whose follows to list."""
+    page_size: builtins.int
+    """0 means 20, and more than 100 means 100. Not negative."""
+    page_token: builtins.str
+    """The previous page's `next_page_token`."""
+    viewer_id: builtins.str
+    """Who is reading. When it is empty and there is no JWT, the caller is the app, from which no feed
+    is hidden.
+    """
+    kind: global___FeedKind.ValueType
+    """Only the feeds of this kind. All when unspecified."""
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+        viewer_id: builtins.str = ...,
+        kind: global___FeedKind.ValueType = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["kind", b"kind", "page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id", "viewer_id", b"viewer_id"]) -> None: ...
+
+global___ListFollowedFeedsRequest = ListFollowedFeedsRequest
+
+@typing.final
+class ListFollowedFeedsResponse(google.protobuf.message.Message):
+    """The reply to ListFollowedFeeds."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FEEDS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty at the end."""
+    @property
+    def feeds(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Feed]:
+        """A short or empty page is not the end."""
+
+    def __init__(
+        self,
+        *,
+        feeds: collections.abc.Iterable[global___Feed] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["feeds", b"feeds", "next_page_token", b"next_page_token"]) -> None: ...
+
+global___ListFollowedFeedsResponse = ListFollowedFeedsResponse
+
+@typing.final
+class AddToFeedRequest(google.protobuf.message.Message):
+    """The request of AddToFeed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    AUTHOR_ID_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. The feed's owner."""
+    feed_id: builtins.str
+    """Required. The feed."""
+    post_id: builtins.str
+    """For a collection. A repost's ID means its original. Give this or `author_id`."""
+    author_id: builtins.str
+    """For a list."""
+    request_id: builtins.str
+    """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When the post was added, if that was earlier. It takes its place in the collection by this time,
+        and shows only in a new scroll. An end user's JWT cannot set it.
+        """
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        feed_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+        author_id: builtins.str = ...,
+        request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "create_time", b"create_time", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "author_id", b"author_id", "create_time", b"create_time", "feed_id", b"feed_id", "post_id", b"post_id", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
+
+global___AddToFeedRequest = AddToFeedRequest
+
+@typing.final
+class AddToFeedResponse(google.protobuf.message.Message):
+    """The reply to AddToFeed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___AddToFeedResponse = AddToFeedResponse
+
+@typing.final
+class RemoveFromFeedRequest(google.protobuf.message.Message):
+    """The request of RemoveFromFeed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    AUTHOR_ID_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. The feed's owner or, for a group or topic, the post's author."""
+    feed_id: builtins.str
+    """Required. The feed."""
+    post_id: builtins.str
+    """For a collection, where a repost's ID means its original, or for a group. Give this or
+    `author_id`.
+    """
+    author_id: builtins.str
+    """For a list."""
+    request_id: builtins.str
+    """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        feed_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+        author_id: builtins.str = ...,
+        request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "author_id", b"author_id", "feed_id", b"feed_id", "post_id", b"post_id", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
+
+global___RemoveFromFeedRequest = RemoveFromFeedRequest
+
+@typing.final
+class RemoveFromFeedResponse(google.protobuf.message.Message):
+    """The reply to RemoveFromFeed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___RemoveFromFeedResponse = RemoveFromFeedResponse
+
+@typing.final
+class ListFeedAuthorsRequest(google.protobuf.message.Message):
+    """The request of ListFeedAuthors."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VIEWER_ID_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    viewer_id: builtins.str
+    """Who is reading. When it is empty and there is no JWT, the caller is the app, from which no feed
+    is hidden.
+    """
+    feed_id: builtins.str
+    """Required. The list."""
+    page_size: builtins.int
+    """0 means 20, and more than 100 means 100. Not negative."""
+    page_token: builtins.str
+    """The previous page's `next_page_token`."""
+    def __init__(
+        self,
+        *,
+        viewer_id: builtins.str = ...,
+        feed_id: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["feed_id", b"feed_id", "page_size", b"page_size", "page_token", b"page_token", "viewer_id", b"viewer_id"]) -> None: ...
+
+global___ListFeedAuthorsRequest = ListFeedAuthorsRequest
+
+@typing.final
+class ListFeedAuthorsResponse(google.protobuf.message.Message):
+    """The reply to ListFeedAuthors."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    AUTHOR_IDS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty at the end."""
+    @property
+    def author_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Last added first."""
+
+    def __init__(
+        self,
+        *,
+        author_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["author_ids", b"author_ids", "next_page_token", b"next_page_token"]) -> None: ...
+
+global___ListFeedAuthorsResponse = ListFeedAuthorsResponse
+
+@typing.final
+class MutedKeyword(google.protobuf.message.Message):
+    """A word or phrase that a user mutes."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    KEYWORD_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: builtins.int
+    keyword: builtins.str
+    """As it was last given."""
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When the mute began."""
+
+    @property
+    def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it ends, if it is timed."""
+
+    def __init__(
+        self,
+        *,
+        keyword: builtins.str = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        expire_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["create_time", b"create_time", "expire_time", b"expire_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "keyword", b"keyword"]) -> None: ...
+
+global___MutedKeyword = MutedKeyword
+
+@typing.final
+class MuteKeywordRequest(google.protobuf.message.Message):
+    """The request of MuteKeyword."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    KEYWORD_FIELD_NUMBER: builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. Who mutes."""
+    keyword: builtins.str
+    """Required. At most 256 bytes of UTF-8, with no NUL, and not white space alone."""
+    request_id: builtins.str
+    """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
+    @property
+    def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When the mute ends by itself. Without a `source_version` it must be in the future."""
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        keyword: builtins.str = ...,
+        expire_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "expire_time", b"expire_time", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "expire_time", b"expire_time", "keyword", b"keyword", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
+
+global___MuteKeywordRequest = MuteKeywordRequest
+
+@typing.final
+class MuteKeywordResponse(google.protobuf.message.Message):
+    """The reply to MuteKeyword."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___MuteKeywordResponse = MuteKeywordResponse
+
+@typing.final
+class UnmuteKeywordRequest(google.protobuf.message.Message):
+    """The request of UnmuteKeyword."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    KEYWORD_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. Who muted."""
+    keyword: builtins.str
+    """Required. In any letter case or Unicode form."""
+    request_id: builtins.str
+    """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        keyword: builtins.str = ...,
+        request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "keyword", b"keyword", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
+
+global___UnmuteKeywordRequest = UnmuteKeywordRequest
+
+@typing.final
+class UnmuteKeywordResponse(google.protobuf.message.Message):
+    """The reply to UnmuteKeyword."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___UnmuteKeywordResponse = UnmuteKeywordResponse
+
+@typing.final
+class ListMutedKeywordsRequest(google.protobuf.message.Message):
+    """The request of ListMutedKeywords."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. Whose keywords to list."""
+    page_size: builtins.int
+    """0 means 20, and more than 100 means 100. Not negative."""
+    page_token: builtins.str
+    """The previous page's `next_page_token`."""
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id"]) -> None: ...
+
+global___ListMutedKeywordsRequest = ListMutedKeywordsRequest
+
+@typing.final
+class ListMutedKeywordsResponse(google.protobuf.message.Message):
+    """The reply to ListMutedKeywords."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    KEYWORDS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty at the end."""
+    @property
+    def keywords(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___MutedKeyword]:
+        """Newest first."""
+
+    def __init__(
+        self,
+        *,
+        keywords: collections.abc.Iterable[global___MutedKeyword] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["keywords", b"keywords", "next_page_token", b"next_page_token"]) -> None: ...
+
+global___ListMutedKeywordsResponse = ListMutedKeywordsResponse

@@ -28,17 +28,24 @@ if _version_not_supported:
 class FeedServiceStub(object):
     """Posts, follows and the feeds that they make.
 
-    User, post and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly as
-    given. A user exists from the first write that names them. A write by a deleted user is
+    User, post, feed and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly
+    as given. A user exists from the first write that names them. A write by a deleted user is
     FAILED_PRECONDITION, as is following, blocking or muting one.
 
+    A named feed is a group, a list or a collection: see FeedKind. A feed ID that starts with `#` is a
+    topic: a public group with no owner, which anyone can post to and which exists from its first
+    use. Topics match without regard to letter case or Unicode form, and replies give their IDs in
+    lower case. Any other unknown or deleted feed is NOT_FOUND. So, in a read, is a private feed to
+    anyone but its owner and followers, and a list or collection whose owner has a block with the
+    reader. A write that only a feed's owner may make is PERMISSION_DENIED for anyone else.
+
     Every RPC that returns a post applies the same visibility rules for its reader. A post is hidden
-    when its author is deleted, or is private and not followed, or when there is a block, in either
-    direction, between the reader and its author or the author of the post that it replies to,
-    reposts or quotes. A reply is also hidden when the author of its thread's first post is private
-    and not followed, or has a block with the reader, even once that post is deleted. To a reader a
+    when its author is deleted, when the reader is outside its Audience, or when there is a block, in
+    either direction, between the reader and its author or the author of the post that it replies to,
+    reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
+    first post, or has a block with that post's author, even once that post is deleted. To a reader a
     hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-    of a hidden post.
+    of a hidden post. No feed widens an audience.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -48,10 +55,11 @@ class FeedServiceStub(object):
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
     may come in any order and any number of times: the highest version wins, and a write with a lower
     version returns OK and changes nothing. The app has already accepted these writes, so none is
-    refused because of a block, privacy or a deletion, though reads still apply those rules. A write
-    that names a post which has not arrived yet returns OK and is deferred: it waits for that post
-    for up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send
-    them. See docs/moving.md.
+    refused because of a block, privacy, a deletion, a limit on a count, or who owns or may post to a
+    feed, though reads still apply those rules. A write that names a post which has not arrived yet
+    returns OK and is deferred: it waits for that post for up to `deferred_write_days`. A post waits
+    for its feeds in the same way. They need no `request_id`, and an end user's JWT cannot send them.
+    See docs/moving.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -202,6 +210,21 @@ class FeedServiceStub(object):
                 request_serializer=fanfold_dot_v1_dot_feed__pb2.ListMutesRequest.SerializeToString,
                 response_deserializer=fanfold_dot_v1_dot_feed__pb2.ListMutesResponse.FromString,
                 _registered_method=True)
+        self.MuteKeyword = channel.unary_unary(
+                '/fanfold.v1.FeedService/MuteKeyword',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.MuteKeywordRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.MuteKeywordResponse.FromString,
+                _registered_method=True)
+        self.UnmuteKeyword = channel.unary_unary(
+                '/fanfold.v1.FeedService/UnmuteKeyword',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.UnmuteKeywordRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.UnmuteKeywordResponse.FromString,
+                _registered_method=True)
+        self.ListMutedKeywords = channel.unary_unary(
+                '/fanfold.v1.FeedService/ListMutedKeywords',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.ListMutedKeywordsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.ListMutedKeywordsResponse.FromString,
+                _registered_method=True)
         self.GetRelationship = channel.unary_unary(
                 '/fanfold.v1.FeedService/GetRelationship',
                 request_serializer=fanfold_dot_v1_dot_feed__pb2.GetRelationshipRequest.SerializeToString,
@@ -267,22 +290,79 @@ class FeedServiceStub(object):
                 request_serializer=fanfold_dot_v1_dot_feed__pb2.GetProfileFeedRequest.SerializeToString,
                 response_deserializer=fanfold_dot_v1_dot_feed__pb2.GetProfileFeedResponse.FromString,
                 _registered_method=True)
+        self.GetFeed = channel.unary_unary(
+                '/fanfold.v1.FeedService/GetFeed',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.GetFeedRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.GetFeedResponse.FromString,
+                _registered_method=True)
+        self.CreateFeed = channel.unary_unary(
+                '/fanfold.v1.FeedService/CreateFeed',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.CreateFeedRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.CreateFeedResponse.FromString,
+                _registered_method=True)
+        self.GetFeedInfo = channel.unary_unary(
+                '/fanfold.v1.FeedService/GetFeedInfo',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.GetFeedInfoRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.GetFeedInfoResponse.FromString,
+                _registered_method=True)
+        self.UpdateFeed = channel.unary_unary(
+                '/fanfold.v1.FeedService/UpdateFeed',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.UpdateFeedRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.UpdateFeedResponse.FromString,
+                _registered_method=True)
+        self.DeleteFeed = channel.unary_unary(
+                '/fanfold.v1.FeedService/DeleteFeed',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.DeleteFeedRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.DeleteFeedResponse.FromString,
+                _registered_method=True)
+        self.ListFeeds = channel.unary_unary(
+                '/fanfold.v1.FeedService/ListFeeds',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.ListFeedsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.ListFeedsResponse.FromString,
+                _registered_method=True)
+        self.ListFollowedFeeds = channel.unary_unary(
+                '/fanfold.v1.FeedService/ListFollowedFeeds',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.ListFollowedFeedsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.ListFollowedFeedsResponse.FromString,
+                _registered_method=True)
+        self.AddToFeed = channel.unary_unary(
+                '/fanfold.v1.FeedService/AddToFeed',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.AddToFeedRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.AddToFeedResponse.FromString,
+                _registered_method=True)
+        self.RemoveFromFeed = channel.unary_unary(
+                '/fanfold.v1.FeedService/RemoveFromFeed',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.RemoveFromFeedRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.RemoveFromFeedResponse.FromString,
+                _registered_method=True)
+        self.ListFeedAuthors = channel.unary_unary(
+                '/fanfold.v1.FeedService/ListFeedAuthors',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.ListFeedAuthorsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.ListFeedAuthorsResponse.FromString,
+                _registered_method=True)
 
 
 class FeedServiceServicer(object):
     """Posts, follows and the feeds that they make.
 
-    User, post and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly as
-    given. A user exists from the first write that names them. A write by a deleted user is
+    User, post, feed and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly
+    as given. A user exists from the first write that names them. A write by a deleted user is
     FAILED_PRECONDITION, as is following, blocking or muting one.
 
+    A named feed is a group, a list or a collection: see FeedKind. A feed ID that starts with `#` is a
+    topic: a public group with no owner, which anyone can post to and which exists from its first
+    use. Topics match without regard to letter case or Unicode form, and replies give their IDs in
+    lower case. Any other unknown or deleted feed is NOT_FOUND. So, in a read, is a private feed to
+    anyone but its owner and followers, and a list or collection whose owner has a block with the
+    reader. A write that only a feed's owner may make is PERMISSION_DENIED for anyone else.
+
     Every RPC that returns a post applies the same visibility rules for its reader. A post is hidden
-    when its author is deleted, or is private and not followed, or when there is a block, in either
-    direction, between the reader and its author or the author of the post that it replies to,
-    reposts or quotes. A reply is also hidden when the author of its thread's first post is private
-    and not followed, or has a block with the reader, even once that post is deleted. To a reader a
+    when its author is deleted, when the reader is outside its Audience, or when there is a block, in
+    either direction, between the reader and its author or the author of the post that it replies to,
+    reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
+    first post, or has a block with that post's author, even once that post is deleted. To a reader a
     hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-    of a hidden post.
+    of a hidden post. No feed widens an audience.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -292,10 +372,11 @@ class FeedServiceServicer(object):
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
     may come in any order and any number of times: the highest version wins, and a write with a lower
     version returns OK and changes nothing. The app has already accepted these writes, so none is
-    refused because of a block, privacy or a deletion, though reads still apply those rules. A write
-    that names a post which has not arrived yet returns OK and is deferred: it waits for that post
-    for up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send
-    them. See docs/moving.md.
+    refused because of a block, privacy, a deletion, a limit on a count, or who owns or may post to a
+    feed, though reads still apply those rules. A write that names a post which has not arrived yet
+    returns OK and is deferred: it waits for that post for up to `deferred_write_days`. A post waits
+    for its feeds in the same way. They need no `request_id`, and an end user's JWT cannot send them.
+    See docs/moving.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -313,8 +394,9 @@ class FeedServiceServicer(object):
     def CreatePost(self, request, context):
         """Stores a post, a reply, a repost or a quote. On OK it is durable, and in its author's home and
         profile feeds; followers get it in the background. A taken or deleted `post_id` is
-        ALREADY_EXISTS. Reposting or quoting another's private post is FAILED_PRECONDITION. A user has
-        one repost of a post: asking again returns it, or is ALREADY_EXISTS with another `post_id`.
+        ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
+        user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
+        `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -423,32 +505,32 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Follow(self, request, context):
-        """Follows an account or, if it is private, asks to. Its earlier posts are added to the home feed
-        in the background. Following again changes nothing. A block either way is PERMISSION_DENIED,
-        and a follow past the user's limit is FAILED_PRECONDITION.
+        """Follows an account or a feed or, if it is private, asks to. An account's or a group's earlier
+        posts are added to the home feed in the background. Following again changes nothing. A block
+        either way is PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Unfollow(self, request, context):
-        """Ends a follow or withdraws a request, if there is one. On OK no server shows the account in
-        this user's home feed.
+        """Ends a follow or withdraws a request, if there is one. On OK the account or feed brings nothing
+        to this user's home feed, and no server shows them what is only for its followers.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def UpdateFollow(self, request, context):
-        """Sets the app's own affinity on a follow, or marks a close friend. Both are lost when the follow
-        ends. If there is no follow it is FAILED_PRECONDITION.
+        """Sets the app's own affinity on a follow, marks a close friend, or hides reposts. All are lost
+        when the follow ends. If there is no follow it is FAILED_PRECONDITION.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def RemoveFollower(self, request, context):
-        """Ends another user's follow of this one, or their request, as their own Unfollow would.
+        """Ends another user's follow of this one or their feed, or their request, as their own Unfollow would.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -501,7 +583,10 @@ class FeedServiceServicer(object):
         """On OK no server shows the user the account's posts, or replies to, reposts or quotes of them. A
         mute never hides what the user wrote or asks for by name: the account's own profile, a post by
         its ID, or others' replies to that post. Muting does not end a follow, and the muted account is
-        not told.
+        not told. Muting again replaces the mute's `expire_time`.
+
+        A muted group's or topic's posts leave the home feed, lists and all public posts, whoever wrote
+        them. They still show in groups, on profiles and by ID.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -516,7 +601,32 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListMutes(self, request, context):
-        """Pages through the accounts that a user mutes, newest first, from Postgres.
+        """Pages through the accounts and feeds that a user mutes, newest first, from Postgres.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MuteKeyword(self, request, context):
+        """On OK no server shows the user a post that has this word or phrase in its text or alt text, or
+        that reposts or quotes one which does. It matches whole words, in any letter case or Unicode
+        form, and anywhere in a script that is written without spaces. It is text, never a pattern. It
+        does not hide the user's own posts, a post by its ID, or what is in their own collections.
+        Muting again replaces `expire_time`. One past `max_muted_keywords` is FAILED_PRECONDITION.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UnmuteKeyword(self, request, context):
+        """Lifts the mute of a keyword, if there is one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListMutedKeywords(self, request, context):
+        """Pages through the keywords that a user mutes, newest first, from Postgres.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -547,8 +657,8 @@ class FeedServiceServicer(object):
 
     def DeleteUser(self, request, context):
         """Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
-        blocks and mutes in the background. Their ID, and their posts' IDs, stay taken. Deleting again
-        is OK. It cannot be undone.
+        blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
+        members. Their ID, and their posts' IDs, stay taken. Deleting again is OK. It cannot be undone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -571,8 +681,8 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListFollowers(self, request, context):
-        """Pages through the accounts that follow a user, newest follow first, from Postgres. For a viewer
-        it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
+        """Pages through the accounts that follow a user or a feed, newest first, from Postgres. For a
+        viewer it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
         other, or the user is private and the viewer does not follow them. It leaves out the accounts
         that have a block with the viewer.
         """
@@ -589,11 +699,13 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetHomeFeed(self, request, context):
-        """Pages through, or refreshes, the posts of a user and of the accounts that they follow.
-        An unknown reader has an empty feed. A warm read makes no Postgres query.
+        """Pages through, or refreshes, the posts of a user and of the accounts, groups and topics that
+        they follow. A post comes once, however many of those bring it. An unknown reader has an empty
+        feed. A warm read makes no Postgres query.
 
         A reply shows only if it replies to the reader or to an account that the reader follows. An
-        author's reply to their own post shows wherever that post would.
+        author's reply to their own post shows wherever that post would. A reply that was made in a
+        followed group shows, whoever it replies to.
 
         A scroll is a first page and the pages that its tokens lead to. A post that has been reposted
         shows once, at the place of its newest repost. Neither the post itself nor another repost of it
@@ -648,6 +760,89 @@ class FeedServiceServicer(object):
     def GetProfileFeed(self, request, context):
         """Pages through one author's posts, replies and reposts, newest first. It is empty for a reader
         from whom the author is hidden. A warm read makes no Postgres query.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetFeed(self, request, context):
+        """Pages through, or refreshes, a group, a topic, a list, a collection, or all public posts. Its
+        tokens and reposts work as in GetHomeFeed, and it has no ads. A warm read of a named feed makes no
+        Postgres query.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateFeed(self, request, context):
+        """Creates a group, a list or a collection. Its owner can always read it, and follows it only by
+        calling Follow. A taken or deleted `feed_id` is ALREADY_EXISTS, and one feed past
+        `max_owned_feeds` is FAILED_PRECONDITION.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetFeedInfo(self, request, context):
+        """Reads a feed's own fields, from Postgres.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateFeed(self, request, context):
+        """Changes a feed's payload or post policy. It is for the owner.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteFeed(self, request, context):
+        """Deletes a feed, as quickly as UpdateUser applies, and erases its payload, follows and items in
+        the background. It deletes no post, but one that was only for this group's readers is then shown
+        only to its author and those whom it mentions. It is for the owner, even a deleted one. Deleting
+        again is OK. It cannot be undone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListFeeds(self, request, context):
+        """Pages through the feeds that a user owns, newest first, from Postgres. For a viewer it is hidden
+        as ListFollows is, and leaves out the feeds that they may not read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListFollowedFeeds(self, request, context):
+        """Pages through the feeds and topics that a user follows, newest follow first, in the same way.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddToFeed(self, request, context):
+        """Adds an author to a list, or a post that the user can see to a collection. It is for the owner.
+        An author's earlier posts are added in the background. Adding again changes nothing. The wrong
+        kind of feed, or a full one, is FAILED_PRECONDITION. A deleted post takes up no room.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemoveFromFeed(self, request, context):
+        """Removes an author from a list, or a post from a collection or a group, if it is there. It is for
+        the owner, though an author can also take their own post out of a group or topic. That is final,
+        shows as promptly as an edit, and does not delete the post.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListFeedAuthors(self, request, context):
+        """Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
+        have a block with the viewer.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -786,6 +981,21 @@ def add_FeedServiceServicer_to_server(servicer, server):
                     request_deserializer=fanfold_dot_v1_dot_feed__pb2.ListMutesRequest.FromString,
                     response_serializer=fanfold_dot_v1_dot_feed__pb2.ListMutesResponse.SerializeToString,
             ),
+            'MuteKeyword': grpc.unary_unary_rpc_method_handler(
+                    servicer.MuteKeyword,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.MuteKeywordRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.MuteKeywordResponse.SerializeToString,
+            ),
+            'UnmuteKeyword': grpc.unary_unary_rpc_method_handler(
+                    servicer.UnmuteKeyword,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.UnmuteKeywordRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.UnmuteKeywordResponse.SerializeToString,
+            ),
+            'ListMutedKeywords': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListMutedKeywords,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.ListMutedKeywordsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.ListMutedKeywordsResponse.SerializeToString,
+            ),
             'GetRelationship': grpc.unary_unary_rpc_method_handler(
                     servicer.GetRelationship,
                     request_deserializer=fanfold_dot_v1_dot_feed__pb2.GetRelationshipRequest.FromString,
@@ -851,6 +1061,56 @@ def add_FeedServiceServicer_to_server(servicer, server):
                     request_deserializer=fanfold_dot_v1_dot_feed__pb2.GetProfileFeedRequest.FromString,
                     response_serializer=fanfold_dot_v1_dot_feed__pb2.GetProfileFeedResponse.SerializeToString,
             ),
+            'GetFeed': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetFeed,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.GetFeedRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.GetFeedResponse.SerializeToString,
+            ),
+            'CreateFeed': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateFeed,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.CreateFeedRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.CreateFeedResponse.SerializeToString,
+            ),
+            'GetFeedInfo': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetFeedInfo,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.GetFeedInfoRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.GetFeedInfoResponse.SerializeToString,
+            ),
+            'UpdateFeed': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateFeed,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.UpdateFeedRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.UpdateFeedResponse.SerializeToString,
+            ),
+            'DeleteFeed': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteFeed,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.DeleteFeedRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.DeleteFeedResponse.SerializeToString,
+            ),
+            'ListFeeds': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListFeeds,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.ListFeedsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.ListFeedsResponse.SerializeToString,
+            ),
+            'ListFollowedFeeds': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListFollowedFeeds,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.ListFollowedFeedsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.ListFollowedFeedsResponse.SerializeToString,
+            ),
+            'AddToFeed': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddToFeed,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.AddToFeedRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.AddToFeedResponse.SerializeToString,
+            ),
+            'RemoveFromFeed': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemoveFromFeed,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.RemoveFromFeedRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.RemoveFromFeedResponse.SerializeToString,
+            ),
+            'ListFeedAuthors': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListFeedAuthors,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.ListFeedAuthorsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.ListFeedAuthorsResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'fanfold.v1.FeedService', rpc_method_handlers)
@@ -862,17 +1122,24 @@ def add_FeedServiceServicer_to_server(servicer, server):
 class FeedService(object):
     """Posts, follows and the feeds that they make.
 
-    User, post and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly as
-    given. A user exists from the first write that names them. A write by a deleted user is
+    User, post, feed and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly
+    as given. A user exists from the first write that names them. A write by a deleted user is
     FAILED_PRECONDITION, as is following, blocking or muting one.
 
+    A named feed is a group, a list or a collection: see FeedKind. A feed ID that starts with `#` is a
+    topic: a public group with no owner, which anyone can post to and which exists from its first
+    use. Topics match without regard to letter case or Unicode form, and replies give their IDs in
+    lower case. Any other unknown or deleted feed is NOT_FOUND. So, in a read, is a private feed to
+    anyone but its owner and followers, and a list or collection whose owner has a block with the
+    reader. A write that only a feed's owner may make is PERMISSION_DENIED for anyone else.
+
     Every RPC that returns a post applies the same visibility rules for its reader. A post is hidden
-    when its author is deleted, or is private and not followed, or when there is a block, in either
-    direction, between the reader and its author or the author of the post that it replies to,
-    reposts or quotes. A reply is also hidden when the author of its thread's first post is private
-    and not followed, or has a block with the reader, even once that post is deleted. To a reader a
+    when its author is deleted, when the reader is outside its Audience, or when there is a block, in
+    either direction, between the reader and its author or the author of the post that it replies to,
+    reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
+    first post, or has a block with that post's author, even once that post is deleted. To a reader a
     hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-    of a hidden post.
+    of a hidden post. No feed widens an audience.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -882,10 +1149,11 @@ class FeedService(object):
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
     may come in any order and any number of times: the highest version wins, and a write with a lower
     version returns OK and changes nothing. The app has already accepted these writes, so none is
-    refused because of a block, privacy or a deletion, though reads still apply those rules. A write
-    that names a post which has not arrived yet returns OK and is deferred: it waits for that post
-    for up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send
-    them. See docs/moving.md.
+    refused because of a block, privacy, a deletion, a limit on a count, or who owns or may post to a
+    feed, though reads still apply those rules. A write that names a post which has not arrived yet
+    returns OK and is deferred: it waits for that post for up to `deferred_write_days`. A post waits
+    for its feeds in the same way. They need no `request_id`, and an end user's JWT cannot send them.
+    See docs/moving.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -1603,6 +1871,87 @@ class FeedService(object):
             _registered_method=True)
 
     @staticmethod
+    def MuteKeyword(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/MuteKeyword',
+            fanfold_dot_v1_dot_feed__pb2.MuteKeywordRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.MuteKeywordResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UnmuteKeyword(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/UnmuteKeyword',
+            fanfold_dot_v1_dot_feed__pb2.UnmuteKeywordRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.UnmuteKeywordResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListMutedKeywords(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/ListMutedKeywords',
+            fanfold_dot_v1_dot_feed__pb2.ListMutedKeywordsRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.ListMutedKeywordsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def GetRelationship(request,
             target,
             options=(),
@@ -1943,6 +2292,276 @@ class FeedService(object):
             '/fanfold.v1.FeedService/GetProfileFeed',
             fanfold_dot_v1_dot_feed__pb2.GetProfileFeedRequest.SerializeToString,
             fanfold_dot_v1_dot_feed__pb2.GetProfileFeedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetFeed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/GetFeed',
+            fanfold_dot_v1_dot_feed__pb2.GetFeedRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.GetFeedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateFeed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/CreateFeed',
+            fanfold_dot_v1_dot_feed__pb2.CreateFeedRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.CreateFeedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetFeedInfo(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/GetFeedInfo',
+            fanfold_dot_v1_dot_feed__pb2.GetFeedInfoRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.GetFeedInfoResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateFeed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/UpdateFeed',
+            fanfold_dot_v1_dot_feed__pb2.UpdateFeedRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.UpdateFeedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteFeed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/DeleteFeed',
+            fanfold_dot_v1_dot_feed__pb2.DeleteFeedRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.DeleteFeedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListFeeds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/ListFeeds',
+            fanfold_dot_v1_dot_feed__pb2.ListFeedsRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.ListFeedsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListFollowedFeeds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/ListFollowedFeeds',
+            fanfold_dot_v1_dot_feed__pb2.ListFollowedFeedsRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.ListFollowedFeedsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddToFeed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/AddToFeed',
+            fanfold_dot_v1_dot_feed__pb2.AddToFeedRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.AddToFeedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemoveFromFeed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/RemoveFromFeed',
+            fanfold_dot_v1_dot_feed__pb2.RemoveFromFeedRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.RemoveFromFeedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListFeedAuthors(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/ListFeedAuthors',
+            fanfold_dot_v1_dot_feed__pb2.ListFeedAuthorsRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.ListFeedAuthorsResponse.FromString,
             options,
             channel_credentials,
             insecure,

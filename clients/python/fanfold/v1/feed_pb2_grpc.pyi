@@ -20,17 +20,24 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
 class FeedServiceStub:
     """Posts, follows and the feeds that they make.
 
-    User, post and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly as
-    given. A user exists from the first write that names them. A write by a deleted user is
+    User, post, feed and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly
+    as given. A user exists from the first write that names them. A write by a deleted user is
     FAILED_PRECONDITION, as is following, blocking or muting one.
 
+    A named feed is a group, a list or a collection: see FeedKind. A feed ID that starts with `#` is a
+    topic: a public group with no owner, which anyone can post to and which exists from its first
+    use. Topics match without regard to letter case or Unicode form, and replies give their IDs in
+    lower case. Any other unknown or deleted feed is NOT_FOUND. So, in a read, is a private feed to
+    anyone but its owner and followers, and a list or collection whose owner has a block with the
+    reader. A write that only a feed's owner may make is PERMISSION_DENIED for anyone else.
+
     Every RPC that returns a post applies the same visibility rules for its reader. A post is hidden
-    when its author is deleted, or is private and not followed, or when there is a block, in either
-    direction, between the reader and its author or the author of the post that it replies to,
-    reposts or quotes. A reply is also hidden when the author of its thread's first post is private
-    and not followed, or has a block with the reader, even once that post is deleted. To a reader a
+    when its author is deleted, when the reader is outside its Audience, or when there is a block, in
+    either direction, between the reader and its author or the author of the post that it replies to,
+    reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
+    first post, or has a block with that post's author, even once that post is deleted. To a reader a
     hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-    of a hidden post.
+    of a hidden post. No feed widens an audience.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -40,10 +47,11 @@ class FeedServiceStub:
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
     may come in any order and any number of times: the highest version wins, and a write with a lower
     version returns OK and changes nothing. The app has already accepted these writes, so none is
-    refused because of a block, privacy or a deletion, though reads still apply those rules. A write
-    that names a post which has not arrived yet returns OK and is deferred: it waits for that post
-    for up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send
-    them. See docs/moving.md.
+    refused because of a block, privacy, a deletion, a limit on a count, or who owns or may post to a
+    feed, though reads still apply those rules. A write that names a post which has not arrived yet
+    returns OK and is deferred: it waits for that post for up to `deferred_write_days`. A post waits
+    for its feeds in the same way. They need no `request_id`, and an end user's JWT cannot send them.
+    See docs/moving.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -65,8 +73,9 @@ class FeedServiceStub:
     ]
     """Stores a post, a reply, a repost or a quote. On OK it is durable, and in its author's home and
     profile feeds; followers get it in the background. A taken or deleted `post_id` is
-    ALREADY_EXISTS. Reposting or quoting another's private post is FAILED_PRECONDITION. A user has
-    one repost of a post: asking again returns it, or is ALREADY_EXISTS with another `post_id`.
+    ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
+    user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
+    `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED.
     """
 
     EditPost: grpc.UnaryUnaryMultiCallable[
@@ -172,32 +181,32 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.FollowRequest,
         fanfold.v1.feed_pb2.FollowResponse,
     ]
-    """Follows an account or, if it is private, asks to. Its earlier posts are added to the home feed
-    in the background. Following again changes nothing. A block either way is PERMISSION_DENIED,
-    and a follow past the user's limit is FAILED_PRECONDITION.
+    """Follows an account or a feed or, if it is private, asks to. An account's or a group's earlier
+    posts are added to the home feed in the background. Following again changes nothing. A block
+    either way is PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
     """
 
     Unfollow: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.UnfollowRequest,
         fanfold.v1.feed_pb2.UnfollowResponse,
     ]
-    """Ends a follow or withdraws a request, if there is one. On OK no server shows the account in
-    this user's home feed.
+    """Ends a follow or withdraws a request, if there is one. On OK the account or feed brings nothing
+    to this user's home feed, and no server shows them what is only for its followers.
     """
 
     UpdateFollow: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.UpdateFollowRequest,
         fanfold.v1.feed_pb2.UpdateFollowResponse,
     ]
-    """Sets the app's own affinity on a follow, or marks a close friend. Both are lost when the follow
-    ends. If there is no follow it is FAILED_PRECONDITION.
+    """Sets the app's own affinity on a follow, marks a close friend, or hides reposts. All are lost
+    when the follow ends. If there is no follow it is FAILED_PRECONDITION.
     """
 
     RemoveFollower: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.RemoveFollowerRequest,
         fanfold.v1.feed_pb2.RemoveFollowerResponse,
     ]
-    """Ends another user's follow of this one, or their request, as their own Unfollow would."""
+    """Ends another user's follow of this one or their feed, or their request, as their own Unfollow would."""
 
     ApproveFollowRequest: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.ApproveFollowRequestRequest,
@@ -244,7 +253,10 @@ class FeedServiceStub:
     """On OK no server shows the user the account's posts, or replies to, reposts or quotes of them. A
     mute never hides what the user wrote or asks for by name: the account's own profile, a post by
     its ID, or others' replies to that post. Muting does not end a follow, and the muted account is
-    not told.
+    not told. Muting again replaces the mute's `expire_time`.
+
+    A muted group's or topic's posts leave the home feed, lists and all public posts, whoever wrote
+    them. They still show in groups, on profiles and by ID.
     """
 
     Unmute: grpc.UnaryUnaryMultiCallable[
@@ -259,7 +271,30 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.ListMutesRequest,
         fanfold.v1.feed_pb2.ListMutesResponse,
     ]
-    """Pages through the accounts that a user mutes, newest first, from Postgres."""
+    """Pages through the accounts and feeds that a user mutes, newest first, from Postgres."""
+
+    MuteKeyword: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.MuteKeywordRequest,
+        fanfold.v1.feed_pb2.MuteKeywordResponse,
+    ]
+    """On OK no server shows the user a post that has this word or phrase in its text or alt text, or
+    that reposts or quotes one which does. It matches whole words, in any letter case or Unicode
+    form, and anywhere in a script that is written without spaces. It is text, never a pattern. It
+    does not hide the user's own posts, a post by its ID, or what is in their own collections.
+    Muting again replaces `expire_time`. One past `max_muted_keywords` is FAILED_PRECONDITION.
+    """
+
+    UnmuteKeyword: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.UnmuteKeywordRequest,
+        fanfold.v1.feed_pb2.UnmuteKeywordResponse,
+    ]
+    """Lifts the mute of a keyword, if there is one."""
+
+    ListMutedKeywords: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.ListMutedKeywordsRequest,
+        fanfold.v1.feed_pb2.ListMutedKeywordsResponse,
+    ]
+    """Pages through the keywords that a user mutes, newest first, from Postgres."""
 
     GetRelationship: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.GetRelationshipRequest,
@@ -287,8 +322,8 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.DeleteUserResponse,
     ]
     """Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
-    blocks and mutes in the background. Their ID, and their posts' IDs, stay taken. Deleting again
-    is OK. It cannot be undone.
+    blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
+    members. Their ID, and their posts' IDs, stay taken. Deleting again is OK. It cannot be undone.
     """
 
     BatchWrite: grpc.UnaryUnaryMultiCallable[
@@ -311,8 +346,8 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.ListFollowersRequest,
         fanfold.v1.feed_pb2.ListFollowersResponse,
     ]
-    """Pages through the accounts that follow a user, newest follow first, from Postgres. For a viewer
-    it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
+    """Pages through the accounts that follow a user or a feed, newest first, from Postgres. For a
+    viewer it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
     other, or the user is private and the viewer does not follow them. It leaves out the accounts
     that have a block with the viewer.
     """
@@ -329,11 +364,13 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.GetHomeFeedRequest,
         fanfold.v1.feed_pb2.GetHomeFeedResponse,
     ]
-    """Pages through, or refreshes, the posts of a user and of the accounts that they follow.
-    An unknown reader has an empty feed. A warm read makes no Postgres query.
+    """Pages through, or refreshes, the posts of a user and of the accounts, groups and topics that
+    they follow. A post comes once, however many of those bring it. An unknown reader has an empty
+    feed. A warm read makes no Postgres query.
 
     A reply shows only if it replies to the reader or to an account that the reader follows. An
-    author's reply to their own post shows wherever that post would.
+    author's reply to their own post shows wherever that post would. A reply that was made in a
+    followed group shows, whoever it replies to.
 
     A scroll is a first page and the pages that its tokens lead to. A post that has been reposted
     shows once, at the place of its newest repost. Neither the post itself nor another repost of it
@@ -390,20 +427,107 @@ class FeedServiceStub:
     from whom the author is hidden. A warm read makes no Postgres query.
     """
 
+    GetFeed: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.GetFeedRequest,
+        fanfold.v1.feed_pb2.GetFeedResponse,
+    ]
+    """Pages through, or refreshes, a group, a topic, a list, a collection, or all public posts. Its
+    tokens and reposts work as in GetHomeFeed, and it has no ads. A warm read of a named feed makes no
+    Postgres query.
+    """
+
+    CreateFeed: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.CreateFeedRequest,
+        fanfold.v1.feed_pb2.CreateFeedResponse,
+    ]
+    """Creates a group, a list or a collection. Its owner can always read it, and follows it only by
+    calling Follow. A taken or deleted `feed_id` is ALREADY_EXISTS, and one feed past
+    `max_owned_feeds` is FAILED_PRECONDITION.
+    """
+
+    GetFeedInfo: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.GetFeedInfoRequest,
+        fanfold.v1.feed_pb2.GetFeedInfoResponse,
+    ]
+    """Reads a feed's own fields, from Postgres."""
+
+    UpdateFeed: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.UpdateFeedRequest,
+        fanfold.v1.feed_pb2.UpdateFeedResponse,
+    ]
+    """Changes a feed's payload or post policy. It is for the owner."""
+
+    DeleteFeed: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.DeleteFeedRequest,
+        fanfold.v1.feed_pb2.DeleteFeedResponse,
+    ]
+    """Deletes a feed, as quickly as UpdateUser applies, and erases its payload, follows and items in
+    the background. It deletes no post, but one that was only for this group's readers is then shown
+    only to its author and those whom it mentions. It is for the owner, even a deleted one. Deleting
+    again is OK. It cannot be undone.
+    """
+
+    ListFeeds: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.ListFeedsRequest,
+        fanfold.v1.feed_pb2.ListFeedsResponse,
+    ]
+    """Pages through the feeds that a user owns, newest first, from Postgres. For a viewer it is hidden
+    as ListFollows is, and leaves out the feeds that they may not read.
+    """
+
+    ListFollowedFeeds: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.ListFollowedFeedsRequest,
+        fanfold.v1.feed_pb2.ListFollowedFeedsResponse,
+    ]
+    """Pages through the feeds and topics that a user follows, newest follow first, in the same way."""
+
+    AddToFeed: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.AddToFeedRequest,
+        fanfold.v1.feed_pb2.AddToFeedResponse,
+    ]
+    """Adds an author to a list, or a post that the user can see to a collection. It is for the owner.
+    An author's earlier posts are added in the background. Adding again changes nothing. The wrong
+    kind of feed, or a full one, is FAILED_PRECONDITION. A deleted post takes up no room.
+    """
+
+    RemoveFromFeed: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.RemoveFromFeedRequest,
+        fanfold.v1.feed_pb2.RemoveFromFeedResponse,
+    ]
+    """Removes an author from a list, or a post from a collection or a group, if it is there. It is for
+    the owner, though an author can also take their own post out of a group or topic. That is final,
+    shows as promptly as an edit, and does not delete the post.
+    """
+
+    ListFeedAuthors: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.ListFeedAuthorsRequest,
+        fanfold.v1.feed_pb2.ListFeedAuthorsResponse,
+    ]
+    """Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
+    have a block with the viewer.
+    """
+
 class FeedServiceAsyncStub:
     """Posts, follows and the feeds that they make.
 
-    User, post and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly as
-    given. A user exists from the first write that names them. A write by a deleted user is
+    User, post, feed and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly
+    as given. A user exists from the first write that names them. A write by a deleted user is
     FAILED_PRECONDITION, as is following, blocking or muting one.
 
+    A named feed is a group, a list or a collection: see FeedKind. A feed ID that starts with `#` is a
+    topic: a public group with no owner, which anyone can post to and which exists from its first
+    use. Topics match without regard to letter case or Unicode form, and replies give their IDs in
+    lower case. Any other unknown or deleted feed is NOT_FOUND. So, in a read, is a private feed to
+    anyone but its owner and followers, and a list or collection whose owner has a block with the
+    reader. A write that only a feed's owner may make is PERMISSION_DENIED for anyone else.
+
     Every RPC that returns a post applies the same visibility rules for its reader. A post is hidden
-    when its author is deleted, or is private and not followed, or when there is a block, in either
-    direction, between the reader and its author or the author of the post that it replies to,
-    reposts or quotes. A reply is also hidden when the author of its thread's first post is private
-    and not followed, or has a block with the reader, even once that post is deleted. To a reader a
+    when its author is deleted, when the reader is outside its Audience, or when there is a block, in
+    either direction, between the reader and its author or the author of the post that it replies to,
+    reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
+    first post, or has a block with that post's author, even once that post is deleted. To a reader a
     hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-    of a hidden post.
+    of a hidden post. No feed widens an audience.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -413,10 +537,11 @@ class FeedServiceAsyncStub:
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
     may come in any order and any number of times: the highest version wins, and a write with a lower
     version returns OK and changes nothing. The app has already accepted these writes, so none is
-    refused because of a block, privacy or a deletion, though reads still apply those rules. A write
-    that names a post which has not arrived yet returns OK and is deferred: it waits for that post
-    for up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send
-    them. See docs/moving.md.
+    refused because of a block, privacy, a deletion, a limit on a count, or who owns or may post to a
+    feed, though reads still apply those rules. A write that names a post which has not arrived yet
+    returns OK and is deferred: it waits for that post for up to `deferred_write_days`. A post waits
+    for its feeds in the same way. They need no `request_id`, and an end user's JWT cannot send them.
+    See docs/moving.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -437,8 +562,9 @@ class FeedServiceAsyncStub:
     ]
     """Stores a post, a reply, a repost or a quote. On OK it is durable, and in its author's home and
     profile feeds; followers get it in the background. A taken or deleted `post_id` is
-    ALREADY_EXISTS. Reposting or quoting another's private post is FAILED_PRECONDITION. A user has
-    one repost of a post: asking again returns it, or is ALREADY_EXISTS with another `post_id`.
+    ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
+    user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
+    `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED.
     """
 
     EditPost: grpc.aio.UnaryUnaryMultiCallable[
@@ -544,32 +670,32 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.FollowRequest,
         fanfold.v1.feed_pb2.FollowResponse,
     ]
-    """Follows an account or, if it is private, asks to. Its earlier posts are added to the home feed
-    in the background. Following again changes nothing. A block either way is PERMISSION_DENIED,
-    and a follow past the user's limit is FAILED_PRECONDITION.
+    """Follows an account or a feed or, if it is private, asks to. An account's or a group's earlier
+    posts are added to the home feed in the background. Following again changes nothing. A block
+    either way is PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
     """
 
     Unfollow: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.UnfollowRequest,
         fanfold.v1.feed_pb2.UnfollowResponse,
     ]
-    """Ends a follow or withdraws a request, if there is one. On OK no server shows the account in
-    this user's home feed.
+    """Ends a follow or withdraws a request, if there is one. On OK the account or feed brings nothing
+    to this user's home feed, and no server shows them what is only for its followers.
     """
 
     UpdateFollow: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.UpdateFollowRequest,
         fanfold.v1.feed_pb2.UpdateFollowResponse,
     ]
-    """Sets the app's own affinity on a follow, or marks a close friend. Both are lost when the follow
-    ends. If there is no follow it is FAILED_PRECONDITION.
+    """Sets the app's own affinity on a follow, marks a close friend, or hides reposts. All are lost
+    when the follow ends. If there is no follow it is FAILED_PRECONDITION.
     """
 
     RemoveFollower: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.RemoveFollowerRequest,
         fanfold.v1.feed_pb2.RemoveFollowerResponse,
     ]
-    """Ends another user's follow of this one, or their request, as their own Unfollow would."""
+    """Ends another user's follow of this one or their feed, or their request, as their own Unfollow would."""
 
     ApproveFollowRequest: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.ApproveFollowRequestRequest,
@@ -616,7 +742,10 @@ class FeedServiceAsyncStub:
     """On OK no server shows the user the account's posts, or replies to, reposts or quotes of them. A
     mute never hides what the user wrote or asks for by name: the account's own profile, a post by
     its ID, or others' replies to that post. Muting does not end a follow, and the muted account is
-    not told.
+    not told. Muting again replaces the mute's `expire_time`.
+
+    A muted group's or topic's posts leave the home feed, lists and all public posts, whoever wrote
+    them. They still show in groups, on profiles and by ID.
     """
 
     Unmute: grpc.aio.UnaryUnaryMultiCallable[
@@ -631,7 +760,30 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.ListMutesRequest,
         fanfold.v1.feed_pb2.ListMutesResponse,
     ]
-    """Pages through the accounts that a user mutes, newest first, from Postgres."""
+    """Pages through the accounts and feeds that a user mutes, newest first, from Postgres."""
+
+    MuteKeyword: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.MuteKeywordRequest,
+        fanfold.v1.feed_pb2.MuteKeywordResponse,
+    ]
+    """On OK no server shows the user a post that has this word or phrase in its text or alt text, or
+    that reposts or quotes one which does. It matches whole words, in any letter case or Unicode
+    form, and anywhere in a script that is written without spaces. It is text, never a pattern. It
+    does not hide the user's own posts, a post by its ID, or what is in their own collections.
+    Muting again replaces `expire_time`. One past `max_muted_keywords` is FAILED_PRECONDITION.
+    """
+
+    UnmuteKeyword: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.UnmuteKeywordRequest,
+        fanfold.v1.feed_pb2.UnmuteKeywordResponse,
+    ]
+    """Lifts the mute of a keyword, if there is one."""
+
+    ListMutedKeywords: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.ListMutedKeywordsRequest,
+        fanfold.v1.feed_pb2.ListMutedKeywordsResponse,
+    ]
+    """Pages through the keywords that a user mutes, newest first, from Postgres."""
 
     GetRelationship: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.GetRelationshipRequest,
@@ -659,8 +811,8 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.DeleteUserResponse,
     ]
     """Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
-    blocks and mutes in the background. Their ID, and their posts' IDs, stay taken. Deleting again
-    is OK. It cannot be undone.
+    blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
+    members. Their ID, and their posts' IDs, stay taken. Deleting again is OK. It cannot be undone.
     """
 
     BatchWrite: grpc.aio.UnaryUnaryMultiCallable[
@@ -683,8 +835,8 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.ListFollowersRequest,
         fanfold.v1.feed_pb2.ListFollowersResponse,
     ]
-    """Pages through the accounts that follow a user, newest follow first, from Postgres. For a viewer
-    it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
+    """Pages through the accounts that follow a user or a feed, newest first, from Postgres. For a
+    viewer it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
     other, or the user is private and the viewer does not follow them. It leaves out the accounts
     that have a block with the viewer.
     """
@@ -701,11 +853,13 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.GetHomeFeedRequest,
         fanfold.v1.feed_pb2.GetHomeFeedResponse,
     ]
-    """Pages through, or refreshes, the posts of a user and of the accounts that they follow.
-    An unknown reader has an empty feed. A warm read makes no Postgres query.
+    """Pages through, or refreshes, the posts of a user and of the accounts, groups and topics that
+    they follow. A post comes once, however many of those bring it. An unknown reader has an empty
+    feed. A warm read makes no Postgres query.
 
     A reply shows only if it replies to the reader or to an account that the reader follows. An
-    author's reply to their own post shows wherever that post would.
+    author's reply to their own post shows wherever that post would. A reply that was made in a
+    followed group shows, whoever it replies to.
 
     A scroll is a first page and the pages that its tokens lead to. A post that has been reposted
     shows once, at the place of its newest repost. Neither the post itself nor another repost of it
@@ -762,20 +916,107 @@ class FeedServiceAsyncStub:
     from whom the author is hidden. A warm read makes no Postgres query.
     """
 
+    GetFeed: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.GetFeedRequest,
+        fanfold.v1.feed_pb2.GetFeedResponse,
+    ]
+    """Pages through, or refreshes, a group, a topic, a list, a collection, or all public posts. Its
+    tokens and reposts work as in GetHomeFeed, and it has no ads. A warm read of a named feed makes no
+    Postgres query.
+    """
+
+    CreateFeed: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.CreateFeedRequest,
+        fanfold.v1.feed_pb2.CreateFeedResponse,
+    ]
+    """Creates a group, a list or a collection. Its owner can always read it, and follows it only by
+    calling Follow. A taken or deleted `feed_id` is ALREADY_EXISTS, and one feed past
+    `max_owned_feeds` is FAILED_PRECONDITION.
+    """
+
+    GetFeedInfo: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.GetFeedInfoRequest,
+        fanfold.v1.feed_pb2.GetFeedInfoResponse,
+    ]
+    """Reads a feed's own fields, from Postgres."""
+
+    UpdateFeed: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.UpdateFeedRequest,
+        fanfold.v1.feed_pb2.UpdateFeedResponse,
+    ]
+    """Changes a feed's payload or post policy. It is for the owner."""
+
+    DeleteFeed: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.DeleteFeedRequest,
+        fanfold.v1.feed_pb2.DeleteFeedResponse,
+    ]
+    """Deletes a feed, as quickly as UpdateUser applies, and erases its payload, follows and items in
+    the background. It deletes no post, but one that was only for this group's readers is then shown
+    only to its author and those whom it mentions. It is for the owner, even a deleted one. Deleting
+    again is OK. It cannot be undone.
+    """
+
+    ListFeeds: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.ListFeedsRequest,
+        fanfold.v1.feed_pb2.ListFeedsResponse,
+    ]
+    """Pages through the feeds that a user owns, newest first, from Postgres. For a viewer it is hidden
+    as ListFollows is, and leaves out the feeds that they may not read.
+    """
+
+    ListFollowedFeeds: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.ListFollowedFeedsRequest,
+        fanfold.v1.feed_pb2.ListFollowedFeedsResponse,
+    ]
+    """Pages through the feeds and topics that a user follows, newest follow first, in the same way."""
+
+    AddToFeed: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.AddToFeedRequest,
+        fanfold.v1.feed_pb2.AddToFeedResponse,
+    ]
+    """Adds an author to a list, or a post that the user can see to a collection. It is for the owner.
+    An author's earlier posts are added in the background. Adding again changes nothing. The wrong
+    kind of feed, or a full one, is FAILED_PRECONDITION. A deleted post takes up no room.
+    """
+
+    RemoveFromFeed: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.RemoveFromFeedRequest,
+        fanfold.v1.feed_pb2.RemoveFromFeedResponse,
+    ]
+    """Removes an author from a list, or a post from a collection or a group, if it is there. It is for
+    the owner, though an author can also take their own post out of a group or topic. That is final,
+    shows as promptly as an edit, and does not delete the post.
+    """
+
+    ListFeedAuthors: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.ListFeedAuthorsRequest,
+        fanfold.v1.feed_pb2.ListFeedAuthorsResponse,
+    ]
+    """Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
+    have a block with the viewer.
+    """
+
 class FeedServiceServicer(metaclass=abc.ABCMeta):
     """Posts, follows and the feeds that they make.
 
-    User, post and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly as
-    given. A user exists from the first write that names them. A write by a deleted user is
+    User, post, feed and request IDs are strings of 1 to 128 bytes of UTF-8 with no NUL, kept exactly
+    as given. A user exists from the first write that names them. A write by a deleted user is
     FAILED_PRECONDITION, as is following, blocking or muting one.
 
+    A named feed is a group, a list or a collection: see FeedKind. A feed ID that starts with `#` is a
+    topic: a public group with no owner, which anyone can post to and which exists from its first
+    use. Topics match without regard to letter case or Unicode form, and replies give their IDs in
+    lower case. Any other unknown or deleted feed is NOT_FOUND. So, in a read, is a private feed to
+    anyone but its owner and followers, and a list or collection whose owner has a block with the
+    reader. A write that only a feed's owner may make is PERMISSION_DENIED for anyone else.
+
     Every RPC that returns a post applies the same visibility rules for its reader. A post is hidden
-    when its author is deleted, or is private and not followed, or when there is a block, in either
-    direction, between the reader and its author or the author of the post that it replies to,
-    reposts or quotes. A reply is also hidden when the author of its thread's first post is private
-    and not followed, or has a block with the reader, even once that post is deleted. To a reader a
+    when its author is deleted, when the reader is outside its Audience, or when there is a block, in
+    either direction, between the reader and its author or the author of the post that it replies to,
+    reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
+    first post, or has a block with that post's author, even once that post is deleted. To a reader a
     hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-    of a hidden post.
+    of a hidden post. No feed widens an audience.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -785,10 +1026,11 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
     A write may also carry a `source_version`, 0 or more, from the app's own change log. Such writes
     may come in any order and any number of times: the highest version wins, and a write with a lower
     version returns OK and changes nothing. The app has already accepted these writes, so none is
-    refused because of a block, privacy or a deletion, though reads still apply those rules. A write
-    that names a post which has not arrived yet returns OK and is deferred: it waits for that post
-    for up to `deferred_write_days`. They need no `request_id`, and an end user's JWT cannot send
-    them. See docs/moving.md.
+    refused because of a block, privacy, a deletion, a limit on a count, or who owns or may post to a
+    feed, though reads still apply those rules. A write that names a post which has not arrived yet
+    returns OK and is deferred: it waits for that post for up to `deferred_write_days`. A post waits
+    for its feeds in the same way. They need no `request_id`, and an end user's JWT cannot send them.
+    See docs/moving.md.
 
     On a server with auth, send `authorization: Bearer` and an API key or an end user's JWT. A key
     needs the `read` scope for the RPCs with no side effects, and `write` for the others. A JWT acts
@@ -811,8 +1053,9 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[fanfold.v1.feed_pb2.CreatePostResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.CreatePostResponse]]:
         """Stores a post, a reply, a repost or a quote. On OK it is durable, and in its author's home and
         profile feeds; followers get it in the background. A taken or deleted `post_id` is
-        ALREADY_EXISTS. Reposting or quoting another's private post is FAILED_PRECONDITION. A user has
-        one repost of a post: asking again returns it, or is ALREADY_EXISTS with another `post_id`.
+        ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
+        user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
+        `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED.
         """
 
     @abc.abstractmethod
@@ -944,9 +1187,9 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.FollowRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.FollowResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.FollowResponse]]:
-        """Follows an account or, if it is private, asks to. Its earlier posts are added to the home feed
-        in the background. Following again changes nothing. A block either way is PERMISSION_DENIED,
-        and a follow past the user's limit is FAILED_PRECONDITION.
+        """Follows an account or a feed or, if it is private, asks to. An account's or a group's earlier
+        posts are added to the home feed in the background. Following again changes nothing. A block
+        either way is PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
         """
 
     @abc.abstractmethod
@@ -955,8 +1198,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.UnfollowRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.UnfollowResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.UnfollowResponse]]:
-        """Ends a follow or withdraws a request, if there is one. On OK no server shows the account in
-        this user's home feed.
+        """Ends a follow or withdraws a request, if there is one. On OK the account or feed brings nothing
+        to this user's home feed, and no server shows them what is only for its followers.
         """
 
     @abc.abstractmethod
@@ -965,8 +1208,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.UpdateFollowRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.UpdateFollowResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.UpdateFollowResponse]]:
-        """Sets the app's own affinity on a follow, or marks a close friend. Both are lost when the follow
-        ends. If there is no follow it is FAILED_PRECONDITION.
+        """Sets the app's own affinity on a follow, marks a close friend, or hides reposts. All are lost
+        when the follow ends. If there is no follow it is FAILED_PRECONDITION.
         """
 
     @abc.abstractmethod
@@ -975,7 +1218,7 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.RemoveFollowerRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.RemoveFollowerResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.RemoveFollowerResponse]]:
-        """Ends another user's follow of this one, or their request, as their own Unfollow would."""
+        """Ends another user's follow of this one or their feed, or their request, as their own Unfollow would."""
 
     @abc.abstractmethod
     def ApproveFollowRequest(
@@ -1036,7 +1279,10 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         """On OK no server shows the user the account's posts, or replies to, reposts or quotes of them. A
         mute never hides what the user wrote or asks for by name: the account's own profile, a post by
         its ID, or others' replies to that post. Muting does not end a follow, and the muted account is
-        not told.
+        not told. Muting again replaces the mute's `expire_time`.
+
+        A muted group's or topic's posts leave the home feed, lists and all public posts, whoever wrote
+        them. They still show in groups, on profiles and by ID.
         """
 
     @abc.abstractmethod
@@ -1055,7 +1301,36 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.ListMutesRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.ListMutesResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ListMutesResponse]]:
-        """Pages through the accounts that a user mutes, newest first, from Postgres."""
+        """Pages through the accounts and feeds that a user mutes, newest first, from Postgres."""
+
+    @abc.abstractmethod
+    def MuteKeyword(
+        self,
+        request: fanfold.v1.feed_pb2.MuteKeywordRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.MuteKeywordResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.MuteKeywordResponse]]:
+        """On OK no server shows the user a post that has this word or phrase in its text or alt text, or
+        that reposts or quotes one which does. It matches whole words, in any letter case or Unicode
+        form, and anywhere in a script that is written without spaces. It is text, never a pattern. It
+        does not hide the user's own posts, a post by its ID, or what is in their own collections.
+        Muting again replaces `expire_time`. One past `max_muted_keywords` is FAILED_PRECONDITION.
+        """
+
+    @abc.abstractmethod
+    def UnmuteKeyword(
+        self,
+        request: fanfold.v1.feed_pb2.UnmuteKeywordRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.UnmuteKeywordResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.UnmuteKeywordResponse]]:
+        """Lifts the mute of a keyword, if there is one."""
+
+    @abc.abstractmethod
+    def ListMutedKeywords(
+        self,
+        request: fanfold.v1.feed_pb2.ListMutedKeywordsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.ListMutedKeywordsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ListMutedKeywordsResponse]]:
+        """Pages through the keywords that a user mutes, newest first, from Postgres."""
 
     @abc.abstractmethod
     def GetRelationship(
@@ -1091,8 +1366,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.DeleteUserResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.DeleteUserResponse]]:
         """Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
-        blocks and mutes in the background. Their ID, and their posts' IDs, stay taken. Deleting again
-        is OK. It cannot be undone.
+        blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
+        members. Their ID, and their posts' IDs, stay taken. Deleting again is OK. It cannot be undone.
         """
 
     @abc.abstractmethod
@@ -1119,8 +1394,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.ListFollowersRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.ListFollowersResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ListFollowersResponse]]:
-        """Pages through the accounts that follow a user, newest follow first, from Postgres. For a viewer
-        it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
+        """Pages through the accounts that follow a user or a feed, newest first, from Postgres. For a
+        viewer it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
         other, or the user is private and the viewer does not follow them. It leaves out the accounts
         that have a block with the viewer.
         """
@@ -1141,11 +1416,13 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.GetHomeFeedRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.GetHomeFeedResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.GetHomeFeedResponse]]:
-        """Pages through, or refreshes, the posts of a user and of the accounts that they follow.
-        An unknown reader has an empty feed. A warm read makes no Postgres query.
+        """Pages through, or refreshes, the posts of a user and of the accounts, groups and topics that
+        they follow. A post comes once, however many of those bring it. An unknown reader has an empty
+        feed. A warm read makes no Postgres query.
 
         A reply shows only if it replies to the reader or to an account that the reader follows. An
-        author's reply to their own post shows wherever that post would.
+        author's reply to their own post shows wherever that post would. A reply that was made in a
+        followed group shows, whoever it replies to.
 
         A scroll is a first page and the pages that its tokens lead to. A post that has been reposted
         shows once, at the place of its newest repost. Neither the post itself nor another repost of it
@@ -1210,6 +1487,106 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[fanfold.v1.feed_pb2.GetProfileFeedResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.GetProfileFeedResponse]]:
         """Pages through one author's posts, replies and reposts, newest first. It is empty for a reader
         from whom the author is hidden. A warm read makes no Postgres query.
+        """
+
+    @abc.abstractmethod
+    def GetFeed(
+        self,
+        request: fanfold.v1.feed_pb2.GetFeedRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.GetFeedResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.GetFeedResponse]]:
+        """Pages through, or refreshes, a group, a topic, a list, a collection, or all public posts. Its
+        tokens and reposts work as in GetHomeFeed, and it has no ads. A warm read of a named feed makes no
+        Postgres query.
+        """
+
+    @abc.abstractmethod
+    def CreateFeed(
+        self,
+        request: fanfold.v1.feed_pb2.CreateFeedRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.CreateFeedResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.CreateFeedResponse]]:
+        """Creates a group, a list or a collection. Its owner can always read it, and follows it only by
+        calling Follow. A taken or deleted `feed_id` is ALREADY_EXISTS, and one feed past
+        `max_owned_feeds` is FAILED_PRECONDITION.
+        """
+
+    @abc.abstractmethod
+    def GetFeedInfo(
+        self,
+        request: fanfold.v1.feed_pb2.GetFeedInfoRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.GetFeedInfoResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.GetFeedInfoResponse]]:
+        """Reads a feed's own fields, from Postgres."""
+
+    @abc.abstractmethod
+    def UpdateFeed(
+        self,
+        request: fanfold.v1.feed_pb2.UpdateFeedRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.UpdateFeedResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.UpdateFeedResponse]]:
+        """Changes a feed's payload or post policy. It is for the owner."""
+
+    @abc.abstractmethod
+    def DeleteFeed(
+        self,
+        request: fanfold.v1.feed_pb2.DeleteFeedRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.DeleteFeedResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.DeleteFeedResponse]]:
+        """Deletes a feed, as quickly as UpdateUser applies, and erases its payload, follows and items in
+        the background. It deletes no post, but one that was only for this group's readers is then shown
+        only to its author and those whom it mentions. It is for the owner, even a deleted one. Deleting
+        again is OK. It cannot be undone.
+        """
+
+    @abc.abstractmethod
+    def ListFeeds(
+        self,
+        request: fanfold.v1.feed_pb2.ListFeedsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.ListFeedsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ListFeedsResponse]]:
+        """Pages through the feeds that a user owns, newest first, from Postgres. For a viewer it is hidden
+        as ListFollows is, and leaves out the feeds that they may not read.
+        """
+
+    @abc.abstractmethod
+    def ListFollowedFeeds(
+        self,
+        request: fanfold.v1.feed_pb2.ListFollowedFeedsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.ListFollowedFeedsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ListFollowedFeedsResponse]]:
+        """Pages through the feeds and topics that a user follows, newest follow first, in the same way."""
+
+    @abc.abstractmethod
+    def AddToFeed(
+        self,
+        request: fanfold.v1.feed_pb2.AddToFeedRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.AddToFeedResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.AddToFeedResponse]]:
+        """Adds an author to a list, or a post that the user can see to a collection. It is for the owner.
+        An author's earlier posts are added in the background. Adding again changes nothing. The wrong
+        kind of feed, or a full one, is FAILED_PRECONDITION. A deleted post takes up no room.
+        """
+
+    @abc.abstractmethod
+    def RemoveFromFeed(
+        self,
+        request: fanfold.v1.feed_pb2.RemoveFromFeedRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.RemoveFromFeedResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.RemoveFromFeedResponse]]:
+        """Removes an author from a list, or a post from a collection or a group, if it is there. It is for
+        the owner, though an author can also take their own post out of a group or topic. That is final,
+        shows as promptly as an edit, and does not delete the post.
+        """
+
+    @abc.abstractmethod
+    def ListFeedAuthors(
+        self,
+        request: fanfold.v1.feed_pb2.ListFeedAuthorsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.ListFeedAuthorsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ListFeedAuthorsResponse]]:
+        """Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
+        have a block with the viewer.
         """
 
 def add_FeedServiceServicer_to_server(servicer: FeedServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

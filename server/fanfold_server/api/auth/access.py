@@ -47,6 +47,10 @@ def _author(request: Any) -> Iterable[str]:
     return (request.author_id,)
 
 
+def _owner(request: Any) -> Iterable[str]:
+    return (request.owner_id,)
+
+
 def _viewer(request: Any) -> Iterable[str]:
     return (request.viewer_id,)
 
@@ -103,6 +107,13 @@ ACCESS: Mapping[str, Access] = {
     "fanfold.v1.FeedService.Unmute": _write_as(_user),
     "fanfold.v1.FeedService.UpdateUser": _write_as(_user),
     "fanfold.v1.FeedService.DeleteUser": _write_as(_user),
+    "fanfold.v1.FeedService.CreateFeed": _write_as(_owner),
+    "fanfold.v1.FeedService.UpdateFeed": _write_as(_user),
+    "fanfold.v1.FeedService.DeleteFeed": _write_as(_user),
+    "fanfold.v1.FeedService.AddToFeed": _write_as(_user),
+    "fanfold.v1.FeedService.RemoveFromFeed": _write_as(_user),
+    "fanfold.v1.FeedService.MuteKeyword": _write_as(_user),
+    "fanfold.v1.FeedService.UnmuteKeyword": _write_as(_user),
     "fanfold.v1.FeedService.BatchWrite": Access(_WRITE),
     "fanfold.v1.FeedService.BatchGetHomeFeeds": Access(
         _READ, _every_reader, app_only_field=_any_skip_ads
@@ -116,12 +127,18 @@ ACCESS: Mapping[str, Access] = {
     "fanfold.v1.FeedService.ListFollowRequests": Access(_READ, _user),
     "fanfold.v1.FeedService.ListBlocks": Access(_READ, _user),
     "fanfold.v1.FeedService.ListMutes": Access(_READ, _user),
+    "fanfold.v1.FeedService.ListMutedKeywords": Access(_READ, _user),
     "fanfold.v1.FeedService.GetRelationship": Access(_READ, _user),
     "fanfold.v1.FeedService.GetPost": _READ_AS_VIEWER,
     "fanfold.v1.FeedService.ListReplies": _READ_AS_VIEWER,
     "fanfold.v1.FeedService.GetProfileFeed": _READ_AS_VIEWER,
     "fanfold.v1.FeedService.ListFollowers": _READ_AS_VIEWER,
     "fanfold.v1.FeedService.ListFollows": _READ_AS_VIEWER,
+    "fanfold.v1.FeedService.GetFeed": _READ_AS_VIEWER,
+    "fanfold.v1.FeedService.GetFeedInfo": _READ_AS_VIEWER,
+    "fanfold.v1.FeedService.ListFeeds": _READ_AS_VIEWER,
+    "fanfold.v1.FeedService.ListFollowedFeeds": _READ_AS_VIEWER,
+    "fanfold.v1.FeedService.ListFeedAuthors": _READ_AS_VIEWER,
     # Any end user may call this. Its `user_id` is the account to read, and not the caller.
     "fanfold.v1.FeedService.GetUser": Access(_READ, _nobody),
     "fanfold.v1.AdminService.ExportImpressions": _ADMIN,

@@ -10,8 +10,9 @@ from fanfold_server.infra.errors import SetupError, Unavailable
 from fanfold_server.infra.postgres.database import Connection, Database
 
 OLDEST_POSTGRES = 14
-# Processes from before this version keep another cache, and would miss the new ones' deletes.
-_FIRST_TO_RUN_ALONE = 5
+# Processes from before one of these versions keep another cache, and would miss the new ones'
+# deletes. Those from before version 8 would also show a post whatever its audience.
+_RUN_ALONE = 5, 8
 _RUNNING = "SELECT count(*) FROM fanfold.processes WHERE expire_time > clock_timestamp()"
 # A process that was killed counts as running for 2 s.
 _LOOKS_FOR_RUNNING, _LOOK_SECONDS = 30, 0.1
@@ -93,7 +94,7 @@ async def _migrate(connection: Connection, schema: str) -> Installation:
         )
     for version, script in known.items():
         if version > stored:
-            if version == _FIRST_TO_RUN_ALONE:
+            if version in _RUN_ALONE:
                 await _refuse_beside_older_processes(connection)
             await connection.execute(script, timeout=_TIMEOUT_SECONDS)
             await connection.execute("INSERT INTO fanfold.migrations VALUES ($1)", version)

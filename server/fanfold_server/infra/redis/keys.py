@@ -28,7 +28,7 @@ class Keys:
         return self._tagged(b"timeline1", user_ids)
 
     def viewers(self, user_ids: Sequence[str]) -> list[bytes]:
-        return self._tagged(b"viewer1", user_ids)
+        return self._tagged(b"viewer2", user_ids)
 
     def follow_sets(self, user_ids: Sequence[str]) -> list[bytes]:
         return self._tagged(b"follows1", user_ids)
@@ -43,7 +43,7 @@ class Keys:
         return self._tagged(b"reactions1", user_ids)
 
     def posts(self, positions: Sequence[int]) -> list[bytes]:
-        pattern = self._prefix + b"post2:%d"
+        pattern = self._prefix + b"post3:%d"
         return [pattern % position for position in positions]
 
     def viewer(self, user_id: str) -> bytes:
@@ -76,6 +76,18 @@ class Keys:
     def outbox(self, author: int) -> bytes:
         return b"%boutbox1:%d" % (self._prefix, author)
 
+    def feed(self, feed_id: str) -> bytes:
+        return b"%bfeed1:%b" % (self._prefix, _escape(feed_id))
+
+    def entries(self, feed_id: str) -> bytes:
+        return b"%bentries1:%b" % (self._prefix, _escape(feed_id))
+
+    def popular(self, kind: str, name: str) -> bytes:
+        return b"%bpopular1:%b:%b" % (self._prefix, kind.encode(), _escape(name))
+
+    def ranking(self, name: bytes) -> bytes:
+        return b"%branking1:%b" % (self._prefix, name.hex().encode())
+
     def post(self, position: int) -> bytes:
         return self.posts([position])[0]
 
@@ -86,7 +98,7 @@ class Keys:
         return b"%breplies1:%d" % (self._prefix, position)
 
     def salted_post(self, position: int, salt: int) -> bytes:
-        return b"%bhot2:%d:%d" % (self._prefix, position, salt)
+        return b"%bhot3:%d:%d" % (self._prefix, position, salt)
 
     def heartbeat(self, tag: int) -> bytes:
         return b"%bheartbeat1:{%d}" % (self._prefix, tag)

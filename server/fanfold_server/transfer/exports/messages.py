@@ -47,7 +47,7 @@ def hide(field: Any, user_id: str, target_id: str, create_time: datetime) -> Any
 
 
 def post(field: Any, author_id: str, post_id: str, stored: Post) -> Any:
-    text, payload, attachments = stored.content
+    text, payload, attachments, *_ = stored.content
     has_failed = attachments and all(it.failure for it in attachments) and not (text or payload)
     message = field.add(
         post_id=post_id,

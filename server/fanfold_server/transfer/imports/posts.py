@@ -94,7 +94,13 @@ async def _as_later_writes_left_them(batch: Batch, rows: dict[int, PostRow]) -> 
         at, _ = asked[place]
         if not rows[at].deleted:
             rows[at] = rows[at]._replace(
-                deleted=True, restorable=True, text="", payload=b"", attachments=None
+                deleted=True,
+                restorable=True,
+                text="",
+                payload=b"",
+                attachments=None,
+                labels=None,
+                mentions=None,
             )
     return rows
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from fanfold_server.events.types import FollowsChanged, FollowsReplaced, HidesChanged
 from fanfold_server.events.versions import Thing
 from fanfold_server.graph.graph import Graph
+from fanfold_server.graph.hides import Period
 from fanfold_server.graph.model import Follow, Hide
 from fanfold_server.infra.errors import Blocked, Conflict, NewerWrite
 from fanfold_server.transfer.imports import store
@@ -67,13 +68,15 @@ async def store_follows(batch: Batch, records: Mapping[int, FollowRecord]) -> No
 
 def _follow(record: FollowRecord, old: Follow | None, overwrite: bool) -> Follow:
     if old is None or old.requested != record.requested:
-        old = Follow(record.requested, record.microseconds, 0, False, record.earned_affinity)
+        old = Follow(record.requested, record.microseconds, earned=record.earned_affinity)
     elif overwrite and record.microseconds:
         old = old._replace(microseconds=record.microseconds)
     if record.requested or (record.affinity is None and record.close_friend is None):
         return old
     # Rounded as Postgres stores it, so that the same record again changes nothing.
-    return old.updated(record.affinity and array("f", [record.affinity])[0], record.close_friend)
+    return old.updated(
+        record.affinity and array("f", [record.affinity])[0], record.close_friend, None
+    )
 
 
 async def store_hides(kind: Hide, batch: Batch, records: Mapping[int, HideRecord]) -> None:
@@ -91,7 +94,7 @@ async def store_hides(kind: Hide, batch: Batch, records: Mapping[int, HideRecord
         if not graph.hides(kind, pair) and live.came_after(pair, microseconds):
             batch.tally.refuse(at, NewerWrite(f"lifted this {kind}"))
         else:
-            batch.tally.loaded += graph.set_hidden(kind, pair, True, microseconds=microseconds)
+            batch.tally.loaded += graph.set_hidden(kind, pair, True, period=Period(microseconds))
             readers.update(reader for reader, _ in kind.directions((user_id, target_id)))
     await graph.store()
     (batch.write.emit if batch.tally.loaded else batch.write.confirm)(HidesChanged(list(readers)))

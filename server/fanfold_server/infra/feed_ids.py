@@ -1,0 +1,24 @@
+"""A named feed has an account, as a user does. This converts between the two IDs."""
+
+from fanfold_hotpath.keywords import fold
+from fanfold_server.infra.limits import MAX_ID_BYTES
+
+# It makes the account's ID too long for any call to name as a user's. It is stored.
+_PREFIX = "feed".ljust(MAX_ID_BYTES, ":")
+
+
+def account_of(feed_id: str) -> str:
+    return _PREFIX + feed_id
+
+
+def feed_of(account_id: str) -> str:
+    """Empty for a user's account."""
+    return account_id[len(_PREFIX) :] if account_id.startswith(_PREFIX) else ""
+
+
+def is_topic(feed_id: str) -> bool:
+    return feed_id.startswith("#")
+
+
+def canonical(feed_id: str) -> str:
+    return fold(feed_id) if is_topic(feed_id) else feed_id

@@ -1,0 +1,1 @@
+"""Groups, topics, lists and collections: their own fields, and the posts that owners add."""
