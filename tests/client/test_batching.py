@@ -12,7 +12,7 @@ import pytest
 from grpc import StatusCode
 
 from fanfold import AsyncClient, Client, FanfoldError, _batching
-from fanfold.v1.feed_pb2 import StreamHomeFeedsResponse
+from fanfold.v1.feed_pb2 import FeedFilter, StreamHomeFeedsResponse
 from tests.api.auth.credentials import AUTH, token_for
 from tests.client.feed_proxy import ALONE, STUCK, FeedProxy
 from tests.client.proxy import fail_with
@@ -110,6 +110,21 @@ async def test_by_default_concurrent_reads_share_calls_and_each_gets_its_own_fee
 
     assert [page.items[0].post for page in pages] == posts * 16
     assert max(feeds.sizes) > 1
+
+
+async def test_each_read_of_a_batch_keeps_its_own_filter_and_start(busy, feeds, client, reader):
+    first, second, third = (client.create_post(reader, it, labels=[it]).post for it in "abc")
+    caller = await busy(3)
+
+    pages = await asyncio.gather(
+        caller.start(reader, filter=FeedFilter(labels=["c"])),
+        caller.start(reader, filter=FeedFilter(excluded_labels=["b"])),
+        caller.start(reader, start_post_id=second.post_id),
+    )
+
+    shown = [[item.post for item in page.items] for page in pages]
+    assert shown == [[third], [third, first], [second, first]]
+    assert feeds.sizes == [3]
 
 
 async def test_with_batching_off_each_read_goes_alone(connect, feeds, reader):

@@ -68,6 +68,30 @@ def test_each_method_sends_its_own_rpc_and_each_write_gets_a_new_request_id():
             assert len({"", first.request.request_id, second.request.request_id}) == 3
 
 
+def test_every_text_number_and_flag_that_a_method_takes_reaches_its_request():
+    client = Mock(_send=lambda call: call)
+    for rpc in feed_pb2.DESCRIPTOR.services_by_name["FeedService"].methods:
+        fields = [it for it in rpc.input_type.fields if it.name != "update_mask"]
+        if (
+            rpc.server_streaming or rpc.name == "SetFeatures"
+        ):  # It refuses two of its fields together.
+            continue
+        given = {it.name: sample_of(it) for it in fields if it.message_type is None}
+        method = getattr(Client, name_of(rpc))
+        _, *parameters = inspect.signature(method).parameters.values()
+        required = {it.name: () for it in parameters if it.default is it.empty}
+
+        request = method(client, **required | given).request
+
+        assert {name: getattr(request, name) for name in given} == given
+
+
+def sample_of(field):
+    samples = {field.TYPE_STRING: field.name, field.TYPE_BYTES: b"1", field.TYPE_BOOL: True}
+    sample = samples.get(field.type, 1)
+    return [sample] if field.is_repeated else sample
+
+
 def test_each_write_of_a_batch_gets_a_request_id_unless_it_has_one():
     follow = feed_pb2.FollowRequest(user_id="reader", target_id="bakery")
     block = feed_pb2.Write(block={"request_id": "given"})

@@ -1,5 +1,8 @@
 """The calls that read feeds."""
 
+# Arguments have the names of the request's fields, and one of those is `filter`.
+# ruff: noqa: A002
+
 from collections.abc import Iterable, Mapping
 
 from fanfold._calls import Call
@@ -13,6 +16,8 @@ def get_home_feed(
     page_token: str = "",
     refresh_token: str = "",
     order: feed.FeedOrder.ValueType = feed.FEED_ORDER_UNSPECIFIED,
+    filter: feed.FeedFilter | None = None,
+    start_post_id: str = "",
     explain: bool = False,
     ad_targeting: Mapping[str, str] | None = None,
     skip_ads: bool = False,
@@ -25,6 +30,8 @@ def get_home_feed(
         page_token=page_token,
         refresh_token=refresh_token,
         order=order,
+        filter=filter,
+        start_post_id=start_post_id,
         explain=explain,
         ad_targeting=ad_targeting,
         skip_ads=skip_ads,
@@ -46,21 +53,29 @@ def batch_get_home_feeds(
 
 
 def count_new_posts(
-    user_id: str, refresh_token: str, *, timeout: float | None = None
+    user_id: str,
+    refresh_token: str,
+    *,
+    filter: feed.FeedFilter | None = None,
+    timeout: float | None = None,
 ) -> Call[feed.CountNewPostsResponse]:
-    """Counts the items that a refresh with this token would give."""
-    request = feed.CountNewPostsRequest(user_id=user_id, refresh_token=refresh_token)
+    """Counts the items that a refresh with this token and filter would give."""
+    request = feed.CountNewPostsRequest(user_id=user_id, refresh_token=refresh_token, filter=filter)
     return Call(request, feed.CountNewPostsResponse, timeout)
 
 
 def watch_home_feed(
-    user_id: str, refresh_token: str, *, timeout: float | None = None
+    user_id: str,
+    refresh_token: str,
+    *,
+    filter: feed.FeedFilter | None = None,
+    timeout: float | None = None,
 ) -> Call[feed.WatchHomeFeedResponse]:
     """Yields the count of new posts, at once and whenever it changes, until it is closed.
 
     It reconnects by itself. `timeout` limits the whole watch; the client's own does not apply.
     """
-    request = feed.WatchHomeFeedRequest(user_id=user_id, refresh_token=refresh_token)
+    request = feed.WatchHomeFeedRequest(user_id=user_id, refresh_token=refresh_token, filter=filter)
     return Call(request, feed.WatchHomeFeedResponse, timeout)
 
 
@@ -70,10 +85,39 @@ def get_profile_feed(
     viewer_id: str = "",
     page_size: int = 0,
     page_token: str = "",
+    filter: feed.FeedFilter | None = None,
     timeout: float | None = None,
 ) -> Call[feed.GetProfileFeedResponse]:
     """Reads one author's posts, replies and reposts, newest first."""
     request = feed.GetProfileFeedRequest(
-        author_id=author_id, viewer_id=viewer_id, page_size=page_size, page_token=page_token
+        author_id=author_id,
+        viewer_id=viewer_id,
+        page_size=page_size,
+        page_token=page_token,
+        filter=filter,
     )
     return Call(request, feed.GetProfileFeedResponse, timeout)
+
+
+def get_feed(
+    feed_id: str = "",
+    *,
+    viewer_id: str = "",
+    page_size: int = 0,
+    page_token: str = "",
+    refresh_token: str = "",
+    order: feed.FeedOrder.ValueType = feed.FEED_ORDER_UNSPECIFIED,
+    filter: feed.FeedFilter | None = None,
+    timeout: float | None = None,
+) -> Call[feed.GetFeedResponse]:
+    """Reads a group, a topic, a list or a collection or, with no `feed_id`, all public posts."""
+    request = feed.GetFeedRequest(
+        feed_id=feed_id,
+        viewer_id=viewer_id,
+        page_size=page_size,
+        page_token=page_token,
+        refresh_token=refresh_token,
+        order=order,
+        filter=filter,
+    )
+    return Call(request, feed.GetFeedResponse, timeout)

@@ -2,13 +2,23 @@
 
 from fanfold import _admin_calls as admin
 from fanfold import _feed_calls as feeds
+from fanfold import _mute_calls as mutes
+from fanfold import _named_feed_calls as named
 from fanfold import _people_calls as people
 from fanfold import _post_calls as posts
 from fanfold import _ranking_calls as ranking
 from fanfold import _transfer_calls as transfer
 from fanfold import _upload_calls as uploads
 from fanfold._method_kinds import Paged, Rpc, Streamed, Watched
-from fanfold._paging import feed_items, follow_edges, hidden_accounts, logged_impressions
+from fanfold._paging import (
+    feed_items,
+    follow_edges,
+    hidden_accounts,
+    listed_authors,
+    listed_feeds,
+    logged_impressions,
+    muted_keywords,
+)
 
 
 class Methods:
@@ -33,21 +43,36 @@ class Methods:
     reject_follow_request = Rpc(people.reject_follow_request)
     block = Rpc(people.block)
     unblock = Rpc(people.unblock)
-    mute = Rpc(people.mute)
-    unmute = Rpc(people.unmute)
     list_followers = Rpc(people.list_followers)
     list_follows = Rpc(people.list_follows)
     list_follow_requests = Rpc(people.list_follow_requests)
     list_blocks = Rpc(people.list_blocks)
-    list_mutes = Rpc(people.list_mutes)
     get_relationship = Rpc(people.get_relationship)
     get_user = Rpc(people.get_user)
     update_user = Rpc(people.update_user)
     delete_user = Rpc(people.delete_user)
 
+    mute = Rpc(mutes.mute)
+    unmute = Rpc(mutes.unmute)
+    list_mutes = Rpc(mutes.list_mutes)
+    mute_keyword = Rpc(mutes.mute_keyword)
+    unmute_keyword = Rpc(mutes.unmute_keyword)
+    list_muted_keywords = Rpc(mutes.list_muted_keywords)
+
+    create_feed = Rpc(named.create_feed)
+    get_feed_info = Rpc(named.get_feed_info)
+    update_feed = Rpc(named.update_feed)
+    delete_feed = Rpc(named.delete_feed)
+    list_feeds = Rpc(named.list_feeds)
+    list_followed_feeds = Rpc(named.list_followed_feeds)
+    add_to_feed = Rpc(named.add_to_feed)
+    remove_from_feed = Rpc(named.remove_from_feed)
+    list_feed_authors = Rpc(named.list_feed_authors)
+
     get_home_feed = Rpc(feeds.get_home_feed)
     batch_get_home_feeds = Rpc(feeds.batch_get_home_feeds)
     get_profile_feed = Rpc(feeds.get_profile_feed)
+    get_feed = Rpc(feeds.get_feed)
     count_new_posts = Rpc(feeds.count_new_posts)
     watch_home_feed = Watched(feeds.watch_home_feed)
 
@@ -73,12 +98,17 @@ class Methods:
 
     iter_home_feed = Paged(feeds.get_home_feed, feed_items)
     iter_profile_feed = Paged(feeds.get_profile_feed, feed_items)
+    iter_feed = Paged(feeds.get_feed, feed_items)
     iter_replies = Paged(posts.list_replies, feed_items)
     iter_followers = Paged(people.list_followers, follow_edges)
     iter_follows = Paged(people.list_follows, follow_edges)
     iter_follow_requests = Paged(people.list_follow_requests, follow_edges)
     iter_blocks = Paged(people.list_blocks, hidden_accounts)
-    iter_mutes = Paged(people.list_mutes, hidden_accounts)
+    iter_mutes = Paged(mutes.list_mutes, hidden_accounts)
+    iter_muted_keywords = Paged(mutes.list_muted_keywords, muted_keywords)
+    iter_feeds = Paged(named.list_feeds, listed_feeds)
+    iter_followed_feeds = Paged(named.list_followed_feeds, listed_feeds)
+    iter_feed_authors = Paged(named.list_feed_authors, listed_authors)
     iter_impressions = Paged(ranking.export_impressions, logged_impressions)
     iter_records = Paged(transfer.export_records, transfer.exported_records)
     iter_deferred_writes = Paged(transfer.list_deferred_writes, transfer.deferred_writes)

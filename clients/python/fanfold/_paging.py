@@ -19,7 +19,10 @@ Item = TypeVar("Item")
 
 
 def feed_items(
-    page: feed.GetHomeFeedResponse | feed.GetProfileFeedResponse | feed.ListRepliesResponse,
+    page: feed.GetHomeFeedResponse
+    | feed.GetFeedResponse
+    | feed.GetProfileFeedResponse
+    | feed.ListRepliesResponse,
 ) -> Iterable[feed.FeedItem]:
     return page.items
 
@@ -34,6 +37,20 @@ def hidden_accounts(
     page: feed.ListBlocksResponse | feed.ListMutesResponse,
 ) -> Iterable[feed.HiddenAccount]:
     return page.accounts
+
+
+def muted_keywords(page: feed.ListMutedKeywordsResponse) -> Iterable[feed.MutedKeyword]:
+    return page.keywords
+
+
+def listed_feeds(
+    page: feed.ListFeedsResponse | feed.ListFollowedFeedsResponse,
+) -> Iterable[feed.Feed]:
+    return page.feeds
+
+
+def listed_authors(page: feed.ListFeedAuthorsResponse) -> Iterable[str]:
+    return page.author_ids
 
 
 def logged_impressions(page: admin.ExportImpressionsResponse) -> Iterable[admin.LoggedImpression]:
@@ -58,8 +75,10 @@ class _Progress(Generic[Page, Item]):
         return self._token
 
     @property
-    def refresh_token(self: "_Progress[feed.GetHomeFeedResponse, Item]") -> str:
-        """A home feed's latest refresh token. It counts every fetched page as delivered."""
+    def refresh_token(
+        self: "_Progress[feed.GetHomeFeedResponse, Item] | _Progress[feed.GetFeedResponse, Item]",
+    ) -> str:
+        """A feed's latest refresh token. It counts every fetched page as delivered."""
         latest = self._first.request if self.last_page is None else self.last_page
         return getattr(latest, "refresh_token", "")
 

@@ -1,4 +1,4 @@
-"""The calls about accounts and their relations: follows, requests, blocks and mutes."""
+"""The calls about accounts and their relations: follows, requests and blocks."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -9,36 +9,27 @@ from fanfold._calls import Call, Reply, or_new
 from fanfold.v1 import feed_pb2 as feed
 
 
-class _PairWrite(Protocol[Reply]):
+class _FollowerWrite(Protocol[Reply]):
     def __call__(
         self,
         user_id: str,
         target_id: str,
         *,
+        feed_id: str = "",
         request_id: str = "",
         source_version: int | None = None,
         timeout: float | None = None,
     ) -> Call[Reply]: ...
 
 
-class _Listing(Protocol[Reply]):
-    def __call__(
-        self,
-        user_id: str,
-        *,
-        page_size: int = 0,
-        page_token: str = "",
-        timeout: float | None = None,
-    ) -> Call[Reply]: ...
-
-
-def _pair_write(
+def _follower_write(
     request_type: Callable[..., Message], reply_type: type[Reply], doc: str
-) -> _PairWrite[Reply]:
+) -> _FollowerWrite[Reply]:
     def build(
         user_id: str,
         target_id: str,
         *,
+        feed_id: str = "",
         request_id: str = "",
         source_version: int | None = None,
         timeout: float | None = None,
@@ -46,6 +37,7 @@ def _pair_write(
         request = request_type(
             user_id=user_id,
             target_id=target_id,
+            feed_id=feed_id,
             request_id=or_new(request_id),
             source_version=source_version,
         )
@@ -55,66 +47,98 @@ def _pair_write(
     return build
 
 
-def _listing(
-    request_type: Callable[..., Message], reply_type: type[Reply], what: str
-) -> _Listing[Reply]:
-    def build(
-        user_id: str, *, page_size: int = 0, page_token: str = "", timeout: float | None = None
-    ) -> Call[Reply]:
-        request = request_type(user_id=user_id, page_size=page_size, page_token=page_token)
-        return Call(request, reply_type, timeout)
-
-    build.__doc__ = f"Reads {what}, newest first."
-    return build
-
-
-unfollow = _pair_write(
-    feed.UnfollowRequest, feed.UnfollowResponse, "Ends the user's follow or request, if any."
-)
-remove_follower = _pair_write(
+remove_follower = _follower_write(
     feed.RemoveFollowerRequest,
     feed.RemoveFollowerResponse,
-    "Ends the target's follow of the user, or its request.",
+    "Ends the target's follow of the user or of their feed, or its request.",
 )
-approve_follow_request = _pair_write(
+approve_follow_request = _follower_write(
     feed.ApproveFollowRequestRequest,
     feed.ApproveFollowRequestResponse,
-    "Turns the target's request into a follow of the user.",
+    "Turns the target's request into a follow of the user, or of their feed.",
 )
-reject_follow_request = _pair_write(
+reject_follow_request = _follower_write(
     feed.RejectFollowRequestRequest,
     feed.RejectFollowRequestResponse,
-    "Drops the target's request to follow the user, if there is one.",
+    "Drops the target's request to follow the user or their feed, if there is one.",
 )
-block = _pair_write(
-    feed.BlockRequest, feed.BlockResponse, "Ends two users' follows, and hides each from the other."
-)
-unblock = _pair_write(
-    feed.UnblockRequest, feed.UnblockResponse, "Lifts a block. No follow comes back."
-)
-mute = _pair_write(feed.MuteRequest, feed.MuteResponse, "Hides the target's posts from the user.")
-unmute = _pair_write(feed.UnmuteRequest, feed.UnmuteResponse, "Lifts a mute, if there is one.")
 
-list_follow_requests = _listing(
-    feed.ListFollowRequestsRequest,
-    feed.ListFollowRequestsResponse,
-    "the requests that wait for the user's answer",
-)
-list_blocks = _listing(feed.ListBlocksRequest, feed.ListBlocksResponse, "the user's blocks")
-list_mutes = _listing(feed.ListMutesRequest, feed.ListMutesResponse, "the user's mutes")
+
+def block(
+    user_id: str,
+    target_id: str,
+    *,
+    request_id: str = "",
+    source_version: int | None = None,
+    timeout: float | None = None,
+) -> Call[feed.BlockResponse]:
+    """Ends two users' follows, and hides each from the other."""
+    request = feed.BlockRequest(
+        user_id=user_id,
+        target_id=target_id,
+        request_id=or_new(request_id),
+        source_version=source_version,
+    )
+    return Call(request, feed.BlockResponse, timeout)
+
+
+def unblock(
+    user_id: str,
+    target_id: str,
+    *,
+    request_id: str = "",
+    source_version: int | None = None,
+    timeout: float | None = None,
+) -> Call[feed.UnblockResponse]:
+    """Lifts a block. No follow comes back."""
+    request = feed.UnblockRequest(
+        user_id=user_id,
+        target_id=target_id,
+        request_id=or_new(request_id),
+        source_version=source_version,
+    )
+    return Call(request, feed.UnblockResponse, timeout)
+
+
+def list_blocks(
+    user_id: str, *, page_size: int = 0, page_token: str = "", timeout: float | None = None
+) -> Call[feed.ListBlocksResponse]:
+    """Reads the user's blocks, newest first."""
+    request = feed.ListBlocksRequest(user_id=user_id, page_size=page_size, page_token=page_token)
+    return Call(request, feed.ListBlocksResponse, timeout)
+
+
+def list_follow_requests(
+    user_id: str,
+    *,
+    feed_id: str = "",
+    page_size: int = 0,
+    page_token: str = "",
+    timeout: float | None = None,
+) -> Call[feed.ListFollowRequestsResponse]:
+    """Reads the requests to follow the user, or their feed, newest first."""
+    request = feed.ListFollowRequestsRequest(
+        user_id=user_id, feed_id=feed_id, page_size=page_size, page_token=page_token
+    )
+    return Call(request, feed.ListFollowRequestsResponse, timeout)
 
 
 def list_followers(
-    user_id: str,
+    user_id: str = "",
     *,
+    feed_id: str = "",
     viewer_id: str = "",
     page_size: int = 0,
     page_token: str = "",
     timeout: float | None = None,
 ) -> Call[feed.ListFollowersResponse]:
-    """Reads the follows whose target is the user, newest first, if the viewer may see them."""
+    """Reads the follows of the user, or of a feed, newest first, if the viewer may see them."""
     request = feed.ListFollowersRequest(
-        user_id=user_id, viewer_id=viewer_id, page_size=page_size, page_token=page_token
+        user_id=user_id,
+        feed_id=feed_id,
+        viewer_id=viewer_id,
+        page_size=page_size,
+        page_token=page_token,
     )
     return Call(request, feed.ListFollowersResponse, timeout)
 
@@ -136,17 +160,19 @@ def list_follows(
 
 def follow(
     user_id: str,
-    target_id: str,
+    target_id: str = "",
     *,
+    feed_id: str = "",
     approved: bool = False,
     request_id: str = "",
     source_version: int | None = None,
     timeout: float | None = None,
 ) -> Call[feed.FollowResponse]:
-    """Makes the user follow the target. A private one is only asked, unless `approved` is set."""
+    """Follows the target or a feed. A private one is only asked, unless `approved` is set."""
     request = feed.FollowRequest(
         user_id=user_id,
         target_id=target_id,
+        feed_id=feed_id,
         approved=approved,
         request_id=or_new(request_id),
         source_version=source_version,
@@ -154,22 +180,46 @@ def follow(
     return Call(request, feed.FollowResponse, timeout)
 
 
+def unfollow(
+    user_id: str,
+    target_id: str = "",
+    *,
+    feed_id: str = "",
+    request_id: str = "",
+    source_version: int | None = None,
+    timeout: float | None = None,
+) -> Call[feed.UnfollowResponse]:
+    """Ends the user's follow of the target or of a feed, or their request, if any."""
+    request = feed.UnfollowRequest(
+        user_id=user_id,
+        target_id=target_id,
+        feed_id=feed_id,
+        request_id=or_new(request_id),
+        source_version=source_version,
+    )
+    return Call(request, feed.UnfollowResponse, timeout)
+
+
 def update_follow(
     user_id: str,
-    target_id: str,
+    target_id: str = "",
     *,
+    feed_id: str = "",
     affinity: float | None = None,
     close_friend: bool | None = None,
+    hide_reposts: bool | None = None,
     request_id: str = "",
     source_version: int | None = None,
     timeout: float | None = None,
 ) -> Call[feed.UpdateFollowResponse]:
-    """Sets the app's own affinity on a follow, or marks a close friend. None changes nothing."""
+    """Sets a follow's affinity, marks a close friend, or hides reposts. None changes nothing."""
     request = feed.UpdateFollowRequest(
         user_id=user_id,
         target_id=target_id,
+        feed_id=feed_id,
         affinity=affinity,
         close_friend=close_friend,
+        hide_reposts=hide_reposts,
         request_id=or_new(request_id),
         source_version=source_version,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from fanfold._calls import Call, or_new
+from fanfold._calls import Call, one_or_many, or_new, timestamp
 from fanfold.v1 import feed_pb2 as feed
 
 
@@ -15,6 +15,10 @@ def create_post(
     repost_of_post_id: str = "",
     payload: bytes = b"",
     attachments: Iterable[feed.Attachment] = (),
+    audience: feed.Audience.ValueType = feed.AUDIENCE_UNSPECIFIED,
+    feed_ids: Iterable[str] = (),
+    labels: Iterable[str] = (),
+    mentioned_user_ids: Iterable[str] = (),
     post_id: str = "",
     create_time: datetime | None = None,
     request_id: str = "",
@@ -25,8 +29,6 @@ def create_post(
 
     `repost_of_post_id` alone makes a repost. With any content it makes a quote.
     """
-    if create_time and create_time.utcoffset() is None:
-        raise ValueError("create_time needs a time zone")
     request = feed.CreatePostRequest(
         author_id=author_id,
         text=text,
@@ -34,12 +36,15 @@ def create_post(
         repost_of_post_id=repost_of_post_id,
         payload=payload,
         attachments=attachments,
+        audience=audience,
+        feed_ids=one_or_many(feed_ids),
+        labels=one_or_many(labels),
+        mentioned_user_ids=one_or_many(mentioned_user_ids),
         post_id=post_id,
+        create_time=timestamp("create_time", create_time),
         request_id=or_new(request_id),
         source_version=source_version,
     )
-    if create_time:
-        request.create_time.FromDatetime(create_time)
     return Call(request, feed.CreatePostResponse, timeout)
 
 
@@ -50,6 +55,8 @@ def edit_post(
     *,
     payload: bytes | None = None,
     attachments: Iterable[feed.Attachment] | None = None,
+    labels: Iterable[str] | None = None,
+    mentioned_user_ids: Iterable[str] | None = None,
     request_id: str = "",
     source_version: int | None = None,
     timeout: float | None = None,
@@ -61,10 +68,18 @@ def edit_post(
         text=text or "",
         payload=payload or b"",
         attachments=attachments,
+        labels=one_or_many(labels),
+        mentioned_user_ids=one_or_many(mentioned_user_ids),
         request_id=or_new(request_id),
         source_version=source_version,
     )
-    parts = {"text": text, "payload": payload, "attachments": attachments}
+    parts = {
+        "text": text,
+        "payload": payload,
+        "attachments": attachments,
+        "labels": labels,
+        "mentioned_user_ids": mentioned_user_ids,
+    }
     request.update_mask.paths.extend(name for name, part in parts.items() if part is not None)
     return Call(request, feed.EditPostResponse, timeout)
 
