@@ -40,8 +40,9 @@ def test_no_help_shows_python_types(capsys):
 
 def test_help_says_what_to_type(capsys):
     feed = help_of(["feed"], capsys)
-    assert "fanfold feed [OPTIONS] USER " in feed and "--json Print" in feed
+    assert "fanfold feed [OPTIONS] [USER] " in feed and "--json Print" in feed
     assert "--limit N Posts" in feed and "From 1 to 100,000." in feed
+    assert "fanfold block [OPTIONS] USER TARGET " in help_of(["block"], capsys)
     assert "[OPTIONS] [JOB_ID]... " in help_of(["jobs", "retry"], capsys)
     assert "--layout zset|packed" in help_of(["capacity"], capsys)
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fanfold.v1.admin_pb2 import GetStatusResponse, ServiceLevel
-from fanfold.v1.feed_pb2 import Attachment, FeedItem, Post, PostCounts
+from fanfold.v1.feed_pb2 import AUDIENCE_FOLLOWERS, Attachment, FeedItem, Post, PostCounts
 from fanfold_server.cli.feed_text import print_feed
 from fanfold_server.cli.render import print_json, printable
 
@@ -17,6 +17,17 @@ def test_a_post_is_shown_as_text_whatever_it_holds(capsys):
         r"[red]a\nb  1970-01-01 00:00:00 UTC  \x9b1  (catching up)",
         r"  [/bold] :bread: \x1b[2J\u202e\r!",
         "  b",
+        "",
+    ]
+
+
+def test_a_posts_feeds_labels_and_mentions_are_shown_as_text(capsys):
+    post = Post(author_id="a", post_id="1", audience=AUDIENCE_FOLLOWERS, feed_ids=["#b", "c\n"])
+    post.MergeFrom(Post(labels=["[red]\x1b"], mentioned_user_ids=["\u202e"]))
+    print_feed([FeedItem(post=post, feed_id="c\n")])
+    assert capsys.readouterr().out.splitlines() == [
+        r"a  1970-01-01 00:00:00 UTC  1  (via c\n)",
+        r"@ for followers; in #b, c\n; labelled [red]\x1b; mentions \u202e",
         "",
     ]
 

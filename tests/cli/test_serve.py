@@ -62,7 +62,7 @@ def test_the_demo_shows_a_feed_keeps_serving_and_can_be_repeated(tmp_path):
             demo.terminate()
             shown += demo.stdout.read()
 
-        assert len(feed) == 7
+        assert len(feed) == 9
         assert all(text in shown for text in feed)
         assert "\\n" not in shown
         assert "{" not in shown and "embedded server" not in shown

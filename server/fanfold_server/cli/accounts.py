@@ -1,14 +1,21 @@
 """`fanfold account`."""
 
-import sys
 from typing import Annotated
 
 import typer
 
 from fanfold.v1 import feed_pb2
-from fanfold_server.cli.options import Address, Config, Json, RequestId, User, connect
-from fanfold_server.cli.render import note, report
-from fanfold_server.infra.errors import SetupError
+from fanfold_server.cli.options import (
+    Address,
+    Config,
+    Json,
+    RequestId,
+    User,
+    Yes,
+    confirm_deletion,
+    connect,
+)
+from fanfold_server.cli.render import report
 
 
 def show(user: User, as_json: Json = False, address: Address = None, config: Config = None) -> None:
@@ -36,7 +43,7 @@ def update(
 
 def delete(
     user: User,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: Yes = False,
     request_id: RequestId = "",
     as_json: Json = False,
     address: Address = None,
@@ -45,9 +52,7 @@ def delete(
     """Hide a user at once, and erase their data. It cannot be undone."""
     with connect(address, config) as client:
         if not yes:
-            note(f"Delete {user} and all their data at {client.address}, for good? [y/N]")
-            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-                raise SetupError("nothing was deleted; answer y, or add --yes")
+            confirm_deletion(f"{user} and all their data at {client.address}")
         reply = client.delete_user(user, request_id=request_id)
     report(reply, f"Deleted {user}. Their data is erased in the background.", as_json)
 

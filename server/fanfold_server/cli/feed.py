@@ -7,12 +7,15 @@ from typing import Annotated, Any
 import typer
 
 from fanfold.v1.feed_pb2 import (
-    FEED_ORDER_CHRONOLOGICAL,
+    FEED_ORDER_POPULAR,
     FEED_ORDER_RANKED,
+    FEED_ORDER_UNSPECIFIED,
+    GetFeedResponse,
     GetHomeFeedResponse,
     GetProfileFeedResponse,
     ListRepliesResponse,
 )
+from fanfold_server.cli import filters
 from fanfold_server.cli.feed_text import print_feed
 from fanfold_server.cli.options import Address, Config, Json, PageToken, PostId, connect
 from fanfold_server.cli.render import note_degraded, note_end_of_page, print_json
@@ -21,7 +24,7 @@ DEFAULT_LIMIT = 20
 MAX_LIMIT = 100_000
 MAX_EMPTY_PAGES = 1_000
 
-Page = GetHomeFeedResponse | GetProfileFeedResponse | ListRepliesResponse
+Page = GetHomeFeedResponse | GetFeedResponse | GetProfileFeedResponse | ListRepliesResponse
 
 Viewer = Annotated[
     str, typer.Option(metavar="USER", help="Who is reading. Default: only public posts show.")
@@ -37,15 +40,34 @@ PageSize = Annotated[
 
 
 def feed(
-    user: Annotated[str, typer.Argument(metavar="USER", help="Whose feed to show.")],
+    user: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="USER", help="Whose feed to show or, with --feed or --public, who is reading."
+        ),
+    ] = None,
     profile: Annotated[
         bool, typer.Option("--profile", help="Show the user's own posts instead.")
     ] = False,
+    feed_id: Annotated[
+        str,
+        typer.Option("--feed", metavar="FEED_ID", help="Show a group, #topic, list or collection."),
+    ] = "",
+    public: Annotated[bool, typer.Option("--public", help="Show all public posts.")] = False,
     viewer: Viewer = "",
+    popular: Annotated[bool, typer.Option("--popular", help="Order by recent engagement.")] = False,
     ranked: Annotated[bool, typer.Option("--ranked", help="Order by score, not by age.")] = False,
     explain: Annotated[
         bool, typer.Option("--explain", help="With --ranked: say why each post has its place.")
     ] = False,
+    labels: filters.Labels = None,
+    excluded_labels: filters.ExcludedLabels = None,
+    exclude_replies: filters.ExcludeReplies = False,
+    exclude_reposts: filters.ExcludeReposts = False,
+    only_media: filters.OnlyMedia = False,
+    start_post: Annotated[
+        str, typer.Option(metavar="POST_ID", help="Open a home feed at this post.")
+    ] = "",
     limit: Limit = None,
     everything: All = False,
     page_size: PageSize = None,
@@ -57,30 +79,43 @@ def feed(
     address: Address = None,
     config: Config = None,
 ) -> None:
-    """Show a user's home feed, newest first or ranked."""
-    if profile and refresh_token:
-        raise typer.BadParameter("a profile has no refresh", param_hint="--refresh-token")
-    if viewer and not profile:
-        raise typer.BadParameter("it needs --profile", param_hint="--viewer")
-    if ranked and profile:
-        raise typer.BadParameter("a profile is never ranked", param_hint="--ranked")
-    if explain and not ranked:
-        raise typer.BadParameter("it needs --ranked", param_hint="--explain")
-    order = FEED_ORDER_RANKED if ranked else FEED_ORDER_CHRONOLOGICAL
+    """Show a home feed, a profile, a named feed or all public posts."""
+    is_named = bool(feed_id) or public
+    is_home = not (is_named or profile)
+    order = (
+        FEED_ORDER_RANKED if ranked else FEED_ORDER_POPULAR if popular else FEED_ORDER_UNSPECIFIED
+    )
+    for option, is_wrong, problem in (
+        ("USER", user is None and not is_named, "give it, or --feed or --public"),
+        ("--feed", feed_id and public, "it cannot go with --public"),
+        ("--profile", profile and is_named, "it cannot go with --feed or --public"),
+        ("--viewer", viewer and is_home, "it needs --profile, --feed or --public"),
+        ("--viewer", viewer and user and is_named, "USER is the reader already"),
+        ("--refresh-token", refresh_token and profile, "a profile has no refresh"),
+        ("--ranked" if ranked else "--popular", order and profile, "a profile is never ranked"),
+        ("--popular", popular and ranked, "it cannot go with --ranked"),
+        ("--explain", explain and not (ranked and is_home), "it needs --ranked, and a home feed"),
+        ("--start-post", start_post and not is_home, "it needs a home feed"),
+    ):
+        if is_wrong:
+            raise typer.BadParameter(problem, param_hint=option)
+    wanted = filters.filter_of(
+        labels, excluded_labels, exclude_replies, exclude_reposts, only_media
+    )
     limit = _limit(limit, everything, page_size)
     with connect(address, config) as client:
-        fetch: Callable[..., Page] = (
-            partial(client.get_profile_feed, user, viewer_id=viewer)
-            if profile
-            else partial(
-                client.get_home_feed,
-                user,
-                refresh_token=refresh_token,
-                order=order,
-                explain=explain,
+        fetch: Callable[..., Page]
+        if profile:
+            fetch = partial(client.get_profile_feed, user or "", viewer_id=viewer)
+        elif is_named:
+            fetch = partial(client.get_feed, feed_id, viewer_id=user or viewer)
+        else:
+            fetch = partial(
+                client.get_home_feed, user or "", explain=explain, start_post_id=start_post
             )
-        )
-        _show(_pages(fetch, limit, page_size or limit, page_token), as_json)
+        if not profile:
+            fetch = partial(fetch, order=order, refresh_token=refresh_token)
+        _show(_pages(partial(fetch, filter=wanted), limit, page_size or limit, page_token), as_json)
 
 
 def replies(
@@ -132,7 +167,7 @@ def _joined(pages: Iterator[Page]) -> Page:
         whole.MergeFrom(page)
         whole.next_page_token = page.next_page_token
     whole.degraded[:] = sorted(set(whole.degraded))
-    if isinstance(whole, GetHomeFeedResponse) and whole.items:
+    if isinstance(whole, GetHomeFeedResponse | GetFeedResponse) and whole.items:
         whole.not_modified = False
     joined: Page = whole
     return joined

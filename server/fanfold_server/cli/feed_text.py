@@ -1,7 +1,8 @@
 """A feed, for a terminal.
 
-    library  2030-01-01 09:00:00 UTC  maps  (reposted by bakery; edited)
+    library  2030-01-01 09:00:00 UTC  maps  (via book-club; reposted by bakery; edited)
       The post's text.
+    @ for followers; in book-club, #maps; labelled photo; mentions harbour
     + image/png  800x600  https://cdn.example/map.png  Its description.
     > harbour  2030-01-01 08:00:00 UTC  ferry
     >   The text that it quotes.
@@ -18,6 +19,8 @@ from rich.text import Text
 
 from fanfold.v1.ads_pb2 import Ad
 from fanfold.v1.feed_pb2 import (
+    AUDIENCE_FEEDS,
+    AUDIENCE_FOLLOWERS,
     UPLOAD_STATE_READY,
     Attachment,
     FeedItem,
@@ -28,6 +31,8 @@ from fanfold.v1.feed_pb2 import (
 )
 from fanfold_server.cli.explanation_text import explained
 from fanfold_server.cli.render import console, counted, printable, utc
+
+_AUDIENCES = {AUDIENCE_FOLLOWERS: "for followers", AUDIENCE_FEEDS: "for its feeds' readers"}
 
 
 def print_feed(items: Iterable[FeedItem]) -> None:
@@ -40,6 +45,8 @@ def print_feed(items: Iterable[FeedItem]) -> None:
 
 def _item_lines(item: FeedItem) -> Iterator[Text]:
     post, marks = item.post, ["catching up"] if item.catch_up else []
+    if item.feed_id:
+        marks.append(f"via {item.feed_id}")
     if item.reposted_by:
         post = item.original
         marks.append(f"reposted by {', '.join(item.reposted_by)}")
@@ -76,12 +83,21 @@ def _post_lines(post: Post, marks: list[str]) -> Iterator[Text]:
         details += f"  ({'; '.join(marks)})"
     yield Text.assemble((printable(post.author_id), "bold"), _aside(details))
     yield from _indented(post.text)
+    if reach := _reach(post):
+        yield _aside(f"@ {reach}")
     for file in post.attachments:
         size = f"{file.width}x{file.height}" if file.width or file.height else ""
         parts = file.content_type, size, _progress(file), file.url or file.thumbnail_url
         yield _aside("+ " + "  ".join(filter(None, (*parts, file.alt_text))))
     if post.payload:
         yield _aside(f"+ a payload of {counted(len(post.payload), 'byte')}")
+
+
+def _reach(post: Post) -> str:
+    """Says nothing of a public post's audience, since most posts are public."""
+    lists = {"in": post.feed_ids, "labelled": post.labels, "mentions": post.mentioned_user_ids}
+    parts = (f"{word} {', '.join(names)}" for word, names in lists.items() if names)
+    return "; ".join(filter(None, (_AUDIENCES.get(post.audience), *parts)))
 
 
 def _progress(file: Attachment) -> str:

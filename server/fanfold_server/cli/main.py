@@ -16,6 +16,8 @@ from fanfold_server.cli import (
     export,
     feed,
     migrate,
+    mutes,
+    named_feeds,
     operations,
     posts,
     ranker,
@@ -63,16 +65,44 @@ _COMMANDS_BY_PANEL: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "react": posts.react,
         "unreact": posts.unreact,
     },
+    "Named feeds": {
+        "feeds": _group(
+            "Create, change and list groups, lists and collections.",
+            {
+                "create": named_feeds.create,
+                "show": named_feeds.show,
+                "set": named_feeds.update,
+                "delete": named_feeds.delete,
+                "list": named_feeds.list_feeds,
+                "add": named_feeds.add,
+                "remove": named_feeds.remove,
+                "authors": named_feeds.authors,
+            },
+        ),
+    },
     "People": {
         "follow": relations.follow,
         "unfollow": relations.unfollow,
         "follows": relations.follows,
         "block": relations.block,
         "unblock": relations.unblock,
-        "mute": relations.mute,
-        "unmute": relations.unmute,
+        "mute": mutes.mute,
+        "unmute": mutes.unmute,
+        "mutes": mutes.list_mutes,
+        "keywords": _group(
+            "Mute words and phrases, or list those that are muted.",
+            {
+                "mute": mutes.mute_keyword,
+                "unmute": mutes.unmute_keyword,
+                "list": mutes.list_keywords,
+            },
+        ),
+        "reposts": _group(
+            "Hide or show the reposts of a followed account.",
+            {"hide": relations.hide_reposts, "show": relations.show_reposts},
+        ),
         "followers": _group(
-            "List a user's followers, answer requests to follow, or remove a follower.",
+            "List the followers of a user or a feed, answer requests, or remove a follower.",
             {
                 "list": relations.followers,
                 "requests": relations.requests,

@@ -1,16 +1,29 @@
 """The arguments and options that the client commands share."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from fanfold import Client
+from fanfold_server.cli.render import note
 from fanfold_server.infra.errors import SetupError
 from fanfold_server.infra.settings import load_settings
 
 User = Annotated[str, typer.Argument(metavar="USER", help="The user's ID.")]
 PostId = Annotated[str, typer.Argument(metavar="POST_ID", help="The post's ID.")]
+TargetUnlessFeed = Annotated[
+    str | None, typer.Argument(metavar="TARGET", help="The other account, unless --feed is given.")
+]
+FeedInstead = Annotated[
+    str,
+    typer.Option("--feed", metavar="FEED_ID", help="A feed or a #topic, in place of an account."),
+]
+ListViewer = Annotated[
+    str, typer.Option("--viewer", metavar="USER", help="Show only what this user may see.")
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 Address = Annotated[
     str | None,
     typer.Option(
@@ -26,6 +39,19 @@ PageToken = Annotated[
 RequestId = Annotated[
     str, typer.Option(metavar="ID", help="Makes the command safe to repeat for 24 hours.")
 ]
+
+
+def account_or_feed(account: str | None, feed: str) -> str:
+    """Checks that a command was given one of the two, and names it for the output."""
+    if (account is not None) == bool(feed):
+        raise typer.BadParameter("give either it or --feed", param_hint="TARGET")
+    return f"the feed {feed}" if account is None else account
+
+
+def confirm_deletion(what: str) -> None:
+    note(f"Delete {what}, for good? [y/N]")
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise SetupError("nothing was deleted; answer y, or add --yes")
 
 
 def connect(address: str | None, config: Path | None) -> Client:

@@ -5,12 +5,12 @@ import re
 import uuid
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from fanfold import Client
-from fanfold.v1.feed_pb2 import Attachment, UploadFailure
+from fanfold.v1.feed_pb2 import Attachment, Audience, UploadFailure
 from fanfold_server.cli.options import Address, Config, Json, PostId, RequestId, User, connect
 from fanfold_server.cli.render import report
 from fanfold_server.infra.errors import SetupError
@@ -28,6 +28,14 @@ Author = Annotated[str, typer.Argument(metavar="AUTHOR", help="The post's author
 Attach = Annotated[
     list[str] | None,
     typer.Option(metavar="URL", help=f"A file on your CDN, as '{_ATTACHMENT_FORM}'. Repeatable."),
+]
+Label = Annotated[
+    list[str] | None,
+    typer.Option("--label", metavar="LABEL", help="A label, for filters. Repeatable."),
+]
+Mention = Annotated[
+    list[str] | None,
+    typer.Option(metavar="USER", help="A user who may see it whatever its audience. Repeatable."),
 ]
 
 
@@ -52,6 +60,16 @@ def post(
         list[str] | None,
         typer.Option(metavar="TEXT", help="Describes an upload. Repeatable, in the same order."),
     ] = None,
+    audience: Annotated[
+        Literal["public", "followers", "feeds"] | None,
+        typer.Option(help="Who may see it. Default: feeds if one of them is private, else public."),
+    ] = None,
+    feed: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FEED_ID", help="A group or a #topic to post it in. Repeatable."),
+    ] = None,
+    label: Label = None,
+    mention: Mention = None,
     post_id: Annotated[
         str, typer.Option(metavar="ID", help="Your own ID for it. Default: a generated one.")
     ] = "",
@@ -78,6 +96,10 @@ def post(
             reply_to_post_id=reply_to,
             repost_of_post_id=repost,
             attachments=attachments,
+            audience=Audience.Value(f"AUDIENCE_{audience or 'unspecified'}".upper()),
+            feed_ids=feed or (),
+            labels=label or (),
+            mentioned_user_ids=mention or (),
             post_id=post_id,
             request_id=request_id,
         )
@@ -90,18 +112,31 @@ def edit(
     text: Annotated[str | None, typer.Argument(metavar="TEXT", help="The new text.")] = None,
     attach: Attach = None,
     detach: Annotated[bool, typer.Option("--detach", help="Remove its attachments.")] = False,
+    label: Label = None,
+    unlabel: Annotated[bool, typer.Option("--unlabel", help="Remove its labels.")] = False,
+    mention: Mention = None,
+    unmention: Annotated[bool, typer.Option("--unmention", help="Remove its mentions.")] = False,
     request_id: RequestId = "",
     as_json: Json = False,
     address: Address = None,
     config: Config = None,
 ) -> None:
-    """Replace a post's text, its attachments or both."""
+    """Replace a post's text, attachments, labels or mentions."""
     attachments = map(_attachment, attach or ()) if attach or detach else None
-    if text is None and attachments is None:
-        raise typer.BadParameter("give it, or --attach or --detach", param_hint="TEXT")
+    labels = label or ([] if unlabel else None)
+    mentions = mention or ([] if unmention else None)
+    if all(part is None for part in (text, attachments, labels, mentions)):
+        problem = "give it, or another change, such as --attach or --detach"
+        raise typer.BadParameter(problem, param_hint="TEXT")
     with connect(address, config) as client:
         reply = client.edit_post(
-            author, post_id, text, attachments=attachments, request_id=request_id
+            author,
+            post_id,
+            text,
+            attachments=attachments,
+            labels=labels,
+            mentioned_user_ids=mentions,
+            request_id=request_id,
         )
     report(reply, f"Edited {post_id}", as_json)
 
