@@ -17,6 +17,10 @@ cdef enum:
 
     FEED_BYTES = 8
 
+cdef extern from "stdint.h":
+    # In place of the owner, for a topic of a private group's post. Such a topic adds no readers.
+    const uint32_t NOBODY "UINT32_MAX"
+
 
 cdef inline Span take_audience(Span* rest) except *:
     """It is stored after its length."""

@@ -5,7 +5,7 @@ docs/concepts.md has the same table in words. A rule is a predicate and a row.
 
 from fanfold_hotpath cimport keywords
 from fanfold_hotpath.audiences cimport (
-    FEEDS, PUBLIC, feed_at, feed_count, kind_of, mentioned_in, private_owner_at
+    FEEDS, NOBODY, PUBLIC, feed_at, feed_count, kind_of, mentioned_in, private_owner_at
 )
 from fanfold_hotpath.spans cimport Span, holds
 
@@ -111,7 +111,7 @@ cdef inline bint admits(Viewer viewer, Span audience, uint32_t author, bint is_p
 
 cdef bint may_read_feed(Viewer viewer, uint32_t feed, uint32_t private_owner) except -1:
     """`private_owner` is 0 for a public feed."""
-    return not viewer.is_deleted(feed) and (
+    return private_owner != NOBODY and not viewer.is_deleted(feed) and (
         not private_owner or private_owner == viewer.number or viewer.follows_even_if_muted(feed)
     )
 

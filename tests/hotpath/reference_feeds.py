@@ -1,5 +1,11 @@
 """Who sees what, as docs/concepts.md says it, from the whole world, with no thought for speed."""
 
+from fanfold_server.posts.model import Audience
+from tests.hotpath.world import USERS
+
+# Stands for the muted keyword, among a reader's muted users and groups.
+SPOILER = "spoiler"
+
 
 def subject_of(post):
     return post.repost_of.position if post.is_repost else post.position
@@ -11,6 +17,7 @@ class Sight:
     def __init__(self, world, reader):
         self.world, self.reader = world, reader
         self.mutes = {target for user, target in world.mutes if user == reader}
+        self.mutes |= {SPOILER} if reader in world.spoiler_shy else set()
 
     def can_get(self, post):
         return self._shows(post, mutes=set())
@@ -25,7 +32,7 @@ class Sight:
             return None
         involved = {original.author, *self._answered_by(original)}
         involved |= {original.repost_of.author} if original.repost_of else set()
-        is_muted = post.author != self.reader and involved & mutes
+        is_muted = post.author != self.reader and (involved | self._holds(original)) & mutes
         is_shunned = is_muted or any(map(self._blocks, involved))
         return None if is_shunned and original.author != self.reader else original
 
@@ -33,6 +40,8 @@ class Sight:
         return self.world.reactions[self.reader].get(subject_of(post), "")
 
     def profile(self, author):
+        if author in self.world.private - {self.reader} and not self._follows(author):
+            return []
         posts = [it for it in self.world.newest_first() if it.author == author]
         return [it for it in posts if self._shows(it, self.mutes - {author})]
 
@@ -45,11 +54,17 @@ class Sight:
             for it in self.world.newest_first()
             if it.reply_to and it.reply_to.position == subject_of(parent)
             if self.can_get(it) and it.author not in self.mutes
+            if it.author == self.reader or SPOILER not in self._holds(it) & self.mutes
         ]
 
     def home_with_copies(self):
         posts = self.world.newest_first()
-        return [it for it in posts if self._belongs(it) and self._shows(it, self.mutes)]
+        shown = [it for it in posts if self._belongs(it) and self._shows(it, self.mutes)]
+        return [
+            it
+            for it in shown
+            if it.author == self.reader or not {it.author, *self._holds(it)} & self.mutes
+        ]
 
     def home(self, since=0, reposted=()):
         """`reposted` are the posts that earlier pages showed as reposts."""
@@ -60,9 +75,19 @@ class Sight:
                 subjects.add(subject_of(post))
         return shown
 
+    def brought_by(self, post):
+        """The ID of the group that brings it to the home feed, if its author does not."""
+        heard = [it.feed_id for it in post.readers.groups if self._hears(it.number)]
+        return heard[0] if heard and not self._author_brings(post) else ""
+
     def _belongs(self, post):
+        return self._author_brings(post) or bool(self.brought_by(post))
+
+    def _author_brings(self, post):
         if post.author == self.reader:
             return True
+        if post.is_repost and (self.reader, post.author) in self.world.no_reposts:
+            return False
         nearest = self._answered_by(post)[:1]
         return all(it == self.reader or self._hears(it) for it in [post.author, *nearest])
 
@@ -72,8 +97,37 @@ class Sight:
         if post.is_repost:
             return self.original_of(post, mutes) is not None
         involved = self._answered_by(post) + ([post.repost_of.author] if post.repost_of else [])
-        return post.author == self.reader or not any(
-            it in mutes or self._blocks(it) for it in involved
+        muted = self._holds(post) & {SPOILER}
+        if post.repost_of and self._would_embed(post):
+            muted |= self._holds(self.world.posts[post.repost_of.position])
+        return post.author == self.reader or not (
+            muted & mutes or any(it in mutes or self._blocks(it) for it in involved)
+        )
+
+    def _would_embed(self, quote):
+        """Whether it would show another's original, were no keyword or group muted."""
+        original = self.original_of(quote, {it for it in self.mutes if it in USERS})
+        return original is not None and original.author != self.reader
+
+    def _holds(self, post):
+        """What can be muted in it: its groups, and the keyword."""
+        has_word = post.content.text.endswith(" Spoiler!")
+        return {it.number for it in post.readers.groups} | ({SPOILER} if has_word else set())
+
+    def _is_for_reader(self, post):
+        audience, groups, mentioned = post.readers
+        if post.author == self.reader:
+            return True
+        if self.reader in mentioned and post.author not in self.world.deleted:
+            return True
+        if audience != Audience.FEEDS:
+            is_public = audience == Audience.PUBLIC and post.author not in self.world.private
+            return is_public or self._follows(post.author)
+        if any(it.private_owner for it in groups):
+            groups = [it for it in groups if not it.feed_id.startswith("#")]
+        return any(
+            not it.private_owner or it.private_owner == self.reader or self._follows(it.number)
+            for it in groups
         )
 
     def _is_open(self, post):
@@ -83,9 +137,8 @@ class Sight:
         if post.author == self.reader:
             return True
         root = [post, *self.world.above(post)][-1]
-        closed = {post.author, root.author} & self.world.private - {self.reader}
         involved = [post.author, *self._answered_by(post)]
-        return all(map(self._follows, closed)) and not any(map(self._blocks, involved))
+        return all(map(self._is_for_reader, [post, root])) and not any(map(self._blocks, involved))
 
     def _answered_by(self, post):
         """The nearest other author above a reply, and the author of its thread's first post."""

@@ -64,6 +64,7 @@ def test_a_home_feed_is_the_references_in_full_pages(world):
     pages = reading.pages(reading.home, name_of(world.reader))
 
     assert posts_on(pages, sight) == sight.home()
+    assert [item.feed_id for item in items_of(pages)] == list(map(sight.brought_by, sight.home()))
     assert all(len(page.items) <= reading.size and not page.degraded for page in pages)
     # With a small cap, a page may reach its limit on rounds first.
     assert reading.values.cap < 800 or all(len(it.items) == reading.size for it in pages[:-1])

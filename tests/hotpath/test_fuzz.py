@@ -15,17 +15,20 @@ from fanfold_hotpath import need
 from fanfold_hotpath.home import NewPostsRead
 from fanfold_hotpath.named import PostRead
 from fanfold_hotpath.need import Unreadable
+from fanfold_hotpath.popular import checked_ranking
 from fanfold_hotpath.reactions import search
 from fanfold_hotpath.segments import Source, packed_timeline, zset_timeline
 from fanfold_hotpath.tokens import ForgedToken, Signer
 from fanfold_hotpath.viewer_record import ViewerRecord
+from fanfold_server.events.types import Group
 from fanfold_server.feeds.ranking import signals
 from fanfold_server.feeds.ranking.features import ReaderFeatures
 from fanfold_server.graph import viewer_records as viewers
 from fanfold_server.graph.model import Following
 from fanfold_server.infra.positions import TOP
+from fanfold_server.named_feeds import cache as feed_records
 from fanfold_server.posts import encoding as cached_posts
-from fanfold_server.posts.model import Content, Link, Post
+from fanfold_server.posts.model import Audience, Content, Link, Post, Readers
 from fanfold_server.reactions import encoding as reaction_lists
 from fanfold_server.timelines.segments import pack_segment
 from tests.hotpath.reading import SIGNER, Reading, reply_of
@@ -40,6 +43,8 @@ QUOTE = Post(
     *(START, "quote", 3, "author", Content("wörds"), False),
     repost_of=Link(START - 1, "original", 4),
     root_author=5,
+    readers=Readers(Audience.FEEDS, [Group(9, "club", 2, False)], [6]),
+    thread_readers=Readers(Audience.FOLLOWERS),
     arrival=START + 1,
     counts={"reply": 2},
     features={"length": 5},
@@ -59,7 +64,14 @@ DECODERS = {
         b"\xff" + SEGMENT,
         [9, 25, 41],
     ),
-    "viewer": (lambda it: ViewerRecord("", it), viewers.encode(FOLLOWING, None), [42, 46]),
+    "viewer": (lambda it: ViewerRecord("", it), viewers.encode(FOLLOWING, None), [49, 53]),
+    "viewer with keywords": (
+        lambda it: ViewerRecord("", it),
+        viewers.encode(Following(1, [], [], 0, no_reposts=[2], keywords=["a b", "c"]), None),
+        [],
+    ),
+    "popular ranking": (checked_ranking, SEGMENT[8:], [0, 16, 32]),
+    "feed record": (lambda it: feed_records.decode("club", it), bytes([1, 1, *[7] * 8]), []),
     "viewer with a filter": (
         lambda it: ViewerRecord("", it).may_follow(3),
         viewers.encode(FOLLOWING, 0.01),

@@ -75,6 +75,9 @@ class Values:
             len(world.celebrities),
             [it for it in sorted(muted) if (reader, it) in world.follows],
             codes if self.lists_hidden else None,
+            no_reposts=sorted(it for user, it in world.no_reposts if user == reader),
+            keywords=["spoiler"] * (reader in world.spoiler_shy),
+            follows_groups=max(heard, default=0) not in (0, *USERS),
         )
         value = viewers.encode(following, self.bloom_error_rate if heard else None)
         return self._decoded(lambda it: ViewerRecord(user_id, it), value)
@@ -126,6 +129,8 @@ class Values:
 
     def post(self, position):
         post, erased = self.world.posts.get(position), self.world.deleted - self.world.just_deleted
+        if post and post.thread_readers and self.world.above(post)[-1].author in erased:
+            post = replace(post, thread_readers=post.thread_readers._replace(mentioned=()))
         value = cached_posts.encode(None if post and post.author in erased else post)
         return self._decoded(lambda it: decode_post(position, it), value)
 
@@ -191,7 +196,9 @@ class Values:
         return [
             entry_of(replace(it, deleted=False).event(), is_own=it.author == written_by)
             for it in self.world.newest_first()
-            if it.author == written_by or it.author in (pulled_from if it.pulled else pushed_by)
+            if it.author == written_by
+            or it.author in (pulled_from if it.pulled else pushed_by)
+            or any(group.number in pushed_by for group in it.readers.groups)
         ]
 
     def _replies_to(self, parent):
@@ -199,8 +206,8 @@ class Values:
         return [ENTRY.pack(it.position, it.author, 0) for it in replies if it.reply_to[0] == parent]
 
     def _heard_by(self, reader):
-        return [it for it in USERS if (reader, it) in self.world.follows - self.world.mutes]
+        return sorted(it for user, it in self.world.follows - self.world.mutes if user == reader)
 
     def _hidden_from(self, reader):
         blocked = {it for it in USERS if self.world.has_block(reader, it)}
-        return blocked, {it for it in USERS if (reader, it) in self.world.mutes}
+        return blocked, {it for user, it in self.world.mutes if user == reader}

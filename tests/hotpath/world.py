@@ -7,10 +7,16 @@ from random import Random
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 
+from fanfold_server.events.types import Group
 from fanfold_server.infra.positions import SEQUENCE_BITS
-from fanfold_server.posts.model import Content, Link, Post
+from fanfold_server.posts.model import EVERYONE, Audience, Content, Link, Post, Readers
 
 USERS = range(1, 8)
+GROUPS = [
+    Group(101, "#topic", 0, False),
+    Group(102, "club", 1, False),
+    Group(103, "square", 0, False),
+]
 START = 1_700_000_000_000 << SEQUENCE_BITS
 _KINDS = ["post"] * 3 + ["reply"] * 3 + ["repost"] * 3 + ["quote"] * 2
 
@@ -41,6 +47,16 @@ class World:
         pairs = [pair for pair in pairs if erased.isdisjoint(pair)]
         self.blocks, self.mutes = self._some(pairs, 0.07), self._some(pairs, 0.17)
         self.follows = {pair for pair in self._some(pairs, 0.65) if not self.has_block(*pair)}
+
+        # Half of the worlds have no audience, group or keyword, as is true of many apps.
+        self.is_plain = self.chance.random() < 0.5
+        share, users = 0 if self.is_plain else 1, sorted(set(USERS) - erased)
+        with_groups = [(user, group.number) for user in users for group in GROUPS]
+        self.follows |= self._some(with_groups, 0.4 * share)
+        self.mutes |= self._some(with_groups, 0.1 * share)
+        self.no_reposts = self._some(sorted(self.follows), 0.2 * share)
+        # These users mute the word "spoiler".
+        self.spoiler_shy = self._some(users, 0.4 * share)
 
         self.posts, self.reactions = {}, defaultdict(dict)
         self.next_position = START
@@ -96,7 +112,10 @@ class World:
             author,
             name_of(author),
             # Some are long enough for their lengths to take two bytes.
-            Content("words" * chance.choice([1, 40])),
+            Content(
+                "words" * chance.choice([1, 40]) + chance.choice([*["spoiler"] * 5, " Spoiler!"])
+            ),
+            readers=self._readers(),
             pulled=author in self.celebrities and chance.random() < 0.8,
             deleted=chance.random() < 0.1,
             author_is_private=self._is_cached_as_private(author),
@@ -115,6 +134,13 @@ class World:
             return replace(post, repost_of=link)
         return replace(post, repost_of=link, is_repost=True, content=Content(), counts={})
 
+    def _readers(self):
+        if self.is_plain or self.chance.random() < 0.4:
+            return EVERYONE
+        groups, mentioned = sorted(self._some(GROUPS, 0.4)), sorted(self._some(USERS, 0.1))
+        audience = self.chance.choice([Audience.PUBLIC, Audience.FOLLOWERS, Audience.FEEDS])
+        return Readers(audience, tuple(groups), tuple(mentioned))
+
     def above(self, post):
         """The posts from its parent up to its thread's first."""
         parent = post.reply_to and self.posts[post.reply_to.position]
@@ -124,8 +150,10 @@ class World:
         above = self.above(post)
         others = [it.author for it in above if it.author != post.author]
         root = above[-1].author if above[-1].author != post.author else 0
+        is_plain = post.readers == above[-1].readers == EVERYONE
         return replace(
             post,
+            thread_readers=None if is_plain else above[-1].readers,
             replies_to=others[0] if others else 0,
             root_author=root,
             root_is_private=self._is_cached_as_private(root),

@@ -28,6 +28,7 @@ async def edit(api, mask=(), **fields):
 )
 async def test_a_payload_or_an_attachment_is_a_post_and_comes_back_untouched(api, site, content):
     made = (await api.call("CreatePost", author_id="a", **content)).post
+    content = content | {"audience": pb.AUDIENCE_PUBLIC}
     expected = pb.Post(post_id=made.post_id, author_id="a", create_time=made.create_time, **content)
 
     assert made == expected == (await api.home("a")).items[0].post
@@ -69,6 +70,7 @@ async def test_bad_content_is_refused_by_field_and_stores_nothing(api, site):
 async def test_a_page_of_the_largest_quotes_fits_a_default_client(api):
     text = "x" * MAX_TEXT_BYTES
     content = {"text": text, "payload": bytes(MAX_CONTENT_BYTES - MAX_TEXT_BYTES)}
+    content["feed_ids"] = [f"#{n:0127}" for n in range(10)]
     author, original = "a" * 128, "o" * 128
     await api.post(author, original, **content)
     links = {"reply_to_post_id": original, "repost_of_post_id": original}

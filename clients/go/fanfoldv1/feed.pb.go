@@ -479,7 +479,9 @@ const (
 	Audience_AUDIENCE_PUBLIC Audience = 1
 	// The author's followers.
 	Audience_AUDIENCE_FOLLOWERS Audience = 2
-	// Whoever may read one of the post's feeds, even if the author's account is private.
+	// Whoever may read one of the post's feeds, even if the author's account is private. A hashtag
+	// does not open a private group's post: if the post is in a private group, its topics add no
+	// readers, and it leaves them when it leaves its last private group or that is deleted.
 	Audience_AUDIENCE_FEEDS Audience = 3
 )
 

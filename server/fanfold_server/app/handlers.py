@@ -126,8 +126,8 @@ def _verifier(process: Process, caches: CacheWiring) -> Verifier:
     new_audit = partial(
         Audit,
         *(caches.database, caches.redis, caches.keys, caches.viewers, caches.viewer_records),
-        *(caches.hidden, caches.reactions, caches.timelines, caches.post_values),
-        process.query_limit,
+        *(caches.hidden, caches.reactions, caches.timelines, caches.feed_records),
+        *(caches.post_values, process.query_limit),
     )
     redises = caches.redis, caches.post_redis
     return Verifier(new_audit, caches.database, *redises, caches.keys, caches.cluster)

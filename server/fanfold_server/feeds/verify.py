@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 from fanfold.v1.admin_pb2 import VerifyFeedsResponse
+from fanfold_server.events import feeds
 from fanfold_server.feeds.audit import Audit, Difference
 from fanfold_server.infra.cluster import clock
 from fanfold_server.infra.cluster.state import ClusterState
 from fanfold_server.infra.deadline import patience
 from fanfold_server.infra.errors import Unavailable
+from fanfold_server.infra.feed_ids import feed_of
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.redis.client import Redis
 from fanfold_server.infra.redis.keys import Keys
@@ -43,7 +45,7 @@ class Verifier:
     async def verify(
         self, user_ids: Sequence[str], sample_size: int, repair: bool
     ) -> VerifyFeedsResponse:
-        readers = set(user_ids) or await self._sampler.sample(sample_size)
+        readers = set(user_ids) or await self._sample(sample_size)
         watermark = self._cluster.watermark
         if found := await self._audit(readers, watermark):
             await self._outwait_earlier_writes()
@@ -58,6 +60,13 @@ class Verifier:
                 user_id=user_id, part=part, description=description, repaired=repair
             )
         return reply
+
+    async def _sample(self, size: int) -> set[str]:
+        """A list has a timeline too, and is checked with its owner."""
+        sampled = await self._sampler.sample(size)
+        async with self._database.connection() as connection:
+            lists = await feeds.of(connection, list(filter(feed_of, sampled)))
+        return {it for it in sampled if not feed_of(it)} | {it.owner_id for it in lists.values()}
 
     async def _audit(self, readers: Iterable[str], watermark: int) -> dict[Difference, str]:
         audit = self._new_audit(watermark)

@@ -14,6 +14,13 @@ _HASH_BITS = 10
 ItemKey = tuple[int, int]
 
 
+def position_at(post_id: str, microseconds: int) -> int:
+    """For a post that was added at an earlier time. Ties fall the same way on every server."""
+    milliseconds, microsecond = divmod(microseconds, 1000)
+    noise = int.from_bytes(hashlib.blake2b(post_id.encode(), digest_size=4).digest())
+    return milliseconds << SEQUENCE_BITS | microsecond << _HASH_BITS | noise % (1 << _HASH_BITS)
+
+
 class Collections:
     def __init__(self, connection: Connection, feeds: Iterable[Feed]) -> None:
         self._connection = connection
@@ -23,6 +30,8 @@ class Collections:
         self._changed: set[ItemKey] = set()
         # The (collection, position) pairs that have been given out and are not stored yet.
         self._taken: set[tuple[int, int]] = set()
+        # Whether each of the pairs that have been looked up is stored.
+        self._is_stored: dict[tuple[int, int], bool] = {}
 
     async def load(self, keys: Collection[ItemKey]) -> None:
         if keys:
@@ -36,18 +45,21 @@ class Collections:
             self._sizes[feed] = await self._connection.fetchval(_SQL["recount"], feed)
         return self._sizes[feed] < most
 
-    async def position_at(self, feed: int, post_id: str, microseconds: int) -> int:
-        """For a post that was added at an earlier time. Ties fall the same way on every server."""
-        milliseconds, microsecond = divmod(microseconds, 1000)
-        noise = int.from_bytes(hashlib.blake2b(post_id.encode(), digest_size=4).digest())
-        sequence = microsecond << _HASH_BITS | noise % (1 << _HASH_BITS)
-        position = milliseconds << SEQUENCE_BITS | sequence
-        step = 1 + noise % (1 << _HASH_BITS)
-        while (feed, position) in self._taken or await self._connection.fetchval(
-            _SQL["is_taken"], feed, position
-        ):
+    async def look_up(self, places: Collection[tuple[int, int]]) -> None:
+        """Takes (collection, position), and spares `free_from` a query for each."""
+        if new := [it for it in places if it not in self._is_stored]:
+            stored = await self._connection.fetchval(_SQL["are_taken"], *columns(new, 2))
+            self._is_stored.update(zip(new, stored, strict=True))
+
+    async def free_from(self, feed: int, position: int) -> int:
+        """This position or, if another post has it, a free one just above."""
+        step = 1 + position % (1 << _HASH_BITS)
+        while True:
+            if (place := (feed, position)) not in self._taken:
+                await self.look_up([place])
+                if not self._is_stored[place]:
+                    return position
             position, step = position + step, 2 * step
-        return position
 
     def set(self, key: ItemKey, position: int | None) -> bool:
         """None removes the post. Returns whether that is a change."""

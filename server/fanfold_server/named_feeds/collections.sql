@@ -5,8 +5,11 @@ SELECT one, other, position FROM unnest($1::integer[], $2::bigint[]) AS batch (o
     SELECT position FROM fanfold.collected_posts WHERE feed = one AND post = other LIMIT 1
 ) AS stored
 
--- name: is_taken
-SELECT true FROM fanfold.collected_posts WHERE feed = $1 AND position = $2
+-- name: are_taken
+SELECT ARRAY(
+    SELECT (SELECT true FROM fanfold.collected_posts WHERE feed = one AND position = place) IS NOT NULL
+    FROM unnest($1::integer[], $2::bigint[]) WITH ORDINALITY AS batch (one, place, ordinal) ORDER BY ordinal
+)
 
 -- name: delete
 DELETE FROM fanfold.collected_posts WHERE ctid = ANY (ARRAY(

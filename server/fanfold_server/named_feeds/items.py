@@ -1,7 +1,7 @@
 """Adding a post to a collection, and removing one from a collection or a group."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fanfold_server.events import feeds
 from fanfold_server.events.changes import Write
@@ -16,7 +16,7 @@ from fanfold_server.infra.errors import (
     PostNotFound,
     WrongKindOfFeed,
 )
-from fanfold_server.named_feeds.collections import Collections
+from fanfold_server.named_feeds.collections import Collections, position_at
 from fanfold_server.named_feeds.writes import FeedChange
 from fanfold_server.posts import deferred
 from fanfold_server.posts import store as posts
@@ -103,7 +103,12 @@ async def _leave_groups(
             continue
         events = PostEdited(post.position), post.audience_event(), FeedsChanged([feed.feed_id])
         if any(group.number == feed.number for group in post.readers.groups):
-            leaving.add((feed.number, post.position))
+            after = post.readers.without([feed.number])
+            left = set(post.readers.groups).difference(after.groups)
+            leaving.update((group.number, post.position) for group in left)
+            for group in left:
+                transaction.keep_from_imports(group.number, Thing.ITEM, post.position)
+            locked[post.post_id] = replace(post, readers=after)
             for event in events:
                 write.emit(event)
         elif write.earlier or write.version is not None:
@@ -148,7 +153,8 @@ async def _collect(
             continue
         if change.microseconds is not None:
             post_id = subjects[write].link.post_id
-            position = min(now, await collections.position_at(feed, post_id, change.microseconds))
+            wish = position_at(post_id, change.microseconds)
+            position = min(now, await collections.free_from(feed, wish))
         if collections.set((feed, post), position):
             # The job has the item's own position, which holds the watermark below it.
             write.emit(FeedsChanged([stored[change.account_id].feed_id]), position=now)

@@ -51,6 +51,11 @@ async def asked_early(connection: Connection, feeds: Sequence[int]) -> set[int]:
     return set(await connection.fetchval(_SQL["asked_early"], feeds) if feeds else ())
 
 
+async def of_user(connection: Connection, user: int) -> list[Feed]:
+    """The feeds that they own or follow."""
+    return [Feed(*row) for row in await connection.fetch(_SQL["of_user"], user)]
+
+
 async def access(connection: Connection, feed: int, viewer_id: str) -> Access:
     (row,) = await connection.fetch(_SQL["readable"], feed, viewer_id)
     return Access(*row)

@@ -28,6 +28,13 @@ SELECT ARRAY(
     WHERE (SELECT true FROM fanfold.follow_changes WHERE followee = feed LIMIT 1)
 )
 
+-- name: of_user
+SELECT * FROM fanfold.named_feeds WHERE kind IS NOT NULL AND NOT deleted AND number = ANY (ARRAY(
+    SELECT number FROM fanfold.feeds WHERE owner = $1 AND owner <> 0
+    UNION
+    SELECT followee FROM fanfold.follows WHERE follower = $1
+))
+
 -- name: readable
 SELECT viewer, EXISTS (SELECT FROM fanfold.follows WHERE follower = viewer AND followee = $1),
        EXISTS (SELECT FROM fanfold.follow_requests WHERE follower = viewer AND followee = $1),

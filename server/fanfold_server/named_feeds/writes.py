@@ -4,6 +4,7 @@ With versions, an update or a delete can come before the create. A feed has its 
 write that names it, so those need not wait.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -27,7 +28,7 @@ from fanfold_server.named_feeds import store
 from fanfold_server.posts import deferred
 
 MAX_PAYLOAD_BYTES = 8_192
-_THINGS = {"payload": Thing.FEED_PAYLOAD, "post_policy": Thing.POST_POLICY}
+FIELD_THINGS = {"payload": Thing.FEED_PAYLOAD, "post_policy": Thing.POST_POLICY}
 
 
 @dataclass
@@ -56,7 +57,7 @@ class _FieldsChange(FeedChange):
         versions, version = transaction.versions, self.version
         given = {
             name: value
-            for name, thing in _THINGS.items()
+            for name, thing in FIELD_THINGS.items()
             if (value := getattr(self, name)) is not None
             and (version is None or versions.claim(feed.number, thing, 0, version))
         }
@@ -158,15 +159,14 @@ class DeleteFeed(FeedChange):
 async def announce(transaction: Transaction, made: Sequence[tuple[Write[Change], Feed]]) -> None:
     """Lets the writes that named each new feed before it was created take effect."""
     connection, orphans = transaction.connection, []
+    by_write = defaultdict[Write[Change], list[Feed]](list)
     awaited = await deferred.awaited_among(connection, [feed.account_id for _, feed in made])
     asked = await store.asked_early(connection, [feed.number for _, feed in made])
     for write, feed in made:
         account = Account(feed.number, feed.account_id, feed.private, deleted=False, erased=False)
         account = transaction.accounts.get(feed.account_id, account)._replace(private=feed.private)
         transaction.accounts[feed.account_id] = account
-        write.emit(FeedsChanged([feed.feed_id]))
-        # The owner's viewer record may be from before they existed, and so lack their number.
-        write.emit(FollowsChanged([feed.owner_id]))
+        by_write[write].append(feed)
         if feed.account_id in awaited:
             write.emit(PostArrived(feed.account_id))
         else:
@@ -177,6 +177,10 @@ async def announce(transaction: Transaction, made: Sequence[tuple[Write[Change],
             await judge_requests_again(
                 transaction, write, feed.account_id, PRIVATE, NONE, feed.owner
             )
+    for write, its_feeds in by_write.items():
+        write.emit(FeedsChanged([feed.feed_id for feed in its_feeds]))
+        # An owner's viewer record may be from before they existed, and so lack their number.
+        write.emit(FollowsChanged(list({feed.owner_id for feed in its_feeds})))
     # A list or a collection whose owner is deleted already would otherwise never be erased.
     await change_accounts(transaction, orphans)
 
@@ -189,7 +193,7 @@ async def _load(
         (stored[write.change.account_id].number, thing, 0)
         for write in writes
         if write.version is not None
-        for thing in _THINGS.values()
+        for thing in FIELD_THINGS.values()
     )
     return stored
 

@@ -17,6 +17,7 @@ from fanfold_server.posts.model import EVERYONE, Post, Readers
 _REVISE = Script(__file__, "post_revise")
 _HEADER = struct.Struct(">BIIIQI")
 _ROOT_AUTHOR, _ARRIVAL = struct.Struct(">I"), struct.Struct(">Q")
+_NOBODY = 2**32 - 1
 ENGAGEMENT = struct.Struct(">6I")
 _PRIVATE, _REPOST, _PULLED, _HAS_SIGNALS = 1, 2, 4, 8
 _HAS_ROOT, _PRIVATE_ROOT, _LATE, _HAS_AUDIENCE = 16, 32, 64, 128
@@ -54,7 +55,10 @@ def _audience(readers: Readers | None) -> bytes:
     if readers is None:
         return bytes(2)
     audience, groups, mentioned = readers
-    numbers = [*(it for group in groups for it in (group.number, group.private_owner)), *mentioned]
+    numbers, closed = [], readers.closed_topics()
+    for group in groups:
+        numbers += group.number, _NOBODY if group in closed else group.private_owner
+    numbers += mentioned
     return struct.pack(
         f">HBB{len(numbers)}I", 2 + 4 * len(numbers), audience, len(groups), *numbers
     )

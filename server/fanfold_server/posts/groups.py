@@ -59,11 +59,9 @@ class Groups:
         groups = tuple(
             Group(feed.number, feed.feed_id, feed.owner if feed.private else 0, is_pulled=False)
             for feed in named
-            if not feed.deleted
         )
-        return Readers(
-            draft.audience or (Audience.FEEDS if has_private else Audience.PUBLIC), groups
-        )
+        audience = draft.audience or (Audience.FEEDS if has_private else Audience.PUBLIC)
+        return Readers(audience, groups).without([feed.number for feed in named if feed.deleted])
 
 
 def routed(readers: Readers, pulled: Collection[int]) -> Readers:

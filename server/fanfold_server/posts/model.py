@@ -3,13 +3,14 @@
 A *user ID* is the caller's string, and an *author* is Postgres's compact number for a user.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
 from typing import NamedTuple
 
 from fanfold_server.events.types import AudienceChanged, Group, PostCreated, PostDeleted
+from fanfold_server.infra.feed_ids import is_topic
 from fanfold_server.media.model import Attachment
 
 
@@ -29,6 +30,17 @@ class Readers(NamedTuple):
     groups: Sequence[Group] = ()
     # Ascending.
     mentioned: Sequence[int] = ()
+
+    def closed_topics(self) -> list[Group]:
+        """The topics that add no readers, so that a hashtag cannot open a private group's post."""
+        is_private = self.audience == Audience.FEEDS and any(it.private_owner for it in self.groups)
+        return [it for it in self.groups if is_topic(it.feed_id)] if is_private else []
+
+    def without(self, numbers: Collection[int]) -> "Readers":
+        """Closed topics go with the last private group, or they would then be open."""
+        groups = [it for it in self.groups if it.number not in numbers]
+        closed = [] if any(it.private_owner for it in groups) else self.closed_topics()
+        return self._replace(groups=tuple(it for it in groups if it not in closed))
 
 
 EVERYONE = Readers()

@@ -232,8 +232,9 @@ def _from_json(column: str | None) -> tuple[str, ...]:
 
 
 def _readers(column: str) -> Readers:
-    audience, groups, mentioned = json.loads(column)
-    return Readers(audience, tuple(Group(*it) for it in groups), tuple(filter(None, mentioned)))
+    audience, rows, mentioned = json.loads(column)
+    groups, deleted = [Group(*row[:-1]) for row in rows], [row[0] for row in rows if row[-1]]
+    return Readers(audience, groups, tuple(filter(None, mentioned))).without(deleted)
 
 
 def _attachments_column(attachments: Sequence[Attachment]) -> str | None:

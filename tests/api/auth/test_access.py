@@ -57,7 +57,9 @@ def as_reader(request):
     fields = request.DESCRIPTOR.fields_by_name
     if "requests" in fields:
         as_reader(request.requests.add())
-    elif acting := [name for name in ("viewer_id", "user_id", "author_id") if name in fields]:
+    elif acting := [
+        name for name in ("viewer_id", "user_id", "author_id", "owner_id") if name in fields
+    ]:
         setattr(request, acting[0], "reader")
     return request
 

@@ -287,7 +287,10 @@ class _AudienceEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumT
     AUDIENCE_FOLLOWERS: _Audience.ValueType  # 2
     """The author's followers."""
     AUDIENCE_FEEDS: _Audience.ValueType  # 3
-    """Whoever may read one of the post's feeds, even if the author's account is private."""
+    """Whoever may read one of the post's feeds, even if the author's account is private. A hashtag
+    does not open a private group's post: if the post is in a private group, its topics add no
+    readers, and it leaves them when it leaves its last private group or that is deleted.
+    """
 
 class Audience(_Audience, metaclass=_AudienceEnumTypeWrapper):
     """Who may see a post, besides its author and the users whom it mentions. A reply must also pass the
@@ -301,7 +304,10 @@ AUDIENCE_PUBLIC: Audience.ValueType  # 1
 AUDIENCE_FOLLOWERS: Audience.ValueType  # 2
 """The author's followers."""
 AUDIENCE_FEEDS: Audience.ValueType  # 3
-"""Whoever may read one of the post's feeds, even if the author's account is private."""
+"""Whoever may read one of the post's feeds, even if the author's account is private. A hashtag
+does not open a private group's post: if the post is in a private group, its topics add no
+readers, and it leaves them when it leaves its last private group or that is deleted.
+"""
 global___Audience = Audience
 
 class _FeedKind:

@@ -84,7 +84,7 @@ RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
     SELECT audience = 1 AND feeds IS NULL AND mentions IS NULL
 $$;
 
--- [audience, [[feed, its ID, its owner if it is private, is pulled], ...], [mentioned user, ...]]
+-- [audience, [[feed, its ID, its owner if it is private, is pulled, is deleted], ...], [mentioned user, ...]]
 CREATE FUNCTION fanfold.readers_of(subject bigint) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (
@@ -92,10 +92,10 @@ BEGIN
             SELECT coalesce(jsonb_agg(jsonb_build_array(
                 number, feed_id, CASE WHEN private THEN owner ELSE 0 END, EXISTS (
                     SELECT FROM fanfold.group_posts WHERE feed = number AND pulled AND post = subject
-                )
+                ), feed.deleted
             ) ORDER BY place), '[]')
             FROM unnest(feeds) WITH ORDINALITY AS given (feed_number, place), LATERAL (
-                SELECT * FROM fanfold.named_feeds WHERE number = feed_number AND NOT deleted LIMIT 1
+                SELECT * FROM fanfold.named_feeds WHERE number = feed_number LIMIT 1
             ) AS feed
         ), ARRAY(
             SELECT (SELECT number FROM fanfold.users WHERE user_id = mentioned)
@@ -116,11 +116,11 @@ BEGIN
         ) IS true OR CASE audience
             WHEN 3 THEN EXISTS (
                 SELECT FROM fanfold.named_feeds AS feed
-                WHERE feed.number = ANY (feeds) AND NOT feed.deleted AND (
-                    NOT feed.private OR feed.owner = person OR EXISTS (
-                        SELECT FROM fanfold.follows WHERE follower = person AND followee = feed.number
-                    )
-                )
+                WHERE feed.number = ANY (feeds) AND NOT feed.deleted AND fanfold.may_read(feed, person)
+                  -- A topic does not open a private group's post.
+                  AND (feed.owner <> 0 OR NOT EXISTS (
+                      SELECT FROM fanfold.users WHERE number = ANY (feeds) AND private
+                  ))
             )
             ELSE EXISTS (SELECT FROM fanfold.follows WHERE follower = person AND followee = author)
         END
@@ -248,6 +248,19 @@ ALTER FUNCTION fanfold.state_of RENAME TO state_of_post_or_relation;
 CREATE FUNCTION fanfold.state_of(who integer, what text, which text)
 RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
+    -- A timed mute counts as none, as a timed keyword does, since it may end while it is being moved.
+    IF what = 'mute' THEN
+        IF EXISTS (
+            SELECT FROM fanfold.hides
+            WHERE (owner, target, kind) = (who, which::integer, what) AND expire_time IS NOT NULL
+        ) THEN
+            RETURN left(encode(sha256(''), 'hex'), 16);
+        END IF;
+    ELSIF what = 'follow' THEN
+        IF (SELECT hide_reposts FROM fanfold.follows WHERE follower = who AND followee = which::integer) THEN
+            RETURN fanfold.state_of_post_or_relation(who, what, which) || ' hide_reposts';
+        END IF;
+    END IF;
     IF what NOT IN ('labels', 'mentioned_user_ids', 'keyword', 'feed_payload', 'post_policy', 'item') THEN
         RETURN fanfold.state_of_post_or_relation(who, what, which);
     END IF;
