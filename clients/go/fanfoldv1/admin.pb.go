@@ -51,6 +51,13 @@ const (
 	RecordKind_RECORD_KIND_VERSIONS RecordKind = 9
 	// Deferred writes. One user's export has none.
 	RecordKind_RECORD_KIND_DEFERRED_WRITES RecordKind = 10
+	// Feeds, the deleted ones too, and the topics that have been used. One user's export has the feeds
+	// that they own and have not deleted.
+	RecordKind_RECORD_KIND_FEEDS RecordKind = 11
+	// Muted keywords.
+	RecordKind_RECORD_KIND_MUTED_KEYWORDS RecordKind = 12
+	// The authors of lists, and then the posts of collections.
+	RecordKind_RECORD_KIND_FEED_ITEMS RecordKind = 13
 )
 
 // Enum value maps for RecordKind.
@@ -67,6 +74,9 @@ var (
 		8:  "RECORD_KIND_SEEN_POSTS",
 		9:  "RECORD_KIND_VERSIONS",
 		10: "RECORD_KIND_DEFERRED_WRITES",
+		11: "RECORD_KIND_FEEDS",
+		12: "RECORD_KIND_MUTED_KEYWORDS",
+		13: "RECORD_KIND_FEED_ITEMS",
 	}
 	RecordKind_value = map[string]int32{
 		"RECORD_KIND_UNSPECIFIED":     0,
@@ -80,6 +90,9 @@ var (
 		"RECORD_KIND_SEEN_POSTS":      8,
 		"RECORD_KIND_VERSIONS":        9,
 		"RECORD_KIND_DEFERRED_WRITES": 10,
+		"RECORD_KIND_FEEDS":           11,
+		"RECORD_KIND_MUTED_KEYWORDS":  12,
+		"RECORD_KIND_FEED_ITEMS":      13,
 	}
 )
 
@@ -166,7 +179,7 @@ type GetStatusResponse struct {
 	Watchers int64 `protobuf:"varint,6,opt,name=watchers,proto3" json:"watchers,omitempty"`
 	// While fan-out is behind, backpressure lowers the celebrity threshold to this. Otherwise 0.
 	ReliefThreshold int32 `protobuf:"varint,7,opt,name=relief_threshold,json=reliefThreshold,proto3" json:"relief_threshold,omitempty"`
-	// Deferred writes: those with a `source_version` that wait for a post which has not arrived. At
+	// Deferred writes: those with a `source_version` that wait for a post or a feed. At
 	// most 100,000 are counted. ListDeferredWrites lists them.
 	HeldWrites    int64 `protobuf:"varint,8,opt,name=held_writes,json=heldWrites,proto3" json:"held_writes,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -339,7 +352,7 @@ type ImportedFollow struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. The follower.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// Required. The account followed.
+	// The account followed. Give this or `feed_id`.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// When the follow began. When absent, now. A follow that exists takes it only with `overwrite`.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
@@ -352,7 +365,11 @@ type ImportedFollow struct {
 	// It is only a request, which waits for the account's answer. It turns a follow that an earlier
 	// import stored into a request, and a record without it approves a request. Within one
 	// import, a request wins over a follow of the same two users.
-	Requested     bool `protobuf:"varint,7,opt,name=requested,proto3" json:"requested,omitempty"`
+	Requested bool `protobuf:"varint,7,opt,name=requested,proto3" json:"requested,omitempty"`
+	// The feed or topic followed.
+	FeedId string `protobuf:"bytes,8,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// As `affinity`. A feed does not take it.
+	HideReposts   *bool `protobuf:"varint,9,opt,name=hide_reposts,json=hideReposts,proto3,oneof" json:"hide_reposts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -436,6 +453,297 @@ func (x *ImportedFollow) GetRequested() bool {
 	return false
 }
 
+func (x *ImportedFollow) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *ImportedFollow) GetHideReposts() bool {
+	if x != nil && x.HideReposts != nil {
+		return *x.HideReposts
+	}
+	return false
+}
+
+// One group, list or collection to import. Its owner, kind and visibility never change, so a record
+// with others is refused as CONFLICT. So is one with another payload or post policy, or as NEWER_WRITE
+// after an UpdateFeed, unless `overwrite` is set. A topic needs no record, and takes only `create_time`.
+type ImportedFeed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required.
+	FeedId string `protobuf:"bytes,1,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// Required, but for a topic. A deleted user's group loads, and their other feeds load as deleted.
+	OwnerId string `protobuf:"bytes,2,opt,name=owner_id,json=ownerId,proto3" json:"owner_id,omitempty"`
+	// Required, but for a topic.
+	Kind FeedKind `protobuf:"varint,3,opt,name=kind,proto3,enum=fanfold.v1.FeedKind" json:"kind,omitempty"`
+	// Private when unspecified.
+	Visibility FeedVisibility `protobuf:"varint,4,opt,name=visibility,proto3,enum=fanfold.v1.FeedVisibility" json:"visibility,omitempty"`
+	// When unspecified, members for a new feed. A feed that exists keeps its own.
+	PostPolicy PostPolicy `protobuf:"varint,5,opt,name=post_policy,json=postPolicy,proto3,enum=fanfold.v1.PostPolicy" json:"post_policy,omitempty"`
+	// As in CreateFeed. When absent, a feed that exists keeps its own.
+	Payload []byte `protobuf:"bytes,6,opt,name=payload,proto3,oneof" json:"payload,omitempty"`
+	// When absent, now. A feed that exists keeps its own.
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// Deletes the feed for good, as DeleteFeed does. Its ID stays taken.
+	Deleted bool `protobuf:"varint,8,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	// In place of `owner_id` and `kind`; an export sets it. Writes with a `source_version` have named
+	// the feed, and its CreateFeed has not come.
+	Awaited       bool `protobuf:"varint,9,opt,name=awaited,proto3" json:"awaited,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportedFeed) Reset() {
+	*x = ImportedFeed{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportedFeed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportedFeed) ProtoMessage() {}
+
+func (x *ImportedFeed) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportedFeed.ProtoReflect.Descriptor instead.
+func (*ImportedFeed) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ImportedFeed) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *ImportedFeed) GetOwnerId() string {
+	if x != nil {
+		return x.OwnerId
+	}
+	return ""
+}
+
+func (x *ImportedFeed) GetKind() FeedKind {
+	if x != nil {
+		return x.Kind
+	}
+	return FeedKind_FEED_KIND_UNSPECIFIED
+}
+
+func (x *ImportedFeed) GetVisibility() FeedVisibility {
+	if x != nil {
+		return x.Visibility
+	}
+	return FeedVisibility_FEED_VISIBILITY_UNSPECIFIED
+}
+
+func (x *ImportedFeed) GetPostPolicy() PostPolicy {
+	if x != nil {
+		return x.PostPolicy
+	}
+	return PostPolicy_POST_POLICY_UNSPECIFIED
+}
+
+func (x *ImportedFeed) GetPayload() []byte {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
+
+func (x *ImportedFeed) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+func (x *ImportedFeed) GetDeleted() bool {
+	if x != nil {
+		return x.Deleted
+	}
+	return false
+}
+
+func (x *ImportedFeed) GetAwaited() bool {
+	if x != nil {
+		return x.Awaited
+	}
+	return false
+}
+
+// One author of a list, or one post of a collection. A group's posts name it in their `feed_ids`.
+type ImportedFeedItem struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. The list or the collection.
+	FeedId string `protobuf:"bytes,1,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// For a collection. It must be stored already, and a repost's ID means its original.
+	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// For a list. Give this or `post_id`.
+	AuthorId string `protobuf:"bytes,3,opt,name=author_id,json=authorId,proto3" json:"author_id,omitempty"`
+	// When it was added, which gives it its place. When absent, now, in the order of the records. An
+	// item that exists takes it only with `overwrite`.
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// With `post_id` and `create_time`: orders the posts of one millisecond, as in ImportedPost.
+	Sequence      *int32 `protobuf:"varint,5,opt,name=sequence,proto3,oneof" json:"sequence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportedFeedItem) Reset() {
+	*x = ImportedFeedItem{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportedFeedItem) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportedFeedItem) ProtoMessage() {}
+
+func (x *ImportedFeedItem) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportedFeedItem.ProtoReflect.Descriptor instead.
+func (*ImportedFeedItem) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ImportedFeedItem) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *ImportedFeedItem) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *ImportedFeedItem) GetAuthorId() string {
+	if x != nil {
+		return x.AuthorId
+	}
+	return ""
+}
+
+func (x *ImportedFeedItem) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+func (x *ImportedFeedItem) GetSequence() int32 {
+	if x != nil && x.Sequence != nil {
+		return *x.Sequence
+	}
+	return 0
+}
+
+// One muted word or phrase to import. Its `expire_time` works as in ImportedHide.
+type ImportedKeyword struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. Who mutes it.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Required. As in MuteKeyword.
+	Keyword string `protobuf:"bytes,2,opt,name=keyword,proto3" json:"keyword,omitempty"`
+	// When the mute began. When absent, now.
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// When it ends by itself.
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportedKeyword) Reset() {
+	*x = ImportedKeyword{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportedKeyword) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportedKeyword) ProtoMessage() {}
+
+func (x *ImportedKeyword) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportedKeyword.ProtoReflect.Descriptor instead.
+func (*ImportedKeyword) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ImportedKeyword) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *ImportedKeyword) GetKeyword() string {
+	if x != nil {
+		return x.Keyword
+	}
+	return ""
+}
+
+func (x *ImportedKeyword) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+func (x *ImportedKeyword) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
 // One account to import.
 type ImportedUser struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -457,7 +765,7 @@ type ImportedUser struct {
 
 func (x *ImportedUser) Reset() {
 	*x = ImportedUser{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[4]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -469,7 +777,7 @@ func (x *ImportedUser) String() string {
 func (*ImportedUser) ProtoMessage() {}
 
 func (x *ImportedUser) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[4]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -482,7 +790,7 @@ func (x *ImportedUser) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedUser.ProtoReflect.Descriptor instead.
 func (*ImportedUser) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{4}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ImportedUser) GetUserId() string {
@@ -518,17 +826,22 @@ type ImportedHide struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. Who blocks or mutes.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// Required. The other account.
+	// The other account. Give this or, for a mute, `feed_id`.
 	TargetId string `protobuf:"bytes,2,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// When it began. When absent, now.
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// The feed or topic that is muted.
+	FeedId string `protobuf:"bytes,4,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// When a mute ends by itself. One that has ended counts as a duplicate. If the mute is stored with
+	// another end, the record is refused as NEWER_WRITE or CONFLICT, unless `overwrite` is set.
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ImportedHide) Reset() {
 	*x = ImportedHide{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[5]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -540,7 +853,7 @@ func (x *ImportedHide) String() string {
 func (*ImportedHide) ProtoMessage() {}
 
 func (x *ImportedHide) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[5]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -553,7 +866,7 @@ func (x *ImportedHide) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedHide.ProtoReflect.Descriptor instead.
 func (*ImportedHide) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{5}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ImportedHide) GetUserId() string {
@@ -577,10 +890,27 @@ func (x *ImportedHide) GetCreateTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *ImportedHide) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *ImportedHide) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
 // One post to import. Its content has CreatePost's limits, and no uploads. For a post that exists,
 // the same record is a duplicate, and one with `deleted` deletes it. One that differs is refused: as
 // NEWER_WRITE if the post has been edited or deleted since, and otherwise as CONFLICT. `overwrite`
-// replaces its content, and brings it back if it was deleted. Its author, time and links never change.
+// replaces its content, and brings it back if it was deleted. Its author, time, links and audience
+// never change, and it joins no other group, nor one that it was removed from. If it is stored as
+// public and the record is not, it also becomes `author_only`. A refused record that may not be public
+// counts as `in_doubt`, so that its replies do not load as public.
 type ImportedPost struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required.
@@ -615,7 +945,7 @@ type ImportedPost struct {
 	// The post exists, but cannot be loaded: it is not public, or its row could not be read. Only
 	// `post_id` is required. Until the post is stored, imported replies to it and quotes of it are shown
 	// only to their own authors. With `author_id`, its `deleted` and `author_only` apply to the post if
-	// that is stored.
+	// that is stored, and an `audience` that is not public hides a post that is stored as public.
 	InDoubt bool `protobuf:"varint,14,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
 	// The post is shown only to its author. If it begins a thread, each reply in that thread is shown
 	// only to the reply's own author. That lasts until another import gives the post without this,
@@ -623,7 +953,7 @@ type ImportedPost struct {
 	AuthorOnly bool `protobuf:"varint,15,opt,name=author_only,json=authorOnly,proto3" json:"author_only,omitempty"`
 	// As in CreatePost, but AUDIENCE_FEEDS needs no feed: the post may have been removed from them.
 	Audience Audience `protobuf:"varint,16,opt,name=audience,proto3,enum=fanfold.v1.Audience" json:"audience,omitempty"`
-	// As in CreatePost. Each group must be stored already.
+	// As in CreatePost. Each group must be stored already, and its post policy is not checked.
 	FeedIds []string `protobuf:"bytes,17,rep,name=feed_ids,json=feedIds,proto3" json:"feed_ids,omitempty"`
 	// As in CreatePost.
 	Labels []string `protobuf:"bytes,18,rep,name=labels,proto3" json:"labels,omitempty"`
@@ -635,7 +965,7 @@ type ImportedPost struct {
 
 func (x *ImportedPost) Reset() {
 	*x = ImportedPost{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[6]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -647,7 +977,7 @@ func (x *ImportedPost) String() string {
 func (*ImportedPost) ProtoMessage() {}
 
 func (x *ImportedPost) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[6]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -660,7 +990,7 @@ func (x *ImportedPost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedPost.ProtoReflect.Descriptor instead.
 func (*ImportedPost) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{6}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ImportedPost) GetPostId() string {
@@ -814,7 +1144,7 @@ type ImportedReaction struct {
 
 func (x *ImportedReaction) Reset() {
 	*x = ImportedReaction{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[7]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -826,7 +1156,7 @@ func (x *ImportedReaction) String() string {
 func (*ImportedReaction) ProtoMessage() {}
 
 func (x *ImportedReaction) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[7]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -839,7 +1169,7 @@ func (x *ImportedReaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedReaction.ProtoReflect.Descriptor instead.
 func (*ImportedReaction) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{7}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ImportedReaction) GetUserId() string {
@@ -886,7 +1216,7 @@ type ImportedFeatures struct {
 
 func (x *ImportedFeatures) Reset() {
 	*x = ImportedFeatures{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[8]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -898,7 +1228,7 @@ func (x *ImportedFeatures) String() string {
 func (*ImportedFeatures) ProtoMessage() {}
 
 func (x *ImportedFeatures) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[8]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -911,7 +1241,7 @@ func (x *ImportedFeatures) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedFeatures.ProtoReflect.Descriptor instead.
 func (*ImportedFeatures) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{8}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ImportedFeatures) GetUserId() string {
@@ -956,7 +1286,7 @@ type ImportedSeenPost struct {
 
 func (x *ImportedSeenPost) Reset() {
 	*x = ImportedSeenPost{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[9]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -968,7 +1298,7 @@ func (x *ImportedSeenPost) String() string {
 func (*ImportedSeenPost) ProtoMessage() {}
 
 func (x *ImportedSeenPost) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[9]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -981,7 +1311,7 @@ func (x *ImportedSeenPost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedSeenPost.ProtoReflect.Descriptor instead.
 func (*ImportedSeenPost) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{9}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ImportedSeenPost) GetUserId() string {
@@ -1030,7 +1360,7 @@ func (x *ImportedSeenPost) GetFeatures() *RankingFeatures {
 // older write or an older file cannot undo them. Only an export makes these: import them unchanged.
 type ImportedVersion struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Required. Whose thing it is.
+	// Whose thing it is. Empty if it is a feed's.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
 	// Required. Such as `follow`, `block`, `privacy`, `reaction`, `deleted` or `text`.
 	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
@@ -1045,14 +1375,18 @@ type ImportedVersion struct {
 	// effect.
 	State string `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
 	// In place of `steps`: when a live write with no version last changed the thing.
-	WriteTime     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=write_time,json=writeTime,proto3" json:"write_time,omitempty"`
+	WriteTime *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=write_time,json=writeTime,proto3" json:"write_time,omitempty"`
+	// The feed whose thing it is or, with `user_id`, the feed that is followed or muted.
+	FeedId string `protobuf:"bytes,8,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// For a muted keyword: a digest, since the word is not kept once its mute is lifted.
+	KeywordDigest int64 `protobuf:"varint,9,opt,name=keyword_digest,json=keywordDigest,proto3" json:"keyword_digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ImportedVersion) Reset() {
 	*x = ImportedVersion{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1064,7 +1398,7 @@ func (x *ImportedVersion) String() string {
 func (*ImportedVersion) ProtoMessage() {}
 
 func (x *ImportedVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1077,7 +1411,7 @@ func (x *ImportedVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedVersion.ProtoReflect.Descriptor instead.
 func (*ImportedVersion) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ImportedVersion) GetUserId() string {
@@ -1129,6 +1463,20 @@ func (x *ImportedVersion) GetWriteTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *ImportedVersion) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *ImportedVersion) GetKeywordDigest() int64 {
+	if x != nil {
+		return x.KeywordDigest
+	}
+	return 0
+}
+
 // One write with a `source_version`.
 type VersionStep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1144,7 +1492,7 @@ type VersionStep struct {
 
 func (x *VersionStep) Reset() {
 	*x = VersionStep{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1156,7 +1504,7 @@ func (x *VersionStep) String() string {
 func (*VersionStep) ProtoMessage() {}
 
 func (x *VersionStep) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1169,7 +1517,7 @@ func (x *VersionStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VersionStep.ProtoReflect.Descriptor instead.
 func (*VersionStep) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *VersionStep) GetVersion() int64 {
@@ -1193,8 +1541,8 @@ func (x *VersionStep) GetValue() float32 {
 	return 0
 }
 
-// A write with a `source_version` that waits for a post. It is dropped once it has waited for the
-// server's `deferred_write_days`.
+// A write with a `source_version` that waits for a post or a feed. It is dropped once it has waited
+// for the server's `deferred_write_days`.
 type DeferredWrite struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The write, as BatchWrite takes it. An import makes it as BatchWrite does, in a transaction of
@@ -1204,14 +1552,16 @@ type DeferredWrite struct {
 	// leave its post blank or too large, and waits for other edits. An import does not read it.
 	AwaitedPostId string `protobuf:"bytes,2,opt,name=awaited_post_id,json=awaitedPostId,proto3" json:"awaited_post_id,omitempty"`
 	// When it began to wait. An import does not read it.
-	DeferTime     *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=defer_time,json=deferTime,proto3" json:"defer_time,omitempty"`
+	DeferTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=defer_time,json=deferTime,proto3" json:"defer_time,omitempty"`
+	// In place of `awaited_post_id`: the group that has not been created. An import does not read it.
+	AwaitedFeedId string `protobuf:"bytes,4,opt,name=awaited_feed_id,json=awaitedFeedId,proto3" json:"awaited_feed_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DeferredWrite) Reset() {
 	*x = DeferredWrite{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1223,7 +1573,7 @@ func (x *DeferredWrite) String() string {
 func (*DeferredWrite) ProtoMessage() {}
 
 func (x *DeferredWrite) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1236,7 +1586,7 @@ func (x *DeferredWrite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeferredWrite.ProtoReflect.Descriptor instead.
 func (*DeferredWrite) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DeferredWrite) GetWrite() *Write {
@@ -1260,6 +1610,13 @@ func (x *DeferredWrite) GetDeferTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *DeferredWrite) GetAwaitedFeedId() string {
+	if x != nil {
+		return x.AwaitedFeedId
+	}
+	return ""
+}
+
 // Records of one kind: only one of the fields is filled. Import the kinds in this order.
 //
 // `fanfold export` writes each record as a line of JSON, with a key `record` that is its field's name
@@ -1268,14 +1625,20 @@ type Records struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// At most 5,000.
 	Users []*ImportedUser `protobuf:"bytes,1,rep,name=users,proto3" json:"users,omitempty"`
+	// At most 5,000.
+	Feeds []*ImportedFeed `protobuf:"bytes,11,rep,name=feeds,proto3" json:"feeds,omitempty"`
 	// At most 50,000, as for the rest. They count as approved, and `max_follows` does not apply.
 	Follows []*ImportedFollow `protobuf:"bytes,2,rep,name=follows,proto3" json:"follows,omitempty"`
 	// Blocks.
 	Blocks []*ImportedHide `protobuf:"bytes,3,rep,name=blocks,proto3" json:"blocks,omitempty"`
 	// Mutes.
 	Mutes []*ImportedHide `protobuf:"bytes,4,rep,name=mutes,proto3" json:"mutes,omitempty"`
+	// Muted keywords.
+	MutedKeywords []*ImportedKeyword `protobuf:"bytes,12,rep,name=muted_keywords,json=mutedKeywords,proto3" json:"muted_keywords,omitempty"`
 	// Posts, replies, reposts and quotes.
 	Posts []*ImportedPost `protobuf:"bytes,5,rep,name=posts,proto3" json:"posts,omitempty"`
+	// The authors of lists, and the posts of collections.
+	FeedItems []*ImportedFeedItem `protobuf:"bytes,13,rep,name=feed_items,json=feedItems,proto3" json:"feed_items,omitempty"`
 	// Reactions.
 	Reactions []*ImportedReaction `protobuf:"bytes,6,rep,name=reactions,proto3" json:"reactions,omitempty"`
 	// Users' and posts' features.
@@ -1292,7 +1655,7 @@ type Records struct {
 
 func (x *Records) Reset() {
 	*x = Records{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1304,7 +1667,7 @@ func (x *Records) String() string {
 func (*Records) ProtoMessage() {}
 
 func (x *Records) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1317,12 +1680,19 @@ func (x *Records) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Records.ProtoReflect.Descriptor instead.
 func (*Records) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Records) GetUsers() []*ImportedUser {
 	if x != nil {
 		return x.Users
+	}
+	return nil
+}
+
+func (x *Records) GetFeeds() []*ImportedFeed {
+	if x != nil {
+		return x.Feeds
 	}
 	return nil
 }
@@ -1348,9 +1718,23 @@ func (x *Records) GetMutes() []*ImportedHide {
 	return nil
 }
 
+func (x *Records) GetMutedKeywords() []*ImportedKeyword {
+	if x != nil {
+		return x.MutedKeywords
+	}
+	return nil
+}
+
 func (x *Records) GetPosts() []*ImportedPost {
 	if x != nil {
 		return x.Posts
+	}
+	return nil
+}
+
+func (x *Records) GetFeedItems() []*ImportedFeedItem {
+	if x != nil {
+		return x.FeedItems
 	}
 	return nil
 }
@@ -1419,7 +1803,7 @@ type ImportRecordsRequest struct {
 
 func (x *ImportRecordsRequest) Reset() {
 	*x = ImportRecordsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1431,7 +1815,7 @@ func (x *ImportRecordsRequest) String() string {
 func (*ImportRecordsRequest) ProtoMessage() {}
 
 func (x *ImportRecordsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1444,7 +1828,7 @@ func (x *ImportRecordsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordsRequest.ProtoReflect.Descriptor instead.
 func (*ImportRecordsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ImportRecordsRequest) GetRecords() *Records {
@@ -1507,7 +1891,7 @@ type ImportRecordsResponse struct {
 
 func (x *ImportRecordsResponse) Reset() {
 	*x = ImportRecordsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1519,7 +1903,7 @@ func (x *ImportRecordsResponse) String() string {
 func (*ImportRecordsResponse) ProtoMessage() {}
 
 func (x *ImportRecordsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1532,7 +1916,7 @@ func (x *ImportRecordsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordsResponse.ProtoReflect.Descriptor instead.
 func (*ImportRecordsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ImportRecordsResponse) GetLoaded() int64 {
@@ -1569,7 +1953,8 @@ type RefusedRecord struct {
 	// Its place in the batch, from 0.
 	Index int32 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
 	// INVALID_FIELD, SAME_USER, USER_DELETED, BLOCKED, POST_NOT_FOUND, POST_ID_TAKEN, ALREADY_REPOSTED,
-	// TIME_FULL, for a deferred write any reason of BatchWrite's, or one of these:
+	// TIME_FULL, FEED_NOT_FOUND, FEED_DELETED, WRONG_KIND_OF_FEED, for a deferred write any reason of
+	// BatchWrite's, or one of these:
 	//
 	// NEWER_WRITE: the record is valid, but a later write has changed the same thing, and was kept.
 	// CONFLICT: it disagrees with what is stored, or with an earlier record of the same import.
@@ -1582,7 +1967,7 @@ type RefusedRecord struct {
 
 func (x *RefusedRecord) Reset() {
 	*x = RefusedRecord{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1594,7 +1979,7 @@ func (x *RefusedRecord) String() string {
 func (*RefusedRecord) ProtoMessage() {}
 
 func (x *RefusedRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1607,7 +1992,7 @@ func (x *RefusedRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefusedRecord.ProtoReflect.Descriptor instead.
 func (*RefusedRecord) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RefusedRecord) GetIndex() int32 {
@@ -1644,7 +2029,7 @@ type ExportSnapshotRequest struct {
 
 func (x *ExportSnapshotRequest) Reset() {
 	*x = ExportSnapshotRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1656,7 +2041,7 @@ func (x *ExportSnapshotRequest) String() string {
 func (*ExportSnapshotRequest) ProtoMessage() {}
 
 func (x *ExportSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1669,7 +2054,7 @@ func (x *ExportSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*ExportSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ExportSnapshotRequest) GetKinds() []RecordKind {
@@ -1697,7 +2082,7 @@ type ExportSnapshotResponse struct {
 
 func (x *ExportSnapshotResponse) Reset() {
 	*x = ExportSnapshotResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1709,7 +2094,7 @@ func (x *ExportSnapshotResponse) String() string {
 func (*ExportSnapshotResponse) ProtoMessage() {}
 
 func (x *ExportSnapshotResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1722,7 +2107,7 @@ func (x *ExportSnapshotResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportSnapshotResponse.ProtoReflect.Descriptor instead.
 func (*ExportSnapshotResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ExportSnapshotResponse) GetRecords() *Records {
@@ -1745,7 +2130,7 @@ type ListDeferredWritesRequest struct {
 
 func (x *ListDeferredWritesRequest) Reset() {
 	*x = ListDeferredWritesRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1757,7 +2142,7 @@ func (x *ListDeferredWritesRequest) String() string {
 func (*ListDeferredWritesRequest) ProtoMessage() {}
 
 func (x *ListDeferredWritesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1770,7 +2155,7 @@ func (x *ListDeferredWritesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDeferredWritesRequest.ProtoReflect.Descriptor instead.
 func (*ListDeferredWritesRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListDeferredWritesRequest) GetPageSize() int32 {
@@ -1800,7 +2185,7 @@ type ListDeferredWritesResponse struct {
 
 func (x *ListDeferredWritesResponse) Reset() {
 	*x = ListDeferredWritesResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1812,7 +2197,7 @@ func (x *ListDeferredWritesResponse) String() string {
 func (*ListDeferredWritesResponse) ProtoMessage() {}
 
 func (x *ListDeferredWritesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1825,7 +2210,7 @@ func (x *ListDeferredWritesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDeferredWritesResponse.ProtoReflect.Descriptor instead.
 func (*ListDeferredWritesResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListDeferredWritesResponse) GetWrites() []*DeferredWrite {
@@ -1859,7 +2244,7 @@ type ExportRecordsRequest struct {
 
 func (x *ExportRecordsRequest) Reset() {
 	*x = ExportRecordsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1871,7 +2256,7 @@ func (x *ExportRecordsRequest) String() string {
 func (*ExportRecordsRequest) ProtoMessage() {}
 
 func (x *ExportRecordsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1884,7 +2269,7 @@ func (x *ExportRecordsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordsRequest.ProtoReflect.Descriptor instead.
 func (*ExportRecordsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ExportRecordsRequest) GetKind() RecordKind {
@@ -1928,7 +2313,7 @@ type ExportRecordsResponse struct {
 
 func (x *ExportRecordsResponse) Reset() {
 	*x = ExportRecordsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1940,7 +2325,7 @@ func (x *ExportRecordsResponse) String() string {
 func (*ExportRecordsResponse) ProtoMessage() {}
 
 func (x *ExportRecordsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1953,7 +2338,7 @@ func (x *ExportRecordsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordsResponse.ProtoReflect.Descriptor instead.
 func (*ExportRecordsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ExportRecordsResponse) GetRecords() *Records {
@@ -1979,7 +2364,7 @@ type WaitForFanoutRequest struct {
 
 func (x *WaitForFanoutRequest) Reset() {
 	*x = WaitForFanoutRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1991,7 +2376,7 @@ func (x *WaitForFanoutRequest) String() string {
 func (*WaitForFanoutRequest) ProtoMessage() {}
 
 func (x *WaitForFanoutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2004,7 +2389,7 @@ func (x *WaitForFanoutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForFanoutRequest.ProtoReflect.Descriptor instead.
 func (*WaitForFanoutRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{23}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 // The reply to WaitForFanout.
@@ -2018,7 +2403,7 @@ type WaitForFanoutResponse struct {
 
 func (x *WaitForFanoutResponse) Reset() {
 	*x = WaitForFanoutResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2030,7 +2415,7 @@ func (x *WaitForFanoutResponse) String() string {
 func (*WaitForFanoutResponse) ProtoMessage() {}
 
 func (x *WaitForFanoutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2043,7 +2428,7 @@ func (x *WaitForFanoutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForFanoutResponse.ProtoReflect.Descriptor instead.
 func (*WaitForFanoutResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{24}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *WaitForFanoutResponse) GetSetAsideJobs() int64 {
@@ -2064,7 +2449,7 @@ type TakeDownPostRequest struct {
 
 func (x *TakeDownPostRequest) Reset() {
 	*x = TakeDownPostRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2076,7 +2461,7 @@ func (x *TakeDownPostRequest) String() string {
 func (*TakeDownPostRequest) ProtoMessage() {}
 
 func (x *TakeDownPostRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2089,7 +2474,7 @@ func (x *TakeDownPostRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDownPostRequest.ProtoReflect.Descriptor instead.
 func (*TakeDownPostRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{25}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *TakeDownPostRequest) GetPostId() string {
@@ -2108,7 +2493,7 @@ type TakeDownPostResponse struct {
 
 func (x *TakeDownPostResponse) Reset() {
 	*x = TakeDownPostResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2120,7 +2505,7 @@ func (x *TakeDownPostResponse) String() string {
 func (*TakeDownPostResponse) ProtoMessage() {}
 
 func (x *TakeDownPostResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2133,7 +2518,7 @@ func (x *TakeDownPostResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDownPostResponse.ProtoReflect.Descriptor instead.
 func (*TakeDownPostResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{26}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{29}
 }
 
 // The request of UpdateFlags. An empty one only reads the flags.
@@ -2152,7 +2537,7 @@ type UpdateFlagsRequest struct {
 
 func (x *UpdateFlagsRequest) Reset() {
 	*x = UpdateFlagsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2164,7 +2549,7 @@ func (x *UpdateFlagsRequest) String() string {
 func (*UpdateFlagsRequest) ProtoMessage() {}
 
 func (x *UpdateFlagsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2177,7 +2562,7 @@ func (x *UpdateFlagsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateFlagsRequest.ProtoReflect.Descriptor instead.
 func (*UpdateFlagsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{27}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *UpdateFlagsRequest) GetCelebrityThreshold() int32 {
@@ -2214,7 +2599,7 @@ type UpdateFlagsResponse struct {
 
 func (x *UpdateFlagsResponse) Reset() {
 	*x = UpdateFlagsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2226,7 +2611,7 @@ func (x *UpdateFlagsResponse) String() string {
 func (*UpdateFlagsResponse) ProtoMessage() {}
 
 func (x *UpdateFlagsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2239,7 +2624,7 @@ func (x *UpdateFlagsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateFlagsResponse.ProtoReflect.Descriptor instead.
 func (*UpdateFlagsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{28}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *UpdateFlagsResponse) GetCelebrityThreshold() int32 {
@@ -2269,7 +2654,7 @@ type ListSetAsideJobsRequest struct {
 
 func (x *ListSetAsideJobsRequest) Reset() {
 	*x = ListSetAsideJobsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2281,7 +2666,7 @@ func (x *ListSetAsideJobsRequest) String() string {
 func (*ListSetAsideJobsRequest) ProtoMessage() {}
 
 func (x *ListSetAsideJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2294,7 +2679,7 @@ func (x *ListSetAsideJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetAsideJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListSetAsideJobsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{29}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListSetAsideJobsRequest) GetPageSize() int32 {
@@ -2324,7 +2709,7 @@ type ListSetAsideJobsResponse struct {
 
 func (x *ListSetAsideJobsResponse) Reset() {
 	*x = ListSetAsideJobsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2336,7 +2721,7 @@ func (x *ListSetAsideJobsResponse) String() string {
 func (*ListSetAsideJobsResponse) ProtoMessage() {}
 
 func (x *ListSetAsideJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2349,7 +2734,7 @@ func (x *ListSetAsideJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetAsideJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListSetAsideJobsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{30}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListSetAsideJobsResponse) GetJobs() []*SetAsideJob {
@@ -2385,7 +2770,7 @@ type SetAsideJob struct {
 
 func (x *SetAsideJob) Reset() {
 	*x = SetAsideJob{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2397,7 +2782,7 @@ func (x *SetAsideJob) String() string {
 func (*SetAsideJob) ProtoMessage() {}
 
 func (x *SetAsideJob) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2410,7 +2795,7 @@ func (x *SetAsideJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetAsideJob.ProtoReflect.Descriptor instead.
 func (*SetAsideJob) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{31}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SetAsideJob) GetJobId() string {
@@ -2459,7 +2844,7 @@ type RetryJobsRequest struct {
 
 func (x *RetryJobsRequest) Reset() {
 	*x = RetryJobsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2471,7 +2856,7 @@ func (x *RetryJobsRequest) String() string {
 func (*RetryJobsRequest) ProtoMessage() {}
 
 func (x *RetryJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2484,7 +2869,7 @@ func (x *RetryJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryJobsRequest.ProtoReflect.Descriptor instead.
 func (*RetryJobsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{32}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *RetryJobsRequest) GetJobIds() []string {
@@ -2505,7 +2890,7 @@ type RetryJobsResponse struct {
 
 func (x *RetryJobsResponse) Reset() {
 	*x = RetryJobsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2517,7 +2902,7 @@ func (x *RetryJobsResponse) String() string {
 func (*RetryJobsResponse) ProtoMessage() {}
 
 func (x *RetryJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2530,7 +2915,7 @@ func (x *RetryJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryJobsResponse.ProtoReflect.Descriptor instead.
 func (*RetryJobsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{33}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *RetryJobsResponse) GetRetried() int64 {
@@ -2555,7 +2940,7 @@ type VerifyFeedsRequest struct {
 
 func (x *VerifyFeedsRequest) Reset() {
 	*x = VerifyFeedsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2567,7 +2952,7 @@ func (x *VerifyFeedsRequest) String() string {
 func (*VerifyFeedsRequest) ProtoMessage() {}
 
 func (x *VerifyFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2580,7 +2965,7 @@ func (x *VerifyFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyFeedsRequest.ProtoReflect.Descriptor instead.
 func (*VerifyFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{34}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *VerifyFeedsRequest) GetUserIds() []string {
@@ -2619,7 +3004,7 @@ type VerifyFeedsResponse struct {
 
 func (x *VerifyFeedsResponse) Reset() {
 	*x = VerifyFeedsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[35]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2631,7 +3016,7 @@ func (x *VerifyFeedsResponse) String() string {
 func (*VerifyFeedsResponse) ProtoMessage() {}
 
 func (x *VerifyFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[35]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2644,7 +3029,7 @@ func (x *VerifyFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyFeedsResponse.ProtoReflect.Descriptor instead.
 func (*VerifyFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{35}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *VerifyFeedsResponse) GetCheckedReaders() int32 {
@@ -2685,7 +3070,7 @@ type FeedDifference struct {
 
 func (x *FeedDifference) Reset() {
 	*x = FeedDifference{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[36]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2697,7 +3082,7 @@ func (x *FeedDifference) String() string {
 func (*FeedDifference) ProtoMessage() {}
 
 func (x *FeedDifference) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[36]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2710,7 +3095,7 @@ func (x *FeedDifference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedDifference.ProtoReflect.Descriptor instead.
 func (*FeedDifference) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{36}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *FeedDifference) GetUserId() string {
@@ -2756,7 +3141,7 @@ type WarmFeedsRequest struct {
 
 func (x *WarmFeedsRequest) Reset() {
 	*x = WarmFeedsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[37]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2768,7 +3153,7 @@ func (x *WarmFeedsRequest) String() string {
 func (*WarmFeedsRequest) ProtoMessage() {}
 
 func (x *WarmFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[37]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2781,7 +3166,7 @@ func (x *WarmFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WarmFeedsRequest.ProtoReflect.Descriptor instead.
 func (*WarmFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{37}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *WarmFeedsRequest) GetUserIds() []string {
@@ -2824,7 +3209,7 @@ type WarmFeedsResponse struct {
 
 func (x *WarmFeedsResponse) Reset() {
 	*x = WarmFeedsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[38]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2836,7 +3221,7 @@ func (x *WarmFeedsResponse) String() string {
 func (*WarmFeedsResponse) ProtoMessage() {}
 
 func (x *WarmFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[38]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2849,7 +3234,7 @@ func (x *WarmFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WarmFeedsResponse.ProtoReflect.Descriptor instead.
 func (*WarmFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{38}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *WarmFeedsResponse) GetBuilt() int64 {
@@ -2900,7 +3285,7 @@ type ExportImpressionsRequest struct {
 
 func (x *ExportImpressionsRequest) Reset() {
 	*x = ExportImpressionsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[39]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2912,7 +3297,7 @@ func (x *ExportImpressionsRequest) String() string {
 func (*ExportImpressionsRequest) ProtoMessage() {}
 
 func (x *ExportImpressionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[39]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2925,7 +3310,7 @@ func (x *ExportImpressionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportImpressionsRequest.ProtoReflect.Descriptor instead.
 func (*ExportImpressionsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{39}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ExportImpressionsRequest) GetPageSize() int32 {
@@ -2955,7 +3340,7 @@ type ExportImpressionsResponse struct {
 
 func (x *ExportImpressionsResponse) Reset() {
 	*x = ExportImpressionsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[40]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2967,7 +3352,7 @@ func (x *ExportImpressionsResponse) String() string {
 func (*ExportImpressionsResponse) ProtoMessage() {}
 
 func (x *ExportImpressionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[40]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2980,7 +3365,7 @@ func (x *ExportImpressionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportImpressionsResponse.ProtoReflect.Descriptor instead.
 func (*ExportImpressionsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{40}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ExportImpressionsResponse) GetImpressions() []*LoggedImpression {
@@ -3021,7 +3406,7 @@ type LoggedImpression struct {
 
 func (x *LoggedImpression) Reset() {
 	*x = LoggedImpression{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[41]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3033,7 +3418,7 @@ func (x *LoggedImpression) String() string {
 func (*LoggedImpression) ProtoMessage() {}
 
 func (x *LoggedImpression) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[41]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3046,7 +3431,7 @@ func (x *LoggedImpression) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoggedImpression.ProtoReflect.Descriptor instead.
 func (*LoggedImpression) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{41}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *LoggedImpression) GetUserId() string {
@@ -3120,7 +3505,7 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x04unit\x18\x02 \x01(\tR\x04unit\x12\x19\n" +
 	"\x05value\x18\x03 \x01(\x01H\x00R\x05value\x88\x01\x01\x12\x1c\n" +
 	"\tobjective\x18\x04 \x01(\x01R\tobjectiveB\b\n" +
-	"\x06_value\"\xb1\x02\n" +
+	"\x06_value\"\x83\x03\n" +
 	"\x0eImportedFollow\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12;\n" +
@@ -3129,21 +3514,58 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\baffinity\x18\x04 \x01(\x01H\x00R\baffinity\x88\x01\x01\x12&\n" +
 	"\fclose_friend\x18\x05 \x01(\bH\x01R\vcloseFriend\x88\x01\x01\x12'\n" +
 	"\x0fearned_affinity\x18\x06 \x01(\x01R\x0eearnedAffinity\x12\x1c\n" +
-	"\trequested\x18\a \x01(\bR\trequestedB\v\n" +
+	"\trequested\x18\a \x01(\bR\trequested\x12\x17\n" +
+	"\afeed_id\x18\b \x01(\tR\x06feedId\x12&\n" +
+	"\fhide_reposts\x18\t \x01(\bH\x02R\vhideReposts\x88\x01\x01B\v\n" +
 	"\t_affinityB\x0f\n" +
-	"\r_close_friend\"\x87\x01\n" +
+	"\r_close_friendB\x0f\n" +
+	"\r_hide_reposts\"\xfd\x02\n" +
+	"\fImportedFeed\x12\x17\n" +
+	"\afeed_id\x18\x01 \x01(\tR\x06feedId\x12\x19\n" +
+	"\bowner_id\x18\x02 \x01(\tR\aownerId\x12(\n" +
+	"\x04kind\x18\x03 \x01(\x0e2\x14.fanfold.v1.FeedKindR\x04kind\x12:\n" +
+	"\n" +
+	"visibility\x18\x04 \x01(\x0e2\x1a.fanfold.v1.FeedVisibilityR\n" +
+	"visibility\x127\n" +
+	"\vpost_policy\x18\x05 \x01(\x0e2\x16.fanfold.v1.PostPolicyR\n" +
+	"postPolicy\x12\x1d\n" +
+	"\apayload\x18\x06 \x01(\fH\x00R\apayload\x88\x01\x01\x12;\n" +
+	"\vcreate_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\x12\x18\n" +
+	"\adeleted\x18\b \x01(\bR\adeleted\x12\x18\n" +
+	"\aawaited\x18\t \x01(\bR\aawaitedB\n" +
+	"\n" +
+	"\b_payload\"\xcc\x01\n" +
+	"\x10ImportedFeedItem\x12\x17\n" +
+	"\afeed_id\x18\x01 \x01(\tR\x06feedId\x12\x17\n" +
+	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x1b\n" +
+	"\tauthor_id\x18\x03 \x01(\tR\bauthorId\x12;\n" +
+	"\vcreate_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\x12\x1f\n" +
+	"\bsequence\x18\x05 \x01(\x05H\x00R\bsequence\x88\x01\x01B\v\n" +
+	"\t_sequence\"\xbe\x01\n" +
+	"\x0fImportedKeyword\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x18\n" +
+	"\akeyword\x18\x02 \x01(\tR\akeyword\x12;\n" +
+	"\vcreate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\x12;\n" +
+	"\vexpire_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\"\x87\x01\n" +
 	"\fImportedUser\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1d\n" +
 	"\aprivate\x18\x02 \x01(\bH\x00R\aprivate\x88\x01\x01\x12\x18\n" +
 	"\adeleted\x18\x03 \x01(\bR\adeleted\x12\x19\n" +
 	"\bin_doubt\x18\x04 \x01(\bR\ainDoubtB\n" +
 	"\n" +
-	"\b_private\"\x81\x01\n" +
+	"\b_private\"\xd7\x01\n" +
 	"\fImportedHide\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12;\n" +
 	"\vcreate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"\xcc\x05\n" +
+	"createTime\x12\x17\n" +
+	"\afeed_id\x18\x04 \x01(\tR\x06feedId\x12;\n" +
+	"\vexpire_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\"\xcc\x05\n" +
 	"\fImportedPost\x12\x17\n" +
 	"\apost_id\x18\x01 \x01(\tR\x06postId\x12\x1b\n" +
 	"\tauthor_id\x18\x02 \x01(\tR\bauthorId\x12\x12\n" +
@@ -3190,7 +3612,7 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x0erepost_post_id\x18\x03 \x01(\tR\frepostPostId\x127\n" +
 	"\tseen_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\bseenTime\x12/\n" +
 	"\x05dwell\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x05dwell\x127\n" +
-	"\bfeatures\x18\x06 \x01(\v2\x1b.fanfold.v1.RankingFeaturesR\bfeatures\"\xf4\x01\n" +
+	"\bfeatures\x18\x06 \x01(\v2\x1b.fanfold.v1.RankingFeaturesR\bfeatures\"\xb4\x02\n" +
 	"\x0fImportedVersion\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x1b\n" +
@@ -3199,23 +3621,30 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x05steps\x18\x05 \x03(\v2\x17.fanfold.v1.VersionStepR\x05steps\x12\x14\n" +
 	"\x05state\x18\x06 \x01(\tR\x05state\x129\n" +
 	"\n" +
-	"write_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\twriteTime\"d\n" +
+	"write_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\twriteTime\x12\x17\n" +
+	"\afeed_id\x18\b \x01(\tR\x06feedId\x12%\n" +
+	"\x0ekeyword_digest\x18\t \x01(\x03R\rkeywordDigest\"d\n" +
 	"\vVersionStep\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x03R\aversion\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x19\n" +
 	"\x05value\x18\x03 \x01(\x02H\x00R\x05value\x88\x01\x01B\b\n" +
-	"\x06_value\"\x9b\x01\n" +
+	"\x06_value\"\xc3\x01\n" +
 	"\rDeferredWrite\x12'\n" +
 	"\x05write\x18\x01 \x01(\v2\x11.fanfold.v1.WriteR\x05write\x12&\n" +
 	"\x0fawaited_post_id\x18\x02 \x01(\tR\rawaitedPostId\x129\n" +
 	"\n" +
-	"defer_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tdeferTime\"\xb1\x04\n" +
+	"defer_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tdeferTime\x12&\n" +
+	"\x0fawaited_feed_id\x18\x04 \x01(\tR\rawaitedFeedId\"\xe2\x05\n" +
 	"\aRecords\x12.\n" +
-	"\x05users\x18\x01 \x03(\v2\x18.fanfold.v1.ImportedUserR\x05users\x124\n" +
+	"\x05users\x18\x01 \x03(\v2\x18.fanfold.v1.ImportedUserR\x05users\x12.\n" +
+	"\x05feeds\x18\v \x03(\v2\x18.fanfold.v1.ImportedFeedR\x05feeds\x124\n" +
 	"\afollows\x18\x02 \x03(\v2\x1a.fanfold.v1.ImportedFollowR\afollows\x120\n" +
 	"\x06blocks\x18\x03 \x03(\v2\x18.fanfold.v1.ImportedHideR\x06blocks\x12.\n" +
-	"\x05mutes\x18\x04 \x03(\v2\x18.fanfold.v1.ImportedHideR\x05mutes\x12.\n" +
-	"\x05posts\x18\x05 \x03(\v2\x18.fanfold.v1.ImportedPostR\x05posts\x12:\n" +
+	"\x05mutes\x18\x04 \x03(\v2\x18.fanfold.v1.ImportedHideR\x05mutes\x12B\n" +
+	"\x0emuted_keywords\x18\f \x03(\v2\x1b.fanfold.v1.ImportedKeywordR\rmutedKeywords\x12.\n" +
+	"\x05posts\x18\x05 \x03(\v2\x18.fanfold.v1.ImportedPostR\x05posts\x12;\n" +
+	"\n" +
+	"feed_items\x18\r \x03(\v2\x1c.fanfold.v1.ImportedFeedItemR\tfeedItems\x12:\n" +
 	"\treactions\x18\x06 \x03(\v2\x1c.fanfold.v1.ImportedReactionR\treactions\x128\n" +
 	"\bfeatures\x18\a \x03(\v2\x1c.fanfold.v1.ImportedFeaturesR\bfeatures\x12;\n" +
 	"\n" +
@@ -3340,7 +3769,7 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\areplied\x18\a \x01(\bR\areplied\x1a?\n" +
 	"\x11UserFeaturesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x02R\x05value:\x028\x01*\xab\x02\n" +
+	"\x05value\x18\x02 \x01(\x02R\x05value:\x028\x01*\xfe\x02\n" +
 	"\n" +
 	"RecordKind\x12\x1b\n" +
 	"\x17RECORD_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
@@ -3354,7 +3783,10 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x16RECORD_KIND_SEEN_POSTS\x10\b\x12\x18\n" +
 	"\x14RECORD_KIND_VERSIONS\x10\t\x12\x1f\n" +
 	"\x1bRECORD_KIND_DEFERRED_WRITES\x10\n" +
-	"2\xa3\t\n" +
+	"\x12\x15\n" +
+	"\x11RECORD_KIND_FEEDS\x10\v\x12\x1e\n" +
+	"\x1aRECORD_KIND_MUTED_KEYWORDS\x10\f\x12\x1a\n" +
+	"\x16RECORD_KIND_FEED_ITEMS\x10\r2\xa3\t\n" +
 	"\fAdminService\x12M\n" +
 	"\tGetStatus\x12\x1c.fanfold.v1.GetStatusRequest\x1a\x1d.fanfold.v1.GetStatusResponse\"\x03\x90\x02\x01\x12Y\n" +
 	"\rImportRecords\x12 .fanfold.v1.ImportRecordsRequest\x1a!.fanfold.v1.ImportRecordsResponse\"\x03\x90\x02\x02\x12^\n" +
@@ -3383,134 +3815,151 @@ func file_fanfold_v1_admin_proto_rawDescGZIP() []byte {
 }
 
 var file_fanfold_v1_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_fanfold_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
+var file_fanfold_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
 var file_fanfold_v1_admin_proto_goTypes = []any{
 	(RecordKind)(0),                    // 0: fanfold.v1.RecordKind
 	(*GetStatusRequest)(nil),           // 1: fanfold.v1.GetStatusRequest
 	(*GetStatusResponse)(nil),          // 2: fanfold.v1.GetStatusResponse
 	(*ServiceLevel)(nil),               // 3: fanfold.v1.ServiceLevel
 	(*ImportedFollow)(nil),             // 4: fanfold.v1.ImportedFollow
-	(*ImportedUser)(nil),               // 5: fanfold.v1.ImportedUser
-	(*ImportedHide)(nil),               // 6: fanfold.v1.ImportedHide
-	(*ImportedPost)(nil),               // 7: fanfold.v1.ImportedPost
-	(*ImportedReaction)(nil),           // 8: fanfold.v1.ImportedReaction
-	(*ImportedFeatures)(nil),           // 9: fanfold.v1.ImportedFeatures
-	(*ImportedSeenPost)(nil),           // 10: fanfold.v1.ImportedSeenPost
-	(*ImportedVersion)(nil),            // 11: fanfold.v1.ImportedVersion
-	(*VersionStep)(nil),                // 12: fanfold.v1.VersionStep
-	(*DeferredWrite)(nil),              // 13: fanfold.v1.DeferredWrite
-	(*Records)(nil),                    // 14: fanfold.v1.Records
-	(*ImportRecordsRequest)(nil),       // 15: fanfold.v1.ImportRecordsRequest
-	(*ImportRecordsResponse)(nil),      // 16: fanfold.v1.ImportRecordsResponse
-	(*RefusedRecord)(nil),              // 17: fanfold.v1.RefusedRecord
-	(*ExportSnapshotRequest)(nil),      // 18: fanfold.v1.ExportSnapshotRequest
-	(*ExportSnapshotResponse)(nil),     // 19: fanfold.v1.ExportSnapshotResponse
-	(*ListDeferredWritesRequest)(nil),  // 20: fanfold.v1.ListDeferredWritesRequest
-	(*ListDeferredWritesResponse)(nil), // 21: fanfold.v1.ListDeferredWritesResponse
-	(*ExportRecordsRequest)(nil),       // 22: fanfold.v1.ExportRecordsRequest
-	(*ExportRecordsResponse)(nil),      // 23: fanfold.v1.ExportRecordsResponse
-	(*WaitForFanoutRequest)(nil),       // 24: fanfold.v1.WaitForFanoutRequest
-	(*WaitForFanoutResponse)(nil),      // 25: fanfold.v1.WaitForFanoutResponse
-	(*TakeDownPostRequest)(nil),        // 26: fanfold.v1.TakeDownPostRequest
-	(*TakeDownPostResponse)(nil),       // 27: fanfold.v1.TakeDownPostResponse
-	(*UpdateFlagsRequest)(nil),         // 28: fanfold.v1.UpdateFlagsRequest
-	(*UpdateFlagsResponse)(nil),        // 29: fanfold.v1.UpdateFlagsResponse
-	(*ListSetAsideJobsRequest)(nil),    // 30: fanfold.v1.ListSetAsideJobsRequest
-	(*ListSetAsideJobsResponse)(nil),   // 31: fanfold.v1.ListSetAsideJobsResponse
-	(*SetAsideJob)(nil),                // 32: fanfold.v1.SetAsideJob
-	(*RetryJobsRequest)(nil),           // 33: fanfold.v1.RetryJobsRequest
-	(*RetryJobsResponse)(nil),          // 34: fanfold.v1.RetryJobsResponse
-	(*VerifyFeedsRequest)(nil),         // 35: fanfold.v1.VerifyFeedsRequest
-	(*VerifyFeedsResponse)(nil),        // 36: fanfold.v1.VerifyFeedsResponse
-	(*FeedDifference)(nil),             // 37: fanfold.v1.FeedDifference
-	(*WarmFeedsRequest)(nil),           // 38: fanfold.v1.WarmFeedsRequest
-	(*WarmFeedsResponse)(nil),          // 39: fanfold.v1.WarmFeedsResponse
-	(*ExportImpressionsRequest)(nil),   // 40: fanfold.v1.ExportImpressionsRequest
-	(*ExportImpressionsResponse)(nil),  // 41: fanfold.v1.ExportImpressionsResponse
-	(*LoggedImpression)(nil),           // 42: fanfold.v1.LoggedImpression
-	nil,                                // 43: fanfold.v1.ImportedFeatures.FeaturesEntry
-	nil,                                // 44: fanfold.v1.LoggedImpression.UserFeaturesEntry
-	(*timestamppb.Timestamp)(nil),      // 45: google.protobuf.Timestamp
-	(*Attachment)(nil),                 // 46: fanfold.v1.Attachment
-	(Audience)(0),                      // 47: fanfold.v1.Audience
-	(*durationpb.Duration)(nil),        // 48: google.protobuf.Duration
-	(*RankingFeatures)(nil),            // 49: fanfold.v1.RankingFeatures
-	(*Write)(nil),                      // 50: fanfold.v1.Write
-	(*Candidate)(nil),                  // 51: fanfold.v1.Candidate
+	(*ImportedFeed)(nil),               // 5: fanfold.v1.ImportedFeed
+	(*ImportedFeedItem)(nil),           // 6: fanfold.v1.ImportedFeedItem
+	(*ImportedKeyword)(nil),            // 7: fanfold.v1.ImportedKeyword
+	(*ImportedUser)(nil),               // 8: fanfold.v1.ImportedUser
+	(*ImportedHide)(nil),               // 9: fanfold.v1.ImportedHide
+	(*ImportedPost)(nil),               // 10: fanfold.v1.ImportedPost
+	(*ImportedReaction)(nil),           // 11: fanfold.v1.ImportedReaction
+	(*ImportedFeatures)(nil),           // 12: fanfold.v1.ImportedFeatures
+	(*ImportedSeenPost)(nil),           // 13: fanfold.v1.ImportedSeenPost
+	(*ImportedVersion)(nil),            // 14: fanfold.v1.ImportedVersion
+	(*VersionStep)(nil),                // 15: fanfold.v1.VersionStep
+	(*DeferredWrite)(nil),              // 16: fanfold.v1.DeferredWrite
+	(*Records)(nil),                    // 17: fanfold.v1.Records
+	(*ImportRecordsRequest)(nil),       // 18: fanfold.v1.ImportRecordsRequest
+	(*ImportRecordsResponse)(nil),      // 19: fanfold.v1.ImportRecordsResponse
+	(*RefusedRecord)(nil),              // 20: fanfold.v1.RefusedRecord
+	(*ExportSnapshotRequest)(nil),      // 21: fanfold.v1.ExportSnapshotRequest
+	(*ExportSnapshotResponse)(nil),     // 22: fanfold.v1.ExportSnapshotResponse
+	(*ListDeferredWritesRequest)(nil),  // 23: fanfold.v1.ListDeferredWritesRequest
+	(*ListDeferredWritesResponse)(nil), // 24: fanfold.v1.ListDeferredWritesResponse
+	(*ExportRecordsRequest)(nil),       // 25: fanfold.v1.ExportRecordsRequest
+	(*ExportRecordsResponse)(nil),      // 26: fanfold.v1.ExportRecordsResponse
+	(*WaitForFanoutRequest)(nil),       // 27: fanfold.v1.WaitForFanoutRequest
+	(*WaitForFanoutResponse)(nil),      // 28: fanfold.v1.WaitForFanoutResponse
+	(*TakeDownPostRequest)(nil),        // 29: fanfold.v1.TakeDownPostRequest
+	(*TakeDownPostResponse)(nil),       // 30: fanfold.v1.TakeDownPostResponse
+	(*UpdateFlagsRequest)(nil),         // 31: fanfold.v1.UpdateFlagsRequest
+	(*UpdateFlagsResponse)(nil),        // 32: fanfold.v1.UpdateFlagsResponse
+	(*ListSetAsideJobsRequest)(nil),    // 33: fanfold.v1.ListSetAsideJobsRequest
+	(*ListSetAsideJobsResponse)(nil),   // 34: fanfold.v1.ListSetAsideJobsResponse
+	(*SetAsideJob)(nil),                // 35: fanfold.v1.SetAsideJob
+	(*RetryJobsRequest)(nil),           // 36: fanfold.v1.RetryJobsRequest
+	(*RetryJobsResponse)(nil),          // 37: fanfold.v1.RetryJobsResponse
+	(*VerifyFeedsRequest)(nil),         // 38: fanfold.v1.VerifyFeedsRequest
+	(*VerifyFeedsResponse)(nil),        // 39: fanfold.v1.VerifyFeedsResponse
+	(*FeedDifference)(nil),             // 40: fanfold.v1.FeedDifference
+	(*WarmFeedsRequest)(nil),           // 41: fanfold.v1.WarmFeedsRequest
+	(*WarmFeedsResponse)(nil),          // 42: fanfold.v1.WarmFeedsResponse
+	(*ExportImpressionsRequest)(nil),   // 43: fanfold.v1.ExportImpressionsRequest
+	(*ExportImpressionsResponse)(nil),  // 44: fanfold.v1.ExportImpressionsResponse
+	(*LoggedImpression)(nil),           // 45: fanfold.v1.LoggedImpression
+	nil,                                // 46: fanfold.v1.ImportedFeatures.FeaturesEntry
+	nil,                                // 47: fanfold.v1.LoggedImpression.UserFeaturesEntry
+	(*timestamppb.Timestamp)(nil),      // 48: google.protobuf.Timestamp
+	(FeedKind)(0),                      // 49: fanfold.v1.FeedKind
+	(FeedVisibility)(0),                // 50: fanfold.v1.FeedVisibility
+	(PostPolicy)(0),                    // 51: fanfold.v1.PostPolicy
+	(*Attachment)(nil),                 // 52: fanfold.v1.Attachment
+	(Audience)(0),                      // 53: fanfold.v1.Audience
+	(*durationpb.Duration)(nil),        // 54: google.protobuf.Duration
+	(*RankingFeatures)(nil),            // 55: fanfold.v1.RankingFeatures
+	(*Write)(nil),                      // 56: fanfold.v1.Write
+	(*Candidate)(nil),                  // 57: fanfold.v1.Candidate
 }
 var file_fanfold_v1_admin_proto_depIdxs = []int32{
 	3,  // 0: fanfold.v1.GetStatusResponse.service_levels:type_name -> fanfold.v1.ServiceLevel
-	45, // 1: fanfold.v1.ImportedFollow.create_time:type_name -> google.protobuf.Timestamp
-	45, // 2: fanfold.v1.ImportedHide.create_time:type_name -> google.protobuf.Timestamp
-	45, // 3: fanfold.v1.ImportedPost.create_time:type_name -> google.protobuf.Timestamp
-	46, // 4: fanfold.v1.ImportedPost.attachments:type_name -> fanfold.v1.Attachment
-	45, // 5: fanfold.v1.ImportedPost.edit_time:type_name -> google.protobuf.Timestamp
-	47, // 6: fanfold.v1.ImportedPost.audience:type_name -> fanfold.v1.Audience
-	45, // 7: fanfold.v1.ImportedReaction.create_time:type_name -> google.protobuf.Timestamp
-	43, // 8: fanfold.v1.ImportedFeatures.features:type_name -> fanfold.v1.ImportedFeatures.FeaturesEntry
-	45, // 9: fanfold.v1.ImportedSeenPost.seen_time:type_name -> google.protobuf.Timestamp
-	48, // 10: fanfold.v1.ImportedSeenPost.dwell:type_name -> google.protobuf.Duration
-	49, // 11: fanfold.v1.ImportedSeenPost.features:type_name -> fanfold.v1.RankingFeatures
-	12, // 12: fanfold.v1.ImportedVersion.steps:type_name -> fanfold.v1.VersionStep
-	45, // 13: fanfold.v1.ImportedVersion.write_time:type_name -> google.protobuf.Timestamp
-	50, // 14: fanfold.v1.DeferredWrite.write:type_name -> fanfold.v1.Write
-	45, // 15: fanfold.v1.DeferredWrite.defer_time:type_name -> google.protobuf.Timestamp
-	5,  // 16: fanfold.v1.Records.users:type_name -> fanfold.v1.ImportedUser
-	4,  // 17: fanfold.v1.Records.follows:type_name -> fanfold.v1.ImportedFollow
-	6,  // 18: fanfold.v1.Records.blocks:type_name -> fanfold.v1.ImportedHide
-	6,  // 19: fanfold.v1.Records.mutes:type_name -> fanfold.v1.ImportedHide
-	7,  // 20: fanfold.v1.Records.posts:type_name -> fanfold.v1.ImportedPost
-	8,  // 21: fanfold.v1.Records.reactions:type_name -> fanfold.v1.ImportedReaction
-	9,  // 22: fanfold.v1.Records.features:type_name -> fanfold.v1.ImportedFeatures
-	10, // 23: fanfold.v1.Records.seen_posts:type_name -> fanfold.v1.ImportedSeenPost
-	11, // 24: fanfold.v1.Records.versions:type_name -> fanfold.v1.ImportedVersion
-	13, // 25: fanfold.v1.Records.deferred_writes:type_name -> fanfold.v1.DeferredWrite
-	14, // 26: fanfold.v1.ImportRecordsRequest.records:type_name -> fanfold.v1.Records
-	17, // 27: fanfold.v1.ImportRecordsResponse.refused:type_name -> fanfold.v1.RefusedRecord
-	0,  // 28: fanfold.v1.ExportSnapshotRequest.kinds:type_name -> fanfold.v1.RecordKind
-	14, // 29: fanfold.v1.ExportSnapshotResponse.records:type_name -> fanfold.v1.Records
-	13, // 30: fanfold.v1.ListDeferredWritesResponse.writes:type_name -> fanfold.v1.DeferredWrite
-	0,  // 31: fanfold.v1.ExportRecordsRequest.kind:type_name -> fanfold.v1.RecordKind
-	14, // 32: fanfold.v1.ExportRecordsResponse.records:type_name -> fanfold.v1.Records
-	32, // 33: fanfold.v1.ListSetAsideJobsResponse.jobs:type_name -> fanfold.v1.SetAsideJob
-	45, // 34: fanfold.v1.SetAsideJob.create_time:type_name -> google.protobuf.Timestamp
-	37, // 35: fanfold.v1.VerifyFeedsResponse.differences:type_name -> fanfold.v1.FeedDifference
-	42, // 36: fanfold.v1.ExportImpressionsResponse.impressions:type_name -> fanfold.v1.LoggedImpression
-	44, // 37: fanfold.v1.LoggedImpression.user_features:type_name -> fanfold.v1.LoggedImpression.UserFeaturesEntry
-	51, // 38: fanfold.v1.LoggedImpression.candidate:type_name -> fanfold.v1.Candidate
-	45, // 39: fanfold.v1.LoggedImpression.seen_time:type_name -> google.protobuf.Timestamp
-	48, // 40: fanfold.v1.LoggedImpression.dwell:type_name -> google.protobuf.Duration
-	1,  // 41: fanfold.v1.AdminService.GetStatus:input_type -> fanfold.v1.GetStatusRequest
-	15, // 42: fanfold.v1.AdminService.ImportRecords:input_type -> fanfold.v1.ImportRecordsRequest
-	18, // 43: fanfold.v1.AdminService.ExportSnapshot:input_type -> fanfold.v1.ExportSnapshotRequest
-	22, // 44: fanfold.v1.AdminService.ExportRecords:input_type -> fanfold.v1.ExportRecordsRequest
-	20, // 45: fanfold.v1.AdminService.ListDeferredWrites:input_type -> fanfold.v1.ListDeferredWritesRequest
-	24, // 46: fanfold.v1.AdminService.WaitForFanout:input_type -> fanfold.v1.WaitForFanoutRequest
-	26, // 47: fanfold.v1.AdminService.TakeDownPost:input_type -> fanfold.v1.TakeDownPostRequest
-	28, // 48: fanfold.v1.AdminService.UpdateFlags:input_type -> fanfold.v1.UpdateFlagsRequest
-	30, // 49: fanfold.v1.AdminService.ListSetAsideJobs:input_type -> fanfold.v1.ListSetAsideJobsRequest
-	33, // 50: fanfold.v1.AdminService.RetryJobs:input_type -> fanfold.v1.RetryJobsRequest
-	40, // 51: fanfold.v1.AdminService.ExportImpressions:input_type -> fanfold.v1.ExportImpressionsRequest
-	35, // 52: fanfold.v1.AdminService.VerifyFeeds:input_type -> fanfold.v1.VerifyFeedsRequest
-	38, // 53: fanfold.v1.AdminService.WarmFeeds:input_type -> fanfold.v1.WarmFeedsRequest
-	2,  // 54: fanfold.v1.AdminService.GetStatus:output_type -> fanfold.v1.GetStatusResponse
-	16, // 55: fanfold.v1.AdminService.ImportRecords:output_type -> fanfold.v1.ImportRecordsResponse
-	19, // 56: fanfold.v1.AdminService.ExportSnapshot:output_type -> fanfold.v1.ExportSnapshotResponse
-	23, // 57: fanfold.v1.AdminService.ExportRecords:output_type -> fanfold.v1.ExportRecordsResponse
-	21, // 58: fanfold.v1.AdminService.ListDeferredWrites:output_type -> fanfold.v1.ListDeferredWritesResponse
-	25, // 59: fanfold.v1.AdminService.WaitForFanout:output_type -> fanfold.v1.WaitForFanoutResponse
-	27, // 60: fanfold.v1.AdminService.TakeDownPost:output_type -> fanfold.v1.TakeDownPostResponse
-	29, // 61: fanfold.v1.AdminService.UpdateFlags:output_type -> fanfold.v1.UpdateFlagsResponse
-	31, // 62: fanfold.v1.AdminService.ListSetAsideJobs:output_type -> fanfold.v1.ListSetAsideJobsResponse
-	34, // 63: fanfold.v1.AdminService.RetryJobs:output_type -> fanfold.v1.RetryJobsResponse
-	41, // 64: fanfold.v1.AdminService.ExportImpressions:output_type -> fanfold.v1.ExportImpressionsResponse
-	36, // 65: fanfold.v1.AdminService.VerifyFeeds:output_type -> fanfold.v1.VerifyFeedsResponse
-	39, // 66: fanfold.v1.AdminService.WarmFeeds:output_type -> fanfold.v1.WarmFeedsResponse
-	54, // [54:67] is the sub-list for method output_type
-	41, // [41:54] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	48, // 1: fanfold.v1.ImportedFollow.create_time:type_name -> google.protobuf.Timestamp
+	49, // 2: fanfold.v1.ImportedFeed.kind:type_name -> fanfold.v1.FeedKind
+	50, // 3: fanfold.v1.ImportedFeed.visibility:type_name -> fanfold.v1.FeedVisibility
+	51, // 4: fanfold.v1.ImportedFeed.post_policy:type_name -> fanfold.v1.PostPolicy
+	48, // 5: fanfold.v1.ImportedFeed.create_time:type_name -> google.protobuf.Timestamp
+	48, // 6: fanfold.v1.ImportedFeedItem.create_time:type_name -> google.protobuf.Timestamp
+	48, // 7: fanfold.v1.ImportedKeyword.create_time:type_name -> google.protobuf.Timestamp
+	48, // 8: fanfold.v1.ImportedKeyword.expire_time:type_name -> google.protobuf.Timestamp
+	48, // 9: fanfold.v1.ImportedHide.create_time:type_name -> google.protobuf.Timestamp
+	48, // 10: fanfold.v1.ImportedHide.expire_time:type_name -> google.protobuf.Timestamp
+	48, // 11: fanfold.v1.ImportedPost.create_time:type_name -> google.protobuf.Timestamp
+	52, // 12: fanfold.v1.ImportedPost.attachments:type_name -> fanfold.v1.Attachment
+	48, // 13: fanfold.v1.ImportedPost.edit_time:type_name -> google.protobuf.Timestamp
+	53, // 14: fanfold.v1.ImportedPost.audience:type_name -> fanfold.v1.Audience
+	48, // 15: fanfold.v1.ImportedReaction.create_time:type_name -> google.protobuf.Timestamp
+	46, // 16: fanfold.v1.ImportedFeatures.features:type_name -> fanfold.v1.ImportedFeatures.FeaturesEntry
+	48, // 17: fanfold.v1.ImportedSeenPost.seen_time:type_name -> google.protobuf.Timestamp
+	54, // 18: fanfold.v1.ImportedSeenPost.dwell:type_name -> google.protobuf.Duration
+	55, // 19: fanfold.v1.ImportedSeenPost.features:type_name -> fanfold.v1.RankingFeatures
+	15, // 20: fanfold.v1.ImportedVersion.steps:type_name -> fanfold.v1.VersionStep
+	48, // 21: fanfold.v1.ImportedVersion.write_time:type_name -> google.protobuf.Timestamp
+	56, // 22: fanfold.v1.DeferredWrite.write:type_name -> fanfold.v1.Write
+	48, // 23: fanfold.v1.DeferredWrite.defer_time:type_name -> google.protobuf.Timestamp
+	8,  // 24: fanfold.v1.Records.users:type_name -> fanfold.v1.ImportedUser
+	5,  // 25: fanfold.v1.Records.feeds:type_name -> fanfold.v1.ImportedFeed
+	4,  // 26: fanfold.v1.Records.follows:type_name -> fanfold.v1.ImportedFollow
+	9,  // 27: fanfold.v1.Records.blocks:type_name -> fanfold.v1.ImportedHide
+	9,  // 28: fanfold.v1.Records.mutes:type_name -> fanfold.v1.ImportedHide
+	7,  // 29: fanfold.v1.Records.muted_keywords:type_name -> fanfold.v1.ImportedKeyword
+	10, // 30: fanfold.v1.Records.posts:type_name -> fanfold.v1.ImportedPost
+	6,  // 31: fanfold.v1.Records.feed_items:type_name -> fanfold.v1.ImportedFeedItem
+	11, // 32: fanfold.v1.Records.reactions:type_name -> fanfold.v1.ImportedReaction
+	12, // 33: fanfold.v1.Records.features:type_name -> fanfold.v1.ImportedFeatures
+	13, // 34: fanfold.v1.Records.seen_posts:type_name -> fanfold.v1.ImportedSeenPost
+	14, // 35: fanfold.v1.Records.versions:type_name -> fanfold.v1.ImportedVersion
+	16, // 36: fanfold.v1.Records.deferred_writes:type_name -> fanfold.v1.DeferredWrite
+	17, // 37: fanfold.v1.ImportRecordsRequest.records:type_name -> fanfold.v1.Records
+	20, // 38: fanfold.v1.ImportRecordsResponse.refused:type_name -> fanfold.v1.RefusedRecord
+	0,  // 39: fanfold.v1.ExportSnapshotRequest.kinds:type_name -> fanfold.v1.RecordKind
+	17, // 40: fanfold.v1.ExportSnapshotResponse.records:type_name -> fanfold.v1.Records
+	16, // 41: fanfold.v1.ListDeferredWritesResponse.writes:type_name -> fanfold.v1.DeferredWrite
+	0,  // 42: fanfold.v1.ExportRecordsRequest.kind:type_name -> fanfold.v1.RecordKind
+	17, // 43: fanfold.v1.ExportRecordsResponse.records:type_name -> fanfold.v1.Records
+	35, // 44: fanfold.v1.ListSetAsideJobsResponse.jobs:type_name -> fanfold.v1.SetAsideJob
+	48, // 45: fanfold.v1.SetAsideJob.create_time:type_name -> google.protobuf.Timestamp
+	40, // 46: fanfold.v1.VerifyFeedsResponse.differences:type_name -> fanfold.v1.FeedDifference
+	45, // 47: fanfold.v1.ExportImpressionsResponse.impressions:type_name -> fanfold.v1.LoggedImpression
+	47, // 48: fanfold.v1.LoggedImpression.user_features:type_name -> fanfold.v1.LoggedImpression.UserFeaturesEntry
+	57, // 49: fanfold.v1.LoggedImpression.candidate:type_name -> fanfold.v1.Candidate
+	48, // 50: fanfold.v1.LoggedImpression.seen_time:type_name -> google.protobuf.Timestamp
+	54, // 51: fanfold.v1.LoggedImpression.dwell:type_name -> google.protobuf.Duration
+	1,  // 52: fanfold.v1.AdminService.GetStatus:input_type -> fanfold.v1.GetStatusRequest
+	18, // 53: fanfold.v1.AdminService.ImportRecords:input_type -> fanfold.v1.ImportRecordsRequest
+	21, // 54: fanfold.v1.AdminService.ExportSnapshot:input_type -> fanfold.v1.ExportSnapshotRequest
+	25, // 55: fanfold.v1.AdminService.ExportRecords:input_type -> fanfold.v1.ExportRecordsRequest
+	23, // 56: fanfold.v1.AdminService.ListDeferredWrites:input_type -> fanfold.v1.ListDeferredWritesRequest
+	27, // 57: fanfold.v1.AdminService.WaitForFanout:input_type -> fanfold.v1.WaitForFanoutRequest
+	29, // 58: fanfold.v1.AdminService.TakeDownPost:input_type -> fanfold.v1.TakeDownPostRequest
+	31, // 59: fanfold.v1.AdminService.UpdateFlags:input_type -> fanfold.v1.UpdateFlagsRequest
+	33, // 60: fanfold.v1.AdminService.ListSetAsideJobs:input_type -> fanfold.v1.ListSetAsideJobsRequest
+	36, // 61: fanfold.v1.AdminService.RetryJobs:input_type -> fanfold.v1.RetryJobsRequest
+	43, // 62: fanfold.v1.AdminService.ExportImpressions:input_type -> fanfold.v1.ExportImpressionsRequest
+	38, // 63: fanfold.v1.AdminService.VerifyFeeds:input_type -> fanfold.v1.VerifyFeedsRequest
+	41, // 64: fanfold.v1.AdminService.WarmFeeds:input_type -> fanfold.v1.WarmFeedsRequest
+	2,  // 65: fanfold.v1.AdminService.GetStatus:output_type -> fanfold.v1.GetStatusResponse
+	19, // 66: fanfold.v1.AdminService.ImportRecords:output_type -> fanfold.v1.ImportRecordsResponse
+	22, // 67: fanfold.v1.AdminService.ExportSnapshot:output_type -> fanfold.v1.ExportSnapshotResponse
+	26, // 68: fanfold.v1.AdminService.ExportRecords:output_type -> fanfold.v1.ExportRecordsResponse
+	24, // 69: fanfold.v1.AdminService.ListDeferredWrites:output_type -> fanfold.v1.ListDeferredWritesResponse
+	28, // 70: fanfold.v1.AdminService.WaitForFanout:output_type -> fanfold.v1.WaitForFanoutResponse
+	30, // 71: fanfold.v1.AdminService.TakeDownPost:output_type -> fanfold.v1.TakeDownPostResponse
+	32, // 72: fanfold.v1.AdminService.UpdateFlags:output_type -> fanfold.v1.UpdateFlagsResponse
+	34, // 73: fanfold.v1.AdminService.ListSetAsideJobs:output_type -> fanfold.v1.ListSetAsideJobsResponse
+	37, // 74: fanfold.v1.AdminService.RetryJobs:output_type -> fanfold.v1.RetryJobsResponse
+	44, // 75: fanfold.v1.AdminService.ExportImpressions:output_type -> fanfold.v1.ExportImpressionsResponse
+	39, // 76: fanfold.v1.AdminService.VerifyFeeds:output_type -> fanfold.v1.VerifyFeedsResponse
+	42, // 77: fanfold.v1.AdminService.WarmFeeds:output_type -> fanfold.v1.WarmFeedsResponse
+	65, // [65:78] is the sub-list for method output_type
+	52, // [52:65] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_fanfold_v1_admin_proto_init() }
@@ -3523,16 +3972,18 @@ func file_fanfold_v1_admin_proto_init() {
 	file_fanfold_v1_admin_proto_msgTypes[2].OneofWrappers = []any{}
 	file_fanfold_v1_admin_proto_msgTypes[3].OneofWrappers = []any{}
 	file_fanfold_v1_admin_proto_msgTypes[4].OneofWrappers = []any{}
-	file_fanfold_v1_admin_proto_msgTypes[6].OneofWrappers = []any{}
-	file_fanfold_v1_admin_proto_msgTypes[11].OneofWrappers = []any{}
-	file_fanfold_v1_admin_proto_msgTypes[27].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[5].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[7].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[9].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[14].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[30].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fanfold_v1_admin_proto_rawDesc), len(file_fanfold_v1_admin_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   44,
+			NumMessages:   47,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

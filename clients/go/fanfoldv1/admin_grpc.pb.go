@@ -48,11 +48,14 @@ type AdminServiceClient interface {
 	//
 	// A *live write* is any write but an import. An import corrects what an earlier import stored,
 	// but without `overwrite` it does not undo a live write: an account that went private stays
-	// private, and a follow, request, block, mute or reaction that was ended does not come back. Such
-	// a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
-	// makes an account private, or deletes an account or a post, is never refused in this way. If a
-	// write with a `source_version` has changed something, the app's change log decides its state: a
-	// record about it counts as a duplicate, unless the record deletes it.
+	// private, and a follow, request, block, mute, keyword, feed item or reaction that was ended does
+	// not come back. Such a record is refused as NEWER_WRITE, unless its `create_time` is after that
+	// write. A record that makes an account private, or deletes an account, a feed or a post, is never
+	// refused in this way. If a write with a `source_version` has changed something, the app's change
+	// log decides its state: a record about it counts as a duplicate, unless the record deletes it.
+	//
+	// A feed that a record names must be stored already, unless it is a topic. The limits on a user's
+	// follows, feeds and keywords, and on a feed's items, do not apply.
 	ImportRecords(ctx context.Context, in *ImportRecordsRequest, opts ...grpc.CallOption) (*ImportRecordsResponse, error)
 	// Streams everything that is stored, as it was at one moment, in batches that ImportRecords takes
 	// and in the order in which to import them. Writes go on meanwhile. The export is whole only if
@@ -64,7 +67,7 @@ type AdminServiceClient interface {
 	// Pages through the records of one kind, each page as it is when it is read. For a backup or a
 	// move, use ExportSnapshot.
 	ExportRecords(ctx context.Context, in *ExportRecordsRequest, opts ...grpc.CallOption) (*ExportRecordsResponse, error)
-	// Pages through the writes with a `source_version` that wait for a post, by that post's ID.
+	// Pages through the writes with a `source_version` that wait for a post or a feed.
 	ListDeferredWrites(ctx context.Context, in *ListDeferredWritesRequest, opts ...grpc.CallOption) (*ListDeferredWritesResponse, error)
 	// Returns once every write that was acknowledged before the call shows in this server's feeds,
 	// whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
@@ -252,11 +255,14 @@ type AdminServiceServer interface {
 	//
 	// A *live write* is any write but an import. An import corrects what an earlier import stored,
 	// but without `overwrite` it does not undo a live write: an account that went private stays
-	// private, and a follow, request, block, mute or reaction that was ended does not come back. Such
-	// a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
-	// makes an account private, or deletes an account or a post, is never refused in this way. If a
-	// write with a `source_version` has changed something, the app's change log decides its state: a
-	// record about it counts as a duplicate, unless the record deletes it.
+	// private, and a follow, request, block, mute, keyword, feed item or reaction that was ended does
+	// not come back. Such a record is refused as NEWER_WRITE, unless its `create_time` is after that
+	// write. A record that makes an account private, or deletes an account, a feed or a post, is never
+	// refused in this way. If a write with a `source_version` has changed something, the app's change
+	// log decides its state: a record about it counts as a duplicate, unless the record deletes it.
+	//
+	// A feed that a record names must be stored already, unless it is a topic. The limits on a user's
+	// follows, feeds and keywords, and on a feed's items, do not apply.
 	ImportRecords(context.Context, *ImportRecordsRequest) (*ImportRecordsResponse, error)
 	// Streams everything that is stored, as it was at one moment, in batches that ImportRecords takes
 	// and in the order in which to import them. Writes go on meanwhile. The export is whole only if
@@ -268,7 +274,7 @@ type AdminServiceServer interface {
 	// Pages through the records of one kind, each page as it is when it is read. For a backup or a
 	// move, use ExportSnapshot.
 	ExportRecords(context.Context, *ExportRecordsRequest) (*ExportRecordsResponse, error)
-	// Pages through the writes with a `source_version` that wait for a post, by that post's ID.
+	// Pages through the writes with a `source_version` that wait for a post or a feed.
 	ListDeferredWrites(context.Context, *ListDeferredWritesRequest) (*ListDeferredWritesResponse, error)
 	// Returns once every write that was acknowledged before the call shows in this server's feeds,
 	// whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.

@@ -1,5 +1,6 @@
 """AdminService's handlers, except those for imports and exports."""
 
+import re
 from dataclasses import dataclass
 
 from fanfold.v1 import admin_pb2 as pb
@@ -22,6 +23,8 @@ from fanfold_server.timelines.flags import Flags
 _MAX_LISTED = 1_000
 _DEFAULT_SAMPLE = 100
 _MAX_ACTIVE_DAYS = 3_650
+# The start of a feed's account ID, which a job's subject may have cut short.
+_FEED_ACCOUNT = re.compile(r"feed(?::{124}|:+$)")
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,8 @@ class AdminHandlers:
         found, token = await self.lookups.list_dead_letters(size, request.page_token)
         reply = pb.ListSetAsideJobsResponse(next_page_token=token)
         for position, kind, subject, error in found:
-            job = reply.jobs.add(job_id=str(position), kind=kind, subject=subject, last_error=error)
+            shown = _FEED_ACCOUNT.sub("feed ", subject)
+            job = reply.jobs.add(job_id=str(position), kind=kind, subject=shown, last_error=error)
             job.create_time.FromMilliseconds(milliseconds_of(position))
         return reply
 

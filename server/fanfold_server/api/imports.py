@@ -11,6 +11,7 @@ from fanfold_server.api import records, validate
 from fanfold_server.api.writes import WriteHandlers
 from fanfold_server.infra.errors import CallError, Exhausted, Unavailable
 from fanfold_server.infra.settings import Settings
+from fanfold_server.named_feeds.items import SetItem
 from fanfold_server.transfer.imports.importer import ImportBatch, Importer
 from fanfold_server.transfer.records import BatchKey, ImportOptions, Tally
 
@@ -35,7 +36,7 @@ class ImportHandlers:
             # In a thread, so that checking a large batch does not stall reads.
             passed, tally = await asyncio.to_thread(records.checked, kind, messages, self.settings)
             if request.dry_run:
-                tally.loaded = len(passed)
+                tally.loaded = len(messages) - len(tally.refused)
             elif kind == "deferred_writes":
                 await self._make_again(passed, tally)
             elif passed:
@@ -54,7 +55,8 @@ class ImportHandlers:
             request = getattr(write, str(write.WhichOneof("request")))
             try:
                 change = self.writes.change_of(write)
-                named = change.user_id, request.post_id, request.source_version
+                actor_id = change.account_id if isinstance(change, SetItem) else change.user_id
+                named = actor_id, request.post_id, request.source_version
                 is_known = await self.importer.is_deferred(*named)
                 await self.importer.writer.write(change)
             except (Unavailable, Exhausted):

@@ -1,16 +1,18 @@
 """Checks the records of an import, each by itself."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from fanfold.v1 import admin_pb2 as pb
-from fanfold_server.api import content, stored_records, validate
+from fanfold_server.api import content, feed_records, stored_records, validate
+from fanfold_server.api.feed_records import create_time
 from fanfold_server.api.validate import required_id
 from fanfold_server.infra.errors import CallError, InvalidArgument
+from fanfold_server.infra.feed_ids import account_of, is_topic
 from fanfold_server.infra.limits import MAX_IMPORT_BATCH
-from fanfold_server.infra.positions import SEQUENCE_BITS
 from fanfold_server.infra.settings import Settings
-from fanfold_server.posts.model import Content, Draft
+from fanfold_server.posts.model import Audience, Content, Draft
 from fanfold_server.transfer.records import (
     FollowRecord,
     HideRecord,
@@ -20,9 +22,9 @@ from fanfold_server.transfer.records import (
     UserRecord,
 )
 
-# Each user may cause an account change, and only so many of those can be under way at once. Each
-# deferred write takes a transaction of its own.
-_SMALLER_BATCHES = {"users": 5_000, "deferred_writes": 500}
+# Each user or feed may cause an account change, and only so many of those can be under way at once.
+# Each deferred write takes a transaction of its own.
+_SMALLER_BATCHES = {"users": 5_000, "feeds": 5_000, "deferred_writes": 500}
 
 
 def filled_field(records: pb.Records) -> tuple[str, Sequence[Any]]:
@@ -36,13 +38,19 @@ def filled_field(records: pb.Records) -> tuple[str, Sequence[Any]]:
 
 
 def checked(kind: str, messages: Sequence[Any], settings: Settings) -> tuple[dict[int, Any], Tally]:
-    """Returns the valid records by their index, and a tally with the refusals of the rest."""
+    """Returns the valid records by their index, and a tally with the refusals of the rest.
+
+    A refused post that may not be public is among both: see `PostRecord.refused`.
+    """
     readers: dict[str, Callable[[Any], object]] = {
         "users": _user,
         "follows": _follow,
-        "blocks": _hide,
+        "feeds": feed_records.feed,
+        "blocks": _block,
         "mutes": _hide,
+        "muted_keywords": feed_records.keyword,
         "posts": _post,
+        "feed_items": feed_records.item,
         "reactions": lambda message: _reaction(message, settings),
         "features": stored_records.features,
         "seen_posts": stored_records.seen_post,
@@ -55,6 +63,9 @@ def checked(kind: str, messages: Sequence[Any], settings: Settings) -> tuple[dic
             records[at] = read(message)
         except CallError as error:
             tally.refuse(at, error)
+            if kind == "posts" and _may_not_be_public(message):
+                with suppress(CallError):
+                    records[at] = _refused_post(message)
     return records, tally
 
 
@@ -69,24 +80,48 @@ def _follow(follow: pb.ImportedFollow) -> FollowRecord:
     has = follow.HasField
     if (earned := follow.earned_affinity) and validate.affinity("earned_affinity", earned) < 0:
         raise InvalidArgument("earned_affinity", "must not be negative")
+    if follow.hide_reposts and follow.feed_id:
+        raise InvalidArgument("hide_reposts", "is for an account, and not for a feed")
     return FollowRecord(
         *_pair(follow),
-        _create_time(follow),
+        create_time(follow),
         validate.affinity("affinity", follow.affinity) if has("affinity") else None,
         follow.close_friend if has("close_friend") else None,
         earned,
         follow.requested,
+        follow.hide_reposts if has("hide_reposts") else None,
     )
 
 
 def _hide(hide: pb.ImportedHide) -> HideRecord:
-    return HideRecord(*_pair(hide), _create_time(hide))
+    return HideRecord(*_pair(hide), create_time(hide), validate.expire_time(hide))
+
+
+def _block(block: pb.ImportedHide) -> HideRecord:
+    if block.feed_id or block.HasField("expire_time"):
+        field = "feed_id" if block.feed_id else "expire_time"
+        raise InvalidArgument(field, "is for a mute, and not for a block")
+    return _hide(block)
+
+
+def _has_narrow_audience(post: pb.ImportedPost) -> bool:
+    return post.audience not in (Audience.UNSPECIFIED, Audience.PUBLIC)
+
+
+def _may_not_be_public(post: pb.ImportedPost) -> bool:
+    return post.author_only or _has_narrow_audience(post) or not all(map(is_topic, post.feed_ids))
+
+
+def _refused_post(post: pb.ImportedPost) -> PostRecord:
+    return PostRecord.refused(Draft("", required_id("post_id", post.post_id), Content()))
 
 
 def _post(post: pb.ImportedPost) -> PostRecord:
     required_id("post_id", post.post_id)
     if post.in_doubt:
-        has_effect = post.deleted or post.author_only
+        has_effect = (
+            post.deleted or post.author_only or (post.author_id and _has_narrow_audience(post))
+        )
         named = content.bare_draft(post) if has_effect else Draft("", post.post_id, Content())
         return PostRecord(named, None, post.deleted, None, False, False, True, post.author_only)
     if not post.HasField("create_time"):
@@ -94,10 +129,8 @@ def _post(post: pb.ImportedPost) -> PostRecord:
     draft = content.bare_draft(post) if post.deleted else content.draft(post)
     if draft.content.upload_ids:
         raise InvalidArgument("attachments", "must give URLs, and no upload_id")
-    if not 0 <= post.sequence < 1 << SEQUENCE_BITS:
-        raise InvalidArgument("sequence", f"must be from 0 to {(1 << SEQUENCE_BITS) - 1:,}")
     edited = validate.past("edit_time", post.edit_time) if post.HasField("edit_time") else None
-    sequence = post.sequence if post.HasField("sequence") else None
+    sequence = feed_records.sequence(post)
     if (post.restorable or post.was_repost) and not post.deleted:
         raise InvalidArgument("deleted", "is required with restorable or was_repost")
     if post.was_repost and (draft.reply_to_post_id or not draft.repost_of_post_id):
@@ -114,17 +147,16 @@ def _reaction(reaction: pb.ImportedReaction, settings: Settings) -> ReactionReco
         required_id("user_id", reaction.user_id),
         required_id("post_id", reaction.post_id),
         validate.reaction_kind(alike[0] if len(alike) == 1 else reaction.kind, settings),
-        _create_time(reaction),
+        create_time(reaction),
     )
 
 
 def _pair(message: pb.ImportedFollow | pb.ImportedHide) -> tuple[str, str]:
     user_id = required_id("user_id", message.user_id)
+    if message.feed_id:
+        if message.target_id:
+            raise InvalidArgument("feed_id", "must be empty when target_id is given")
+        return user_id, account_of(validate.feed_id("feed_id", message.feed_id))
     if (target_id := required_id("target_id", message.target_id)) == user_id:
         raise CallError("SAME_USER", "target_id must not be the same as user_id")
     return user_id, target_id
-
-
-def _create_time(message: pb.ImportedFollow | pb.ImportedHide | pb.ImportedReaction) -> int | None:
-    has_one = message.HasField("create_time")
-    return validate.past("create_time", message.create_time) if has_one else None

@@ -8,10 +8,19 @@ from fanfold_server.events import versions
 from fanfold_server.events.versions import Thing
 from fanfold_server.graph.history import Move, Step
 from fanfold_server.infra.errors import InvalidArgument
+from fanfold_server.infra.feed_ids import account_of
 from fanfold_server.transfer.records import FeaturesRecord, SeenPostRecord, VersionRecord
 
-_DEFERRABLE = "create_post", "edit_post", "react", "unreact", "undo_repost", "set_features"
-_WITH_WRITE_TIME = *versions.ABOUT_AN_ACCOUNT, Thing.PRIVACY, Thing.REACTION
+_DEFERRABLE = (
+    *("create_post", "edit_post", "react", "unreact", "undo_repost", "set_features"),
+    *("add_to_feed", "remove_from_feed"),
+)
+_WITH_WRITE_TIME = (
+    *versions.ABOUT_AN_ACCOUNT,
+    *(Thing.PRIVACY, Thing.REACTION, Thing.KEYWORD, Thing.FEED_PAYLOAD, Thing.ITEM),
+)
+_OF_A_FEED = Thing.FEED_PAYLOAD, Thing.POST_POLICY, Thing.ITEM
+_WITHOUT_A_POST = Thing.PRIVACY, Thing.KEYWORD, Thing.FEED_PAYLOAD, Thing.POST_POLICY
 _MAX_RANKING_BYTES = 1_024
 
 
@@ -41,22 +50,43 @@ def version(message: pb.ImportedVersion) -> VersionRecord:
         thing = Thing(message.kind)
     except ValueError:
         raise InvalidArgument("kind", f"must be one of {', '.join(Thing)}") from None
-    target_id = post_id = ""
-    if thing in versions.ABOUT_AN_ACCOUNT:
-        _, target_id = validate.user_and_target(message.user_id, message.target_id)
-    elif thing is Thing.FEATURES:
+    post_id, digest = "", message.keyword_digest
+    if thing is Thing.FEATURES:
         post_id = optional_id("post_id", message.post_id)
-    elif thing is not Thing.PRIVACY:
+    elif thing not in (*_WITHOUT_A_POST, *versions.ABOUT_AN_ACCOUNT):
         post_id = required_id("post_id", message.post_id)
-    named = required_id("user_id", message.user_id), thing, target_id, post_id
+    owner_id, target_id = _accounts(message, thing)
+    named = owner_id, thing, target_id, post_id
     if message.HasField("write_time"):
         if message.steps or thing not in _WITH_WRITE_TIME:
             raise InvalidArgument("write_time", "cannot go with steps, or with this kind")
-        return VersionRecord(*named, [], "", validate.past("write_time", message.write_time))
+        return VersionRecord(
+            *named, [], "", validate.past("write_time", message.write_time), digest
+        )
     steps = [_step(step, thing) for step in message.steps]
     if not steps or thing is Thing.AFFINITY or len({it[:2] for it in steps}) < len(steps):
         raise InvalidArgument("steps", "are required, each once, or else write_time")
-    return VersionRecord(*named, steps, message.state, None)
+    return VersionRecord(*named, steps, message.state, None, digest)
+
+
+def _accounts(message: pb.ImportedVersion, thing: Thing) -> tuple[str, str]:
+    """The IDs of the thing's owner and, if it has one, of its other account."""
+    if thing in _OF_A_FEED:
+        return _feed_account(message), ""
+    if thing not in versions.ABOUT_AN_ACCOUNT:
+        return required_id("user_id", message.user_id), ""
+    if not message.feed_id:
+        return validate.user_and_target(message.user_id, message.target_id)
+    # A list follows its authors.
+    if thing is Thing.FOLLOW and not message.user_id:
+        return _feed_account(message), required_id("target_id", message.target_id)
+    if message.target_id or thing is Thing.BLOCK:
+        raise InvalidArgument("feed_id", "cannot go with both user IDs, or with this kind")
+    return required_id("user_id", message.user_id), _feed_account(message)
+
+
+def _feed_account(message: pb.ImportedVersion) -> str:
+    return account_of(validate.feed_id("feed_id", message.feed_id))
 
 
 def _step(step: pb.VersionStep, thing: Thing) -> Step:
@@ -76,4 +106,6 @@ def deferred_write(message: pb.DeferredWrite) -> Write:
     if name not in _DEFERRABLE or validate.version_of(getattr(message.write, name)) is None:
         problem = f"must have a source_version, and be one of {', '.join(_DEFERRABLE)}"
         raise InvalidArgument("write", problem)
+    if name in ("add_to_feed", "remove_from_feed"):
+        required_id("post_id", getattr(message.write, name).post_id)
     return message.write

@@ -76,6 +76,10 @@ class Graph:
     def hides(self, kind: Hide, pair: Pair) -> bool:
         return (*pair, kind) in self._hides
 
+    def end_of(self, kind: Hide, pair: Pair) -> int | None:
+        """When a timed mute ends, in microseconds since 1970."""
+        return self._hides.get((*pair, kind))
+
     def has_block(self, pair: Pair) -> bool:
         """In either direction."""
         return bool(self._hides) and any(self.hides(Hide.BLOCK, it) for it in (pair, pair[::-1]))

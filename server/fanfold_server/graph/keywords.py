@@ -65,6 +65,8 @@ class SetKeyword(Change):
             with write:
                 if write.version is None:
                     write.change.judge(transaction, key, counts[user] if old is None else 0)
+                    if old and new != old:
+                        transaction.keep_from_imports(user, Thing.KEYWORD, digest)
                 elif not versions.claim(user, Thing.KEYWORD, digest, write.version):
                     continue
                 if new != old:

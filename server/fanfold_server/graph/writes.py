@@ -234,11 +234,12 @@ class SetHidden(GraphChange):
             raise UserDeleted("target_id")
         pair = self.pair(transaction)
         require_in_future(self.ends)
+        was_hidden = graph.hides(self.kind, pair)
         is_change = graph.set_hidden(self.kind, pair, self.is_hidden, period=Period(end=self.ends))
         if is_change and self.kind is Hide.BLOCK:
             for follower, followee in self.kind.directions(pair):
                 transaction.keep_from_imports(follower, Thing.FOLLOW, followee)
-        if not self.is_hidden:
+        if not self.is_hidden or (is_change and was_hidden):
             transaction.keep_from_imports(pair[0], Thing(self.kind), pair[1])
 
     def replay(self, graph: Graph, pair: Pair, version: int) -> None:

@@ -64,6 +64,13 @@ class UserDeleted(FailedPrecondition):
         super().__init__("USER_DELETED", f"{field} names a user who was deleted")
 
 
+class FeedDeleted(FailedPrecondition):
+    """For a record of an import. To any other call a deleted feed is not found."""
+
+    def __init__(self) -> None:
+        super().__init__("FEED_DELETED", "feed_id names a feed that was deleted")
+
+
 class WrongKindOfFeed(FailedPrecondition):
     def __init__(self, field: str, kind: str) -> None:
         super().__init__("WRONG_KIND_OF_FEED", f"{field} must name a {kind}")

@@ -1,4 +1,7 @@
-"""The records that are imported and exported. Times are in microseconds since 1970."""
+"""The records that are imported and exported. Times are in microseconds since 1970.
+
+A `user_id` or a `target_id` may be the ID of a feed's account.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +9,7 @@ from typing import NamedTuple
 
 from fanfold_server.infra.errors import CallError
 from fanfold_server.media.model import Attachment
-from fanfold_server.posts.model import Draft
+from fanfold_server.posts.model import EVERYONE, Audience, Content, Draft, Readers
 
 
 def portable(attachment: Attachment) -> Attachment:
@@ -29,12 +32,43 @@ class FollowRecord(NamedTuple):
     close_friend: bool | None = None
     earned_affinity: float = 0
     requested: bool = False
+    hide_reposts: bool | None = None
 
 
 class HideRecord(NamedTuple):
     user_id: str
     target_id: str
     microseconds: int | None
+    ends: int | None = None
+
+
+class KeywordRecord(NamedTuple):
+    user_id: str
+    keyword: str
+    microseconds: int | None
+    ends: int | None
+
+
+class FeedRecord(NamedTuple):
+    account_id: str
+    microseconds: int | None
+    # A topic has none of the rest. A feed whose create has not come has no owner and no kind.
+    owner_id: str = ""
+    kind: str | None = None
+    private: bool = True
+    # None leaves a value as it is.
+    post_policy: str | None = None
+    payload: bytes | None = None
+    deleted: bool = False
+
+
+class ItemRecord(NamedTuple):
+    account_id: str
+    # One of the two is empty.
+    post_id: str
+    author_id: str
+    microseconds: int | None
+    sequence: int | None
 
 
 class PostRecord(NamedTuple):
@@ -50,6 +84,20 @@ class PostRecord(NamedTuple):
     # no author unless it deletes or hides the stored post.
     in_doubt: bool = False
     author_only: bool = False
+    # Whom the draft is for, once its groups have been looked up.
+    readers: Readers = EVERYONE
+    # It is in doubt because its record was refused, so it never counts as loaded.
+    is_refused: bool = False
+
+    @classmethod
+    def refused(cls, draft: Draft, deleted: bool = False) -> "PostRecord":
+        """Stands for a refused record that may not be public, so that its replies stay hidden."""
+        draft = draft._replace(content=Content(), feed_ids=())
+        return cls(draft, None, deleted, None, False, False, in_doubt=True, is_refused=True)
+
+    @property
+    def is_public(self) -> bool:
+        return (self.draft.audience or self.readers.audience) == Audience.PUBLIC
 
 
 class ReactionRecord(NamedTuple):
@@ -85,6 +133,7 @@ class VersionRecord(NamedTuple):
     steps: Sequence[tuple[int, str, float | None]]
     state: str
     write_microseconds: int | None
+    keyword_digest: int = 0
 
 
 class ImportOptions(NamedTuple):

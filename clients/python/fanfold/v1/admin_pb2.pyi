@@ -54,6 +54,14 @@ class _RecordKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     """Versions, and the times of live writes. One user's export has none."""
     RECORD_KIND_DEFERRED_WRITES: _RecordKind.ValueType  # 10
     """Deferred writes. One user's export has none."""
+    RECORD_KIND_FEEDS: _RecordKind.ValueType  # 11
+    """Feeds, the deleted ones too, and the topics that have been used. One user's export has the feeds
+    that they own and have not deleted.
+    """
+    RECORD_KIND_MUTED_KEYWORDS: _RecordKind.ValueType  # 12
+    """Muted keywords."""
+    RECORD_KIND_FEED_ITEMS: _RecordKind.ValueType  # 13
+    """The authors of lists, and then the posts of collections."""
 
 class RecordKind(_RecordKind, metaclass=_RecordKindEnumTypeWrapper):
     """The kinds of record."""
@@ -83,6 +91,14 @@ RECORD_KIND_VERSIONS: RecordKind.ValueType  # 9
 """Versions, and the times of live writes. One user's export has none."""
 RECORD_KIND_DEFERRED_WRITES: RecordKind.ValueType  # 10
 """Deferred writes. One user's export has none."""
+RECORD_KIND_FEEDS: RecordKind.ValueType  # 11
+"""Feeds, the deleted ones too, and the topics that have been used. One user's export has the feeds
+that they own and have not deleted.
+"""
+RECORD_KIND_MUTED_KEYWORDS: RecordKind.ValueType  # 12
+"""Muted keywords."""
+RECORD_KIND_FEED_ITEMS: RecordKind.ValueType  # 13
+"""The authors of lists, and then the posts of collections."""
 global___RecordKind = RecordKind
 
 @typing.final
@@ -128,7 +144,7 @@ class GetStatusResponse(google.protobuf.message.Message):
     relief_threshold: builtins.int
     """While fan-out is behind, backpressure lowers the celebrity threshold to this. Otherwise 0."""
     held_writes: builtins.int
-    """Deferred writes: those with a `source_version` that wait for a post which has not arrived. At
+    """Deferred writes: those with a `source_version` that wait for a post or a feed. At
     most 100,000 are counted. ListDeferredWrites lists them.
     """
     @property
@@ -199,10 +215,12 @@ class ImportedFollow(google.protobuf.message.Message):
     CLOSE_FRIEND_FIELD_NUMBER: builtins.int
     EARNED_AFFINITY_FIELD_NUMBER: builtins.int
     REQUESTED_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    HIDE_REPOSTS_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. The follower."""
     target_id: builtins.str
-    """Required. The account followed."""
+    """The account followed. Give this or `feed_id`."""
     affinity: builtins.float
     """As in UpdateFollow. When given, it replaces that of a follow that exists."""
     close_friend: builtins.bool
@@ -214,6 +232,10 @@ class ImportedFollow(google.protobuf.message.Message):
     import stored into a request, and a record without it approves a request. Within one
     import, a request wins over a follow of the same two users.
     """
+    feed_id: builtins.str
+    """The feed or topic followed."""
+    hide_reposts: builtins.bool
+    """As `affinity`. A feed does not take it."""
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When the follow began. When absent, now. A follow that exists takes it only with `overwrite`."""
@@ -228,15 +250,153 @@ class ImportedFollow(google.protobuf.message.Message):
         close_friend: builtins.bool | None = ...,
         earned_affinity: builtins.float = ...,
         requested: builtins.bool = ...,
+        feed_id: builtins.str = ...,
+        hide_reposts: builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_affinity", b"_affinity", "_close_friend", b"_close_friend", "affinity", b"affinity", "close_friend", b"close_friend", "create_time", b"create_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_affinity", b"_affinity", "_close_friend", b"_close_friend", "affinity", b"affinity", "close_friend", b"close_friend", "create_time", b"create_time", "earned_affinity", b"earned_affinity", "requested", b"requested", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_affinity", b"_affinity", "_close_friend", b"_close_friend", "_hide_reposts", b"_hide_reposts", "affinity", b"affinity", "close_friend", b"close_friend", "create_time", b"create_time", "hide_reposts", b"hide_reposts"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_affinity", b"_affinity", "_close_friend", b"_close_friend", "_hide_reposts", b"_hide_reposts", "affinity", b"affinity", "close_friend", b"close_friend", "create_time", b"create_time", "earned_affinity", b"earned_affinity", "feed_id", b"feed_id", "hide_reposts", b"hide_reposts", "requested", b"requested", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_affinity", b"_affinity"]) -> typing.Literal["affinity"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_close_friend", b"_close_friend"]) -> typing.Literal["close_friend"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_hide_reposts", b"_hide_reposts"]) -> typing.Literal["hide_reposts"] | None: ...
 
 global___ImportedFollow = ImportedFollow
+
+@typing.final
+class ImportedFeed(google.protobuf.message.Message):
+    """One group, list or collection to import. Its owner, kind and visibility never change, so a record
+    with others is refused as CONFLICT. So is one with another payload or post policy, or as NEWER_WRITE
+    after an UpdateFeed, unless `overwrite` is set. A topic needs no record, and takes only `create_time`.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FEED_ID_FIELD_NUMBER: builtins.int
+    OWNER_ID_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    VISIBILITY_FIELD_NUMBER: builtins.int
+    POST_POLICY_FIELD_NUMBER: builtins.int
+    PAYLOAD_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
+    DELETED_FIELD_NUMBER: builtins.int
+    AWAITED_FIELD_NUMBER: builtins.int
+    feed_id: builtins.str
+    """Required."""
+    owner_id: builtins.str
+    """Required, but for a topic. A deleted user's group loads, and their other feeds load as deleted."""
+    kind: fanfold.v1.feed_pb2.FeedKind.ValueType
+    """Required, but for a topic."""
+    visibility: fanfold.v1.feed_pb2.FeedVisibility.ValueType
+    """Private when unspecified."""
+    post_policy: fanfold.v1.feed_pb2.PostPolicy.ValueType
+    """When unspecified, members for a new feed. A feed that exists keeps its own."""
+    payload: builtins.bytes
+    """As in CreateFeed. When absent, a feed that exists keeps its own."""
+    deleted: builtins.bool
+    """Deletes the feed for good, as DeleteFeed does. Its ID stays taken."""
+    awaited: builtins.bool
+    """In place of `owner_id` and `kind`; an export sets it. Writes with a `source_version` have named
+    the feed, and its CreateFeed has not come.
+    """
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When absent, now. A feed that exists keeps its own."""
+
+    def __init__(
+        self,
+        *,
+        feed_id: builtins.str = ...,
+        owner_id: builtins.str = ...,
+        kind: fanfold.v1.feed_pb2.FeedKind.ValueType = ...,
+        visibility: fanfold.v1.feed_pb2.FeedVisibility.ValueType = ...,
+        post_policy: fanfold.v1.feed_pb2.PostPolicy.ValueType = ...,
+        payload: builtins.bytes | None = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        deleted: builtins.bool = ...,
+        awaited: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_payload", b"_payload", "create_time", b"create_time", "payload", b"payload"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_payload", b"_payload", "awaited", b"awaited", "create_time", b"create_time", "deleted", b"deleted", "feed_id", b"feed_id", "kind", b"kind", "owner_id", b"owner_id", "payload", b"payload", "post_policy", b"post_policy", "visibility", b"visibility"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_payload", b"_payload"]) -> typing.Literal["payload"] | None: ...
+
+global___ImportedFeed = ImportedFeed
+
+@typing.final
+class ImportedFeedItem(google.protobuf.message.Message):
+    """One author of a list, or one post of a collection. A group's posts name it in their `feed_ids`."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FEED_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    AUTHOR_ID_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
+    SEQUENCE_FIELD_NUMBER: builtins.int
+    feed_id: builtins.str
+    """Required. The list or the collection."""
+    post_id: builtins.str
+    """For a collection. It must be stored already, and a repost's ID means its original."""
+    author_id: builtins.str
+    """For a list. Give this or `post_id`."""
+    sequence: builtins.int
+    """With `post_id` and `create_time`: orders the posts of one millisecond, as in ImportedPost."""
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it was added, which gives it its place. When absent, now, in the order of the records. An
+        item that exists takes it only with `overwrite`.
+        """
+
+    def __init__(
+        self,
+        *,
+        feed_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+        author_id: builtins.str = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        sequence: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_sequence", b"_sequence", "create_time", b"create_time", "sequence", b"sequence"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_sequence", b"_sequence", "author_id", b"author_id", "create_time", b"create_time", "feed_id", b"feed_id", "post_id", b"post_id", "sequence", b"sequence"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_sequence", b"_sequence"]) -> typing.Literal["sequence"] | None: ...
+
+global___ImportedFeedItem = ImportedFeedItem
+
+@typing.final
+class ImportedKeyword(google.protobuf.message.Message):
+    """One muted word or phrase to import. Its `expire_time` works as in ImportedHide."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    KEYWORD_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. Who mutes it."""
+    keyword: builtins.str
+    """Required. As in MuteKeyword."""
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When the mute began. When absent, now."""
+
+    @property
+    def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it ends by itself."""
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        keyword: builtins.str = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        expire_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["create_time", b"create_time", "expire_time", b"expire_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "keyword", b"keyword", "user_id", b"user_id"]) -> None: ...
+
+global___ImportedKeyword = ImportedKeyword
 
 @typing.final
 class ImportedUser(google.protobuf.message.Message):
@@ -285,13 +445,23 @@ class ImportedHide(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     TARGET_ID_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Who blocks or mutes."""
     target_id: builtins.str
-    """Required. The other account."""
+    """The other account. Give this or, for a mute, `feed_id`."""
+    feed_id: builtins.str
+    """The feed or topic that is muted."""
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When it began. When absent, now."""
+
+    @property
+    def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When a mute ends by itself. One that has ended counts as a duplicate. If the mute is stored with
+        another end, the record is refused as NEWER_WRITE or CONFLICT, unless `overwrite` is set.
+        """
 
     def __init__(
         self,
@@ -299,9 +469,11 @@ class ImportedHide(google.protobuf.message.Message):
         user_id: builtins.str = ...,
         target_id: builtins.str = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        feed_id: builtins.str = ...,
+        expire_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["create_time", b"create_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["create_time", b"create_time", "expire_time", b"expire_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "feed_id", b"feed_id", "target_id", b"target_id", "user_id", b"user_id"]) -> None: ...
 
 global___ImportedHide = ImportedHide
 
@@ -310,7 +482,10 @@ class ImportedPost(google.protobuf.message.Message):
     """One post to import. Its content has CreatePost's limits, and no uploads. For a post that exists,
     the same record is a duplicate, and one with `deleted` deletes it. One that differs is refused: as
     NEWER_WRITE if the post has been edited or deleted since, and otherwise as CONFLICT. `overwrite`
-    replaces its content, and brings it back if it was deleted. Its author, time and links never change.
+    replaces its content, and brings it back if it was deleted. Its author, time, links and audience
+    never change, and it joins no other group, nor one that it was removed from. If it is stored as
+    public and the record is not, it also becomes `author_only`. A refused record that may not be public
+    counts as `in_doubt`, so that its replies do not load as public.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -364,7 +539,7 @@ class ImportedPost(google.protobuf.message.Message):
     """The post exists, but cannot be loaded: it is not public, or its row could not be read. Only
     `post_id` is required. Until the post is stored, imported replies to it and quotes of it are shown
     only to their own authors. With `author_id`, its `deleted` and `author_only` apply to the post if
-    that is stored.
+    that is stored, and an `audience` that is not public hides a post that is stored as public.
     """
     author_only: builtins.bool
     """The post is shown only to its author. If it begins a thread, each reply in that thread is shown
@@ -387,7 +562,7 @@ class ImportedPost(google.protobuf.message.Message):
 
     @property
     def feed_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """As in CreatePost. Each group must be stored already."""
+        """As in CreatePost. Each group must be stored already, and its post policy is not checked."""
 
     @property
     def labels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
@@ -567,8 +742,10 @@ class ImportedVersion(google.protobuf.message.Message):
     STEPS_FIELD_NUMBER: builtins.int
     STATE_FIELD_NUMBER: builtins.int
     WRITE_TIME_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    KEYWORD_DIGEST_FIELD_NUMBER: builtins.int
     user_id: builtins.str
-    """Required. Whose thing it is."""
+    """Whose thing it is. Empty if it is a feed's."""
     kind: builtins.str
     """Required. Such as `follow`, `block`, `privacy`, `reaction`, `deleted` or `text`."""
     target_id: builtins.str
@@ -580,6 +757,10 @@ class ImportedVersion(google.protobuf.message.Message):
     differs, the record is refused as CONFLICT, so that a replay of those writes still takes
     effect.
     """
+    feed_id: builtins.str
+    """The feed whose thing it is or, with `user_id`, the feed that is followed or muted."""
+    keyword_digest: builtins.int
+    """For a muted keyword: a digest, since the word is not kept once its mute is lifted."""
     @property
     def steps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___VersionStep]:
         """The writes with a `source_version` that still matter."""
@@ -598,9 +779,11 @@ class ImportedVersion(google.protobuf.message.Message):
         steps: collections.abc.Iterable[global___VersionStep] | None = ...,
         state: builtins.str = ...,
         write_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        feed_id: builtins.str = ...,
+        keyword_digest: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["write_time", b"write_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["kind", b"kind", "post_id", b"post_id", "state", b"state", "steps", b"steps", "target_id", b"target_id", "user_id", b"user_id", "write_time", b"write_time"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["feed_id", b"feed_id", "keyword_digest", b"keyword_digest", "kind", b"kind", "post_id", b"post_id", "state", b"state", "steps", b"steps", "target_id", b"target_id", "user_id", b"user_id", "write_time", b"write_time"]) -> None: ...
 
 global___ImportedVersion = ImportedVersion
 
@@ -634,8 +817,8 @@ global___VersionStep = VersionStep
 
 @typing.final
 class DeferredWrite(google.protobuf.message.Message):
-    """A write with a `source_version` that waits for a post. It is dropped once it has waited for the
-    server's `deferred_write_days`.
+    """A write with a `source_version` that waits for a post or a feed. It is dropped once it has waited
+    for the server's `deferred_write_days`.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -643,10 +826,13 @@ class DeferredWrite(google.protobuf.message.Message):
     WRITE_FIELD_NUMBER: builtins.int
     AWAITED_POST_ID_FIELD_NUMBER: builtins.int
     DEFER_TIME_FIELD_NUMBER: builtins.int
+    AWAITED_FEED_ID_FIELD_NUMBER: builtins.int
     awaited_post_id: builtins.str
     """The post that has not come, or that is deleted and may come back. Empty for an edit that would
     leave its post blank or too large, and waits for other edits. An import does not read it.
     """
+    awaited_feed_id: builtins.str
+    """In place of `awaited_post_id`: the group that has not been created. An import does not read it."""
     @property
     def write(self) -> fanfold.v1.feed_pb2.Write:
         """The write, as BatchWrite takes it. An import makes it as BatchWrite does, in a transaction of
@@ -663,9 +849,10 @@ class DeferredWrite(google.protobuf.message.Message):
         write: fanfold.v1.feed_pb2.Write | None = ...,
         awaited_post_id: builtins.str = ...,
         defer_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        awaited_feed_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["defer_time", b"defer_time", "write", b"write"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["awaited_post_id", b"awaited_post_id", "defer_time", b"defer_time", "write", b"write"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["awaited_feed_id", b"awaited_feed_id", "awaited_post_id", b"awaited_post_id", "defer_time", b"defer_time", "write", b"write"]) -> None: ...
 
 global___DeferredWrite = DeferredWrite
 
@@ -680,10 +867,13 @@ class Records(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     USERS_FIELD_NUMBER: builtins.int
+    FEEDS_FIELD_NUMBER: builtins.int
     FOLLOWS_FIELD_NUMBER: builtins.int
     BLOCKS_FIELD_NUMBER: builtins.int
     MUTES_FIELD_NUMBER: builtins.int
+    MUTED_KEYWORDS_FIELD_NUMBER: builtins.int
     POSTS_FIELD_NUMBER: builtins.int
+    FEED_ITEMS_FIELD_NUMBER: builtins.int
     REACTIONS_FIELD_NUMBER: builtins.int
     FEATURES_FIELD_NUMBER: builtins.int
     SEEN_POSTS_FIELD_NUMBER: builtins.int
@@ -691,6 +881,10 @@ class Records(google.protobuf.message.Message):
     DEFERRED_WRITES_FIELD_NUMBER: builtins.int
     @property
     def users(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedUser]:
+        """At most 5,000."""
+
+    @property
+    def feeds(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedFeed]:
         """At most 5,000."""
 
     @property
@@ -706,8 +900,16 @@ class Records(google.protobuf.message.Message):
         """Mutes."""
 
     @property
+    def muted_keywords(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedKeyword]:
+        """Muted keywords."""
+
+    @property
     def posts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedPost]:
         """Posts, replies, reposts and quotes."""
+
+    @property
+    def feed_items(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedFeedItem]:
+        """The authors of lists, and the posts of collections."""
 
     @property
     def reactions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedReaction]:
@@ -733,17 +935,20 @@ class Records(google.protobuf.message.Message):
         self,
         *,
         users: collections.abc.Iterable[global___ImportedUser] | None = ...,
+        feeds: collections.abc.Iterable[global___ImportedFeed] | None = ...,
         follows: collections.abc.Iterable[global___ImportedFollow] | None = ...,
         blocks: collections.abc.Iterable[global___ImportedHide] | None = ...,
         mutes: collections.abc.Iterable[global___ImportedHide] | None = ...,
+        muted_keywords: collections.abc.Iterable[global___ImportedKeyword] | None = ...,
         posts: collections.abc.Iterable[global___ImportedPost] | None = ...,
+        feed_items: collections.abc.Iterable[global___ImportedFeedItem] | None = ...,
         reactions: collections.abc.Iterable[global___ImportedReaction] | None = ...,
         features: collections.abc.Iterable[global___ImportedFeatures] | None = ...,
         seen_posts: collections.abc.Iterable[global___ImportedSeenPost] | None = ...,
         versions: collections.abc.Iterable[global___ImportedVersion] | None = ...,
         deferred_writes: collections.abc.Iterable[global___DeferredWrite] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["blocks", b"blocks", "deferred_writes", b"deferred_writes", "features", b"features", "follows", b"follows", "mutes", b"mutes", "posts", b"posts", "reactions", b"reactions", "seen_posts", b"seen_posts", "users", b"users", "versions", b"versions"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["blocks", b"blocks", "deferred_writes", b"deferred_writes", "features", b"features", "feed_items", b"feed_items", "feeds", b"feeds", "follows", b"follows", "muted_keywords", b"muted_keywords", "mutes", b"mutes", "posts", b"posts", "reactions", b"reactions", "seen_posts", b"seen_posts", "users", b"users", "versions", b"versions"]) -> None: ...
 
 global___Records = Records
 
@@ -846,7 +1051,8 @@ class RefusedRecord(google.protobuf.message.Message):
     """Its place in the batch, from 0."""
     reason: builtins.str
     """INVALID_FIELD, SAME_USER, USER_DELETED, BLOCKED, POST_NOT_FOUND, POST_ID_TAKEN, ALREADY_REPOSTED,
-    TIME_FULL, for a deferred write any reason of BatchWrite's, or one of these:
+    TIME_FULL, FEED_NOT_FOUND, FEED_DELETED, WRONG_KIND_OF_FEED, for a deferred write any reason of
+    BatchWrite's, or one of these:
 
     NEWER_WRITE: the record is valid, but a later write has changed the same thing, and was kept.
     CONFLICT: it disagrees with what is stored, or with an earlier record of the same import.

@@ -120,11 +120,14 @@ class AdminServiceServicer(object):
 
         A *live write* is any write but an import. An import corrects what an earlier import stored,
         but without `overwrite` it does not undo a live write: an account that went private stays
-        private, and a follow, request, block, mute or reaction that was ended does not come back. Such
-        a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
-        makes an account private, or deletes an account or a post, is never refused in this way. If a
-        write with a `source_version` has changed something, the app's change log decides its state: a
-        record about it counts as a duplicate, unless the record deletes it.
+        private, and a follow, request, block, mute, keyword, feed item or reaction that was ended does
+        not come back. Such a record is refused as NEWER_WRITE, unless its `create_time` is after that
+        write. A record that makes an account private, or deletes an account, a feed or a post, is never
+        refused in this way. If a write with a `source_version` has changed something, the app's change
+        log decides its state: a record about it counts as a duplicate, unless the record deletes it.
+
+        A feed that a record names must be stored already, unless it is a topic. The limits on a user's
+        follows, feeds and keywords, and on a feed's items, do not apply.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -151,7 +154,7 @@ class AdminServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListDeferredWrites(self, request, context):
-        """Pages through the writes with a `source_version` that wait for a post, by that post's ID.
+        """Pages through the writes with a `source_version` that wait for a post or a feed.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -37,11 +37,14 @@ class AdminServiceStub:
 
     A *live write* is any write but an import. An import corrects what an earlier import stored,
     but without `overwrite` it does not undo a live write: an account that went private stays
-    private, and a follow, request, block, mute or reaction that was ended does not come back. Such
-    a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
-    makes an account private, or deletes an account or a post, is never refused in this way. If a
-    write with a `source_version` has changed something, the app's change log decides its state: a
-    record about it counts as a duplicate, unless the record deletes it.
+    private, and a follow, request, block, mute, keyword, feed item or reaction that was ended does
+    not come back. Such a record is refused as NEWER_WRITE, unless its `create_time` is after that
+    write. A record that makes an account private, or deletes an account, a feed or a post, is never
+    refused in this way. If a write with a `source_version` has changed something, the app's change
+    log decides its state: a record about it counts as a duplicate, unless the record deletes it.
+
+    A feed that a record names must be stored already, unless it is a topic. The limits on a user's
+    follows, feeds and keywords, and on a feed's items, do not apply.
     """
 
     ExportSnapshot: grpc.UnaryStreamMultiCallable[
@@ -68,7 +71,7 @@ class AdminServiceStub:
         fanfold.v1.admin_pb2.ListDeferredWritesRequest,
         fanfold.v1.admin_pb2.ListDeferredWritesResponse,
     ]
-    """Pages through the writes with a `source_version` that wait for a post, by that post's ID."""
+    """Pages through the writes with a `source_version` that wait for a post or a feed."""
 
     WaitForFanout: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.WaitForFanoutRequest,
@@ -149,11 +152,14 @@ class AdminServiceAsyncStub:
 
     A *live write* is any write but an import. An import corrects what an earlier import stored,
     but without `overwrite` it does not undo a live write: an account that went private stays
-    private, and a follow, request, block, mute or reaction that was ended does not come back. Such
-    a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
-    makes an account private, or deletes an account or a post, is never refused in this way. If a
-    write with a `source_version` has changed something, the app's change log decides its state: a
-    record about it counts as a duplicate, unless the record deletes it.
+    private, and a follow, request, block, mute, keyword, feed item or reaction that was ended does
+    not come back. Such a record is refused as NEWER_WRITE, unless its `create_time` is after that
+    write. A record that makes an account private, or deletes an account, a feed or a post, is never
+    refused in this way. If a write with a `source_version` has changed something, the app's change
+    log decides its state: a record about it counts as a duplicate, unless the record deletes it.
+
+    A feed that a record names must be stored already, unless it is a topic. The limits on a user's
+    follows, feeds and keywords, and on a feed's items, do not apply.
     """
 
     ExportSnapshot: grpc.aio.UnaryStreamMultiCallable[
@@ -180,7 +186,7 @@ class AdminServiceAsyncStub:
         fanfold.v1.admin_pb2.ListDeferredWritesRequest,
         fanfold.v1.admin_pb2.ListDeferredWritesResponse,
     ]
-    """Pages through the writes with a `source_version` that wait for a post, by that post's ID."""
+    """Pages through the writes with a `source_version` that wait for a post or a feed."""
 
     WaitForFanout: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.WaitForFanoutRequest,
@@ -265,11 +271,14 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
 
         A *live write* is any write but an import. An import corrects what an earlier import stored,
         but without `overwrite` it does not undo a live write: an account that went private stays
-        private, and a follow, request, block, mute or reaction that was ended does not come back. Such
-        a record is refused as NEWER_WRITE, unless its `create_time` is after that write. A record that
-        makes an account private, or deletes an account or a post, is never refused in this way. If a
-        write with a `source_version` has changed something, the app's change log decides its state: a
-        record about it counts as a duplicate, unless the record deletes it.
+        private, and a follow, request, block, mute, keyword, feed item or reaction that was ended does
+        not come back. Such a record is refused as NEWER_WRITE, unless its `create_time` is after that
+        write. A record that makes an account private, or deletes an account, a feed or a post, is never
+        refused in this way. If a write with a `source_version` has changed something, the app's change
+        log decides its state: a record about it counts as a duplicate, unless the record deletes it.
+
+        A feed that a record names must be stored already, unless it is a topic. The limits on a user's
+        follows, feeds and keywords, and on a feed's items, do not apply.
         """
 
     @abc.abstractmethod
@@ -302,7 +311,7 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.admin_pb2.ListDeferredWritesRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.admin_pb2.ListDeferredWritesResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.ListDeferredWritesResponse]]:
-        """Pages through the writes with a `source_version` that wait for a post, by that post's ID."""
+        """Pages through the writes with a `source_version` that wait for a post or a feed."""
 
     @abc.abstractmethod
     def WaitForFanout(

@@ -8,6 +8,7 @@ from fanfold.v1.admin_pb2 import Records
 from fanfold_hotpath.tokens import Signer
 from fanfold_server.events import users
 from fanfold_server.infra.errors import Exhausted, NotFound
+from fanfold_server.infra.feed_ids import account_of
 from fanfold_server.infra.postgres.database import Connection, Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.posts.placeholders import CLOSED_USER_ID
@@ -21,6 +22,8 @@ MAX_ROWS = 5_000
 _MAX_PAGE_BYTES = 2 << 20
 # These reveal what others did, such as removing the user as a follower.
 _NOT_FOR_ONE_USER = "versions", "deferred_writes"
+# In a page token, a feed's account is named by a NUL, which no ID has, and the feed's own ID.
+_FEED_MARK = "\0"
 
 
 class _Table(NamedTuple):
@@ -51,14 +54,16 @@ class RecordExport:
     async def page(self, kind: str, user_id: str, size: int, token: str) -> tuple[Records, str]:
         """Also returns the next page's token."""
         context = "export", kind, user_id
-        place = (0, None)
+        place: _Place = (0, None)
         if token:
-            place = json.loads(self._signer.verify("page_token", token, *context))
+            at, after = json.loads(self._signer.verify("page_token", token, *context))
+            place = at, _respelt(after, _FEED_MARK, account_of(""))
         async with self._database.connection() as connection:
             user = await _number_of(connection, user_id)
             records, end = await self._read(connection, kind, user, size, place)
         if end is None:
             return records, ""
+        end = end[0], _respelt(end[1], account_of(""), _FEED_MARK)
         return records, self._signer.sign(json.dumps(end, ensure_ascii=False).encode(), *context)
 
     async def snapshot(self, kinds: Collection[str], user_id: str) -> AsyncGenerator[Records, None]:
@@ -102,13 +107,19 @@ def _tables_by_kind(half_life_days: float) -> dict[str, list[_Table]]:
     """In the order in which to import them."""
     return {
         "users": [_Table("users", make.user, arguments=[CLOSED_USER_ID])],
+        "feeds": [_Table("feeds", make.feed, 1_000)],
         "follows": [
             _Table("follows", make.follow, arguments=[half_life_days]),
             _Table("requests", make.request),
         ],
         "blocks": [_Table("hides", make.hide, arguments=["block"])],
         "mutes": [_Table("hides", make.hide, arguments=["mute"])],
+        "muted_keywords": [_Table("muted_keywords", make.keyword)],
         "posts": [_Table("posts", make.post, 1_000), _Table("posts_in_doubt", make.post_in_doubt)],
+        "feed_items": [
+            _Table("list_authors", make.list_author),
+            _Table("collected_posts", make.collected_post),
+        ],
         "reactions": [_Table("reactions", make.reaction)],
         "features": [_Table(name, make.features) for name in ("user_features", "post_features")],
         "seen_posts": [_Table("seen_posts", make.seen_post)],
@@ -120,6 +131,14 @@ def _tables_by_kind(half_life_days: float) -> dict[str, list[_Table]]:
         ],
         "deferred_writes": [_Table("deferred_writes", make.deferred_write, 500)],
     }
+
+
+def _respelt(cursor: store.Cursor | None, old: str, new: str) -> store.Cursor | None:
+    """Replaces the start of each ID that begins with `old` and goes on."""
+    return cursor and [
+        new + it[len(old) :] if isinstance(it, str) and it != old and it.startswith(old) else it
+        for it in cursor
+    ]
 
 
 async def _number_of(connection: Connection, user_id: str) -> int | None:

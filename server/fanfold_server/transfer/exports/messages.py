@@ -6,17 +6,71 @@ from datetime import datetime
 from typing import Any
 
 from fanfold.v1.feed_pb2 import Write
-from fanfold_server.events.versions import ABOUT_AN_ACCOUNT
+from fanfold_server.events.versions import ABOUT_AN_ACCOUNT, Thing
+from fanfold_server.infra.feed_ids import feed_of, is_topic
 from fanfold_server.infra.positions import SEQUENCE_BITS, milliseconds_of
 from fanfold_server.media.messages import attachment_message
 from fanfold_server.media.model import Attachment
 from fanfold_server.posts.deferred import Kind, from_json
-from fanfold_server.posts.model import Post
+from fanfold_server.posts.model import Audience, Post
 from fanfold_server.transfer.records import portable
 
 
 def user(field: Any, user_id: str, _: str, private: bool, deleted: bool) -> Any:
     return field.add(user_id=user_id, private=private, deleted=deleted)
+
+
+def feed(
+    field: Any,
+    feed_id: str,
+    owner_id: str,
+    kind: str | None,
+    private: bool,
+    post_policy: str,
+    payload: bytes,
+    create_time: datetime,
+    deleted: bool,
+) -> Any:
+    if is_topic(feed_id):
+        return field.add(feed_id=feed_id, create_time=create_time)
+    fields = {
+        "feed_id": feed_id,
+        "post_policy": f"POST_POLICY_{post_policy.upper()}",
+        "payload": None if deleted else payload,
+        "deleted": deleted,
+    }
+    if kind is None:
+        return field.add(**fields, awaited=True)
+    return field.add(
+        **fields,
+        owner_id=owner_id,
+        kind=f"FEED_KIND_{kind.upper()}",
+        visibility="FEED_VISIBILITY_PRIVATE" if private else "FEED_VISIBILITY_PUBLIC",
+        create_time=create_time,
+    )
+
+
+def list_author(field: Any, feed_id: str, author_id: str, create_time: datetime) -> Any:
+    return field.add(feed_id=feed_id, author_id=author_id, create_time=create_time)
+
+
+def collected_post(field: Any, feed_id: str, post_id: str, position: int) -> Any:
+    message = field.add(feed_id=feed_id, post_id=post_id, sequence=position % (1 << SEQUENCE_BITS))
+    message.create_time.FromMilliseconds(milliseconds_of(position))
+    return message
+
+
+def keyword(
+    field: Any, user_id: str, word: str, create_time: datetime, expire_time: datetime | None
+) -> Any:
+    return field.add(
+        user_id=user_id, keyword=word, create_time=create_time, expire_time=expire_time
+    )
+
+
+def _account(name: str, account_id: str) -> dict[str, str]:
+    """The field that names a user, or else `feed_id`."""
+    return {"feed_id": feed_id} if (feed_id := feed_of(account_id)) else {name: account_id}
 
 
 def follow(
@@ -27,27 +81,33 @@ def follow(
     affinity: float,
     close_friend: bool,
     earned: float,
+    hide_reposts: bool,
 ) -> Any:
     return field.add(
         user_id=user_id,
-        target_id=target_id,
+        **_account("target_id", target_id),
         create_time=create_time,
         affinity=affinity or None,
         close_friend=close_friend or None,
         earned_affinity=earned,
+        hide_reposts=hide_reposts or None,
     )
 
 
 def request(field: Any, user_id: str, target_id: str, create_time: datetime) -> Any:
-    return field.add(user_id=user_id, target_id=target_id, create_time=create_time, requested=True)
+    target = _account("target_id", target_id)
+    return field.add(user_id=user_id, **target, create_time=create_time, requested=True)
 
 
-def hide(field: Any, user_id: str, target_id: str, create_time: datetime) -> Any:
-    return field.add(user_id=user_id, target_id=target_id, create_time=create_time)
+def hide(
+    field: Any, user_id: str, target_id: str, create_time: datetime, expire_time: datetime | None
+) -> Any:
+    target = _account("target_id", target_id)
+    return field.add(user_id=user_id, **target, create_time=create_time, expire_time=expire_time)
 
 
 def post(field: Any, author_id: str, post_id: str, stored: Post) -> Any:
-    text, payload, attachments, *_ = stored.content
+    text, payload, attachments, labels, mentions = stored.content
     has_failed = attachments and all(it.failure for it in attachments) and not (text or payload)
     message = field.add(
         post_id=post_id,
@@ -57,6 +117,9 @@ def post(field: Any, author_id: str, post_id: str, stored: Post) -> Any:
         deleted=stored.deleted or bool(has_failed),
         sequence=stored.position % (1 << SEQUENCE_BITS),
         author_only=stored.is_author_only,
+        # A deleted post has these too, since they still bound its replies.
+        audience=None if stored.readers.audience == Audience.PUBLIC else stored.readers.audience,
+        feed_ids=[group.feed_id for group in stored.readers.groups],
     )
     message.create_time.FromMilliseconds(milliseconds_of(stored.position))
     if message.deleted:
@@ -65,6 +128,8 @@ def post(field: Any, author_id: str, post_id: str, stored: Post) -> Any:
     if stored.edit_time:
         message.edit_time.FromDatetime(stored.edit_time)
     message.text, message.payload = text, payload
+    message.labels.extend(labels)
+    message.mentioned_user_ids.extend(mentions)
     served = [portable(it) for it in attachments if it.url]
     # A blank post would be imported as a repost. So keep its unfinished uploads, which makes an
     # import refuse it and say why.
@@ -120,8 +185,12 @@ def live_write(field: Any, user_id: str, subject_id: str, kind: str, write_time:
 
 
 def _thing(field: Any, user_id: str, subject_id: str, kind: str) -> Any:
-    subject = {"target_id" if kind in ABOUT_AN_ACCOUNT else "post_id": subject_id}
-    return field.add(user_id=user_id, kind=kind, **subject)
+    subject: Mapping[str, object] = {"post_id": subject_id}
+    if kind in ABOUT_AN_ACCOUNT:
+        subject = _account("target_id", subject_id)
+    elif kind == Thing.KEYWORD:
+        subject = {"keyword_digest": int(subject_id)}
+    return field.add(kind=kind, **_account("user_id", user_id), **subject)
 
 
 def deferred_write(
@@ -136,9 +205,14 @@ def deferred_write(
 ) -> Any:
     name, fields = _request(Kind(kind), user_id, json.loads(arguments))
     request: Any = {name: fields | {"post_id": post_id, "source_version": source_version}}
-    message = field.add(write=Write(**request), awaited_post_id=awaited)
+    message = field.add(write=Write(**request), **_awaited(awaited))
     message.defer_time.FromMilliseconds(defer_ms)
     return message
+
+
+def _awaited(awaited: str) -> dict[str, str]:
+    feed_id = feed_of(awaited)
+    return {"awaited_feed_id": feed_id} if feed_id else {"awaited_post_id": awaited}
 
 
 def _request(kind: Kind, user_id: str, arguments: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -149,10 +223,8 @@ def _request(kind: Kind, user_id: str, arguments: Mapping[str, Any]) -> tuple[st
     match kind:
         case Kind.CREATE:
             content["reply_to_post_id"], content["repost_of_post_id"] = arguments["links"]
-            if arguments["microseconds"] is not None:
-                seconds, microseconds = divmod(arguments["microseconds"], 10**6)
-                content["create_time"] = {"seconds": seconds, "nanos": microseconds * 1000}
-            return "create_post", content | {"author_id": user_id}
+            content |= {it: arguments[it] for it in ("audience", "feed_ids") if it in arguments}
+            return "create_post", content | _create_time(arguments) | {"author_id": user_id}
         case Kind.EDIT:
             return "edit_post", content | {
                 "author_id": user_id,
@@ -166,6 +238,17 @@ def _request(kind: Kind, user_id: str, arguments: Mapping[str, Any]) -> tuple[st
             return "undo_repost", {"user_id": user_id}
         case Kind.FEATURES:
             return "set_features", {"features": arguments["features"]}
+        case Kind.ITEM:
+            name = "add_to_feed" if arguments["is_added"] else "remove_from_feed"
+            named = {"user_id": arguments["user_id"], "feed_id": feed_of(user_id)}
+            return name, named | _create_time(arguments)
+
+
+def _create_time(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    if arguments["microseconds"] is None:
+        return {}
+    seconds, microseconds = divmod(arguments["microseconds"], 10**6)
+    return {"create_time": {"seconds": seconds, "nanos": microseconds * 1000}}
 
 
 def _as_sent(attachment: Attachment) -> Any:

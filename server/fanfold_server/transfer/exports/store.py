@@ -11,6 +11,7 @@ _LAST_USER = 2**31 - 1
 # The first cursor of each table whose key is not (user, number).
 _STARTS: dict[str, Sequence[int | str]] = {
     "source_versions": (0, "", ""),
+    **dict.fromkeys(["feeds", "list_authors", "collected_posts"], (0, -1)),
     "posts_in_doubt": ("",),
     "live_writes": (0, "", 0),
     "deferred_writes": ("", 0, "", "", -1),

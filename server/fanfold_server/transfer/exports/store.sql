@@ -5,14 +5,56 @@
 SELECT set_config('idle_in_transaction_session_timeout', $1::integer::text, true)
 
 -- name: users
-SELECT number, 0, CASE WHEN user_id NOT IN ('', $5) THEN user_id END, '', private, deleted FROM fanfold.users
+SELECT number, 0, CASE WHEN user_id NOT IN ('', $5) AND NOT fanfold.is_feed(user_id) THEN user_id END, '',
+       private, deleted
+FROM fanfold.users
 WHERE number >= $1 AND (number, 0) > ($1, $2::bigint) AND number <= $3 ORDER BY number LIMIT $4
 
+-- name: feeds
+SELECT number, 0, CASE WHEN $3 = 2147483647 OR NOT deleted THEN feed_id END, owner_id,
+       kind, private, post_policy, payload, create_time, deleted
+FROM fanfold.named_feeds
+WHERE number >= $1 AND (number, 0) > ($1, $2::bigint) AND ($3 = 2147483647 OR owner = $3 AND owner <> 0)
+ORDER BY number LIMIT $4
+
+-- name: list_authors
+SELECT number, followee, feed_id,
+       (SELECT user_id FROM fanfold.users WHERE users.number = followee AND NOT users.deleted), item.create_time
+FROM fanfold.named_feeds AS feed, LATERAL (
+    SELECT followee, create_time FROM fanfold.follows
+    WHERE follower = feed.number AND followee > CASE feed.number WHEN $1 THEN $2::integer ELSE -1 END
+    ORDER BY followee LIMIT $4
+) AS item
+WHERE number >= $1 AND NOT deleted AND coalesce(kind, 'list') = 'list'
+  AND ($3 = 2147483647 OR owner = $3 AND owner <> 0)
+ORDER BY number, followee LIMIT $4
+
+-- name: collected_posts
+-- A deleted post that may be restored keeps its place, in a full export.
+SELECT number, post, feed_id, (
+           SELECT post_id FROM fanfold.posts
+           WHERE posts.position = item.post AND (NOT posts.deleted OR restorable AND $3 = 2147483647)
+       ), position
+FROM fanfold.named_feeds AS named, LATERAL (
+    SELECT post, position FROM fanfold.collected_posts
+    WHERE feed = named.number AND post > CASE named.number WHEN $1 THEN $2::bigint ELSE -1 END
+    ORDER BY post LIMIT $4
+) AS item
+WHERE number >= $1 AND NOT deleted AND coalesce(kind, 'collection') = 'collection'
+  AND ($3 = 2147483647 OR owner = $3 AND owner <> 0)
+ORDER BY number, post LIMIT $4
+
+-- name: muted_keywords
+SELECT owner, digest, (SELECT user_id FROM fanfold.users WHERE number = owner AND NOT deleted),
+       CASE WHEN coalesce(expire_time > now(), true) THEN keyword END, create_time, expire_time
+FROM fanfold.muted_keywords WHERE (owner, digest) > ($1, $2) AND owner <= $3 ORDER BY owner, digest LIMIT $4
+
 -- name: follows
+-- What a list follows are its items.
 SELECT follower, followee,
-       (SELECT user_id FROM fanfold.users WHERE number = follower AND NOT deleted),
+       (SELECT user_id FROM fanfold.users WHERE number = follower AND NOT deleted AND NOT fanfold.is_feed(user_id)),
        (SELECT user_id FROM fanfold.users WHERE number = followee AND NOT deleted),
-       create_time, affinity, close_friend, fanfold.decayed(earned, earn_time, $5)
+       create_time, affinity, close_friend, fanfold.decayed(earned, earn_time, $5), hide_reposts
 FROM fanfold.follows WHERE (follower, followee) > ($1, $2) AND follower <= $3
 ORDER BY follower, followee LIMIT $4
 
@@ -28,8 +70,9 @@ ORDER BY follower, followee LIMIT $4
 -- The cursor's second part is the target, and then a bit that is set for a mute.
 SELECT owner, target::bigint * 2 + (kind = 'mute')::integer,
        (SELECT user_id FROM fanfold.users WHERE number = owner AND NOT deleted AND kind = $5),
-       (SELECT user_id FROM fanfold.users WHERE number = target AND NOT deleted),
-       create_time
+       (SELECT user_id FROM fanfold.users WHERE number = target AND NOT deleted
+                                            AND coalesce(expire_time > now(), true)),
+       create_time, expire_time
 FROM fanfold.hides
 WHERE (owner, target, kind) > ($1, ($2::bigint / 2)::integer, (ARRAY['block', 'mute'])[$2 % 2 + 1])
   AND owner <= $3
@@ -68,8 +111,8 @@ SELECT owner, kind, subject,
        CASE
            WHEN kind IN ('block', 'mute') THEN
                (SELECT user_id FROM fanfold.users WHERE number = subject::integer AND NOT deleted)
-           WHEN kind = 'features' AND subject = '0' THEN ''
-           WHEN kind IN ('reposted', 'unreposted', 'reaction', 'features') THEN
+           WHEN kind IN ('features', 'feed_payload', 'post_policy') AND subject = '0' THEN ''
+           WHEN kind IN ('reposted', 'unreposted', 'reaction', 'features', 'item') THEN
                (SELECT post_id FROM fanfold.posts WHERE position = subject::bigint)
            ELSE subject
        END AS subject_id,
@@ -95,9 +138,10 @@ GROUP BY account ORDER BY account LIMIT $4
 -- name: live_writes
 SELECT owner, kind, subject,
        (SELECT user_id FROM fanfold.users WHERE number = owner AND NOT deleted),
-       CASE kind
-           WHEN 'privacy' THEN ''
-           WHEN 'reaction' THEN (SELECT post_id FROM fanfold.posts WHERE position = subject)
+       CASE
+           WHEN kind IN ('privacy', 'feed_payload') THEN ''
+           WHEN kind = 'keyword' THEN subject::text
+           WHEN kind IN ('reaction', 'item') THEN (SELECT post_id FROM fanfold.posts WHERE position = subject)
            ELSE (SELECT user_id FROM fanfold.users WHERE number = subject AND NOT deleted)
        END,
        kind, write_time

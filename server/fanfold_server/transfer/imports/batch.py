@@ -11,16 +11,19 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from fanfold_server.events import live_writes, versions
+from fanfold_server.events import feeds, live_writes, versions
 from fanfold_server.events.changes import Write
+from fanfold_server.events.feeds import Feed
 from fanfold_server.events.live_writes import Pair
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.versions import Thing
-from fanfold_server.infra.errors import UserDeleted
+from fanfold_server.infra.errors import FeedDeleted, FeedNotFound, UserDeleted
+from fanfold_server.infra.feed_ids import feed_of, is_topic
 from fanfold_server.transfer.imports import progress as import_progress
 from fanfold_server.transfer.imports import store as imports
 from fanfold_server.transfer.records import FollowRecord, HideRecord, ImportOptions, Tally
 
+Record = TypeVar("Record")
 Relation = TypeVar("Relation", FollowRecord, HideRecord)
 
 
@@ -47,8 +50,33 @@ class Batch:
         self.options = options
         self.tally = Tally()
 
+    async def feeds_among(self, account_ids: Mapping[int, str]) -> dict[str, Feed]:
+        """The feeds among the records' accounts, topics aside, by account ID.
+
+        It refuses the records that name an unknown or a deleted feed. Those must go no further,
+        since storing a feed's account would let a later owner of its ID inherit its followers.
+        """
+        named = {
+            at: account_id
+            for at, account_id in account_ids.items()
+            if (feed_id := feed_of(account_id)) and not is_topic(feed_id)
+        }
+        found = await feeds.of(self.connection, set(named.values()))
+        for at, account_id in named.items():
+            if account_id not in found:
+                self.tally.refuse(at, FeedNotFound())
+            elif found[account_id].deleted:
+                self.tally.refuse(at, FeedDeleted())
+        return found
+
+    def not_refused(self, records: Mapping[int, Record]) -> Mapping[int, Record]:
+        refused = self.tally.refused
+        return {at: it for at, it in records.items() if at not in refused} if refused else records
+
     async def pairs(self, records: Mapping[int, Relation]) -> dict[int, Pair]:
-        """Each record's two users as numbers. One that names a deleted user is refused."""
+        """Each record's two accounts as numbers. One that names a deleted user is refused."""
+        await self.feeds_among({at: record.target_id for at, record in records.items()})
+        records = self.not_refused(records)
         named = {it.user_id for it in records.values()} | {it.target_id for it in records.values()}
         numbers = await imports.ensure_users(self.connection, named)
         pairs = {at: (numbers[it.user_id], numbers[it.target_id]) for at, it in records.items()}

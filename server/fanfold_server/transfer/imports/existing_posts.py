@@ -1,15 +1,16 @@
 """Handles the imported records of posts that are stored already."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from fanfold_server.events import versions
+from fanfold_server.events import live_writes, versions
+from fanfold_server.events.live_writes import Pair
 from fanfold_server.events.versions import ABOUT_A_POST_ID, Thing
 from fanfold_server.infra.errors import AlreadyReposted, Conflict, NewerWrite, PostIdTaken
 from fanfold_server.infra.positions import milliseconds_of
 from fanfold_server.posts import store as posts
 from fanfold_server.posts.backdating import MAX_SHIFT_MS
-from fanfold_server.posts.model import Content, Post
+from fanfold_server.posts.model import Audience, Content, Post
 from fanfold_server.posts.reposts import Reposts
 from fanfold_server.transfer.imports import store
 from fanfold_server.transfer.imports.batch import Batch
@@ -29,6 +30,10 @@ class ExistingPosts:
         # The positions of the posts that have changed, and of those whose counts may have.
         self.rewritten: list[int] = []
         self.recounted: set[int] = set()
+        # Those whose mentions have changed. The replies below each hold a copy of them.
+        self.threads: list[int] = []
+        # The (group, position) of each post that was removed from a group that a record names.
+        self._removed: Collection[Pair] = ()
         # What is still to be stored, by position. A file may change thousands of posts.
         self._is_restorable: dict[int, bool] = {}
         self._contents: dict[int, Content] = {}
@@ -51,6 +56,12 @@ class ExistingPosts:
         self._reposts = await Reposts.load(connection, pairs)
         versioned = set() if overwrite else await _versioned(batch, list(stored.values()))
         authors = await store.find_users(connection, {it.author_id for it in stored.values()})
+        in_groups = {
+            (group.number, known[records[at].draft.post_id].position)
+            for at in repeats
+            for group in records[at].readers.groups
+        }
+        self._removed = await live_writes.times(connection, Thing.ITEM, in_groups)
         for at in sorted(repeats):
             record = records[at]
             try:
@@ -61,10 +72,12 @@ class ExistingPosts:
                     raise PostIdTaken
                 if authors[post.author_id] < 0:
                     continue
-                if record.deleted or record.author_only:
+                # An audience cannot narrow, so a post that should not be public is hidden instead.
+                is_exposed = post.readers.audience == Audience.PUBLIC and not record.is_public
+                if record.deleted or record.author_only or is_exposed:
                     _require_same_post(record, post)
                 # Hide it first, so that it stays hidden even if the record's content is refused.
-                is_hidden = record.author_only and self._set_author_only(post, True)
+                is_hidden = (record.author_only or is_exposed) and self._set_author_only(post, True)
                 if post.deleted and not record.deleted and post.position in kept_deleted:
                     raise Conflict("another record gives this post as deleted")
                 revised = await self._apply(record, post, post.post_id in versioned)
@@ -76,8 +89,12 @@ class ExistingPosts:
                 batch.tally.refuse(at, error)
                 continue
             is_shown = self._show_if_public(record, revised or post)
-            batch.tally.loaded += bool(revised or is_shown or (is_hidden and not post.deleted))
+            is_change = revised or is_shown or (is_hidden and not post.deleted)
+            batch.tally.loaded += bool(is_change and not record.is_refused)
             if revised:
+                mentions = () if revised.deleted else revised.content.mentioned_user_ids
+                if mentions != post.content.mentioned_user_ids:
+                    self.threads.append(post.position)
                 stored[post.post_id] = revised
                 self.rewritten.append(post.position)
                 self.recounted.update(link.position for link in post.links)
@@ -85,7 +102,7 @@ class ExistingPosts:
 
     def _show_if_public(self, record: PostRecord, post: Post) -> bool:
         """Shows the post if the record has it as public. A deleted post's thread stays hidden."""
-        is_public = not (record.author_only or record.deleted or post.deleted)
+        is_public = not (record.author_only or record.in_doubt or record.deleted or post.deleted)
         return is_public and self._set_author_only(post, False)
 
     def _set_author_only(self, post: Post, wanted: bool) -> bool:
@@ -113,6 +130,12 @@ class ExistingPosts:
             raise NewerWrite("deleted this post")
         if field := _fixed_field_that_differs(record, post, self._known):
             raise Conflict(f"this post is stored with another {field}, which cannot change")
+        for group in record.readers.groups:
+            is_in_it = any(it.number == group.number for it in post.readers.groups)
+            if not (is_in_it or (group.number, post.position) in self._removed):
+                raise Conflict(
+                    "this post is stored without one of these feed_ids, and cannot join it"
+                )
         content = _with_uploads_kept(record.draft.content, post)
         served = tuple(it for it in post.content.attachments if it.url)
         if post.deleted:
@@ -159,6 +182,8 @@ def _fixed_field_that_differs(
         is_same = link and given in known and known[given].subject == link.position
         if not is_same and given != (link.post_id if link else ""):
             return field
+    if record.readers.audience != post.readers.audience:
+        return "audience"
     if record.is_repost != post.is_repost:
         return "form (repost or quote)"
     shift_ms = milliseconds_of(post.position) - (record.draft.microseconds or 0) // 1000

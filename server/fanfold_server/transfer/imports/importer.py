@@ -14,6 +14,9 @@ from fanfold_server.infra.postgres.database import Database
 from fanfold_server.posts import deferred
 from fanfold_server.transfer.imports import progress
 from fanfold_server.transfer.imports.batch import Batch
+from fanfold_server.transfer.imports.feeds import store_feeds
+from fanfold_server.transfer.imports.items import store_items
+from fanfold_server.transfer.imports.keywords import store_keywords
 from fanfold_server.transfer.imports.posts import store_posts
 from fanfold_server.transfer.imports.reactions import store_reactions
 from fanfold_server.transfer.imports.relations import store_follows, store_hides
@@ -22,12 +25,16 @@ from fanfold_server.transfer.imports.users import store_users
 from fanfold_server.transfer.imports.versions import store_versions
 from fanfold_server.transfer.records import BatchKey, ImportOptions, Refusal, Tally
 
+_MAY_YET_COME = "POST_NOT_FOUND", "FEED_NOT_FOUND"
 _BY_KIND: dict[str, Callable[[Batch, Mapping[int, Any]], Awaitable[None]]] = {
     "users": store_users,
+    "feeds": store_feeds,
     "follows": store_follows,
     "blocks": partial(store_hides, Hide.BLOCK),
     "mutes": partial(store_hides, Hide.MUTE),
+    "muted_keywords": store_keywords,
     "posts": store_posts,
+    "feed_items": store_items,
     "reactions": store_reactions,
     "features": store_features,
     "seen_posts": store_seen_posts,
@@ -70,8 +77,8 @@ class Importer:
         """`invalid` has the records that were refused before they got into the batch."""
         tally: Tally = await self.writer.write(batch)
         tally.refused |= invalid
-        # A post that was missing may have come by the time that the import resumes.
-        if key and all(it.reason != "POST_NOT_FOUND" for it in tally.refused.values()):
+        # A post or a feed that was missing may have come by the time that the import resumes.
+        if key and all(it.reason not in _MAY_YET_COME for it in tally.refused.values()):
             async with self.database.connection() as connection:
                 await progress.remember(connection, key, tally.refused)
         return tally

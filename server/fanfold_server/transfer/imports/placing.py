@@ -149,7 +149,7 @@ class Placing:
             deleted=deleted,
             restorable=record.restorable,
             edit_microseconds=record.edit_microseconds,
-        )
+        ).for_readers(record.readers)
         if original and row.is_repost:
             return row, original._replace(position=position)
         return row, KnownPost(position, position, author, parent.root if parent else position)

@@ -9,8 +9,10 @@ from fanfold_server.graph.graph import Graph
 from fanfold_server.graph.hides import Period
 from fanfold_server.graph.model import Follow, Hide
 from fanfold_server.infra.errors import Blocked, Conflict, NewerWrite
+from fanfold_server.infra.feed_ids import feed_of
 from fanfold_server.transfer.imports import store
 from fanfold_server.transfer.imports.batch import Batch
+from fanfold_server.transfer.imports.periods import takes_effect
 from fanfold_server.transfer.records import FollowRecord, HideRecord
 
 
@@ -45,15 +47,19 @@ async def store_follows(batch: Batch, records: Mapping[int, FollowRecord]) -> No
         if pair in requests and not record.requested:
             tally.refuse(at, Conflict("an earlier record gives this follow as a request"))
         elif live.came_after(pair, record.microseconds):
-            tally.refuse(at, NewerWrite("ended or changed this follow"))
+            what = (
+                "removed this author" if feed_of(record.user_id) else "ended or changed this follow"
+            )
+            tally.refuse(at, NewerWrite(what))
         elif (
             not old
             and record.microseconds
             and unrecorded.came_after((pair[1], 0), record.microseconds)
+            and not feed_of(record.user_id)
         ):
             tally.refuse(at, NewerWrite("may have removed this follower of a private account"))
         elif has_same_standing and updated.came_after(pair, record.microseconds):
-            tally.refuse(at, NewerWrite("set this follow's affinity or close_friend"))
+            tally.refuse(at, NewerWrite("set this follow's affinity, close_friend or hide_reposts"))
         else:
             graph.set_follow(pair, new)
             tally.loaded += 1
@@ -71,11 +77,13 @@ def _follow(record: FollowRecord, old: Follow | None, overwrite: bool) -> Follow
         old = Follow(record.requested, record.microseconds, earned=record.earned_affinity)
     elif overwrite and record.microseconds:
         old = old._replace(microseconds=record.microseconds)
-    if record.requested or (record.affinity is None and record.close_friend is None):
+    if record.requested or record.affinity is record.close_friend is record.hide_reposts is None:
         return old
     # Rounded as Postgres stores it, so that the same record again changes nothing.
     return old.updated(
-        record.affinity and array("f", [record.affinity])[0], record.close_friend, None
+        record.affinity and array("f", [record.affinity])[0],
+        record.close_friend,
+        record.hide_reposts,
     )
 
 
@@ -87,14 +95,11 @@ async def store_hides(kind: Hide, batch: Batch, records: Mapping[int, HideRecord
     await graph.load(directions)
     live = await batch.live_writes(Thing(kind), set(pairs.values()))
     for at, pair in pairs.items():
-        user_id, target_id, microseconds = records[at]
-        if pair in live.versioned:
-            continue
-        # One that was lifted may have been made again.
-        if not graph.hides(kind, pair) and live.came_after(pair, microseconds):
-            batch.tally.refuse(at, NewerWrite(f"lifted this {kind}"))
-        else:
-            batch.tally.loaded += graph.set_hidden(kind, pair, True, period=Period(microseconds))
+        user_id, target_id, microseconds, ends = records[at]
+        given = Period(microseconds, ends)
+        stored = Period(end=graph.end_of(kind, pair)) if graph.hides(kind, pair) else None
+        if takes_effect(batch, at, kind, given, stored, pair, live):
+            batch.tally.loaded += graph.set_hidden(kind, pair, True, period=given)
             readers.update(reader for reader, _ in kind.directions((user_id, target_id)))
     await graph.store()
     (batch.write.emit if batch.tally.loaded else batch.write.confirm)(HidesChanged(list(readers)))

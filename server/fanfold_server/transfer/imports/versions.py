@@ -36,6 +36,9 @@ async def store_versions(batch: Batch, records: Mapping[int, VersionRecord]) -> 
 async def _locked(batch: Batch, records: Mapping[int, VersionRecord]) -> dict[int, Key]:
     """Finds the key of what each record is about, and locks the users that a write to it would."""
     connection, keys = batch.connection, {}
+    for side in ("user_id", "target_id"):
+        await batch.feeds_among({at: getattr(record, side) for at, record in records.items()})
+    records = batch.not_refused(records)
     named = {user_id for it in records.values() for user_id in (it.user_id, it.target_id)}
     users = await store.ensure_users(connection, named - {""})
     await store.lock_users(connection, [number for number in users.values() if number > 0])
@@ -46,6 +49,8 @@ async def _locked(batch: Batch, records: Mapping[int, VersionRecord]) -> dict[in
             batch.tally.refuse(at, UserDeleted("user_id" if owner < 0 else "target_id"))
         elif thing in ABOUT_A_POST_ID:
             keys[at] = owner, thing, post_id
+        elif thing is Thing.KEYWORD:
+            keys[at] = owner, thing, str(records[at].keyword_digest)
         elif not post_id:
             keys[at] = owner, thing, str(target)
         elif post := known.get(post_id):
