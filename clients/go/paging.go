@@ -48,7 +48,7 @@ func Pages[Q PagedRequest, P Page](
 	}
 }
 
-// Items ranges over the items of a home feed, a profile or a post's replies.
+// Items ranges over the items of a home feed, a named feed, a profile or a post's replies.
 func Items[Q PagedRequest, P interface {
 	Page
 	GetItems() []T

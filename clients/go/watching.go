@@ -12,7 +12,8 @@ import (
 )
 
 // Watch ranges over the count of a reader's posts since a refresh token: at once, and again whenever
-// it changes. It outlives WatchHomeFeed's streams, and has no deadline but its context's.
+// it changes. It outlives WatchHomeFeed's streams, and has no deadline but its context's. Give it
+// the Filter of the read that gave the token.
 //
 // MaxAttempts holds until the first count. After that it reconnects without end, unless retries are
 // off. Leaving the loop ends the watch; otherwise its last value is an error.

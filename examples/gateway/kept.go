@@ -28,6 +28,8 @@ type keptPages struct {
 	bytes    int
 }
 
+// keptPage has every field of the request that homeRequest sets for a first page. If you pass on
+// another, such as a filter, compare it in get too.
 type keptPage struct {
 	reader string
 	order  pb.FeedOrder

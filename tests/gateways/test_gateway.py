@@ -177,6 +177,21 @@ async def test_only_the_public_view_of_a_public_account_may_be_cached(api, gatew
     assert {reply.headers["Cache-Control"] for reply in others} == {"no-store"}
 
 
+async def test_the_public_view_has_no_post_for_followers_or_for_a_private_group(api, gateway):
+    await api.create_feed("friend", "club", visibility="PRIVATE")
+    await api.join("club", "reader")
+    await api.post("friend", "for-followers", audience="AUDIENCE_FOLLOWERS")
+    await api.post("friend", "for-club", feed_ids=["club"])
+    await api.settle()
+
+    own = await gateway.get("/users/friend/posts", "reader")
+    public = await gateway.get("/public/users/friend/posts", "reader", viewer_id="reader")
+
+    assert shown(own) == ["for-club", "for-followers", "friend-2", "friend-1"]
+    assert own.headers["Cache-Control"] == "no-store"
+    assert shown(public) == ["friend-2", "friend-1"]
+
+
 async def test_the_banner_counts_new_posts_in_a_bounded_number_of_streams(api, start_gateway):
     gateway = await start_gateway(api.parts.address, "-max-banners=1")
     token = (await api.home("reader")).refresh_token
