@@ -126,6 +126,8 @@ cdef class Hydrator:
         original.is_deleted &= item.original is not None
         original.author = post.original_author
         self.update(&original)
+        # Whether a private account's post is for this reader depends on its audience.
+        original.author_is_private &= item.original is not None
         verdict = judge_original(
             self.viewer, self.surface, named, &post, item.post.is_repost, &original
         )

@@ -144,6 +144,16 @@ async def test_only_a_public_post_can_be_reposted_or_quoted_by_others(api):
     assert not (await api.call("GetPost", post_id="quote")).HasField("original")
 
 
+async def test_a_mention_shows_a_reposted_post_whose_author_has_just_gone_private(site):
+    api = await site.start(run_workers=False)
+    await api.post("author", "post", mentioned_user_ids=["mentioned"])
+    await api.repost("friend", "post", "repost")
+    await api.set_private("author")
+
+    assert await api.can_get("repost", "mentioned")
+    assert not await api.can_get("repost", "stranger")
+
+
 async def test_an_audience_that_does_not_fit_the_feeds_is_refused(api):
     await cast(api)
     await api.post("author", "original")
