@@ -95,7 +95,7 @@ async def _leave_groups(
 ) -> None:
     """A post never returns to a group, so versions have nothing to decide."""
     locked = await posts.lock(transaction.connection, [write.change.post_id for write in writes])
-    leaving = set()
+    leaving = set[tuple[int, int]]()
     for write in writes:
         feed, post = stored[write.change.account_id], locked[write.change.post_id]
         if write.version is None and write.user.number not in (feed.owner, post.author):

@@ -55,7 +55,7 @@ def _audience(readers: Readers | None) -> bytes:
     if readers is None:
         return bytes(2)
     audience, groups, mentioned = readers
-    numbers, closed = [], readers.closed_topics()
+    numbers, closed = list[int](), readers.closed_topics()
     for group in groups:
         numbers += group.number, _NOBODY if group in closed else group.private_owner
     numbers += mentioned

@@ -49,7 +49,8 @@ def _push(post: PostCreated, job: Job) -> Push:
     sources = post.sources(is_pulled=False)
     if not job.progress:
         return Push(post, sources)
+    time, tiebreak, *source = job.progress
     # A stored job with no source in its progress was at the post's author.
-    time, tiebreak, reached, *_ = [*job.progress, post.author]
+    reached = source[0] if source else post.author
     after = Cursor(datetime.fromisoformat(time), tiebreak) if reached in sources else START
     return Push(post, [source for source in sources if source >= reached], after)
