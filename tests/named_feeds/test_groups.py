@@ -3,6 +3,7 @@
 import pytest
 
 from fanfold.v1 import feed_pb2 as pb
+from fanfold_server.timelines.timelines import Timelines
 from tests.support.site import code_of, ids, refusal
 
 
@@ -294,3 +295,33 @@ async def test_a_watcher_hears_of_a_post_in_a_followed_topic_that_passes_its_fil
     await api.on_feed("RemoveFromFeed", "stranger", "#topic", post_id="news")
     assert (await watch.read()).new_posts.count == 0
     watch.cancel()
+
+
+async def test_a_fan_out_resumes_in_the_group_where_it_stopped(site, monkeypatch):
+    api = await site.start(run_workers=False, fanout_chunk=2)
+    readers = {topic: [f"{topic}-{n}" for n in range(3)] for topic in ("#a", "#b", "#c")}
+    for topic, users in readers.items():
+        await api.join(topic, *users)
+        for user in users:
+            await api.home(user)
+    await site.run_jobs(api)
+    await api.post("author", "post", feed_ids=list(readers))
+    add, reached = Timelines.add, []
+
+    async def stop_in_the_second_group(self, deliveries, *rest):
+        given = [user for users, _ in deliveries for user in users if user != "author"]
+        if given == ["#b-0"] and "stopped" not in reached:
+            reached.append("stopped")
+            raise ConnectionError
+        reached.extend(given)
+        await add(self, deliveries, *rest)
+
+    monkeypatch.setattr(Timelines, "add", stop_in_the_second_group)
+    with pytest.raises(ConnectionError):
+        await site.run_jobs(api)
+    await site.sql.execute("UPDATE fanfold.jobs SET run_at = '-infinity'")
+    await site.run_jobs(api)
+
+    everyone = [user for users in readers.values() for user in users]
+    assert sorted(reached) == [*everyone, "stopped"]
+    assert [await api.scroll(user) for user in everyone] == [["post"]] * 9

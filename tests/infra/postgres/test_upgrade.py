@@ -91,6 +91,18 @@ async def assert_feeds_and_counts(api):
     assert (review.reactions, review.replies) == (0, 0)
 
 
+async def test_its_posts_are_public_and_can_be_ranked_by_popularity(upgraded):
+    api = upgraded
+
+    await api.react("newcomer", "old")
+    await api.settle()
+
+    popular = await api.feed("", order="FEED_ORDER_POPULAR")
+    assert (await get(api, "rye")).post.audience == pb.AUDIENCE_PUBLIC
+    assert {"rye", "tour"} <= set(popular) and "secret" not in popular
+    assert popular.index("old") < popular.index(UNNAMED)
+
+
 async def test_it_is_migrated_with_all_that_it_held(upgraded, site):
     api = upgraded
 

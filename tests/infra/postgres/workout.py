@@ -51,6 +51,14 @@ async def work_out(api):
         assert pages == expected
     assert sorted(await api.scroll("ann", **RANKED)) == sorted(expected)
     assert (await api.counts("late")).reactions == (await api.counts("imported")).reactions == 1
+    await api.create_feed("bakery", "club", visibility="PRIVATE")
+    await api.join("club", "cat")
+    await api.call("MuteKeyword", user_id="cat", keyword="spoiler")
+    await api.post("bakery", "in-club", feed_ids=["club", "#bread"], mentioned_user_ids=["ann"])
+    await api.react("cat", "in-club")
+    await api.settle()
+    assert await api.feed("#bread", "cat", order="FEED_ORDER_POPULAR") == ["in-club"]
+    assert await api.feed("#bread") == []
     exported = await api.call("ExportRecords", kind="RECORD_KIND_BLOCKS")
     assert [block.target_id for block in exported.records.blocks] == ["troll"]
     assert any(records.versions for records in await snapshot(api))
