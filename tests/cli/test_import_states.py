@@ -106,7 +106,7 @@ def test_a_row_that_does_not_count_is_left_out_and_counted(kind, fields):
 @pytest.mark.parametrize(
     "fields",
     [
-        *({"visibility": it} for it in ("private", "direct", "unlisted", "followers")),
+        *({"visibility": it} for it in ("private", "direct", "unlisted", "friends")),
         {"audience": ["friends"]},
         {"is_public": False},
         {"private": True, "deleted": True},
@@ -232,7 +232,7 @@ def test_a_deleted_post_is_deleted_though_its_content_is_bad():
         (USERS, "id,is_open\na,false", "is_open"),
         (POSTS, f"id,user,time,is_close_friends\n1,a,{TIME},true", "is_close_friends"),
         (POSTS, f"id,user,time,for_subscribers\n1,a,{TIME},true", "for_subscribers"),
-        (POSTS, f"id,user,time,group_id\n1,a,{TIME},7", "group_id"),
+        (POSTS, f"id,user,time,chat_id\n1,a,{TIME},7", "chat_id"),
         (POSTS, f"id,user,time,commentable_id\n1,a,{TIME},7", "commentable_id=comment_on"),
         (FOLLOWS, "follower_id,topic_id\n1,2", "do not say who follows whom"),
         (REACTIONS, "user_id,post_id,score\n1,2,-1", "score"),

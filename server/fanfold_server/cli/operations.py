@@ -73,7 +73,7 @@ def deferred(
     address: Address = None,
     config: Config = None,
 ) -> None:
-    """Show the versioned writes that wait for a post which has not come."""
+    """Show the versioned writes that wait for a post or a feed."""
     with connect(address, config) as client:
         reply = client.list_deferred_writes(page_size=100, page_token=page_token)
     if_empty = "No more writes are deferred." if page_token else "No write is deferred."
@@ -85,5 +85,7 @@ def _deferred_line(waiting: DeferredWrite) -> str:
     user_id = getattr(request, "author_id", "") or request.user_id
     what = f"{kind} {request.post_id}" + (f" by {user_id}" if user_id else "")
     awaited = waiting.awaited_post_id and f"the post {waiting.awaited_post_id}"
+    if waiting.awaited_feed_id:
+        awaited = f"the feed {waiting.awaited_feed_id}"
     since, version = utc(waiting.defer_time), request.source_version
     return f"{since}  version {version}  {what}  waits for {awaited or 'other edits'}"

@@ -110,8 +110,9 @@ def _add(batch: Batch, row: Row, filler: Filler, report: Report) -> None:
         # Only the block's date is bad. Store it without the date, so that it protects the user now.
         if kind is BLOCKS and added.user_id and added.target_id:
             batch.precautions.blocks.add(user_id=added.user_id, target_id=added.target_id)
-    if kind is POSTS and added.author_only:
-        for post in filler.named_post(shape, cells, author_only=True):
+    if kind is POSTS and (added.author_only or added.audience):
+        hidden = {"author_only": added.author_only, "audience": added.audience}
+        for post in filler.named_post(shape, cells, **hidden):
             batch.to_hide.posts.append(post)
             batch.lines_to_hide.append(line)
     del batch.messages[-1]

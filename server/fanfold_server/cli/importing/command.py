@@ -42,6 +42,7 @@ def _command_for(kind: Kind | None) -> Callable[..., None]:
         ignore: options.Ignore = None,
         value: options.Value = None,
         user: options.Whose = None,
+        feed_kind: options.FeedKind = None,
         keep_ids: options.KeepIds = False,
         timezone: options.Zone = None,
         date_order: options.Order = None,
@@ -59,6 +60,7 @@ def _command_for(kind: Kind | None) -> Callable[..., None]:
             ignored=options.parse_ignored(ignore or ()),
             meanings=options.parse_meanings(value or (), kind),
             user=options.parse_user(user, kind),
+            feed_kind=options.parse_feed_kind(feed_kind, kind),
             keep_ids=keep_ids,
             times=TimeReader(options.parse_zone(timezone), date_order),
         )
@@ -88,12 +90,12 @@ def _command_for(kind: Kind | None) -> Callable[..., None]:
         if report.bad_rows:
             raise typer.Exit(1)
 
-    what = f"{kind.name} from CSV or JSON Lines" if kind else "what `fanfold export all` wrote"
+    what = f"{kind.noun}s from CSV or JSON Lines" if kind else "what `fanfold export all` wrote"
     command.__doc__ = f"Load {what}. Safe to run again."
     return command
 
 
-COMMANDS = {kind.name: _command_for(kind) for kind in KINDS} | {"all": _command_for(None)}
+COMMANDS = {kind.command: _command_for(kind) for kind in KINDS} | {"all": _command_for(None)}
 
 
 def _identity(source: io.BufferedReader, hints: Hints, overwrite: bool) -> str:

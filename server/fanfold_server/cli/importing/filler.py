@@ -3,18 +3,28 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from fanfold.v1.admin_pb2 import ImportedPost
 from fanfold_server.cli.importing.hints import Hints
 from fanfold_server.cli.importing.ids import checked_id
-from fanfold_server.cli.importing.kinds import FOLLOWS, POSTS
+from fanfold_server.cli.importing.kinds import FEEDS, FOLLOWS, POSTS
 from fanfold_server.cli.importing.lines import NOT_TEXT
+from fanfold_server.cli.importing.lists import SEPARATORS, set_list, topic_of
+from fanfold_server.cli.importing.meanings import Meaning
 from fanfold_server.cli.importing.names import shown
 from fanfold_server.cli.importing.rows import NULLS, Remark, Shape
+from fanfold_server.cli.importing.shapes import names_feeds
 from fanfold_server.cli.importing.states import Finding, StateReader
-from fanfold_server.cli.importing.values import SETTERS, Setter, fill_in_types, set_whole_record
+from fanfold_server.cli.importing.times import Tense
+from fanfold_server.cli.importing.values import (
+    SETTERS,
+    Setter,
+    fill_in_types,
+    set_feed_kind,
+    set_whole_record,
+)
 from fanfold_server.cli.importing.verdicts import apply_states
 
 _LINKS = "comment_on", "reply_to_post_id", "repost_of_post_id"
@@ -58,12 +68,22 @@ class Filler:
         findings = self._states.findings(shape, cells) if shape.states else ()
         if findings and (reason := apply_states(record, kind, findings)):
             raise LeftOut(reason)
+        for finding in findings if "expire_time" in kind.aliases else ():
+            if finding.meaning is Meaning.EXPIRING and finding.cell:
+                try:
+                    self._set_end(record, "expire_time", finding.cell)
+                except ValueError as error:
+                    raise ValueError(f"{finding} {error}") from None
+        if shape.feed_kind:
+            set_feed_kind(record, "kind", shape.feed_kind)
         if shape.given:
             setattr(record, shape.given, self._hints.user)
         for field, at, set_field, nulls in self._plan(shape):
             cell = cells[at] if at < count else ""
             if cell in nulls:
-                if field in kind.required:
+                if field in kind.required and not (
+                    field == "target_id" and names_feeds(shape.columns)
+                ):
                     raise ValueError(f"{_name(shape, field)} is missing")
                 continue
             # Fanfold's own exports use the API's field names, and there "0" is a real ID.
@@ -104,7 +124,7 @@ class Filler:
 
     def _can_do_without(self, record: Any, shape: Shape, field: str) -> bool:
         hints = self._hints
-        if field in shape.kind.required or field in _LINKS:
+        if field in (*shape.kind.required, *_LINKS, "feed_id", "feed_ids"):
             return False
         # A deleted post is stored as deleted even if, say, its picture's URL is bad.
         if shape.kind is POSTS:
@@ -120,12 +140,20 @@ class Filler:
             field = "reply_to_post_id" if field == "comment_on" else field
             setattr(record, field, checked_id(cell, as_it_is=as_it_is))
 
+        setters = SETTERS | {
+            **dict.fromkeys(
+                SEPARATORS, partial(set_list, is_json=shape.is_json, as_it_is=as_it_is)
+            ),
+            "hashtag": _set_topic,
+            "expire_time": self._set_end,
+            **({"kind": set_feed_kind} if shape.kind is FEEDS else {}),
+        }
         plan = []
         # The order matters. `comment_on` comes first so that a parent comment can replace it, and
         # an attachment's URL comes before its type.
         for field in sorted(shape.kind.aliases, key=lambda it: it != "comment_on"):
             if field in shape.columns:
-                setter = self._set_time if field.endswith("_time") else SETTERS.get(field, set_id)
+                setter = setters.get(field, self._set_time if field.endswith("_time") else set_id)
                 # A post's text may really be the word NULL.
                 is_literal = shape.is_json or field == "text" or field in shape.kind.required
                 nulls = _EMPTY if is_literal else NULLS if as_it_is else NULLS | _GAPS
@@ -141,6 +169,20 @@ class Filler:
             raise ValueError("is in the future")
         stamp = getattr(record, field)
         stamp.seconds, stamp.nanos = seconds, microseconds * 1_000
+
+    def _set_end(self, record: Any, field: str, cell: str) -> None:
+        """A stand-in for "never", such as 0 or infinity, leaves the mute without an end."""
+        times, microseconds = self._hints.times, 0
+        if times.tense(cell) is Tense.NEVER:
+            with suppress(ValueError):
+                microseconds = times.microseconds(cell)
+            if microseconds < time.time() * 1e6:
+                return
+        getattr(record, field).FromMicroseconds(microseconds or times.microseconds(cell))
+
+
+def _set_topic(record: Any, _: str, cell: str) -> None:
+    record.feed_id = topic_of(cell)
 
 
 def _name(shape: Shape, field: str) -> str:

@@ -27,5 +27,7 @@ class Hints:
     meanings: Mapping[str, Mapping[str, Meaning]] = field(default_factory=dict)
     # The user whom all the rows belong to, if the file is one account's export.
     user: str | None = None
+    # The kind of the feeds, if their file does not say.
+    feed_kind: str | None = None
     keep_ids: bool = False
     times: TimeReader = field(default_factory=TimeReader)

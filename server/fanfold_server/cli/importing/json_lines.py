@@ -17,7 +17,7 @@ from fanfold_server.cli.importing.shapes import known_as, shape_of
 # The key that gives a line's kind, in a file that holds several.
 KIND_KEY = "record"
 COMMENT_MARKS = "#", "//", "```"
-_KINDS_BY_NOUN = {kind.noun: kind for kind in (*KINDS, *EXPORT_ONLY_KINDS)}
+_KINDS_BY_NOUN = {kind.name.removesuffix("s"): kind for kind in (*KINDS, *EXPORT_ONLY_KINDS)}
 _WHOLE = {kind: Shape(kind, (), {}) for kind in EXPORT_ONLY_KINDS}
 # An export's line for a post that an earlier import could not load. It has only the ID.
 _IN_DOUBT = Shape(POSTS, ("post_id", "in_doubt"), {"post_id": 0, "in_doubt": 1}, is_json=True)

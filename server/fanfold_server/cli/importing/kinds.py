@@ -16,7 +16,7 @@ _USER = "user_id user account_id actor actor_id"
 # Compared by identity, so that a kind can key a cache.
 @dataclass(frozen=True, eq=False)
 class Kind:
-    # The name of its command, and of its field in `Records`.
+    # The name of its field in `Records`.
     name: str
     # Each field that a cell fills, and the other names that it goes by.
     aliases: Mapping[str, str] = field(default_factory=dict)
@@ -29,7 +29,11 @@ class Kind:
 
     @property
     def noun(self) -> str:
-        return self.name.removesuffix("s")
+        return self.name.removesuffix("s").replace("_", " ")
+
+    @property
+    def command(self) -> str:
+        return self.name.replace("_", "-")
 
     @cached_property
     def is_pair(self) -> bool:
@@ -47,13 +51,33 @@ class Kind:
 
 _PAIR = "user_id", "target_id"
 _HIDE = {"user_id": "", "target_id": ""}
+# Either stands in place of the target.
+_OF_A_FEED = {"feed_id": "", "hashtag": ""}
 
 USERS = Kind("users", {"user_id": "id id_str uuid user account_id"}, ("user_id",), batch_rows=5_000)
+FEEDS = Kind(
+    "feeds",
+    {
+        "feed_id": "id id_str uuid group_id community_id list_id collection_id",
+        "owner_id": f"owner {_USER} creator creator_id created_by author_id",
+        "kind": "type feed_kind feed_type",
+        "post_policy": "posting_policy who_can_post",
+        "payload": "",
+        "create_time": _CREATED,
+        "awaited": "",
+    },
+    ("feed_id",),
+    batch_rows=5_000,
+    owner="owner_id",
+)
 FOLLOWS = Kind(
     "follows",
     {
         **_HIDE,
-        "create_time": f"{_CREATED} followed_at since",
+        **_OF_A_FEED,
+        "create_time": f"{_CREATED} followed_at joined_at since",
+        "hide_reposts": "hide_reblogs hide_boosts hide_retweets",
+        "show_reposts": "show_reblogs show_boosts show_retweets",
         "affinity": "",
         "close_friend": "is_close_friend close_friends",
         "earned_affinity": "",
@@ -62,7 +86,13 @@ FOLLOWS = Kind(
     roles=("follower", "followee"),
 )
 BLOCKS = Kind("blocks", {**_HIDE, "create_time": f"{_CREATED} blocked_at"}, _PAIR)
-MUTES = Kind("mutes", {**_HIDE, "create_time": f"{_CREATED} muted_at"}, _PAIR)
+_MUTE_TIMES = {"create_time": f"{_CREATED} muted_at", "expire_time": ""}
+MUTES = Kind("mutes", {**_HIDE, **_OF_A_FEED, **_MUTE_TIMES}, _PAIR)
+MUTED_KEYWORDS = Kind(
+    "muted_keywords",
+    {"user_id": _USER, "keyword": "word phrase term muted_keyword muted_word", **_MUTE_TIMES},
+    ("user_id", "keyword"),
+)
 POSTS = Kind(
     "posts",
     {
@@ -77,6 +107,10 @@ POSTS = Kind(
         "repost_of_post_id": "repost_of repost_of_id reblog_of reblog_of_id retweet_of "
         "retweet_of_id retweeted_status_id quote_of quote_of_id quoted_post_id quoted_status_id "
         "quoted_status_id_str",
+        "feed_ids": "feed_id feeds feed group_ids group_id groups group community_id community",
+        "hashtags": "hashtag topics",
+        "labels": "label",
+        "mentioned_user_ids": "mentions mention_ids mentioned_ids mentioned_users user_mentions",
         "payload": "",
         "attachments": "",
         "attachment_url": "image_url photo_url media_url",
@@ -95,6 +129,17 @@ POSTS = Kind(
     batch_rows=5_000,
     owner="author_id",
 )
+FEED_ITEMS = Kind(
+    "feed_items",
+    {
+        "feed_id": "feed list_id list collection_id collection",
+        "post_id": "post photo_id tweet_id toot_id status_id",
+        "author_id": "author member_id member user_id user account_id",
+        "create_time": f"{_CREATED} added_at saved_at bookmarked_at pinned_at",
+        "sequence": "",
+    },
+    ("feed_id",),
+)
 REACTIONS = Kind(
     "reactions",
     {
@@ -106,7 +151,7 @@ REACTIONS = Kind(
     ("user_id", "post_id"),
 )
 # In the order in which to import them.
-KINDS = USERS, FOLLOWS, BLOCKS, MUTES, POSTS, REACTIONS
+KINDS = USERS, FEEDS, FOLLOWS, BLOCKS, MUTES, MUTED_KEYWORDS, POSTS, FEED_ITEMS, REACTIONS
 # Only an export writes these, and its lines are protobuf's JSON.
 EXPORT_ONLY_KINDS = (
     Kind("features", batch_rows=5_000),

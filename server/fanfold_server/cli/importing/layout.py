@@ -78,6 +78,8 @@ class _Reading:
             return False, 0
         if kind.is_pair:
             with suppress(ValueError):
+                if pairs.user_and_feed(kind, names, bool(self.hints.user)):
+                    return True, known
                 one = self.hints.user and pairs.other_user(kind, names)
                 return bool(one or pairs.named_pair(kind, names)), known
             return known > 1, known

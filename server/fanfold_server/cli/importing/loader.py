@@ -9,7 +9,7 @@ from functools import partial
 from fanfold import Client
 from fanfold.v1.admin_pb2 import ImportedPost, ImportRecordsResponse, Records
 from fanfold_server.cli.importing.batches import Batch
-from fanfold_server.cli.importing.kinds import EXPORT_ONLY_KINDS, POSTS, REACTIONS, Kind
+from fanfold_server.cli.importing.kinds import EXPORT_ONLY_KINDS, FEED_ITEMS, POSTS, REACTIONS, Kind
 from fanfold_server.cli.importing.lines import UnreadableFile
 from fanfold_server.cli.importing.orphans import Orphans
 from fanfold_server.cli.importing.report import Report
@@ -17,7 +17,8 @@ from fanfold_server.cli.importing.rows import BadRow, Remark
 
 _BATCH_TIMEOUT_SECONDS = 300
 # After one of these refusals the post is not stored, so replies to it must stay hidden.
-_NOT_LOADED = "INVALID_FIELD", "POST_NOT_FOUND"
+_NOT_LOADED = "INVALID_FIELD", "POST_NOT_FOUND", "FEED_NOT_FOUND", "WRONG_KIND_OF_FEED"
+_NAMING_POSTS = POSTS, FEED_ITEMS, REACTIONS
 
 
 class Loader:
@@ -71,7 +72,7 @@ class Loader:
         # The server checks a version against its post's final state, so store all posts first.
         if batch.kind in EXPORT_ONLY_KINDS:
             self._adopt_orphans()
-        self._send(batch, may_wait=may_wait and batch.kind in (POSTS, REACTIONS))
+        self._send(batch, may_wait=may_wait and batch.kind in _NAMING_POSTS)
 
     def _withhold(self, post_id: str, *, is_left_out: bool) -> None:
         """Notes a post that will not load.
@@ -146,7 +147,7 @@ class Loader:
         self._on_progress()
 
     def _adopt_orphans(self) -> None:
-        for kind in (POSTS, REACTIONS):
+        for kind in _NAMING_POSTS:
             self._await_reply()
             for batch in self._orphan_batches(kind):
                 self._send(batch, may_wait=False)

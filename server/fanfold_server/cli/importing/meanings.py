@@ -12,6 +12,9 @@ class Meaning(StrEnum):
     LIVE = "live"
     PUBLIC = "public"
     PRIVATE = "private"
+    # Two audiences of a post.
+    FOLLOWERS = "followers"
+    FEEDS = "feeds"
     PENDING = "pending"
     DELETED = "deleted"
     # The same as LIVE, except that it conflicts with a DELETED in another column.
@@ -34,9 +37,13 @@ def _table(words: dict[Meaning, str]) -> dict[str, Meaning]:
 STATUS_WORDS = _table(
     {
         Meaning.LIVE: "live active ok normal approved accepted confirmed published publish posted "
-        "visible enabled valid verified",
-        Meaning.PUBLIC: "public everyone everybody anyone all world",
-        Meaning.PRIVATE: "private protected locked followers followers_only friends friends_only "
+        "visible enabled valid verified member joined",
+        Meaning.PUBLIC: "public everyone everybody anyone all world audience_public "
+        "feed_visibility_public",
+        Meaning.FOLLOWERS: "followers followers_only only_followers my_followers "
+        "audience_followers",
+        Meaning.FEEDS: "feeds audience_feeds",
+        Meaning.PRIVATE: "private protected locked feed_visibility_private friends friends_only "
         "close_friends all_friends mutuals only_me me self direct dm direct_message unlisted "
         "limited restricted members members_only subscribers subscribers_only secret custom "
         "internal specified confidential",
@@ -45,7 +52,8 @@ STATUS_WORDS = _table(
         "under_review draft auto_draft unpublished scheduled future",
         Meaning.DELETED: "deleted soft_deleted",
         Meaning.ENDED: "ended inactive removed rejected declined denied cancelled canceled revoked "
-        "expired withdrawn trash trashed discarded unfollowed unblocked unmuted unliked",
+        "expired withdrawn trash trashed discarded unfollowed unblocked unmuted unliked "
+        "left kicked",
         Meaning.HIDDEN: "hidden suspended banned blocked muted disabled deactivated archived spam "
         "flagged silenced quarantined taken_down",
     }
@@ -54,7 +62,7 @@ STATUS_WORDS = _table(
 ALARMING_WORDS = plain_names(
     "private protected followers_only friends_only close_friends only_me unlisted direct_message "
     "dm members_only pending requested follow_request unapproved draft unpublished deleted "
-    "removed rejected hidden suspended banned blocked deactivated spam"
+    "removed rejected hidden suspended banned blocked deactivated spam invited kicked"
 )
 ALARMING_IN_POSTS = plain_names("direct friends followers mutuals")
 # Spreadsheets write these in the user's language, and data frames write 1 as 1.0.

@@ -9,12 +9,13 @@ from zoneinfo import ZoneInfo, available_timezones
 import typer
 
 from fanfold_server.cli.importing.hints import DELIMITERS, Hints
-from fanfold_server.cli.importing.kinds import KINDS, Kind
+from fanfold_server.cli.importing.kinds import FEEDS, KINDS, Kind
 from fanfold_server.cli.importing.lines import NOT_TEXT
 from fanfold_server.cli.importing.meanings import Meaning, keyword
 from fanfold_server.cli.importing.names import plain_name
 from fanfold_server.cli.importing.shapes import is_known, shape_of
 from fanfold_server.cli.importing.times import DateOrder
+from fanfold_server.cli.importing.values import FEED_KINDS
 from fanfold_server.cli.importing.verdicts import CHOICES
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="Plain or gzip; - is standard input.")]
@@ -50,6 +51,10 @@ Value = Annotated[
 ]
 Whose = Annotated[
     str | None, typer.Option(metavar="ID", help="The account whose export the file is.")
+]
+FeedKind = Annotated[
+    str | None,
+    typer.Option("--kind", help="For feeds with no such column: group, list or collection."),
 ]
 KeepIds = Annotated[
     bool,
@@ -140,6 +145,13 @@ def parse_user(given: str | None, kind: Kind | None) -> str | None:
     if kind is None or len(kind.required) == 1:
         raise typer.BadParameter("these rows name their own users", param_hint="--user")
     return given
+
+
+def parse_feed_kind(given: str | None, kind: Kind | None) -> str | None:
+    if given is not None and (kind is not FEEDS or given.lower() not in FEED_KINDS):
+        expected = f"it is for a file of feeds, and takes {', '.join(FEED_KINDS)}"
+        raise typer.BadParameter(expected, param_hint="--kind")
+    return given and given.lower()
 
 
 def parse_zone(given: str | None) -> ZoneInfo | None:

@@ -36,7 +36,7 @@ class Report(Skipped):
     def add_refusal(self, line: int, kind_name: str, refusal: RefusedRecord) -> None:
         if refusal.reason == "SAME_USER" and kind_name == "follows":
             self.self_follows += 1
-        elif refusal.reason in ("BLOCKED", "USER_DELETED"):
+        elif refusal.reason in ("BLOCKED", "USER_DELETED", "FEED_DELETED"):
             self.refused += 1
         elif refusal.reason == "NEWER_WRITE":
             self.out_of_date += 1

@@ -49,6 +49,8 @@ class Shape:
     given: str | None = None
     # JSON has a real null and is not saved by spreadsheets, so its strings are taken literally.
     is_json: bool = False
+    # The kind of each feed, if no column has it.
+    feed_kind: str | None = None
 
 
 # A row's first line number, its shape and its cells. Empty cells at the end may be missing.

@@ -2,11 +2,11 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from fanfold_server.cli.importing import pairs
 from fanfold_server.cli.importing.hints import Hints
-from fanfold_server.cli.importing.kinds import FOLLOWS, POSTS, REACTIONS, Kind
+from fanfold_server.cli.importing.kinds import FEED_ITEMS, FEEDS, FOLLOWS, POSTS, REACTIONS, Kind
 from fanfold_server.cli.importing.names import plain_name, plain_names, shown
 from fanfold_server.cli.importing.rows import Shape
 from fanfold_server.cli.importing.state_names import Form, State, state_of
@@ -22,7 +22,7 @@ _POSSIBLE_PARENTS = plain_names("commentable_id reply_id article_id photo_id vid
 def is_known(kind: Kind, name: str) -> bool:
     return (
         plain_name(name) in kind.fields
-        or (kind.is_pair and pairs.names_a_user(name))
+        or (kind.is_pair and (pairs.names_a_user(name) or pairs.names_a_feed(kind, name)))
         or state_of(kind, name).form not in _UNREAD
     )
 
@@ -43,8 +43,11 @@ def shape_of(kind: Kind, names: Sequence[str], hints: Hints, *, is_json: bool = 
     columns = _pair(kind, known, hints) if kind.is_pair else {}
     if not hints.pair:
         columns |= _fields(kind, names, known, set(columns.values()), hints)
+    if kind is FEED_ITEMS:
+        _settle_items(known, columns)
     given = _given_field(kind, names, columns) if hints.user else None
-    if missing := [it for it in kind.required if it not in columns and it != given]:
+    present = {*columns, given, "target_id" if names_feeds(columns) else None}
+    if missing := [it for it in kind.required if it not in present]:
         whose = ", or give --user ID if one account made them all" * (kind.owner in missing)
         raise ValueError(
             f"a {kind.noun} needs {' and '.join(missing)}, and no name here means that; "
@@ -57,6 +60,9 @@ def shape_of(kind: Kind, names: Sequence[str], hints: Hints, *, is_json: bool = 
     states, ignored = {}, []
     read = " ".join(plain_name(it) for it in known if state_of(kind, it).form not in _UNREAD)
     for at, name in enumerate(names):
+        # A label such as "private" may be all that says so. Only an export has a `sequence`.
+        if at == columns.get("labels") and "sequence" not in columns:
+            states[at] = State(Form.OTHER)
         if at in columns.values():
             continue
         state = State(Form.UNRELATED) if known[at] == SKIPPED else state_of(kind, known[at])
@@ -71,7 +77,41 @@ def shape_of(kind: Kind, names: Sequence[str], hints: Hints, *, is_json: bool = 
             ignored.append(name)
     if kind is FOLLOWS and not read and not hints.meanings:
         _refuse_requests(known)
-    return Shape(kind, names, columns, states, ignored, given, is_json)
+    feed_kind = _feed_kind(known, columns, hints, is_json) if kind is FEEDS else None
+    return Shape(kind, names, columns, states, ignored, given, is_json, feed_kind)
+
+
+def names_feeds(columns: Collection[str]) -> bool:
+    """Whether a follow or a mute with these fields can do without a target."""
+    return "feed_id" in columns or "hashtag" in columns
+
+
+def _feed_kind(
+    names: Sequence[str], columns: dict[str, int], hints: Hints, is_json: bool
+) -> str | None:
+    if "kind" in columns or hints.feed_kind:
+        return hints.feed_kind
+    named = plain_name(names[columns["feed_id"]]).removesuffix("id")
+    if named in ("group", "community", "list", "collection"):
+        return named
+    # An export's line for a topic, or for a feed that is awaited, has no owner and no kind.
+    if is_json and "owner_id" not in columns:
+        return None
+    raise ValueError(
+        "no column says what kind these feeds are; give --kind group, list or collection"
+    )
+
+
+def _settle_items(names: Sequence[str], columns: dict[str, int]) -> None:
+    """Beside a post, a user is the one who saved it."""
+    if "post_id" in columns and "author_id" in columns:
+        if not plain_name(names[columns["author_id"]]).startswith("author"):
+            del columns["author_id"]
+    elif "post_id" not in columns and "author_id" not in columns:
+        raise ValueError(
+            "a feed item needs post_id or author_id, and no name here means either; say which "
+            "does with --rename NAME=post_id or --rename NAME=author_id"
+        )
 
 
 def _is_ignored(name: str, hints: Hints) -> bool:
@@ -87,6 +127,8 @@ def _pair(kind: Kind, names: Sequence[str], hints: Hints) -> dict[str, int]:
     advice += "--rename NAME=target_id, or in CSV with their numbers in --columns N,M"
     chosen = {it: names.index(it) for it in _PAIR if it in names and it in hints.renames.values()}
     try:
+        if of_feeds := pairs.user_and_feed(kind, names, bool(hints.user)):
+            return of_feeds
         pair = None if len(chosen) == 2 else pairs.named_pair(kind, names)
         if pair := pair or (None if chosen else pairs.numbered_pair(names)):
             found = dict(zip(_PAIR, pair, strict=True))
@@ -183,7 +225,8 @@ def _refuse_comment_reactions(names: Sequence[str]) -> None:
 
 
 def _given_field(kind: Kind, names: Sequence[str], columns: dict[str, int]) -> str:
-    field = "target_id" if kind.is_pair and "target_id" not in columns else kind.owner
+    lacks_target = kind.is_pair and "target_id" not in columns and not names_feeds(columns)
+    field = "target_id" if lacks_target else kind.owner
     if field in columns:
         name = shown(names[columns[field]]) or f"column {columns[field] + 1}"
         raise ValueError(f"--user is for a file that does not say whose it is, and {name} does")

@@ -5,7 +5,18 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 
-from fanfold_server.cli.importing.kinds import BLOCKS, FOLLOWS, MUTES, POSTS, REACTIONS, USERS, Kind
+from fanfold_server.cli.importing.kinds import (
+    BLOCKS,
+    FEED_ITEMS,
+    FEEDS,
+    FOLLOWS,
+    MUTED_KEYWORDS,
+    MUTES,
+    POSTS,
+    REACTIONS,
+    USERS,
+    Kind,
+)
 from fanfold_server.cli.importing.meanings import Meaning
 from fanfold_server.cli.importing.names import LONGEST_NAME, plain_name, plain_names, words_of
 
@@ -42,8 +53,8 @@ class State:
 
 FLAGS = {
     (Meaning.PRIVATE, Meaning.PUBLIC): "private protected",
-    (Meaning.PRIVATE, Meaning.LIVE): "unlisted followers_only friends_only members_only direct "
-    "secret restricted",
+    (Meaning.FOLLOWERS, Meaning.LIVE): "followers_only",
+    (Meaning.PRIVATE, Meaning.LIVE): "unlisted friends_only members_only direct secret restricted",
     (Meaning.PUBLIC, Meaning.PRIVATE): "public",
     (Meaning.PENDING, Meaning.LIVE): "pending requested draft",
     (Meaning.LIVE, Meaning.PENDING): "approved accepted confirmed published",
@@ -62,6 +73,9 @@ OWN_WORDS = {
     FOLLOWS: plain_names("follow follows following followed follower friend friends mutual"),
     BLOCKS: plain_names("block blocks blocking blocked"),
     MUTES: plain_names("mute mutes muting muted"),
+    MUTED_KEYWORDS: plain_names("mute mutes muting muted"),
+    FEEDS: frozenset[str](),
+    FEED_ITEMS: plain_names("saved bookmarked pinned"),
     POSTS: frozenset[str](),
     REACTIONS: plain_names("like liked"),
 }
@@ -71,9 +85,12 @@ _FLAGS = {word: meanings for meanings, words in FLAGS.items() for word in plain_
 _NEVER_DATED = plain_names("active enabled visible public pending requested draft")
 _SUBJECTS = {
     USERS: "user|account|profile",
-    FOLLOWS: "follow(?:request)?|request|relation(?:ship)?|friendship|subscription",
+    FOLLOWS: "follow(?:request)?|request|relation(?:ship)?|friendship|subscription|member(?:ship)?",
     BLOCKS: "block",
     MUTES: "mute",
+    MUTED_KEYWORDS: "mute|keyword",
+    FEEDS: "feed|group|community|list|collection",
+    FEED_ITEMS: "item|bookmark",
     POSTS: "post|tweet|toot",
     REACTIONS: "like|reaction",
 }
@@ -101,7 +118,7 @@ _SUSPECT_WORDS = plain_names(
     "requested reviewed circle direct dm live valid frozen gone ignored denied withdrawn"
 )
 _SUSPECT_IN_POSTS = plain_names(
-    "to cc bto bcc to_user_id receiver receiver_id password group_id chat_id room_id close_friend "
+    "to cc bto bcc to_user_id receiver receiver_id password chat_id room_id close_friend "
     "close_friends friends mutuals subscribers supporters patrons exclusive premium paid"
 )
 _UNRELATED_WORDS = plain_names(
@@ -170,6 +187,12 @@ def _bare(kind: Kind, name: str, *, anywhere: bool) -> State | None:
         return State(Form.WEIGHT, no=Meaning.LIVE)
     if _EXPIRY.fullmatch(name):
         return State(Form.DEADLINE, Meaning.ENDED, Meaning.EXPIRING)
+    if kind in (MUTES, MUTED_KEYWORDS) and name in ("until", "muteduntil"):
+        return State(Form.DEADLINE, Meaning.ENDED, Meaning.EXPIRING)
+    if kind is FOLLOWS and name == "ismember":
+        return State(Form.FLAG, Meaning.LIVE, Meaning.ENDED)
+    if kind is FOLLOWS and re.fullmatch(rf"(?:left|kicked)(?:{_WHEN})+", name):
+        return State(Form.DATE, Meaning.ENDED, Meaning.LIVE)
     if kind is POSTS and _SCHEDULE.fullmatch(name):
         return State(Form.DEADLINE, Meaning.LIVE, Meaning.PENDING)
     flag = re.fullmatch(rf"(?:is|was)?(date)?(.+?)(?:flag|((?:{_WHEN})+))?", name)

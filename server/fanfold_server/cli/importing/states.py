@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from fanfold_server.cli.importing.hints import Hints
 from fanfold_server.cli.importing.json_values import as_cell, is_wrapper
-from fanfold_server.cli.importing.kinds import POSTS, USERS, Kind
+from fanfold_server.cli.importing.kinds import FEEDS, POSTS, USERS, Kind
 from fanfold_server.cli.importing.meanings import (
     ALARMING_IN_POSTS,
     ALARMING_WORDS,
@@ -102,8 +102,10 @@ class StateReader:
                 meaning = Meaning.LIVE
         else:
             meaning = _by_word(kind, state, cell)
-        if kind is USERS and meaning is Meaning.LIVE and _says_active(name, state, cell):
-            # Deleting a user cannot be undone, so "active" must conflict with a "deleted".
+        if kind is not POSTS and meaning in (Meaning.FOLLOWERS, Meaning.FEEDS):
+            meaning = Meaning.PRIVATE if meaning is Meaning.FOLLOWERS else Meaning.UNKNOWN
+        if kind in (USERS, FEEDS) and meaning is Meaning.LIVE and _says_active(name, state, cell):
+            # A deletion cannot be undone, so "active" must conflict with a "deleted".
             meaning = Meaning.NOT_DELETED
         if state.is_indirect:
             meaning = Meaning.LIVE if meaning in HARMLESS else Meaning.UNKNOWN

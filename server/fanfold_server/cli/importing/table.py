@@ -37,6 +37,9 @@ def table_rows(
         # A space after each of the header's delimiters is layout, in a post's text too.
         header, delimiter = dict(head).get(layout.header_line, ""), layout.delimiter
         is_padded = 0 < header.count(delimiter) == header.count(f"{delimiter} ")
+        # A row that starts with a topic is no comment.
+        if 0 in (shape.columns.get("hashtag"), shape.columns.get("feed_id")):
+            comment = TABLE_COMMENT
         splitter = Splitter(
             delimiter,
             comment,

@@ -13,6 +13,7 @@ from google.protobuf.json_format import ParseDict, ParseError
 
 from fanfold_server.cli.importing.json_values import NotAString
 from fanfold_server.cli.importing.meanings import truth_of
+from fanfold_server.cli.importing.names import plain_name, plain_names
 from fanfold_server.infra.limits import MAX_AFFINITY
 
 # Takes the record, the field's name and the cell. For a bad cell it raises a ValueError whose text
@@ -27,6 +28,9 @@ _GROUPED = re.compile(
     r"(.)[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?"
 )
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+# The words for each value of two enums.
+FEED_KINDS = {"group": "community", "list": "", "collection": "bookmarks"}
+_POST_POLICIES = {"members": "member members_only", "owner": "owner_only", "anyone": "everyone"}
 
 
 def _set_text(record: Any, field: str, cell: str) -> None:
@@ -39,6 +43,32 @@ def _set_truth(record: Any, field: str, cell: str) -> None:
     if (truth := truth_of(cell)) is None:
         raise ValueError("is not true or false")
     setattr(record, field, truth)
+
+
+def _set_show_reposts(record: Any, _: str, cell: str) -> None:
+    if (truth := truth_of(cell)) is None:
+        raise ValueError("is not true or false")
+    if not truth:
+        record.hide_reposts = True
+
+
+def _one_of(words: dict[str, str], prefix: str) -> Setter:
+    """Sets an enum, whose values' names start with `prefix`."""
+    values = {
+        word: f"{prefix}{name.upper()}"
+        for name, others in words.items()
+        for word in plain_names(f"{name} {prefix}{name} {others}")
+    }
+
+    def set_it(record: Any, field: str, cell: str) -> None:
+        if plain_name(cell) not in values:
+            raise ValueError(f"is not one of {', '.join(words)}")
+        setattr(record, field, values[plain_name(cell)])
+
+    return set_it
+
+
+set_feed_kind = _one_of(FEED_KINDS, "FEED_KIND_")
 
 
 def _number(cell: str) -> float:
@@ -126,7 +156,10 @@ def fill_in_types(record: Any, _field: str, _cell: str) -> None:
 
 
 SETTERS: dict[str, Setter] = {
-    "close_friend": _set_truth,
+    **dict.fromkeys(["close_friend", "hide_reposts", "awaited"], _set_truth),
+    "show_reposts": _set_show_reposts,
+    "post_policy": _one_of(_POST_POLICIES, "POST_POLICY_"),
+    "keyword": _set_text,
     **dict.fromkeys(["restorable", "was_repost", "in_doubt", "author_only"], _set_truth),
     **dict.fromkeys(["affinity", "earned_affinity"], _set_affinity),
     "sequence": _set_whole_number,

@@ -4,7 +4,19 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from fanfold_server.cli.importing.kinds import BLOCKS, FOLLOWS, MUTES, POSTS, REACTIONS, USERS, Kind
+from fanfold.v1.feed_pb2 import AUDIENCE_FEEDS, AUDIENCE_FOLLOWERS
+from fanfold_server.cli.importing.kinds import (
+    BLOCKS,
+    FEED_ITEMS,
+    FEEDS,
+    FOLLOWS,
+    MUTED_KEYWORDS,
+    MUTES,
+    POSTS,
+    REACTIONS,
+    USERS,
+    Kind,
+)
 from fanfold_server.cli.importing.meanings import HARMLESS, Meaning
 from fanfold_server.cli.importing.names import shown
 from fanfold_server.cli.importing.state_names import Form, state_of
@@ -16,10 +28,14 @@ CHOICES = {
     FOLLOWS: (Meaning.LIVE, Meaning.PENDING, Meaning.SKIP),
     BLOCKS: (Meaning.LIVE, Meaning.SKIP),
     MUTES: (Meaning.LIVE, Meaning.SKIP),
-    POSTS: (Meaning.PUBLIC, Meaning.DELETED, Meaning.SKIP),
+    MUTED_KEYWORDS: (Meaning.LIVE, Meaning.SKIP),
+    FEEDS: (Meaning.LIVE, Meaning.PUBLIC, Meaning.PRIVATE, Meaning.DELETED, Meaning.SKIP),
+    FEED_ITEMS: (Meaning.LIVE, Meaning.SKIP),
+    POSTS: (Meaning.PUBLIC, Meaning.FOLLOWERS, Meaning.FEEDS, Meaning.DELETED, Meaning.SKIP),
     REACTIONS: (Meaning.LIVE, Meaning.SKIP),
 }
 
+_AUDIENCES = {Meaning.FOLLOWERS: AUDIENCE_FOLLOWERS, Meaning.FEEDS: AUDIENCE_FEEDS}
 _OVER = frozenset([Meaning.DELETED, Meaning.ENDED, Meaning.SKIP])
 _SETTLED = frozenset([Meaning.ENDED, Meaning.HIDDEN, Meaning.PENDING, Meaning.EXPIRING])
 _NOT_PUBLIC = frozenset(
@@ -31,6 +47,9 @@ _LEFT_OUT = {
     FOLLOWS: _OVER,
     BLOCKS: _OVER,
     MUTES: _OVER,
+    MUTED_KEYWORDS: _OVER,
+    FEEDS: frozenset([Meaning.SKIP]),
+    FEED_ITEMS: _OVER,
     POSTS: frozenset([Meaning.PENDING, Meaning.SKIP]),
     REACTIONS: _OVER | {Meaning.PENDING, Meaning.HIDDEN},
 }
@@ -40,7 +59,10 @@ _STORED = {
     FOLLOWS: HARMLESS | {Meaning.PENDING},
     BLOCKS: HARMLESS | {Meaning.PRIVATE, Meaning.EXPIRING},
     MUTES: HARMLESS | {Meaning.PRIVATE, Meaning.EXPIRING},
-    POSTS: HARMLESS | {Meaning.DELETED},
+    MUTED_KEYWORDS: HARMLESS | {Meaning.PRIVATE, Meaning.EXPIRING},
+    FEEDS: HARMLESS | {Meaning.PRIVATE, Meaning.DELETED},
+    FEED_ITEMS: HARMLESS,
+    POSTS: HARMLESS | {Meaning.DELETED, *_AUDIENCES},
     REACTIONS: HARMLESS,
 }
 
@@ -58,13 +80,17 @@ def apply_states(record: Any, kind: Kind, findings: Sequence[Finding]) -> Findin
     deleted = by_meaning.get(Meaning.DELETED)
     # Most other states do not matter once a record is deleted. A post's privacy still does, since
     # replies to a private post must not become public.
-    settled = _SETTLED if deleted and kind in (USERS, POSTS) else frozenset()
+    settled = _SETTLED if deleted and kind in (USERS, FEEDS, POSTS) else frozenset()
     # A row that is not public does not load, but an earlier import may have stored its post.
     if kind is POSTS and by_meaning.keys() & (_NOT_PUBLIC - settled):
         record.author_only = True
+    if audiences := [by_meaning[it] for it in _AUDIENCES if it in by_meaning]:
+        record.audience = _AUDIENCES[audiences[0].meaning]
     for finding in findings:
         if finding.meaning in _LEFT_OUT[kind] and finding.meaning not in settled:
             return finding
+    if len(audiences) > 1:
+        raise BadState(f"{audiences[0]} disagrees with {audiences[1]}; --ignore the wrong column")
     if deleted and (kept := by_meaning.get(Meaning.NOT_DELETED)):
         raise BadState(f"{deleted} disagrees with {kept}; --ignore the column that is wrong")
     # Set before any BadState is raised, so that a stored post is deleted even if its row is bad.
@@ -75,6 +101,9 @@ def apply_states(record: Any, kind: Kind, findings: Sequence[Finding]) -> Findin
             raise BadState(_problem(kind, finding))
     if kind is USERS and (Meaning.PRIVATE in by_meaning or Meaning.PUBLIC in by_meaning):
         record.private = Meaning.PRIVATE in by_meaning
+    if kind is FEEDS and (Meaning.PRIVATE in by_meaning or Meaning.PUBLIC in by_meaning):
+        is_private = Meaning.PRIVATE in by_meaning
+        record.visibility = "FEED_VISIBILITY_PRIVATE" if is_private else "FEED_VISIBILITY_PUBLIC"
     if kind is FOLLOWS and Meaning.PENDING in by_meaning:
         record.requested = True
     return None
@@ -101,6 +130,8 @@ def _problem(kind: Kind, finding: Finding) -> str:
         advice = f"{option('private')} loads it as private"
     else:
         advice = f"{option('skip')} leaves such rows out"
+    if kind is POSTS and meaning is Meaning.PRIVATE:
+        advice += "; if they are for all followers of their author, give followers in place of skip"
     return (
         f"{finding} means that the {kind.noun} is {meaning.value}, which Fanfold cannot store; "
         f"{advice}"
