@@ -193,12 +193,23 @@ cdef class HomeRead(Read):
             yield from sources.renew_exhausted()
 
     cdef int note_given(self, list items) except -1:
-        """A post in a group has several sources, so a late one could bring it a second time."""
+        """A post in a group has several sources, so a late one could bring it a second time.
+
+        Its entries stay after it has left the group, which revises it, or the group is deleted.
+        """
+        if self.cursor.named is None:
+            return 0
         cdef Item item
-        if self.cursor.named is not None and self.membership.follower.record.follows_groups:
-            self.cursor.given = [
-                item.entry.position for item in items if feed_count(item.post.header.audience)
-            ]
+        cdef set late = set(self.late_celebrities)
+        cdef bint any_may_repeat = not late.isdisjoint(self.builder.cluster.just_deleted or ())
+        self.cursor.given = [
+            item.entry.position
+            for item in items
+            if any_may_repeat
+            or feed_count(item.post.header.audience)
+            or item.post.revision
+            or item.post.header.author in late
+        ]
 
     def fill_later_page(self):
         cdef PageCursor cursor = self.cursor

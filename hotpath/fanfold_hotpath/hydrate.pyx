@@ -11,7 +11,9 @@ cimport cython
 from libc.stdint cimport uint32_t
 
 from fanfold_hotpath.posts cimport DELETED
-from fanfold_hotpath.rules cimport BARE, FILTERED, SHOW, STALE, UNKNOWN, judge, judge_original
+from fanfold_hotpath.rules cimport (
+    BARE, FILTERED, HIDE, SHOW, STALE, UNKNOWN, judge, judge_original
+)
 from fanfold_hotpath.spans cimport ENTRY_BYTES, read_entry, span_of
 
 from fanfold_hotpath import need
@@ -133,6 +135,8 @@ cdef class Hydrator:
         )
         if item.original is None:
             return max(verdict, UNKNOWN)
+        if item.post.is_repost and membership is not None:
+            verdict = verdict if membership.takes_repost_of(&original) else HIDE
         if verdict == SHOW and self.filter is not None:
             return SHOW if self.filter.passes_original(item.post, item.original) else FILTERED
         return verdict

@@ -17,6 +17,7 @@ cdef class Membership:
     cdef uint64_t post_of(self, Entry entry) noexcept
     cdef int judge_entry(self, Entry entry, bint exactly) except -1
     cdef int judge_post(self, Entry entry, CachedPost post, Header* header, Span* via) except -1
+    cdef bint takes_repost_of(self, Header* original) except -1
 
 
 cdef class InHome(Membership):

@@ -28,6 +28,9 @@ cdef class Membership:
         """For an entry that has passed. Sets `via` to the ID of a feed that brought it."""
         return SHOW
 
+    cdef bint takes_repost_of(self, Header* original) except -1:
+        return True
+
 
 cdef class InHome(Membership):
     """The reader's own posts, and those that a followed author or a followed group brings."""
@@ -119,9 +122,16 @@ cdef class InPublic(Membership):
         self.surface = IN_A_LIST
 
     cdef int judge_post(self, Entry entry, CachedPost post, Header* header, Span* via) except -1:
-        if header.author_is_private or header.root_is_private:
-            return HIDE
-        return SHOW if kind_of(header.audience) == kind_of(header.root_audience) == PUBLIC else HIDE
+        return SHOW if is_public(header) else HIDE
+
+    cdef bint takes_repost_of(self, Header* original) except -1:
+        return is_public(original)
+
+
+cdef bint is_public(Header* header) except -1:
+    if header.author_is_private or header.root_is_private:
+        return False
+    return kind_of(header.audience) == kind_of(header.root_audience) == PUBLIC
 
 
 cdef inline bint follows(Viewer viewer, uint32_t author, bint exactly) except -1:
