@@ -122,7 +122,8 @@ chaos overload: install
 	$(BIN)/python -m fanfold_loadtest.$@ $(ARGS)
 
 bench: install
-	$(BIN)/python -m fanfold_loadtest.bench $(if $(GRAPH),--graph "$(GRAPH)") $(ARGS)
+	$(BIN)/python -m fanfold_loadtest.bench $(if $(GRAPH),--graph "$(GRAPH)") \
+		$(if $(AGAINST),--against "$(AGAINST)") $(ARGS)
 
 write-bench: install
 	$(BIN)/python -m fanfold_loadtest.writes --against "$(AGAINST)" $(ARGS)

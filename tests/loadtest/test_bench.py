@@ -72,12 +72,17 @@ def test_each_workload_has_its_own_verdicts_and_a_miss_does_not_fail_the_run(pla
     graph.add("page_over_floor", "x", 2)
     graph.add("rate_over_tuned", "x", 0.9)
     graph.add("batched_over_tuned_batched", "x", 3)
+    graph.add("named_feed_queries", "queries", 1)
+    generated.add("named_feed_queries", "queries", 0)
+    generated.add("filtered_full", "%", 99.5)
     report.write(run, plan)
     table = (plan.reports / "bench.md").read_text()
     assert "| Measure | Target | graph | generated |" in table
     assert "| under 1x | 1x, **missed** | 0.9x, met |" in table
     assert "| at most 2x | 2x, met | not measured |" in table
     assert "| at least 1x | 0.9x, **missed** | not measured |" in table
+    assert "| at most 0 | 1 queries, **missed** | 0 queries, met |" in table
+    assert "| at least 100 % | not measured | 99.5 %, **missed** |" in table
     assert "| none | 3x | not measured |" in table
     assert run.exit_status == 0
 

@@ -5,12 +5,18 @@ from random import Random
 
 import pytest
 
+from fanfold_loadtest.bench.data.named_feeds import KINDS
 from fanfold_loadtest.graph import generate_edges, write_edges
 from fanfold_server.cli.capacity_costs import Layout, load_costs
 from tests.gateways.toolchain import go_environment
 from tests.support.processes import FANFOLD
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(600)]
+
+NAMED_FEED_TARGETS = {
+    *(f"{name}_over_home" for name in (*KINDS, "muting", "batched_muting")),
+    *("named_feed_queries", "filtered_full", "home_over_other", "batched_home_over_other"),
+}
 
 
 def bench(reports, *flags):
@@ -53,4 +59,13 @@ def test_a_tiny_run_on_a_graph_takes_the_other_measures(tmp_path):
     assert unmeasured(results) - {"rate_over_tuned"} == {
         *("batched_over_tuned", "page_over_floor"),
         *("cold_read_over_other", "past_cap_page_over_other"),
+        *NAMED_FEED_TARGETS,
     }
+
+
+def test_a_tiny_run_measures_named_feeds_and_compares_two_versions(tmp_path):
+    only = ["--only", "feeds,versions", "--against", FANFOLD]
+    results = bench(tmp_path, "--workload", "generated", *only)["generated"]
+
+    assert not unmeasured(results) & NAMED_FEED_TARGETS
+    assert results["figures"]["muting_from_feeds"]["value"] > 0

@@ -29,7 +29,7 @@ def main(
     ] = None,
     against: Annotated[
         Path | None,
-        Option(exists=True, dir_okay=False, help="Another version's `fanfold`, for cold reads."),
+        Option(exists=True, dir_okay=False, help="Another version's `fanfold`, to compare."),
     ] = None,
     work_dir: Annotated[
         Path | None, Option(file_okay=False, help="Keeps the loaded databases for later runs.")

@@ -15,7 +15,7 @@ import grpc
 
 from fanfold.v1 import admin_pb2
 from fanfold.v1.admin_pb2_grpc import AdminServiceStub
-from fanfold.v1.feed_pb2 import GetHomeFeedRequest, GetHomeFeedResponse
+from fanfold.v1.feed_pb2 import CreatePostRequest, GetHomeFeedRequest, GetHomeFeedResponse
 from fanfold.v1.feed_pb2_grpc import FeedServiceStub
 from fanfold_loadtest import launcher
 from fanfold_loadtest.bench import go_programs, truth
@@ -41,6 +41,7 @@ _SETTLE_SECONDS = 120
 _POLL_SECONDS = 0.1
 _AUDITED_READERS = 16
 
+_Posts = Callable[[], Iterable[CreatePostRequest]]
 FirstPages = Callable[[Sequence[int]], Awaitable[list[GetHomeFeedResponse]]]
 
 
@@ -65,6 +66,7 @@ class Contender:
         self._feeds: Any = FeedServiceStub(channel)
         self._admin: Any = AdminServiceStub(channel)
         self.create_post: Any = partial(self._feeds.CreatePost, **CALL_OPTIONS)
+        self.live_posts: _Posts = partial(new_posts.random_posts, stores.network)
 
     async def feed(self, reader: int, size: int = PAGE_SIZE, **more: Any) -> GetHomeFeedResponse:
         request = GetHomeFeedRequest(user_id=user_id(reader), page_size=size, **more)
@@ -99,18 +101,22 @@ class Contender:
         await make_calls(calls, in_flight)
         return meter.read().each(before, len(calls))
 
-    async def check(self, readers: Sequence[int], read: FirstPages | None = None) -> None:
-        """Compares a sample of first pages with SQL, and has Fanfold audit its cache."""
+    async def audit(self, readers: Sequence[int]) -> None:
+        """Waits until every post shows, and has Fanfold audit its cache for some of the readers."""
         await self.settle()
         # A server may keep an outbox this long, and nothing tells when it has let go.
         await asyncio.sleep(self.stores.settings.outbox_cache_seconds)
-        sample = Random().sample(readers, min(len(readers), CHECKED_READERS))
-        if not (is_rival := self.name != "fanfold"):
-            audit = admin_pb2.VerifyFeedsRequest(user_ids=map(user_id, sample[:_AUDITED_READERS]))
+        if self.name == "fanfold":
+            audit = admin_pb2.VerifyFeedsRequest(user_ids=map(user_id, readers[:_AUDITED_READERS]))
             for found in (await self._admin.VerifyFeeds(audit, **CALL_OPTIONS)).differences:
                 raise truth.WrongPage(f"the {found.part} of {found.user_id}: {found.description}")
+
+    async def check(self, readers: Sequence[int], read: FirstPages | None = None) -> None:
+        """Compares a sample of first pages with SQL, after an audit."""
+        sample = Random().sample(readers, min(len(readers), CHECKED_READERS))
+        await self.audit(sample)
         for reader, feed in zip(sample, await (read or self.first_pages)(sample), strict=True):
-            expected = await truth.true_page(self.stores, reader, is_rival=is_rival)
+            expected = await truth.true_page(self.stores, reader, is_rival=self.name != "fanfold")
             whose = f"{self.name}'s page for {user_id(reader)}"
             truth.require_same(whose, truth.items_of(feed), expected)
 
@@ -120,7 +126,7 @@ class Contender:
 
         async def stream() -> None:
             started = time.monotonic()
-            for post in new_posts.random_posts(self.stores.network):
+            for post in self.live_posts():
                 sent.append(self.create_post(post))
                 # By the clock, so that a busy machine does not thin the stream.
                 await asyncio.sleep(started + len(sent) / LIVE_POSTS_PER_SECOND - time.monotonic())

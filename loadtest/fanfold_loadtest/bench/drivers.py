@@ -6,7 +6,7 @@ import json
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from random import Random
 from typing import Any, NamedTuple
@@ -24,6 +24,8 @@ from fanfold_loadtest.errors import CannotRun
 # A whole lifetime of a post cache, so that its hit rate does not depend on what ran before.
 _TURN_SECONDS = 5
 _UNCACHED_TURN_SECONDS = 2
+# Within the rebuild budget, past which a read that needs Postgres is degraded instead.
+POSTGRES_CALLERS = 8
 
 
 class Load(NamedTuple):
@@ -35,6 +37,18 @@ class Load(NamedTuple):
     # 0 for GetHomeFeed, and otherwise the size of a BatchGetHomeFeeds.
     batch_size: int = 0
     ranked: bool = False
+    # The rest are for the Go driver. With `feeds`, each reader reads theirs by GetFeed.
+    feeds: Sequence[str] = ()
+    popular: bool = False
+    # Filters the home feed.
+    label: str = ""
+
+    def only(self, places: Sequence[int]) -> "Load":
+        """With the readers, and their feeds, at these places."""
+        return self._replace(
+            readers=[self.readers[at] for at in places],
+            feeds=[self.feeds[at] for at in places if self.feeds],
+        )
 
     async def page_cost(self) -> Cost:
         """One turn: CPU for each page, with the live stream's cost included."""
@@ -60,10 +74,25 @@ class GoDriver:
 
     server: Contender
     process: Child
+    # For each closed loop with a filter, the share of its pages that were full.
+    full_shares: list[float] = field(default_factory=list)
 
     async def closed_loop(self, load: Load, seconds: float) -> int:
         """Returns how many pages were read."""
-        return int(_faultless(await self.order(load, seconds=seconds))["Pages"])
+        outcome = _faultless(await self.order(load, seconds=seconds))
+        pages = int(outcome["Pages"] + outcome["ShortPages"])
+        if load.label:
+            self.full_shares.append(outcome["Pages"] / pages)
+        return pages
+
+    async def each_page(self, load: Load) -> list[GetHomeFeedResponse]:
+        """Every reader's page, a few at a time, so that the server can fill its caches."""
+        places, pages = range(len(load.readers)), list[GetHomeFeedResponse]()
+        step = load.batch_size or POSTGRES_CALLERS
+        for start in places[::step]:
+            some = load.only(places[start : start + step])
+            pages += await self.first_pages(some, some.readers)
+        return pages
 
     async def first_pages(self, load: Load, readers: Sequence[int]) -> list[GetHomeFeedResponse]:
         outcome = _faultless(await self.order(load._replace(readers=readers, callers=0)))
@@ -72,6 +101,7 @@ class GoDriver:
     async def order(self, load: Load, **more: float) -> dict[str, Any]:
         order = {"readers": list(map(user_id, load.readers)), "callers": load.callers, **more}
         order |= {"pageSize": PAGE_SIZE, "batchSize": load.batch_size, "ranked": load.ranked}
+        order |= {"feeds": load.feeds, "popular": load.popular, "label": load.label}
         self.process.write_line(json.dumps(order))
         return dict(json.loads(await self.process.read_line()))
 

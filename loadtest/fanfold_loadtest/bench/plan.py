@@ -22,6 +22,8 @@ CELEBRITY_THRESHOLD = 1_000
 # Saves loading time where only first pages are read. It is above 128, so that Redis encodes a
 # shortened sorted set as it does a full one.
 SHORT_TIMELINE = 160
+# Of the generated workload, for a measure that loads its own data.
+SMALL_SHARE = 0.3
 
 _LEAST_TIME_SCALE = 0.05
 
@@ -35,7 +37,7 @@ class Plan:
     work_dir: Path
     reports: Path
     workloads: Collection[str] = WORKLOADS
-    # The `fanfold` command of another version, to compare cold reads with.
+    # The `fanfold` command of another version, to compare reads with.
     against: Path | None = None
 
     def scaled(self, count: int, least: int) -> int:

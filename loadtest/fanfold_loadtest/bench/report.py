@@ -26,7 +26,7 @@ def target_table(run: Run) -> str:
     rows = [
         [
             target.title,
-            f"{target.side} {target.bound:g}x" if target.side else "none",
+            f"{target.side} {target.bound:g}{target.unit}" if target.side else "none",
             *(_result(target, results) for results in run.workloads.values()),
         ]
         for target in TARGETS

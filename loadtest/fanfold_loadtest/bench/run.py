@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from fanfold_loadtest.bench import contenders, go_programs, machine, report
 from fanfold_loadtest.bench.data.generate import network_for
-from fanfold_loadtest.bench.measures import cold, delivery, pages, rate, variants
+from fanfold_loadtest.bench.measures import cold, delivery, feeds, pages, rate, variants, versions
 from fanfold_loadtest.bench.plan import Plan
 from fanfold_loadtest.bench.results import Results, Run
 from fanfold_loadtest.bench.stores import open_stores, stage
@@ -25,7 +25,9 @@ _MEASURES = {
     ("cold",): cold.measure,
     ("delivery",): delivery.measure,
 }
-NAMES = tuple(name for names in _MEASURES for name in names)
+# These load generated data of their own.
+_SEPARATE_MEASURES = {"feeds": feeds.measure, "versions": versions.measure}
+NAMES = (*(name for names in _MEASURES for name in names), *_SEPARATE_MEASURES)
 
 
 async def take(plan: Plan) -> Run:
@@ -59,6 +61,18 @@ def recorded(name: str, workload: str, run: Run, plan: Plan) -> Iterator[None]:
 
 async def _take_on(workload: str, run: Run, plan: Plan) -> None:
     go_programs.built(plan.work_dir)
+    results = run.workloads[workload]
+    if set(plan.measures) - _SEPARATE_MEASURES.keys():
+        await _take_on_shared_stores(workload, run, plan)
+    for name, measure in _SEPARATE_MEASURES.items():
+        if name in plan.measures and workload != "generated":
+            results.skipped[name] = "it runs on generated data only"
+        elif name in plan.measures:
+            with stage(f"Measuring {name}"), recorded(name, workload, run, plan):
+                await measure(plan, results)
+
+
+async def _take_on_shared_stores(workload: str, run: Run, plan: Plan) -> None:
     network, results = network_for(workload, plan), run.workloads[workload]
     results.data = network.counts()
     async with open_stores(plan, workload, network) as stores:

@@ -32,20 +32,25 @@ WITH followed AS (
     ) AS post
     -- Far more than filtering and collapsing can drop.
     ORDER BY position DESC LIMIT 160 + 2 * ($5::integer + $6::integer)
-), copies AS (
+), shown AS (
+    SELECT * FROM written AS post
+    WHERE reply_to IS NULL OR author = $1
+       OR (SELECT author FROM fanfold.posts WHERE position = post.reply_to)
+          IN (SELECT number FROM sources)
+)"""
+# Follows a query's `shown` posts. It collapses their reposts, and gives the fields of an Item.
+PAGE_OF_SHOWN = """, copies AS (
     SELECT post.*, parent.post_id AS parent_id, original.post_id AS original_id,
            original.author AS original_author, original.text AS original_text,
            coalesce(original.position, post.position) AS subject
-    FROM written AS post
+    FROM shown AS post
     LEFT JOIN fanfold.posts AS parent ON parent.position = post.reply_to
     LEFT JOIN fanfold.posts AS original ON original.position = post.repost_of
-    WHERE parent.author IS NULL OR post.author = $1
-       OR parent.author IN (SELECT number FROM sources)
 ), page AS (
     SELECT * FROM (
         SELECT DISTINCT ON (subject) * FROM copies ORDER BY subject, position DESC
     ) AS newest_copies
-    ORDER BY position DESC LIMIT $5 OFFSET $6
+    ORDER BY position DESC LIMIT {size} OFFSET {skip}
 )
 SELECT post_id, (SELECT user_id FROM fanfold.users WHERE number = author), text,
        coalesce(parent_id, ''), coalesce(original_id, ''),
@@ -103,7 +108,7 @@ async def true_page(
 ) -> list[Item]:
     """A contender sees only its own new posts."""
     rows = await stores.postgres.fetch(
-        _FEED,
+        _FEED + PAGE_OF_SHOWN.format(size="$5", skip="$6"),
         reader,
         stores.settings.max_outboxes,
         int(stores.network.positions[-1]) if is_rival else TOP,

@@ -11,7 +11,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from fanfold.v1.admin_pb2 import ImportedFollow, ImportedPost, ImportRecordsRequest, Records
 from fanfold_loadtest.bench.contenders import make_calls
-from fanfold_loadtest.bench.data.network import text_of
+from fanfold_loadtest.bench.data.network import TEXTS
 from fanfold_loadtest.writes.checks import Pair, WorkNotDone
 from fanfold_loadtest.writes.version import Version
 from fanfold_server.cli.importing.kinds import KINDS
@@ -27,7 +27,7 @@ def new_id(rng: Random) -> str:
 
 
 def new_text(rng: Random) -> str:
-    return text_of(rng.getrandbits(32))
+    return TEXTS[rng.getrandbits(32) % len(TEXTS)]
 
 
 def _time(second: int) -> Timestamp:

@@ -1,5 +1,6 @@
 """Makes the networks: a generated one, or a real graph with generated posts."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -12,6 +13,7 @@ from fanfold_loadtest.bench.plan import (
     LAYOUTS,
     LINKED_SHARE,
     PAGE_SIZE,
+    SMALL_SHARE,
     Plan,
 )
 from fanfold_loadtest.errors import CannotRun
@@ -36,6 +38,7 @@ _END_MS = 1_704_067_200_000
 class _Builder:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
+        self.old_posts_per_celebrity = plan.scaled(_OLD_POSTS_PER_CELEBRITY, least=10)
         self.rng = np.random.default_rng(1)
         self._users = 0
         self._follows: dict[int, Numbers] = {}
@@ -67,7 +70,7 @@ class _Builder:
         weights = is_celebrity * _CELEBRITY_WEIGHT
         weights[ordinary] = 1
         shares = weights / weights.sum()
-        self.old_posts(celebrities, self._plan.scaled(_OLD_POSTS_PER_CELEBRITY, least=10))
+        self.old_posts(celebrities, self.old_posts_per_celebrity)
         old = self.rng.permutation(np.concatenate(self._old_posts))
         recent = self.rng.choice(len(shares), int(weights.sum() * _POSTS_PER_ACCOUNT), p=shares)
         authors = np.concatenate([old, recent], dtype=np.int32)
@@ -88,14 +91,22 @@ class _Builder:
 
 def network_for(workload: str, plan: Plan, growth: int = 1) -> Network:
     if workload == "generated":
-        return _generated(plan, growth)
+        return _generated(_Builder(plan), plan, growth)
     assert plan.graph
     return _from_graph(read_graph(plan.graph), plan, growth)
 
 
-def _generated(plan: Plan, growth: int) -> Network:
-    """`growth` multiplies the readers, the accounts that they follow, and so the posts."""
+def small_network(plan: Plan) -> Network:
+    """For a measure that loads its own data, and has the server fill the caches."""
+    plan = replace(plan, scale=plan.scale * SMALL_SHARE)
     builder = _Builder(plan)
+    # Feeds keep their full length, so that a rare label can fill a page.
+    builder.old_posts_per_celebrity = _OLD_POSTS_PER_CELEBRITY
+    return _generated(builder, plan, growth=1)
+
+
+def _generated(builder: _Builder, plan: Plan, growth: int) -> Network:
+    """`growth` multiplies the readers, the accounts that they follow, and so the posts."""
     ordinary = np.array(builder.users(growth * plan.scaled(_ORDINARY, least=1_000)))
     celebrities = np.array(builder.users(growth * _CELEBRITIES))
     readers = builder.users(growth * plan.scaled(_READERS, least=50))

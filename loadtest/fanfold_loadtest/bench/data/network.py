@@ -18,16 +18,12 @@ from fanfold_server.posts.model import Content, Link, Post
 from fanfold_server.timelines.segments import FLOOR, OWN_FLAG
 
 _ENTRY = np.dtype([("position", ">u8"), ("author", ">u4"), ("flags", ">u4")])
-TEXTS = [post_text(Random(seed)) for seed in range(4_093)]
+TEXTS = tuple(post_text(Random(seed)) for seed in range(4_093))
 
 
 def user_id(number: int) -> str:
     """Of one width, so that rows can be built as arrays."""
     return f"user-{number:08d}"
-
-
-def text_of(index: int) -> str:
-    return TEXTS[index % len(TEXTS)]
 
 
 @dataclass
@@ -53,6 +49,7 @@ class Network:
     is_celebrity: NDArray[np.bool_]
     posting_shares: NDArray[np.float64]
     cast: Cast
+    texts: Sequence[str] = TEXTS
 
     @property
     def users(self) -> int:
@@ -92,7 +89,7 @@ class Network:
             post_id=post_id,
             author=author,
             author_id=user_id(author),
-            content=Content("" if is_repost else text_of(index)),
+            content=Content("" if is_repost else self.text_of(index)),
             pulled=bool(self.is_celebrity[author]),
             reply_to=None if is_repost else link,
             repost_of=link if is_repost else None,
@@ -101,6 +98,9 @@ class Network:
             root_author=int(links.answers[index]),
             counts={"reply": int(links.replies[index]), "repost": int(links.reposts[index])},
         )
+
+    def text_of(self, index: int) -> str:
+        return self.texts[index % len(self.texts)]
 
     def link(self, index: int) -> Link:
         position = int(self.positions[index])

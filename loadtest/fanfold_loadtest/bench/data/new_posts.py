@@ -7,7 +7,7 @@ import numpy as np
 
 from fanfold.v1.feed_pb2 import CreatePostRequest
 from fanfold_loadtest.bench.data.links import NO_POST, Numbers
-from fanfold_loadtest.bench.data.network import Network, text_of, user_id
+from fanfold_loadtest.bench.data.network import Network, user_id
 
 _AUTHORS_AT_ONCE = 1_000
 
@@ -19,7 +19,7 @@ def posts_by(network: Network, authors: Numbers) -> Iterator[CreatePostRequest]:
         target_id = "" if target == NO_POST else network.link(target).post_id
         yield CreatePostRequest(
             author_id=user_id(author),
-            text="" if is_repost else text_of(request_id.int),
+            text="" if is_repost else network.text_of(request_id.int),
             request_id=str(request_id),
             reply_to_post_id="" if is_repost else target_id,
             repost_of_post_id=target_id if is_repost else "",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import asyncpg
 import numpy as np
 
-from fanfold_loadtest.bench.data.network import Network, text_of, user_id
+from fanfold_loadtest.bench.data.network import Network, user_id
 
 if TYPE_CHECKING:
     Connection: TypeAlias = asyncpg.Connection[asyncpg.Record]
@@ -76,6 +76,10 @@ async def load(connection: Connection, network: Network) -> None:
         async with connection.transaction():
             await _fill(connection, network)
     await connection.execute(_RIVAL_TABLE)
+    await finish_loading(connection)
+
+
+async def finish_loading(connection: Connection) -> None:
     await connection.execute("VACUUM ANALYZE")
     # Or the load's writes would be flushed during a measure, and counted in it.
     await connection.execute("CHECKPOINT")
@@ -126,7 +130,7 @@ async def _post_rows(network: Network) -> AsyncIterator[bytes]:
         lines = []
         for index, row in enumerate(zip(*(it.tolist() for it in columns), strict=True), start):
             position, author, pulled, answers, parent, original, replies, reposts = row
-            text = "" if original else text_of(index)
+            text = "" if original else network.text_of(index)
             counts = f'{{"reply": {replies}, "repost": {reposts}}}' if replies or reposts else _NULL
             lines.append(
                 f"{position}\t{author}\t{pulled}\t{position}\t{text}\t{bool(original)}\t"

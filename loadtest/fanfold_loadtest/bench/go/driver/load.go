@@ -82,7 +82,10 @@ func (l *load) eachReader(ctx context.Context) {
 	size := max(l.BatchSize, 1)
 	for start := 0; start < len(l.Readers); start += size {
 		l.calls.Go(func() {
-			readers := l.Readers[start:min(start+size, len(l.Readers))]
+			var readers []int
+			for at := start; at < min(start+size, len(l.Readers)); at++ {
+				readers = append(readers, at)
+			}
 			feeds, err := l.read(ctx, time.Now().Add(closedLoopTimeout), readers)
 			l.record(feeds, err)
 			for i, feed := range feeds {
@@ -93,23 +96,30 @@ func (l *load) eachReader(ctx context.Context) {
 	l.calls.Wait()
 }
 
-func (l *load) randomReaders() []string {
-	readers := make([]string, max(l.BatchSize, 1))
+// randomReaders gives places in Readers.
+func (l *load) randomReaders() []int {
+	readers := make([]int, max(l.BatchSize, 1))
 	for i := range readers {
-		readers[i] = l.Readers[rand.IntN(len(l.Readers))]
+		readers[i] = rand.IntN(len(l.Readers))
 	}
 	return readers
 }
 
 // read makes one call. In a batch, a reader whose read failed has a nil page.
-func (l *load) read(ctx context.Context, deadline time.Time, readers []string) ([]*pb.GetHomeFeedResponse, error) {
+func (l *load) read(ctx context.Context, deadline time.Time, readers []int) ([]*pb.GetHomeFeedResponse, error) {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
+	if len(l.Feeds) > 0 {
+		return l.readNamed(ctx, readers[0])
+	}
 	requests := make([]*pb.GetHomeFeedRequest, len(readers))
 	for i, reader := range readers {
-		requests[i] = &pb.GetHomeFeedRequest{UserId: reader, PageSize: int32(l.PageSize)}
+		requests[i] = &pb.GetHomeFeedRequest{UserId: l.Readers[reader], PageSize: int32(l.PageSize)}
 		if l.Ranked {
 			requests[i].Order = pb.FeedOrder_FEED_ORDER_RANKED
+		}
+		if l.Label != "" {
+			requests[i].Filter = &pb.FeedFilter{Labels: []string{l.Label}}
 		}
 	}
 	if l.BatchSize == 0 {
@@ -124,7 +134,17 @@ func (l *load) read(ctx context.Context, deadline time.Time, readers []string) (
 	return feeds, err
 }
 
-// record counts only whole pages, since a short or degraded one is less work.
+// readNamed gives a named feed's page as a home page, so that both are checked alike.
+func (l *load) readNamed(ctx context.Context, reader int) ([]*pb.GetHomeFeedResponse, error) {
+	request := &pb.GetFeedRequest{ViewerId: l.Readers[reader], FeedId: l.Feeds[reader], PageSize: int32(l.PageSize)}
+	if l.Popular {
+		request.Order = pb.FeedOrder_FEED_ORDER_POPULAR
+	}
+	feed, err := l.feeds.GetFeed(ctx, request)
+	return []*pb.GetHomeFeedResponse{{Items: feed.GetItems(), Degraded: feed.GetDegraded()}}, err
+}
+
+// record counts whole pages apart, since a short or degraded one is less work.
 func (l *load) record(feeds []*pb.GetHomeFeedResponse, err error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -135,6 +155,8 @@ func (l *load) record(feeds []*pb.GetHomeFeedResponse, err error) {
 	for _, feed := range feeds {
 		if items, degraded := len(feed.GetItems()), feed.GetDegraded(); items == l.PageSize && len(degraded) == 0 {
 			l.outcome.Pages++
+		} else if l.Label != "" {
+			l.outcome.ShortPages++
 		} else if l.outcome.WrongPage == "" {
 			l.outcome.WrongPage = fmt.Sprintf("a page has %d items, degraded: %v", items, degraded)
 		}

@@ -1,4 +1,4 @@
-// Command driver reads home feeds from one server, through Fanfold's Go client or a generated stub.
+// Command driver reads first pages from one server, through Fanfold's Go client or a generated stub.
 // Each line of its input is an order in JSON, and it prints a line for each. See drivers.py.
 package main
 
@@ -26,12 +26,17 @@ type order struct {
 	PageSize, BatchSize, Callers int
 	Ranked                       bool
 	Rate, Seconds, WarmUpSeconds float64
+	// The feed that each reader reads with GetFeed. With none, they read their home feeds.
+	Feeds   []string
+	Popular bool
+	// Filters the home feed. A page that is not full is then counted, and is not wrong.
+	Label string
 }
 
 type outcome struct {
-	Pages int
-	P99Ms float64
-	Feeds [][]byte
+	Pages, ShortPages int
+	P99Ms             float64
+	Feeds             [][]byte
 	// The first call that failed, and the first page that was short or degraded.
 	Failure, WrongPage string
 }

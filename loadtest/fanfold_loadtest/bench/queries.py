@@ -1,0 +1,27 @@
+"""Finds out whether reads query Postgres, by locking the tables that they would need."""
+
+import asyncio
+
+from fanfold_loadtest.bench.drivers import Load
+
+# The server's polling goes on meanwhile, since it needs none of these.
+_LOCK = """
+LOCK TABLE fanfold.posts, fanfold.follows, fanfold.feeds, fanfold.group_posts,
+           fanfold.collected_posts, fanfold.reactions
+"""
+_WAITING = "SELECT count(*) FROM pg_locks WHERE locktype = 'relation' AND NOT granted"
+_SECONDS = 1
+_POLL_SECONDS = 0.05
+
+
+async def queries_made(load: Load) -> int:
+    """A lower bound, since the first to be seen ends the lock. None can slip past it."""
+    stores, waiting, is_over = load.driver.server.stores, 0, False
+    async with stores.postgres.transaction():
+        await stores.postgres.execute(_LOCK)
+        reads = asyncio.create_task(load.driver.closed_loop(load, stores.plan.seconds(_SECONDS)))
+        while not (waiting or is_over):
+            is_over = bool((await asyncio.wait([reads], timeout=_POLL_SECONDS))[0])
+            waiting = await stores.postgres.fetchval(_WAITING)
+    await reads
+    return waiting
