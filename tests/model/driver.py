@@ -14,14 +14,16 @@ from unittest.mock import patch
 import grpc
 
 from fanfold_server.app.server import run_server
+from fanfold_server.feeds import popular
 from fanfold_server.graph.viewer_records import ViewerRecords
 from fanfold_server.infra.cluster import state as cluster
 from fanfold_server.infra.errors import Unavailable
+from fanfold_server.infra.feed_ids import feed_of
 from fanfold_server.infra.redis.values import Values
 from fanfold_server.infra.tasks import Background
 from fanfold_server.jobs import store as jobs
 from fanfold_server.posts import cache as posts
-from fanfold_server.timelines import outboxes, rebuild
+from fanfold_server.timelines import outboxes, public, rebuild
 from fanfold_server.timelines.outboxes import Outboxes
 from fanfold_server.timelines.timelines import Timelines
 from tests.model.model import MAX_OUTBOXES, REFRESH_MEMORY, REPOST_MEMORY, TIMELINE_CAP
@@ -44,6 +46,8 @@ _LIMITS = {
     "hot_post_salts": 2,
     "post_lru_seconds": 0,
     "outbox_cache_seconds": 1,
+    # This is by a clock of the test's own, on which it passes whenever any time does.
+    "popular_seconds": 3_600,
     "run_workers": False,
     # A rebuild or an archive query gets one try, so that a refusal costs no waiting.
     "rebuild_budget": 4,
@@ -70,7 +74,10 @@ DELETE FROM fanfold.posts; DELETE FROM fanfold.follows; DELETE FROM fanfold.jobs
 DELETE FROM fanfold.requests; DELETE FROM fanfold.pull_set; DELETE FROM fanfold.follow_requests;
 DELETE FROM fanfold.hides; DELETE FROM fanfold.reactions; DELETE FROM fanfold.count_deltas;
 DELETE FROM fanfold.changed_accounts; DELETE FROM fanfold.engagements;
-DELETE FROM fanfold.live_writes;
+DELETE FROM fanfold.live_writes; DELETE FROM fanfold.group_posts; DELETE FROM fanfold.popularity;
+DELETE FROM fanfold.collected_posts; DELETE FROM fanfold.muted_keywords; DELETE FROM fanfold.feeds;
+DELETE FROM fanfold.users WHERE fanfold.is_feed(user_id);
+SELECT setval(pg_get_serial_sequence('fanfold.users', 'number'), max(number)) FROM fanfold.users;
 UPDATE fanfold.users SET private = false, deleted = false, erased = false
 """
 # Otherwise the machine's speed would decide whether the watermark can pass the latest write.
@@ -88,6 +95,8 @@ class Clock:
 
     def monotonic(self):
         return self.now
+
+    time = monotonic
 
 
 @dataclass(eq=False)
@@ -112,6 +121,10 @@ async def _pause():
             await stall.thawed.wait()
 
 
+def _name(account_id):
+    return account_id and (feed_of(account_id) or account_id)
+
+
 async def outcome_of(call):
     """The reply, or the name of the status."""
     try:
@@ -129,12 +142,14 @@ class Driver:
         self.done_jobs = []
         self.slots_are_taken = False
         self.outbox_fetches = []
+        self.keys_lost = 0
         # Timelines that a frozen or dead rebuild may still hold.
         self._claimed = set()
         self._stack = stack
         self._clock = Clock()
         # Slower, so that a post is read often enough in one of its seconds to become hot.
         self._post_clock = Clock()
+        self._ranking_clock = Clock()
         self._spawned = set()
         self._held_calls = []
         self._held_author = None
@@ -142,6 +157,8 @@ class Driver:
     async def start(self, layout):
         self._patch(cluster, "time", self._clock)
         self._patch(outboxes, "time", self._clock)
+        self._patch(public, "time", self._clock)
+        self._patch(popular, "time", self._ranking_clock)
         self._patch(posts, "time", self._post_clock)
         self._patch(posts, "SALT_LIFETIME_SECONDS", _NEVER_SECONDS)
         # A reader waits for that one try to end, however slow the machine.
@@ -214,6 +231,7 @@ class Driver:
         first, second = self.servers
         await self.poll(first)
         await second.parts.cluster.poll()
+        self._ranking_clock.now += _LIMITS["popular_seconds"]
         self.expire_outbox_caches()
         await asyncio.gather(first.parts.cluster.poll(), second.parts.cluster.poll())
 
@@ -244,7 +262,12 @@ class Driver:
 
     async def unfinished_writes(self):
         rows = await self.site.sql.fetch(_UNFINISHED)
-        return {post_id or (user, target) for post_id, user, target in rows}
+        return {post_id or (_name(user), _name(target)) for post_id, user, target in rows}
+
+    async def erased_feeds(self):
+        """No call tells this, as GetUser does for a user."""
+        rows = await self.site.sql.fetch("SELECT user_id FROM fanfold.users WHERE erased")
+        return {feed_of(account_id) for (account_id,) in rows}
 
     def _may_be_put_off(self, job):
         if job.kind == "account":
@@ -264,6 +287,7 @@ class Driver:
 
     async def flush(self):
         await self.site.redis.flushall()
+        self.keys_lost += 1
         self._claimed.clear()
 
     async def expire_claims(self):
@@ -311,7 +335,7 @@ class Driver:
         return stall
 
     async def stall_fill(self, server, kind, name):
-        """Freezes a fill that has read Postgres. `name` is a user's ID, or a post's."""
+        """Freezes a fill that has read Postgres. `name` is a user's, post's or feed's ID."""
         caches = server.parts.caches
         match kind:
             case "viewer":
@@ -328,6 +352,8 @@ class Driver:
             case "replies":
                 position = await self.site.position(name)
                 key, work = server.keys.replies(position), caches.outboxes.fill_replies(position)
+            case "entries":
+                key, work = server.keys.entries(name), caches.outboxes.fill_entries(name)
             case "reactions":
                 key, work = server.keys.reactions(name), caches.reactions.to(name, [1])
             case "hidden":
@@ -378,6 +404,7 @@ class Driver:
 
     async def _drop(self, key):
         await self.site.redis.delete(key)
+        self.keys_lost += 1
         self._claimed -= {it for it in self._claimed if key == self.servers[0].keys.timeline(it)}
 
     # Instruments

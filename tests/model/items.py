@@ -1,5 +1,7 @@
 """Judges what one item says, whichever RPC gave it."""
 
+from fanfold.v1.feed_pb2 import Audience
+
 
 def check_item(item, post, reader, may, must, world, reached, named=()):
     check_post(item.post, post, world, reached)
@@ -25,6 +27,15 @@ def check_post(message, post, world, reached):
     assert message.text == post.text, f"G4: {post} says {message.text!r}, not {post.text!r}"
     assert message.HasField("edit_time") == bool(post.edits)
     reached["edited posts shown"] += bool(post.edits)
+
+    assert Audience.Name(message.audience) == f"AUDIENCE_{post.audience}"
+    alt_text = message.attachments[0].alt_text if message.attachments else None
+    told = alt_text, tuple(message.labels), tuple(message.mentioned_user_ids)
+    assert told == post.content[1:], f"G4: {post} carries {told}, not {post.content}"
+    surely, maybe = world.groups_of(post), world.groups_of(post, with_lingering=True)
+    feeds = [it for it in message.feed_ids if it in surely or it not in maybe]
+    assert feeds == surely, f"G4: {post} says that it is in {message.feed_ids}"
+    reached[f"posts shown with the audience {post.audience}"] += 1
 
     if post.counts_are_due:
         counts, expected = message.counts, world.counts_of(post)

@@ -1,6 +1,6 @@
 """What has been written, and how far each write has travelled.
 
-This, `sight` and `scrolls` are the model. They import nothing from the server.
+This, `content`, `sight`, `views` and the scrolls are the model. They import no server code.
 """
 
 from collections import Counter
@@ -8,10 +8,14 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
+from tests.model.content import NO_CONTENT, Content
+
 TIMELINE_CAP = 8
 MAX_OUTBOXES = 3
 REFRESH_MEMORY = 4
 REPOST_MEMORY = 2
+# Each topic, with the ways to write it.
+TOPICS = {"#news": ["#news", "#News", "#NEWS"], "#café": ["#café", "#CAFÉ", "#Cafe\u0301"]}
 
 
 class Stage(IntEnum):
@@ -41,20 +45,38 @@ class Follow:
     """One unbroken spell of following: to follow again, or to unmute, makes another."""
 
     rank: Rank = field(default_factory=Rank)
+    hide_reposts: bool = False
     stage: Stage = Stage.COMMITTED
+
+
+@dataclass
+class Feed:
+    """It is followed, muted, private and deleted as a user is, so it has an Account too."""
+
+    kind: str
+    owner: str = ""
+    post_policy: str = "ANYONE"
+    # A collection's posts, each with a number that grows in the order of adding.
+    bookmarks: dict = field(default_factory=dict)
 
 
 @dataclass(eq=False, repr=False)
 class Post:
     order: int
     author: str
-    pulled: bool
-    # The follows in force when it was made, by reader.
-    audience: dict
+    # Its author and the groups that it was made in, and those of them from which it is pulled.
+    sources: tuple
+    pulled: set
+    # The follows of its sources that were in force when it was made.
+    follows: dict
     parent: "Post | None"
     original: "Post | None"
     # With an original, False makes it a quote.
     is_repost: bool
+    audience: str
+    # The groups that it has not been removed from.
+    feeds: list
+    content: Content
     stage: Stage = Stage.UNCOMMITTED
     deleted: bool = False
     edits: int = 0
@@ -67,6 +89,7 @@ class Post:
             "reposting" if self.is_repost else "quoting": self.original,
         }
         words = [f"{verb} {it.author}'s {it.post_id}" for verb, it in links.items() if it]
+        words += [f"in {it}" for it in self.feeds] + [f"for {self.audience}"]
         return " ".join([f"{self.author}'s {self.post_id}", *words])
 
     @property
@@ -75,7 +98,8 @@ class Post:
 
     @property
     def text(self):
-        return "" if self.is_repost else f"{self.post_id}, after {self.edits} edits"
+        text = f"{self.post_id}, after {self.edits} edits: {self.content.phrase}"
+        return "" if self.is_repost else text
 
     @property
     def subject(self):
@@ -107,7 +131,9 @@ class World:
     def __init__(self, servers):
         self.threshold = None
         self.posts = {}
-        # These four are by (user, target).
+        self.feeds = {topic: Feed("GROUP") for topic in TOPICS}
+        # These five are by (user, target). A target may be a feed, and a list follows its authors.
+        self.ever_followed = set()
         self.follows = {}
         self.requests = set()
         self.blocks = set()
@@ -115,21 +141,59 @@ class World:
         # Kinds, by (user, post).
         self.reactions = {}
         self.accounts = {}
+        # The muted ones, by user.
+        self.keywords = {}
+        # The accounts that have changed since the in-process caches last expired.
+        self.just_changed = set()
+        # The deleted groups that a cached post may still name.
+        self.lingering = set()
+        self._bookmarks_made = 0
+        self._topics_spelled = 0
         # For each server, the earlier states of accounts that it may still believe in.
         self.outdated = {server: set() for server in servers}
         self.erased = set()
 
     # Posts
 
-    def draft(self, author, parent=None, original=None, is_repost=False):
-        audience = {
-            user: follow
+    def draft(
+        self,
+        author,
+        parent=None,
+        original=None,
+        is_repost=False,
+        audience="",
+        feeds=(),
+        content=NO_CONTENT,
+    ):
+        sources = author, *feeds
+        follows = {
+            (user, target): follow
             for (user, target), follow in self.follows.items()
-            if target == author and user not in self.erased
+            if target in sources and user not in self.erased
         }
-        pulled = len(audience) >= self.threshold
+        followers = Counter(target for _, target in follows)
+        pulled = {source for source in sources if followers[source] >= self.threshold}
         links = parent and parent.subject, original and original.subject
-        return Post(len(self.posts), author, pulled, audience, *links, is_repost)
+        audience = audience or ("FEEDS" if self.has_private(feeds) else "PUBLIC")
+        return Post(
+            *(len(self.posts), author, sources, pulled, follows, *links, is_repost),
+            *(audience, list(feeds), content),
+        )
+
+    def has_private(self, feeds):
+        return any(self.account(feed_id).private for feed_id in feeds)
+
+    def is_closed(self, post):
+        """Whether it was made for a private group, so that its topics add no readers."""
+        return post.audience == "FEEDS" and self.has_private(post.sources[1:])
+
+    def groups_of(self, post, with_lingering=False):
+        """A closed post leaves its topics with its last private group."""
+        lingering = self.lingering if with_lingering else ()
+        groups = [it for it in post.feeds if it in lingering or not self.is_deleted(it)]
+        if self.is_closed(post) and not self.has_private(groups):
+            return [it for it in groups if it not in TOPICS]
+        return groups
 
     def add(self, post, stage):
         self.posts[post.post_id] = post
@@ -173,11 +237,35 @@ class World:
         for post in posts:
             post.counts_are_due = False
 
+    # Feeds
+
+    def create_feed(self, feed_id, feed, private):
+        self.feeds[feed_id] = feed
+        self.accounts[feed_id] = Account(private)
+
+    def delete_feed(self, feed_id, server):
+        self.lingering.add(feed_id)
+        self.change_account(feed_id, server, deleted=True)
+
+    def bookmark(self, feed_id, post):
+        self._bookmarks_made += 1
+        self.feeds[feed_id].bookmarks.setdefault(post, self._bookmarks_made)
+
+    def live_feeds(self, *kinds):
+        return [it for it in self.feeds if self.feeds[it].kind in kinds and not self.is_deleted(it)]
+
+    def spelling_of(self, feed_id):
+        """A topic is written in each of its ways in turn."""
+        self._topics_spelled += 1
+        spellings = TOPICS.get(feed_id, [feed_id])
+        return spellings[self._topics_spelled % len(spellings)]
+
     # People
 
     def follow(self, user, target):
         self.requests.discard((user, target))
         self.follows.setdefault((user, target), Follow())
+        self.ever_followed.add((user, target))
 
     def unfollow(self, user, target):
         self.requests.discard((user, target))
@@ -190,13 +278,14 @@ class World:
 
     def unmute(self, user, target):
         if (user, target) in self.mutes and (follow := self.follows.get((user, target))):
-            self.follows[user, target] = Follow(follow.rank)
+            self.follows[user, target] = Follow(follow.rank, follow.hide_reposts)
         self.mutes.discard((user, target))
 
     def change_account(self, user, server, **changes):
         before = self.account(user)
         self.accounts[user] = before._replace(**changes)
         if self.accounts[user] != before:
+            self.just_changed.add(user)
             for states in self.outdated.values():
                 states.add((user, before))
         self.outdated[server] = {it for it in self.outdated[server] if it[0] != user}
@@ -251,15 +340,4 @@ class World:
                 write.stage = Stage.LANDED
         for states in self.outdated.values():
             states.clear()
-
-    def is_news(self, reader, post):
-        """If the reader can see the post, a refresh owes it, however late it is."""
-        if post.author == reader:
-            return True
-        follow = self.follows.get((reader, post.author))
-        return post.stage == Stage.LANDED and follow and post.audience.get(reader) is follow
-
-    def is_due(self, reader, post):
-        """If the reader can see the post, a scroll that begins now owes it."""
-        follow = self.follows.get((reader, post.author))
-        return self.is_news(reader, post) or (follow and post.stage == follow.stage == Stage.LANDED)
+        self.just_changed.clear()

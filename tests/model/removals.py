@@ -14,6 +14,7 @@ from fanfold_server.graph.viewer_records import ViewerRecords
 from fanfold_server.infra.cluster import clock
 from fanfold_server.infra.redis.values import Values, new_lease
 from fanfold_server.posts import encoding
+from fanfold_server.posts.model import Audience, Post
 from fanfold_server.timelines.segments import FLOOR, pack_segment
 from fanfold_server.timelines.timelines import Claim, Timelines
 
@@ -107,6 +108,26 @@ def call_every_author_public(patches):
         reading = await real(*arguments)
         public = [(author, False, deleted) for author, _, deleted in reading.changed_accounts]
         return reading._replace(changed_accounts=public)
+
+
+def call_every_audience_public(patches):
+    @_around(patches, encoding, "_audience")
+    def encode(real, readers):
+        return real(readers and readers._replace(audience=Audience.PUBLIC))
+
+
+def leave_a_threads_new_audience_to_a_job(patches):
+    """A write that narrows a post's audience returns while its cached replies have the old one."""
+
+    @_around(patches, Post, "audience_event")
+    def audience_event(real, post):
+        return replace(real(post), is_restricted=False)
+
+
+def leave_keywords_out_of_viewer_records(patches):
+    @_around(patches, viewer_records, "encode")
+    def encode(real, following, *arguments, **options):
+        return real(replace(following, keywords=[]), *arguments, **options)
 
 
 def give_each_repost_its_own_original(patches):

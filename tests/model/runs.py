@@ -56,6 +56,23 @@ DEEP_STATES = [
     "erasures put off by a commit",
     "changed accounts left to their cached posts",
     "salts expired",
+    "posts pulled from a group",
+    "posts both pushed and pulled",
+    "posts brought home by a group",
+    "posts with an early and a late source",
+    "posts that passed a filter",
+    "posts shown with the audience FEEDS",
+    "posts shown with the audience FOLLOWERS",
+    "posts removed from groups",
+    "posts above a saved position",
+    "feeds not found",
+    "feeds erased",
+    "requests to join approved",
+    *(
+        f"{view} items in {scroll}"
+        for view in ("Home", "Group", "List", "Collection", "AllPublic")
+        for scroll in ("a scroll", "a refresh", "RANKED order", "POPULAR order")
+    ),
 ]
 MAX_STEPS_TO_REACH_THEM = 4_000
 

@@ -72,6 +72,21 @@ MECHANISMS = {
         "go_private_or_public",
         r"G4: .* (which is hidden|the original of)",
     ),
+    "the rule on audiences": Mechanism(
+        removals.call_every_audience_public,
+        "post_to_groups_and_audiences get_posts",
+        r"G4: .* (which is hidden|the original of)",
+    ),
+    "the eviction of a thread whose audience narrows": Mechanism(
+        removals.leave_a_threads_new_audience_to_a_job,
+        "narrow_a_threads_audience",
+        r"G4: .* answering .* which is hidden",
+    ),
+    "the rule on muted keywords": Mechanism(
+        removals.leave_keywords_out_of_viewer_records,
+        "mute_or_unmute_a_keyword post_to_groups_and_audiences",
+        r"G4: .* which is hidden",
+    ),
     "the collapse of reposts": Mechanism(
         removals.give_each_repost_its_own_original,
         "repost_a_few_posts_and_read_past_them",

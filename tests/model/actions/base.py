@@ -18,9 +18,10 @@ class Base:
         self.server = driver.servers[0]
         # Those that took effect, for retries: (method, fields, reply).
         self.writes = []
-        self.held_post = None
+        self.held_post = self.held_fields = None
         self.open_scrolls = []
-        # For each reader, the scroll or refresh whose refresh token they keep.
+        # The scrolls and refreshes whose refresh tokens are kept. A reader's plain home feed is
+        # under their ID, and any other feed under its View.
         self.latest = {}
         self.caches_outboxes = False
 
@@ -43,7 +44,7 @@ class Base:
     async def write(self, method, statuses=("OK",), **fields):
         """The reply, or None if the write was refused. Its status must be among `statuses`."""
         if self._actor_is_deleted(method, fields):
-            statuses = ["FAILED_PRECONDITION"]
+            statuses = {"FAILED_PRECONDITION"} | {"INVALID_ARGUMENT"}.intersection(statuses)
         fields.setdefault("request_id", f"request-{len(self.writes)}")
         reply = await outcome_of(self.server.call(method, **fields))
         status = reply if isinstance(reply, str) else "OK"
@@ -59,11 +60,14 @@ class Base:
         again = await outcome_of(self.server.call(method, **fields))
         if self._actor_is_deleted(method, fields):
             reply = "FAILED_PRECONDITION"
-        elif method in ("EditPost", "UpdateUser"):
-            # These two reply with how things now stand.
+        elif method in ("EditPost", "UpdateUser", "CreateFeed", "UpdateFeed"):
+            # These reply with how things now stand.
             again, reply = type(again), type(reply)
+        elif method == "CreatePost" and "post_id" not in fields:
+            # It found a repost that stood, which may have left a group since.
+            again, reply = again.post.post_id, reply.post.post_id
         assert again == reply, f"G1: a retry of {method} got another reply"
 
     def _actor_is_deleted(self, method, fields):
-        actor = fields.get("user_id") or fields["author_id"]
-        return self.world.is_deleted(actor) and method != "DeleteUser"
+        actor = fields.get("user_id") or fields.get("owner_id") or fields["author_id"]
+        return self.world.is_deleted(actor) and method not in ("DeleteUser", "DeleteFeed")

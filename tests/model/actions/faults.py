@@ -1,20 +1,21 @@
 """Races that chance would seldom set up. `Actions` is the whole set."""
 
+from tests.model.actions.feeds import FeedActions
 from tests.model.actions.people import PeopleActions
 from tests.model.actions.reads import ReadActions
 
 
-class Actions(ReadActions, PeopleActions):
-    async def refresh_while_a_post_is_late(self, reader, author, hold_commit):
+class Actions(ReadActions, PeopleActions, FeedActions):
+    async def refresh_while_a_post_is_late(self, name, author, hold_commit, **details):
         """The refresh token must not pass the post, which the next refresh then owes."""
         await self.run_jobs()
-        await (self.hold_commit(author) if hold_commit else self.post(author))
+        await (self.hold_commit if hold_commit else self.post)(author, **details)
         # A newer post is given first, so "newer than the newest seen" would lose the late one.
-        await self.post(reader)
+        await self.post(self.latest[name].reader, **details)
         await self.pass_time()
-        await self.refresh_to_the_end(reader)
+        await self.refresh_to_the_end(name)
         await self.settle()
-        await self.refresh_to_the_end(reader)
+        await self.refresh_to_the_end(name)
 
     async def unfollow_and_read_twice(self, reader, author):
         """Their entries stay in the timeline. Only the second read meets the Bloom filter."""

@@ -28,7 +28,7 @@ class JobActions(PostActions):
         await self.driver.take_query_slots(False)
         await self.driver.expire_claims()
         # A poll can queue rebuilds, and an erasure makes jobs of its own.
-        for _ in range(5):
+        for _ in range(6):
             await self.run_jobs()
             await self.pass_time()
             if await self.server.pending_jobs() == 0:
@@ -43,6 +43,7 @@ class JobActions(PostActions):
         await self.pass_time()
         for post in self.world.posts.values():
             post.counts_are_due = True
+        self.world.lingering.clear()
 
     async def freeze_job(self, job, pauses_to_pass):
         stall = await self.driver.stall_job(self.server, job, pauses_to_pass)
@@ -60,7 +61,11 @@ class JobActions(PostActions):
 
     async def _note_erasures(self):
         for user in self.world.awaiting_erasure():
-            if (await self.server.call("GetUser", user_id=user)).user.erased:
+            if user in self.world.feeds:
+                if user in await self.driver.erased_feeds():
+                    self.world.erase(user)
+                    self.reached["feeds erased"] += 1
+            elif (await self.server.call("GetUser", user_id=user)).user.erased:
                 assert not (self.held_post and self.held_post.author == user), (
                     "G4: an erasure did not wait for a commit"
                 )

@@ -1,7 +1,13 @@
-"""Changing accounts, and how they stand with each other."""
+"""Changing accounts, and how they stand with each other.
+
+A target may be a feed. So may the user who answers a request or removes a follower: its owner acts.
+"""
 
 from fanfold.v1.feed_pb2 import FollowState
 from tests.model.actions.base import Base
+
+# No run lasts until then, so a timed mute differs only in how the server keeps it.
+_FAR_AHEAD = {"expire_time": {"seconds": 4_000_000_000}}
 
 
 def _name_of(state):
@@ -16,7 +22,8 @@ class PeopleActions(Base):
         elif world.block_stands(user, target):
             status = "PERMISSION_DENIED"
         if reply := await self._relate("Follow", user, target, status, approved=approved):
-            if approved or not world.account(target).private:
+            is_owner = target in world.feeds and world.feeds[target].owner == user
+            if approved or is_owner or not world.account(target).private:
                 world.follow(user, target)
             elif (user, target) not in world.follows:
                 world.requests.add((user, target))
@@ -35,7 +42,8 @@ class PeopleActions(Base):
         status = "NOT_FOUND" if state == "NONE" else "OK"
         if await self._relate("ApproveFollowRequest", user, asker, status):
             self.world.follow(asker, user)
-            self.reached["requests approved"] += state == "REQUESTED"
+            name = "requests to join approved" if user in self.world.feeds else "requests approved"
+            self.reached[name] += state == "REQUESTED"
 
     async def reject(self, user, asker):
         if await self._relate("RejectFollowRequest", user, asker):
@@ -48,6 +56,12 @@ class PeopleActions(Base):
         if await self._relate("UpdateFollow", user, target, status, **changes):
             follow.rank = follow.rank._replace(**changes)
 
+    async def hide_reposts(self, user, target, hide_reposts):
+        follow = self.world.follows.get((user, target))
+        status = "OK" if follow else "FAILED_PRECONDITION"
+        if await self._relate("UpdateFollow", user, target, status, hide_reposts=hide_reposts):
+            follow.hide_reposts = hide_reposts
+
     async def block(self, user, target):
         if await self._hide("Block", user, target):
             self.world.block(user, target)
@@ -56,13 +70,22 @@ class PeopleActions(Base):
         if await self._relate("Unblock", user, target):
             self.world.blocks.discard((user, target))
 
-    async def mute(self, user, target):
-        if await self._hide("Mute", user, target):
+    async def mute(self, user, target, timed=False):
+        if await self._hide("Mute", user, target, **(_FAR_AHEAD if timed else {})):
             self.world.mutes.add((user, target))
 
     async def unmute(self, user, target):
         if await self._relate("Unmute", user, target):
             self.world.unmute(user, target)
+
+    async def mute_keyword(self, user, keyword, timed=False):
+        ending = _FAR_AHEAD if timed else {}
+        if await self.write("MuteKeyword", user_id=user, keyword=keyword.title(), **ending):
+            self.world.keywords.setdefault(user, set()).add(keyword)
+
+    async def unmute_keyword(self, user, keyword):
+        if await self.write("UnmuteKeyword", user_id=user, keyword=keyword):
+            self.world.keywords.get(user, set()).discard(keyword)
 
     async def set_private(self, user, private=True):
         if reply := await self.write("UpdateUser", user_id=user, private=private):
@@ -72,6 +95,10 @@ class PeopleActions(Base):
     async def delete_user(self, user):
         await self.write("DeleteUser", user_id=user)
         self.world.change_account(user, self.server, deleted=True)
+        for feed_id in self.world.live_feeds("LIST", "COLLECTION"):
+            if self.world.feeds[feed_id].owner == user:
+                self.world.delete_feed(feed_id, self.server)
+                self.reached["feeds deleted with their owners"] += 1
 
     async def check_relationship(self, user, target):
         world = self.world
@@ -83,9 +110,18 @@ class PeopleActions(Base):
         assert told.blocked_by == (both_live and (target, user) in world.blocks)
         assert told.muting == (both_live and (user, target) in world.mutes)
 
-    async def _hide(self, method, user, target):
+    async def _hide(self, method, user, target, **fields):
         status = "FAILED_PRECONDITION" if self.world.is_deleted(target) else "OK"
-        return await self._relate(method, user, target, status)
+        return await self._relate(method, user, target, status, **fields)
 
     async def _relate(self, method, user, target, status="OK", **fields):
-        return await self.write(method, [status], user_id=user, target_id=target, **fields)
+        world = self.world
+        if any(it in world.feeds and world.is_deleted(it) for it in (user, target)):
+            status = "NOT_FOUND"
+        if user in world.feeds:
+            fields |= {"user_id": world.feeds[user].owner, "feed_id": user, "target_id": target}
+        elif target in world.feeds:
+            fields |= {"user_id": user, "feed_id": world.spelling_of(target)}
+        else:
+            fields |= {"user_id": user, "target_id": target}
+        return await self.write(method, [status], **fields)

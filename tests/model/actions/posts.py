@@ -6,38 +6,69 @@ from tests.model.sight import sights
 
 
 def _fields_of(post):
-    return {"author_id": post.author, "post_id": post.post_id, "text": post.text}
+    """Those that an edit takes too."""
+    _, alt_text, labels, mentions = post.content
+    picture = {"url": "https://example.com/a", "content_type": "image/png", "alt_text": alt_text}
+    return {
+        "author_id": post.author,
+        "post_id": post.post_id,
+        "text": post.text,
+        "attachments": [] if alt_text is None else [picture],
+        "labels": labels,
+        "mentioned_user_ids": mentions,
+    }
 
 
 class PostActions(Base):
-    async def post(self, author, parent=None, original=None, is_repost=False):
+    async def post(self, author, parent=None, original=None, is_repost=False, **details):
         """With a parent it is a reply, and with an original a quote. None if it was refused."""
-        post = self.world.draft(author, parent, original, is_repost)
-        fields = _fields_of(post)
+        post = self.world.draft(author, parent, original, is_repost, **details)
+        fields = self._new_fields(post, details)
         for name, link in {"reply_to_post_id": parent, "repost_of_post_id": original}.items():
             fields[name] = link.post_id if link else ""
         status = "OK"
         if original:
-            owner = post.original.author
-            if owner != author and self.world.account(owner).private:
+            if not self._may_share(author, post.original):
                 status = "FAILED_PRECONDITION"
             elif is_repost and self.world.repost_by(author, post.original):
                 status = "ALREADY_EXISTS"
         statuses = self._if_visible(author, [it for it in (parent, original) if it], status)
+        if refusals := set(self.refusals_of_feeds(post)):
+            # Nothing says which of several reasons is given.
+            statuses = statuses - {"OK"} | refusals
         if await self.write("CreatePost", statuses, **fields) is None:
             return None
         self.world.add(post, Stage.COMMITTED)
+        self.reached["posts pulled from a group"] += bool(post.pulled - {author})
+        self.reached["posts both pushed and pulled"] += 0 < len(post.pulled) < len(post.sources)
         return post
 
-    async def repost(self, author, original):
-        return await self.post(author, original=original, is_repost=True)
+    def refusals_of_feeds(self, post):
+        world = self.world
+        if post.audience == "PUBLIC" and world.has_private(post.feeds):
+            yield "INVALID_ARGUMENT"
+        if post.audience == "FEEDS" and not post.feeds:
+            yield "INVALID_ARGUMENT"
+        for feed_id in post.feeds:
+            if world.is_deleted(feed_id):
+                yield "NOT_FOUND"
+            if world.feeds[feed_id].kind != "GROUP":
+                yield "FAILED_PRECONDITION"
+            if not self.may_post_to(post.author, feed_id):
+                yield "PERMISSION_DENIED"
+
+    def may_post_to(self, author, feed_id):
+        feed, is_member = self.world.feeds[feed_id], (author, feed_id) in self.world.follows
+        policies = {"ANYONE": True, "MEMBERS": is_member, "OWNER": False}
+        return author == feed.owner or policies[feed.post_policy]
+
+    async def repost(self, author, original, **details):
+        return await self.post(author, original=original, is_repost=True, **details)
 
     async def ask_again_for(self, repost):
         author, original = repost.author, repost.original
-        is_private = original.author != author and self.world.account(original.author).private
-        statuses = self._if_visible(
-            author, [original], "FAILED_PRECONDITION" if is_private else "OK"
-        )
+        status = "OK" if self._may_share(author, original) else "FAILED_PRECONDITION"
+        statuses = self._if_visible(author, [original], status)
         fields = {"author_id": author, "repost_of_post_id": original.post_id}
         if reply := await self.write("CreatePost", statuses, **fields):
             assert reply.post.post_id == repost.post_id, f"G1: {repost} was made twice"
@@ -48,14 +79,17 @@ class PostActions(Base):
         ):
             self.world.delete(repost)
 
-    async def edit(self, post):
+    async def edit(self, post, content=None):
+        """With no content it replaces only the text."""
         status = "NOT_FOUND" if post.deleted else "FAILED_PRECONDITION" if post.is_repost else "OK"
-        post.edits += 1
+        before = post.content
+        post.edits, post.content = post.edits + 1, content or before
         fields = _fields_of(post) | {"text": post.text or "a repost has none"}
+        fields["update_mask"] = {"paths": ["*" if content else "text"]}
         if reply := await self.write("EditPost", [status], **fields):
             assert reply.post.text == post.text
         else:
-            post.edits -= 1
+            post.edits, post.content = post.edits - 1, before
 
     async def delete(self, post):
         if await self.write("DeletePost", author_id=post.author, post_id=post.post_id):
@@ -74,14 +108,15 @@ class PostActions(Base):
         if await self.write("Unreact", user_id=user, post_id=named.post_id):
             self.world.react(user, named.subject, "")
 
-    async def hold_commit(self, author):
-        """Only a plain post can be held: any other write would lock its author's row."""
-        self.held_post = self.world.draft(author)
-        self.world.add(self.held_post, Stage.UNCOMMITTED)
-        await self.driver.hold_commit(self._held_fields())
+    async def hold_commit(self, author, **details):
+        """A post in a group locks its author's row, so they can write nothing until its release."""
+        post = self.held_post = self.world.draft(author, **details)
+        self.held_fields = self._new_fields(post, details) | {"request_id": f"held-{post.post_id}"}
+        self.world.add(post, Stage.UNCOMMITTED)
+        await self.driver.hold_commit(self.held_fields)
 
     async def release_commit(self):
-        fields, post, self.held_post = self._held_fields(), self.held_post, None
+        fields, post, self.held_post = self.held_fields, self.held_post, None
         outcomes = await self.driver.release_commit()
         reply, again = sorted(outcomes, key=lambda it: isinstance(it, str))
         assert not isinstance(reply, str), f"G1: a held post ended as {outcomes}"
@@ -91,8 +126,17 @@ class PostActions(Base):
         post.stage = Stage.COMMITTED
         self.reached["commits overtaken"] += post.order < len(self.world.posts) - 1
 
-    def _held_fields(self):
-        return _fields_of(self.held_post) | {"request_id": f"held-{self.held_post.post_id}"}
+    def _new_fields(self, post, details):
+        return _fields_of(post) | {
+            "audience": f"AUDIENCE_{details.get('audience') or 'UNSPECIFIED'}",
+            "feed_ids": list(map(self.world.spelling_of, post.feeds)),
+        }
+
+    def _may_share(self, user, original):
+        is_public = original.audience == original.root.audience == "PUBLIC"
+        return original.author == user or (
+            is_public and not self.world.account(original.author).private
+        )
 
     def _if_visible(self, user, posts, status):
         """The statuses allowed to a write that names these posts."""

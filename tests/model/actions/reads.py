@@ -1,27 +1,37 @@
 """Reading. The model judges every reply."""
 
+from dataclasses import replace
+
 from tests.model.actions.base import PAGE_SIZE, USERS
 from tests.model.actions.jobs import JobActions
 from tests.model.driver import outcome_of
+from tests.model.feed_scrolls import FeedScroll, Refresh
 from tests.model.items import check_item
 from tests.model.model import MAX_OUTBOXES
-from tests.model.scrolls import HomeScroll, ProfileScroll, RankedScroll, Refresh, RepliesScroll
+from tests.model.ranked_scrolls import RankedRefresh, RankedScroll
+from tests.model.scrolls import ProfileScroll, RepliesScroll
 from tests.model.sight import sights
+from tests.model.views import View, view_of
 
 _MAX_OPEN_SCROLLS = 4
+_MAX_KEPT_VIEWS = 4
 _LARGEST_PAGE = 100
 _MOST_COUNTED = 99
 
 
 class ReadActions(JobActions):
+    """A `name` is a key of `latest`."""
+
     def home(self, reader):
-        return HomeScroll(self.world, reader, self.reached)
+        return self.scroll(view_of(self.world, reader))
 
-    def ranked(self, reader):
-        return RankedScroll(self.world, reader, self.reached)
+    def scroll(self, view, order=None, start=None):
+        if order:
+            return RankedScroll(view, self.reached, order=order)
+        return FeedScroll(view, self.reached, start=start)
 
-    def profile(self, viewer, author):
-        return ProfileScroll(self.world, viewer, author, self.reached)
+    def profile(self, viewer, author, chosen=None):
+        return ProfileScroll(self.world, viewer, author, self.reached, chosen)
 
     def replies(self, viewer, post):
         return RepliesScroll(self.world, viewer, post, self.reached)
@@ -47,30 +57,58 @@ class ReadActions(JobActions):
         self.open_scrolls = [*self.open_scrolls, scroll][-_MAX_OPEN_SCROLLS:]
         return await self.page(scroll, size)
 
-    async def refresh(self, reader, size=PAGE_SIZE):
-        """Goes on with the reader's refresh if one is under way, as the guarantee requires."""
-        refresh = self.latest[reader]
+    def kept_views(self):
+        return [name for name in self.latest if isinstance(name, View)]
+
+    def keep(self, scroll):
+        """Keeps its refresh token, in place of the oldest."""
+        self.latest[scroll.view] = scroll
+        for view in self.kept_views()[:-_MAX_KEPT_VIEWS]:
+            del self.latest[view]
+
+    async def refresh(self, name, size=PAGE_SIZE):
+        """Goes on with the refresh if one is under way, as the guarantee requires."""
+        refresh = self.latest[name]
         if refresh.ended or not isinstance(refresh, Refresh):
             refresh = Refresh(refresh)
         if page := await self.page(refresh, size):
-            self.latest[reader] = refresh
+            self.latest[name] = refresh
         return page
 
-    async def refresh_to_the_end(self, reader):
-        await self.refresh(reader)
-        await self.finish_refresh(reader)
+    async def refresh_to_the_end(self, name):
+        await self.refresh(name)
+        await self.finish_refresh(name)
 
-    async def finish_refresh(self, reader):
-        if isinstance(self.latest[reader], Refresh):
-            await self.finish(self.latest[reader])
+    async def finish_refresh(self, name):
+        """False if one is still under way, since a page was refused."""
+        if not isinstance(refresh := self.latest[name], Refresh):
+            return True
+        await self.finish(refresh)
+        return refresh.ended
 
-    async def count_and_refresh(self, reader):
+    async def refresh_in_order(self, name, order):
+        """The token is kept only if the refresh ends, since nothing may be written before that."""
+        if await self.finish_refresh(name):
+            await self.finish(refresh := RankedRefresh(self.latest[name], order=order))
+            if refresh.ended:
+                self.latest[name] = refresh
+
+    async def refresh_with_a_filter(self, reader, chosen):
+        """A token from a read with no filter works with any."""
+        if await self.finish_refresh(reader):
+            previous = self.latest[reader]
+            await self.finish(refresh := Refresh(previous, replace(previous.view, filter=chosen)))
+            if refresh.ended:
+                self.keep(refresh)
+
+    async def count_and_refresh(self, name):
         await self.settle()
-        await self.finish_refresh(reader)
-        token = self.latest[reader].latest_refresh_token
-        reply = await self.server.call("CountNewPosts", user_id=reader, refresh_token=token)
+        await self.finish_refresh(name)
+        asked = Refresh(self.latest[name]).request()
+        del asked["page_token"]
+        reply = await self.server.call("CountNewPosts", **asked)
         await self.driver.quiesce()
-        page, news = await self.refresh(reader, _LARGEST_PAGE), reply.new_posts
+        page, news = await self.refresh(name, _LARGEST_PAGE), reply.new_posts
         given = len(page.items)
         assert news.count == min(given, _MOST_COUNTED), f"G3: {news.count} counted, {given} given"
         assert news.deferred_outboxes == page.deferred_outboxes
@@ -78,17 +116,19 @@ class ReadActions(JobActions):
         assert not news.degraded, "G3: a settled count is in doubt"
         self.reached["counts of new posts above 0"] += news.count > 0
 
-    async def audit(self, readers):
+    async def audit(self, names):
         await self.settle_for_long()
-        for reader in readers:
-            await self.finish(scroll := self.home(reader))
-            visible = set(filter(scroll.must.at_home, self.world.live_posts()))
-            lacking = visible - set(scroll.given) - scroll.excused
+        for name in names:
+            await self.finish(scroll := self.scroll(self.latest[name].view))
+            if not scroll.ended:
+                continue
+            visible = [it for it in self.world.live_posts() if scroll.gives(scroll.must, it)]
+            lacking = set(map(scroll.entry, visible)) - scroll.given_entries - scroll.excused
             assert not lacking, f"G2: a settled scroll lacks {lacking}"
 
-            await self.finish_refresh(reader)
-            await self.refresh_to_the_end(reader)
-            page = await self.page(quiet := Refresh(self.latest[reader]))
+            await self.finish_refresh(name)
+            await self.refresh_to_the_end(name)
+            page = await self.page(quiet := Refresh(self.latest[name]))
             assert not (quiet.given or page.may_repeat), "G3: a settled feed still has news"
 
     async def finish(self, scroll):
@@ -105,16 +145,19 @@ class ReadActions(JobActions):
         page = await self._read(scroll.method, page_size=size, **scroll.request())
         if page == "NOT_FOUND" and scroll.may_be_not_found(self.server):
             self.open_scrolls = [it for it in self.open_scrolls if it is not scroll]
+            self.reached["feeds not found"] += scroll.method == "GetFeed"
             return None
         if page == "UNAVAILABLE" and driver.slots_are_taken:
             self.reached["pages refused"] += 1
             return None
         assert not isinstance(page, str), f"G7: {scroll.method} was {page} with nothing wrong"
-        if page.degraded:
+        if not scroll.may_start_again(page, driver.keys_lost) and page.degraded:
             assert driver.may_degrade(scroll.reader), "G7: a page was degraded with nothing wrong"
             self.reached["degraded pages"] += 1
         # Later pages merge the other outboxes, a batch at a time.
-        fetched = (max if scroll.tokens else sum)([0, *driver.outbox_fetches])
+        fetched = (max if scroll.tokens or scroll.reads_every_outbox else sum)(
+            [0, *driver.outbox_fetches]
+        )
         assert fetched <= MAX_OUTBOXES, "G9: too many outboxes were fetched"
         scroll.check(page, size, self.server)
         self.reached["pages"] += 1

@@ -5,12 +5,14 @@ not counted. What Hypothesis draws then never depends on what a server replied.
 """
 
 import functools
+import random
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
 from tests.model.actions.base import PAGE_SIZE, READERS, USERS
 from tests.model.actions.faults import Actions
+from tests.model.content import FILTERS, LABELS, PHRASES, Content
 
 # Returned by a step that found nothing to act on.
 IDLE = "idle"
@@ -19,6 +21,9 @@ users = st.sampled_from(USERS)
 readers = st.sampled_from(READERS)
 picks = st.sampled_from(range(60))
 sizes = st.sampled_from([PAGE_SIZE, PAGE_SIZE, PAGE_SIZE, 1, 5])
+seeds = st.integers(0, 2**32)
+filters = st.sampled_from([None] * len(FILTERS) + FILTERS)
+viewers = readers | st.just("") | users
 seldom = st.sampled_from([False, False, True])
 
 
@@ -69,6 +74,28 @@ class Steps(RuleBasedStateMachine):
         """Falls back to any other user who is not deleted."""
         others = [other for other in self.living() if other != user]
         return one_of([it for it in others if (user, it) in self.world.follows] or others, pick)
+
+    def some_content(self, seed):
+        chance = random.Random(seed)
+        return Content(
+            phrase=chance.choice(["", "", *PHRASES]),
+            alt_text=chance.choice([None] * 6 + [*PHRASES]),
+            labels=tuple(it for it in LABELS if chance.random() < 0.3),
+            mentions=tuple(it for it in USERS[:3] if chance.random() < 0.2),
+        )
+
+    def some_details(self, author, seed, is_repost=False):
+        """An audience, groups and content for a new post. A few are meant to be refused."""
+        chance, world = random.Random(seed), self.world
+        is_careless = chance.random() < 0.1
+        groups = [it for it in world.live_feeds("GROUP") if self.do.may_post_to(author, it)]
+        choices = list(world.feeds) if is_careless else groups
+        feeds = chance.sample(choices, min(len(choices), chance.choice([0, 1, 1, 2, 3])))
+        audiences = ["", "", "", "FOLLOWERS"]
+        audiences += ["FEEDS"] * (is_careless or bool(feeds))
+        audiences += ["PUBLIC"] * (is_careless or not world.has_private(feeds))
+        details = {"audience": chance.choice(audiences), "feeds": feeds}
+        return details if is_repost else details | {"content": self.some_content(chance.random())}
 
     def some_post(self, pick, such_that=lambda _: True):
         """A recent one, so that replies, reposts and reactions meet. Any will do if none fits."""

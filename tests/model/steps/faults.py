@@ -9,6 +9,7 @@ _PAUSES_BEFORE_SECOND_CHUNK = 3
 
 FILL_KINDS = ["viewer", "outbox", "profile", "post", "hidden", "reactions", "replies"]
 _KEY_KINDS = ["timeline", *FILL_KINDS, "follows", "fold", "hot", "position", "", "all"]
+_KEY_KINDS += ["feed", "entries", "popular", "ranking"]
 
 
 class FaultSteps(Steps):
@@ -28,7 +29,7 @@ class FaultSteps(Steps):
 
     @step(reader=readers)
     async def unfollow_a_recent_author_and_read_twice(self, reader):
-        pushed = [post.author for post in self.world.live_posts() if not post.pulled]
+        pushed = [post.author for post in self.world.live_posts() if post.author not in post.pulled]
         if not (authors := [it for it in pushed if (reader, it) in self.world.follows]):
             return IDLE
         await self.do.unfollow_and_read_twice(reader, authors[-1])

@@ -3,6 +3,7 @@
 from hypothesis import strategies as st
 
 from tests.model.actions.base import READERS, USERS
+from tests.model.content import KEYWORDS
 from tests.model.steps.base import IDLE, Steps, one_of, picks, readers, seldom, step, users
 
 # With more, the readers would soon have nothing to read.
@@ -40,7 +41,10 @@ class PeopleSteps(Steps):
     async def answer_a_request(self, pick, reject):
         asker, user = one_of(sorted(self.world.requests) or [READERS], pick)
         await (self.do.reject if reject else self.do.approve)(user, asker)
-        await self.do.check_relationship(asker, user)
+        if user in self.world.feeds:
+            await self.do.check_feed_info(asker, user)
+        else:
+            await self.do.check_relationship(asker, user)
 
     @step(
         reader=readers,
@@ -73,11 +77,29 @@ class PeopleSteps(Steps):
     async def unblock_and_follow(self, pick):
         return await self._unblock(pick) if self.world.blocks else IDLE
 
+    @step(reader=readers, pick=picks, timed=seldom, a_group=seldom)
+    async def mute(self, reader, pick, timed, a_group):
+        if len(mutes := self._liftable_mutes()) >= _MAX_HIDES:
+            await self.do.unmute(*one_of(mutes, pick))
+        groups = self.world.live_feeds("GROUP")
+        target = one_of(groups, pick) if a_group else self.another(reader, pick)
+        await self.do.mute(reader, target, timed)
+
+    @step(reader=readers, keyword=st.sampled_from(KEYWORDS), timed=seldom)
+    async def mute_or_unmute_a_keyword(self, reader, keyword, timed):
+        if keyword in self.world.keywords.get(reader, ()):
+            await self.do.unmute_keyword(reader, keyword)
+        else:
+            await self.do.mute_keyword(reader, keyword, timed)
+        await self.do.begin_scroll(reader, keep_its_token=False)
+
     @step(reader=readers, pick=picks)
-    async def mute(self, reader, pick):
-        if len(self.world.mutes) >= _MAX_HIDES:
-            await self.do.unmute(*one_of(sorted(self.world.mutes), pick))
-        await self.do.mute(reader, self.another(reader, pick))
+    async def hide_or_show_reposts(self, reader, pick):
+        repost = self.some_post(pick, lambda it: it.is_repost and it.author != reader)
+        author = self.another(reader, pick) if repost.author == reader else repost.author
+        follow = self.world.follows.get((reader, author))
+        await self.do.hide_reposts(reader, author, not (follow and follow.hide_reposts))
+        await self.do.begin_scroll(reader, keep_its_token=False)
 
     @step(pick=picks, rebuild_first=st.booleans())
     async def unmute(self, pick, rebuild_first):
@@ -105,6 +127,10 @@ class PeopleSteps(Steps):
         if mid_post:
             await self.do.run_jobs()
         await self.do.open(self.do.profile(one_of(READERS, pick), user))
+
+    def _liftable_mutes(self):
+        gone = [it for it in self.world.feeds if self.world.is_deleted(it)]
+        return sorted(pair for pair in self.world.mutes if pair[1] not in gone)
 
     async def _unblock(self, pick):
         pair = one_of(sorted(self.world.blocks), pick)

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from tests.model.steps.base import IDLE, Steps, one_of, picks, readers, seldom, step, users
+from tests.model.steps.base import IDLE, Steps, one_of, picks, readers, seeds, seldom, step, users
 
 groups = st.lists(users, min_size=1, max_size=4)
 
@@ -18,6 +18,23 @@ class PostSteps(Steps):
             await self.do.post(author)
         if fan_out:
             await self.do.run_jobs()
+
+    @step(authors=groups, seed=seeds, fan_out=st.booleans())
+    async def post_to_groups_and_audiences(self, authors, seed, fan_out):
+        for at, author in enumerate(authors):
+            await self.do.post(author, **self.some_details(author, seed + at))
+        if fan_out:
+            await self.do.run_jobs()
+            await self.do.pass_time()
+
+    @step(authors=groups, pick=picks, seed=seeds)
+    async def respond_in_groups_and_audiences(self, authors, pick, seed):
+        link = self.some_post(pick, lambda it: it.feeds or it.audience != "PUBLIC")
+        repost = {"original": link, "is_repost": True}
+        for at, author in enumerate(authors):
+            links = one_of([{"parent": link}, {"original": link}, repost], seed + at)
+            details = self.some_details(author, seed + at, is_repost=links is repost)
+            await self.do.post(author, **links, **details)
 
     @step(authors=groups, pick=picks)
     async def reply(self, authors, pick):
@@ -46,9 +63,9 @@ class PostSteps(Steps):
             await self.do.ask_again_for(post)
         await self.do.undo_repost(post.author, post if by_its_own_id else post.subject)
 
-    @step(pick=picks)
-    async def edit(self, pick):
-        await self.do.edit(self.some_post(pick))
+    @step(pick=picks, seed=st.none() | seeds)
+    async def edit(self, pick, seed):
+        await self.do.edit(self.some_post(pick), None if seed is None else self.some_content(seed))
 
     @step(pick=picks, by_a_moderator=seldom)
     async def delete_or_take_down(self, pick, by_a_moderator):

@@ -4,9 +4,18 @@ from hypothesis import strategies as st
 
 from tests.model.actions.base import READERS
 from tests.model.model import REPOST_MEMORY
-from tests.model.steps.base import Steps, one_of, picks, readers, sizes, step, users
-
-viewers = readers | st.just("") | users
+from tests.model.steps.base import (
+    Steps,
+    filters,
+    one_of,
+    picks,
+    readers,
+    sizes,
+    step,
+    users,
+    viewers,
+)
+from tests.model.views import view_of
 
 
 class ReadSteps(Steps):
@@ -18,12 +27,14 @@ class ReadSteps(Steps):
     async def read_a_ranked_feed_to_its_end(self, reader, size, settled):
         if settled:
             await self.do.settle()
-        if await self.do.page(scroll := self.do.ranked(reader), size):
+        if await self.do.page(
+            scroll := self.do.scroll(view_of(self.world, reader), "RANKED"), size
+        ):
             await self.do.finish(scroll)
 
-    @step(viewer=viewers, author=users, size=sizes)
-    async def read_a_profile(self, viewer, author, size):
-        await self.do.open(self.do.profile(viewer, author), size)
+    @step(viewer=viewers, author=users, size=sizes, chosen=filters)
+    async def read_a_profile(self, viewer, author, size, chosen):
+        await self.do.open(self.do.profile(viewer, author, chosen), size)
 
     @step(viewer=viewers, pick=picks, size=sizes, to_the_end=st.booleans())
     async def read_replies(self, viewer, pick, size, to_the_end):

@@ -1,0 +1,70 @@
+"""Scrolls and refreshes in ranked or popular order. The model predicts only their contents."""
+
+from fanfold.v1.feed_pb2 import DEGRADED_REASON_RANKING_EXPIRED
+from tests.model.feed_scrolls import FeedScroll, Refresh
+from tests.model.model import REPOST_MEMORY
+from tests.model.views import Collection
+
+
+class _AnyOrder:
+    """Any order will do, and any copy of a post.
+
+    Only a popular scroll may be left open while something is written.
+    """
+
+    def __init__(self, *arguments, order):
+        super().__init__(*arguments)
+        self.order, self.description = order, f"{order} order"
+        self.reads_every_outbox = order == "POPULAR"
+        self.keys_lost = None
+        # A ranking keeps the bookmarks that it was made from, even if they are removed later.
+        self.ranked_bookmarks = {}
+        if isinstance(self.view, Collection):
+            self.ranked_bookmarks = dict(self.world.feeds[self.view.feed_id].bookmarks)
+
+    def request(self):
+        return super().request() | {"order": f"FEED_ORDER_{self.order}"}
+
+    def shows(self, sight, post):
+        if sight.is_generous and post in self.ranked_bookmarks:
+            return self.view.allows(sight, post)
+        return super().shows(sight, post)
+
+    def may_start_again(self, page, keys_lost):
+        if not self.tokens:
+            self.keys_lost = keys_lost
+        if page.degraded != [DEGRADED_REASON_RANKING_EXPIRED] or keys_lost == self.keys_lost:
+            return False
+        assert page.may_repeat, "G8: a scroll started again with no warning"
+        return True
+
+    def check(self, page, size, server):
+        if DEGRADED_REASON_RANKING_EXPIRED in page.degraded:
+            self.given_entries.clear()
+            self.reached["popular scrolls that started again"] += 1
+        super().check(page, size, server)
+
+    def check_items(self, items, partial):
+        for item in items:
+            post = self.world.posts[item.post.post_id]
+            self._judge(item, post, self.ranked_bookmarks.get(post) or self.entry(post))
+            self.ranked_bookmarks.pop(post, None)
+            remembered = self.reposted[-REPOST_MEMORY:]
+            assert post.subject not in remembered, f"G2: {post} came after a repost of the same"
+            reposts = self.world.reposts_of(post.original) if post.is_repost else []
+            credited = {it.author for it in reposts if self.gives(self.may, it)}
+            assert credited.issuperset(item.reposted_by), f"G4: {post} credits {item.reposted_by}"
+            is_lifted = not item.catch_up and self.lowest_given < self.place(post)
+            self.reached["posts ranked above newer ones"] += is_lifted
+            self.lowest_given = min(self.lowest_given, self.place(post))
+            self.given.append(post)
+            self.reposted += [post.original] * post.is_repost
+            self._excuse([copy for copy in self.world.live_posts() if copy.subject is post.subject])
+
+
+class RankedScroll(_AnyOrder, FeedScroll):
+    pass
+
+
+class RankedRefresh(_AnyOrder, Refresh):
+    pass
