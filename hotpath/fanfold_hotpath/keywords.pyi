@@ -1,8 +1,8 @@
 def fold(text: str) -> str:
     """The same string for every letter case and Unicode form of the text."""
 
-def has_words(text: str) -> bool:
-    """False if there is nothing in it to match, as in white space alone."""
+def count_words(text: str) -> int:
+    """Each punctuation mark counts as one, as does each character of a script with no spaces."""
 
 def encode(keywords: list[str]) -> bytes:
     """A reader's muted keywords, for their viewer record. Empty if there is none."""

@@ -9,7 +9,9 @@ written without spaces:
 A keyword matches where its words come one after another, with spaces in the same places. It is kept
 as one hash of them, so a reader's keywords need no building or parsing on each read:
 
-    | the most words in one: 2 | a bit for each first word: 512 | the hashes, ascending: 8 each |
+    | the most words in one: 2 | bitmap: 512 | the hashes, ascending: 8 each |
+
+The bitmap has a bit for each keyword and for each one's first word, which spares most searches.
 """
 
 from libc.stdint cimport uint64_t
@@ -29,7 +31,6 @@ cdef enum:
     HASH_BYTES = 8
     # The lowest bit of a word's hash.
     AFTER_A_SPACE = 1
-    DOT_ABOVE = 0x307
     CURLY_APOSTROPHE = 0x2019
 
 # What a character does. These are the groups of _ROLES, in order.
@@ -52,11 +53,12 @@ cdef unsigned char ROLES[0x110000]
 
 
 cpdef str fold(str text):
-    return normalize("NFKC", normalize("NFKC", text).casefold())
+    # The Turkish İ would fold to an i and a second dot.
+    return normalize("NFKC", normalize("NFKC", text).casefold().replace("i\u0307", "i"))
 
 
-def has_words(str text not None):
-    return words_of(text).size > 0
+def count_words(str text not None):
+    return words_of(text).size // HASH_BYTES
 
 
 def encode(list keywords not None):
@@ -73,6 +75,7 @@ def encode(list keywords not None):
             bitmap[bit_of(phrase) // 8] |= 1 << bit_of(phrase) % 8
             for at in range(1, count):
                 phrase = mixed(phrase, word_at(words, at))
+            bitmap[bit_of(phrase) // 8] |= 1 << bit_of(phrase) % 8
             hashes.add(phrase)
             most_words = max(most_words, count)
     if not hashes:
@@ -109,11 +112,11 @@ cdef bint is_in_text(Span keywords, Span text) except -1:
     cdef uint64_t phrase
     for start in range(count):
         phrase = word_at(words, start) | AFTER_A_SPACE
-        if bitmap.data[bit_of(phrase) // 8] & 1 << bit_of(phrase) % 8:
+        if has_bit(bitmap, phrase):
             for end in range(start, min(count, start + most_words)):
                 if end > start:
                     phrase = mixed(phrase, word_at(words, end))
-                if is_among(keywords, phrase):
+                if has_bit(bitmap, phrase) and is_among(keywords, phrase):
                     return True
     return False
 
@@ -125,7 +128,7 @@ cdef Buffer words_of(str text):
     cdef unsigned char* start = words.extend(HASH_BYTES * (len(folded) + 1))
     cdef unsigned char* end = start
     cdef uint64_t word = 0, stored
-    cdef unsigned int code, previous = 0
+    cdef unsigned int code
     cdef int role, last_role = SPACE
     cdef bint after_a_space = True
     cdef Py_UCS4 character
@@ -134,8 +137,7 @@ cdef Buffer words_of(str text):
         if ROLES[code] == NOT_LOOKED_UP:
             ROLES[code] = _ROLES.match(chr(code)).lastindex
         role = ROLES[code]
-        # The Turkish İ folds to an i and a second dot.
-        if role == IGNORED or (code == DOT_ABOVE and previous == ord("i")):
+        if role == IGNORED:
             continue
         if role != SPACE:
             if last_role == SPACE or not (role == MARK or role == last_role == LETTER):
@@ -145,7 +147,6 @@ cdef Buffer words_of(str text):
             memcpy(end - HASH_BYTES, &stored, HASH_BYTES)
         if role != MARK or last_role == SPACE:
             last_role = role
-        previous = code
     words.size = end - start
     return words
 
@@ -163,6 +164,10 @@ cdef inline uint64_t word_at(Buffer words, Py_ssize_t index) noexcept:
 
 cdef inline int bit_of(uint64_t word) noexcept nogil:
     return (word >> 40) % (8 * BITMAP_BYTES)
+
+
+cdef inline bint has_bit(Span bitmap, uint64_t phrase) noexcept nogil:
+    return bitmap.data[bit_of(phrase) // 8] >> bit_of(phrase) % 8 & 1
 
 
 cdef inline bint is_among(Span hashes, uint64_t wanted) noexcept nogil:

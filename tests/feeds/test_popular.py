@@ -31,6 +31,17 @@ async def test_all_public_posts_are_the_same_for_a_reader_who_may_see_more(api):
     assert await api.feed("", refresh_token=first.refresh_token) == ["newer"]
 
 
+async def test_a_server_shows_its_own_new_public_posts_with_no_new_query(site):
+    api = await site.start(outbox_cache_seconds=60)
+    await api.post("author", "first")
+    assert await api.feed("") == ["first"]
+
+    async with site.query_slots_taken():
+        await api.post("author", "for-followers", audience="AUDIENCE_FOLLOWERS")
+        await api.post("author", "second")
+        assert ids(await api.call("GetFeed", timeout=5)) == ["second", "first"]
+
+
 async def test_recent_engagement_comes_first_in_every_feed_and_then_the_rest(api):
     await api.create_feed("reader", "list", "LIST")
     await api.create_feed("reader", "saved", "COLLECTION")

@@ -95,6 +95,7 @@ async def test_keywords_are_listed_newest_first_as_they_were_last_given(api):
     for bad in (
         {"keyword": " \u200b"},
         {"keyword": "a\0"},
+        {"keyword": "." * 33},
         {"keyword": "a", "expire_time": soon(-1)},
     ):
         assert await code_of(api.call("MuteKeyword", user_id="user", **bad)) == "INVALID_ARGUMENT"

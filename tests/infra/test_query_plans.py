@@ -48,11 +48,17 @@ async def test_groups_are_read_from_their_newest_posts(site):
         await site.number("author"),
         await site.number(account_of("#busy")),
     )
+    await site.sql.execute(
+        "UPDATE fanfold.posts SET deleted = true WHERE position BETWEEN 15000 AND 20000"
+    )
+    await site.sql.execute("VACUUM fanfold.group_posts")
     followed = stored_segments.Selection(pushed_to="reader")
 
     for table in "posts", "group_posts":
         for query in (
             stored_segments.newest(site.sql, followed, limit=20),
+            stored_segments.newest(site.sql, followed._replace(reader="author"), limit=20),
+            stored_segments.of_feed(site.sql, "#busy", 20, except_by=[await site.number("author")]),
             stored_segments.of_feed(site.sql, "#quiet", limit=20),
             stored_segments.of_feed(site.sql, "#busy", limit=20, below=10_000),
         ):

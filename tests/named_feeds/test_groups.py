@@ -31,6 +31,8 @@ async def test_topics_match_in_any_letter_case_and_unicode_form(api):
     assert await api.feed("#café") == await api.scroll("reader") == made[::-1]
     assert await api.feed("#cafe") == []
     assert both.post.feed_ids == ["#strasse"]
+    await api.post("author", "turkish", feed_ids=["#İstan\u00adbul"])
+    assert await api.feed("#ISTANBUL") == ["turkish"]
 
 
 @pytest.mark.parametrize(
@@ -151,7 +153,7 @@ async def test_a_private_group_takes_requests_which_only_its_owner_answers(api):
             await code_of(api.on_feed(method, "bob", "club", target_id="ann"))
             == "PERMISSION_DENIED"
         )
-    assert await code_of(api.on_feed("ListFollowRequests", "bob", "club")) == "PERMISSION_DENIED"
+    assert await code_of(api.on_feed("ListFollowRequests", "bob", "club")) == "NOT_FOUND"
 
     await api.on_feed("ApproveFollowRequest", "owner", "club", target_id="ann")
     await api.on_feed("RejectFollowRequest", "owner", "club", target_id="bob")
@@ -159,6 +161,7 @@ async def test_a_private_group_takes_requests_which_only_its_owner_answers(api):
     members = await api.call("ListFollowers", feed_id="club", viewer_id="ann")
     assert [it.user_id for it in members.follows] == ["ann", "owner"]
     assert await api.feed("club", "ann") == []
+    assert await code_of(api.on_feed("ListFollowRequests", "ann", "club")) == "PERMISSION_DENIED"
     unknown = await refusal(api.feed("nothing", "bob"))
     for viewer in "bob", "":
         hidden = await refusal(api.feed("club", viewer))

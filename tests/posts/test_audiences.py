@@ -168,6 +168,26 @@ async def test_an_audience_that_does_not_fit_the_feeds_is_refused(api):
     assert await api.profile("author", viewer_id="author") == ["original"]
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({}, {"audience": "AUDIENCE_FOLLOWERS"}),
+        ({}, {"feed_ids": ["club"]}),
+        ({"feed_ids": ["club", "square"]}, {"feed_ids": ["club"]}),
+        ({"audience": "AUDIENCE_FEEDS", "feed_ids": ["#topic"]}, {"feed_ids": ["club", "#topic"]}),
+    ],
+)
+async def test_a_later_version_cannot_put_its_text_before_an_earlier_audience(api, first, second):
+    await cast(api)
+    await api.post("author", "post", text="open", source_version=2, **first)
+
+    later = api.post("author", "post", text="secret", source_version=3, **second)
+    assert await code_of(later) == "ALREADY_EXISTS"
+    await api.post("author", "post", text="secret", source_version=1, **second)
+
+    assert (await api.call("GetPost", post_id="post")).post.text == "open"
+
+
 async def test_a_request_id_covers_the_audience(api):
     await api.post("author", "post", request_id="one")
     retry = api.post("author", "post", request_id="one", audience="AUDIENCE_FOLLOWERS")

@@ -721,7 +721,8 @@ type Post struct {
 	EditTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=edit_time,json=editTime,proto3" json:"edit_time,omitempty"`
 	// Absent while all are 0. A repost has none of its own: see its original's.
 	Counts *PostCounts `protobuf:"bytes,10,opt,name=counts,proto3" json:"counts,omitempty"`
-	// Who may see it. Never AUDIENCE_UNSPECIFIED.
+	// Its own audience, which is never AUDIENCE_UNSPECIFIED. A reply is also held to the audience of its
+	// thread's first post, so a reply with AUDIENCE_PUBLIC may not be public.
 	Audience Audience `protobuf:"varint,11,opt,name=audience,proto3,enum=fanfold.v1.Audience" json:"audience,omitempty"`
 	// The groups and topics that it is in. A reader who may see the post sees all of their IDs.
 	FeedIds []string `protobuf:"bytes,12,rep,name=feed_ids,json=feedIds,proto3" json:"feed_ids,omitempty"`
@@ -9047,7 +9048,8 @@ type MuteKeywordRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. Who mutes.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// Required. At most 256 bytes of UTF-8, with no NUL, and not white space alone.
+	// Required. At most 256 bytes of UTF-8, with no NUL, and 1 to 32 words. A punctuation mark counts
+	// as a word, and so does each character of a script that is written without spaces.
 	Keyword string `protobuf:"bytes,2,opt,name=keyword,proto3" json:"keyword,omitempty"`
 	// When the mute ends by itself. Without a `source_version` it must be in the future.
 	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`

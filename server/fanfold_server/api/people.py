@@ -46,9 +46,11 @@ class PeopleHandlers:
     async def list_follow_requests(
         self, request: pb.ListFollowRequestsRequest
     ) -> pb.ListFollowRequestsResponse:
-        required_id("user_id", request.user_id)
-        list_them = self._list_of_feed if request.feed_id else self._list
-        found, token = await list_them("requests", request)
+        if request.feed_id:
+            owner_id = required_id("user_id", request.user_id)
+            found, token = await self._list_of_feed("requests", request, owner_id)
+        else:
+            found, token = await self._list("requests", request)
         return pb.ListFollowRequestsResponse(follows=map(_follow, found), next_page_token=token)
 
     async def list_blocks(self, request: pb.ListBlocksRequest) -> pb.ListBlocksResponse:

@@ -10,8 +10,8 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from fanfold.v1.feed_pb2 import FeedFilter
 from fanfold_hotpath.filters import Filter
-from fanfold_hotpath.keywords import has_words
-from fanfold_server.graph.keywords import MAX_KEYWORD_BYTES
+from fanfold_hotpath.keywords import count_words
+from fanfold_server.graph.keywords import MAX_KEYWORD_BYTES, MAX_KEYWORD_WORDS
 from fanfold_server.infra import feed_ids
 from fanfold_server.infra.errors import InvalidArgument
 from fanfold_server.infra.limits import MAX_AFFINITY, MAX_ID_BYTES, storable
@@ -49,9 +49,9 @@ def optional_id(field: str, value: str) -> str:
 
 def feed_id(field: str, value: str) -> str:
     """A topic's ID is given back in its one spelling."""
-    if required_id(field, value) == "#":
+    if (value := feed_ids.canonical(required_id(field, value))) == "#":
         raise InvalidArgument(field, "must have a name after the #")
-    return required_id(field, feed_ids.canonical(value))
+    return required_id(field, value)
 
 
 def labels(field: str, given: Sequence[str], limit: int) -> tuple[str, ...]:
@@ -63,8 +63,11 @@ def labels(field: str, given: Sequence[str], limit: int) -> tuple[str, ...]:
 
 
 def keyword(value: str) -> str:
-    if not has_words(storable("keyword", value, MAX_KEYWORD_BYTES)):
+    if not (words := count_words(storable("keyword", value, MAX_KEYWORD_BYTES))):
         raise InvalidArgument("keyword", "is required, and must not be white space alone")
+    if words > MAX_KEYWORD_WORDS:
+        counted = "words, punctuation marks, or characters of a script with no spaces"
+        raise InvalidArgument("keyword", f"must be at most {MAX_KEYWORD_WORDS} {counted}")
     return value
 
 

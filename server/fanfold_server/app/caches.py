@@ -61,7 +61,7 @@ class CacheWiring:
         self.signals = ReaderSignals(database, redis, values, keys, settings)
         self.orders = Orders(redis, keys, settings)
         self.rebuilds = Rebuilds(database, query_limit, self.timelines, background, settings)
-        self.public = PublicPosts(database, background, settings)
+        self.public = PublicPosts(query_limit, background, settings)
         self.feed_records = FeedRecords(database, values, keys)
         self.rankings = Rankings(query_limit, redis, values, keys, background, settings)
         self.fanout = Fanout(

@@ -13,7 +13,7 @@ WITH candidates AS (
     ) ELSE EXISTS (
         SELECT FROM fanfold.group_posts AS member
         WHERE feed = (SELECT number FROM fanfold.users WHERE user_id = fanfold.feed_account($2))
-          AND pulled IN (false, true) AND member.post = hottest.post
+          AND member.post = hottest.post
     ) END
 )
 SELECT post, int8send(post) || int4send(author) || int4send(0)

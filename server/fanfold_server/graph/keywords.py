@@ -19,6 +19,8 @@ from fanfold_server.timelines.followers import Cursor
 
 _SQL = queries(__file__)
 MAX_KEYWORD_BYTES = 256
+# Searching a text costs up to this much for each of its words.
+MAX_KEYWORD_WORDS = 32
 
 # A user's number, and a keyword's digest.
 KeywordKey = tuple[int, int]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fanfold_server.events.changes import Change, Write
 from fanfold_server.events.steps import post_named
 from fanfold_server.events.transaction import Transaction
+from fanfold_server.events.types import Group
 from fanfold_server.infra.errors import (
     FailedPrecondition,
     PostIdTaken,
@@ -69,7 +70,8 @@ class CreatePost(Change):
                 with write:
                     new += await _judge(transaction, write, subjects, reposts, groups)
             elif post := stored.get(write.change.draft.post_id):
-                await versioned.create_again(transaction, write, write.change.draft, post, reposts)
+                with write:
+                    await _replay_on_stored(transaction, write, post, reposts, groups)
             else:
                 new += await _replay(transaction, write, subjects, reposts, groups, stand_ins)
         if new:
@@ -121,6 +123,11 @@ async def _answer_retries(transaction: Transaction, writes: Sequence[Write[Creat
     for write, position in zip(writes, positions, strict=True):
         content = await attachments.filled_in(transaction.connection, write.change.draft.content)
         _reply_with(write, replace(posts[position], content=content, counts={}, edit_time=None))
+        # With no position, the first call found a repost that stood, and gave it no groups.
+        if write.change.draft.feed_ids and write.earlier and write.earlier.position:
+            groups = [Group(0, it, 0, is_pulled=False) for it in write.change.draft.feed_ids]
+            readers = write.result.readers._replace(groups=groups)
+            write.result = replace(write.result, readers=readers)
 
 
 def _reply_with(write: Write[CreatePost], post: Post) -> None:
@@ -214,6 +221,19 @@ async def _replay(
         above = [link for link in (parent, reposted) if link]
         stand_in = await arriving.make_way(transaction.connection, draft.post_id, above)
     return [_New(write, draft.post_id, parent, original, readers, stands, stand_in)]
+
+
+async def _replay_on_stored(
+    transaction: Transaction, write: Write[CreatePost], post: Post, reposts: Reposts, groups: Groups
+) -> None:
+    """For a write with a version, whose post is stored already."""
+    draft = write.change.draft
+    if missing := groups.not_created(draft):
+        await versioned.defer_create(transaction, write, draft, account_of(missing[0]))
+    else:
+        await versioned.create_again(
+            transaction, write, draft, groups.readers(draft), post, reposts
+        )
 
 
 async def _add(transaction: Transaction, new: Sequence[_New]) -> None:

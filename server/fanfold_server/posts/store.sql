@@ -43,8 +43,8 @@ WITH batch AS (
     FROM batch ORDER BY position
     RETURNING position, author, reply_to, repost_of, is_repost, deleted, pulled, answers, feeds
 ), grouped AS (
-    INSERT INTO fanfold.group_posts (feed, pulled, post)
-    SELECT feed, feed = ANY ($19), position FROM added, unnest(feeds) AS feed WHERE feeds IS NOT NULL
+    INSERT INTO fanfold.group_posts (feed, pulled, post, deleted)
+    SELECT feed, feed = ANY ($19), position, deleted FROM added, unnest(feeds) AS feed WHERE feeds IS NOT NULL
     RETURNING feed, pulled
 ), late AS (
     INSERT INTO fanfold.arrivals (post, arrival) SELECT position, arrival FROM batch WHERE arrival <> 0
@@ -191,7 +191,7 @@ WITH batch AS (
     SELECT * FROM unnest($1::integer[], $2::bigint[]) AS batch (left_feed, left_post)
 ), unlisted AS (
     DELETE FROM fanfold.group_posts USING batch
-    WHERE feed = left_feed AND pulled IN (false, true) AND post = left_post
+    WHERE feed = left_feed AND post = left_post
 )
 UPDATE fanfold.posts SET revision = revision + 1, feeds = nullif(ARRAY(
     SELECT feed FROM unnest(feeds) WITH ORDINALITY AS kept (feed, place)
@@ -200,13 +200,7 @@ UPDATE fanfold.posts SET revision = revision + 1, feeds = nullif(ARRAY(
 WHERE position = ANY ($2)
 
 -- name: in_group
-SELECT ARRAY(
-    SELECT post FROM unnest(ARRAY[false, true]) AS route, LATERAL (
-        SELECT post FROM fanfold.group_posts WHERE feed = $1 AND pulled = route AND post < $2
-        ORDER BY post DESC LIMIT $3
-    ) AS newest_first
-    ORDER BY post DESC LIMIT $3
-)
+SELECT ARRAY(SELECT post FROM fanfold.group_posts WHERE feed = $1 AND post < $2 ORDER BY post DESC LIMIT $3)
 
 -- name: with_posts_below
 SELECT fanfold.with_posts_below($1::bigint[])
@@ -238,6 +232,9 @@ SELECT count(*) FROM (
 -- name: compact_counts
 WITH taken AS (
     DELETE FROM fanfold.count_deltas WHERE post = ANY ($1::bigint[]) RETURNING *
+), clock (now_ms) AS MATERIALIZED (
+    -- Read once. A joined subquery can run again for each row, and so give one post two times.
+    SELECT fanfold.wall_ms()
 ), people AS MATERIALIZED (
     SELECT post, actor, counter, made_ms, old_counter, old_ms
     FROM (SELECT DISTINCT post, actor FROM taken) AS named
@@ -255,7 +252,7 @@ WITH taken AS (
     SELECT * FROM (
         SELECT post, sum(fanfold.heat_of(counter, made_ms, now_ms) - fanfold.heat_of(old_counter, old_ms, now_ms))
                    AS heat, now_ms
-        FROM people, (SELECT fanfold.wall_ms() OFFSET 0) AS clock (now_ms) GROUP BY post, now_ms
+        FROM people, clock GROUP BY post, now_ms
     ) AS change
     -- Less than this is from long ago, as most of an import is.
     WHERE abs(heat) > 1e-12

@@ -10,12 +10,12 @@ from fanfold_server.events.changes import Write
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.types import PostRestored, PostsRewritten
 from fanfold_server.events.versions import ABOUT_A_POST_ID, Thing
-from fanfold_server.infra.errors import PostIdTaken
+from fanfold_server.infra.errors import AlreadyExists, PostIdTaken
 from fanfold_server.posts import attachments, deferred, store
 from fanfold_server.posts.delete import remove
 from fanfold_server.posts.earnings import earn_affinity
 from fanfold_server.posts.edit import revise
-from fanfold_server.posts.model import RARE_FIELDS, Content, Draft, Link, Post
+from fanfold_server.posts.model import RARE_FIELDS, Audience, Content, Draft, Link, Post, Readers
 from fanfold_server.posts.reposts import Reposts
 
 
@@ -62,13 +62,24 @@ def claim_content(
 
 
 async def create_again(
-    transaction: Transaction, write: Write[Any], draft: Draft, post: Post, reposts: Reposts
+    transaction: Transaction,
+    write: Write[Any],
+    draft: Draft,
+    readers: Readers,
+    post: Post,
+    reposts: Reposts,
 ) -> None:
     """For a post that is stored. A higher version edits it or, if it is deleted, restores it."""
     is_gone_for_good = post.deleted and not post.is_restorable
     is_same_form = is_gone_for_good or post.is_repost == draft.content.is_blank
     if post.author != write.user.number or not is_same_form:
         write.error = PostIdTaken()
+        return
+    is_latest = _version_of(write) > transaction.versions.highest(
+        post.author, Thing.CREATED, post.post_id
+    )
+    if is_latest and not is_gone_for_good and _would_show_more(post.readers, readers):
+        write.error = AlreadyExists("POST_ID_TAKEN", "this post is stored with another audience")
         return
     write.result, reposted = post, post.repost_of if post.is_repost else None
     if not is_gone_for_good and await claim_create(
@@ -114,6 +125,15 @@ async def _restore(
     if content.mentioned_user_ids:
         write.emit(post.audience_event())
     return post
+
+
+def _would_show_more(stored: Readers, asked: Readers) -> bool:
+    """An audience never changes, so new content would go to the stored post's readers."""
+    if stored.audience != asked.audience:
+        return True
+    extra = {it.number for it in stored.groups} - {it.number for it in asked.groups}
+    opens_topics = bool(asked.closed_topics() and stored.groups and not stored.closed_topics())
+    return stored.audience == Audience.FEEDS and (bool(extra) or opens_topics)
 
 
 def _version_of(write: Write[Any]) -> int:

@@ -42,7 +42,7 @@ class Fanout:
         for post in posts:
             if 0 < post.arrival <= post.position + REACH:
                 self.cluster.late_posts.note(post.arrival, post.position)
-        self.public.discard()
+        self.public.add(posts)
         own = [([post.author_id], _NO_FLOOR + entry_of(post, is_own=True)) for post in posts]
         await asyncio.gather(self.timelines.add(own), self.outboxes.add(posts))
 

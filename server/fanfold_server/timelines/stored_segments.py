@@ -37,7 +37,9 @@ async def newest(
     )
     segment = _as_segment(of_authors or b"", limit, since)
     if of_groups:
-        return merge([segment, _as_segment(of_groups, limit, since)], below, since, limit)
+        # No index has a group's posts by author, so these are left out only after the limit.
+        segments = [segment, _as_segment(of_groups, limit, since)]
+        return merge(segments, below, since, limit, frozenset(except_by))
     return segment
 
 

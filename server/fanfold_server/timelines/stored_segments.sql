@@ -42,29 +42,20 @@ WITH sources (author, pulled, own) AS MATERIALIZED (
     -- Groups are read in the same way, except that one post can head several of them.
     SELECT *, dense_rank() OVER (ORDER BY head DESC) AS place FROM (
         SELECT author AS source, pulled AS route, (
-            SELECT post FROM fanfold.group_posts, LATERAL (
-                SELECT FROM fanfold.posts WHERE position = post AND NOT deleted
-                   AND author <> ALL (left_out) LIMIT 1
-            ) AS standing
-            WHERE feed = sources.author AND pulled = sources.pulled AND post < $5 AND post >= $6
-            ORDER BY post DESC LIMIT 1
-        ) AS head, left_out
-        FROM sources, (
-            -- A reader's own posts are among the entries above, with a flag that these would lack.
-            SELECT $8 || ARRAY(SELECT number FROM fanfold.users WHERE user_id = coalesce($9, $1))
-        ) AS authors (left_out)
-        WHERE NOT own AND (SELECT true FROM fanfold.group_posts LIMIT 1)
+            SELECT post FROM fanfold.group_posts
+            WHERE feed = sources.author AND pulled = sources.pulled AND NOT deleted
+              AND post + 0 < $5 AND post + 0 >= $6
+            ORDER BY post + 0 DESC LIMIT 1
+        ) AS head
+        FROM sources WHERE NOT own AND (SELECT true FROM fanfold.group_posts LIMIT 1)
         OFFSET 0
     ) AS heads WHERE head IS NOT NULL
-), group_entries AS (
-    SELECT DISTINCT entry.* FROM group_heads, LATERAL (
-        SELECT post, author, answers FROM fanfold.group_posts, LATERAL (
-            SELECT author, answers FROM fanfold.posts WHERE position = post AND NOT deleted
-               AND author <> ALL (left_out) LIMIT 1
-        ) AS standing
-        WHERE feed = source AND pulled = route AND post <= head
-          AND post >= coalesce((SELECT min(head) FROM group_heads WHERE place = $7), $6)
-        ORDER BY post DESC LIMIT $7
+), in_groups AS (
+    SELECT DISTINCT post FROM group_heads, LATERAL (
+        SELECT post FROM fanfold.group_posts
+        WHERE feed = source AND pulled = route AND NOT deleted AND post + 0 <= head
+          AND post + 0 >= coalesce((SELECT min(head) FROM group_heads WHERE place = $7), $6)
+        ORDER BY post + 0 DESC LIMIT $7
     ) AS entry
     WHERE place <= $7 ORDER BY post DESC LIMIT $7
 )
@@ -72,8 +63,15 @@ SELECT (
     SELECT string_agg(int8send(position) || int4send(author) || int4send(flags), '' ORDER BY position DESC)
     FROM entries
 ), (
-    SELECT string_agg(int8send(post) || int4send(author) || int4send(answers << 1), '' ORDER BY post DESC)
-    FROM group_entries
+    -- A post must have the same entry whichever way it comes, so a reader's own has its flag here too.
+    SELECT string_agg((
+        SELECT int8send(post) || int4send(author) || int4send(CASE
+            WHEN author = (SELECT number FROM fanfold.users WHERE user_id = coalesce($9, $1)) THEN 1
+            ELSE answers << 1
+        END)
+        FROM fanfold.posts WHERE position = post
+    ), '' ORDER BY post DESC)
+    FROM in_groups
 )
 
 -- name: outboxes
@@ -86,10 +84,12 @@ SELECT authors.author, (
             WHERE author = authors.author AND pulled AND NOT deleted
             ORDER BY position + 0 DESC LIMIT $2
         ) UNION ALL (
-            SELECT post, author, answers FROM fanfold.group_posts, LATERAL (
-                SELECT author, answers FROM fanfold.posts WHERE position = post AND NOT deleted LIMIT 1
-            ) AS standing
-            WHERE feed = authors.author AND pulled ORDER BY post DESC LIMIT $2
+            SELECT post, author, answers FROM (
+                SELECT post FROM fanfold.group_posts WHERE feed = authors.author AND pulled AND NOT deleted
+                ORDER BY post + 0 DESC LIMIT $2
+            ) AS in_group, LATERAL (
+                SELECT author, answers FROM fanfold.posts WHERE position = post LIMIT 1
+            ) AS its_post
         )
     ) AS entries
 )

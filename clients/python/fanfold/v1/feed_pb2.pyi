@@ -433,7 +433,9 @@ class Post(google.protobuf.message.Message):
     payload: builtins.bytes
     """The app's own bytes, untouched."""
     audience: global___Audience.ValueType
-    """Who may see it. Never AUDIENCE_UNSPECIFIED."""
+    """Its own audience, which is never AUDIENCE_UNSPECIFIED. A reply is also held to the audience of its
+    thread's first post, so a reply with AUDIENCE_PUBLIC may not be public.
+    """
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When it was stored, by Postgres's clock, or the time that the app gave. To the millisecond."""
@@ -4147,7 +4149,9 @@ class MuteKeywordRequest(google.protobuf.message.Message):
     user_id: builtins.str
     """Required. Who mutes."""
     keyword: builtins.str
-    """Required. At most 256 bytes of UTF-8, with no NUL, and not white space alone."""
+    """Required. At most 256 bytes of UTF-8, with no NUL, and 1 to 32 words. A punctuation mark counts
+    as a word, and so does each character of a script that is written without spaces.
+    """
     request_id: builtins.str
     """Makes retries safe."""
     source_version: builtins.int

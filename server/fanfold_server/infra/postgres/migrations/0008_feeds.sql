@@ -67,8 +67,21 @@ CREATE TABLE fanfold.group_posts (
     post bigint NOT NULL,
     feed integer NOT NULL,
     pulled boolean NOT NULL,
-    PRIMARY KEY (feed, pulled, post)
+    -- A copy, so that no read has to step over a run of deleted posts.
+    deleted boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (feed, post)
 );
+CREATE INDEX group_posts_by_route ON fanfold.group_posts (feed, pulled, (post + 0)) INCLUDE (post)
+    WHERE NOT deleted;
+
+CREATE FUNCTION fanfold.copy_deleted_to_groups() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE fanfold.group_posts SET deleted = NEW.deleted WHERE feed = ANY (NEW.feeds) AND post = NEW.position;
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER posts_copy_deleted_to_groups AFTER UPDATE OF deleted ON fanfold.posts
+    FOR EACH ROW WHEN (NEW.feeds IS NOT NULL) EXECUTE FUNCTION fanfold.copy_deleted_to_groups();
 
 CREATE TABLE fanfold.collected_posts (
     post bigint NOT NULL,
