@@ -202,12 +202,16 @@ cdef class HomeRead(Read):
         cdef Item item
         cdef set late = set(self.late_celebrities)
         cdef bint any_may_repeat = not late.isdisjoint(self.builder.cluster.just_deleted or ())
+        # Most posts have been revised, and all of a ranked feed's candidates make a long token.
+        cdef bint notes_revised = (
+            len(items) <= self.size or self.membership.follower.record.follows_groups
+        )
         self.cursor.given = [
             item.entry.position
             for item in items
             if any_may_repeat
             or feed_count(item.post.header.audience)
-            or item.post.revision
+            or (notes_revised and item.post.revision)
             or item.post.header.author in late
         ]
 
