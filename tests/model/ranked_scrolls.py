@@ -45,6 +45,8 @@ class _AnyOrder:
         super().check(page, size, server)
 
     def check_items(self, items, partial):
+        # A refresh goes on collapsing the reposts that its token remembers.
+        self._excuse_copies_of(self.reposted[-REPOST_MEMORY:])
         for item in items:
             post = self.world.posts[item.post.post_id]
             self._judge(item, post, self.ranked_bookmarks.get(post) or self.entry(post))
@@ -59,7 +61,10 @@ class _AnyOrder:
             self.lowest_given = min(self.lowest_given, self.place(post))
             self.given.append(post)
             self.reposted += [post.original] * post.is_repost
-            self._excuse([copy for copy in self.world.live_posts() if copy.subject is post.subject])
+            self._excuse_copies_of([post.subject])
+
+    def _excuse_copies_of(self, subjects):
+        self._excuse([copy for copy in self.world.live_posts() if copy.subject in subjects])
 
 
 class RankedScroll(_AnyOrder, FeedScroll):
