@@ -10,6 +10,7 @@ from fanfold import Client
 from fanfold.testing import ephemeral_server
 from fanfold.v1.feed_pb2 import Attachment, FollowRequest, ReactRequest, UnfollowRequest
 from fanfold_server.cli.render import printable
+from tests.support.histories import write
 
 
 def test_impressions_are_lines_of_json_in_a_private_file_or_on_stdout(
@@ -119,6 +120,38 @@ def test_an_export_gives_an_empty_server_the_same_feeds(fanfold, tmp_path):
     shown = {post.post_id for post in before["reader"]}
     assert {"choir", "null"} <= shown and not shown & {"heckler", "loud", "gone", "bakery"}
     assert before["reader", "choir"] and not before["heckler", "choir"]
+
+
+@pytest.mark.extended
+def test_a_file_carries_feeds_and_their_versions_to_an_empty_server(fanfold, tmp_path):
+    club, saved = ({"user_id": "ann", "feed_id": it} for it in ("club", "saved"))
+    post = {"author_id": "ann", "text": "Rye", "labels": ["private"], "mentioned_user_ids": ["0"]}
+    log = [
+        write("create_feed", 1, owner_id="ann", feed_id="club", kind="FEED_KIND_GROUP"),
+        write("update_feed", 2, **club, payload=b"{\xff"),
+        write("follow", 3, user_id="bo", feed_id="club"),
+        write("create_post", 4, **post, post_id="rye", feed_ids=["club", "#rye"]),
+        write("create_post", 5, **post, post_id="waits", feed_ids=["late"]),
+        write("add_to_feed", 6, **saved, post_id="rye"),
+        write("add_to_feed", 7, user_id="ann", feed_id="friends", author_id="bo"),
+        write("delete_feed", 8, user_id="ann", feed_id="gone"),
+        write("mute", 9, user_id="bo", feed_id="#rye", expire_time={"seconds": 253402300799}),
+        write("mute_keyword", 10, user_id="bo", keyword=" Sour dough"),
+        write("unmute_keyword", 11, user_id="bo", keyword="oats"),
+    ]
+    with ephemeral_server() as address, Client(address) as client:
+        assert not any(it.HasField("error") for it in client.batch_write(log).results)
+        fanfold("export", "all", file := tmp_path / "all.jsonl", "--address", address)
+        waiting = fanfold("deferred", "--address", address).stdout
+    with ephemeral_server() as address:
+        fanfold("import", "all", file, "--address", address)
+        again = fanfold("export", "all", "--address", address).stdout
+
+    def records(lines):
+        return sorted(str(json.loads(it) | {"defer_time": None}) for it in lines.splitlines())
+
+    assert records(again) == records(file.read_text())
+    assert "waits for the feed late" in waiting and "::" not in again
 
 
 def test_deferred_writes_are_listed_with_the_post_that_they_wait_for(fanfold, client, named):

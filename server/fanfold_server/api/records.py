@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from fanfold.v1 import admin_pb2 as pb
+from fanfold.v1.feed_pb2 import AUDIENCE_PUBLIC, AUDIENCE_UNSPECIFIED
 from fanfold_server.api import content, feed_records, stored_records, validate
 from fanfold_server.api.feed_records import create_time
 from fanfold_server.api.validate import required_id
@@ -12,7 +13,7 @@ from fanfold_server.infra.errors import CallError, InvalidArgument
 from fanfold_server.infra.feed_ids import account_of, is_topic
 from fanfold_server.infra.limits import MAX_IMPORT_BATCH
 from fanfold_server.infra.settings import Settings
-from fanfold_server.posts.model import Audience, Content, Draft
+from fanfold_server.posts.model import Content, Draft
 from fanfold_server.transfer.records import (
     FollowRecord,
     HideRecord,
@@ -105,7 +106,7 @@ def _block(block: pb.ImportedHide) -> HideRecord:
 
 
 def _has_narrow_audience(post: pb.ImportedPost) -> bool:
-    return post.audience not in (Audience.UNSPECIFIED, Audience.PUBLIC)
+    return post.audience not in (AUDIENCE_UNSPECIFIED, AUDIENCE_PUBLIC)
 
 
 def _may_not_be_public(post: pb.ImportedPost) -> bool:

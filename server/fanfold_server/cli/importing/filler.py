@@ -140,7 +140,8 @@ class Filler:
             field = "reply_to_post_id" if field == "comment_on" else field
             setattr(record, field, checked_id(cell, as_it_is=as_it_is))
 
-        setters = SETTERS | {
+        setters: dict[str, Setter] = {
+            **SETTERS,
             **dict.fromkeys(
                 SEPARATORS, partial(set_list, is_json=shape.is_json, as_it_is=as_it_is)
             ),
