@@ -7,7 +7,6 @@ A first page reads at most 30 outboxes. The sources that it leaves out, or canno
 *late*. They catch up from the second page on: see PageCursor.
 """
 
-from fanfold_hotpath.audiences cimport feed_count
 from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.hydrate cimport Hydrator, Item
 from fanfold_hotpath.membership cimport InHome
@@ -210,7 +209,7 @@ cdef class HomeRead(Read):
             item.entry.position
             for item in items
             if any_may_repeat
-            or feed_count(item.post.header.audience)
+            or item.post.header.audience.size
             or (notes_revised and item.post.revision)
             or item.post.header.author in late
         ]

@@ -41,6 +41,16 @@ async def test_a_late_authors_post_comes_once_after_leaving_the_group_that_pushe
     assert sorted(await api.scroll("reader", order=order)) == ["older", "post"]
 
 
+async def test_a_post_that_left_a_late_topic_with_its_private_group_comes_once(api):
+    await api.create_feed("author", "club", visibility="PRIVATE")
+    await api.join("#large", "reader", "fan")
+    await api.post("author", "post", feed_ids=["club", "#large"], mentioned_user_ids=["reader"])
+    await api.on_feed("DeleteFeed", "author", "club")
+    await api.settle()
+
+    assert await api.scroll("reader") == ["post", "older"]
+
+
 async def test_joining_a_large_group_during_a_scroll_repeats_no_post(api):
     await api.follow("fan", "star")
     await api.follow("reader", "star")

@@ -152,7 +152,8 @@ class ReadActions(JobActions):
             return None
         assert not isinstance(page, str), f"G7: {scroll.method} was {page} with nothing wrong"
         if not scroll.may_start_again(page, driver.keys_lost) and page.degraded:
-            assert driver.may_degrade(scroll.reader), "G7: a page was degraded with nothing wrong"
+            problem = f"G7: {scroll.request()} was degraded by {page.degraded} with nothing wrong"
+            assert driver.may_degrade(scroll.reader), problem
             self.reached["degraded pages"] += 1
         # Later pages merge the other outboxes, a batch at a time.
         fetched = (max if scroll.tokens or scroll.reads_every_outbox else sum)(
