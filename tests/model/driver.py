@@ -142,7 +142,8 @@ class Driver:
         self.done_jobs = []
         self.slots_are_taken = False
         self.outbox_fetches = []
-        self.keys_lost = 0
+        # A feed's latest ranking can outlast the copy that its scrolls go on with.
+        self.may_lack_a_ranking = False
         # Timelines that a frozen or dead rebuild may still hold.
         self._claimed = set()
         self._stack = stack
@@ -188,6 +189,7 @@ class Driver:
             server.parts.cluster.pull_set.clear()
         await self.site.sql.execute(_RESET)
         await self.flush()
+        self.may_lack_a_ranking = False
         self.done_jobs.clear()
         await self.pass_time()
 
@@ -287,7 +289,7 @@ class Driver:
 
     async def flush(self):
         await self.site.redis.flushall()
-        self.keys_lost += 1
+        self.may_lack_a_ranking = True
         self._claimed.clear()
 
     async def expire_claims(self):
@@ -404,7 +406,7 @@ class Driver:
 
     async def _drop(self, key):
         await self.site.redis.delete(key)
-        self.keys_lost += 1
+        self.may_lack_a_ranking |= b":ranking" in key
         self._claimed -= {it for it in self._claimed if key == self.servers[0].keys.timeline(it)}
 
     # Instruments

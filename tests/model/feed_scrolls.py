@@ -74,7 +74,7 @@ class FeedScroll(Scroll):
         if self.start:
             newer = [post for post in self.given if post.order > self.start.order]
             assert not newer, f"G2: a scroll from {self.start} gave {newer}"
-        if not self.view.follower or self.reads_every_outbox:
+        if not self.view.follower or self.is_popular:
             assert not page.deferred_outboxes, "G9: the deferred outboxes are miscounted"
         elif is_first:
             self._check_outboxes(page)

@@ -15,8 +15,7 @@ class _AnyOrder:
     def __init__(self, *arguments, order):
         super().__init__(*arguments)
         self.order, self.description = order, f"{order} order"
-        self.reads_every_outbox = order == "POPULAR"
-        self.keys_lost = None
+        self.is_popular = order == "POPULAR"
         # A ranking keeps the bookmarks that it was made from, even if they are removed later.
         self.ranked_bookmarks = {}
         if isinstance(self.view, Collection):
@@ -30,16 +29,9 @@ class _AnyOrder:
             return self.view.allows(sight, post)
         return super().shows(sight, post)
 
-    def may_start_again(self, page, keys_lost):
-        if not self.tokens:
-            self.keys_lost = keys_lost
-        if page.degraded != [DEGRADED_REASON_RANKING_EXPIRED] or keys_lost == self.keys_lost:
-            return False
-        assert page.may_repeat, "G8: a scroll started again with no warning"
-        return True
-
     def check(self, page, size, server):
         if DEGRADED_REASON_RANKING_EXPIRED in page.degraded:
+            assert page.may_repeat, "G8: a scroll started again with no warning"
             self.given_entries.clear()
             self.reached["popular scrolls that started again"] += 1
         super().check(page, size, server)

@@ -16,8 +16,8 @@ class Scroll:
     # Those whom the reader has asked for by name.
     named_users = ()
     filter = None
-    # Whether its first page merges every outbox, as later pages do.
-    reads_every_outbox = False
+    # The first page of a popular scroll merges every outbox, as later pages do.
+    is_popular = False
 
     def __init__(self, world, reader, owed, reached):
         """`owed` has the grounds on which each post is owed: see `views`."""
@@ -65,9 +65,6 @@ class Scroll:
 
     def feed_ids_for(self, post):
         return [""]
-
-    def may_start_again(self, page, keys_lost):
-        return False
 
     def leaves_out_sources(self, page):
         return False

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from fanfold.v1.feed_pb2 import DEGRADED_REASON_RANKING_EXPIRED
 from tests.model.actions.base import PAGE_SIZE, USERS
 from tests.model.actions.jobs import JobActions
 from tests.model.driver import outcome_of
@@ -151,14 +152,13 @@ class ReadActions(JobActions):
             self.reached["pages refused"] += 1
             return None
         assert not isinstance(page, str), f"G7: {scroll.method} was {page} with nothing wrong"
-        if not scroll.may_start_again(page, driver.keys_lost) and page.degraded:
+        may_expire = driver.may_lack_a_ranking and scroll.is_popular and scroll.tokens
+        if set(page.degraded) - ({DEGRADED_REASON_RANKING_EXPIRED} if may_expire else set()):
             problem = f"G7: {scroll.request()} was degraded by {page.degraded} with nothing wrong"
             assert driver.may_degrade(scroll.reader), problem
             self.reached["degraded pages"] += 1
         # Later pages merge the other outboxes, a batch at a time.
-        fetched = (max if scroll.tokens or scroll.reads_every_outbox else sum)(
-            [0, *driver.outbox_fetches]
-        )
+        fetched = (max if scroll.tokens or scroll.is_popular else sum)([0, *driver.outbox_fetches])
         assert fetched <= MAX_OUTBOXES, "G9: too many outboxes were fetched"
         scroll.check(page, size, self.server)
         self.reached["pages"] += 1
