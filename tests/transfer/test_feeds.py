@@ -3,11 +3,15 @@
 import base64
 import time
 
+import grpc
+import pytest
+
 from tests.support.histories import export, replay, restore, snapshot, write
 from tests.transfer.records import load, pair, post, tally
 
 OVERWRITE, LENIENT = {"overwrite": True}, {"allow_missing_parents": True}
 FOLLOWERS = "AUDIENCE_FOLLOWERS"
+PUBLIC = {"visibility": "FEED_VISIBILITY_PUBLIC"}
 LATER = {"seconds": int(time.time()) + 86_400}
 
 
@@ -245,3 +249,52 @@ async def test_deferred_writes_say_which_feed_they_wait_for_and_move_with_an_exp
 
     assert await moved.feed("saved", "ann") == await moved.feed("club", "ann") == ["recipe"]
     assert not await moved.can_get("recipe")
+
+
+@pytest.mark.parametrize("size", [1, 3])
+async def test_a_private_record_of_a_feed_wins_over_a_public_one_of_its_import(api, size):
+    rows = [feed("club", **PUBLIC), feed("club"), feed("club", **PUBLIC)]
+    for start in range(0, len(rows), size):
+        await load(api, {"import_id": "feeds"}, feeds=rows[start : start + size])
+        # This caches the feed as it stands.
+        assert await api.feed("club", "bakery") == []
+
+    await load(api, posts=[post("recipe", feed_ids=["club"])])
+    await api.settle()
+
+    assert await api.feed("club", "bakery") == ["recipe"]
+    assert not await api.can_get("recipe")
+    with pytest.raises(grpc.RpcError, match="NOT_FOUND"):
+        await api.feed("club", "stranger")
+
+
+@pytest.mark.parametrize("import_id", ["first", "second"])
+async def test_no_post_loads_into_a_public_group_that_should_be_private(api, import_id):
+    public, posts = [feed("club", **PUBLIC)], [post("recipe", feed_ids=["club"])]
+    await load(api, {"import_id": "first"}, feeds=public)
+    await api.join("club", "stranger")
+
+    reply = await load(api, {"import_id": import_id}, feeds=[feed("club")])
+    await load(api, {"import_id": import_id}, feeds=public * 2)
+
+    assert tally(reply) == tally(await load(api, posts=posts)) == (0, 0, {0: "CONFLICT"})
+    await load(api, {"import_id": "third"}, feeds=public)
+    assert tally(await load(api, posts=posts)) == (1, 0, {})
+
+
+@pytest.mark.parametrize("size", [1, 7])
+async def test_a_post_is_hidden_if_any_record_of_its_import_has_other_readers(api, size):
+    await load(api, feeds=[feed("club")])
+    await load(api, follows=[pair("regular", "bakery")])
+    rows = [
+        *(post("a"), post("a", audience=FOLLOWERS), post("a")),
+        *(post("b", audience="AUDIENCE_FEEDS", feed_ids=["#jam"]), post("b", audience=FOLLOWERS)),
+        *(post("c", audience=FOLLOWERS), post("c", feed_ids=["club"])),
+    ]
+
+    for start in range(0, len(rows), size):
+        await load(api, {"import_id": "posts"}, posts=rows[start : start + size])
+
+    assert [await api.can_get(it, "regular") for it in "abc"] == [False] * 3
+    await load(api, posts=[post("a")])
+    assert await api.can_get("a")

@@ -96,8 +96,12 @@ class PostRecord(NamedTuple):
         return cls(draft, None, deleted, None, False, False, in_doubt=True, is_refused=True)
 
     @property
+    def audience(self) -> int:
+        return self.draft.audience or self.readers.audience
+
+    @property
     def is_public(self) -> bool:
-        return (self.draft.audience or self.readers.audience) == Audience.PUBLIC
+        return self.audience == Audience.PUBLIC
 
 
 class ReactionRecord(NamedTuple):

@@ -269,6 +269,10 @@ class ImportedFeed(google.protobuf.message.Message):
     """One group, list or collection to import. Its owner, kind and visibility never change, so a record
     with others is refused as CONFLICT. So is one with another payload or post policy, or as NEWER_WRITE
     after an UpdateFeed, unless `overwrite` is set. A topic needs no record, and takes only `create_time`.
+
+    A private record wins over a public one of the same import, while the feed has no post and no
+    follower. If a private record is refused because the feed is public, so are imported posts that name
+    the feed, for 7 days or until another import gives it as public.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -483,9 +487,9 @@ class ImportedPost(google.protobuf.message.Message):
     the same record is a duplicate, and one with `deleted` deletes it. One that differs is refused: as
     NEWER_WRITE if the post has been edited or deleted since, and otherwise as CONFLICT. `overwrite`
     replaces its content, and brings it back if it was deleted. Its author, time, links and audience
-    never change, and it joins no other group, nor one that it was removed from. If it is stored as
-    public and the record is not, it also becomes `author_only`. A refused record that may not be public
-    counts as `in_doubt`, so that its replies do not load as public.
+    never change, and it joins no other group, nor one that it was removed from. If the record has
+    another audience that is not public, it also becomes `author_only`. A refused record that may not
+    be public counts as `in_doubt`, so that its replies do not load as public.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -539,7 +543,7 @@ class ImportedPost(google.protobuf.message.Message):
     """The post exists, but cannot be loaded: it is not public, or its row could not be read. Only
     `post_id` is required. Until the post is stored, imported replies to it and quotes of it are shown
     only to their own authors. With `author_id`, its `deleted` and `author_only` apply to the post if
-    that is stored, and an `audience` that is not public hides a post that is stored as public.
+    that is stored, and an `audience` that is not public hides a post that has another.
     """
     author_only: builtins.bool
     """The post is shown only to its author. If it begins a thread, each reply in that thread is shown

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from fanfold_server.events import feeds
-from fanfold_server.infra.errors import CallError, FeedNotFound
+from fanfold_server.infra.errors import CallError, Conflict, FeedNotFound
 from fanfold_server.infra.feed_ids import account_of, is_topic
 from fanfold_server.infra.postgres.database import Connection
 from fanfold_server.posts.groups import Groups
+from fanfold_server.transfer.imports import progress
 from fanfold_server.transfer.records import PostRecord
 
 
@@ -37,12 +38,19 @@ async def with_readers(connection: Connection, records: Mapping[int, PostRecord]
     account_ids = {account_of(it) for record in asking.values() for it in record.draft.feed_ids}
     named = await feeds.of(connection, account_ids)
     created = {feed.feed_id for feed in named.values() if feed.kind}
+    public = {it.number: it.feed_id for it in named.values() if it.owner and not it.private}
+    in_doubt = {public[it] for it in await progress.in_doubt(connection, list(public))}
     groups, judged, refused = Groups(named, {}), dict(records), {}
     for at, record in asking.items():
         try:
             for place, feed_id in enumerate(record.draft.feed_ids):
                 if feed_id not in created:
                     raise FeedNotFound(f"feed_ids[{place}]")
+                if feed_id in in_doubt:
+                    raise Conflict(
+                        f"feed_ids[{place}] is stored as public, but an import gave it as private; "
+                        "import that feed as public, or give it a new ID"
+                    )
             judged[at] = record._replace(readers=groups.readers(record.draft))
         except CallError as error:
             stand_in = PostRecord.refused(record.draft, record.deleted)

@@ -10,7 +10,7 @@ from fanfold_server.infra.errors import AlreadyReposted, Conflict, NewerWrite, P
 from fanfold_server.infra.positions import milliseconds_of
 from fanfold_server.posts import store as posts
 from fanfold_server.posts.backdating import MAX_SHIFT_MS
-from fanfold_server.posts.model import Audience, Content, Post
+from fanfold_server.posts.model import Content, Post
 from fanfold_server.posts.reposts import Reposts
 from fanfold_server.transfer.imports import store
 from fanfold_server.transfer.imports.batch import Batch
@@ -62,6 +62,8 @@ class ExistingPosts:
             for group in records[at].readers.groups
         }
         self._removed = await live_writes.times(connection, Thing.ITEM, in_groups)
+        keys = {(0, position) for position in positions}
+        narrowed = await batch.restricted(Thing.PRIVACY, keys)
         for at in sorted(repeats):
             record = records[at]
             try:
@@ -72,10 +74,14 @@ class ExistingPosts:
                     raise PostIdTaken
                 if authors[post.author_id] < 0:
                     continue
-                # An audience cannot narrow, so a post that should not be public is hidden instead.
-                is_exposed = post.readers.audience == Audience.PUBLIC and not record.is_public
+                # An audience cannot change, so a post that should have fewer readers is hidden.
+                is_exposed = not record.is_public and record.audience != post.readers.audience
                 if record.deleted or record.author_only or is_exposed:
                     _require_same_post(record, post)
+                if is_exposed:
+                    narrowed.add((0, post.position))
+                elif (0, post.position) in narrowed:
+                    record = record._replace(author_only=True)
                 # Hide it first, so that it stays hidden even if the record's content is refused.
                 is_hidden = (record.author_only or is_exposed) and self._set_author_only(post, True)
                 if post.deleted and not record.deleted and post.position in kept_deleted:
@@ -98,6 +104,7 @@ class ExistingPosts:
                 stored[post.post_id] = revised
                 self.rewritten.append(post.position)
                 self.recounted.update(link.position for link in post.links)
+        await batch.restrict(Thing.PRIVACY, narrowed)
         await self._store()
 
     def _show_if_public(self, record: PostRecord, post: Post) -> bool:

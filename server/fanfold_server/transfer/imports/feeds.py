@@ -13,6 +13,7 @@ from fanfold_server.named_feeds import store as named_feeds
 from fanfold_server.named_feeds.writes import FIELD_THINGS, announce
 from fanfold_server.transfer.imports import store
 from fanfold_server.transfer.imports.batch import Batch, LiveWrites
+from fanfold_server.transfer.imports.feed_privacy import may_become_private
 from fanfold_server.transfer.records import FeedRecord, UserRecord
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -32,11 +33,15 @@ async def store_feeds(batch: Batch, records: Mapping[int, FeedRecord]) -> None:
     keys = [(feed.number, 0) for feed in stored.values()]
     live = {name: await batch.live_writes(thing, keys) for name, thing in FIELD_THINGS.items()}
 
-    wanted = dict(stored)
+    wanted, unsettled = dict(stored), await may_become_private(batch, records, stored)
     for at, record in records.items():
         old, is_new = wanted[record.account_id], record.account_id in new
+        feed = old
+        # First, so that it is private even if the rest of the record is refused.
+        if record.kind and record.private and old.kind and old.number in unsettled:
+            feed = wanted[record.account_id] = old._replace(private=True)
         try:
-            feed = _fixed_fields(batch, record, old, abs(owners.get(record.owner_id, 0)), is_new)
+            feed = _fixed_fields(batch, record, feed, abs(owners.get(record.owner_id, 0)), is_new)
             feed = _other_fields(batch, record, feed, live, may_differ=old.kind is None)
         except CallError as error:
             batch.tally.refuse(at, error)
@@ -50,7 +55,11 @@ async def store_feeds(batch: Batch, records: Mapping[int, FeedRecord]) -> None:
     deleted = [it for it in changed if it.deleted and not stored[it.account_id].deleted]
     accounts = [transaction.accounts[it.account_id]._replace(deleted=True) for it in deleted]
     await change_accounts(transaction, [(batch.write, account) for account in accounts])
-    made = [it.account_id for it in changed if it.kind and not stored[it.account_id].kind]
+    made = [
+        it.account_id
+        for it in changed
+        if (it.kind, it.private) != (stored[it.account_id].kind, stored[it.account_id].private)
+    ]
     saved = await feeds.of(connection, made)
     await announce(transaction, [(batch.write, feed) for feed in saved.values()])
     batch.write.confirm(FeedsChanged([feed.feed_id for feed in stored.values()]))

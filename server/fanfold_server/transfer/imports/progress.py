@@ -5,7 +5,7 @@ import cannot undo it.
 """
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from fanfold_server.events.live_writes import Pair
 from fanfold_server.events.versions import Thing
@@ -43,6 +43,13 @@ async def restrict(
 async def add_doubts(connection: Connection, users: Collection[int]) -> None:
     if users:
         await connection.execute(_SQL["add_doubts"], users)
+
+
+async def in_doubt(connection: Connection, accounts: Sequence[int]) -> set[int]:
+    if not accounts:
+        return set()
+    rows = await connection.fetch(_SQL["restricted"], "", "doubt", accounts, [0] * len(accounts))
+    return {account for account, _ in rows}
 
 
 async def end_doubts(connection: Connection, users: Collection[int]) -> list[int]:

@@ -59,6 +59,11 @@ async def without_posts(connection: Connection, numbers: Sequence[int]) -> set[i
     return set(await connection.fetchval(_SQL["without_posts"], stopped))
 
 
+async def unused_feeds(connection: Connection, numbers: Sequence[int]) -> set[int]:
+    """Those that nobody follows or has posted in."""
+    return set(await connection.fetchval(_SQL["unused_feeds"], numbers) if numbers else ())
+
+
 async def flip_privacy(connection: Connection, numbers: Sequence[int]) -> None:
     await connection.execute(_SQL["flip_privacy"], numbers)
 

@@ -37,6 +37,13 @@ SELECT ARRAY(
     ) IS NULL
 )
 
+-- name: unused_feeds
+SELECT ARRAY(
+    SELECT number FROM unnest($1::integer[]) AS number
+    WHERE (SELECT true FROM fanfold.group_posts WHERE feed = number LIMIT 1) IS NULL
+      AND (SELECT true FROM fanfold.follows WHERE followee = number LIMIT 1) IS NULL
+)
+
 -- name: flip_privacy
 UPDATE fanfold.users SET private = NOT private WHERE number = ANY ($1::integer[])
 
