@@ -183,3 +183,43 @@ def test_a_bad_row_for_followers_hides_its_post_only_if_that_is_stored_as_public
 
     assert not list(client.iter_profile_feed(author))
     assert [it.post.post_id for it in client.iter_profile_feed(author, viewer_id=fan)] == [narrow]
+
+
+@pytest.mark.parametrize("cell", ["['1' '2']", "[1 2]", "['1'\n \"2\"]"])
+def test_a_numpy_array_is_a_list(cell):
+    assert clean(POSTS, post_with("mentions", cell)) == [POST | {"mentioned_user_ids": ["1", "2"]}]
+
+
+def test_a_count_of_mentions_or_hashtags_is_not_taken_for_one():
+    assert "may be a count" in refusal(POSTS, json.dumps(POST | {"hashtags": 0}))
+    assert "may be a count" in refusal(POSTS, post_with("mentions", "2"))
+    renamed = clean(POSTS, post_with("mentions", "2"), rename=["mentions=mentioned_user_ids"])
+    assert renamed == [POST | {"mentioned_user_ids": ["2"]}]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"feed_ids": [], "group_id": "club"}, {"group_uuid": "club"}, {"meta": {"group_id": "club"}}],
+)
+def test_a_post_does_not_load_without_its_group(fields):
+    assert "may bear on who sees the post" in refusal(POSTS, json.dumps(POST | fields))
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [
+        *((it, "t") for it in ("left", "has_left", "kicked", "is_invited")),
+        *(("leave_date", TIME), ("invited_at", TIME), ("joined", "f"), ("role", "applicant")),
+    ],
+)
+def test_someone_who_has_left_or_not_yet_joined_is_no_member(column, cell):
+    read = Read(FOLLOWS, f"group_id,user_id,{column}\nclub,a,{cell}")
+
+    assert MEMBER not in read.records
+    assert read.records or read.report.left_out or column in f"{read.failure}{read.problems}"
+
+
+def test_a_hashtag_beside_two_users_is_not_followed():
+    follows = clean(FOLLOWS, "follower_id,user_id,hashtag\na,b,rye")
+
+    assert follows == [{"user_id": "a", "target_id": "b"}]

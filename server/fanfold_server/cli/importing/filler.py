@@ -11,9 +11,9 @@ from fanfold_server.cli.importing.hints import Hints
 from fanfold_server.cli.importing.ids import checked_id
 from fanfold_server.cli.importing.kinds import FEEDS, FOLLOWS, POSTS
 from fanfold_server.cli.importing.lines import NOT_TEXT
-from fanfold_server.cli.importing.lists import SEPARATORS, set_list, topic_of
+from fanfold_server.cli.importing.lists import MAYBE_COUNTS, SEPARATORS, set_list, topic_of
 from fanfold_server.cli.importing.meanings import Meaning
-from fanfold_server.cli.importing.names import shown
+from fanfold_server.cli.importing.names import plain_name, shown
 from fanfold_server.cli.importing.rows import NULLS, Remark, Shape
 from fanfold_server.cli.importing.shapes import names_feeds
 from fanfold_server.cli.importing.states import Finding, StateReader
@@ -140,11 +140,14 @@ class Filler:
             field = "reply_to_post_id" if field == "comment_on" else field
             setattr(record, field, checked_id(cell, as_it_is=as_it_is))
 
+        def list_setter(field: str) -> Setter:
+            name = plain_name(shape.names[shape.columns[field]])
+            may_count = name in MAYBE_COUNTS and name not in self._hints.renames
+            return partial(set_list, is_json=shape.is_json, as_it_is=as_it_is, may_count=may_count)
+
         setters: dict[str, Setter] = {
             **SETTERS,
-            **dict.fromkeys(
-                SEPARATORS, partial(set_list, is_json=shape.is_json, as_it_is=as_it_is)
-            ),
+            **{field: list_setter(field) for field in SEPARATORS if field in shape.columns},
             "hashtag": _set_topic,
             "expire_time": self._set_end,
             **({"kind": set_feed_kind} if shape.kind is FEEDS else {}),

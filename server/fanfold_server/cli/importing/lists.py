@@ -9,6 +9,7 @@ from typing import Any
 
 from fanfold_server.cli.importing.ids import checked_id
 from fanfold_server.cli.importing.json_values import NotAString, as_cell, is_wrapper
+from fanfold_server.cli.importing.names import plain_names
 from fanfold_server.cli.importing.rows import NULLS
 from fanfold_server.cli.importing.values import GROUPED_DIGITS
 
@@ -21,11 +22,22 @@ SEPARATORS = {
 }
 # Where an object in a list has its value.
 _ID_KEYS, _NAME_KEYS = ("id_str", "id", "user_id"), ("name", "text", "tag")
+# NumPy prints no commas, and Python would read ['1' '2'] as ['12'].
+_ITEM = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d+"""
+_NUMPY_ARRAY = re.compile(rf"\[\s*(?:{_ITEM})(?:\s+(?:{_ITEM}))+\s*\]")
+# Tables often have a count under these names.
+MAYBE_COUNTS = plain_names("mentions user_mentions mentioned_users hashtags topics")
 _AS_JSON = 'write it as a JSON list, such as ["a", "b"], or --ignore the column'
 
 
-def set_list(record: Any, field: str, cell: str, *, is_json: bool, as_it_is: bool) -> None:
+def set_list(
+    record: Any, field: str, cell: str, *, is_json: bool, as_it_is: bool, may_count: bool = False
+) -> None:
     """For a bad cell it raises a ValueError whose text reads on from the quoted cell."""
+    if may_count and cell.isdecimal():
+        raise ValueError(
+            f"may be a count; if so --ignore the column, or else --rename it to {field}"
+        )
     is_id = field.endswith("_ids")
     values = _bracketed(cell, _ID_KEYS if is_id else _NAME_KEYS)
     if values is None:
@@ -47,6 +59,8 @@ def _bracketed(cell: str, keys: tuple[str, ...]) -> list[str] | None:
     """A list as JSON, Python or Postgres writes it. None for any other cell."""
     if not cell.startswith(("[", "{")):
         return None
+    if _NUMPY_ARRAY.fullmatch(cell):
+        cell = f"[{','.join(re.findall(_ITEM, cell))}]"
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             if isinstance(given := parse(cell), list | dict):

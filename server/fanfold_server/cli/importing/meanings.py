@@ -64,6 +64,7 @@ ALARMING_WORDS = plain_names(
     "dm members_only pending requested follow_request unapproved draft unpublished deleted "
     "removed rejected hidden suspended banned blocked deactivated spam invited kicked"
 )
+ALARMING_IN_FOLLOWS = plain_names("left applicant invitee")
 ALARMING_IN_POSTS = plain_names("direct friends followers mutuals")
 # Spreadsheets write these in the user's language, and data frames write 1 as 1.0.
 _TRUTHS = {

@@ -43,6 +43,9 @@ def shape_of(kind: Kind, names: Sequence[str], hints: Hints, *, is_json: bool = 
     columns = _pair(kind, known, hints) if kind.is_pair else {}
     if not hints.pair:
         columns |= _fields(kind, names, known, set(columns.values()), hints)
+    # Beside two users, a hashtag is only a note on their relationship.
+    if kind.is_pair and "target_id" in columns and "hashtag" not in hints.renames.values():
+        columns.pop("hashtag", None)
     if kind is FEED_ITEMS:
         _settle_items(known, columns)
     given = _given_field(kind, names, columns) if hints.user else None
@@ -67,7 +70,10 @@ def shape_of(kind: Kind, names: Sequence[str], hints: Hints, *, is_json: bool = 
             continue
         state = State(Form.UNRELATED) if known[at] == SKIPPED else state_of(kind, known[at])
         is_explained = known[at] != SKIPPED and plain_name(name) in hints.meanings
-        if state.form is Form.UNKNOWN and _adds_nothing(kind, known[at], read, columns):
+        # A second column of groups may have a private one that the first lacks.
+        names_groups = kind.fields.get(plain_name(known[at])) == "feed_ids"
+        is_spare = not names_groups and _adds_nothing(kind, known[at], read, columns)
+        if state.form is Form.UNKNOWN and is_spare:
             state = State(Form.UNRELATED)
         if state.form is Form.UNKNOWN and not is_explained and not is_json:
             raise ValueError(_not_understood(kind, shown(name)))

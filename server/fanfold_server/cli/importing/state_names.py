@@ -121,6 +121,12 @@ _SUSPECT_IN_POSTS = plain_names(
     "to cc bto bcc to_user_id receiver receiver_id password chat_id room_id close_friend "
     "close_friends friends mutuals subscribers supporters patrons exclusive premium paid"
 )
+_SUSPECT_NAMES = {
+    # If a post's group is not read, the post may be public.
+    POSTS: re.compile(r"(?:target|parent|to|meta|context)?(?:group|community)(?:ids?|uuid|slug)"),
+    # Someone who was invited to a group may not have joined it.
+    FOLLOWS: re.compile(rf"(?:is|was)?invit(?:ed?|ation)(?:{_WHEN})*"),
+}
 _UNRELATED_WORDS = plain_names(
     "count counts metrics email phone key token hash url uri terms tos consent cookies newsletter "
     "marketing notifications notification notify 2fa mfa otp totp factor last marital online "
@@ -153,6 +159,7 @@ def _state_of(kind: Kind, name: str) -> State:
         _SUSPECT_PARTS.search(plain)
         or not _SUSPECT_WORDS.isdisjoint(words)
         or (kind is POSTS and re.sub("^(?:post)?(?:is|for)?", "", plain) in _SUSPECT_IN_POSTS)
+        or (kind in _SUSPECT_NAMES and _SUSPECT_NAMES[kind].fullmatch(plain))
     ):
         # An empty `approved_by` may mean that nobody has approved.
         waits = re.search("approv|accept|confirm|publish", plain)
@@ -191,7 +198,11 @@ def _bare(kind: Kind, name: str, *, anywhere: bool) -> State | None:
         return State(Form.DEADLINE, Meaning.ENDED, Meaning.EXPIRING)
     if kind is FOLLOWS and name == "ismember":
         return State(Form.FLAG, Meaning.LIVE, Meaning.ENDED)
-    if kind is FOLLOWS and re.fullmatch(rf"(?:left|kicked)(?:{_WHEN})+", name):
+    if kind is FOLLOWS and re.fullmatch("(?:is|has)?joined", name):
+        return State(Form.FLAG, Meaning.LIVE, Meaning.PENDING)
+    if kind is FOLLOWS and re.fullmatch("(?:is|has|was)?(?:left|kicked)", name):
+        return State(Form.FLAG, Meaning.ENDED, Meaning.LIVE)
+    if kind is FOLLOWS and re.fullmatch(rf"(?:left|leave|kicked)(?:{_WHEN})+", name):
         return State(Form.DATE, Meaning.ENDED, Meaning.LIVE)
     if kind is POSTS and _SCHEDULE.fullmatch(name):
         return State(Form.DEADLINE, Meaning.LIVE, Meaning.PENDING)

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from fanfold_server.cli.importing.hints import Hints
 from fanfold_server.cli.importing.json_values import as_cell, is_wrapper
-from fanfold_server.cli.importing.kinds import FEEDS, POSTS, USERS, Kind
+from fanfold_server.cli.importing.kinds import FEEDS, FOLLOWS, POSTS, USERS, Kind
 from fanfold_server.cli.importing.meanings import (
+    ALARMING_IN_FOLLOWS,
     ALARMING_IN_POSTS,
     ALARMING_WORDS,
     HARMLESS,
@@ -155,6 +156,7 @@ def _by_word(kind: Kind, state: State, cell: str) -> Meaning:
         word = keyword(cell) if len(cell) <= _LONGEST_KEYWORD else ""
         alarms = word in ALARMING_WORDS and word not in OWN_WORDS[kind]
         alarms = alarms or (kind is POSTS and word in ALARMING_IN_POSTS)
+        alarms = alarms or (kind is FOLLOWS and word in ALARMING_IN_FOLLOWS)
         return Meaning.UNKNOWN if alarms else Meaning.LIVE
     if not cell:
         return state.no
