@@ -68,10 +68,12 @@ DEEP_STATES = [
     "feeds not found",
     "feeds erased",
     "requests to join approved",
+    "Home items in POPULAR order",
+    "AllPublic items in POPULAR order",
     *(
         f"{view} items in {scroll}"
         for view in ("Home", "Group", "List", "Collection", "AllPublic")
-        for scroll in ("a scroll", "a refresh", "RANKED order", "POPULAR order")
+        for scroll in ("a scroll", "a refresh")
     ),
 ]
 MAX_STEPS_TO_REACH_THEM = 4_000

@@ -87,9 +87,14 @@ class FeedSteps(Steps):
     async def add_or_remove_bookmarks(self, pick, some_picks, by_another):
         feed_id = await self.some_feed("COLLECTION", pick)
         user = self._actor(feed_id, by_another)
+        view = view_of(self.world, self._actor(feed_id), feed_id)
+        if view not in self.do.latest and await self.do.open(scroll := self.do.scroll(view)):
+            self.do.keep(scroll)
         for post in map(self.some_post, some_picks):
             is_there = post.subject in self.world.feeds[feed_id].bookmarks
             await (self.do.remove_post if is_there else self.do.add_post)(user, feed_id, post)
+        if view in self.do.latest:
+            await self.do.refresh(view)
 
     @step(pick=picks, reader=readers, by_its_author=st.booleans(), by_another=rarely)
     async def remove_a_post_from_a_group(self, pick, reader, by_its_author, by_another):
