@@ -71,7 +71,9 @@ class FeedSteps(Steps):
         await self._read(reader, feed_id)
         await do.begin_scroll(reader, keep_its_token=False)
         await do.get_post(reader, self.some_post(pick, lambda it: feed_id in it.root.feeds))
-        return await do.follow(reader, feed_id, approved=True) if come_back else None
+        if come_back:
+            await do.follow(reader, feed_id)
+        return await do.approve(feed_id, reader) if (reader, feed_id) in world.requests else None
 
     @step(pick=picks, authors=st.lists(users, min_size=1, max_size=3), by_another=rarely)
     async def add_or_remove_authors(self, pick, authors, by_another):
