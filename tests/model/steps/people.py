@@ -54,7 +54,11 @@ class PeopleSteps(Steps):
         ),
     )
     async def rank_a_follow_and_read(self, reader, pick, changes):
-        await self.do.rank(reader, self.someone_followed(reader, pick), **changes)
+        # A rank matters only for an account or a group that has an outbox.
+        pulled = {source for post in self.world.live_posts() for source in post.pulled}
+        followed = [it for who, it in self.world.follows if who == reader and it in pulled]
+        target = one_of(followed or [self.someone_followed(reader, pick)], pick)
+        await self.do.rank(reader, target, **changes)
         await self.do.begin_scroll(reader, keep_its_token=False)
 
     @step(reader=readers, pick=picks, by_the_other=st.booleans())
