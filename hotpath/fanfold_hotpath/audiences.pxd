@@ -1,5 +1,5 @@
-# Reads a post's audience, as a cached post holds it. It is empty for a public post that has no feeds
-# and no mentions.
+# Reads a post's audience, as a cached post holds it. It is empty for a public post that has no
+# mentions, and has never been in a group.
 #
 #     | kind: 1 | how many feeds: 1 | each feed: 4, its owner if it is private: 4 | mentioned: 4 ... |
 #

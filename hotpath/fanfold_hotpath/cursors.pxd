@@ -46,7 +46,7 @@ cdef class PageCursor(Cursor):
     cdef public bint timeline_is_late
     # The authors whose outboxes the first page read. None if no source is late.
     cdef public list named
-    # The first page's posts that are in a group. A late source may have them too.
+    # The first page's posts that a late source may have too.
     cdef public list given
 
 

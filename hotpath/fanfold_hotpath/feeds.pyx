@@ -50,7 +50,7 @@ def open_feed(Read read not None, str viewer_id, str feed_id, Py_ssize_t depth):
     if feed.kind == "group":
         return viewer, reactions, InGroup(feed_id), source
     if feed.kind == "collection":
-        return viewer, reactions, InCollection(feed.owner, viewer), source
+        return viewer, reactions, InCollection(feed.owner, viewer, source), source
 
     needs.ask(need.VIEWER, feed.account_id)
     timeline = yield from needs.fetch(need.TIMELINE, (feed.account_id, depth))

@@ -192,27 +192,14 @@ cdef class HomeRead(Read):
             yield from sources.renew_exhausted()
 
     cdef int note_given(self, list items) except -1:
-        """A post in a group has several sources, so a late one could bring it a second time.
-
-        Its entries stay after it has left the group, which revises it, or the group is deleted.
+        """A post that is in a group, or ever was, has several sources, so a late one could bring it
+        again. Every such post has an audience in its header.
         """
-        if self.cursor.named is None:
-            return 0
         cdef Item item
-        cdef set late = set(self.late_celebrities)
-        cdef bint any_may_repeat = not late.isdisjoint(self.builder.cluster.just_deleted or ())
-        # Most posts have been revised, and all of a ranked feed's candidates make a long token.
-        cdef bint notes_revised = (
-            len(items) <= self.size or self.membership.follower.record.follows_groups
-        )
-        self.cursor.given = [
-            item.entry.position
-            for item in items
-            if any_may_repeat
-            or item.post.header.audience.size
-            or (notes_revised and item.post.revision)
-            or item.post.header.author in late
-        ]
+        if self.cursor.named is not None:
+            self.cursor.given = [
+                item.entry.position for item in items if item.post.header.audience.size
+            ]
 
     def fill_later_page(self):
         cdef PageCursor cursor = self.cursor

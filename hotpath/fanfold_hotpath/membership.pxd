@@ -2,6 +2,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from fanfold_hotpath.posts cimport CachedPost, Header
 from fanfold_hotpath.rules cimport Surface
+from fanfold_hotpath.segments cimport Source
 from fanfold_hotpath.spans cimport Entry, Span
 from fanfold_hotpath.viewer cimport Viewer
 
@@ -33,7 +34,7 @@ cdef class InGroup(Membership):
 
 
 cdef class InCollection(Membership):
-    pass
+    cdef Source source
 
 
 cdef class InPublic(Membership):

@@ -7,10 +7,11 @@ an entry that rebuilding the source would leave out.
 
 from fanfold_hotpath.audiences cimport PUBLIC, feed_at, feed_count, kind_of
 from fanfold_hotpath.fields cimport next_field
+from fanfold_hotpath.merge cimport count_from
 from fanfold_hotpath.rules cimport (
     AT_HOME, BY_ID, HIDE, IN_A_GROUP, IN_A_LIST, SHOW, UNFOLLOWED
 )
-from fanfold_hotpath.spans cimport OWN_FLAG, bytes_of, holds
+from fanfold_hotpath.spans cimport FLOOR_BYTES, OWN_FLAG, bytes_of, holds, span_of, take_span
 from fanfold_hotpath.wire cimport FEED_IDS
 
 
@@ -107,12 +108,22 @@ cdef class InCollection(Membership):
     2³² so that they never pass for an author of 0.
     """
 
-    def __cinit__(self, uint32_t owner, Viewer reader not None):
+    def __cinit__(self, uint32_t owner, Viewer reader not None, Source source not None):
+        self.source = source
         # Owners chose each post by its ID, so their own mutes hide none.
         self.surface, self.named = BY_ID if owner == reader.number else IN_A_LIST, owner
 
     cdef uint64_t post_of(self, Entry entry) noexcept:
         return <uint64_t>(entry.author - 1) << 32 | entry.flags
+
+    cdef int judge_entry(self, Entry entry, bint exactly) except -1:
+        """A ranked or popular order may be older than the post's removal."""
+        if not exactly or entry.position < self.source.floor:
+            return SHOW
+        cdef Span entries = span_of(self.source.segment)
+        take_span(&entries, FLOOR_BYTES)
+        cdef Py_ssize_t above = count_from(entries, entry.position + 1)
+        return SHOW if above < count_from(entries, entry.position) else HIDE
 
 
 cdef class InPublic(Membership):

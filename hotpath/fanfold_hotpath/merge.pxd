@@ -21,3 +21,6 @@ cdef class Merge:
     cdef uint64_t floor
 
     cdef bint next(self, Entry* entry) noexcept
+
+
+cdef Py_ssize_t count_from(Span entries, uint64_t position) noexcept nogil

@@ -49,6 +49,9 @@ cdef bint not_in_audience(Viewer viewer, Case* case) except -1:
 
 cdef bint not_in_thread(Viewer viewer, Case* case) except -1:
     cdef Header* post = case.post
+    if 0 < post.root_author == viewer.number and kind_of(post.root_audience) == FEEDS:
+        # Whoever has left a group no longer sees its replies, even in a thread that they began.
+        return not may_read_a_feed(viewer, post.root_audience)
     if post.root_author:
         return not admits(viewer, post.root_audience, post.root_author, post.root_is_private)
     return post.root_audience.size and not admits(
@@ -96,13 +99,18 @@ cdef inline bint is_muted(Viewer viewer, Case* case, uint32_t author) except -1:
 
 
 cdef inline bint admits(Viewer viewer, Span audience, uint32_t author, bint is_private) except -1:
-    cdef int kind = kind_of(audience), index
+    cdef int kind = kind_of(audience)
     if (kind == PUBLIC and not is_private) or author == viewer.number:
         return True
     if holds(mentioned_in(audience), viewer.number) and not viewer.is_deleted(author):
         return True
     if kind != FEEDS:
         return viewer.follows_even_if_muted(author)
+    return may_read_a_feed(viewer, audience)
+
+
+cdef bint may_read_a_feed(Viewer viewer, Span audience) except -1:
+    cdef int index
     for index in range(feed_count(audience)):
         if may_read_feed(viewer, feed_at(audience, index), private_owner_at(audience, index)):
             return True

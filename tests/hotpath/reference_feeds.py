@@ -117,8 +117,9 @@ class Sight:
     def _is_for_reader(self, post):
         audience, groups, mentioned = post.readers
         if post.author == self.reader:
-            return True
-        if self.reader in mentioned and post.author not in self.world.deleted:
+            if audience != Audience.FEEDS:
+                return True
+        elif self.reader in mentioned and post.author not in self.world.deleted:
             return True
         if audience != Audience.FEEDS:
             is_public = audience == Audience.PUBLIC and post.author not in self.world.private

@@ -144,15 +144,19 @@ class Sight:
             return False
         if post.author == self._reader:
             return True
-        if not (self._admits(post) and (not post.parent or self._admits(post.root))):
+        if not (self.admits(post) and (not post.parent or self.admits(post.root))):
             return False
         return not any(map(self._blocks, post.involved))
 
-    def _admits(self, post):
+    def admits(self, post):
+        """The author of a post for feeds is in its audience only as a reader of those."""
         author, reader = post.author, self._living_reader
-        if author == reader or (post.audience == "PUBLIC" and not self._is(author, "private")):
+        if post.audience == "PUBLIC" and not self._is(author, "private"):
             return True
-        if reader in post.content.mentions and not (post.deleted or self._is(author, "deleted")):
+        if author == reader:
+            if post.audience != "FEEDS":
+                return True
+        elif reader in post.content.mentions and not (post.deleted or self._is(author, "deleted")):
             return True
         if post.audience == "FEEDS":
             closed = TOPICS if self._world.is_closed(post) else ()

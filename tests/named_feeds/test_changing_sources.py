@@ -65,6 +65,22 @@ async def test_joining_a_large_group_during_a_scroll_repeats_no_post(api):
     assert ids(*await api.pages("reader", first)) == ["post", "older", "late"]
 
 
+async def test_a_ranked_scroll_repeats_no_post_that_left_a_group_joined_meanwhile(api):
+    await api.follow("fan", "star")
+    await api.follow("reader", "star")
+    await api.post("star", "late")
+    await api.join("#large", "fan", "another fan")
+    await api.post("author", "post", feed_ids=["#large"])
+    await api.scroll("another fan")
+    await api.on_feed("RemoveFromFeed", "author", "#large", post_id="post")
+    await api.settle()
+    asked = {"order": "FEED_ORDER_RANKED", "page_size": 1}
+    first = await api.home("reader", **asked)
+
+    await api.join("#large", "reader")
+    assert sorted(ids(*await api.pages("reader", first, **asked))) == ["late", "older", "post"]
+
+
 async def test_a_retry_gets_the_first_reply_after_its_post_has_left_a_group(api):
     fields = {"author_id": "author", "text": "text", "feed_ids": ["#A", "#b"], "request_id": "once"}
     first = await api.call("CreatePost", **fields)

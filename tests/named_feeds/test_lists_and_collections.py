@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from tests.support.site import code_of, ids, refusal
 
 
@@ -93,6 +95,23 @@ async def test_a_refresh_of_a_collection_gives_what_was_added_since(api):
     assert (ids(first), ids(second), third.not_modified) == ([new], ["back-dated", old], True)
 
 
+@pytest.mark.parametrize("order", ["FEED_ORDER_RANKED", "FEED_ORDER_POPULAR"])
+async def test_a_removed_post_leaves_a_scroll_whose_order_is_fixed(api, order):
+    await api.create_feed("owner", "saved", "COLLECTION")
+    made = await api.post_many("author", 3)
+    for post_id in made:
+        await add(api, "saved", post_id)
+        await api.react("fan", post_id)
+    await api.settle()
+    asked = {"order": order, "page_size": 1}
+    first = await api.call("GetFeed", feed_id="saved", viewer_id="owner", **asked)
+    removed, kept = set(made) - set(ids(first))
+
+    await api.on_feed("RemoveFromFeed", "owner", "saved", post_id=removed)
+
+    assert ids(*await api.feed_pages("saved", "owner", first, **asked)) == [*ids(first), kept]
+
+
 async def test_a_deleted_pin_is_gone_and_takes_up_no_room(site):
     api = await site.start(max_collection_posts=2)
     await api.create_feed("owner", "pins", "COLLECTION")
@@ -152,5 +171,10 @@ async def test_a_block_with_the_owner_hides_their_lists_and_collections(api):
         assert await code_of(api.feed(kind, "pest")) == "NOT_FOUND"
         assert await code_of(api.call("GetFeedInfo", feed_id=kind, viewer_id="pest")) == "NOT_FOUND"
     assert await api.feed("GROUP", "pest") == []
+    for kind in "LIST", "COLLECTION", "GROUP":
+        assert await code_of(api.on_feed("Follow", "pest", kind)) == "PERMISSION_DENIED"
+    await api.relate("Block", "critic", "owner")
+    assert await code_of(api.on_feed("Follow", "critic", "LIST")) == "PERMISSION_DENIED"
+    await api.on_feed("Follow", "critic", "GROUP")
     adding = api.on_feed("AddToFeed", "owner", "LIST", author_id="pest")
     assert await code_of(adding) == "PERMISSION_DENIED"

@@ -14,7 +14,7 @@ async def cast(api):
         await api.home(reader)
     await api.create_feed("owner", "club", visibility="PRIVATE", post_policy="POST_POLICY_ANYONE")
     await api.create_feed("author", "square")
-    await api.join("club", "member")
+    await api.join("club", "member", "author")
     await api.follow("follower", "author")
 
 
@@ -107,6 +107,22 @@ async def test_a_thread_keeps_its_audience_when_its_first_post_is_deleted(api):
     await api.delete("author", "post")
 
     assert await readers_of(api, "reply") == {"author", "member", "owner"}
+
+
+async def test_a_removed_member_loses_the_threads_that_they_began_and_cannot_open_them(api):
+    await cast(api)
+    await api.post("author", "post", feed_ids=["club"], mentioned_user_ids=["author"])
+    await api.reply("member", "post", "reply")
+    assert await readers_of(api, "reply") == {"author", "member", "owner"}
+
+    await api.on_feed("RemoveFollower", "owner", "club", target_id="author")
+
+    assert await readers_of(api, "reply") == {"member", "owner"}
+    assert await api.replies("post", viewer_id="author") == []
+    edit = {"author_id": "author", "post_id": "post", "text": "edited"}
+    opening = api.call("EditPost", mentioned_user_ids=["stranger"], **edit)
+    assert await code_of(opening) == "PERMISSION_DENIED"
+    assert (await api.call("EditPost", **edit)).post.text == "edited"
 
 
 async def test_an_edit_of_the_mentions_reaches_the_whole_thread(api):

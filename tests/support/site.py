@@ -158,7 +158,12 @@ class Api:
     async def create_feed(self, owner, feed_id, kind="GROUP", visibility="PUBLIC", **fields):
         kind, visibility = f"FEED_KIND_{kind}", f"FEED_VISIBILITY_{visibility}"
         reply = await self.call(
-            "CreateFeed", owner_id=owner, feed_id=feed_id, kind=kind, visibility=visibility, **fields
+            "CreateFeed",
+            owner_id=owner,
+            feed_id=feed_id,
+            kind=kind,
+            visibility=visibility,
+            **fields,
         )
         return reply.feed
 

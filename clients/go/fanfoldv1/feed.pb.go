@@ -469,7 +469,9 @@ func (DegradedReason) EnumDescriptor() ([]byte, []int) {
 }
 
 // Who may see a post, besides its author and the users whom it mentions. A reply must also pass the
-// audience of its thread's first post, whose mentions end when it is deleted.
+// audience of its thread's first post, whose mentions end when it is deleted. If that is
+// AUDIENCE_FEEDS, its author sees others' replies, and can add mentions, only while they may read one
+// of its feeds.
 type Audience int32
 
 const (
@@ -7598,7 +7600,7 @@ type GetFeedRequest struct {
 	// Who is reading. When empty, with no JWT, only public feeds and posts are returned.
 	ViewerId string `protobuf:"bytes,1,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
 	// When empty, all public posts, for an explore or trending page. Those are the posts with
-	// AUDIENCE_PUBLIC that a signed-out reader may see.
+	// AUDIENCE_PUBLIC, in a thread with that audience, that a signed-out reader may see.
 	FeedId string `protobuf:"bytes,2,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
 	// 0 means 20, and more than 100 means 100. Not negative.
 	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`

@@ -174,7 +174,8 @@ type FeedServiceClient interface {
 	SetFeatures(ctx context.Context, in *SetFeaturesRequest, opts ...grpc.CallOption) (*SetFeaturesResponse, error)
 	// Follows an account or a feed or, if it is private, asks to. An account's or a group's earlier
 	// posts are added to the home feed in the background. Following again changes nothing. A block
-	// either way is PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
+	// either way with the account, or with a list's or collection's owner, is PERMISSION_DENIED, and so
+	// is a group whose owner blocks the user. A follow past the user's limit is FAILED_PRECONDITION.
 	Follow(ctx context.Context, in *FollowRequest, opts ...grpc.CallOption) (*FollowResponse, error)
 	// Ends a follow or withdraws a request, if there is one. On OK the account or feed brings nothing
 	// to this user's home feed, and no server shows them what is only for its followers.
@@ -203,7 +204,8 @@ type FeedServiceClient interface {
 	// not told. Muting again replaces the mute's `expire_time`.
 	//
 	// A muted group's or topic's posts leave the home feed, lists and all public posts, whoever wrote
-	// them. They still show in groups, on profiles and by ID.
+	// them. They still show in groups, on profiles and by ID, though others' reposts and quotes of
+	// them do not.
 	Mute(ctx context.Context, in *MuteRequest, opts ...grpc.CallOption) (*MuteResponse, error)
 	// Lifts a mute, if there is one. The account's earlier posts return to the home feed in the
 	// background.
@@ -311,12 +313,15 @@ type FeedServiceClient interface {
 	// Pages through the feeds and topics that a user follows, newest follow first, in the same way.
 	ListFollowedFeeds(ctx context.Context, in *ListFollowedFeedsRequest, opts ...grpc.CallOption) (*ListFollowedFeedsResponse, error)
 	// Adds an author to a list, or a post that the user can see to a collection. It is for the owner.
-	// An author's earlier posts are added in the background. Adding again changes nothing. The wrong
-	// kind of feed, or a full one, is FAILED_PRECONDITION. A deleted post takes up no room.
+	// An author's earlier posts are added in the background. Adding again changes nothing, but a post
+	// that is added with a higher `source_version` takes that write's place. The wrong kind of feed, or
+	// a full one, is FAILED_PRECONDITION.
+	// A deleted post takes up no room.
 	AddToFeed(ctx context.Context, in *AddToFeedRequest, opts ...grpc.CallOption) (*AddToFeedResponse, error)
 	// Removes an author from a list, or a post from a collection or a group, if it is there. It is for
 	// the owner, though an author can also take their own post out of a group or topic. That is final,
-	// shows as promptly as an edit, and does not delete the post.
+	// shows as promptly as an edit, and does not delete the post. A ranked or popular scroll that is
+	// under way may still give a removed post from beyond a collection's first `outbox_cap`.
 	RemoveFromFeed(ctx context.Context, in *RemoveFromFeedRequest, opts ...grpc.CallOption) (*RemoveFromFeedResponse, error)
 	// Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
 	// have a block with the viewer.
@@ -970,7 +975,8 @@ type FeedServiceServer interface {
 	SetFeatures(context.Context, *SetFeaturesRequest) (*SetFeaturesResponse, error)
 	// Follows an account or a feed or, if it is private, asks to. An account's or a group's earlier
 	// posts are added to the home feed in the background. Following again changes nothing. A block
-	// either way is PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
+	// either way with the account, or with a list's or collection's owner, is PERMISSION_DENIED, and so
+	// is a group whose owner blocks the user. A follow past the user's limit is FAILED_PRECONDITION.
 	Follow(context.Context, *FollowRequest) (*FollowResponse, error)
 	// Ends a follow or withdraws a request, if there is one. On OK the account or feed brings nothing
 	// to this user's home feed, and no server shows them what is only for its followers.
@@ -999,7 +1005,8 @@ type FeedServiceServer interface {
 	// not told. Muting again replaces the mute's `expire_time`.
 	//
 	// A muted group's or topic's posts leave the home feed, lists and all public posts, whoever wrote
-	// them. They still show in groups, on profiles and by ID.
+	// them. They still show in groups, on profiles and by ID, though others' reposts and quotes of
+	// them do not.
 	Mute(context.Context, *MuteRequest) (*MuteResponse, error)
 	// Lifts a mute, if there is one. The account's earlier posts return to the home feed in the
 	// background.
@@ -1107,12 +1114,15 @@ type FeedServiceServer interface {
 	// Pages through the feeds and topics that a user follows, newest follow first, in the same way.
 	ListFollowedFeeds(context.Context, *ListFollowedFeedsRequest) (*ListFollowedFeedsResponse, error)
 	// Adds an author to a list, or a post that the user can see to a collection. It is for the owner.
-	// An author's earlier posts are added in the background. Adding again changes nothing. The wrong
-	// kind of feed, or a full one, is FAILED_PRECONDITION. A deleted post takes up no room.
+	// An author's earlier posts are added in the background. Adding again changes nothing, but a post
+	// that is added with a higher `source_version` takes that write's place. The wrong kind of feed, or
+	// a full one, is FAILED_PRECONDITION.
+	// A deleted post takes up no room.
 	AddToFeed(context.Context, *AddToFeedRequest) (*AddToFeedResponse, error)
 	// Removes an author from a list, or a post from a collection or a group, if it is there. It is for
 	// the owner, though an author can also take their own post out of a group or topic. That is final,
-	// shows as promptly as an edit, and does not delete the post.
+	// shows as promptly as an edit, and does not delete the post. A ranked or popular scroll that is
+	// under way may still give a removed post from beyond a collection's first `outbox_cap`.
 	RemoveFromFeed(context.Context, *RemoveFromFeedRequest) (*RemoveFromFeedResponse, error)
 	// Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
 	// have a block with the viewer.

@@ -73,7 +73,12 @@ class ViewerRecords:
         self._keys = keys
 
     async def store(
-        self, user_id: str, lease: bytes, record: bytes, exact: Sequence[int], lasts_ms: int | None = None
+        self,
+        user_id: str,
+        lease: bytes,
+        record: bytes,
+        exact: Sequence[int],
+        lasts_ms: int | None = None,
     ) -> None:
         """The record expires when a timed mute in it ends, so no job is needed to end that."""
         lifetime_ms = min(lasts_ms or _LIFETIME_MS, _LIFETIME_MS)

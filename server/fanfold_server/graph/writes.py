@@ -57,7 +57,7 @@ class GraphChange(Change):
             is_void = transaction.accounts[change.actor_id].deleted or target.deleted
             with write:
                 if write.version is None and not write.earlier:
-                    change.check_feeds(write.user, named)
+                    change.check_feeds(graph, write.user, named)
                     change.judge(transaction, graph, target)
                 elif write.version is not None and not is_void:
                     change.replay(graph, pair, write.version)
@@ -84,7 +84,7 @@ class GraphChange(Change):
         user, target = (transaction.accounts[it].number for it in (self.actor_id, self.target_id))
         return (target, user) if self.is_by_followee else (user, target)
 
-    def check_feeds(self, user: Account, named: Mapping[str, Feed]) -> None:
+    def check_feeds(self, graph: Graph, user: Account, named: Mapping[str, Feed]) -> None:
         if self.as_feed:
             named[self.as_feed].require_owner(user.number)
         elif self.target_id in named:
@@ -109,6 +109,14 @@ class StartFollow(GraphChange):
 
     def content(self) -> tuple[object, ...]:
         return self.name, self.approved, self.target_id
+
+    def check_feeds(self, graph: Graph, user: Account, named: Mapping[str, Feed]) -> None:
+        """A group's owner keeps a user out by blocking them, but not the other way round."""
+        super().check_feeds(graph, user, named)
+        if feed := named.get(self.target_id):
+            pair = feed.owner, user.number
+            if graph.hides(Hide.BLOCK, pair) if feed.kind == Kind.GROUP else graph.has_block(pair):
+                raise Blocked("the feed's owner")
 
     def judge(self, transaction: Transaction, graph: Graph, target: Account) -> None:
         pair, most = self.pair(transaction), transaction.settings.max_follows
@@ -259,8 +267,8 @@ class SetListed(GraphChange):
     def content(self) -> tuple[object, ...]:
         return "list", self.is_listed, self.target_id, self.as_feed
 
-    def check_feeds(self, user: Account, named: Mapping[str, Feed]) -> None:
-        super().check_feeds(user, named)
+    def check_feeds(self, graph: Graph, user: Account, named: Mapping[str, Feed]) -> None:
+        super().check_feeds(graph, user, named)
         if named[self.as_feed].kind != Kind.LIST:
             raise WrongKindOfFeed("feed_id", "list, to take an author_id")
 
@@ -301,6 +309,8 @@ async def _load(
                 hides.append((pair[0], Thing(change.kind), pair[1]))
         elif isinstance(change, StartFollow):
             followers.add(pair[0])
+            if owner := graph.owners.get(pair[1]):
+                pairs.add((pair[0], owner))
         elif isinstance(change, SetListed):
             followers.add(pair[0])
             pairs.add(change.with_owner(transaction))

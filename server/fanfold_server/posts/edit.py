@@ -8,11 +8,16 @@ from fanfold_server.events.changes import Write
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.types import PostEdited
 from fanfold_server.events.versions import Thing
-from fanfold_server.infra.errors import FailedPrecondition, InvalidArgument, PostNotFound
+from fanfold_server.infra.errors import (
+    FailedPrecondition,
+    InvalidArgument,
+    PermissionDenied,
+    PostNotFound,
+)
 from fanfold_server.posts import attachments, deferred, limits, store
 from fanfold_server.posts.changes import PostChange, load_versions, lock_own
 from fanfold_server.posts.deferred import OTHER_EDITS, DeferredWrite, Kind
-from fanfold_server.posts.model import RARE_FIELDS, Content, Post
+from fanfold_server.posts.model import RARE_FIELDS, Audience, Content, Post
 
 # Some fields of a post's content, by name.
 Fields = Mapping[str, Any]
@@ -80,7 +85,18 @@ async def _applies(transaction: Transaction, write: Write[EditPost], post: Post 
         added = {*content.upload_ids} - {*post.content.upload_ids}
         attachments.require_a_bucket_for(added, transaction.settings)
         limits.whole(content)
+        if {*content.mentioned_user_ids} - {*post.content.mentioned_user_ids}:
+            await _require_leave_to_mention(transaction, post)
     return True
+
+
+async def _require_leave_to_mention(transaction: Transaction, post: Post) -> None:
+    """A mention opens the post's thread, which someone who has left its group must not do."""
+    if post.readers.audience == Audience.FEEDS and not await store.admits(
+        transaction.connection, post.position, post.author
+    ):
+        message = "only someone who may read one of the post's feeds can add a mention"
+        raise PermissionDenied("NOT_A_MEMBER", message)
 
 
 async def revise(transaction: Transaction, edits: Mapping[Write[Any], tuple[Post, Fields]]) -> None:

@@ -35,7 +35,7 @@ def encode(post: Post | None) -> bytes:
     if post.arrival:
         flags |= _LATE
         extras += _ARRIVAL.pack(post.arrival)
-    if post.readers != EVERYONE or post.thread_readers:
+    if post.readers != EVERYONE or post.thread_readers or post.has_been_in_a_group:
         flags |= _HAS_AUDIENCE
         extras += _audience(post.readers) + _audience(post.thread_readers)
     if any(post.counts.values()) or post.features:

@@ -119,6 +119,8 @@ class Post:
     readers: Readers = EVERYONE
     # On a reply, those of its thread's first post. None if they cannot narrow its own.
     thread_readers: Readers | None = None
+    # Its entries stay in a group's sources after it has left that, or the group is deleted.
+    has_been_in_a_group: bool = False
     # An import marked it as not public. It is hidden by giving it a private `root_author`.
     is_author_only: bool = False
     # For a back-dated post, the position of the write that created it. Otherwise 0.

@@ -144,6 +144,10 @@ async def subjects(
     return {(row[0], row[1]): Subject(Link(*row[2:5]), *row[5:]) for row in rows}
 
 
+async def admits(connection: Connection, position: int, user: int) -> bool:
+    return bool(await connection.fetchval(_SQL["admits"], position, user))
+
+
 async def set_contents(
     connection: Connection,
     contents: Mapping[int, Content],
@@ -269,6 +273,7 @@ def _post(row: asyncpg.Record) -> Post:
         root_is_private=bool(row["root_is_private"]),
         readers=_readers(row["readers"]) if row["readers"] else EVERYONE,
         thread_readers=row["thread_readers"] and _readers(row["thread_readers"]),
+        has_been_in_a_group=row["has_been_in_a_group"],
         is_author_only=row["author_only"],
         arrival=row["arrival"] or 0,
         counts=json.loads(row["counts"]) if row["counts"] else {},

@@ -70,7 +70,7 @@ SELECT post.position, post.post_id, post.author, user_id, text, payload, attachm
        closed_by IS NOT NULL AS author_only, thread.root_author,
        thread.root_author <> 0 AND (SELECT private FROM fanfold.users WHERE number = thread.root_author)
            AS root_is_private,
-       labels, mentions,
+       labels, mentions, feeds IS NOT NULL AS has_been_in_a_group,
        CASE WHEN NOT fanfold.is_plain(audience, feeds, mentions) THEN fanfold.readers_of(post.position) END
            AS readers,
        -- A thread that an import has closed has another `root_author`, and its own readers do not count.
@@ -145,6 +145,9 @@ FROM unnest($1::text[], $2::integer[]) AS reader (asked, number), LATERAL (
     SELECT private FROM fanfold.users WHERE number = post.author LIMIT 1
 ) AS writer
 
+-- name: admits
+SELECT fanfold.admits($1, $2)
+
 -- name: set_contents
 UPDATE fanfold.posts
 SET text = new_text, payload = new_payload, attachments = new_attachments::jsonb, revision = revision + 1,
@@ -193,10 +196,10 @@ WITH batch AS (
     DELETE FROM fanfold.group_posts USING batch
     WHERE feed = left_feed AND post = left_post
 )
-UPDATE fanfold.posts SET revision = revision + 1, feeds = nullif(ARRAY(
+UPDATE fanfold.posts SET revision = revision + 1, feeds = ARRAY(
     SELECT feed FROM unnest(feeds) WITH ORDINALITY AS kept (feed, place)
     WHERE (feed, position) NOT IN (SELECT * FROM batch) ORDER BY place
-), '{}')
+)
 WHERE position = ANY ($2)
 
 -- name: in_group

@@ -21,7 +21,15 @@ class PeopleActions(Base):
             status = "FAILED_PRECONDITION"
         elif world.block_stands(user, target):
             status = "PERMISSION_DENIED"
-        if reply := await self._relate("Follow", user, target, status, approved=approved):
+        statuses = [status]
+        if feed := world.feeds.get(target):
+            is_group = feed.kind == "GROUP"
+            if (feed.owner, user) in world.blocks or (
+                not is_group and world.block_stands(user, feed.owner)
+            ):
+                # A deleted owner's blocks go at some time during their erasure.
+                statuses = ["PERMISSION_DENIED", *["OK"] * world.is_deleted(feed.owner)]
+        if reply := await self._relate("Follow", user, target, *statuses, approved=approved):
             is_owner = target in world.feeds and world.feeds[target].owner == user
             if approved or is_owner or not world.account(target).private:
                 world.follow(user, target)
@@ -114,14 +122,14 @@ class PeopleActions(Base):
         status = "FAILED_PRECONDITION" if self.world.is_deleted(target) else "OK"
         return await self._relate(method, user, target, status, **fields)
 
-    async def _relate(self, method, user, target, status="OK", **fields):
+    async def _relate(self, method, user, target, *statuses, **fields):
         world = self.world
         if any(it in world.feeds and world.is_deleted(it) for it in (user, target)):
-            status = "NOT_FOUND"
+            statuses = ["NOT_FOUND"]
         if user in world.feeds:
             fields |= {"user_id": world.feeds[user].owner, "feed_id": user, "target_id": target}
         elif target in world.feeds:
             fields |= {"user_id": user, "feed_id": world.spelling_of(target)}
         else:
             fields |= {"user_id": user, "target_id": target}
-        return await self.write(method, [status], **fields)
+        return await self.write(method, list(statuses) or ["OK"], **fields)

@@ -83,6 +83,9 @@ class PostActions(Base):
         """With no content it replaces only the text."""
         status = "NOT_FOUND" if post.deleted else "FAILED_PRECONDITION" if post.is_repost else "OK"
         before = post.content
+        adds_mentions = content and not set(content.mentions) <= set(before.mentions)
+        if status == "OK" and adds_mentions and not sights(self.world, post.author)[0].admits(post):
+            status = "PERMISSION_DENIED"
         post.edits, post.content = post.edits + 1, content or before
         fields = _fields_of(post) | {"text": post.text or "a repost has none"}
         fields["update_mask"] = {"paths": ["*" if content else "text"]}

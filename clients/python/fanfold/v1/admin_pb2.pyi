@@ -1527,7 +1527,9 @@ class FeedDifference(google.protobuf.message.Message):
     user_id: builtins.str
     """A reader whose feed uses it."""
     part: builtins.str
-    """`timeline`, `follows`, `hidden`, `reactions`, `outbox`, `profile` or `post`."""
+    """`timeline`, `follows`, `hidden`, `reactions`, `outbox`, `profile`, `post`, `feed`, `group` or
+    `collection`. A list has a `timeline` and `follows` of its own.
+    """
     description: builtins.str
     """How it differs, for people to read."""
     repaired: builtins.bool

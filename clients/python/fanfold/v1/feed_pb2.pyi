@@ -294,7 +294,9 @@ class _AudienceEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumT
 
 class Audience(_Audience, metaclass=_AudienceEnumTypeWrapper):
     """Who may see a post, besides its author and the users whom it mentions. A reply must also pass the
-    audience of its thread's first post, whose mentions end when it is deleted.
+    audience of its thread's first post, whose mentions end when it is deleted. If that is
+    AUDIENCE_FEEDS, its author sees others' replies, and can add mentions, only while they may read one
+    of its feeds.
     """
 
 AUDIENCE_UNSPECIFIED: Audience.ValueType  # 0
@@ -3510,7 +3512,7 @@ class GetFeedRequest(google.protobuf.message.Message):
     """Who is reading. When empty, with no JWT, only public feeds and posts are returned."""
     feed_id: builtins.str
     """When empty, all public posts, for an explore or trending page. Those are the posts with
-    AUDIENCE_PUBLIC that a signed-out reader may see.
+    AUDIENCE_PUBLIC, in a thread with that audience, that a signed-out reader may see.
     """
     page_size: builtins.int
     """0 means 20, and more than 100 means 100. Not negative."""

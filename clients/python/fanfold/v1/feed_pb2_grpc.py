@@ -507,7 +507,8 @@ class FeedServiceServicer(object):
     def Follow(self, request, context):
         """Follows an account or a feed or, if it is private, asks to. An account's or a group's earlier
         posts are added to the home feed in the background. Following again changes nothing. A block
-        either way is PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
+        either way with the account, or with a list's or collection's owner, is PERMISSION_DENIED, and so
+        is a group whose owner blocks the user. A follow past the user's limit is FAILED_PRECONDITION.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -586,7 +587,8 @@ class FeedServiceServicer(object):
         not told. Muting again replaces the mute's `expire_time`.
 
         A muted group's or topic's posts leave the home feed, lists and all public posts, whoever wrote
-        them. They still show in groups, on profiles and by ID.
+        them. They still show in groups, on profiles and by ID, though others' reposts and quotes of
+        them do not.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -824,8 +826,10 @@ class FeedServiceServicer(object):
 
     def AddToFeed(self, request, context):
         """Adds an author to a list, or a post that the user can see to a collection. It is for the owner.
-        An author's earlier posts are added in the background. Adding again changes nothing. The wrong
-        kind of feed, or a full one, is FAILED_PRECONDITION. A deleted post takes up no room.
+        An author's earlier posts are added in the background. Adding again changes nothing, but a post
+        that is added with a higher `source_version` takes that write's place. The wrong kind of feed, or
+        a full one, is FAILED_PRECONDITION.
+        A deleted post takes up no room.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -834,7 +838,8 @@ class FeedServiceServicer(object):
     def RemoveFromFeed(self, request, context):
         """Removes an author from a list, or a post from a collection or a group, if it is there. It is for
         the owner, though an author can also take their own post out of a group or topic. That is final,
-        shows as promptly as an edit, and does not delete the post.
+        shows as promptly as an edit, and does not delete the post. A ranked or popular scroll that is
+        under way may still give a removed post from beyond a collection's first `outbox_cap`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

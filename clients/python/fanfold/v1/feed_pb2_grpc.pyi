@@ -183,7 +183,8 @@ class FeedServiceStub:
     ]
     """Follows an account or a feed or, if it is private, asks to. An account's or a group's earlier
     posts are added to the home feed in the background. Following again changes nothing. A block
-    either way is PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
+    either way with the account, or with a list's or collection's owner, is PERMISSION_DENIED, and so
+    is a group whose owner blocks the user. A follow past the user's limit is FAILED_PRECONDITION.
     """
 
     Unfollow: grpc.UnaryUnaryMultiCallable[
@@ -256,7 +257,8 @@ class FeedServiceStub:
     not told. Muting again replaces the mute's `expire_time`.
 
     A muted group's or topic's posts leave the home feed, lists and all public posts, whoever wrote
-    them. They still show in groups, on profiles and by ID.
+    them. They still show in groups, on profiles and by ID, though others' reposts and quotes of
+    them do not.
     """
 
     Unmute: grpc.UnaryUnaryMultiCallable[
@@ -486,8 +488,10 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.AddToFeedResponse,
     ]
     """Adds an author to a list, or a post that the user can see to a collection. It is for the owner.
-    An author's earlier posts are added in the background. Adding again changes nothing. The wrong
-    kind of feed, or a full one, is FAILED_PRECONDITION. A deleted post takes up no room.
+    An author's earlier posts are added in the background. Adding again changes nothing, but a post
+    that is added with a higher `source_version` takes that write's place. The wrong kind of feed, or
+    a full one, is FAILED_PRECONDITION.
+    A deleted post takes up no room.
     """
 
     RemoveFromFeed: grpc.UnaryUnaryMultiCallable[
@@ -496,7 +500,8 @@ class FeedServiceStub:
     ]
     """Removes an author from a list, or a post from a collection or a group, if it is there. It is for
     the owner, though an author can also take their own post out of a group or topic. That is final,
-    shows as promptly as an edit, and does not delete the post.
+    shows as promptly as an edit, and does not delete the post. A ranked or popular scroll that is
+    under way may still give a removed post from beyond a collection's first `outbox_cap`.
     """
 
     ListFeedAuthors: grpc.UnaryUnaryMultiCallable[
@@ -672,7 +677,8 @@ class FeedServiceAsyncStub:
     ]
     """Follows an account or a feed or, if it is private, asks to. An account's or a group's earlier
     posts are added to the home feed in the background. Following again changes nothing. A block
-    either way is PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
+    either way with the account, or with a list's or collection's owner, is PERMISSION_DENIED, and so
+    is a group whose owner blocks the user. A follow past the user's limit is FAILED_PRECONDITION.
     """
 
     Unfollow: grpc.aio.UnaryUnaryMultiCallable[
@@ -745,7 +751,8 @@ class FeedServiceAsyncStub:
     not told. Muting again replaces the mute's `expire_time`.
 
     A muted group's or topic's posts leave the home feed, lists and all public posts, whoever wrote
-    them. They still show in groups, on profiles and by ID.
+    them. They still show in groups, on profiles and by ID, though others' reposts and quotes of
+    them do not.
     """
 
     Unmute: grpc.aio.UnaryUnaryMultiCallable[
@@ -975,8 +982,10 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.AddToFeedResponse,
     ]
     """Adds an author to a list, or a post that the user can see to a collection. It is for the owner.
-    An author's earlier posts are added in the background. Adding again changes nothing. The wrong
-    kind of feed, or a full one, is FAILED_PRECONDITION. A deleted post takes up no room.
+    An author's earlier posts are added in the background. Adding again changes nothing, but a post
+    that is added with a higher `source_version` takes that write's place. The wrong kind of feed, or
+    a full one, is FAILED_PRECONDITION.
+    A deleted post takes up no room.
     """
 
     RemoveFromFeed: grpc.aio.UnaryUnaryMultiCallable[
@@ -985,7 +994,8 @@ class FeedServiceAsyncStub:
     ]
     """Removes an author from a list, or a post from a collection or a group, if it is there. It is for
     the owner, though an author can also take their own post out of a group or topic. That is final,
-    shows as promptly as an edit, and does not delete the post.
+    shows as promptly as an edit, and does not delete the post. A ranked or popular scroll that is
+    under way may still give a removed post from beyond a collection's first `outbox_cap`.
     """
 
     ListFeedAuthors: grpc.aio.UnaryUnaryMultiCallable[
@@ -1189,7 +1199,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[fanfold.v1.feed_pb2.FollowResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.FollowResponse]]:
         """Follows an account or a feed or, if it is private, asks to. An account's or a group's earlier
         posts are added to the home feed in the background. Following again changes nothing. A block
-        either way is PERMISSION_DENIED, and a follow past the user's limit is FAILED_PRECONDITION.
+        either way with the account, or with a list's or collection's owner, is PERMISSION_DENIED, and so
+        is a group whose owner blocks the user. A follow past the user's limit is FAILED_PRECONDITION.
         """
 
     @abc.abstractmethod
@@ -1282,7 +1293,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         not told. Muting again replaces the mute's `expire_time`.
 
         A muted group's or topic's posts leave the home feed, lists and all public posts, whoever wrote
-        them. They still show in groups, on profiles and by ID.
+        them. They still show in groups, on profiles and by ID, though others' reposts and quotes of
+        them do not.
         """
 
     @abc.abstractmethod
@@ -1564,8 +1576,10 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.AddToFeedResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.AddToFeedResponse]]:
         """Adds an author to a list, or a post that the user can see to a collection. It is for the owner.
-        An author's earlier posts are added in the background. Adding again changes nothing. The wrong
-        kind of feed, or a full one, is FAILED_PRECONDITION. A deleted post takes up no room.
+        An author's earlier posts are added in the background. Adding again changes nothing, but a post
+        that is added with a higher `source_version` takes that write's place. The wrong kind of feed, or
+        a full one, is FAILED_PRECONDITION.
+        A deleted post takes up no room.
         """
 
     @abc.abstractmethod
@@ -1576,7 +1590,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[fanfold.v1.feed_pb2.RemoveFromFeedResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.RemoveFromFeedResponse]]:
         """Removes an author from a list, or a post from a collection or a group, if it is there. It is for
         the owner, though an author can also take their own post out of a group or topic. That is final,
-        shows as promptly as an edit, and does not delete the post.
+        shows as promptly as an edit, and does not delete the post. A ranked or popular scroll that is
+        under way may still give a removed post from beyond a collection's first `outbox_cap`.
         """
 
     @abc.abstractmethod

@@ -123,7 +123,9 @@ _SUSPECT_IN_POSTS = plain_names(
 )
 _SUSPECT_NAMES = {
     # If a post's group is not read, the post may be public.
-    POSTS: re.compile(r"(?:target|parent|to|meta|context)?(?:group|community)(?:ids?|uuid|slug)"),
+    POSTS: re.compile(
+        r"(?:target|parent|to|meta|context)?(?:group|community)(?:ids?|uuid|slug|name)"
+    ),
     # Someone who was invited to a group may not have joined it.
     FOLLOWS: re.compile(rf"(?:is|was)?invit(?:ed?|ation)(?:{_WHEN})*"),
 }

@@ -120,12 +120,14 @@ BEGIN
 END
 $$;
 
--- Whether a user is in a post's audience. Writes ask this, and reads ask the page builder's rules.
+-- Whether a user is in a post's audience. Writes ask this, and reads ask the page builder's rules. The
+-- author of a post for feeds is in it only while they may read one of those.
 CREATE FUNCTION fanfold.admits(subject bigint, person integer) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (
-        SELECT author = person OR (audience = 1 AND NOT writer.private) OR (
-            NOT writer.deleted AND mentions ? (SELECT user_id FROM fanfold.users WHERE number = person)
+        SELECT (author = person AND audience <> 3) OR (audience = 1 AND NOT writer.private) OR (
+            author <> person AND NOT writer.deleted
+            AND mentions ? (SELECT user_id FROM fanfold.users WHERE number = person)
         ) IS true OR CASE audience
             WHEN 3 THEN EXISTS (
                 SELECT FROM fanfold.named_feeds AS feed
