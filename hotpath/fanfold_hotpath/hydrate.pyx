@@ -142,15 +142,18 @@ cdef class Hydrator:
         return verdict
 
     cdef CachedPost find(self, uint64_t position):
-        if self.fetched and position in self.fetched:
-            return self.fetched[position]
         cdef CachedPost post = None
-        if self.takes_outlines:
-            post = self.builder.posts.outlines.get(position, self.builder.now)
-        if post is None:
-            post = self.builder.posts.get(position, self.builder.now)
-        if post is None:
-            self.missing.append(position)
+        if self.fetched and position in self.fetched:
+            post = self.fetched[position]
+        else:
+            if self.takes_outlines:
+                post = self.builder.posts.outlines.get(position, self.builder.now)
+            if post is None:
+                post = self.builder.posts.get(position, self.builder.now)
+            if post is None:
+                self.missing.append(position)
+        if post is not None and self.viewer.record.keywords.size:
+            self.builder.posts.find_words(position, post)
         return post
 
     cdef int update(self, Header* header) except -1:

@@ -2,4 +2,5 @@ from fanfold_hotpath.spans cimport Span
 
 
 cdef Span checked(Span keywords) except *
-cdef bint is_in_post(Span keywords, Span message) except -1
+cdef bytes words_in_post(Span message)
+cdef bint any_among(Span keywords, Span words) except -1

@@ -19,7 +19,7 @@ from libc.string cimport memcpy
 
 from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.fields cimport next_field
-from fanfold_hotpath.spans cimport read_u64, take_number, take_span
+from fanfold_hotpath.spans cimport read_u64, span_of, take_number, take_span
 from fanfold_hotpath.wire cimport ALT_TEXT, ATTACHMENTS, TEXT
 
 from unicodedata import normalize
@@ -58,7 +58,7 @@ cpdef str fold(str text):
 
 
 def count_words(str text not None):
-    return words_of(text).size // HASH_BYTES
+    return len(words_of(text)) // HASH_BYTES
 
 
 def encode(list keywords not None):
@@ -66,9 +66,10 @@ def encode(list keywords not None):
     cdef set hashes = set()
     cdef Py_ssize_t most_words = 0, count, at
     cdef uint64_t phrase
-    cdef Buffer words, out = Buffer()
-    for keyword in keywords:
-        words = words_of(keyword)
+    cdef Buffer out = Buffer()
+    cdef Span words
+    for its_words in [words_of(keyword) for keyword in keywords]:
+        words = span_of(its_words)
         count = words.size // HASH_BYTES
         if count:
             phrase = word_at(words, 0) | AFTER_A_SPACE
@@ -93,21 +94,23 @@ cdef Span checked(Span keywords) except *:
     return keywords
 
 
-cdef bint is_in_post(Span keywords, Span message) except -1:
-    """Whether one of the keywords is in the Post's text, or in an attachment's alt text."""
+cdef bytes words_in_post(Span message):
+    """The words of a Post's text and of its attachments' alt texts. They suit every reader."""
+    cdef Buffer words = Buffer.__new__(Buffer)
     cdef Span rest = message, text, attachment
-    if next_field(&rest, TEXT, &text) and is_in_text(keywords, text):
-        return True
+    if next_field(&rest, TEXT, &text):
+        add_words(words, decoded(text))
     while next_field(&message, ATTACHMENTS, &attachment):
-        if next_field(&attachment, ALT_TEXT, &text) and is_in_text(keywords, text):
-            return True
-    return False
+        if next_field(&attachment, ALT_TEXT, &text):
+            # No keyword has this word, so no phrase matches across two texts.
+            words.put_number(0, HASH_BYTES)
+            add_words(words, decoded(text))
+    return words.finish()
 
 
-cdef bint is_in_text(Span keywords, Span text) except -1:
+cdef bint any_among(Span keywords, Span words) except -1:
     cdef Py_ssize_t most_words = take_number(&keywords, 2), start, end
     cdef Span bitmap = take_span(&keywords, BITMAP_BYTES)
-    cdef Buffer words = words_of((<const char*>text.data)[: text.size].decode("utf-8", "replace"))
     cdef Py_ssize_t count = words.size // HASH_BYTES
     cdef uint64_t phrase
     for start in range(count):
@@ -121,12 +124,20 @@ cdef bint is_in_text(Span keywords, Span text) except -1:
     return False
 
 
-cdef Buffer words_of(str text):
-    """The hash of each word."""
+cdef inline str decoded(Span text):
+    return (<const char*>text.data)[: text.size].decode("utf-8", "replace")
+
+
+cdef bytes words_of(str text):
     cdef Buffer words = Buffer.__new__(Buffer)
+    add_words(words, text)
+    return words.finish()
+
+
+cdef int add_words(Buffer words, str text) except -1:
+    """Adds the hash of each word."""
     cdef str folded = fold(text)
-    cdef unsigned char* start = words.extend(HASH_BYTES * (len(folded) + 1))
-    cdef unsigned char* end = start
+    cdef unsigned char* end = words.extend(HASH_BYTES * (len(folded) + 1))
     cdef uint64_t word = 0, stored
     cdef unsigned int code
     cdef int role, last_role = SPACE
@@ -147,8 +158,7 @@ cdef Buffer words_of(str text):
             memcpy(end - HASH_BYTES, &stored, HASH_BYTES)
         if role != MARK or last_role == SPACE:
             last_role = role
-    words.size = end - start
-    return words
+    words.size = end - words.data
 
 
 cdef inline uint64_t mixed(uint64_t so_far, uint64_t more) noexcept nogil:
@@ -156,7 +166,7 @@ cdef inline uint64_t mixed(uint64_t so_far, uint64_t more) noexcept nogil:
     return ((so_far ^ so_far >> 32) + more) * 0xD6E8FEB86659FD93ULL
 
 
-cdef inline uint64_t word_at(Buffer words, Py_ssize_t index) noexcept:
+cdef inline uint64_t word_at(Span words, Py_ssize_t index) noexcept nogil:
     cdef uint64_t word
     memcpy(&word, words.data + HASH_BYTES * index, HASH_BYTES)
     return word

@@ -5,13 +5,15 @@ kind of feed checks an entry, which needs no post, and then the post. A verdict 
 an entry that rebuilding the source would leave out.
 """
 
+from libc.string cimport memcmp
+
 from fanfold_hotpath.audiences cimport PUBLIC, feed_at, feed_count, kind_of
 from fanfold_hotpath.fields cimport next_field
 from fanfold_hotpath.merge cimport count_from
 from fanfold_hotpath.rules cimport (
     AT_HOME, BY_ID, HIDE, IN_A_GROUP, IN_A_LIST, SHOW, UNFOLLOWED
 )
-from fanfold_hotpath.spans cimport FLOOR_BYTES, OWN_FLAG, bytes_of, holds, span_of, take_span
+from fanfold_hotpath.spans cimport FLOOR_BYTES, OWN_FLAG, holds, span_of, take_span
 from fanfold_hotpath.wire cimport FEED_IDS
 
 
@@ -97,8 +99,9 @@ cdef class InGroup(Membership):
 
     cdef int judge_post(self, Entry entry, CachedPost post, Header* header, Span* via) except -1:
         cdef Span rest = header.message, feed_id
+        cdef Span own = span_of(self.feed_id)
         while next_field(&rest, FEED_IDS, &feed_id):
-            if bytes_of(feed_id) == self.feed_id:
+            if feed_id.size == own.size and not memcmp(feed_id.data, own.data, own.size):
                 return SHOW
         return UNFOLLOWED
 

@@ -31,6 +31,7 @@ cdef class PostCache:
 
     cpdef CachedPost get(self, uint64_t position, double now)
     cpdef CachedPost put(self, uint64_t position, CachedPost post, double asked_at)
+    cdef int find_words(self, uint64_t position, CachedPost post) except -1
     cdef void prefetch(self, uint64_t position) noexcept
     cdef Slot* slot_for(self, uint64_t position) noexcept
     cdef int resize(self, uint64_t size) except -1

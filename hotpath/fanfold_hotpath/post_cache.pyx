@@ -11,15 +11,16 @@ cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 
+from fanfold_hotpath.keywords cimport words_in_post
 from fanfold_hotpath.posts cimport DELETED
-from fanfold_hotpath.spans cimport prefetch
+from fanfold_hotpath.spans cimport prefetch, span_of
 
 from collections import deque
 
 cdef enum:
     FIRST_SLOTS = 64
     # A post's memory besides its value (two objects and three slots), and that of a queue entry.
-    POST_BYTES = 380
+    POST_BYTES = 420
     QUEUED_BYTES = 40
 
 cdef double SHORTEST_RATE_WINDOW_SECONDS = 1
@@ -95,6 +96,14 @@ cdef class PostCache:
         while self.count:
             self.evict_oldest()
 
+    cdef int find_words(self, uint64_t position, CachedPost post) except -1:
+        """Cuts the post into words, once for all the readers who mute keywords."""
+        if post.words is None:
+            post.words = words_in_post(post.header.message)
+            post.header.words = span_of(post.words)
+            if self.slot_for(position).post == <PyObject*>post:
+                self.free_bytes -= post.header.words.size
+
     cdef void prefetch(self, uint64_t position) noexcept:
         prefetch(&self.slots[hash_of(position) & self.mask])
 
@@ -142,10 +151,14 @@ cdef class PostCache:
         if post is not None:
             Py_INCREF(post)
             slot.post = <PyObject*>post
-            self.free_bytes -= post.size + POST_BYTES
+            self.free_bytes -= bytes_held(post)
         if old:
-            self.free_bytes += (<CachedPost>old).size + POST_BYTES
+            self.free_bytes += bytes_held(<CachedPost>old)
             Py_XDECREF(old)
+
+
+cdef inline Py_ssize_t bytes_held(CachedPost post) noexcept:
+    return post.size + post.header.words.size + POST_BYTES
 
 
 cdef inline uint64_t hash_of(uint64_t position) noexcept:

@@ -25,6 +25,8 @@ cdef struct Header:
     Span audience, root_audience
     # The Post. An outline has none.
     Span message
+    # Empty until a reader with muted keywords meets the post: see PostCache.find_words.
+    Span words
 
 
 @cython.final
@@ -45,6 +47,8 @@ cdef class CachedPost:
     cdef uint32_t size
     cdef Span author_id, item, counts, app_features
     cdef readonly bytes value
+    # What `header.words` points into, or None.
+    cdef bytes words
 
 
 cdef CachedPost DELETED

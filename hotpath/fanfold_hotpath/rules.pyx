@@ -91,7 +91,7 @@ cdef bint has_muted_keyword(Viewer viewer, Case* case) except -1:
     cdef Span muted = viewer.record.keywords
     if not (muted.size and case.heeds_mutes and case.verdict == SHOW):
         return False
-    return keywords.is_in_post(muted, case.post.message)
+    return keywords.any_among(muted, case.post.words)
 
 
 cdef inline bint is_muted(Viewer viewer, Case* case, uint32_t author) except -1:
