@@ -1,8 +1,8 @@
 """Whether a post belongs in a feed. Whether the reader may see it is for the rules to say.
 
-Nothing removes an entry from a cached source, so a source can hold posts that no longer belong. Each
-kind of feed checks an entry, which needs no post, and then the post. A verdict of UNFOLLOWED marks
-an entry that rebuilding the source would leave out.
+Nothing removes an entry from a cached source, so a source can hold posts that no longer belong.
+Each kind of feed checks an entry, which needs no post, and then the post. A verdict of UNFOLLOWED
+marks an entry that rebuilding the source would leave out.
 """
 
 from libc.string cimport memcmp

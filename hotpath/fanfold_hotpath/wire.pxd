@@ -1,4 +1,4 @@
-# The numbers that feed.proto gives to what the builder reads and writes. Released ones never change.
+# The numbers that feed.proto gives to what the builder reads and writes. They never change.
 
 cdef enum:
     # Post
