@@ -37,7 +37,7 @@ async def sweep(database: Database, settings: Settings) -> None:
     expire = partial(_drop_deferred_writes, settings.deferred_write_days)
     for purge in (*purges, *of_feeds, *of_imports, expire, uploads.queue_sweeps):
         for _ in range(_STATEMENTS_PER_SWEEP):
-            async with database.connection() as connection:
+            async with database.transaction() as connection:
                 if await purge(connection, _ROWS_PER_STATEMENT) < _ROWS_PER_STATEMENT:
                     break
 

@@ -37,12 +37,12 @@ async def delete(connection: Connection, hides: Collection[tuple[int, int, Hide]
 
 
 async def purge(connection: Connection, limit: int) -> int:
-    """Removes the timed mutes that have ended. A reader's long hidden list may still have them."""
-    async with connection.transaction():
-        if user_ids := await connection.fetchval(_SQL["purge"], limit):
-            await record(
-                connection, [NewJob(HidesChanged(list(set(user_ids))), HidesChanged.queue)]
-            )
+    """Removes the timed mutes that have ended. A reader's long hidden list may still have them.
+
+    It needs a transaction.
+    """
+    if user_ids := await connection.fetchval(_SQL["purge"], limit):
+        await record(connection, [NewJob(HidesChanged(list(set(user_ids))), HidesChanged.queue)])
     return len(user_ids)
 
 

@@ -125,9 +125,11 @@ async def page(connection: Connection, user_id: str, after: Cursor, limit: int) 
 
 
 async def purge(connection: Connection, limit: int) -> int:
-    """Removes the timed mutes that have ended. The job wakes their users' watchers."""
-    async with connection.transaction():
-        if user_ids := await connection.fetchval(_SQL["purge"], limit):
-            event = FollowsChanged(list(set(user_ids)))
-            await record(connection, [NewJob(event, event.queue)])
+    """Removes the timed mutes that have ended. The job wakes their users' watchers.
+
+    It needs a transaction.
+    """
+    if user_ids := await connection.fetchval(_SQL["purge"], limit):
+        event = FollowsChanged(list(set(user_ids)))
+        await record(connection, [NewJob(event, event.queue)])
     return len(user_ids)
