@@ -101,9 +101,7 @@ def _update_follow(request: pb.UpdateFollowRequest) -> Change:
     pair, has = _followee(request), request.HasField
     affinity = validate.affinity("affinity", request.affinity) if has("affinity") else None
     close_friend = request.close_friend if has("close_friend") else None
-    hide_reposts = request.hide_reposts if has("hide_reposts") else None
-    if hide_reposts and request.feed_id:
-        raise InvalidArgument("hide_reposts", "is for an account, and not for a feed")
+    hide_reposts = validate.hide_reposts(request)
     return graph.UpdateFollow(*pair, affinity, close_friend, hide_reposts, **_identity(request))
 
 
@@ -153,8 +151,7 @@ def _delete_feed(request: pb.DeleteFeedRequest) -> Change:
 def _set_in_feed(is_added: bool, request: Any) -> Change:
     (user_id, account_id), identity = _feed_of(request), _identity(request)
     has_time = is_added and request.HasField("create_time")
-    if bool(request.post_id) == bool(request.author_id):
-        raise InvalidArgument("post_id", "or author_id is required, but not both")
+    validate.require_post_or_author(request)
     if request.author_id:
         if has_time:
             raise InvalidArgument("create_time", "is for a post, and not for an author")
@@ -198,14 +195,12 @@ def _followee(request: Any) -> tuple[str, str]:
     """The user, and the account of the other user or of the feed."""
     if not request.feed_id:
         return _pair(request)
-    if request.target_id:
-        raise InvalidArgument("feed_id", "must be empty when target_id is given")
-    return _feed_of(request)
+    account_id = validate.followed_feed(request)
+    return required_id("user_id", request.user_id), account_id
 
 
 def _feed_of(request: Any) -> tuple[str, str]:
-    user_id = required_id("user_id", request.user_id)
-    return user_id, account_of(validate.feed_id("feed_id", request.feed_id))
+    return required_id("user_id", request.user_id), validate.feed_account(request.feed_id)
 
 
 def _own_feed_of(request: Any) -> tuple[str, str]:

@@ -38,8 +38,7 @@ def feed(message: pb.ImportedFeed) -> FeedRecord:
 def item(message: pb.ImportedFeedItem) -> ItemRecord:
     account_id = account_of(feed_fields.own_id(message.feed_id))
     named = optional_id("post_id", message.post_id), optional_id("author_id", message.author_id)
-    if all(named) or not any(named):
-        raise InvalidArgument("post_id", "or author_id is required, but not both")
+    validate.require_post_or_author(message)
     return ItemRecord(account_id, *named, create_time(message), sequence(message))
 
 

@@ -11,7 +11,7 @@ from fanfold_server.events.users import Account
 from fanfold_server.graph import edges, follows, keywords
 from fanfold_server.graph.model import Edge
 from fanfold_server.infra.errors import FeedNotFound, NotFound, PermissionDenied
-from fanfold_server.infra.feed_ids import account_of, is_topic
+from fanfold_server.infra.feed_ids import is_topic
 from fanfold_server.infra.postgres.database import Connection, Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.jobs import store as jobs
@@ -57,7 +57,7 @@ class Lookups:
     async def feed(self, feed_id: str, viewer_id: str) -> tuple[Feed, Access]:
         """As above, nothing is hidden from an empty `viewer_id`."""
         async with self._database.connection() as connection:
-            feed = (await feeds.of(connection, [account_of(feed_id)])).get(account_of(feed_id))
+            feed = await feeds.get(connection, feed_id)
             if feed is None and is_topic(feed_id):
                 return feeds.unused_topic(feed_id), Access(0, False, False, may_read=True)
             if feed is None:

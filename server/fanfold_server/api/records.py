@@ -10,7 +10,7 @@ from fanfold_server.api import content, feed_records, stored_records, validate
 from fanfold_server.api.feed_records import create_time
 from fanfold_server.api.validate import required_id
 from fanfold_server.infra.errors import CallError, InvalidArgument
-from fanfold_server.infra.feed_ids import account_of, is_topic
+from fanfold_server.infra.feed_ids import is_topic
 from fanfold_server.infra.limits import MAX_IMPORT_BATCH
 from fanfold_server.infra.settings import Settings
 from fanfold_server.posts.model import Content, Draft
@@ -81,8 +81,7 @@ def _follow(follow: pb.ImportedFollow) -> FollowRecord:
     has = follow.HasField
     if (earned := follow.earned_affinity) and validate.affinity("earned_affinity", earned) < 0:
         raise InvalidArgument("earned_affinity", "must not be negative")
-    if follow.hide_reposts and follow.feed_id:
-        raise InvalidArgument("hide_reposts", "is for an account, and not for a feed")
+    hide_reposts = validate.hide_reposts(follow)
     return FollowRecord(
         *_pair(follow),
         create_time(follow),
@@ -90,7 +89,7 @@ def _follow(follow: pb.ImportedFollow) -> FollowRecord:
         follow.close_friend if has("close_friend") else None,
         earned,
         follow.requested,
-        follow.hide_reposts if has("hide_reposts") else None,
+        hide_reposts,
     )
 
 
@@ -155,9 +154,7 @@ def _reaction(reaction: pb.ImportedReaction, settings: Settings) -> ReactionReco
 def _pair(message: pb.ImportedFollow | pb.ImportedHide) -> tuple[str, str]:
     user_id = required_id("user_id", message.user_id)
     if message.feed_id:
-        if message.target_id:
-            raise InvalidArgument("feed_id", "must be empty when target_id is given")
-        return user_id, account_of(validate.feed_id("feed_id", message.feed_id))
+        return user_id, validate.followed_feed(message)
     if (target_id := required_id("target_id", message.target_id)) == user_id:
         raise CallError("SAME_USER", "target_id must not be the same as user_id")
     return user_id, target_id

@@ -8,7 +8,6 @@ from fanfold_server.events import versions
 from fanfold_server.events.versions import Thing
 from fanfold_server.graph.history import Move, Step
 from fanfold_server.infra.errors import InvalidArgument
-from fanfold_server.infra.feed_ids import account_of
 from fanfold_server.transfer.records import FeaturesRecord, SeenPostRecord, VersionRecord
 
 _DEFERRABLE = (
@@ -72,21 +71,17 @@ def version(message: pb.ImportedVersion) -> VersionRecord:
 def _accounts(message: pb.ImportedVersion, thing: Thing) -> tuple[str, str]:
     """The IDs of the thing's owner and, if it has one, of its other account."""
     if thing in _OF_A_FEED:
-        return _feed_account(message), ""
+        return validate.feed_account(message.feed_id), ""
     if thing not in versions.ABOUT_AN_ACCOUNT:
         return required_id("user_id", message.user_id), ""
     if not message.feed_id:
         return validate.user_and_target(message.user_id, message.target_id)
     # A list follows its authors.
     if thing is Thing.FOLLOW and not message.user_id:
-        return _feed_account(message), required_id("target_id", message.target_id)
+        return validate.feed_account(message.feed_id), required_id("target_id", message.target_id)
     if message.target_id or thing is Thing.BLOCK:
         raise InvalidArgument("feed_id", "cannot go with both user IDs, or with this kind")
-    return required_id("user_id", message.user_id), _feed_account(message)
-
-
-def _feed_account(message: pb.ImportedVersion) -> str:
-    return account_of(validate.feed_id("feed_id", message.feed_id))
+    return required_id("user_id", message.user_id), validate.feed_account(message.feed_id)
 
 
 def _step(step: pb.VersionStep, thing: Thing) -> Step:

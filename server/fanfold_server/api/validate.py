@@ -54,6 +54,29 @@ def feed_id(field: str, value: str) -> str:
     return required_id(field, value)
 
 
+def feed_account(value: str) -> str:
+    """The account of the feed that a `feed_id` names."""
+    return feed_ids.account_of(feed_id("feed_id", value))
+
+
+def followed_feed(message: Any) -> str:
+    """The account of the feed that a follow or a mute names in place of a `target_id`."""
+    if message.target_id:
+        raise InvalidArgument("feed_id", "must be empty when target_id is given")
+    return feed_account(message.feed_id)
+
+
+def hide_reposts(message: Any) -> bool | None:
+    if message.hide_reposts and message.feed_id:
+        raise InvalidArgument("hide_reposts", "is for an account, and not for a feed")
+    return message.hide_reposts if message.HasField("hide_reposts") else None
+
+
+def require_post_or_author(message: Any) -> None:
+    if bool(message.post_id) == bool(message.author_id):
+        raise InvalidArgument("post_id", "or author_id is required, but not both")
+
+
 def labels(field: str, given: Sequence[str], limit: int) -> tuple[str, ...]:
     at_most(field, len(given), limit)
     for at, label in enumerate(given):

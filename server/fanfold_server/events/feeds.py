@@ -71,3 +71,8 @@ async def of(connection: Connection, account_ids: Collection[str]) -> dict[str, 
     """By account ID. Every feed that a write has named is there, created or not."""
     rows = await connection.fetch(_SQL["of"], list(account_ids)) if account_ids else []
     return {row["account_id"]: Feed(*row) for row in rows}
+
+
+async def get(connection: Connection, feed_id: str) -> Feed | None:
+    account_id = account_of(feed_id)
+    return (await of(connection, [account_id])).get(account_id)

@@ -17,7 +17,6 @@ from fanfold_hotpath.popular import checked_ranking
 from fanfold_server.events import feeds
 from fanfold_server.events.feeds import Kind
 from fanfold_server.feeds.sources import stored_entries
-from fanfold_server.infra.feed_ids import account_of
 from fanfold_server.infra.postgres.concurrency_limit import ConcurrencyLimit
 from fanfold_server.infra.postgres.database import Connection, queries, row_count
 from fanfold_server.infra.redis.client import Redis
@@ -109,8 +108,8 @@ async def purge(connection: Connection, limit: int) -> int:
 
 async def _ranked(connection: Connection, kind: str, name: str, outboxes: tuple[int, ...]) -> bytes:
     segment = await stored_entries(connection, {kind: name}, outboxes, _CANDIDATES)
-    named = await feeds.of(connection, [account_of(name)] if kind == need.ENTRIES else [])
-    is_collection = any(feed.kind == Kind.COLLECTION for feed in named.values())
+    feed = await feeds.get(connection, name) if kind == need.ENTRIES else None
+    is_collection = feed is not None and feed.kind == Kind.COLLECTION
     entries = {
         collected_post(*entry) if is_collection else entry[0]: ENTRY.pack(*entry)
         for entry in ENTRY.iter_unpack(segment[FLOOR.size :])

@@ -109,7 +109,7 @@ SELECT coalesce((SELECT number FROM reader), 0),
        EXISTS (
            SELECT FROM fanfold.feeds WHERE number = ANY (array_agg(followee)) AND coalesce(kind, 'group') = 'group'
        ),
-       coalesce(array_agg(followee) FILTER (WHERE followee IN (SELECT target FROM timed)), '{}'),
+       coalesce(bool_or(followee IN (SELECT target FROM timed)), false),
        ceil(1000 * extract(epoch FROM least(
            (SELECT min(expire_time) FROM timed), (SELECT min(expire_time) FROM keywords)
        ) - now()))::bigint

@@ -89,7 +89,7 @@ class Following:
     no_reposts: Sequence[int] = ()
     keywords: Sequence[str] = ()
     follows_groups: bool = False
-    # Those of `muted_follows` whose mute is timed.
-    snoozed: Sequence[int] = ()
+    # The mute of one of `muted_follows` is timed.
+    has_timed_mutes: bool = False
     # How long it is until a timed mute of any kind ends. None if there is none.
     lasts_ms: int | None = None

@@ -55,7 +55,7 @@ def encode(following: Following, bloom_error_rate: float | None) -> bytes:
         _FILTER * (bloom_error_rate is not None)
         | _LISTS_HIDDEN * (following.hidden is not None)
         | _FOLLOWS_GROUPS * following.follows_groups
-        | _TIMED_MUTES * bool(following.snoozed)
+        | _TIMED_MUTES * following.has_timed_mutes
     )
     lengths = map(len, (*lists, muted_keywords))
     header = _HEADER.pack(flags, following.reader, following.pull_set_size, *lengths)

@@ -36,7 +36,7 @@ class FeedRecords:
 
     async def stored(self, feed_id: str) -> bytes:
         async with self._database.connection() as connection:
-            feed = (await feeds.of(connection, [account_of(feed_id)])).get(account_of(feed_id))
+            feed = await feeds.get(connection, feed_id)
         if feed is None or feed.kind is None or feed.deleted:
             return bytes(_RECORD.size)
         return _RECORD.pack(_KINDS.index(feed.kind), feed.private, feed.number, feed.owner)
