@@ -10,11 +10,14 @@ from libc.string cimport memcmp
 from fanfold_hotpath.audiences cimport PUBLIC, feed_at, feed_count, kind_of
 from fanfold_hotpath.fields cimport next_field
 from fanfold_hotpath.merge cimport count_from
+from fanfold_hotpath.needs cimport Needs
 from fanfold_hotpath.rules cimport (
     AT_HOME, BY_ID, HIDE, IN_A_GROUP, IN_A_LIST, SHOW, UNFOLLOWED
 )
 from fanfold_hotpath.spans cimport FLOOR_BYTES, OWN_FLAG, holds, span_of, take_span
 from fanfold_hotpath.wire cimport FEED_IDS
+
+from fanfold_hotpath import need
 
 
 cdef class Membership:
@@ -120,13 +123,22 @@ cdef class InCollection(Membership):
         return <uint64_t>(entry.author - 1) << 32 | entry.flags
 
     cdef int judge_entry(self, Entry entry, bint exactly) except -1:
-        """A ranked or popular order may be older than the post's removal."""
+        """A ranked or popular order may be older than the post's removal.
+
+        This checks the entries that the cache covers, and `removed_among` checks the older ones.
+        """
         if not exactly or entry.position < self.source.floor:
             return SHOW
         cdef Span entries = span_of(self.source.segment)
         take_span(&entries, FLOOR_BYTES)
         cdef Py_ssize_t above = count_from(entries, entry.position + 1)
         return SHOW if above < count_from(entries, entry.position) else HIDE
+
+    def removed_among(self, Needs needs not None, list positions not None):
+        cdef tuple older = tuple([it for it in positions if it < self.source.floor])
+        if not older:
+            return ()
+        return set(older) - (yield from needs.fetch(need.COLLECTED, (self.source.name, older)))
 
 
 cdef class InPublic(Membership):

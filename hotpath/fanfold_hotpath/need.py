@@ -25,6 +25,8 @@ REPLIES: Final = "replies"
 FEED: Final = "feed"
 # feed ID: Source, the entries of a group or a collection.
 ENTRIES: Final = "entries"
+# (feed ID, the positions of entries): those of them that the collection still has.
+COLLECTED: Final = "collected"
 # "": Source, the newest public posts.
 PUBLIC: Final = "public"
 # (Sources, below, since, count, authors to leave out): a segment, from Postgres.

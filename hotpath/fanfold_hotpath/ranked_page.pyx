@@ -5,6 +5,7 @@ from libc.stdint cimport uint64_t
 
 from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.hydrate cimport Item
+from fanfold_hotpath.membership cimport InCollection
 from fanfold_hotpath.outlines cimport Outlines
 from fanfold_hotpath.posts cimport Header
 from fanfold_hotpath.rules cimport HIDE, SHOW, UNKNOWN
@@ -100,10 +101,20 @@ cdef class RankedPage(Page):
             while given < len(order) // ENTRY_BYTES and self.is_open():
                 end = given + self.next_round()
                 items = yield from self.hydrate(order[given * ENTRY_BYTES : end * ENTRY_BYTES])
+                if isinstance(self.membership, InCollection):
+                    yield from self.hide_removed(items)
                 given += self.take(items)
         except Unreadable as error:
             self.failure = error.need
         return given
+
+    def hide_removed(self, list items not None):
+        cdef Item item
+        positions = [item.entry.position for item in items if item.verdict < HIDE]
+        removed = yield from self.membership.removed_among(self.hydrator.needs, positions)
+        for item in items:
+            if item.entry.position in removed:
+                item.verdict = HIDE
 
     def hydrate(self, bytes entries):
         """Also hides a repost that comes after its original, as it can in an order by score.

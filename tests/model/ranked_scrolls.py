@@ -3,7 +3,6 @@
 from fanfold.v1.feed_pb2 import DEGRADED_REASON_RANKING_EXPIRED
 from tests.model.feed_scrolls import FeedScroll, Refresh
 from tests.model.model import REPOST_MEMORY
-from tests.model.views import Collection
 
 
 class _AnyOrder:
@@ -16,18 +15,9 @@ class _AnyOrder:
         super().__init__(*arguments)
         self.order, self.description = order, f"{order} order"
         self.is_popular = order == "POPULAR"
-        # A ranking keeps the bookmarks that it was made from, even if they are removed later.
-        self.ranked_bookmarks = {}
-        if isinstance(self.view, Collection):
-            self.ranked_bookmarks = dict(self.world.feeds[self.view.feed_id].bookmarks)
 
     def request(self):
         return super().request() | {"order": f"FEED_ORDER_{self.order}"}
-
-    def shows(self, sight, post):
-        if sight.is_generous and post in self.ranked_bookmarks:
-            return self.view.allows(sight, post)
-        return super().shows(sight, post)
 
     def check(self, page, size, server):
         if DEGRADED_REASON_RANKING_EXPIRED in page.degraded:
@@ -41,8 +31,7 @@ class _AnyOrder:
         self._excuse_copies_of(self.reposted[-REPOST_MEMORY:])
         for item in items:
             post = self.world.posts[item.post.post_id]
-            self._judge(item, post, self.ranked_bookmarks.get(post) or self.entry(post))
-            self.ranked_bookmarks.pop(post, None)
+            self._judge(item, post, self.entry(post))
             remembered = self.reposted[-REPOST_MEMORY:]
             assert post.subject not in remembered, f"G2: {post} came after a repost of the same"
             reposts = self.world.reposts_of(post.original) if post.is_repost else []

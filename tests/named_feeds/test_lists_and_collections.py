@@ -96,20 +96,24 @@ async def test_a_refresh_of_a_collection_gives_what_was_added_since(api):
 
 
 @pytest.mark.parametrize("order", ["FEED_ORDER_RANKED", "FEED_ORDER_POPULAR"])
-async def test_a_removed_post_leaves_a_scroll_whose_order_is_fixed(api, order):
+@pytest.mark.parametrize("cached_entries", [1, 200])
+async def test_a_removed_post_leaves_a_scroll_whose_order_is_fixed(site, order, cached_entries):
+    api = await site.start(outbox_cap=cached_entries)
     await api.create_feed("owner", "saved", "COLLECTION")
-    made = await api.post_many("author", 3)
+    made = await api.post_many("author", 4)
     for post_id in made:
         await add(api, "saved", post_id)
         await api.react("fan", post_id)
     await api.settle()
     asked = {"order": order, "page_size": 1}
     first = await api.call("GetFeed", feed_id="saved", viewer_id="owner", **asked)
-    removed, kept = set(made) - set(ids(first))
+    removed, *kept = [it for it in made if it not in ids(first)]
 
     await api.on_feed("RemoveFromFeed", "owner", "saved", post_id=removed)
 
-    assert ids(*await api.feed_pages("saved", "owner", first, **asked)) == [*ids(first), kept]
+    going_on = await api.feed_pages("saved", "owner", first, **asked)
+    anew = await api.feed("saved", "owner", **asked)
+    assert sorted(ids(*going_on)) == sorted(anew) == sorted([*ids(first), *kept])
 
 
 async def test_a_deleted_pin_is_gone_and_takes_up_no_room(site):

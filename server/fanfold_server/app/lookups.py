@@ -34,6 +34,7 @@ def lookups_for(
         need.REPLIES: Lookup(outboxes.peek_replies, _each(outboxes.fill_replies)),
         need.FEED: Lookup(caches.feed_records.peek, _each(caches.feed_records.fill)),
         need.ENTRIES: Lookup(outboxes.peek_entries, _each(outboxes.fill_entries)),
+        need.COLLECTED: Lookup(load=_each_tuple(sources.collected)),
         need.PUBLIC: Lookup(caches.public.peek, _each(caches.public.fill)),
         need.ARCHIVE: Lookup(load=_each_tuple(sources.archive)),
         need.RENEWAL: Lookup(sources.renew),

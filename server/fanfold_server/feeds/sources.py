@@ -64,6 +64,10 @@ class FeedSources:
         async with self._query_limit.slot() as connection:
             return await stored_entries(connection, names, outboxes, count, below, since, except_by)
 
+    async def collected(self, feed_id: str, positions: Sequence[int]) -> set[int]:
+        async with self._query_limit.slot() as connection:
+            return await stored_segments.collected(connection, feed_id, positions)
+
     async def renew(self, sources: list[Source]) -> dict[Source, bool]:
         for source in sources:
             # The public posts are read again every moment anyway.

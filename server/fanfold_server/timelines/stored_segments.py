@@ -60,6 +60,11 @@ async def of_feed(
     return await newest(connection, selection, limit, below, since)
 
 
+async def collected(connection: Connection, feed_id: str, positions: Sequence[int]) -> set[int]:
+    """Those of the positions at which a collection has an entry."""
+    return set(await connection.fetchval(_SQL["collected"], feed_id, positions))
+
+
 async def public(
     connection: Connection,
     limit: int,

@@ -114,6 +114,15 @@ FROM (
     WHERE feed = $1 AND position < $2 AND position >= $3 ORDER BY position DESC LIMIT $4
 ) AS entries
 
+-- name: collected
+SELECT ARRAY(
+    SELECT place FROM unnest($2::bigint[]) AS place, LATERAL (
+        SELECT FROM fanfold.collected_posts WHERE position = place AND feed = (
+            SELECT number FROM fanfold.named_feeds WHERE account_id = fanfold.feed_account($1)
+        ) LIMIT 1
+    ) AS entry
+)
+
 -- name: public
 -- It looks at $3 posts, however few are public, and gives the position of the last of those.
 SELECT string_agg(int8send(position) || int4send(author) || int4send(0), '' ORDER BY position DESC) FILTER (
