@@ -187,11 +187,12 @@ class Refresh(FeedScroll):
         super().check(page, size, server)
         posts = [self.world.posts[item.post.post_id] for item in page.items]
         repeated = [post for post in posts if self.entry(post) in self.delivered]
-        if page.may_repeat:
-            assert len(self.delivered) > REFRESH_MEMORY, "G3: the token had room to remember"
+        if page.may_repeat and len(self.delivered) > REFRESH_MEMORY:
             self.reached["repeats under may_repeat"] += len(repeated)
         else:
-            assert not repeated, f"G3: {repeated} came again with no warning"
+            starts_again = feed_pb2.DEGRADED_REASON_RANKING_EXPIRED in page.degraded
+            assert page.may_repeat == starts_again, "G3: the token had room to remember"
+            assert not repeated, f"G3: {repeated} came again with no cause or no warning"
         if page.not_modified:
             assert not (posts or page.degraded), "G3: not_modified came with news, or in doubt"
             self.reached["not_modified replies"] += 1

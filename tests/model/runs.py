@@ -131,6 +131,7 @@ def take_steps(loop, driver, count, seed=SEED, only=ONLY, shrink=SHRINK):
             # Any new rule changes what a seed leads to, so a short run may go on for a rare state.
             if steps.total() >= (max(count, MAX_STEPS_TO_REACH_THEM) if unreached else count):
                 break
+            print(f"Seed {seed}: {steps.total():,} steps so far", flush=True)
     finally:
         print(f"\nSeed {seed}: {steps.total():,} steps in {time.monotonic() - started:.0f} s")
 

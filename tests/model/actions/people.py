@@ -59,15 +59,11 @@ class PeopleActions(Base):
 
     async def rank(self, user, target, **changes):
         """An affinity must dwarf any that is earned, which the model does not count."""
-        follow = self.world.follows.get((user, target))
-        status = "OK" if follow else "FAILED_PRECONDITION"
-        if await self._relate("UpdateFollow", user, target, status, **changes):
+        if follow := await self._update_follow(user, target, **changes):
             follow.rank = follow.rank._replace(**changes)
 
     async def hide_reposts(self, user, target, hide_reposts):
-        follow = self.world.follows.get((user, target))
-        status = "OK" if follow else "FAILED_PRECONDITION"
-        if await self._relate("UpdateFollow", user, target, status, hide_reposts=hide_reposts):
+        if follow := await self._update_follow(user, target, hide_reposts=hide_reposts):
             follow.hide_reposts = hide_reposts
 
     async def block(self, user, target):
@@ -117,6 +113,15 @@ class PeopleActions(Base):
         assert told.blocking == (both_live and (user, target) in world.blocks)
         assert told.blocked_by == (both_live and (target, user) in world.blocks)
         assert told.muting == (both_live and (user, target) in world.mutes)
+
+    async def _update_follow(self, user, target, **changes):
+        """The follow, or None if the write was refused."""
+        follow = self.world.follows.get((user, target))
+        statuses = ["OK" if follow else "FAILED_PRECONDITION"]
+        if self.world.is_deleted(target):
+            # Their followers go at some time during their erasure.
+            statuses.append("FAILED_PRECONDITION")
+        return await self._relate("UpdateFollow", user, target, *statuses, **changes) and follow
 
     async def _hide(self, method, user, target, **fields):
         status = "FAILED_PRECONDITION" if self.world.is_deleted(target) else "OK"
