@@ -1,6 +1,7 @@
 """The shared connection."""
 
 import asyncio
+import time
 from contextlib import asynccontextmanager
 
 import pytest
@@ -14,9 +15,9 @@ from tests.support.waiting import eventually
 
 
 @asynccontextmanager
-async def connected(site, timeout_seconds):
+async def connected(site, timeout_seconds, url=None):
     background = Background()
-    url = RedisUrl.parse("redis_url", site.urls["redis_url"])
+    url = RedisUrl.parse("redis_url", url or site.urls["redis_url"])
     yield Node(url.connection(url.seeds[0]), timeout_seconds, background)
     await background.close()
 
@@ -97,6 +98,24 @@ async def test_a_command_that_hangs_fails_and_the_connection_comes_back(impatien
 
     assert [type(error) for error in errors] == [Unavailable] * 2
     await eventually(lambda: answers(node))
+
+
+async def test_a_stall_of_this_process_while_it_connects_is_no_outage(site):
+    async with connected(site, 0.2) as node:
+        reply = node.send("ECHO", "here")
+        asyncio.get_running_loop().call_soon(time.sleep, 1.1)
+
+        assert await reply == b"here"
+
+
+async def test_a_connection_that_is_never_greeted_fails(site):
+    redis = await site.proxy("redis_url")
+    redis.freeze()
+
+    async with connected(site, 0.2, redis.url) as node:
+        assert not await answers(node)
+        redis.mend()
+        await eventually(lambda: answers(node))
 
 
 async def test_a_connection_that_redis_closes_is_opened_again(node, site):

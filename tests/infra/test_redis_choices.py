@@ -1,13 +1,16 @@
 """Redis URLs, a Redis for posts alone, and processes that disagree about either."""
 
+import asyncio
 import subprocess
 
 import pytest
+from structlog.testing import capture_logs
 
 from fanfold_loadtest.fleet.redis_server import RedisServer
 from fanfold_server.infra.errors import SetupError
 from fanfold_server.infra.redis.url import RedisUrl
 from tests.support.processes import FANFOLD, environment
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -165,3 +168,27 @@ async def test_a_redis_user_who_may_not_run_info_is_told_so(site, other):
 
     with pytest.raises(SetupError, match=r"cannot use redis_url: .*'info' command"):
         await site.start(redis_url=f"redis://app:s3cret@{other.address}")
+
+
+@pytest.fixture
+def replica(tmp_path, other):
+    with RedisServer(tmp_path, f"replicaof 127.0.0.1 {other.port}") as redis:
+        yield redis
+
+
+async def test_a_starting_server_waits_for_a_failover_to_end(site, replica):
+    with capture_logs() as logs:
+        starting = asyncio.create_task(site.start(redis_url=f"redis://{replica.address}"))
+        await eventually(lambda: any(it["event"] == "Redis is unavailable" for it in logs))
+
+    replica.call("REPLICAOF", "NO", "ONE")
+
+    api = await starting
+    await api.post("author", "post")
+    assert await api.scroll("author") == ["post"]
+
+
+@pytest.mark.extended
+async def test_a_redis_that_stays_a_replica_is_refused(site, replica):
+    with pytest.raises(SetupError, match="is it a replica"):
+        await site.start(redis_url=f"redis://{replica.address}")

@@ -39,6 +39,7 @@ _MARGIN_MS = 1_000
 _REPORTS_UNTIL_DEAD = 4
 _LEAST_LIFE_SECONDS = 2
 _LEAVE_SECONDS = 1
+_FIRST_PROBES, _FIRST_PROBE_SECONDS = 50, 0.1
 
 
 class FailoverWatch:
@@ -187,6 +188,15 @@ class FailoverWatch:
         standing.reported_signs = primary.signs
         standing.is_reported = standing.signs == primary.signs
 
+    async def _reach_primaries(self) -> None:
+        """Keeps trying for a few seconds, since Redis may be busy or in a failover."""
+        for _ in range(_FIRST_PROBES):
+            await self.probe()
+            if all(self._reached.values()):
+                return
+            await asyncio.sleep(_FIRST_PROBE_SECONDS)
+        raise SetupError("cannot use Redis: no primary answers; is it a replica?")
+
     async def _refuse_another_redis(self) -> None:
         """Fails if running processes use another Redis.
 
@@ -194,9 +204,7 @@ class FailoverWatch:
         """
         give_up_at = None
         while True:
-            await self.probe()
-            if not all(self._reached.values()):
-                raise SetupError("cannot use Redis: no primary answers; is it a replica?")
+            await self._reach_primaries()
             reach = processes.Reach(*map(_lineage, self._reached.values()))
             async with self._database.connection() as connection:
                 await self._say_alive(connection)

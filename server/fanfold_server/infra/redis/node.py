@@ -124,9 +124,12 @@ class Node:
         while True:
             connected_at = None
             try:
-                async with asyncio.timeout(max(self._timeout_seconds, _LEAST_CONNECT_SECONDS)):
+                async with asyncio.TaskGroup() as tasks:
+                    seconds = max(self._timeout_seconds, _LEAST_CONNECT_SECONDS)
+                    watchdog = tasks.create_task(_watch(lambda: connection, seconds))
                     await connection.connect()  # type: ignore[no-untyped-call]
                     server = await self._greet(connection)
+                    watchdog.cancel()
                 connected_at = self._loop.time()
                 if self._failure:
                     log.info("Redis is back")
@@ -134,7 +137,7 @@ class Node:
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._write(connection))
                     tasks.create_task(self._read(connection, server))
-                    tasks.create_task(self._watch())
+                    tasks.create_task(_watch(self._oldest_caller, self._timeout_seconds))
                     tasks.create_task(_leave_when_replaced(server))
             except* Exception as errors:
                 error = errors.exceptions[0]
@@ -194,14 +197,8 @@ class Node:
                     replies = []
         raise ConnectionResetError("Redis closed the connection")
 
-    async def _watch(self) -> None:
-        """Counts ticks, not seconds, so that a stall of this process is not blamed on Redis."""
-        oldest, ticks = None, 0
-        while ticks < _WATCHDOG_TICKS:
-            await asyncio.sleep(self._timeout_seconds / _WATCHDOG_TICKS)
-            head = self._callers[0] if self._callers else None
-            oldest, ticks = head, (ticks + 1 if head is not None and head is oldest else 0)
-        raise TimeoutError("Redis did not answer")
+    def _oldest_caller(self) -> _Caller | None:
+        return self._callers[0] if self._callers else None
 
     def _error_of(self, message: str) -> Exception:
         error: Exception = DefaultParser.parse_error(message)  # type: ignore[no-untyped-call]
@@ -267,6 +264,19 @@ def replication_id_of(fields: dict[str, str]) -> str:
     if fields.get("role", "master") != "master":
         raise ReadOnlyRedis
     return fields.get("master_replid", "")
+
+
+async def _watch(waiting: Callable[[], object], seconds: float) -> None:
+    """Raises once `waiting` has returned the same thing, other than None, for that long.
+
+    It counts ticks, not seconds, so that a stall of this process is not blamed on Redis.
+    """
+    oldest, ticks = waiting(), 0
+    while ticks < _WATCHDOG_TICKS:
+        await asyncio.sleep(seconds / _WATCHDOG_TICKS)
+        head = waiting()
+        oldest, ticks = head, (ticks + 1 if head is not None and head is oldest else 0)
+    raise TimeoutError("Redis did not answer")
 
 
 async def _leave_when_replaced(server: Server) -> None:
