@@ -147,17 +147,22 @@ def test_only_a_lasting_and_harmful_queue_is_shed_for_a_share_of_the_time(
 @pytest.mark.extended
 async def test_a_flooded_server_sheds_with_a_hint_serves_on_and_recovers(tmp_path):
     request = feed_pb2.GetHomeFeedRequest(user_id="reader").SerializeToString()
-    statuses, give_up_at = Counter(), time.monotonic() + PATIENCE_SECONDS
+    statuses, give_up_at = Counter(), time.monotonic() + 2 * PATIENCE_SECONDS
+    reserves = iter(range(30_000))
 
-    async def flood(channel):
-        while statuses["hinted"] < 100 and time.monotonic() < give_up_at:
+    async def flood(channel, callers):
+        while statuses["hinted"] < 100 and (sent_at := time.monotonic()) < give_up_at:
             reply = await channel.call(READ, request, timeout=4 * PATIENCE_SECONDS)
             statuses["hinted" if reply.has_retry_hint else reply.status] += 1
+            # The flood grows to fit the machine, since grpcio cancels a call that queues for 30 s.
+            if time.monotonic() - sent_at < 1.5 and next(reserves, None) is not None:
+                callers.create_task(flood(channel, callers))
 
-    with serving(tmp_path, max_queued_calls=10_000, max_calls=10_000, drain_seconds=0) as server:
+    with serving(tmp_path, max_queued_calls=40_000, max_calls=40_000, drain_seconds=0) as server:
         async with thin_channel(server.address) as channel:
             await channel.call(READ, request)
-            await asyncio.gather(*(flood(channel) for _ in range(9_000)))
+            async with asyncio.TaskGroup() as callers:
+                callers.create_task(flood(channel, callers))
 
             async def serves_a_run_of_calls():
                 return {(await channel.call(READ, request)).status for _ in range(100)} == {
