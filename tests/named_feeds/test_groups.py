@@ -328,3 +328,31 @@ async def test_a_fan_out_resumes_in_the_group_where_it_stopped(site, monkeypatch
     everyone = [user for users in readers.values() for user in users]
     assert sorted(reached) == [*everyone, "stopped"]
     assert [await api.scroll(user) for user in everyone] == [["post"]] * 9
+
+
+@pytest.mark.parametrize("visibility", ["PUBLIC", "PRIVATE"])
+async def test_someone_whom_the_owner_blocks_cannot_post_to_a_group_for_anyone(api, visibility):
+    await api.create_feed("owner", "club", visibility=visibility, post_policy="POST_POLICY_ANYONE")
+    await api.relate("Block", "owner", "troll")
+    await api.relate("Block", "critic", "owner")
+
+    assert await code_of(api.post("troll", feed_ids=["club"])) == "PERMISSION_DENIED"
+    await api.post("critic", feed_ids=["club"])
+    await api.relate("Unblock", "owner", "troll")
+    await api.post("troll", feed_ids=["club"])
+
+
+async def test_a_removed_member_cannot_reply_to_their_own_posts_in_a_private_group(api):
+    await api.create_feed("owner", "club", visibility="PRIVATE")
+    await api.join("club", "troll")
+    first = await api.post("troll", feed_ids=["club"])
+    own_posts = first, await api.reply("troll", await api.post("owner", feed_ids=["club"]))
+    for_followers = await api.post("troll", audience="AUDIENCE_FOLLOWERS")
+
+    await api.on_feed("RemoveFollower", "owner", "club", target_id="troll")
+
+    for post_id in own_posts:
+        assert await code_of(api.reply("troll", post_id)) == "PERMISSION_DENIED"
+    await api.reply("troll", for_followers)
+    await api.join("club", "troll")
+    await api.reply("troll", first)

@@ -652,7 +652,7 @@ const (
 	PostPolicy_POST_POLICY_MEMBERS PostPolicy = 1
 	// Its owner.
 	PostPolicy_POST_POLICY_OWNER PostPolicy = 2
-	// Anyone, even a user who may not read it.
+	// Its followers, and anyone else whom its owner has not blocked, even if they may not read it.
 	PostPolicy_POST_POLICY_ANYONE PostPolicy = 3
 )
 

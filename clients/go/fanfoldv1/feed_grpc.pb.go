@@ -128,7 +128,8 @@ type FeedServiceClient interface {
 	// profile feeds; followers get it in the background. A taken or deleted `post_id` is
 	// ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
 	// user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
-	// `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED.
+	// `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED, and so is a reply
+	// to their own post in a private group that they have left.
 	CreatePost(ctx context.Context, in *CreatePostRequest, opts ...grpc.CallOption) (*CreatePostResponse, error)
 	// Changes a post's content. It keeps its place, and shows as edited everywhere within the post
 	// LRU's lifetime plus 1 s. An unknown, deleted or hidden post is NOT_FOUND, someone else's is
@@ -929,7 +930,8 @@ type FeedServiceServer interface {
 	// profile feeds; followers get it in the background. A taken or deleted `post_id` is
 	// ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
 	// user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
-	// `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED.
+	// `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED, and so is a reply
+	// to their own post in a private group that they have left.
 	CreatePost(context.Context, *CreatePostRequest) (*CreatePostResponse, error)
 	// Changes a post's content. It keeps its place, and shows as edited everywhere within the post
 	// LRU's lifetime plus 1 s. An unknown, deleted or hidden post is NOT_FOUND, someone else's is

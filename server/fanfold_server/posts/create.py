@@ -11,6 +11,7 @@ from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.types import Group
 from fanfold_server.infra.errors import (
     FailedPrecondition,
+    PermissionDenied,
     PostIdTaken,
     PostNotFound,
     TimeIsFull,
@@ -174,6 +175,9 @@ async def _judge(
         return subject
 
     parent, original = visible("reply_to_post_id"), visible("repost_of_post_id")
+    if parent and parent.is_in_a_closed_thread:
+        message = "only someone who may read one of the thread's feeds can reply in it"
+        raise PermissionDenied("NOT_A_MEMBER", message)
     if original and original.is_anothers_private_post:
         raise FailedPrecondition("POST_IS_PRIVATE", "only a public post can be reposted or quoted")
     groups.require_leave_to_post(author, draft)

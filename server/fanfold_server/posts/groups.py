@@ -6,7 +6,8 @@ from fanfold_server.events import feeds
 from fanfold_server.events.feeds import Feed, Kind, PostPolicy
 from fanfold_server.events.types import Group
 from fanfold_server.graph import follows
-from fanfold_server.graph.model import Follow, Pair
+from fanfold_server.graph.follows import Relations
+from fanfold_server.graph.model import Hide, Pair
 from fanfold_server.infra.errors import InvalidArgument, PermissionDenied, WrongKindOfFeed
 from fanfold_server.infra.feed_ids import account_of
 from fanfold_server.infra.postgres.database import Connection
@@ -14,22 +15,21 @@ from fanfold_server.posts.model import EVERYONE, Audience, Draft, Readers
 
 
 class Groups:
-    """The feeds that some drafts name, and whether the drafts' authors follow them."""
+    """The feeds that some drafts name, and how the drafts' authors stand with them."""
 
-    def __init__(self, named: Mapping[str, Feed], followed: Mapping[Pair, Follow]) -> None:
+    def __init__(self, named: Mapping[str, Feed], relations: Relations) -> None:
         self._feeds = {feed.feed_id: feed for feed in named.values()}
-        self._follows = followed
+        self._relations = relations
 
     @classmethod
     async def load(cls, connection: Connection, posted: Collection[tuple[int, str]]) -> "Groups":
         """Takes (author, feed ID). Each feed's account must be stored already."""
         named = await feeds.of(connection, {account_of(feed_id) for _, feed_id in posted})
-        pairs = {
-            (author, feed.number)
-            for author, feed_id in posted
-            if (feed := named[account_of(feed_id)]).post_policy == PostPolicy.MEMBERS
-        }
-        return cls(named, (await follows.of_pairs(connection, pairs)).follows if pairs else {})
+        pairs = set[Pair]()
+        for author, feed_id in posted:
+            if (feed := named[account_of(feed_id)]).owner not in (0, author):
+                pairs |= {(author, feed.number), (author, feed.owner)}
+        return cls(named, await follows.of_pairs(connection, pairs) if pairs else Relations({}, {}))
 
     def not_created(self, draft: Draft) -> list[str]:
         return [feed_id for feed_id in draft.feed_ids if self._feeds[feed_id].kind is None]
@@ -39,11 +39,17 @@ class Groups:
         for at, feed_id in enumerate(draft.feed_ids):
             feed = self._feeds[feed_id]
             feed.require_standing(f"feed_ids[{at}]")
-            follow = self._follows.get((author, feed.number))
-            is_member = follow is not None and not follow.requested
-            if not (is_member or author == feed.owner or feed.post_policy == PostPolicy.ANYONE):
+            if not self._may_post(author, feed):
                 message = f"feed_ids[{at}] names a feed that the author may not post to"
                 raise PermissionDenied("CANNOT_POST_TO_FEED", message)
+
+    def _may_post(self, author: int, feed: Feed) -> bool:
+        if author == feed.owner or feed.post_policy == PostPolicy.OWNER:
+            return author == feed.owner
+        follow = self._relations.follows.get((author, feed.number))
+        is_member = follow is not None and not follow.requested
+        is_kept_out = (feed.owner, author, Hide.BLOCK) in self._relations.hides
+        return is_member or (feed.post_policy == PostPolicy.ANYONE and not is_kept_out)
 
     def readers(self, draft: Draft) -> Readers:
         """With every group as pushed, until the post is given its routes."""

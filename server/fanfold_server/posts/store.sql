@@ -135,7 +135,10 @@ SELECT asked, reader.number, post.position, post.post_id, post.author,
         SELECT number, deleted, private FROM fanfold.users WHERE number = judged.author LIMIT 1
     ) AS owner, fanfold.thread_under(judged.closed_by, judged.root, judged.root_author) AS thread
     WHERE judged.position IN (named.position, post.position)
-)
+), CASE WHEN post.author = reader.number THEN EXISTS (
+    SELECT FROM fanfold.posts WHERE position = coalesce(post.root, post.position)
+       AND CASE WHEN audience = 3 THEN NOT fanfold.admits(position, reader.number) END
+) ELSE false END
 FROM unnest($1::text[], $2::integer[]) AS reader (asked, number), LATERAL (
     SELECT position, CASE WHEN is_repost THEN repost_of ELSE position END AS subject
     FROM fanfold.posts WHERE post_id = asked AND NOT placeholder LIMIT 1

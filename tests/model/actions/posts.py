@@ -33,9 +33,11 @@ class PostActions(Base):
             elif is_repost and self.world.repost_by(author, post.original):
                 status = "ALREADY_EXISTS"
         statuses = self._if_visible(author, [it for it in (parent, original) if it], status)
-        if refusals := set(self.refusals_of_feeds(post)):
-            # Nothing says which of several reasons is given.
-            statuses = statuses - {"OK"} | refusals
+        # Nothing says which of several reasons is given.
+        may, must = sights(self.world, author)
+        if any(self._refusals_of_feeds(post, may)):
+            statuses.discard("OK")
+        statuses.update(self._refusals_of_feeds(post, must))
         if await self.write("CreatePost", statuses, **fields) is None:
             return None
         self.world.add(post, Stage.COMMITTED)
@@ -43,8 +45,10 @@ class PostActions(Base):
         self.reached["posts both pushed and pulled"] += 0 < len(post.pulled) < len(post.sources)
         return post
 
-    def refusals_of_feeds(self, post):
+    def _refusals_of_feeds(self, post, sight):
         world = self.world
+        if post.parent and post.root.audience == "FEEDS" and not sight.admits(post.root):
+            yield "PERMISSION_DENIED" if post.parent.author == post.author else "NOT_FOUND"
         if post.audience == "PUBLIC" and world.has_private(post.feeds):
             yield "INVALID_ARGUMENT"
         if post.audience == "FEEDS" and not post.feeds:
@@ -54,12 +58,15 @@ class PostActions(Base):
                 yield "NOT_FOUND"
             if world.feeds[feed_id].kind != "GROUP":
                 yield "FAILED_PRECONDITION"
-            if not self.may_post_to(post.author, feed_id):
+            if not self.may_post_to(post.author, feed_id, sight.is_generous):
                 yield "PERMISSION_DENIED"
 
-    def may_post_to(self, author, feed_id):
+    def may_post_to(self, author, feed_id, generous=False):
         feed, is_member = self.world.feeds[feed_id], (author, feed_id) in self.world.follows
-        policies = {"ANYONE": True, "MEMBERS": is_member, "OWNER": False}
+        # A deleted owner's blocks go at some time during their erasure.
+        may_be_lifted = generous and self.world.is_deleted(feed.owner)
+        is_let_in = is_member or may_be_lifted or (feed.owner, author) not in self.world.blocks
+        policies = {"ANYONE": is_let_in, "MEMBERS": is_member, "OWNER": False}
         return author == feed.owner or policies[feed.post_policy]
 
     async def repost(self, author, original, **details):

@@ -385,7 +385,7 @@ class _PostPolicyEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     POST_POLICY_OWNER: _PostPolicy.ValueType  # 2
     """Its owner."""
     POST_POLICY_ANYONE: _PostPolicy.ValueType  # 3
-    """Anyone, even a user who may not read it."""
+    """Its followers, and anyone else whom its owner has not blocked, even if they may not read it."""
 
 class PostPolicy(_PostPolicy, metaclass=_PostPolicyEnumTypeWrapper):
     """Who may post to a group."""
@@ -397,7 +397,7 @@ POST_POLICY_MEMBERS: PostPolicy.ValueType  # 1
 POST_POLICY_OWNER: PostPolicy.ValueType  # 2
 """Its owner."""
 POST_POLICY_ANYONE: PostPolicy.ValueType  # 3
-"""Anyone, even a user who may not read it."""
+"""Its followers, and anyone else whom its owner has not blocked, even if they may not read it."""
 global___PostPolicy = PostPolicy
 
 @typing.final

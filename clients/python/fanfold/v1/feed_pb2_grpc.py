@@ -396,7 +396,8 @@ class FeedServiceServicer(object):
         profile feeds; followers get it in the background. A taken or deleted `post_id` is
         ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
         user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
-        `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED.
+        `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED, and so is a reply
+        to their own post in a private group that they have left.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

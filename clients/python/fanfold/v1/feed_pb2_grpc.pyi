@@ -75,7 +75,8 @@ class FeedServiceStub:
     profile feeds; followers get it in the background. A taken or deleted `post_id` is
     ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
     user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
-    `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED.
+    `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED, and so is a reply
+    to their own post in a private group that they have left.
     """
 
     EditPost: grpc.UnaryUnaryMultiCallable[
@@ -569,7 +570,8 @@ class FeedServiceAsyncStub:
     profile feeds; followers get it in the background. A taken or deleted `post_id` is
     ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
     user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
-    `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED.
+    `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED, and so is a reply
+    to their own post in a private group that they have left.
     """
 
     EditPost: grpc.aio.UnaryUnaryMultiCallable[
@@ -1065,7 +1067,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         profile feeds; followers get it in the background. A taken or deleted `post_id` is
         ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
         user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
-        `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED.
+        `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED, and so is a reply
+        to their own post in a private group that they have left.
         """
 
     @abc.abstractmethod

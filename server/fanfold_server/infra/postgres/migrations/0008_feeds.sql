@@ -152,6 +152,7 @@ ALTER TABLE fanfold.follows ADD hide_reposts boolean NOT NULL DEFAULT false;
 -- A timed mute ends at its time. The janitor removes its row afterwards.
 ALTER TABLE fanfold.hides ADD expire_time timestamptz;
 CREATE INDEX hides_timed ON fanfold.hides (owner, expire_time) WHERE expire_time IS NOT NULL;
+CREATE INDEX hides_ending ON fanfold.hides (expire_time) WHERE expire_time IS NOT NULL;
 CREATE OR REPLACE VIEW fanfold.hidden (reader, author, code) AS
     SELECT owner, target, target::bigint * 2 + (kind = 'block')::integer FROM fanfold.hides
     WHERE coalesce(expire_time > now(), true)
