@@ -34,8 +34,9 @@ test: WORKERS = 4
 test: install
 	$(PYTEST) $(QUICK)
 
+# The time limit only stops a hang. On a slow and busy machine, some of these take minutes.
 test-all: install
-	$(PYTEST) -m 'extended and not long'
+	$(PYTEST) -m 'extended and not long' --timeout 600
 
 # Whole runs of the benchmark and the chaos tool. Each wants the machine to itself.
 test-long: install
