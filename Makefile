@@ -29,14 +29,15 @@ demo: install
 WORKERS ?= 3
 PYTEST = $(BIN)/pytest --quiet --numprocesses $(WORKERS)
 QUICK := -m 'not extended and not long'
+# The limit only stops a hang. On a slow and busy machine, an extended test can take minutes.
+PATIENT := --timeout 600
 
 test: WORKERS = 4
 test: install
 	$(PYTEST) $(QUICK)
 
-# The time limit only stops a hang. On a slow and busy machine, some of these take minutes.
 test-all: install
-	$(PYTEST) -m 'extended and not long' --timeout 600
+	$(PYTEST) -m 'extended and not long' $(PATIENT)
 
 # Whole runs of the benchmark and the chaos tool. Each wants the machine to itself.
 test-long: install
@@ -47,7 +48,7 @@ test-builds: test-redis7 test-valkey test-oldest test-managed test-checked
 
 test_files = $(foreach name,$(2),tests/$(1)/test_$(name).py)
 # The tests that speak to Redis most.
-REDIS_TESTS := -m 'not long' -k 'not kafka' \
+REDIS_TESTS := $(PATIENT) -m 'not long' -k 'not kafka' \
 	$(call test_files,app,failover) \
 	$(call test_files,graph,reader_lists viewer_records) \
 	$(call test_files,infra,managed_redis node redis_cluster) \

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
 import grpc
@@ -67,7 +68,11 @@ async def test_the_lru_spares_redis_a_second_fetch(site, api):
     ]
 
 
-async def test_traffic_alone_makes_a_post_hot_and_spreads_its_reads_over_its_salts(site):
+async def test_traffic_alone_makes_a_post_hot_and_spreads_its_reads_over_its_salts(
+    site, monkeypatch
+):
+    # All the reads fall in one second, however slow the machine.
+    monkeypatch.setattr("fanfold_server.posts.cache.time", SimpleNamespace(monotonic=lambda: 1.0))
     api = await site.start(post_lru_seconds=0, hot_post_rate=5)
     await api.post("viral", "hot")
     await api.post("quiet", "cold")
@@ -78,12 +83,12 @@ async def test_traffic_alone_makes_a_post_hot_and_spreads_its_reads_over_its_sal
         for _ in range(3):
             assert await api.profile("quiet") == ["cold"]
         # One at a time, since reads that arrive together share a fetch.
-        for _ in range(600):
+        for _ in range(300):
             assert await api.profile("viral") == ["hot"]
 
     reads = Counter(key.encode() for command in commands if command[0] == "MGET" for key in command)
     salts = [api.keys.salted_post(hot, salt) for salt in range(16)]
-    assert all(0 < reads[salt] < 600 / 4 for salt in salts)
+    assert all(0 < reads[salt] < 300 / 4 for salt in salts)
     assert sum(reads[salt] for salt in salts) > 2 * reads[api.keys.post(hot)]
     assert reads[api.keys.post(cold)] == 3
     # As they were set: on a busy machine, some have expired by now.

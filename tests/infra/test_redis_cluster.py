@@ -2,10 +2,11 @@
 
 import asyncio
 import signal
-from itertools import count
+from itertools import count, islice
 
 import psutil
 import pytest
+from redis.crc import key_slot
 
 from fanfold_loadtest.fleet.redis_cluster import running_cluster
 from fanfold_server.infra.errors import SetupError
@@ -58,13 +59,16 @@ async def test_every_flow_works_on_a_cluster(site, cluster, lasting_salts):
 @pytest.mark.extended
 async def test_reads_and_writes_go_on_through_a_reshard(site, cluster):
     api = await site.start(redis_url=cluster.url, redis_timeout_seconds=30, post_lru_seconds=0)
-    readers = [f"reader{n}" for n in range(60)]
+    # The lowest slots are the ones that move.
+    names = (f"mover{n}" for n in count())
+    movers = list(islice((it for it in names if key_slot(api.keys.timeline(it)) < 200), 20))
+    readers = [*movers, *(f"reader{n}" for n in range(20))]
     await api.import_follows((reader, "author") for reader in readers)
     await api.settle()
     await asyncio.gather(*map(api.home, readers))
     keys_before = [node.call("DBSIZE") for node in cluster.nodes]
 
-    resharding = asyncio.create_task(asyncio.to_thread(cluster.reshard, 1_500))
+    resharding = asyncio.create_task(asyncio.to_thread(cluster.reshard, 200))
     while not resharding.done():
         await api.post("author")
         assert not any(page.degraded for page in await asyncio.gather(*map(api.home, readers)))
@@ -72,8 +76,9 @@ async def test_reads_and_writes_go_on_through_a_reshard(site, cluster):
     await api.settle()
 
     assert all(keys_before) and len(cluster.nodes[0].call("CLUSTER", "SLOTS")) == 4
+    assert all(cluster.serving(api.keys.timeline(it)) == [cluster.nodes[1]] for it in movers)
     verdict = await api.call("VerifyFeeds")
-    assert (verdict.checked_readers, verdict.difference_count) == (60, 0)
+    assert (verdict.checked_readers, verdict.difference_count) == (40, 0)
 
 
 @pytest.mark.extended
