@@ -78,7 +78,7 @@ async def create_again(
     is_latest = _version_of(write) > transaction.versions.highest(
         post.author, Thing.CREATED, post.post_id
     )
-    if is_latest and not is_gone_for_good and _would_show_more(post.readers, readers):
+    if is_latest and not is_gone_for_good and would_show_more(post.readers, readers):
         write.error = AlreadyExists("POST_ID_TAKEN", "this post is stored with another audience")
         return
     write.result, reposted = post, post.repost_of if post.is_repost else None
@@ -127,7 +127,7 @@ async def _restore(
     return post
 
 
-def _would_show_more(stored: Readers, asked: Readers) -> bool:
+def would_show_more(stored: Readers, asked: Readers) -> bool:
     """An audience never changes, so new content would go to the stored post's readers."""
     if stored.audience != asked.audience:
         return True

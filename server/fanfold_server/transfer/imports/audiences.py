@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from fanfold_server.events import feeds
+from fanfold_server.graph.follows import Relations
 from fanfold_server.infra.errors import CallError, Conflict, FeedNotFound
 from fanfold_server.infra.feed_ids import account_of, is_topic
 from fanfold_server.infra.postgres.database import Connection
@@ -40,7 +41,7 @@ async def with_readers(connection: Connection, records: Mapping[int, PostRecord]
     created = {feed.feed_id for feed in named.values() if feed.kind}
     public = {it.number: it.feed_id for it in named.values() if it.owner and not it.private}
     in_doubt = {public[it] for it in await progress.in_doubt(connection, list(public))}
-    groups, judged, refused = Groups(named, {}), dict(records), {}
+    groups, judged, refused = Groups(named, Relations({}, {})), dict(records), {}
     for at, record in asking.items():
         try:
             for place, feed_id in enumerate(record.draft.feed_ids):

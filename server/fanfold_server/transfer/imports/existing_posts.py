@@ -7,11 +7,13 @@ from fanfold_server.events import live_writes, versions
 from fanfold_server.events.live_writes import Pair
 from fanfold_server.events.versions import ABOUT_A_POST_ID, Thing
 from fanfold_server.infra.errors import AlreadyReposted, Conflict, NewerWrite, PostIdTaken
+from fanfold_server.infra.feed_ids import is_topic
 from fanfold_server.infra.positions import milliseconds_of
 from fanfold_server.posts import store as posts
 from fanfold_server.posts.backdating import MAX_SHIFT_MS
-from fanfold_server.posts.model import Content, Post
+from fanfold_server.posts.model import Content, Post, Readers
 from fanfold_server.posts.reposts import Reposts
+from fanfold_server.posts.versioned import would_show_more
 from fanfold_server.transfer.imports import store
 from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.imports.imported_posts import KnownPost
@@ -75,7 +77,7 @@ class ExistingPosts:
                 if authors[post.author_id] < 0:
                     continue
                 # An audience cannot change, so a post that should have fewer readers is hidden.
-                is_exposed = not record.is_public and record.audience != post.readers.audience
+                is_exposed = _is_exposed(record, post)
                 if record.deleted or record.author_only or is_exposed:
                     _require_same_post(record, post)
                 if is_exposed:
@@ -137,6 +139,11 @@ class ExistingPosts:
             raise NewerWrite("deleted this post")
         if field := _fixed_field_that_differs(record, post, self._known):
             raise Conflict(f"this post is stored with another {field}, which cannot change")
+        if _is_exposed(record, post):
+            raise Conflict(
+                "this post is stored with feed_ids that give it other readers, so it is now shown "
+                "only to its author"
+            )
         for group in record.readers.groups:
             is_in_it = any(it.number == group.number for it in post.readers.groups)
             if not (is_in_it or (group.number, post.position) in self._removed):
@@ -172,6 +179,27 @@ class ExistingPosts:
         await posts.set_contents(self._batch.connection, self._contents, self._edit_times)
         await posts.delete(self._batch.connection, self._is_restorable)
         self._contents, self._is_restorable = {}, {}
+
+
+def _is_exposed(record: PostRecord, post: Post) -> bool:
+    """Whether the stored post may have a reader whom the record does not give it."""
+    if record.audience != post.readers.audience:
+        return not record.is_public
+    asked = _with_open_feeds(record.readers)
+    is_for_everyone = not all(it.private_owner for it in asked.groups)
+    # The groups of a record that is in doubt were not looked up.
+    if is_for_everyone or record.in_doubt:
+        return False
+    # The record's readers leave out a deleted group, which the stored post may still name.
+    named = {it for it in record.draft.feed_ids if not is_topic(it)}
+    deleted = named - {it.feed_id for it in asked.groups}
+    gone = [it.number for it in post.readers.groups if it.feed_id in deleted]
+    return would_show_more(_with_open_feeds(post.readers.without(gone)), asked)
+
+
+def _with_open_feeds(readers: Readers) -> Readers:
+    """Leaves out the topics that add no readers, since a file may lack its hashtags."""
+    return readers.without([it.number for it in readers.closed_topics()])
 
 
 def _require_same_post(record: PostRecord, post: Post) -> None:
