@@ -6,6 +6,7 @@ import json
 
 import pytest
 
+from fanfold.v1.feed_pb2 import FEED_VISIBILITY_PRIVATE
 from fanfold_server.cli.importing.kinds import (
     FEED_ITEMS,
     FEEDS,
@@ -223,3 +224,72 @@ def test_a_hashtag_beside_two_users_is_not_followed():
     follows = clean(FOLLOWS, "follower_id,user_id,hashtag\na,b,rye")
 
     assert follows == [{"user_id": "a", "target_id": "b"}]
+
+
+@pytest.mark.parametrize("second", ["group", "community", "feed", "groups", "target_group"])
+def test_a_second_column_of_groups_is_not_dropped(second):
+    content = f"id,user,time,feed_ids,{second}\n1,a,{TIME},,club"
+
+    assert f"--ignore {second}" in refusal(POSTS, content)
+    assert clean(POSTS, content, ignore=[second]) == [POST]
+    for value in "club", ["club"], {"id": "club"}:
+        assert second in refusal(POSTS, json.dumps(POST | {"feed_ids": [], second: value}))
+    assert clean(POSTS, json.dumps(POST | {"feed_ids": [], second: None})) == [POST]
+
+
+@pytest.mark.parametrize("empty", ["", "NULL", "NaN", "[]", "{NULL}"])
+def test_a_groups_name_is_spare_only_beside_its_id(empty):
+    rows = f"1,a,{TIME},Club,club\n1,a,{TIME},{empty},{empty}\n1,a,{TIME},Club,{empty}"
+
+    read = Read(POSTS, f"id,user,time,group,group_id\n{rows}")
+
+    assert read.records == [POST | {"feed_ids": ["club"]}, POST]
+    ((line, problem),) = read.problems
+    assert line == 4
+    assert 'group "Club" may name a private group that group_id lacks' in problem
+
+
+@pytest.mark.parametrize(("column", "cell"), [("visibility", "followers"), ("followers_only", "t")])
+def test_a_groups_post_for_followers_must_say_whose(column, cell):
+    content = f"id,user,time,group_id,{column}\n1,a,{TIME},club,{cell}"
+    option, in_club = f"{column}:{cell}=followers", POST | FOLLOWERS | {"feed_ids": ["club"]}
+
+    assert f"--value {option}" in refusal(POSTS, content)
+    assert clean(POSTS, content, value=[option]) == [in_club]
+    assert clean(POSTS, content.replace("club", "#rye")) == [in_club | {"feed_ids": ["#rye"]}]
+    # As an export has it.
+    assert clean(POSTS, json.dumps(in_club)) == [in_club]
+
+
+@pytest.mark.parametrize(
+    "bad", ["{owner},true,soon", "{owner},maybe,", ",true,", "{owner},true,,extra"]
+)
+@pytest.mark.parametrize("layout", ["after", "before", "in an earlier batch"])
+def test_a_bad_row_that_may_give_a_feed_as_private_makes_it_so(
+    fanfold, client, named, monkeypatch, bad, layout
+):
+    owner, club = named("owner"), named("club")
+    rows = [f"{club},{owner},false,{TIME}", f"{club},{bad.format(owner=owner)}"]
+    if layout == "in an earlier batch":
+        monkeypatch.setattr("fanfold_server.cli.importing.batches._BATCH_BYTES", 0)
+    content = "\n".join(["group_id,owner,private,time", *rows[:: 1 if layout == "after" else -1]])
+
+    report = json.loads(fanfold("import", "feeds", "-", "--json", stdin=content, exits=1).stdout)
+
+    assert (report["bad_rows"], report["precautions"]) == (1, 1)
+    assert client.get_feed_info(club).feed.visibility == FEED_VISIBILITY_PRIVATE
+
+
+def test_a_bad_row_creates_no_feed_and_keeps_posts_out_of_one_that_is_public(fanfold, named):
+    owner, club, recipe = map(named, ("owner", "club", "recipe"))
+    feeds = f"group_id,owner,private\n{club},{owner},"
+    posts = f"id,user,time,text,group_id\n{recipe},{owner},{TIME},Rye,{club}"
+    fanfold("import", "feeds", "-", stdin=f"{feeds}maybe", exits=1)
+    fanfold("import", "feeds", "-", stdin=f"{feeds}false")
+
+    notes = fanfold("import", "feeds", "-", stdin=f"{feeds}maybe", exits=1).stderr
+
+    assert "no post is imported into that feed" in notes
+    fanfold("import", "posts", "-", stdin=posts, exits=1)
+    fanfold("import", "feeds", "-", stdin=f"{feeds}false")
+    fanfold("import", "posts", "-", stdin=posts)

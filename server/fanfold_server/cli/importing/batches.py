@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from fanfold.v1.admin_pb2 import Records
+from fanfold_server.cli.importing.doubted_feeds import may_be_private
 from fanfold_server.cli.importing.filler import Filler, LeftOut
 from fanfold_server.cli.importing.ids import checked_id, unspoilt
-from fanfold_server.cli.importing.kinds import BLOCKS, POSTS, USERS, Kind
+from fanfold_server.cli.importing.kinds import BLOCKS, FEEDS, POSTS, USERS, Kind
 from fanfold_server.cli.importing.lines import UnreadableFile
 from fanfold_server.cli.importing.report import Report
 from fanfold_server.cli.importing.rows import BadRow, BrokenRow, Row
@@ -33,6 +34,8 @@ class Batch:
         # False if its row was bad. The ID is None if it could not be read. Without this list, a
         # reply to such a post would load as a public reply to a deleted post.
         self.withheld: list[tuple[str | None, bool]] = []
+        # The feeds whose bad rows may say that they are private, each with its row's line.
+        self.doubted_feeds: dict[str, int] = {}
         self.is_full = False
         self._rows = self._bytes = 0
 
@@ -40,10 +43,10 @@ class Batch:
         self.lines.append(line)
         self._count(added.ByteSize())
 
-    def guard(self, ids: Sequence[str], *, is_left_out: bool = False) -> None:
+    def guard(self, line: int, ids: Sequence[str], *, is_left_out: bool = False) -> None:
         """Takes precautions for a row that is not sent.
 
-        `ids` are the IDs that its post, or its private user, may have.
+        `ids` are the IDs that its post, or its private user or feed, may have.
         """
         self._count(0)
         if self.kind is POSTS:
@@ -52,6 +55,8 @@ class Batch:
             for user_id in ids:
                 self.precautions.users.add(user_id=user_id, private=True, in_doubt=True)
             self.is_full |= len(self.precautions.users) > self.kind.batch_rows // 2
+        elif self.kind is FEEDS:
+            self.doubted_feeds |= dict.fromkeys(ids, line)
 
     def _count(self, size: int) -> None:
         self._rows += 1
@@ -77,7 +82,7 @@ def batches_of(rows: Iterable[Row | BadRow], filler: Filler, report: Report) -> 
                     yield batch
                 batch = Batch(kind)
             if isinstance(row, BrokenRow):
-                batch.guard(_sound_ids(row.ids, filler.keeps_ids))
+                batch.guard(row.line, _sound_ids(row.ids, filler.keeps_ids))
             else:
                 _add(batch, row, filler, report)
     except UnreadableFile as error:
@@ -98,13 +103,14 @@ def _add(batch: Batch, row: Row, filler: Filler, report: Report) -> None:
         return
     except LeftOut as reason:
         report.add_left_out(line, reason.remark)
-        batch.guard(_own_ids(row, filler) if kind is POSTS else (), is_left_out=True)
+        batch.guard(line, _own_ids(row, filler) if kind is POSTS else (), is_left_out=True)
     except ValueError as problem:
         report.add_bad_row(BadRow(line, str(problem)))
         may_hide = kind is USERS and (
             isinstance(problem, BadState) or added.private or added.deleted
         )
-        batch.guard(_own_ids(row, filler) if may_hide or kind is POSTS else ())
+        may_hide = may_hide or (kind is FEEDS and may_be_private(added))
+        batch.guard(line, _own_ids(row, filler) if may_hide or kind is POSTS else ())
         if kind is POSTS and added.deleted:
             batch.precautions.posts.extend(filler.named_post(shape, cells, deleted=True))
         # Only the block's date is bad. Store it without the date, so that it protects the user now.

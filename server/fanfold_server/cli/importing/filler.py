@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from fanfold.v1.admin_pb2 import ImportedPost
+from fanfold_server.cli.importing.groups import refuse_unread_groups, whose_followers
 from fanfold_server.cli.importing.hints import Hints
 from fanfold_server.cli.importing.ids import checked_id
 from fanfold_server.cli.importing.kinds import FEEDS, FOLLOWS, POSTS
@@ -14,8 +15,7 @@ from fanfold_server.cli.importing.lines import NOT_TEXT
 from fanfold_server.cli.importing.lists import MAYBE_COUNTS, SEPARATORS, set_list, topic_of
 from fanfold_server.cli.importing.meanings import Meaning
 from fanfold_server.cli.importing.names import plain_name, shown
-from fanfold_server.cli.importing.rows import NULLS, Remark, Shape
-from fanfold_server.cli.importing.shapes import names_feeds
+from fanfold_server.cli.importing.rows import FEED_TARGETS, GAPS, NULLS, Remark, Shape
 from fanfold_server.cli.importing.states import Finding, StateReader
 from fanfold_server.cli.importing.times import Tense
 from fanfold_server.cli.importing.values import (
@@ -26,11 +26,11 @@ from fanfold_server.cli.importing.values import (
     set_whole_record,
 )
 from fanfold_server.cli.importing.verdicts import apply_states
+from fanfold_server.infra.feed_ids import is_topic
 
 _LINKS = "comment_on", "reply_to_post_id", "repost_of_post_id"
 # Values that mean "no post" in a link column, where a table or a data frame allows no NULL.
 _NO_POST = frozenset(["0", "-1", "00000000-0000-0000-0000-000000000000"])
-_GAPS = frozenset(["None", "nan", "NaN", "NA", "N/A", "<NA>"])
 _EMPTY = frozenset([""])
 
 
@@ -81,9 +81,7 @@ class Filler:
         for field, at, set_field, nulls in self._plan(shape):
             cell = cells[at] if at < count else ""
             if cell in nulls:
-                if field in kind.required and not (
-                    field == "target_id" and names_feeds(shape.columns)
-                ):
+                if field in kind.required:
                     raise ValueError(f"{_name(shape, field)} is missing")
                 continue
             # Fanfold's own exports use the API's field names, and there "0" is a real ID.
@@ -104,7 +102,22 @@ class Filler:
                 remarks.append(Remark(name, f"{problem}; the row is taken without its {name}"))
         if kind is POSTS and record.post_id in self._no_post:
             self._no_post.remove(record.post_id)
+        if kind is POSTS and "feed_ids" in shape.columns:
+            refuse_unread_groups(shape, cells)
+            self._refuse_unclear_followers(record, findings)
+        if kind.is_pair and not (record.target_id or record.feed_id):
+            field = next(it for it in FEED_TARGETS if it in shape.columns)
+            raise ValueError(f"{_name(shape, field)} is missing")
+        if feeds := shape.for_feeds:
+            for name in (_name(feeds, it) for it in FEED_TARGETS if feeds.has(cells, it)):
+                remarks.append(Remark(name, f"{name} is not read in a row that names two users"))
         return remarks
+
+    def _refuse_unclear_followers(self, post: ImportedPost, findings: Sequence[Finding]) -> None:
+        said = [it for it in findings if it.meaning is Meaning.FOLLOWERS]
+        is_unclear = said and not any(map(self._states.says_whose_followers, said))
+        if is_unclear and not all(map(is_topic, post.feed_ids)):
+            raise ValueError(whose_followers(said[0].column, said[0].cell))
 
     def named_post(self, shape: Shape, cells: Sequence[str], **state: Any) -> list[ImportedPost]:
         """For a row that does not load, returns a record with only the post's IDs and `state`.
@@ -160,7 +173,7 @@ class Filler:
                 setter = setters.get(field, self._set_time if field.endswith("_time") else set_id)
                 # A post's text may really be the word NULL.
                 is_literal = shape.is_json or field == "text" or field in shape.kind.required
-                nulls = _EMPTY if is_literal else NULLS if as_it_is else NULLS | _GAPS
+                nulls = _EMPTY if is_literal else NULLS if as_it_is else NULLS | GAPS
                 plan.append(_Step(field, shape.columns[field], setter, nulls))
         for field in ("attachment_url", "attachments"):
             if field in shape.columns:
@@ -186,7 +199,8 @@ class Filler:
 
 
 def _set_topic(record: Any, _: str, cell: str) -> None:
-    record.feed_id = topic_of(cell)
+    """Beside a feed, a hashtag is only a note."""
+    record.feed_id = record.feed_id or topic_of(cell)
 
 
 def _name(shape: Shape, field: str) -> str:

@@ -56,7 +56,8 @@ def json_rows(
                 continue
             if hints.renames:
                 fields |= _renamed_within(fields, "", hints)
-            yield number, shape_for(kind, tuple(fields)), list(map(as_cell, fields.values()))
+            cells = list(map(as_cell, fields.values()))
+            yield number, shape_for(kind, tuple(fields)).of_row(cells), cells
         except (ValueError, RecursionError) as problem:
             yield _broken(number, line, str(problem), wanted, hints)
 

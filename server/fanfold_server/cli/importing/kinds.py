@@ -1,7 +1,7 @@
 """The kinds of record, and the names that their columns go by."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from fanfold_server.cli.importing.names import plain_names
@@ -75,7 +75,7 @@ FOLLOWS = Kind(
     {
         **_HIDE,
         **_OF_A_FEED,
-        "create_time": f"{_CREATED} followed_at joined_at since",
+        "create_time": f"{_CREATED} followed_at since",
         "hide_reposts": "hide_reblogs hide_boosts hide_retweets",
         "show_reposts": "show_reblogs show_boosts show_retweets",
         "affinity": "",
@@ -84,6 +84,12 @@ FOLLOWS = Kind(
     },
     _PAIR,
     roles=("follower", "followee"),
+)
+# The names and words of a follow whose target is a feed. Beside two users, `joined_at` or `left` is
+# about something else. It is only for reading columns: the record's kind is still FOLLOWS.
+MEMBERSHIPS = replace(
+    FOLLOWS,
+    aliases={**FOLLOWS.aliases, "create_time": f"{FOLLOWS.aliases['create_time']} joined_at"},
 )
 BLOCKS = Kind("blocks", {**_HIDE, "create_time": f"{_CREATED} blocked_at"}, _PAIR)
 _MUTE_TIMES = {"create_time": f"{_CREATED} muted_at", "expire_time": ""}
@@ -159,3 +165,8 @@ EXPORT_ONLY_KINDS = (
     Kind("versions", batch_rows=5_000),
     Kind("deferred_writes", batch_rows=500),
 )
+
+
+def vocabulary_of(kind: Kind, *, of_feeds: bool) -> Kind:
+    """The kind whose names and words apply to a row. `of_feeds` says that its target is a feed."""
+    return MEMBERSHIPS if kind is FOLLOWS and of_feeds else kind

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fanfold_server.cli.importing import pairs
+from fanfold_server.cli.importing import feed_targets, pairs
 from fanfold_server.cli.importing.cells import EDGE_COMMENT, TABLE_COMMENT, Splitter
 from fanfold_server.cli.importing.hints import BLANKS, DELIMITERS, Hints
 from fanfold_server.cli.importing.kinds import Kind
@@ -78,7 +78,7 @@ class _Reading:
             return False, 0
         if kind.is_pair:
             with suppress(ValueError):
-                if pairs.user_and_feed(kind, names, bool(self.hints.user)):
+                if feed_targets.user_and_feed(kind, names, self.hints):
                     return True, known
                 one = self.hints.user and pairs.other_user(kind, names)
                 return bool(one or pairs.named_pair(kind, names)), known

@@ -9,7 +9,15 @@ from functools import partial
 from fanfold import Client
 from fanfold.v1.admin_pb2 import ImportedPost, ImportRecordsResponse, Records
 from fanfold_server.cli.importing.batches import Batch
-from fanfold_server.cli.importing.kinds import EXPORT_ONLY_KINDS, FEED_ITEMS, POSTS, REACTIONS, Kind
+from fanfold_server.cli.importing.doubted_feeds import DoubtedFeeds, may_be_private
+from fanfold_server.cli.importing.kinds import (
+    EXPORT_ONLY_KINDS,
+    FEED_ITEMS,
+    FEEDS,
+    POSTS,
+    REACTIONS,
+    Kind,
+)
 from fanfold_server.cli.importing.lines import UnreadableFile
 from fanfold_server.cli.importing.orphans import Orphans
 from fanfold_server.cli.importing.report import Report
@@ -19,6 +27,11 @@ _BATCH_TIMEOUT_SECONDS = 300
 # After one of these refusals the post is not stored, so replies to it must stay hidden.
 _NOT_LOADED = "INVALID_FIELD", "POST_NOT_FOUND", "FEED_NOT_FOUND", "WRONG_KIND_OF_FEED"
 _NAMING_POSTS = POSTS, FEED_ITEMS, REACTIONS
+_STAYS_PUBLIC = Remark(
+    "feed_id",
+    "this row may give a public feed as private, so no post is imported into that feed for 7 days, "
+    "or until an import gives it as public",
+)
 
 
 class Loader:
@@ -38,6 +51,7 @@ class Loader:
         self._sender = ThreadPoolExecutor(max_workers=1)
         self._in_flight: tuple[Batch, Future[ImportRecordsResponse], bool] | None = None
         self._orphans = Orphans()
+        self._doubted_feeds = DoubtedFeeds(client)
         # Posts that did not load, and that the server has not yet been told about.
         self._in_doubt: list[str] = []
         # If an ID was unreadable, a parent that seems to be missing may be a private post in the
@@ -122,9 +136,32 @@ class Loader:
         if batch.precautions.ListFields():
             reply = call(batch.precautions)
             self._report.precautions += reply.loaded + reply.duplicates
-        if not batch.lines:
-            return ImportRecordsResponse()
-        return call(batch.records, allow_missing_parents=allow_missing_parents)
+        reply = ImportRecordsResponse()
+        if batch.lines:
+            reply = call(batch.records, allow_missing_parents=allow_missing_parents)
+        if batch.kind is FEEDS and not self._report.dry_run:
+            self._guard_feeds(batch, reply, call)
+        return reply
+
+    def _guard_feeds(
+        self,
+        batch: Batch,
+        reply: ImportRecordsResponse,
+        call: Callable[[Records], ImportRecordsResponse],
+    ) -> None:
+        invalid = [it.index for it in reply.refused if it.reason == "INVALID_FIELD"]
+        doubted = batch.doubted_feeds | {
+            batch.messages[at].feed_id: batch.lines[at]
+            for at in invalid
+            if may_be_private(batch.messages[at])
+        }
+        precautions = self._doubted_feeds.precautions(doubted, batch.messages)
+        for start in range(0, len(precautions), FEEDS.batch_rows):
+            some = precautions[start : start + FEEDS.batch_rows]
+            guarded = call(Records(feeds=[feed for _, feed in some]))
+            self._report.precautions += guarded.loaded
+            for refusal in guarded.refused:
+                self._report.add_doubt(some[refusal.index][0], _STAYS_PUBLIC)
 
     def _await_reply(self) -> None:
         if not self._in_flight:

@@ -37,7 +37,7 @@ def _table(words: dict[Meaning, str]) -> dict[str, Meaning]:
 STATUS_WORDS = _table(
     {
         Meaning.LIVE: "live active ok normal approved accepted confirmed published publish posted "
-        "visible enabled valid verified member joined",
+        "visible enabled valid verified",
         Meaning.PUBLIC: "public everyone everybody anyone all world audience_public "
         "feed_visibility_public",
         Meaning.FOLLOWERS: "followers followers_only only_followers my_followers "
@@ -52,20 +52,24 @@ STATUS_WORDS = _table(
         "under_review draft auto_draft unpublished scheduled future",
         Meaning.DELETED: "deleted soft_deleted",
         Meaning.ENDED: "ended inactive removed rejected declined denied cancelled canceled revoked "
-        "expired withdrawn trash trashed discarded unfollowed unblocked unmuted unliked "
-        "left kicked",
+        "expired withdrawn trash trashed discarded unfollowed unblocked unmuted unliked",
         Meaning.HIDDEN: "hidden suspended banned blocked muted disabled deactivated archived spam "
         "flagged silenced quarantined taken_down",
     }
+)
+MEMBERSHIP_WORDS = STATUS_WORDS | _table(
+    {Meaning.LIVE: "member joined", Meaning.ENDED: "left kicked"}
 )
 # A cell with one of these words stops its row, even if the column's name looks harmless.
 ALARMING_WORDS = plain_names(
     "private protected followers_only friends_only close_friends only_me unlisted direct_message "
     "dm members_only pending requested follow_request unapproved draft unpublished deleted "
-    "removed rejected hidden suspended banned blocked deactivated spam invited kicked"
+    "removed rejected hidden suspended banned blocked deactivated spam"
 )
-ALARMING_IN_FOLLOWS = plain_names("left applicant invitee")
+ALARMING_IN_MEMBERSHIPS = plain_names("left kicked applicant invited invitee")
 ALARMING_IN_POSTS = plain_names("direct friends followers mutuals")
+# Other words for followers do not say whose they are, and a group has followers too.
+AUTHORS_FOLLOWERS = plain_names("my_followers audience_followers")
 # Spreadsheets write these in the user's language, and data frames write 1 as 1.0.
 _TRUTHS = {
     **dict.fromkeys(plain_names("true t yes y on wahr vrai verdadero verdadeiro vero"), True),

@@ -25,10 +25,6 @@ DESTINATIONS = "target dst dest destination to"
 # the account followed.
 PEOPLE = "user account person member profile author creator channel username handle"
 
-# What can be followed or muted in place of a user. A topic is named by its text, and has no ID.
-FEEDS = "feed group community list collection"
-TOPICS = "hashtag tag topic"
-
 _SUFFIX = re.compile(r"(.+?)(?:user|node|account|profile)?(id|uuid)?(?:name|handle|address)?")
 _NUMBERED = re.compile(r"(.*?)([012ab])(?:id)?")
 _MOST_NUMBERED = 20
@@ -47,7 +43,6 @@ _TARGETS = {kind: plain_names(names) for kind, names in TARGETS.items()}
 _SOURCES, _DESTINATIONS, _PEOPLE = map(plain_names, (SOURCES, DESTINATIONS, PEOPLE))
 # People can follow these too, but their IDs must not be taken for users' IDs.
 _THINGS = plain_names("topic tag hashtag category group list board post thread question")
-_FEEDS, _TOPICS = plain_names(FEEDS), plain_names(TOPICS)
 _FRIENDS = frozenset(["friend"])
 _ROLES = frozenset[str]().union(*_ACTORS.values(), *_TARGETS.values())
 _ALL = _ROLES | _SOURCES | _DESTINATIONS | _PEOPLE | _FRIENDS
@@ -57,31 +52,20 @@ def names_a_user(name: str) -> bool:
     return _stem(name)[0] in _ALL
 
 
-def names_a_feed(kind: Kind, name: str) -> bool:
-    plain = plain_name(name)
-    is_feed = plain.removesuffix("id") in _FEEDS or plain.removesuffix("name") in _TOPICS
-    return is_feed and "feed_id" in kind.aliases
+def is_another_id(kind: Kind, name: str) -> bool:
+    """Whether a column may hold users' IDs, under a name such as `artist_id`."""
+    stem, has_id = _stem(name)
+    is_own = plain_name(name).startswith((kind.noun, "uu", "row"))
+    return has_id and not (names_a_user(name) or is_own or stem in _THINGS)
 
 
-def user_and_feed(kind: Kind, names: Sequence[str], has_user: bool) -> dict[str, int] | None:
-    """The columns, by field, of a file whose rows each name a feed and at most one user.
-
-    `has_user` says that `--user` names the user.
-    """
-    feeds = [at for at, name in enumerate(names) if names_a_feed(kind, name)]
-    if not feeds or _column(names, _TARGETS[kind] | _DESTINATIONS | _FRIENDS) is not None:
+def acting_users(kind: Kind, names: Sequence[str]) -> list[int] | None:
+    """The columns that may name the user who acts. None if a column names a user as the target."""
+    if _column(names, _TARGETS[kind] | _DESTINATIONS | _FRIENDS) is not None:
         return None
     _refuse_another_kind(kind, names)
-    actor, person = _column(names, _ACTORS[kind]), _column(names, _PEOPLE | _SOURCES)
-    if (actor is not None) + (person is not None) + has_user != 1:
-        return None
-    feeds = [at for at in feeds if _stem(names[at])[1]] or feeds
-    if len(feeds) > 1:
-        raise ValueError(f"both {shown(names[feeds[0]])} and {shown(names[feeds[1]])} name a feed")
-    is_topic = plain_name(names[feeds[0]]).removesuffix("name") in _TOPICS
-    user = person if actor is None else actor
-    users = {} if user is None else {"user_id": user}
-    return users | {"hashtag" if is_topic else "feed_id": feeds[0]}
+    found = _column(names, _ACTORS[kind]), _column(names, _PEOPLE | _SOURCES)
+    return [at for at in found if at is not None]
 
 
 def named_pair(kind: Kind, names: Sequence[str]) -> tuple[int, int] | None:
@@ -154,9 +138,7 @@ def _other(kind: Kind, names: Sequence[str], known: int, stems: frozenset[str]) 
     # Beside follower_id, the one other ID is whom they follow.
     if _stem(names[known])[0] not in _ROLES - {"following"}:
         return None
-    ids = [at for at, name in enumerate(names) if _stem(name)[1] and not names_a_user(name)]
-    others = [at for at in ids if not plain_name(names[at]).startswith((kind.noun, "uu", "row"))]
-    others = [at for at in others if _stem(names[at])[0] not in _THINGS]
+    others = [at for at, name in enumerate(names) if is_another_id(kind, name)]
     return others[0] if len(others) == 1 else None
 
 

@@ -2,13 +2,24 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
-from fanfold_server.cli.importing import pairs
+from fanfold_server.cli.importing import feed_targets, pairs
+from fanfold_server.cli.importing.groups import unread_groups
 from fanfold_server.cli.importing.hints import Hints
-from fanfold_server.cli.importing.kinds import FEED_ITEMS, FEEDS, FOLLOWS, POSTS, REACTIONS, Kind
+from fanfold_server.cli.importing.kinds import (
+    FEED_ITEMS,
+    FEEDS,
+    FOLLOWS,
+    POSTS,
+    REACTIONS,
+    Kind,
+    vocabulary_of,
+)
+from fanfold_server.cli.importing.meanings import Meaning
 from fanfold_server.cli.importing.names import plain_name, plain_names, shown
-from fanfold_server.cli.importing.rows import Shape
+from fanfold_server.cli.importing.rows import FEED_TARGETS, Shape, names_feeds
 from fanfold_server.cli.importing.state_names import Form, State, state_of
 
 SKIPPED = "-"
@@ -20,10 +31,11 @@ _POSSIBLE_PARENTS = plain_names("commentable_id reply_id article_id photo_id vid
 
 
 def is_known(kind: Kind, name: str) -> bool:
+    words = vocabulary_of(kind, of_feeds=True)
     return (
-        plain_name(name) in kind.fields
-        or (kind.is_pair and (pairs.names_a_user(name) or pairs.names_a_feed(kind, name)))
-        or state_of(kind, name).form not in _UNREAD
+        plain_name(name) in words.fields
+        or (kind.is_pair and (pairs.names_a_user(name) or feed_targets.names_a_feed(kind, name)))
+        or state_of(words, name).form not in _UNREAD
     )
 
 
@@ -40,12 +52,39 @@ def shape_of(kind: Kind, names: Sequence[str], hints: Hints, *, is_json: bool = 
     if len(names) > _MOST_COLUMNS:
         raise ValueError(f"a row may have {_MOST_COLUMNS:,} fields at most")
     known = known_as(names, hints)
-    columns = _pair(kind, known, hints) if kind.is_pair else {}
-    if not hints.pair:
-        columns |= _fields(kind, names, known, set(columns.values()), hints)
+    pair = _pair(kind, known, hints) if kind.is_pair else {}
+    words = vocabulary_of(kind, of_feeds=names_feeds(pair))
+    fields = {} if hints.pair else _fields(words, names, known, set(pair.values()), hints)
+    columns = pair | fields
+    if not kind.is_pair or names_feeds(pair):
+        return _shape(kind, names, known, columns, hints, is_json)
+    feeds = {it: columns.pop(it) for it in FEED_TARGETS if it in columns}
+    of_users = _shape(kind, names, known, columns, hints, is_json)
     # Beside two users, a hashtag is only a note on their relationship.
-    if kind.is_pair and "target_id" in columns and "hashtag" not in hints.renames.values():
-        columns.pop("hashtag", None)
+    if "hashtag" not in hints.renames.values():
+        feeds.pop("hashtag", None)
+    if not feeds or "target_id" not in columns:
+        return of_users
+    fields = _fields(vocabulary_of(kind, of_feeds=True), names, known, set(pair.values()), hints)
+    columns = {it: at for it, at in (pair | fields).items() if it not in ("target_id", "hashtag")}
+    # An empty `following` is only a missing target here, and no flag.
+    known[pair["target_id"]] = SKIPPED
+    of_feeds = _shape(kind, names, known, columns | feeds, hints, is_json, is_lenient=True)
+    ignored = [it for it in of_users.ignored if it in of_feeds.ignored]
+    return replace(of_users, ignored=ignored, for_feeds=of_feeds)
+
+
+def _shape(
+    kind: Kind,
+    names: Sequence[str],
+    known: Sequence[str],
+    columns: dict[str, int],
+    hints: Hints,
+    is_json: bool,
+    *,
+    is_lenient: bool = False,
+) -> Shape:
+    """If `is_lenient`, a column that is not understood stops only the rows that fill it."""
     if kind is FEED_ITEMS:
         _settle_items(known, columns)
     given = _given_field(kind, names, columns) if hints.user else None
@@ -61,21 +100,22 @@ def shape_of(kind: Kind, names: Sequence[str], hints: Hints, *, is_json: bool = 
     if kind is REACTIONS and "post_id" not in hints.renames.values():
         _refuse_comment_reactions(known)
     states, ignored = {}, []
-    read = " ".join(plain_name(it) for it in known if state_of(kind, it).form not in _UNREAD)
+    words = vocabulary_of(kind, of_feeds=names_feeds(columns))
+    groups = unread_groups(names, known, columns, hints) if kind is POSTS else {}
+    read = " ".join(plain_name(it) for it in known if state_of(words, it).form not in _UNREAD)
     for at, name in enumerate(names):
         # A label such as "private" may be all that says so. Only an export has a `sequence`.
         if at == columns.get("labels") and "sequence" not in columns:
             states[at] = State(Form.OTHER)
         if at in columns.values():
             continue
-        state = State(Form.UNRELATED) if known[at] == SKIPPED else state_of(kind, known[at])
+        state = State(Form.UNRELATED) if known[at] == SKIPPED else state_of(words, known[at])
         is_explained = known[at] != SKIPPED and plain_name(name) in hints.meanings
-        # A second column of groups may have a private one that the first lacks.
-        names_groups = kind.fields.get(plain_name(known[at])) == "feed_ids"
-        is_spare = not names_groups and _adds_nothing(kind, known[at], read, columns)
-        if state.form is Form.UNKNOWN and is_spare:
+        if at in groups:
+            state = State(Form.UNKNOWN if groups[at] is None else Form.OTHER, no=Meaning.LIVE)
+        elif state.form is Form.UNKNOWN and _adds_nothing(words, known[at], read, columns):
             state = State(Form.UNRELATED)
-        if state.form is Form.UNKNOWN and not is_explained and not is_json:
+        if state.form is Form.UNKNOWN and not (is_explained or is_json or is_lenient):
             raise ValueError(_not_understood(kind, shown(name)))
         if state.form is not Form.UNRELATED or is_explained:
             states[at] = state
@@ -84,12 +124,7 @@ def shape_of(kind: Kind, names: Sequence[str], hints: Hints, *, is_json: bool = 
     if kind is FOLLOWS and not read and not hints.meanings:
         _refuse_requests(known)
     feed_kind = _feed_kind(known, columns, hints, is_json) if kind is FEEDS else None
-    return Shape(kind, names, columns, states, ignored, given, is_json, feed_kind)
-
-
-def names_feeds(columns: Collection[str]) -> bool:
-    """Whether a follow or a mute with these fields can do without a target."""
-    return "feed_id" in columns or "hashtag" in columns
+    return Shape(kind, names, columns, states, ignored, given, is_json, feed_kind, groups)
 
 
 def _feed_kind(
@@ -133,7 +168,7 @@ def _pair(kind: Kind, names: Sequence[str], hints: Hints) -> dict[str, int]:
     advice += "--rename NAME=target_id, or in CSV with their numbers in --columns N,M"
     chosen = {it: names.index(it) for it in _PAIR if it in names and it in hints.renames.values()}
     try:
-        if of_feeds := pairs.user_and_feed(kind, names, bool(hints.user)):
+        if of_feeds := feed_targets.user_and_feed(kind, names, hints):
             return of_feeds
         pair = None if len(chosen) == 2 else pairs.named_pair(kind, names)
         if pair := pair or (None if chosen else pairs.numbered_pair(names)):
@@ -150,7 +185,7 @@ def _pair(kind: Kind, names: Sequence[str], hints: Hints) -> dict[str, int]:
                 f"if not, {advice}"
             )
         problem = f"the names {shown(', '.join(names))} do not say who {kind.name} whom"
-    except pairs.WrongKind:
+    except (pairs.WrongKind, feed_targets.UnclearTarget):
         raise
     except ValueError as error:
         problem = str(error)

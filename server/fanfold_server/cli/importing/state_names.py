@@ -10,6 +10,7 @@ from fanfold_server.cli.importing.kinds import (
     FEED_ITEMS,
     FEEDS,
     FOLLOWS,
+    MEMBERSHIPS,
     MUTED_KEYWORDS,
     MUTES,
     POSTS,
@@ -67,10 +68,12 @@ FLAGS = {
     "archived spam flagged silenced",
 }
 STATUSES = "status state visibility privacy audience scope approval moderation"
+_FOLLOW_WORDS = plain_names("follow follows following followed follower friend friends mutual")
 # What a kind's own rows are called, in a flag's name or in a status.
 OWN_WORDS = {
     USERS: frozenset[str](),
-    FOLLOWS: plain_names("follow follows following followed follower friend friends mutual"),
+    FOLLOWS: _FOLLOW_WORDS,
+    MEMBERSHIPS: _FOLLOW_WORDS,
     BLOCKS: plain_names("block blocks blocking blocked"),
     MUTES: plain_names("mute mutes muting muted"),
     MUTED_KEYWORDS: plain_names("mute mutes muting muted"),
@@ -83,9 +86,11 @@ OWN_WORDS = {
 _FLAGS = {word: meanings for meanings, words in FLAGS.items() for word in plain_names(words)}
 # With these words a date is no state: `last_active_at` does not say that a user is active.
 _NEVER_DATED = plain_names("active enabled visible public pending requested draft")
+_FOLLOW_SUBJECTS = "follow(?:request)?|request|relation(?:ship)?|friendship|subscription"
 _SUBJECTS = {
     USERS: "user|account|profile",
-    FOLLOWS: "follow(?:request)?|request|relation(?:ship)?|friendship|subscription|member(?:ship)?",
+    FOLLOWS: _FOLLOW_SUBJECTS,
+    MEMBERSHIPS: f"{_FOLLOW_SUBJECTS}|member(?:ship)?",
     BLOCKS: "block",
     MUTES: "mute",
     MUTED_KEYWORDS: "mute|keyword",
@@ -124,10 +129,11 @@ _SUSPECT_IN_POSTS = plain_names(
 _SUSPECT_NAMES = {
     # If a post's group is not read, the post may be public.
     POSTS: re.compile(
-        r"(?:target|parent|to|meta|context)?(?:group|community)(?:ids?|uuid|slug|name)"
+        r"(?:target|parent|to|meta|context)?(?:groups?|community|communities)"
+        r"(?:ids?|uuids?|slugs?|names?)?"
     ),
     # Someone who was invited to a group may not have joined it.
-    FOLLOWS: re.compile(rf"(?:is|was)?invit(?:ed?|ation)(?:{_WHEN})*"),
+    MEMBERSHIPS: re.compile(rf"(?:is|was)?invit(?:ed?|ation)(?:{_WHEN})*"),
 }
 _UNRELATED_WORDS = plain_names(
     "count counts metrics email phone key token hash url uri terms tos consent cookies newsletter "
@@ -198,13 +204,13 @@ def _bare(kind: Kind, name: str, *, anywhere: bool) -> State | None:
         return State(Form.DEADLINE, Meaning.ENDED, Meaning.EXPIRING)
     if kind in (MUTES, MUTED_KEYWORDS) and name in ("until", "muteduntil"):
         return State(Form.DEADLINE, Meaning.ENDED, Meaning.EXPIRING)
-    if kind is FOLLOWS and name == "ismember":
+    if kind is MEMBERSHIPS and name == "ismember":
         return State(Form.FLAG, Meaning.LIVE, Meaning.ENDED)
-    if kind is FOLLOWS and re.fullmatch("(?:is|has)?joined", name):
+    if kind is MEMBERSHIPS and re.fullmatch("(?:is|has)?joined", name):
         return State(Form.FLAG, Meaning.LIVE, Meaning.PENDING)
-    if kind is FOLLOWS and re.fullmatch("(?:is|has|was)?(?:left|kicked)", name):
+    if kind is MEMBERSHIPS and re.fullmatch("(?:is|has|was)?(?:left|kicked)", name):
         return State(Form.FLAG, Meaning.ENDED, Meaning.LIVE)
-    if kind is FOLLOWS and re.fullmatch(rf"(?:left|leave|kicked)(?:{_WHEN})+", name):
+    if kind is MEMBERSHIPS and re.fullmatch(rf"(?:left|leave|kicked)(?:{_WHEN})+", name):
         return State(Form.DATE, Meaning.ENDED, Meaning.LIVE)
     if kind is POSTS and _SCHEDULE.fullmatch(name):
         return State(Form.DEADLINE, Meaning.LIVE, Meaning.PENDING)

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 from fanfold_server.cli.importing.hints import Hints
 from fanfold_server.cli.importing.json_values import as_cell, is_wrapper
-from fanfold_server.cli.importing.kinds import FEEDS, FOLLOWS, POSTS, USERS, Kind
+from fanfold_server.cli.importing.kinds import FEEDS, MEMBERSHIPS, POSTS, USERS, Kind
 from fanfold_server.cli.importing.meanings import (
-    ALARMING_IN_FOLLOWS,
+    ALARMING_IN_MEMBERSHIPS,
     ALARMING_IN_POSTS,
     ALARMING_WORDS,
+    AUTHORS_FOLLOWERS,
     HARMLESS,
+    MEMBERSHIP_WORDS,
     STATUS_WORDS,
     Meaning,
     keyword,
@@ -54,10 +56,17 @@ class StateReader:
                 found += self._cached(shape, at, cell)
         return found
 
+    def says_whose_followers(self, finding: Finding) -> bool:
+        """Whether the cell, or `--value`, says that the followers are the author's."""
+        given = self._hints.meanings.get(plain_name(finding.column), {})
+        word = keyword(finding.cell)
+        meanings = [given.get(it) for it in (word, "true", _ANY_OTHER_CELL)]
+        return word in AUTHORS_FOLLOWERS or Meaning.FOLLOWERS in meanings
+
     def _read(self, shape: Shape, at: int, cell: str) -> tuple[Finding, ...]:
         name = shape.names[at] or f"column {at + 1}"
         try:
-            return tuple(self._in_cell(shape.kind, name, shape.states[at], cell))
+            return tuple(self._in_cell(shape.vocabulary, name, shape.states[at], cell))
         except RecursionError:
             return (Finding(Meaning.UNKNOWN, name, cell),)
 
@@ -98,7 +107,7 @@ class StateReader:
             truth = self._truth(state, cell)
             if given and truth is not None and str(truth).lower() in given:
                 return given[str(truth).lower()]
-            meaning = _by_truth(state, cell, truth)
+            meaning = _by_truth(kind, state, cell, truth)
             if state.form is Form.DEADLINE and self._hints.times.tense(cell) is Tense.NEVER:
                 meaning = Meaning.LIVE
         else:
@@ -134,11 +143,12 @@ def _says_active(name: str, state: State, cell: str) -> bool:
     return state.form is Form.STATUS and keyword(cell) == "active"
 
 
-def _by_truth(state: State, cell: str, truth: bool | None) -> Meaning:
-    if state.form is Form.FLAG and (word := STATUS_WORDS.get(keyword(cell))) in (
-        state.yes,
-        state.no,
-    ):
+def _word_meaning(kind: Kind, cell: str) -> Meaning | None:
+    return (MEMBERSHIP_WORDS if kind is MEMBERSHIPS else STATUS_WORDS).get(keyword(cell))
+
+
+def _by_truth(kind: Kind, state: State, cell: str, truth: bool | None) -> Meaning:
+    if state.form is Form.FLAG and (word := _word_meaning(kind, cell)) in (state.yes, state.no):
         return word
     if truth is None:
         # An empty `private` is harmless, but an empty `approved` may mean "not approved".
@@ -156,7 +166,7 @@ def _by_word(kind: Kind, state: State, cell: str) -> Meaning:
         word = keyword(cell) if len(cell) <= _LONGEST_KEYWORD else ""
         alarms = word in ALARMING_WORDS and word not in OWN_WORDS[kind]
         alarms = alarms or (kind is POSTS and word in ALARMING_IN_POSTS)
-        alarms = alarms or (kind is FOLLOWS and word in ALARMING_IN_FOLLOWS)
+        alarms = alarms or (kind is MEMBERSHIPS and word in ALARMING_IN_MEMBERSHIPS)
         return Meaning.UNKNOWN if alarms else Meaning.LIVE
     if not cell:
         return state.no
@@ -165,8 +175,9 @@ def _by_word(kind: Kind, state: State, cell: str) -> Meaning:
         return Meaning.LIVE if is_positive else Meaning.UNKNOWN
     if state.form is Form.UNKNOWN:
         return Meaning.UNKNOWN
-    word = keyword(cell)
-    return Meaning.LIVE if word in OWN_WORDS[kind] else STATUS_WORDS.get(word, Meaning.UNKNOWN)
+    if keyword(cell) in OWN_WORDS[kind]:
+        return Meaning.LIVE
+    return _word_meaning(kind, cell) or Meaning.UNKNOWN
 
 
 def _mentions_a_state(kind: Kind, cell: str) -> bool:

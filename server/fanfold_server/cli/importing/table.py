@@ -12,7 +12,7 @@ from fanfold_server.cli.importing.layout import Layout, find_layout
 from fanfold_server.cli.importing.lines import NOT_TEXT, Line, UnreadableFile
 from fanfold_server.cli.importing.meanings import ALARMING_WORDS, keyword
 from fanfold_server.cli.importing.names import plain_name
-from fanfold_server.cli.importing.rows import BadRow, BrokenRow, Row, Shape, Skipped
+from fanfold_server.cli.importing.rows import FEED_TARGETS, BadRow, BrokenRow, Row, Shape, Skipped
 from fanfold_server.cli.importing.shapes import shape_of
 from fanfold_server.cli.importing.state_names import Form
 
@@ -38,7 +38,7 @@ def table_rows(
         header, delimiter = dict(head).get(layout.header_line, ""), layout.delimiter
         is_padded = 0 < header.count(delimiter) == header.count(f"{delimiter} ")
         # A row that starts with a topic is no comment.
-        if 0 in (shape.columns.get("hashtag"), shape.columns.get("feed_id")):
+        if 0 in map((shape.for_feeds or shape).columns.get, FEED_TARGETS):
             comment = TABLE_COMMENT
         splitter = Splitter(
             delimiter,
@@ -112,11 +112,13 @@ def _rows(
     splitter: Splitter, lines: Iterator[Line], layout: Layout, shape: Shape, hints: Hints
 ) -> Iterator[Row | BadRow]:
     kind, width, header = shape.kind, len(shape.names), list(layout.header)
-    states = [at for at, state in shape.states.items() if state.form is not Form.OTHER]
-    # A row with fewer cells was cut short, and may have lost a state such as `private`.
-    least = max([*states, *(() if kind.is_pair else shape.columns.values())], default=-1) + 1
+    # By shape, the columns that hold states.
+    states = {
+        it: [at for at, state in it.states.items() if state.form is not Form.OTHER]
+        for it in (shape, shape.for_feeds or shape)
+    }
     # In a longer row, a stray delimiter may have moved a cell into the wrong column.
-    most = max(width, layout.padded_width) if states else None
+    most = max(width, layout.padded_width)
     text_at, is_pair, header_names = shape.columns.get("text"), kind.is_pair, set(header) - {""}
     for number, line, raw in splitter.split(lines):
         if not isinstance(raw, list):
@@ -125,7 +127,8 @@ def _rows(
                 # load a post's text as rows.
                 raise UnreadableFile(f"the row on line {number} has a stray quote: {raw}")
             pieces = [cell.strip() for cell in line.replace('"', "").split(layout.delimiter)]
-            yield BrokenRow(number, str(raw), kind, _possible_ids(pieces, shape) if states else ())
+            ids = _possible_ids(pieces, shape) if states[shape] else ()
+            yield BrokenRow(number, str(raw), kind, ids)
             continue
         cells = [cell.strip(_PADDING) for cell in raw]
         if is_pair and cells != raw and '"' in line:
@@ -137,17 +140,20 @@ def _rows(
                 continue
             cells = _without_layout(cells, layout.delimiter, width) if is_pair else cells
             extra = [keyword(cell) for cell in cells[width:] if cell]
-            is_long = extra and (states or not hints.pair or not ALARMING_WORDS.isdisjoint(extra))
-            if is_long or len(cells) < least or (most and len(cells) > most):
+            read = states[shape.of_row(cells)]
+            is_long = extra and (read or not hints.pair or not ALARMING_WORDS.isdisjoint(extra))
+            # A row with fewer cells was cut short, and may have lost a state such as `private`.
+            last = max([*read, *(() if is_pair else shape.columns.values())], default=-1)
+            if is_long or len(cells) <= last or (read and len(cells) > most):
                 problem = f"expected {width} fields, found {len(cells)}"
-                ids = _possible_ids(cells, shape) if states or kind is POSTS else ()
+                ids = _possible_ids(cells, shape) if read or kind is POSTS else ()
                 yield BrokenRow(number, problem, kind, ids)
                 continue
         if text_at is not None:
             if layout.delimiter == "\t" and not hints.delimiter:
                 _refuse_text_format(number, cells, cells[text_at])
             cells[text_at] = raw[text_at]
-        yield number, shape, cells
+        yield number, shape.of_row(cells), cells
 
 
 def _as_quoted(cell: str, line: str) -> str:
