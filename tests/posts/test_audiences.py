@@ -204,6 +204,18 @@ async def test_a_later_version_cannot_put_its_text_before_an_earlier_audience(ap
     assert (await api.call("GetPost", post_id="post")).post.text == "open"
 
 
+@pytest.mark.parametrize("hashtags", [([], ["#topic"]), (["#topic"], [])])
+async def test_a_later_version_may_differ_in_hashtags_that_add_no_reader(api, hashtags):
+    await cast(api)
+
+    for version, topics in enumerate(hashtags, 1):
+        feed_ids = ["club", *topics]
+        await api.post("author", "post", f"{version}", source_version=version, feed_ids=feed_ids)
+
+    assert (await api.call("GetPost", post_id="post", viewer_id="member")).post.text == "2"
+    assert not await api.can_get("post", "stranger")
+
+
 async def test_a_request_id_covers_the_audience(api):
     await api.post("author", "post", request_id="one")
     retry = api.post("author", "post", request_id="one", audience="AUDIENCE_FOLLOWERS")

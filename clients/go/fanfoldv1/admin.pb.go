@@ -913,8 +913,9 @@ func (x *ImportedHide) GetExpireTime() *timestamppb.Timestamp {
 // NEWER_WRITE if the post has been edited or deleted since, and otherwise as CONFLICT. `overwrite`
 // replaces its content, and brings it back if it was deleted. Its author, time, links and audience
 // never change, and it joins no other group, nor one that it was removed from. If the record has
-// another audience that is not public, it also becomes `author_only`. A refused record that may not
-// be public counts as `in_doubt`, so that its replies do not load as public.
+// another audience that is not public, or feeds that give it fewer readers, it also becomes
+// `author_only`. A refused record that may not be public counts as `in_doubt`, so that its replies
+// do not load as public.
 type ImportedPost struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required.

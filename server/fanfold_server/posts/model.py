@@ -36,6 +36,10 @@ class Readers(NamedTuple):
         is_private = self.audience == Audience.FEEDS and any(it.private_owner for it in self.groups)
         return [it for it in self.groups if is_topic(it.feed_id)] if is_private else []
 
+    def open_groups(self) -> list[Group]:
+        closed = self.closed_topics()
+        return [it for it in self.groups if it not in closed]
+
     def without(self, numbers: Collection[int]) -> "Readers":
         """Closed topics go with the last private group, or they would then be open."""
         groups = [it for it in self.groups if it.number not in numbers]

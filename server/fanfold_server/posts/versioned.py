@@ -131,9 +131,8 @@ def would_show_more(stored: Readers, asked: Readers) -> bool:
     """An audience never changes, so new content would go to the stored post's readers."""
     if stored.audience != asked.audience:
         return True
-    extra = {it.number for it in stored.groups} - {it.number for it in asked.groups}
-    opens_topics = bool(asked.closed_topics() and stored.groups and not stored.closed_topics())
-    return stored.audience == Audience.FEEDS and (bool(extra) or opens_topics)
+    extra = {it.number for it in stored.open_groups()} - {it.number for it in asked.open_groups()}
+    return stored.audience == Audience.FEEDS and bool(extra)
 
 
 def _version_of(write: Write[Any]) -> int:

@@ -11,7 +11,7 @@ from fanfold_server.infra.feed_ids import is_topic
 from fanfold_server.infra.positions import milliseconds_of
 from fanfold_server.posts import store as posts
 from fanfold_server.posts.backdating import MAX_SHIFT_MS
-from fanfold_server.posts.model import Content, Post, Readers
+from fanfold_server.posts.model import Content, Post
 from fanfold_server.posts.reposts import Reposts
 from fanfold_server.posts.versioned import would_show_more
 from fanfold_server.transfer.imports import store
@@ -185,8 +185,8 @@ def _is_exposed(record: PostRecord, post: Post) -> bool:
     """Whether the stored post may have a reader whom the record does not give it."""
     if record.audience != post.readers.audience:
         return not record.is_public
-    asked = _with_open_feeds(record.readers)
-    is_for_everyone = not all(it.private_owner for it in asked.groups)
+    asked = record.readers
+    is_for_everyone = not all(it.private_owner for it in asked.open_groups())
     # The groups of a record that is in doubt were not looked up.
     if is_for_everyone or record.in_doubt:
         return False
@@ -194,12 +194,7 @@ def _is_exposed(record: PostRecord, post: Post) -> bool:
     named = {it for it in record.draft.feed_ids if not is_topic(it)}
     deleted = named - {it.feed_id for it in asked.groups}
     gone = [it.number for it in post.readers.groups if it.feed_id in deleted]
-    return would_show_more(_with_open_feeds(post.readers.without(gone)), asked)
-
-
-def _with_open_feeds(readers: Readers) -> Readers:
-    """Leaves out the topics that add no readers, since a file may lack its hashtags."""
-    return readers.without([it.number for it in readers.closed_topics()])
+    return would_show_more(post.readers.without(gone), asked)
 
 
 def _require_same_post(record: PostRecord, post: Post) -> None:
