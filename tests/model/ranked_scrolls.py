@@ -1,6 +1,6 @@
 """Scrolls and refreshes in ranked or popular order. The model predicts only their contents."""
 
-from fanfold.v1.feed_pb2 import DEGRADED_REASON_RANKING_EXPIRED
+from fanfold.v1.feed_pb2 import DEGRADED_REASON_RANKING_EXPIRED, DEGRADED_REASON_RANKING_UNAVAILABLE
 from tests.model.feed_scrolls import FeedScroll, Refresh
 from tests.model.model import REPOST_MEMORY
 
@@ -20,6 +20,8 @@ class _AnyOrder:
         return super().request() | {"order": f"FEED_ORDER_{self.order}"}
 
     def check(self, page, size, server):
+        if not self.tokens and DEGRADED_REASON_RANKING_UNAVAILABLE in page.degraded:
+            self.lasting_reasons = [DEGRADED_REASON_RANKING_UNAVAILABLE]
         if DEGRADED_REASON_RANKING_EXPIRED in page.degraded:
             assert page.may_repeat, "G8: a scroll started again with no warning"
             self.given_entries.clear()

@@ -18,6 +18,8 @@ class Scroll:
     filter = None
     # The first page of a popular scroll merges every outbox, as later pages do.
     is_popular = False
+    # The DegradedReasons of its first page that hold for the whole scroll.
+    lasting_reasons = ()
 
     def __init__(self, world, reader, owed, reached):
         """`owed` has the grounds on which each post is owed: see `views`."""

@@ -152,8 +152,10 @@ class ReadActions(JobActions):
             self.reached["pages refused"] += 1
             return None
         assert not isinstance(page, str), f"G7: {scroll.method} was {page} with nothing wrong"
-        may_expire = driver.may_lack_a_ranking and scroll.is_popular and scroll.tokens
-        if set(page.degraded) - ({DEGRADED_REASON_RANKING_EXPIRED} if may_expire else set()):
+        excused = set(scroll.lasting_reasons)
+        if driver.may_lack_a_ranking and scroll.is_popular and scroll.tokens:
+            excused.add(DEGRADED_REASON_RANKING_EXPIRED)
+        if set(page.degraded) - excused:
             problem = f"G7: {scroll.request()} was degraded by {page.degraded} with nothing wrong"
             assert driver.may_degrade(scroll.reader), problem
             self.reached["degraded pages"] += 1
