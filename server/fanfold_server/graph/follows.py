@@ -35,7 +35,8 @@ class Relations(NamedTuple):
 async def of_pairs(connection: Connection, pairs: Collection[Pair]) -> Relations:
     """Each pair's follow or request, and the blocks and mutes between the two, either way."""
     follows, hidden = {}, {}
-    for one, other, kind, *rest in await connection.fetch(_SQL["of_pairs"], *columns(pairs, 2)):
+    rows = await connection.fetch(_SQL["of_pairs"], *columns(pairs, 2)) if pairs else []
+    for one, other, kind, *rest in rows:
         if kind:
             hidden[one, other, Hide(kind)] = rest[1]
         else:

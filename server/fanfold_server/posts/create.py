@@ -175,7 +175,7 @@ async def _judge(
         return subject
 
     parent, original = visible("reply_to_post_id"), visible("repost_of_post_id")
-    if parent and parent.is_in_a_closed_thread:
+    if parent and parent.author_is_outside:
         message = "only someone who may read one of the thread's feeds can reply in it"
         raise PermissionDenied("NOT_A_MEMBER", message)
     if original and original.is_anothers_private_post:

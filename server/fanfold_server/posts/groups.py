@@ -29,7 +29,7 @@ class Groups:
         for author, feed_id in posted:
             if (feed := named[account_of(feed_id)]).owner not in (0, author):
                 pairs |= {(author, feed.number), (author, feed.owner)}
-        return cls(named, await follows.of_pairs(connection, pairs) if pairs else Relations({}, {}))
+        return cls(named, await follows.of_pairs(connection, pairs))
 
     def not_created(self, draft: Draft) -> list[str]:
         return [feed_id for feed_id in draft.feed_ids if self._feeds[feed_id].kind is None]

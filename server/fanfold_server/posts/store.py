@@ -22,8 +22,8 @@ class Subject(NamedTuple):
     # It is another user's, and it or its thread is not public.
     is_anothers_private_post: bool
     is_visible: bool
-    # It is the user's own, in a thread for feeds that they may no longer read.
-    is_in_a_closed_thread: bool
+    # The user wrote it, but may not read the feeds that its thread is for.
+    author_is_outside: bool
 
 
 class Places(NamedTuple):

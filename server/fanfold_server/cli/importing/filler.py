@@ -15,7 +15,7 @@ from fanfold_server.cli.importing.lines import NOT_TEXT
 from fanfold_server.cli.importing.lists import MAYBE_COUNTS, SEPARATORS, set_list, topic_of
 from fanfold_server.cli.importing.meanings import Meaning
 from fanfold_server.cli.importing.names import plain_name, shown
-from fanfold_server.cli.importing.rows import FEED_TARGETS, GAPS, NULLS, Remark, Shape
+from fanfold_server.cli.importing.rows import FEED_TARGETS, GAPS, NULLS, Remark, Shape, cell_at
 from fanfold_server.cli.importing.states import Finding, StateReader
 from fanfold_server.cli.importing.times import Tense
 from fanfold_server.cli.importing.values import (
@@ -128,7 +128,7 @@ class Filler:
         if shape.given:
             setattr(post, shape.given, self._hints.user)
         for field, at, set_field, nulls in self._plan(shape):
-            cell = cells[at] if at < len(cells) else ""
+            cell = cell_at(cells, at)
             is_absent = cell in nulls or (field in _LINKS and cell in self._no_post)
             if field in ("post_id", "author_id", *_LINKS) and not is_absent:
                 with suppress(ValueError):

@@ -22,7 +22,7 @@ from fanfold_server.cli.importing.meanings import (
     truth_of,
 )
 from fanfold_server.cli.importing.names import LONGEST_NAME, plain_name, shown
-from fanfold_server.cli.importing.rows import NULLS, Shape
+from fanfold_server.cli.importing.rows import NULLS, Shape, cell_at
 from fanfold_server.cli.importing.state_names import OWN_WORDS, Form, State, state_of
 from fanfold_server.cli.importing.times import Tense
 
@@ -48,7 +48,7 @@ class StateReader:
     def findings(self, shape: Shape, cells: Sequence[str]) -> tuple[Finding, ...]:
         found: tuple[Finding, ...] = ()
         for at, state in shape.states.items():
-            cell = cells[at] if at < len(cells) else ""
+            cell = cell_at(cells, at)
             if len(cell) > _LONGEST_KEYWORD:
                 found += self._read(shape, at, cell)
             # Numbers and dates in other columns would only crowd the cache.
