@@ -123,6 +123,188 @@ func (RecordKind) EnumDescriptor() ([]byte, []int) {
 	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{0}
 }
 
+// What changed. More types will come, so ignore those that you do not know.
+type EventType int32
+
+const (
+	// Refused, and never sent.
+	EventType_EVENT_TYPE_UNSPECIFIED EventType = 0
+	// `user_id` made `post_id`: a post, a reply, a repost or a quote. Also when a write with a
+	// `source_version` brings a deleted post back.
+	EventType_EVENT_TYPE_POST_CREATED EventType = 1
+	// `user_id` changed the content of their `post_id`.
+	EventType_EVENT_TYPE_POST_EDITED EventType = 2
+	// `user_id`'s `post_id` was deleted, taken down or, as a repost, undone. Others' reposts of it go
+	// with it, and have no events.
+	EventType_EVENT_TYPE_POST_DELETED EventType = 3
+	// `user_id` reacted to `target_id`'s `post_id`.
+	EventType_EVENT_TYPE_REACTION_ADDED EventType = 4
+	// `user_id` changed the kind of their reaction to `target_id`'s `post_id`.
+	EventType_EVENT_TYPE_REACTION_CHANGED EventType = 5
+	// `user_id` took back their reaction to `target_id`'s `post_id`.
+	EventType_EVENT_TYPE_REACTION_REMOVED EventType = 6
+	// `user_id` now follows `target_id` or `feed_id`.
+	EventType_EVENT_TYPE_FOLLOWED EventType = 7
+	// `user_id` asked to follow `target_id` or `feed_id`.
+	EventType_EVENT_TYPE_FOLLOW_REQUESTED EventType = 8
+	// `user_id` changed the settings of their follow of `target_id` or `feed_id`.
+	EventType_EVENT_TYPE_FOLLOW_UPDATED EventType = 9
+	// `user_id` ended their follow of `target_id` or `feed_id`, or withdrew their request.
+	EventType_EVENT_TYPE_UNFOLLOWED EventType = 10
+	// `user_id` approved `target_id`'s request to follow them, or their `feed_id`.
+	EventType_EVENT_TYPE_FOLLOW_APPROVED EventType = 11
+	// `user_id` dropped `target_id`'s request to follow them, or their `feed_id`.
+	EventType_EVENT_TYPE_FOLLOW_REJECTED EventType = 12
+	// `user_id` ended `target_id`'s follow of them, or of their `feed_id`.
+	EventType_EVENT_TYPE_FOLLOWER_REMOVED EventType = 13
+	// `user_id` blocked `target_id`. The follows and requests between the two end with it, and have no
+	// events.
+	EventType_EVENT_TYPE_BLOCKED EventType = 14
+	// `user_id` lifted their block of `target_id`.
+	EventType_EVENT_TYPE_UNBLOCKED EventType = 15
+	// `user_id` muted `target_id` or `feed_id`, or moved the mute's end.
+	EventType_EVENT_TYPE_MUTED EventType = 16
+	// `user_id` lifted their mute of `target_id` or `feed_id`. A mute that ends by itself has no event.
+	EventType_EVENT_TYPE_UNMUTED EventType = 17
+	// `user_id` muted a keyword, or changed such a mute.
+	EventType_EVENT_TYPE_KEYWORD_MUTED EventType = 18
+	// `user_id` lifted the mute of a keyword.
+	EventType_EVENT_TYPE_KEYWORD_UNMUTED EventType = 19
+	// `user_id` became private or public.
+	EventType_EVENT_TYPE_USER_UPDATED EventType = 20
+	// `user_id` was deleted. All that is erased with them has no events.
+	EventType_EVENT_TYPE_USER_DELETED EventType = 21
+	// `user_id` created `feed_id`. A topic has no such event.
+	EventType_EVENT_TYPE_FEED_CREATED EventType = 22
+	// `user_id` changed the payload or the post policy of `feed_id`.
+	EventType_EVENT_TYPE_FEED_UPDATED EventType = 23
+	// `user_id` deleted `feed_id`. Its follows and items go with it, and have no events.
+	EventType_EVENT_TYPE_FEED_DELETED EventType = 24
+	// `user_id` added `post_id`, or the author `target_id`, to `feed_id`.
+	EventType_EVENT_TYPE_ADDED_TO_FEED EventType = 25
+	// `user_id` removed `post_id`, or the author `target_id`, from `feed_id`.
+	EventType_EVENT_TYPE_REMOVED_FROM_FEED EventType = 26
+	// The features of `user_id`, or of their `post_id`, changed.
+	EventType_EVENT_TYPE_FEATURES_SET EventType = 27
+	// `user_id` saw at least one post that was not in their log, or dwelt longer on one.
+	EventType_EVENT_TYPE_IMPRESSIONS_RECORDED EventType = 28
+	// `user_id` created `upload_id`.
+	EventType_EVENT_TYPE_UPLOAD_CREATED EventType = 29
+	// `user_id`'s `upload_id` moved to another UploadState. It has `post_id` once it is in a post.
+	EventType_EVENT_TYPE_UPLOAD_UPDATED EventType = 30
+	// One batch of ImportRecords loaded something. Its records have no events of their own.
+	EventType_EVENT_TYPE_RECORDS_IMPORTED EventType = 31
+	// `user_id` has a new notification of `notification_type`, whose actor is `target_id`. `post_id`
+	// and `feed_id` are those of its NotificationGroup. There is no event if the user may not see the
+	// notification when it comes.
+	EventType_EVENT_TYPE_NOTIFICATION_CREATED EventType = 32
+	// `user_id` marked notifications as read.
+	EventType_EVENT_TYPE_NOTIFICATIONS_READ EventType = 33
+)
+
+// Enum value maps for EventType.
+var (
+	EventType_name = map[int32]string{
+		0:  "EVENT_TYPE_UNSPECIFIED",
+		1:  "EVENT_TYPE_POST_CREATED",
+		2:  "EVENT_TYPE_POST_EDITED",
+		3:  "EVENT_TYPE_POST_DELETED",
+		4:  "EVENT_TYPE_REACTION_ADDED",
+		5:  "EVENT_TYPE_REACTION_CHANGED",
+		6:  "EVENT_TYPE_REACTION_REMOVED",
+		7:  "EVENT_TYPE_FOLLOWED",
+		8:  "EVENT_TYPE_FOLLOW_REQUESTED",
+		9:  "EVENT_TYPE_FOLLOW_UPDATED",
+		10: "EVENT_TYPE_UNFOLLOWED",
+		11: "EVENT_TYPE_FOLLOW_APPROVED",
+		12: "EVENT_TYPE_FOLLOW_REJECTED",
+		13: "EVENT_TYPE_FOLLOWER_REMOVED",
+		14: "EVENT_TYPE_BLOCKED",
+		15: "EVENT_TYPE_UNBLOCKED",
+		16: "EVENT_TYPE_MUTED",
+		17: "EVENT_TYPE_UNMUTED",
+		18: "EVENT_TYPE_KEYWORD_MUTED",
+		19: "EVENT_TYPE_KEYWORD_UNMUTED",
+		20: "EVENT_TYPE_USER_UPDATED",
+		21: "EVENT_TYPE_USER_DELETED",
+		22: "EVENT_TYPE_FEED_CREATED",
+		23: "EVENT_TYPE_FEED_UPDATED",
+		24: "EVENT_TYPE_FEED_DELETED",
+		25: "EVENT_TYPE_ADDED_TO_FEED",
+		26: "EVENT_TYPE_REMOVED_FROM_FEED",
+		27: "EVENT_TYPE_FEATURES_SET",
+		28: "EVENT_TYPE_IMPRESSIONS_RECORDED",
+		29: "EVENT_TYPE_UPLOAD_CREATED",
+		30: "EVENT_TYPE_UPLOAD_UPDATED",
+		31: "EVENT_TYPE_RECORDS_IMPORTED",
+		32: "EVENT_TYPE_NOTIFICATION_CREATED",
+		33: "EVENT_TYPE_NOTIFICATIONS_READ",
+	}
+	EventType_value = map[string]int32{
+		"EVENT_TYPE_UNSPECIFIED":          0,
+		"EVENT_TYPE_POST_CREATED":         1,
+		"EVENT_TYPE_POST_EDITED":          2,
+		"EVENT_TYPE_POST_DELETED":         3,
+		"EVENT_TYPE_REACTION_ADDED":       4,
+		"EVENT_TYPE_REACTION_CHANGED":     5,
+		"EVENT_TYPE_REACTION_REMOVED":     6,
+		"EVENT_TYPE_FOLLOWED":             7,
+		"EVENT_TYPE_FOLLOW_REQUESTED":     8,
+		"EVENT_TYPE_FOLLOW_UPDATED":       9,
+		"EVENT_TYPE_UNFOLLOWED":           10,
+		"EVENT_TYPE_FOLLOW_APPROVED":      11,
+		"EVENT_TYPE_FOLLOW_REJECTED":      12,
+		"EVENT_TYPE_FOLLOWER_REMOVED":     13,
+		"EVENT_TYPE_BLOCKED":              14,
+		"EVENT_TYPE_UNBLOCKED":            15,
+		"EVENT_TYPE_MUTED":                16,
+		"EVENT_TYPE_UNMUTED":              17,
+		"EVENT_TYPE_KEYWORD_MUTED":        18,
+		"EVENT_TYPE_KEYWORD_UNMUTED":      19,
+		"EVENT_TYPE_USER_UPDATED":         20,
+		"EVENT_TYPE_USER_DELETED":         21,
+		"EVENT_TYPE_FEED_CREATED":         22,
+		"EVENT_TYPE_FEED_UPDATED":         23,
+		"EVENT_TYPE_FEED_DELETED":         24,
+		"EVENT_TYPE_ADDED_TO_FEED":        25,
+		"EVENT_TYPE_REMOVED_FROM_FEED":    26,
+		"EVENT_TYPE_FEATURES_SET":         27,
+		"EVENT_TYPE_IMPRESSIONS_RECORDED": 28,
+		"EVENT_TYPE_UPLOAD_CREATED":       29,
+		"EVENT_TYPE_UPLOAD_UPDATED":       30,
+		"EVENT_TYPE_RECORDS_IMPORTED":     31,
+		"EVENT_TYPE_NOTIFICATION_CREATED": 32,
+		"EVENT_TYPE_NOTIFICATIONS_READ":   33,
+	}
+)
+
+func (x EventType) Enum() *EventType {
+	p := new(EventType)
+	*p = x
+	return p
+}
+
+func (x EventType) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (EventType) Descriptor() protoreflect.EnumDescriptor {
+	return file_fanfold_v1_admin_proto_enumTypes[1].Descriptor()
+}
+
+func (EventType) Type() protoreflect.EnumType {
+	return &file_fanfold_v1_admin_proto_enumTypes[1]
+}
+
+func (x EventType) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use EventType.Descriptor instead.
+func (EventType) EnumDescriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{1}
+}
+
 // The request of GetStatus.
 type GetStatusRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -163,8 +345,9 @@ func (*GetStatusRequest) Descriptor() ([]byte, []int) {
 // The reply to GetStatus.
 type GetStatusResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Jobs that are unfinished, or not yet passed by the watermark. 0 means that fan-out has
-	// settled: every acknowledged write shows in every feed where it belongs.
+	// Jobs that are unfinished, or not yet passed by the watermark, and writes whose notifications are
+	// still to be made. 0 means that fan-out has settled: every acknowledged write shows in every feed
+	// and every list of notifications where it belongs.
 	PendingJobs int64 `protobuf:"varint,1,opt,name=pending_jobs,json=pendingJobs,proto3" json:"pending_jobs,omitempty"`
 	// Dead-lettered jobs, which failed too often and are no longer tried. They are not among
 	// `pending_jobs`.
@@ -175,7 +358,7 @@ type GetStatusResponse struct {
 	PostLruHits int64 `protobuf:"varint,4,opt,name=post_lru_hits,json=postLruHits,proto3" json:"post_lru_hits,omitempty"`
 	// Posts that it had to fetch.
 	PostLruMisses int64 `protobuf:"varint,5,opt,name=post_lru_misses,json=postLruMisses,proto3" json:"post_lru_misses,omitempty"`
-	// WatchHomeFeed streams that this process holds.
+	// WatchHomeFeed and WatchUnreadNotifications streams that this process holds.
 	Watchers int64 `protobuf:"varint,6,opt,name=watchers,proto3" json:"watchers,omitempty"`
 	// While fan-out is behind, backpressure lowers the celebrity threshold to this. Otherwise 0.
 	ReliefThreshold int32 `protobuf:"varint,7,opt,name=relief_threshold,json=reliefThreshold,proto3" json:"relief_threshold,omitempty"`
@@ -3489,6 +3672,399 @@ func (x *LoggedImpression) GetReplied() bool {
 	return false
 }
 
+// One change. It carries IDs and no content: read the post or the user to see how it stands now.
+// EventType says which of the IDs each type has.
+type Event struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unique, and the same each time that the event is given. It has no order.
+	EventId string `protobuf:"bytes,1,opt,name=event_id,json=eventId,proto3" json:"event_id,omitempty"`
+	// What changed.
+	Type EventType `protobuf:"varint,2,opt,name=type,proto3,enum=fanfold.v1.EventType" json:"type,omitempty"`
+	// When it was written. A slow commit can leave these out of order.
+	Time *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
+	// Who acted or, for a notification, who is notified.
+	UserId string `protobuf:"bytes,4,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// The other user.
+	TargetId string `protobuf:"bytes,5,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
+	// The post.
+	PostId string `protobuf:"bytes,6,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// The feed or topic.
+	FeedId string `protobuf:"bytes,7,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// The upload.
+	UploadId string `protobuf:"bytes,8,opt,name=upload_id,json=uploadId,proto3" json:"upload_id,omitempty"`
+	// For EVENT_TYPE_NOTIFICATION_CREATED.
+	NotificationType NotificationType `protobuf:"varint,9,opt,name=notification_type,json=notificationType,proto3,enum=fanfold.v1.NotificationType" json:"notification_type,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *Event) Reset() {
+	*x = Event{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Event) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Event) ProtoMessage() {}
+
+func (x *Event) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Event.ProtoReflect.Descriptor instead.
+func (*Event) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{45}
+}
+
+func (x *Event) GetEventId() string {
+	if x != nil {
+		return x.EventId
+	}
+	return ""
+}
+
+func (x *Event) GetType() EventType {
+	if x != nil {
+		return x.Type
+	}
+	return EventType_EVENT_TYPE_UNSPECIFIED
+}
+
+func (x *Event) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *Event) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *Event) GetTargetId() string {
+	if x != nil {
+		return x.TargetId
+	}
+	return ""
+}
+
+func (x *Event) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *Event) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *Event) GetUploadId() string {
+	if x != nil {
+		return x.UploadId
+	}
+	return ""
+}
+
+func (x *Event) GetNotificationType() NotificationType {
+	if x != nil {
+		return x.NotificationType
+	}
+	return NotificationType_NOTIFICATION_TYPE_UNSPECIFIED
+}
+
+// The request of ListEvents.
+type ListEventsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From an earlier reply. When empty, it starts at the oldest event that is kept.
+	Cursor string `protobuf:"bytes,1,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// The most events in one reply. 0 means 100, and more than 1,000 means 1,000. Not negative.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// Only these. When empty, every type. A cursor works with any `types`.
+	Types []EventType `protobuf:"varint,3,rep,packed,name=types,proto3,enum=fanfold.v1.EventType" json:"types,omitempty"`
+	// With no `cursor`, it starts after the newest event instead. With one, this is ignored.
+	FromNow       bool `protobuf:"varint,4,opt,name=from_now,json=fromNow,proto3" json:"from_now,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListEventsRequest) Reset() {
+	*x = ListEventsRequest{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[46]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListEventsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListEventsRequest) ProtoMessage() {}
+
+func (x *ListEventsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[46]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListEventsRequest.ProtoReflect.Descriptor instead.
+func (*ListEventsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{46}
+}
+
+func (x *ListEventsRequest) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *ListEventsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListEventsRequest) GetTypes() []EventType {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+func (x *ListEventsRequest) GetFromNow() bool {
+	if x != nil {
+		return x.FromNow
+	}
+	return false
+}
+
+// The reply to ListEvents.
+type ListEventsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// With `types`, a short or empty page is not the end: one call looks at up to 20,000 events.
+	Events []*Event `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	// Where to go on from. It is never empty. Save it once you have dealt with these events.
+	Cursor string `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// There were no later events when the call was made.
+	CaughtUp      bool `protobuf:"varint,3,opt,name=caught_up,json=caughtUp,proto3" json:"caught_up,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListEventsResponse) Reset() {
+	*x = ListEventsResponse{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[47]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListEventsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListEventsResponse) ProtoMessage() {}
+
+func (x *ListEventsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[47]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListEventsResponse.ProtoReflect.Descriptor instead.
+func (*ListEventsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{47}
+}
+
+func (x *ListEventsResponse) GetEvents() []*Event {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+func (x *ListEventsResponse) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *ListEventsResponse) GetCaughtUp() bool {
+	if x != nil {
+		return x.CaughtUp
+	}
+	return false
+}
+
+// The request of WatchEvents.
+type WatchEventsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From an earlier reply. When empty, it starts at the oldest event that is kept.
+	Cursor string `protobuf:"bytes,1,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// The most events in one reply. 0 means 100, and more than 1,000 means 1,000. Not negative.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// Only these. When empty, every type. A cursor works with any `types`.
+	Types []EventType `protobuf:"varint,3,rep,packed,name=types,proto3,enum=fanfold.v1.EventType" json:"types,omitempty"`
+	// With no `cursor`, it starts after the newest event instead. With one, this is ignored.
+	FromNow       bool `protobuf:"varint,4,opt,name=from_now,json=fromNow,proto3" json:"from_now,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchEventsRequest) Reset() {
+	*x = WatchEventsRequest{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchEventsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchEventsRequest) ProtoMessage() {}
+
+func (x *WatchEventsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchEventsRequest.ProtoReflect.Descriptor instead.
+func (*WatchEventsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{48}
+}
+
+func (x *WatchEventsRequest) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *WatchEventsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *WatchEventsRequest) GetTypes() []EventType {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+func (x *WatchEventsRequest) GetFromNow() bool {
+	if x != nil {
+		return x.FromNow
+	}
+	return false
+}
+
+// One message of WatchEvents.
+type WatchEventsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It may be empty.
+	Events []*Event `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	// Where to go on from. It is never empty. Save it once you have dealt with these events.
+	Cursor string `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// There were no later events when it was read.
+	CaughtUp      bool `protobuf:"varint,3,opt,name=caught_up,json=caughtUp,proto3" json:"caught_up,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchEventsResponse) Reset() {
+	*x = WatchEventsResponse{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchEventsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchEventsResponse) ProtoMessage() {}
+
+func (x *WatchEventsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchEventsResponse.ProtoReflect.Descriptor instead.
+func (*WatchEventsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *WatchEventsResponse) GetEvents() []*Event {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+func (x *WatchEventsResponse) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *WatchEventsResponse) GetCaughtUp() bool {
+	if x != nil {
+		return x.CaughtUp
+	}
+	return false
+}
+
 var File_fanfold_v1_admin_proto protoreflect.FileDescriptor
 
 const file_fanfold_v1_admin_proto_rawDesc = "" +
@@ -3775,7 +4351,35 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\areplied\x18\a \x01(\bR\areplied\x1a?\n" +
 	"\x11UserFeaturesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x02R\x05value:\x028\x01*\xfe\x02\n" +
+	"\x05value\x18\x02 \x01(\x02R\x05value:\x028\x01\"\xcd\x02\n" +
+	"\x05Event\x12\x19\n" +
+	"\bevent_id\x18\x01 \x01(\tR\aeventId\x12)\n" +
+	"\x04type\x18\x02 \x01(\x0e2\x15.fanfold.v1.EventTypeR\x04type\x12.\n" +
+	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x17\n" +
+	"\auser_id\x18\x04 \x01(\tR\x06userId\x12\x1b\n" +
+	"\ttarget_id\x18\x05 \x01(\tR\btargetId\x12\x17\n" +
+	"\apost_id\x18\x06 \x01(\tR\x06postId\x12\x17\n" +
+	"\afeed_id\x18\a \x01(\tR\x06feedId\x12\x1b\n" +
+	"\tupload_id\x18\b \x01(\tR\buploadId\x12I\n" +
+	"\x11notification_type\x18\t \x01(\x0e2\x1c.fanfold.v1.NotificationTypeR\x10notificationType\"\x90\x01\n" +
+	"\x11ListEventsRequest\x12\x16\n" +
+	"\x06cursor\x18\x01 \x01(\tR\x06cursor\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12+\n" +
+	"\x05types\x18\x03 \x03(\x0e2\x15.fanfold.v1.EventTypeR\x05types\x12\x19\n" +
+	"\bfrom_now\x18\x04 \x01(\bR\afromNow\"t\n" +
+	"\x12ListEventsResponse\x12)\n" +
+	"\x06events\x18\x01 \x03(\v2\x11.fanfold.v1.EventR\x06events\x12\x16\n" +
+	"\x06cursor\x18\x02 \x01(\tR\x06cursor\x12\x1b\n" +
+	"\tcaught_up\x18\x03 \x01(\bR\bcaughtUp\"\x91\x01\n" +
+	"\x12WatchEventsRequest\x12\x16\n" +
+	"\x06cursor\x18\x01 \x01(\tR\x06cursor\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12+\n" +
+	"\x05types\x18\x03 \x03(\x0e2\x15.fanfold.v1.EventTypeR\x05types\x12\x19\n" +
+	"\bfrom_now\x18\x04 \x01(\bR\afromNow\"u\n" +
+	"\x13WatchEventsResponse\x12)\n" +
+	"\x06events\x18\x01 \x03(\v2\x11.fanfold.v1.EventR\x06events\x12\x16\n" +
+	"\x06cursor\x18\x02 \x01(\tR\x06cursor\x12\x1b\n" +
+	"\tcaught_up\x18\x03 \x01(\bR\bcaughtUp*\xfe\x02\n" +
 	"\n" +
 	"RecordKind\x12\x1b\n" +
 	"\x17RECORD_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
@@ -3792,7 +4396,44 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x12\x15\n" +
 	"\x11RECORD_KIND_FEEDS\x10\v\x12\x1e\n" +
 	"\x1aRECORD_KIND_MUTED_KEYWORDS\x10\f\x12\x1a\n" +
-	"\x16RECORD_KIND_FEED_ITEMS\x10\r2\xa3\t\n" +
+	"\x16RECORD_KIND_FEED_ITEMS\x10\r*\x8b\b\n" +
+	"\tEventType\x12\x1a\n" +
+	"\x16EVENT_TYPE_UNSPECIFIED\x10\x00\x12\x1b\n" +
+	"\x17EVENT_TYPE_POST_CREATED\x10\x01\x12\x1a\n" +
+	"\x16EVENT_TYPE_POST_EDITED\x10\x02\x12\x1b\n" +
+	"\x17EVENT_TYPE_POST_DELETED\x10\x03\x12\x1d\n" +
+	"\x19EVENT_TYPE_REACTION_ADDED\x10\x04\x12\x1f\n" +
+	"\x1bEVENT_TYPE_REACTION_CHANGED\x10\x05\x12\x1f\n" +
+	"\x1bEVENT_TYPE_REACTION_REMOVED\x10\x06\x12\x17\n" +
+	"\x13EVENT_TYPE_FOLLOWED\x10\a\x12\x1f\n" +
+	"\x1bEVENT_TYPE_FOLLOW_REQUESTED\x10\b\x12\x1d\n" +
+	"\x19EVENT_TYPE_FOLLOW_UPDATED\x10\t\x12\x19\n" +
+	"\x15EVENT_TYPE_UNFOLLOWED\x10\n" +
+	"\x12\x1e\n" +
+	"\x1aEVENT_TYPE_FOLLOW_APPROVED\x10\v\x12\x1e\n" +
+	"\x1aEVENT_TYPE_FOLLOW_REJECTED\x10\f\x12\x1f\n" +
+	"\x1bEVENT_TYPE_FOLLOWER_REMOVED\x10\r\x12\x16\n" +
+	"\x12EVENT_TYPE_BLOCKED\x10\x0e\x12\x18\n" +
+	"\x14EVENT_TYPE_UNBLOCKED\x10\x0f\x12\x14\n" +
+	"\x10EVENT_TYPE_MUTED\x10\x10\x12\x16\n" +
+	"\x12EVENT_TYPE_UNMUTED\x10\x11\x12\x1c\n" +
+	"\x18EVENT_TYPE_KEYWORD_MUTED\x10\x12\x12\x1e\n" +
+	"\x1aEVENT_TYPE_KEYWORD_UNMUTED\x10\x13\x12\x1b\n" +
+	"\x17EVENT_TYPE_USER_UPDATED\x10\x14\x12\x1b\n" +
+	"\x17EVENT_TYPE_USER_DELETED\x10\x15\x12\x1b\n" +
+	"\x17EVENT_TYPE_FEED_CREATED\x10\x16\x12\x1b\n" +
+	"\x17EVENT_TYPE_FEED_UPDATED\x10\x17\x12\x1b\n" +
+	"\x17EVENT_TYPE_FEED_DELETED\x10\x18\x12\x1c\n" +
+	"\x18EVENT_TYPE_ADDED_TO_FEED\x10\x19\x12 \n" +
+	"\x1cEVENT_TYPE_REMOVED_FROM_FEED\x10\x1a\x12\x1b\n" +
+	"\x17EVENT_TYPE_FEATURES_SET\x10\x1b\x12#\n" +
+	"\x1fEVENT_TYPE_IMPRESSIONS_RECORDED\x10\x1c\x12\x1d\n" +
+	"\x19EVENT_TYPE_UPLOAD_CREATED\x10\x1d\x12\x1d\n" +
+	"\x19EVENT_TYPE_UPLOAD_UPDATED\x10\x1e\x12\x1f\n" +
+	"\x1bEVENT_TYPE_RECORDS_IMPORTED\x10\x1f\x12#\n" +
+	"\x1fEVENT_TYPE_NOTIFICATION_CREATED\x10 \x12!\n" +
+	"\x1dEVENT_TYPE_NOTIFICATIONS_READ\x10!2\xcc\n" +
+	"\n" +
 	"\fAdminService\x12M\n" +
 	"\tGetStatus\x12\x1c.fanfold.v1.GetStatusRequest\x1a\x1d.fanfold.v1.GetStatusResponse\"\x03\x90\x02\x01\x12Y\n" +
 	"\rImportRecords\x12 .fanfold.v1.ImportRecordsRequest\x1a!.fanfold.v1.ImportRecordsResponse\"\x03\x90\x02\x02\x12^\n" +
@@ -3806,7 +4447,10 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\tRetryJobs\x12\x1c.fanfold.v1.RetryJobsRequest\x1a\x1d.fanfold.v1.RetryJobsResponse\"\x03\x90\x02\x02\x12e\n" +
 	"\x11ExportImpressions\x12$.fanfold.v1.ExportImpressionsRequest\x1a%.fanfold.v1.ExportImpressionsResponse\"\x03\x90\x02\x01\x12S\n" +
 	"\vVerifyFeeds\x12\x1e.fanfold.v1.VerifyFeedsRequest\x1a\x1f.fanfold.v1.VerifyFeedsResponse\"\x03\x90\x02\x02\x12M\n" +
-	"\tWarmFeeds\x12\x1c.fanfold.v1.WarmFeedsRequest\x1a\x1d.fanfold.v1.WarmFeedsResponse\"\x03\x90\x02\x02B\x1eZ\x1cfanfold/clients/go/fanfoldv1b\x06proto3"
+	"\tWarmFeeds\x12\x1c.fanfold.v1.WarmFeedsRequest\x1a\x1d.fanfold.v1.WarmFeedsResponse\"\x03\x90\x02\x02\x12P\n" +
+	"\n" +
+	"ListEvents\x12\x1d.fanfold.v1.ListEventsRequest\x1a\x1e.fanfold.v1.ListEventsResponse\"\x03\x90\x02\x01\x12U\n" +
+	"\vWatchEvents\x12\x1e.fanfold.v1.WatchEventsRequest\x1a\x1f.fanfold.v1.WatchEventsResponse\"\x03\x90\x02\x010\x01B\x1eZ\x1cfanfold/clients/go/fanfoldv1b\x06proto3"
 
 var (
 	file_fanfold_v1_admin_proto_rawDescOnce sync.Once
@@ -3820,152 +4464,170 @@ func file_fanfold_v1_admin_proto_rawDescGZIP() []byte {
 	return file_fanfold_v1_admin_proto_rawDescData
 }
 
-var file_fanfold_v1_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_fanfold_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
+var file_fanfold_v1_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_fanfold_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_fanfold_v1_admin_proto_goTypes = []any{
 	(RecordKind)(0),                    // 0: fanfold.v1.RecordKind
-	(*GetStatusRequest)(nil),           // 1: fanfold.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),          // 2: fanfold.v1.GetStatusResponse
-	(*ServiceLevel)(nil),               // 3: fanfold.v1.ServiceLevel
-	(*ImportedFollow)(nil),             // 4: fanfold.v1.ImportedFollow
-	(*ImportedFeed)(nil),               // 5: fanfold.v1.ImportedFeed
-	(*ImportedFeedItem)(nil),           // 6: fanfold.v1.ImportedFeedItem
-	(*ImportedKeyword)(nil),            // 7: fanfold.v1.ImportedKeyword
-	(*ImportedUser)(nil),               // 8: fanfold.v1.ImportedUser
-	(*ImportedHide)(nil),               // 9: fanfold.v1.ImportedHide
-	(*ImportedPost)(nil),               // 10: fanfold.v1.ImportedPost
-	(*ImportedReaction)(nil),           // 11: fanfold.v1.ImportedReaction
-	(*ImportedFeatures)(nil),           // 12: fanfold.v1.ImportedFeatures
-	(*ImportedSeenPost)(nil),           // 13: fanfold.v1.ImportedSeenPost
-	(*ImportedVersion)(nil),            // 14: fanfold.v1.ImportedVersion
-	(*VersionStep)(nil),                // 15: fanfold.v1.VersionStep
-	(*DeferredWrite)(nil),              // 16: fanfold.v1.DeferredWrite
-	(*Records)(nil),                    // 17: fanfold.v1.Records
-	(*ImportRecordsRequest)(nil),       // 18: fanfold.v1.ImportRecordsRequest
-	(*ImportRecordsResponse)(nil),      // 19: fanfold.v1.ImportRecordsResponse
-	(*RefusedRecord)(nil),              // 20: fanfold.v1.RefusedRecord
-	(*ExportSnapshotRequest)(nil),      // 21: fanfold.v1.ExportSnapshotRequest
-	(*ExportSnapshotResponse)(nil),     // 22: fanfold.v1.ExportSnapshotResponse
-	(*ListDeferredWritesRequest)(nil),  // 23: fanfold.v1.ListDeferredWritesRequest
-	(*ListDeferredWritesResponse)(nil), // 24: fanfold.v1.ListDeferredWritesResponse
-	(*ExportRecordsRequest)(nil),       // 25: fanfold.v1.ExportRecordsRequest
-	(*ExportRecordsResponse)(nil),      // 26: fanfold.v1.ExportRecordsResponse
-	(*WaitForFanoutRequest)(nil),       // 27: fanfold.v1.WaitForFanoutRequest
-	(*WaitForFanoutResponse)(nil),      // 28: fanfold.v1.WaitForFanoutResponse
-	(*TakeDownPostRequest)(nil),        // 29: fanfold.v1.TakeDownPostRequest
-	(*TakeDownPostResponse)(nil),       // 30: fanfold.v1.TakeDownPostResponse
-	(*UpdateFlagsRequest)(nil),         // 31: fanfold.v1.UpdateFlagsRequest
-	(*UpdateFlagsResponse)(nil),        // 32: fanfold.v1.UpdateFlagsResponse
-	(*ListSetAsideJobsRequest)(nil),    // 33: fanfold.v1.ListSetAsideJobsRequest
-	(*ListSetAsideJobsResponse)(nil),   // 34: fanfold.v1.ListSetAsideJobsResponse
-	(*SetAsideJob)(nil),                // 35: fanfold.v1.SetAsideJob
-	(*RetryJobsRequest)(nil),           // 36: fanfold.v1.RetryJobsRequest
-	(*RetryJobsResponse)(nil),          // 37: fanfold.v1.RetryJobsResponse
-	(*VerifyFeedsRequest)(nil),         // 38: fanfold.v1.VerifyFeedsRequest
-	(*VerifyFeedsResponse)(nil),        // 39: fanfold.v1.VerifyFeedsResponse
-	(*FeedDifference)(nil),             // 40: fanfold.v1.FeedDifference
-	(*WarmFeedsRequest)(nil),           // 41: fanfold.v1.WarmFeedsRequest
-	(*WarmFeedsResponse)(nil),          // 42: fanfold.v1.WarmFeedsResponse
-	(*ExportImpressionsRequest)(nil),   // 43: fanfold.v1.ExportImpressionsRequest
-	(*ExportImpressionsResponse)(nil),  // 44: fanfold.v1.ExportImpressionsResponse
-	(*LoggedImpression)(nil),           // 45: fanfold.v1.LoggedImpression
-	nil,                                // 46: fanfold.v1.ImportedFeatures.FeaturesEntry
-	nil,                                // 47: fanfold.v1.LoggedImpression.UserFeaturesEntry
-	(*timestamppb.Timestamp)(nil),      // 48: google.protobuf.Timestamp
-	(FeedKind)(0),                      // 49: fanfold.v1.FeedKind
-	(FeedVisibility)(0),                // 50: fanfold.v1.FeedVisibility
-	(PostPolicy)(0),                    // 51: fanfold.v1.PostPolicy
-	(*Attachment)(nil),                 // 52: fanfold.v1.Attachment
-	(Audience)(0),                      // 53: fanfold.v1.Audience
-	(*durationpb.Duration)(nil),        // 54: google.protobuf.Duration
-	(*RankingFeatures)(nil),            // 55: fanfold.v1.RankingFeatures
-	(*Write)(nil),                      // 56: fanfold.v1.Write
-	(*Candidate)(nil),                  // 57: fanfold.v1.Candidate
+	(EventType)(0),                     // 1: fanfold.v1.EventType
+	(*GetStatusRequest)(nil),           // 2: fanfold.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),          // 3: fanfold.v1.GetStatusResponse
+	(*ServiceLevel)(nil),               // 4: fanfold.v1.ServiceLevel
+	(*ImportedFollow)(nil),             // 5: fanfold.v1.ImportedFollow
+	(*ImportedFeed)(nil),               // 6: fanfold.v1.ImportedFeed
+	(*ImportedFeedItem)(nil),           // 7: fanfold.v1.ImportedFeedItem
+	(*ImportedKeyword)(nil),            // 8: fanfold.v1.ImportedKeyword
+	(*ImportedUser)(nil),               // 9: fanfold.v1.ImportedUser
+	(*ImportedHide)(nil),               // 10: fanfold.v1.ImportedHide
+	(*ImportedPost)(nil),               // 11: fanfold.v1.ImportedPost
+	(*ImportedReaction)(nil),           // 12: fanfold.v1.ImportedReaction
+	(*ImportedFeatures)(nil),           // 13: fanfold.v1.ImportedFeatures
+	(*ImportedSeenPost)(nil),           // 14: fanfold.v1.ImportedSeenPost
+	(*ImportedVersion)(nil),            // 15: fanfold.v1.ImportedVersion
+	(*VersionStep)(nil),                // 16: fanfold.v1.VersionStep
+	(*DeferredWrite)(nil),              // 17: fanfold.v1.DeferredWrite
+	(*Records)(nil),                    // 18: fanfold.v1.Records
+	(*ImportRecordsRequest)(nil),       // 19: fanfold.v1.ImportRecordsRequest
+	(*ImportRecordsResponse)(nil),      // 20: fanfold.v1.ImportRecordsResponse
+	(*RefusedRecord)(nil),              // 21: fanfold.v1.RefusedRecord
+	(*ExportSnapshotRequest)(nil),      // 22: fanfold.v1.ExportSnapshotRequest
+	(*ExportSnapshotResponse)(nil),     // 23: fanfold.v1.ExportSnapshotResponse
+	(*ListDeferredWritesRequest)(nil),  // 24: fanfold.v1.ListDeferredWritesRequest
+	(*ListDeferredWritesResponse)(nil), // 25: fanfold.v1.ListDeferredWritesResponse
+	(*ExportRecordsRequest)(nil),       // 26: fanfold.v1.ExportRecordsRequest
+	(*ExportRecordsResponse)(nil),      // 27: fanfold.v1.ExportRecordsResponse
+	(*WaitForFanoutRequest)(nil),       // 28: fanfold.v1.WaitForFanoutRequest
+	(*WaitForFanoutResponse)(nil),      // 29: fanfold.v1.WaitForFanoutResponse
+	(*TakeDownPostRequest)(nil),        // 30: fanfold.v1.TakeDownPostRequest
+	(*TakeDownPostResponse)(nil),       // 31: fanfold.v1.TakeDownPostResponse
+	(*UpdateFlagsRequest)(nil),         // 32: fanfold.v1.UpdateFlagsRequest
+	(*UpdateFlagsResponse)(nil),        // 33: fanfold.v1.UpdateFlagsResponse
+	(*ListSetAsideJobsRequest)(nil),    // 34: fanfold.v1.ListSetAsideJobsRequest
+	(*ListSetAsideJobsResponse)(nil),   // 35: fanfold.v1.ListSetAsideJobsResponse
+	(*SetAsideJob)(nil),                // 36: fanfold.v1.SetAsideJob
+	(*RetryJobsRequest)(nil),           // 37: fanfold.v1.RetryJobsRequest
+	(*RetryJobsResponse)(nil),          // 38: fanfold.v1.RetryJobsResponse
+	(*VerifyFeedsRequest)(nil),         // 39: fanfold.v1.VerifyFeedsRequest
+	(*VerifyFeedsResponse)(nil),        // 40: fanfold.v1.VerifyFeedsResponse
+	(*FeedDifference)(nil),             // 41: fanfold.v1.FeedDifference
+	(*WarmFeedsRequest)(nil),           // 42: fanfold.v1.WarmFeedsRequest
+	(*WarmFeedsResponse)(nil),          // 43: fanfold.v1.WarmFeedsResponse
+	(*ExportImpressionsRequest)(nil),   // 44: fanfold.v1.ExportImpressionsRequest
+	(*ExportImpressionsResponse)(nil),  // 45: fanfold.v1.ExportImpressionsResponse
+	(*LoggedImpression)(nil),           // 46: fanfold.v1.LoggedImpression
+	(*Event)(nil),                      // 47: fanfold.v1.Event
+	(*ListEventsRequest)(nil),          // 48: fanfold.v1.ListEventsRequest
+	(*ListEventsResponse)(nil),         // 49: fanfold.v1.ListEventsResponse
+	(*WatchEventsRequest)(nil),         // 50: fanfold.v1.WatchEventsRequest
+	(*WatchEventsResponse)(nil),        // 51: fanfold.v1.WatchEventsResponse
+	nil,                                // 52: fanfold.v1.ImportedFeatures.FeaturesEntry
+	nil,                                // 53: fanfold.v1.LoggedImpression.UserFeaturesEntry
+	(*timestamppb.Timestamp)(nil),      // 54: google.protobuf.Timestamp
+	(FeedKind)(0),                      // 55: fanfold.v1.FeedKind
+	(FeedVisibility)(0),                // 56: fanfold.v1.FeedVisibility
+	(PostPolicy)(0),                    // 57: fanfold.v1.PostPolicy
+	(*Attachment)(nil),                 // 58: fanfold.v1.Attachment
+	(Audience)(0),                      // 59: fanfold.v1.Audience
+	(*durationpb.Duration)(nil),        // 60: google.protobuf.Duration
+	(*RankingFeatures)(nil),            // 61: fanfold.v1.RankingFeatures
+	(*Write)(nil),                      // 62: fanfold.v1.Write
+	(*Candidate)(nil),                  // 63: fanfold.v1.Candidate
+	(NotificationType)(0),              // 64: fanfold.v1.NotificationType
 }
 var file_fanfold_v1_admin_proto_depIdxs = []int32{
-	3,  // 0: fanfold.v1.GetStatusResponse.service_levels:type_name -> fanfold.v1.ServiceLevel
-	48, // 1: fanfold.v1.ImportedFollow.create_time:type_name -> google.protobuf.Timestamp
-	49, // 2: fanfold.v1.ImportedFeed.kind:type_name -> fanfold.v1.FeedKind
-	50, // 3: fanfold.v1.ImportedFeed.visibility:type_name -> fanfold.v1.FeedVisibility
-	51, // 4: fanfold.v1.ImportedFeed.post_policy:type_name -> fanfold.v1.PostPolicy
-	48, // 5: fanfold.v1.ImportedFeed.create_time:type_name -> google.protobuf.Timestamp
-	48, // 6: fanfold.v1.ImportedFeedItem.create_time:type_name -> google.protobuf.Timestamp
-	48, // 7: fanfold.v1.ImportedKeyword.create_time:type_name -> google.protobuf.Timestamp
-	48, // 8: fanfold.v1.ImportedKeyword.expire_time:type_name -> google.protobuf.Timestamp
-	48, // 9: fanfold.v1.ImportedHide.create_time:type_name -> google.protobuf.Timestamp
-	48, // 10: fanfold.v1.ImportedHide.expire_time:type_name -> google.protobuf.Timestamp
-	48, // 11: fanfold.v1.ImportedPost.create_time:type_name -> google.protobuf.Timestamp
-	52, // 12: fanfold.v1.ImportedPost.attachments:type_name -> fanfold.v1.Attachment
-	48, // 13: fanfold.v1.ImportedPost.edit_time:type_name -> google.protobuf.Timestamp
-	53, // 14: fanfold.v1.ImportedPost.audience:type_name -> fanfold.v1.Audience
-	48, // 15: fanfold.v1.ImportedReaction.create_time:type_name -> google.protobuf.Timestamp
-	46, // 16: fanfold.v1.ImportedFeatures.features:type_name -> fanfold.v1.ImportedFeatures.FeaturesEntry
-	48, // 17: fanfold.v1.ImportedSeenPost.seen_time:type_name -> google.protobuf.Timestamp
-	54, // 18: fanfold.v1.ImportedSeenPost.dwell:type_name -> google.protobuf.Duration
-	55, // 19: fanfold.v1.ImportedSeenPost.features:type_name -> fanfold.v1.RankingFeatures
-	15, // 20: fanfold.v1.ImportedVersion.steps:type_name -> fanfold.v1.VersionStep
-	48, // 21: fanfold.v1.ImportedVersion.write_time:type_name -> google.protobuf.Timestamp
-	56, // 22: fanfold.v1.DeferredWrite.write:type_name -> fanfold.v1.Write
-	48, // 23: fanfold.v1.DeferredWrite.defer_time:type_name -> google.protobuf.Timestamp
-	8,  // 24: fanfold.v1.Records.users:type_name -> fanfold.v1.ImportedUser
-	5,  // 25: fanfold.v1.Records.feeds:type_name -> fanfold.v1.ImportedFeed
-	4,  // 26: fanfold.v1.Records.follows:type_name -> fanfold.v1.ImportedFollow
-	9,  // 27: fanfold.v1.Records.blocks:type_name -> fanfold.v1.ImportedHide
-	9,  // 28: fanfold.v1.Records.mutes:type_name -> fanfold.v1.ImportedHide
-	7,  // 29: fanfold.v1.Records.muted_keywords:type_name -> fanfold.v1.ImportedKeyword
-	10, // 30: fanfold.v1.Records.posts:type_name -> fanfold.v1.ImportedPost
-	6,  // 31: fanfold.v1.Records.feed_items:type_name -> fanfold.v1.ImportedFeedItem
-	11, // 32: fanfold.v1.Records.reactions:type_name -> fanfold.v1.ImportedReaction
-	12, // 33: fanfold.v1.Records.features:type_name -> fanfold.v1.ImportedFeatures
-	13, // 34: fanfold.v1.Records.seen_posts:type_name -> fanfold.v1.ImportedSeenPost
-	14, // 35: fanfold.v1.Records.versions:type_name -> fanfold.v1.ImportedVersion
-	16, // 36: fanfold.v1.Records.deferred_writes:type_name -> fanfold.v1.DeferredWrite
-	17, // 37: fanfold.v1.ImportRecordsRequest.records:type_name -> fanfold.v1.Records
-	20, // 38: fanfold.v1.ImportRecordsResponse.refused:type_name -> fanfold.v1.RefusedRecord
+	4,  // 0: fanfold.v1.GetStatusResponse.service_levels:type_name -> fanfold.v1.ServiceLevel
+	54, // 1: fanfold.v1.ImportedFollow.create_time:type_name -> google.protobuf.Timestamp
+	55, // 2: fanfold.v1.ImportedFeed.kind:type_name -> fanfold.v1.FeedKind
+	56, // 3: fanfold.v1.ImportedFeed.visibility:type_name -> fanfold.v1.FeedVisibility
+	57, // 4: fanfold.v1.ImportedFeed.post_policy:type_name -> fanfold.v1.PostPolicy
+	54, // 5: fanfold.v1.ImportedFeed.create_time:type_name -> google.protobuf.Timestamp
+	54, // 6: fanfold.v1.ImportedFeedItem.create_time:type_name -> google.protobuf.Timestamp
+	54, // 7: fanfold.v1.ImportedKeyword.create_time:type_name -> google.protobuf.Timestamp
+	54, // 8: fanfold.v1.ImportedKeyword.expire_time:type_name -> google.protobuf.Timestamp
+	54, // 9: fanfold.v1.ImportedHide.create_time:type_name -> google.protobuf.Timestamp
+	54, // 10: fanfold.v1.ImportedHide.expire_time:type_name -> google.protobuf.Timestamp
+	54, // 11: fanfold.v1.ImportedPost.create_time:type_name -> google.protobuf.Timestamp
+	58, // 12: fanfold.v1.ImportedPost.attachments:type_name -> fanfold.v1.Attachment
+	54, // 13: fanfold.v1.ImportedPost.edit_time:type_name -> google.protobuf.Timestamp
+	59, // 14: fanfold.v1.ImportedPost.audience:type_name -> fanfold.v1.Audience
+	54, // 15: fanfold.v1.ImportedReaction.create_time:type_name -> google.protobuf.Timestamp
+	52, // 16: fanfold.v1.ImportedFeatures.features:type_name -> fanfold.v1.ImportedFeatures.FeaturesEntry
+	54, // 17: fanfold.v1.ImportedSeenPost.seen_time:type_name -> google.protobuf.Timestamp
+	60, // 18: fanfold.v1.ImportedSeenPost.dwell:type_name -> google.protobuf.Duration
+	61, // 19: fanfold.v1.ImportedSeenPost.features:type_name -> fanfold.v1.RankingFeatures
+	16, // 20: fanfold.v1.ImportedVersion.steps:type_name -> fanfold.v1.VersionStep
+	54, // 21: fanfold.v1.ImportedVersion.write_time:type_name -> google.protobuf.Timestamp
+	62, // 22: fanfold.v1.DeferredWrite.write:type_name -> fanfold.v1.Write
+	54, // 23: fanfold.v1.DeferredWrite.defer_time:type_name -> google.protobuf.Timestamp
+	9,  // 24: fanfold.v1.Records.users:type_name -> fanfold.v1.ImportedUser
+	6,  // 25: fanfold.v1.Records.feeds:type_name -> fanfold.v1.ImportedFeed
+	5,  // 26: fanfold.v1.Records.follows:type_name -> fanfold.v1.ImportedFollow
+	10, // 27: fanfold.v1.Records.blocks:type_name -> fanfold.v1.ImportedHide
+	10, // 28: fanfold.v1.Records.mutes:type_name -> fanfold.v1.ImportedHide
+	8,  // 29: fanfold.v1.Records.muted_keywords:type_name -> fanfold.v1.ImportedKeyword
+	11, // 30: fanfold.v1.Records.posts:type_name -> fanfold.v1.ImportedPost
+	7,  // 31: fanfold.v1.Records.feed_items:type_name -> fanfold.v1.ImportedFeedItem
+	12, // 32: fanfold.v1.Records.reactions:type_name -> fanfold.v1.ImportedReaction
+	13, // 33: fanfold.v1.Records.features:type_name -> fanfold.v1.ImportedFeatures
+	14, // 34: fanfold.v1.Records.seen_posts:type_name -> fanfold.v1.ImportedSeenPost
+	15, // 35: fanfold.v1.Records.versions:type_name -> fanfold.v1.ImportedVersion
+	17, // 36: fanfold.v1.Records.deferred_writes:type_name -> fanfold.v1.DeferredWrite
+	18, // 37: fanfold.v1.ImportRecordsRequest.records:type_name -> fanfold.v1.Records
+	21, // 38: fanfold.v1.ImportRecordsResponse.refused:type_name -> fanfold.v1.RefusedRecord
 	0,  // 39: fanfold.v1.ExportSnapshotRequest.kinds:type_name -> fanfold.v1.RecordKind
-	17, // 40: fanfold.v1.ExportSnapshotResponse.records:type_name -> fanfold.v1.Records
-	16, // 41: fanfold.v1.ListDeferredWritesResponse.writes:type_name -> fanfold.v1.DeferredWrite
+	18, // 40: fanfold.v1.ExportSnapshotResponse.records:type_name -> fanfold.v1.Records
+	17, // 41: fanfold.v1.ListDeferredWritesResponse.writes:type_name -> fanfold.v1.DeferredWrite
 	0,  // 42: fanfold.v1.ExportRecordsRequest.kind:type_name -> fanfold.v1.RecordKind
-	17, // 43: fanfold.v1.ExportRecordsResponse.records:type_name -> fanfold.v1.Records
-	35, // 44: fanfold.v1.ListSetAsideJobsResponse.jobs:type_name -> fanfold.v1.SetAsideJob
-	48, // 45: fanfold.v1.SetAsideJob.create_time:type_name -> google.protobuf.Timestamp
-	40, // 46: fanfold.v1.VerifyFeedsResponse.differences:type_name -> fanfold.v1.FeedDifference
-	45, // 47: fanfold.v1.ExportImpressionsResponse.impressions:type_name -> fanfold.v1.LoggedImpression
-	47, // 48: fanfold.v1.LoggedImpression.user_features:type_name -> fanfold.v1.LoggedImpression.UserFeaturesEntry
-	57, // 49: fanfold.v1.LoggedImpression.candidate:type_name -> fanfold.v1.Candidate
-	48, // 50: fanfold.v1.LoggedImpression.seen_time:type_name -> google.protobuf.Timestamp
-	54, // 51: fanfold.v1.LoggedImpression.dwell:type_name -> google.protobuf.Duration
-	1,  // 52: fanfold.v1.AdminService.GetStatus:input_type -> fanfold.v1.GetStatusRequest
-	18, // 53: fanfold.v1.AdminService.ImportRecords:input_type -> fanfold.v1.ImportRecordsRequest
-	21, // 54: fanfold.v1.AdminService.ExportSnapshot:input_type -> fanfold.v1.ExportSnapshotRequest
-	25, // 55: fanfold.v1.AdminService.ExportRecords:input_type -> fanfold.v1.ExportRecordsRequest
-	23, // 56: fanfold.v1.AdminService.ListDeferredWrites:input_type -> fanfold.v1.ListDeferredWritesRequest
-	27, // 57: fanfold.v1.AdminService.WaitForFanout:input_type -> fanfold.v1.WaitForFanoutRequest
-	29, // 58: fanfold.v1.AdminService.TakeDownPost:input_type -> fanfold.v1.TakeDownPostRequest
-	31, // 59: fanfold.v1.AdminService.UpdateFlags:input_type -> fanfold.v1.UpdateFlagsRequest
-	33, // 60: fanfold.v1.AdminService.ListSetAsideJobs:input_type -> fanfold.v1.ListSetAsideJobsRequest
-	36, // 61: fanfold.v1.AdminService.RetryJobs:input_type -> fanfold.v1.RetryJobsRequest
-	43, // 62: fanfold.v1.AdminService.ExportImpressions:input_type -> fanfold.v1.ExportImpressionsRequest
-	38, // 63: fanfold.v1.AdminService.VerifyFeeds:input_type -> fanfold.v1.VerifyFeedsRequest
-	41, // 64: fanfold.v1.AdminService.WarmFeeds:input_type -> fanfold.v1.WarmFeedsRequest
-	2,  // 65: fanfold.v1.AdminService.GetStatus:output_type -> fanfold.v1.GetStatusResponse
-	19, // 66: fanfold.v1.AdminService.ImportRecords:output_type -> fanfold.v1.ImportRecordsResponse
-	22, // 67: fanfold.v1.AdminService.ExportSnapshot:output_type -> fanfold.v1.ExportSnapshotResponse
-	26, // 68: fanfold.v1.AdminService.ExportRecords:output_type -> fanfold.v1.ExportRecordsResponse
-	24, // 69: fanfold.v1.AdminService.ListDeferredWrites:output_type -> fanfold.v1.ListDeferredWritesResponse
-	28, // 70: fanfold.v1.AdminService.WaitForFanout:output_type -> fanfold.v1.WaitForFanoutResponse
-	30, // 71: fanfold.v1.AdminService.TakeDownPost:output_type -> fanfold.v1.TakeDownPostResponse
-	32, // 72: fanfold.v1.AdminService.UpdateFlags:output_type -> fanfold.v1.UpdateFlagsResponse
-	34, // 73: fanfold.v1.AdminService.ListSetAsideJobs:output_type -> fanfold.v1.ListSetAsideJobsResponse
-	37, // 74: fanfold.v1.AdminService.RetryJobs:output_type -> fanfold.v1.RetryJobsResponse
-	44, // 75: fanfold.v1.AdminService.ExportImpressions:output_type -> fanfold.v1.ExportImpressionsResponse
-	39, // 76: fanfold.v1.AdminService.VerifyFeeds:output_type -> fanfold.v1.VerifyFeedsResponse
-	42, // 77: fanfold.v1.AdminService.WarmFeeds:output_type -> fanfold.v1.WarmFeedsResponse
-	65, // [65:78] is the sub-list for method output_type
-	52, // [52:65] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	18, // 43: fanfold.v1.ExportRecordsResponse.records:type_name -> fanfold.v1.Records
+	36, // 44: fanfold.v1.ListSetAsideJobsResponse.jobs:type_name -> fanfold.v1.SetAsideJob
+	54, // 45: fanfold.v1.SetAsideJob.create_time:type_name -> google.protobuf.Timestamp
+	41, // 46: fanfold.v1.VerifyFeedsResponse.differences:type_name -> fanfold.v1.FeedDifference
+	46, // 47: fanfold.v1.ExportImpressionsResponse.impressions:type_name -> fanfold.v1.LoggedImpression
+	53, // 48: fanfold.v1.LoggedImpression.user_features:type_name -> fanfold.v1.LoggedImpression.UserFeaturesEntry
+	63, // 49: fanfold.v1.LoggedImpression.candidate:type_name -> fanfold.v1.Candidate
+	54, // 50: fanfold.v1.LoggedImpression.seen_time:type_name -> google.protobuf.Timestamp
+	60, // 51: fanfold.v1.LoggedImpression.dwell:type_name -> google.protobuf.Duration
+	1,  // 52: fanfold.v1.Event.type:type_name -> fanfold.v1.EventType
+	54, // 53: fanfold.v1.Event.time:type_name -> google.protobuf.Timestamp
+	64, // 54: fanfold.v1.Event.notification_type:type_name -> fanfold.v1.NotificationType
+	1,  // 55: fanfold.v1.ListEventsRequest.types:type_name -> fanfold.v1.EventType
+	47, // 56: fanfold.v1.ListEventsResponse.events:type_name -> fanfold.v1.Event
+	1,  // 57: fanfold.v1.WatchEventsRequest.types:type_name -> fanfold.v1.EventType
+	47, // 58: fanfold.v1.WatchEventsResponse.events:type_name -> fanfold.v1.Event
+	2,  // 59: fanfold.v1.AdminService.GetStatus:input_type -> fanfold.v1.GetStatusRequest
+	19, // 60: fanfold.v1.AdminService.ImportRecords:input_type -> fanfold.v1.ImportRecordsRequest
+	22, // 61: fanfold.v1.AdminService.ExportSnapshot:input_type -> fanfold.v1.ExportSnapshotRequest
+	26, // 62: fanfold.v1.AdminService.ExportRecords:input_type -> fanfold.v1.ExportRecordsRequest
+	24, // 63: fanfold.v1.AdminService.ListDeferredWrites:input_type -> fanfold.v1.ListDeferredWritesRequest
+	28, // 64: fanfold.v1.AdminService.WaitForFanout:input_type -> fanfold.v1.WaitForFanoutRequest
+	30, // 65: fanfold.v1.AdminService.TakeDownPost:input_type -> fanfold.v1.TakeDownPostRequest
+	32, // 66: fanfold.v1.AdminService.UpdateFlags:input_type -> fanfold.v1.UpdateFlagsRequest
+	34, // 67: fanfold.v1.AdminService.ListSetAsideJobs:input_type -> fanfold.v1.ListSetAsideJobsRequest
+	37, // 68: fanfold.v1.AdminService.RetryJobs:input_type -> fanfold.v1.RetryJobsRequest
+	44, // 69: fanfold.v1.AdminService.ExportImpressions:input_type -> fanfold.v1.ExportImpressionsRequest
+	39, // 70: fanfold.v1.AdminService.VerifyFeeds:input_type -> fanfold.v1.VerifyFeedsRequest
+	42, // 71: fanfold.v1.AdminService.WarmFeeds:input_type -> fanfold.v1.WarmFeedsRequest
+	48, // 72: fanfold.v1.AdminService.ListEvents:input_type -> fanfold.v1.ListEventsRequest
+	50, // 73: fanfold.v1.AdminService.WatchEvents:input_type -> fanfold.v1.WatchEventsRequest
+	3,  // 74: fanfold.v1.AdminService.GetStatus:output_type -> fanfold.v1.GetStatusResponse
+	20, // 75: fanfold.v1.AdminService.ImportRecords:output_type -> fanfold.v1.ImportRecordsResponse
+	23, // 76: fanfold.v1.AdminService.ExportSnapshot:output_type -> fanfold.v1.ExportSnapshotResponse
+	27, // 77: fanfold.v1.AdminService.ExportRecords:output_type -> fanfold.v1.ExportRecordsResponse
+	25, // 78: fanfold.v1.AdminService.ListDeferredWrites:output_type -> fanfold.v1.ListDeferredWritesResponse
+	29, // 79: fanfold.v1.AdminService.WaitForFanout:output_type -> fanfold.v1.WaitForFanoutResponse
+	31, // 80: fanfold.v1.AdminService.TakeDownPost:output_type -> fanfold.v1.TakeDownPostResponse
+	33, // 81: fanfold.v1.AdminService.UpdateFlags:output_type -> fanfold.v1.UpdateFlagsResponse
+	35, // 82: fanfold.v1.AdminService.ListSetAsideJobs:output_type -> fanfold.v1.ListSetAsideJobsResponse
+	38, // 83: fanfold.v1.AdminService.RetryJobs:output_type -> fanfold.v1.RetryJobsResponse
+	45, // 84: fanfold.v1.AdminService.ExportImpressions:output_type -> fanfold.v1.ExportImpressionsResponse
+	40, // 85: fanfold.v1.AdminService.VerifyFeeds:output_type -> fanfold.v1.VerifyFeedsResponse
+	43, // 86: fanfold.v1.AdminService.WarmFeeds:output_type -> fanfold.v1.WarmFeedsResponse
+	49, // 87: fanfold.v1.AdminService.ListEvents:output_type -> fanfold.v1.ListEventsResponse
+	51, // 88: fanfold.v1.AdminService.WatchEvents:output_type -> fanfold.v1.WatchEventsResponse
+	74, // [74:89] is the sub-list for method output_type
+	59, // [59:74] is the sub-list for method input_type
+	59, // [59:59] is the sub-list for extension type_name
+	59, // [59:59] is the sub-list for extension extendee
+	0,  // [0:59] is the sub-list for field type_name
 }
 
 func init() { file_fanfold_v1_admin_proto_init() }
@@ -3988,8 +4650,8 @@ func file_fanfold_v1_admin_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fanfold_v1_admin_proto_rawDesc), len(file_fanfold_v1_admin_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   47,
+			NumEnums:      2,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -32,6 +32,8 @@ const (
 	AdminService_ExportImpressions_FullMethodName  = "/fanfold.v1.AdminService/ExportImpressions"
 	AdminService_VerifyFeeds_FullMethodName        = "/fanfold.v1.AdminService/VerifyFeeds"
 	AdminService_WarmFeeds_FullMethodName          = "/fanfold.v1.AdminService/WarmFeeds"
+	AdminService_ListEvents_FullMethodName         = "/fanfold.v1.AdminService/ListEvents"
+	AdminService_WatchEvents_FullMethodName        = "/fanfold.v1.AdminService/WatchEvents"
 )
 
 // AdminServiceClient is the client API for AdminService service.
@@ -69,8 +71,9 @@ type AdminServiceClient interface {
 	ExportRecords(ctx context.Context, in *ExportRecordsRequest, opts ...grpc.CallOption) (*ExportRecordsResponse, error)
 	// Pages through the writes with a `source_version` that wait for a post or a feed.
 	ListDeferredWrites(ctx context.Context, in *ListDeferredWritesRequest, opts ...grpc.CallOption) (*ListDeferredWritesResponse, error)
-	// Returns once every write that was acknowledged before the call shows in this server's feeds,
-	// whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
+	// Returns once every write that was acknowledged before the call shows in this server's feeds and
+	// notifications, whatever is written meanwhile. It does not wait for uploads, or for the delivery of
+	// events. It is UNAVAILABLE after 10 minutes.
 	WaitForFanout(ctx context.Context, in *WaitForFanoutRequest, opts ...grpc.CallOption) (*WaitForFanoutResponse, error)
 	// Deletes anyone's post, as its author's DeletePost would. Taking it down again is OK.
 	TakeDownPost(ctx context.Context, in *TakeDownPostRequest, opts ...grpc.CallOption) (*TakeDownPostResponse, error)
@@ -92,6 +95,23 @@ type AdminServiceClient interface {
 	// reader as active. UNAVAILABLE with the reason OVER_BUDGET means that live reads are using up
 	// that limit: repeat the call.
 	WarmFeeds(ctx context.Context, in *WarmFeedsRequest, opts ...grpc.CallOption) (*WarmFeedsResponse, error)
+	// Reads the events after a cursor, oldest first. Every committed change has one, stored in its
+	// transaction. A retry, a refused write and a write that changes nothing have none. A write with a
+	// `source_version` has one when it takes effect, or one for each thing that it changes if it comes
+	// out of order.
+	//
+	// Every caller gets the same order. It follows the order of the commits, so a slow commit comes
+	// later, and holds no other event back. A write that has returned OK is there at once.
+	//
+	// Events are kept for `event_retention_days`. If any after the cursor is gone, the call is
+	// OUT_OF_RANGE with the reason CURSOR_EXPIRED. After Postgres has been restored or has failed over,
+	// a cursor still works, and may give some events again, with the same `event_id`.
+	ListEvents(ctx context.Context, in *ListEventsRequest, opts ...grpc.CallOption) (*ListEventsResponse, error)
+	// Sends the same replies as they come: one at once, and then one whenever the cursor moves. The
+	// stream never ends with OK: it is UNAVAILABLE when the server or Postgres stops, and
+	// RESOURCE_EXHAUSTED when the client stops reading or the process has 100 such streams. Watch again
+	// from the latest cursor.
+	WatchEvents(ctx context.Context, in *WatchEventsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchEventsResponse], error)
 }
 
 type adminServiceClient struct {
@@ -241,6 +261,35 @@ func (c *adminServiceClient) WarmFeeds(ctx context.Context, in *WarmFeedsRequest
 	return out, nil
 }
 
+func (c *adminServiceClient) ListEvents(ctx context.Context, in *ListEventsRequest, opts ...grpc.CallOption) (*ListEventsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListEventsResponse)
+	err := c.cc.Invoke(ctx, AdminService_ListEvents_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) WatchEvents(ctx context.Context, in *WatchEventsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchEventsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[1], AdminService_WatchEvents_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchEventsRequest, WatchEventsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_WatchEventsClient = grpc.ServerStreamingClient[WatchEventsResponse]
+
 // AdminServiceServer is the server API for AdminService service.
 // All implementations must embed UnimplementedAdminServiceServer
 // for forward compatibility.
@@ -276,8 +325,9 @@ type AdminServiceServer interface {
 	ExportRecords(context.Context, *ExportRecordsRequest) (*ExportRecordsResponse, error)
 	// Pages through the writes with a `source_version` that wait for a post or a feed.
 	ListDeferredWrites(context.Context, *ListDeferredWritesRequest) (*ListDeferredWritesResponse, error)
-	// Returns once every write that was acknowledged before the call shows in this server's feeds,
-	// whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
+	// Returns once every write that was acknowledged before the call shows in this server's feeds and
+	// notifications, whatever is written meanwhile. It does not wait for uploads, or for the delivery of
+	// events. It is UNAVAILABLE after 10 minutes.
 	WaitForFanout(context.Context, *WaitForFanoutRequest) (*WaitForFanoutResponse, error)
 	// Deletes anyone's post, as its author's DeletePost would. Taking it down again is OK.
 	TakeDownPost(context.Context, *TakeDownPostRequest) (*TakeDownPostResponse, error)
@@ -299,6 +349,23 @@ type AdminServiceServer interface {
 	// reader as active. UNAVAILABLE with the reason OVER_BUDGET means that live reads are using up
 	// that limit: repeat the call.
 	WarmFeeds(context.Context, *WarmFeedsRequest) (*WarmFeedsResponse, error)
+	// Reads the events after a cursor, oldest first. Every committed change has one, stored in its
+	// transaction. A retry, a refused write and a write that changes nothing have none. A write with a
+	// `source_version` has one when it takes effect, or one for each thing that it changes if it comes
+	// out of order.
+	//
+	// Every caller gets the same order. It follows the order of the commits, so a slow commit comes
+	// later, and holds no other event back. A write that has returned OK is there at once.
+	//
+	// Events are kept for `event_retention_days`. If any after the cursor is gone, the call is
+	// OUT_OF_RANGE with the reason CURSOR_EXPIRED. After Postgres has been restored or has failed over,
+	// a cursor still works, and may give some events again, with the same `event_id`.
+	ListEvents(context.Context, *ListEventsRequest) (*ListEventsResponse, error)
+	// Sends the same replies as they come: one at once, and then one whenever the cursor moves. The
+	// stream never ends with OK: it is UNAVAILABLE when the server or Postgres stops, and
+	// RESOURCE_EXHAUSTED when the client stops reading or the process has 100 such streams. Watch again
+	// from the latest cursor.
+	WatchEvents(*WatchEventsRequest, grpc.ServerStreamingServer[WatchEventsResponse]) error
 	mustEmbedUnimplementedAdminServiceServer()
 }
 
@@ -347,6 +414,12 @@ func (UnimplementedAdminServiceServer) VerifyFeeds(context.Context, *VerifyFeeds
 }
 func (UnimplementedAdminServiceServer) WarmFeeds(context.Context, *WarmFeedsRequest) (*WarmFeedsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method WarmFeeds not implemented")
+}
+func (UnimplementedAdminServiceServer) ListEvents(context.Context, *ListEventsRequest) (*ListEventsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListEvents not implemented")
+}
+func (UnimplementedAdminServiceServer) WatchEvents(*WatchEventsRequest, grpc.ServerStreamingServer[WatchEventsResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchEvents not implemented")
 }
 func (UnimplementedAdminServiceServer) mustEmbedUnimplementedAdminServiceServer() {}
 func (UnimplementedAdminServiceServer) testEmbeddedByValue()                      {}
@@ -596,6 +669,35 @@ func _AdminService_WarmFeeds_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AdminService_ListEvents_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListEventsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ListEvents(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ListEvents_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ListEvents(ctx, req.(*ListEventsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_WatchEvents_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchEventsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(AdminServiceServer).WatchEvents(m, &grpc.GenericServerStream[WatchEventsRequest, WatchEventsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_WatchEventsServer = grpc.ServerStreamingServer[WatchEventsResponse]
+
 // AdminService_ServiceDesc is the grpc.ServiceDesc for AdminService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -651,11 +753,20 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "WarmFeeds",
 			Handler:    _AdminService_WarmFeeds_Handler,
 		},
+		{
+			MethodName: "ListEvents",
+			Handler:    _AdminService_ListEvents_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "ExportSnapshot",
 			Handler:       _AdminService_ExportSnapshot_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "WatchEvents",
+			Handler:       _AdminService_WatchEvents_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -699,6 +699,86 @@ func (PostPolicy) EnumDescriptor() ([]byte, []int) {
 	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{10}
 }
 
+// Why a user is notified. One post gives a user one notification: a reply or a quote that also
+// mentions them is not a mention too.
+type NotificationType int32
+
+const (
+	// Refused.
+	NotificationType_NOTIFICATION_TYPE_UNSPECIFIED NotificationType = 0
+	// The actors followed the user. Grouped by day, in UTC, as the next two are. Following a feed, and
+	// being approved as a follower, do not give one.
+	NotificationType_NOTIFICATION_TYPE_FOLLOW NotificationType = 1
+	// The actors ask to follow the user, or the user's feed. It goes once it is answered or withdrawn.
+	NotificationType_NOTIFICATION_TYPE_FOLLOW_REQUEST NotificationType = 2
+	// The actors approved the user's request to follow them, or their feed. It goes with the follow.
+	NotificationType_NOTIFICATION_TYPE_FOLLOW_APPROVED NotificationType = 3
+	// The actors reacted to the user's post. Grouped by post, whatever the kind of reaction.
+	NotificationType_NOTIFICATION_TYPE_REACTION NotificationType = 4
+	// The actor replied directly to a post of the user's. Each stands alone.
+	NotificationType_NOTIFICATION_TYPE_REPLY NotificationType = 5
+	// The actors reposted the user's post. Grouped by post. A repost that the user may not see, such
+	// as a private account's, is left out.
+	NotificationType_NOTIFICATION_TYPE_REPOST NotificationType = 6
+	// The actor quoted a post of the user's. Each stands alone.
+	NotificationType_NOTIFICATION_TYPE_QUOTE NotificationType = 7
+	// The actor mentioned the user, in a new post or by an edit. Each stands alone.
+	NotificationType_NOTIFICATION_TYPE_MENTION NotificationType = 8
+)
+
+// Enum value maps for NotificationType.
+var (
+	NotificationType_name = map[int32]string{
+		0: "NOTIFICATION_TYPE_UNSPECIFIED",
+		1: "NOTIFICATION_TYPE_FOLLOW",
+		2: "NOTIFICATION_TYPE_FOLLOW_REQUEST",
+		3: "NOTIFICATION_TYPE_FOLLOW_APPROVED",
+		4: "NOTIFICATION_TYPE_REACTION",
+		5: "NOTIFICATION_TYPE_REPLY",
+		6: "NOTIFICATION_TYPE_REPOST",
+		7: "NOTIFICATION_TYPE_QUOTE",
+		8: "NOTIFICATION_TYPE_MENTION",
+	}
+	NotificationType_value = map[string]int32{
+		"NOTIFICATION_TYPE_UNSPECIFIED":     0,
+		"NOTIFICATION_TYPE_FOLLOW":          1,
+		"NOTIFICATION_TYPE_FOLLOW_REQUEST":  2,
+		"NOTIFICATION_TYPE_FOLLOW_APPROVED": 3,
+		"NOTIFICATION_TYPE_REACTION":        4,
+		"NOTIFICATION_TYPE_REPLY":           5,
+		"NOTIFICATION_TYPE_REPOST":          6,
+		"NOTIFICATION_TYPE_QUOTE":           7,
+		"NOTIFICATION_TYPE_MENTION":         8,
+	}
+)
+
+func (x NotificationType) Enum() *NotificationType {
+	p := new(NotificationType)
+	*p = x
+	return p
+}
+
+func (x NotificationType) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (NotificationType) Descriptor() protoreflect.EnumDescriptor {
+	return file_fanfold_v1_feed_proto_enumTypes[11].Descriptor()
+}
+
+func (NotificationType) Type() protoreflect.EnumType {
+	return &file_fanfold_v1_feed_proto_enumTypes[11]
+}
+
+func (x NotificationType) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use NotificationType.Descriptor instead.
+func (NotificationType) EnumDescriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{11}
+}
+
 // A post, the same for every reader.
 type Post struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -5515,6 +5595,7 @@ type Write struct {
 	//	*Write_RemoveFromFeed
 	//	*Write_MuteKeyword
 	//	*Write_UnmuteKeyword
+	//	*Write_MarkNotificationsRead
 	Request       isWrite_Request `protobuf_oneof:"request"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -5791,6 +5872,15 @@ func (x *Write) GetUnmuteKeyword() *UnmuteKeywordRequest {
 	return nil
 }
 
+func (x *Write) GetMarkNotificationsRead() *MarkNotificationsReadRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_MarkNotificationsRead); ok {
+			return x.MarkNotificationsRead
+		}
+	}
+	return nil
+}
+
 type isWrite_Request interface {
 	isWrite_Request()
 }
@@ -5925,6 +6015,11 @@ type Write_UnmuteKeyword struct {
 	UnmuteKeyword *UnmuteKeywordRequest `protobuf:"bytes,26,opt,name=unmute_keyword,json=unmuteKeyword,proto3,oneof"`
 }
 
+type Write_MarkNotificationsRead struct {
+	// As for MarkNotificationsRead.
+	MarkNotificationsRead *MarkNotificationsReadRequest `protobuf:"bytes,27,opt,name=mark_notifications_read,json=markNotificationsRead,proto3,oneof"`
+}
+
 func (*Write_CreatePost) isWrite_Request() {}
 
 func (*Write_EditPost) isWrite_Request() {}
@@ -5976,6 +6071,8 @@ func (*Write_RemoveFromFeed) isWrite_Request() {}
 func (*Write_MuteKeyword) isWrite_Request() {}
 
 func (*Write_UnmuteKeyword) isWrite_Request() {}
+
+func (*Write_MarkNotificationsRead) isWrite_Request() {}
 
 // The reply to BatchWrite.
 type BatchWriteResponse struct {
@@ -9394,6 +9491,585 @@ func (x *ListMutedKeywordsResponse) GetNextPageToken() string {
 	return ""
 }
 
+// One line of a notifications screen, such as "Ada and 12 others liked your post".
+type NotificationGroup struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What the actors did.
+	Type NotificationType `protobuf:"varint,1,opt,name=type,proto3,enum=fanfold.v1.NotificationType" json:"type,omitempty"`
+	// For a reaction or a repost, the user's own post. For a reply, a quote or a mention, the actor's
+	// post. Absent for the three types of follow.
+	Post *Post `protobuf:"bytes,2,opt,name=post,proto3" json:"post,omitempty"`
+	// The latest 5 actors, newest first.
+	ActorIds []string `protobuf:"bytes,3,rep,name=actor_ids,json=actorIds,proto3" json:"actor_ids,omitempty"`
+	// How many actors there are, without those who are blocked, muted or deleted. Beyond a post's
+	// latest 20 reposts, it includes those that are outside the user's sight for their audience.
+	ActorCount int64 `protobuf:"varint,4,opt,name=actor_count,json=actorCount,proto3" json:"actor_count,omitempty"`
+	// Its latest act has not been marked as read.
+	Unread bool `protobuf:"varint,5,opt,name=unread,proto3" json:"unread,omitempty"`
+	// The same for as long as the group lasts, and different for each of one user's groups.
+	GroupId string `protobuf:"bytes,6,opt,name=group_id,json=groupId,proto3" json:"group_id,omitempty"`
+	// When its latest act was made.
+	Time *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=time,proto3" json:"time,omitempty"`
+	// For a request or an approval, the feed, if it is about one.
+	FeedId string `protobuf:"bytes,8,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// If `post` is a quote, the post that it quotes, unless that is hidden.
+	Original      *Post `protobuf:"bytes,9,opt,name=original,proto3" json:"original,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NotificationGroup) Reset() {
+	*x = NotificationGroup{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[122]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NotificationGroup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NotificationGroup) ProtoMessage() {}
+
+func (x *NotificationGroup) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[122]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NotificationGroup.ProtoReflect.Descriptor instead.
+func (*NotificationGroup) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{122}
+}
+
+func (x *NotificationGroup) GetType() NotificationType {
+	if x != nil {
+		return x.Type
+	}
+	return NotificationType_NOTIFICATION_TYPE_UNSPECIFIED
+}
+
+func (x *NotificationGroup) GetPost() *Post {
+	if x != nil {
+		return x.Post
+	}
+	return nil
+}
+
+func (x *NotificationGroup) GetActorIds() []string {
+	if x != nil {
+		return x.ActorIds
+	}
+	return nil
+}
+
+func (x *NotificationGroup) GetActorCount() int64 {
+	if x != nil {
+		return x.ActorCount
+	}
+	return 0
+}
+
+func (x *NotificationGroup) GetUnread() bool {
+	if x != nil {
+		return x.Unread
+	}
+	return false
+}
+
+func (x *NotificationGroup) GetGroupId() string {
+	if x != nil {
+		return x.GroupId
+	}
+	return ""
+}
+
+func (x *NotificationGroup) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *NotificationGroup) GetFeedId() string {
+	if x != nil {
+		return x.FeedId
+	}
+	return ""
+}
+
+func (x *NotificationGroup) GetOriginal() *Post {
+	if x != nil {
+		return x.Original
+	}
+	return nil
+}
+
+// The request of ListNotifications.
+type ListNotificationsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. Whose notifications. An unknown or deleted user has none.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// 0 means 20, and more than 100 means 100. Not negative.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous page's `next_page_token`, with the same `types`.
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only these. When empty, every type.
+	Types         []NotificationType `protobuf:"varint,4,rep,packed,name=types,proto3,enum=fanfold.v1.NotificationType" json:"types,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListNotificationsRequest) Reset() {
+	*x = ListNotificationsRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[123]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListNotificationsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListNotificationsRequest) ProtoMessage() {}
+
+func (x *ListNotificationsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[123]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListNotificationsRequest.ProtoReflect.Descriptor instead.
+func (*ListNotificationsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{123}
+}
+
+func (x *ListNotificationsRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *ListNotificationsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListNotificationsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListNotificationsRequest) GetTypes() []NotificationType {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+// The reply to ListNotifications.
+type ListNotificationsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Newest activity first. A short or empty page is not the end.
+	Groups []*NotificationGroup `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
+	// Empty at the end.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// How many of the whole scroll's groups are unread. 100 means 100 or more. It looks at the newest
+	// 500 groups that may be unread.
+	UnreadCount int32 `protobuf:"varint,3,opt,name=unread_count,json=unreadCount,proto3" json:"unread_count,omitempty"`
+	// For MarkNotificationsRead. It is the same on every page of a scroll.
+	ReadToken     string `protobuf:"bytes,4,opt,name=read_token,json=readToken,proto3" json:"read_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListNotificationsResponse) Reset() {
+	*x = ListNotificationsResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[124]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListNotificationsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListNotificationsResponse) ProtoMessage() {}
+
+func (x *ListNotificationsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[124]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListNotificationsResponse.ProtoReflect.Descriptor instead.
+func (*ListNotificationsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{124}
+}
+
+func (x *ListNotificationsResponse) GetGroups() []*NotificationGroup {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *ListNotificationsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *ListNotificationsResponse) GetUnreadCount() int32 {
+	if x != nil {
+		return x.UnreadCount
+	}
+	return 0
+}
+
+func (x *ListNotificationsResponse) GetReadToken() string {
+	if x != nil {
+		return x.ReadToken
+	}
+	return ""
+}
+
+// The request of MarkNotificationsRead.
+type MarkNotificationsReadRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. Who has read them.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Required. From that user's ListNotifications.
+	ReadToken string `protobuf:"bytes,2,opt,name=read_token,json=readToken,proto3" json:"read_token,omitempty"`
+	// Makes retries safe.
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change. Marks only move forward, so every version takes effect.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MarkNotificationsReadRequest) Reset() {
+	*x = MarkNotificationsReadRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[125]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MarkNotificationsReadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MarkNotificationsReadRequest) ProtoMessage() {}
+
+func (x *MarkNotificationsReadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[125]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MarkNotificationsReadRequest.ProtoReflect.Descriptor instead.
+func (*MarkNotificationsReadRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{125}
+}
+
+func (x *MarkNotificationsReadRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *MarkNotificationsReadRequest) GetReadToken() string {
+	if x != nil {
+		return x.ReadToken
+	}
+	return ""
+}
+
+func (x *MarkNotificationsReadRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *MarkNotificationsReadRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
+// The reply to MarkNotificationsRead.
+type MarkNotificationsReadResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MarkNotificationsReadResponse) Reset() {
+	*x = MarkNotificationsReadResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[126]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MarkNotificationsReadResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MarkNotificationsReadResponse) ProtoMessage() {}
+
+func (x *MarkNotificationsReadResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[126]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MarkNotificationsReadResponse.ProtoReflect.Descriptor instead.
+func (*MarkNotificationsReadResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{126}
+}
+
+// The request of CountUnreadNotifications.
+type CountUnreadNotificationsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. Whose notifications.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Only these. When empty, every type.
+	Types         []NotificationType `protobuf:"varint,2,rep,packed,name=types,proto3,enum=fanfold.v1.NotificationType" json:"types,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountUnreadNotificationsRequest) Reset() {
+	*x = CountUnreadNotificationsRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[127]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountUnreadNotificationsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountUnreadNotificationsRequest) ProtoMessage() {}
+
+func (x *CountUnreadNotificationsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[127]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountUnreadNotificationsRequest.ProtoReflect.Descriptor instead.
+func (*CountUnreadNotificationsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{127}
+}
+
+func (x *CountUnreadNotificationsRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *CountUnreadNotificationsRequest) GetTypes() []NotificationType {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+// The reply to CountUnreadNotifications.
+type CountUnreadNotificationsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The unread groups. 100 means 100 or more.
+	UnreadCount   int32 `protobuf:"varint,1,opt,name=unread_count,json=unreadCount,proto3" json:"unread_count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountUnreadNotificationsResponse) Reset() {
+	*x = CountUnreadNotificationsResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[128]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountUnreadNotificationsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountUnreadNotificationsResponse) ProtoMessage() {}
+
+func (x *CountUnreadNotificationsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[128]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountUnreadNotificationsResponse.ProtoReflect.Descriptor instead.
+func (*CountUnreadNotificationsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{128}
+}
+
+func (x *CountUnreadNotificationsResponse) GetUnreadCount() int32 {
+	if x != nil {
+		return x.UnreadCount
+	}
+	return 0
+}
+
+// The request of WatchUnreadNotifications.
+type WatchUnreadNotificationsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. Whose notifications.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Only these. When empty, every type.
+	Types         []NotificationType `protobuf:"varint,2,rep,packed,name=types,proto3,enum=fanfold.v1.NotificationType" json:"types,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchUnreadNotificationsRequest) Reset() {
+	*x = WatchUnreadNotificationsRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[129]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchUnreadNotificationsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchUnreadNotificationsRequest) ProtoMessage() {}
+
+func (x *WatchUnreadNotificationsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[129]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchUnreadNotificationsRequest.ProtoReflect.Descriptor instead.
+func (*WatchUnreadNotificationsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{129}
+}
+
+func (x *WatchUnreadNotificationsRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *WatchUnreadNotificationsRequest) GetTypes() []NotificationType {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+// One message of WatchUnreadNotifications.
+type WatchUnreadNotificationsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The unread groups. 100 means 100 or more.
+	UnreadCount   int32 `protobuf:"varint,1,opt,name=unread_count,json=unreadCount,proto3" json:"unread_count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchUnreadNotificationsResponse) Reset() {
+	*x = WatchUnreadNotificationsResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[130]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchUnreadNotificationsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchUnreadNotificationsResponse) ProtoMessage() {}
+
+func (x *WatchUnreadNotificationsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[130]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchUnreadNotificationsResponse.ProtoReflect.Descriptor instead.
+func (*WatchUnreadNotificationsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{130}
+}
+
+func (x *WatchUnreadNotificationsResponse) GetUnreadCount() int32 {
+	if x != nil {
+		return x.UnreadCount
+	}
+	return 0
+}
+
 var File_fanfold_v1_feed_proto protoreflect.FileDescriptor
 
 const file_fanfold_v1_feed_proto_rawDesc = "" +
@@ -9787,7 +10463,7 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x0f_source_version\"\x14\n" +
 	"\x12DeleteUserResponse\"B\n" +
 	"\x11BatchWriteRequest\x12-\n" +
-	"\brequests\x18\x01 \x03(\v2\x11.fanfold.v1.WriteR\brequests\"\xbf\r\n" +
+	"\brequests\x18\x01 \x03(\v2\x11.fanfold.v1.WriteR\brequests\"\xa3\x0e\n" +
 	"\x05Write\x12@\n" +
 	"\vcreate_post\x18\x01 \x01(\v2\x1d.fanfold.v1.CreatePostRequestH\x00R\n" +
 	"createPost\x12:\n" +
@@ -9823,7 +10499,8 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\vadd_to_feed\x18\x17 \x01(\v2\x1c.fanfold.v1.AddToFeedRequestH\x00R\taddToFeed\x12M\n" +
 	"\x10remove_from_feed\x18\x18 \x01(\v2!.fanfold.v1.RemoveFromFeedRequestH\x00R\x0eremoveFromFeed\x12C\n" +
 	"\fmute_keyword\x18\x19 \x01(\v2\x1e.fanfold.v1.MuteKeywordRequestH\x00R\vmuteKeyword\x12I\n" +
-	"\x0eunmute_keyword\x18\x1a \x01(\v2 .fanfold.v1.UnmuteKeywordRequestH\x00R\runmuteKeywordB\t\n" +
+	"\x0eunmute_keyword\x18\x1a \x01(\v2 .fanfold.v1.UnmuteKeywordRequestH\x00R\runmuteKeyword\x12b\n" +
+	"\x17mark_notifications_read\x18\x1b \x01(\v2(.fanfold.v1.MarkNotificationsReadRequestH\x00R\x15markNotificationsReadB\t\n" +
 	"\arequest\"G\n" +
 	"\x12BatchWriteResponse\x121\n" +
 	"\aresults\x18\x01 \x03(\v2\x17.fanfold.v1.WriteResultR\aresults\"~\n" +
@@ -10090,7 +10767,49 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"y\n" +
 	"\x19ListMutedKeywordsResponse\x124\n" +
 	"\bkeywords\x18\x01 \x03(\v2\x18.fanfold.v1.MutedKeywordR\bkeywords\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*\xaf\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xd3\x02\n" +
+	"\x11NotificationGroup\x120\n" +
+	"\x04type\x18\x01 \x01(\x0e2\x1c.fanfold.v1.NotificationTypeR\x04type\x12$\n" +
+	"\x04post\x18\x02 \x01(\v2\x10.fanfold.v1.PostR\x04post\x12\x1b\n" +
+	"\tactor_ids\x18\x03 \x03(\tR\bactorIds\x12\x1f\n" +
+	"\vactor_count\x18\x04 \x01(\x03R\n" +
+	"actorCount\x12\x16\n" +
+	"\x06unread\x18\x05 \x01(\bR\x06unread\x12\x19\n" +
+	"\bgroup_id\x18\x06 \x01(\tR\agroupId\x12.\n" +
+	"\x04time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x17\n" +
+	"\afeed_id\x18\b \x01(\tR\x06feedId\x12,\n" +
+	"\boriginal\x18\t \x01(\v2\x10.fanfold.v1.PostR\boriginal\"\xa3\x01\n" +
+	"\x18ListNotificationsRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x122\n" +
+	"\x05types\x18\x04 \x03(\x0e2\x1c.fanfold.v1.NotificationTypeR\x05types\"\xbc\x01\n" +
+	"\x19ListNotificationsResponse\x125\n" +
+	"\x06groups\x18\x01 \x03(\v2\x1d.fanfold.v1.NotificationGroupR\x06groups\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12!\n" +
+	"\funread_count\x18\x03 \x01(\x05R\vunreadCount\x12\x1d\n" +
+	"\n" +
+	"read_token\x18\x04 \x01(\tR\treadToken\"\xb4\x01\n" +
+	"\x1cMarkNotificationsReadRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1d\n" +
+	"\n" +
+	"read_token\x18\x02 \x01(\tR\treadToken\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x1f\n" +
+	"\x1dMarkNotificationsReadResponse\"n\n" +
+	"\x1fCountUnreadNotificationsRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x122\n" +
+	"\x05types\x18\x02 \x03(\x0e2\x1c.fanfold.v1.NotificationTypeR\x05types\"E\n" +
+	" CountUnreadNotificationsResponse\x12!\n" +
+	"\funread_count\x18\x01 \x01(\x05R\vunreadCount\"n\n" +
+	"\x1fWatchUnreadNotificationsRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x122\n" +
+	"\x05types\x18\x02 \x03(\x0e2\x1c.fanfold.v1.NotificationTypeR\x05types\"E\n" +
+	" WatchUnreadNotificationsResponse\x12!\n" +
+	"\funread_count\x18\x01 \x01(\x05R\vunreadCount*\xaf\x01\n" +
 	"\vUploadState\x12\x1c\n" +
 	"\x18UPLOAD_STATE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14UPLOAD_STATE_WAITING\x10\x01\x12\x19\n" +
@@ -10156,7 +10875,17 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x17POST_POLICY_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13POST_POLICY_MEMBERS\x10\x01\x12\x15\n" +
 	"\x11POST_POLICY_OWNER\x10\x02\x12\x16\n" +
-	"\x12POST_POLICY_ANYONE\x10\x032\xe4!\n" +
+	"\x12POST_POLICY_ANYONE\x10\x03*\xb7\x02\n" +
+	"\x10NotificationType\x12!\n" +
+	"\x1dNOTIFICATION_TYPE_UNSPECIFIED\x10\x00\x12\x1c\n" +
+	"\x18NOTIFICATION_TYPE_FOLLOW\x10\x01\x12$\n" +
+	" NOTIFICATION_TYPE_FOLLOW_REQUEST\x10\x02\x12%\n" +
+	"!NOTIFICATION_TYPE_FOLLOW_APPROVED\x10\x03\x12\x1e\n" +
+	"\x1aNOTIFICATION_TYPE_REACTION\x10\x04\x12\x1b\n" +
+	"\x17NOTIFICATION_TYPE_REPLY\x10\x05\x12\x1c\n" +
+	"\x18NOTIFICATION_TYPE_REPOST\x10\x06\x12\x1b\n" +
+	"\x17NOTIFICATION_TYPE_QUOTE\x10\a\x12\x1d\n" +
+	"\x19NOTIFICATION_TYPE_MENTION\x10\b2\xb3%\n" +
 	"\vFeedService\x12K\n" +
 	"\n" +
 	"CreatePost\x12\x1d.fanfold.v1.CreatePostRequest\x1a\x1e.fanfold.v1.CreatePostResponse\x12E\n" +
@@ -10219,7 +10948,11 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x11ListFollowedFeeds\x12$.fanfold.v1.ListFollowedFeedsRequest\x1a%.fanfold.v1.ListFollowedFeedsResponse\"\x03\x90\x02\x01\x12H\n" +
 	"\tAddToFeed\x12\x1c.fanfold.v1.AddToFeedRequest\x1a\x1d.fanfold.v1.AddToFeedResponse\x12W\n" +
 	"\x0eRemoveFromFeed\x12!.fanfold.v1.RemoveFromFeedRequest\x1a\".fanfold.v1.RemoveFromFeedResponse\x12_\n" +
-	"\x0fListFeedAuthors\x12\".fanfold.v1.ListFeedAuthorsRequest\x1a#.fanfold.v1.ListFeedAuthorsResponse\"\x03\x90\x02\x01B\x1eZ\x1cfanfold/clients/go/fanfoldv1b\x06proto3"
+	"\x0fListFeedAuthors\x12\".fanfold.v1.ListFeedAuthorsRequest\x1a#.fanfold.v1.ListFeedAuthorsResponse\"\x03\x90\x02\x01\x12e\n" +
+	"\x11ListNotifications\x12$.fanfold.v1.ListNotificationsRequest\x1a%.fanfold.v1.ListNotificationsResponse\"\x03\x90\x02\x01\x12l\n" +
+	"\x15MarkNotificationsRead\x12(.fanfold.v1.MarkNotificationsReadRequest\x1a).fanfold.v1.MarkNotificationsReadResponse\x12z\n" +
+	"\x18CountUnreadNotifications\x12+.fanfold.v1.CountUnreadNotificationsRequest\x1a,.fanfold.v1.CountUnreadNotificationsResponse\"\x03\x90\x02\x01\x12|\n" +
+	"\x18WatchUnreadNotifications\x12+.fanfold.v1.WatchUnreadNotificationsRequest\x1a,.fanfold.v1.WatchUnreadNotificationsResponse\"\x03\x90\x02\x010\x01B\x1eZ\x1cfanfold/clients/go/fanfoldv1b\x06proto3"
 
 var (
 	file_fanfold_v1_feed_proto_rawDescOnce sync.Once
@@ -10233,389 +10966,416 @@ func file_fanfold_v1_feed_proto_rawDescGZIP() []byte {
 	return file_fanfold_v1_feed_proto_rawDescData
 }
 
-var file_fanfold_v1_feed_proto_enumTypes = make([]protoimpl.EnumInfo, 11)
-var file_fanfold_v1_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 126)
+var file_fanfold_v1_feed_proto_enumTypes = make([]protoimpl.EnumInfo, 12)
+var file_fanfold_v1_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 135)
 var file_fanfold_v1_feed_proto_goTypes = []any{
-	(UploadState)(0),                     // 0: fanfold.v1.UploadState
-	(UploadFailure)(0),                   // 1: fanfold.v1.UploadFailure
-	(ItemSource)(0),                      // 2: fanfold.v1.ItemSource
-	(RankingStage)(0),                    // 3: fanfold.v1.RankingStage
-	(FeedOrder)(0),                       // 4: fanfold.v1.FeedOrder
-	(FollowState)(0),                     // 5: fanfold.v1.FollowState
-	(DegradedReason)(0),                  // 6: fanfold.v1.DegradedReason
-	(Audience)(0),                        // 7: fanfold.v1.Audience
-	(FeedKind)(0),                        // 8: fanfold.v1.FeedKind
-	(FeedVisibility)(0),                  // 9: fanfold.v1.FeedVisibility
-	(PostPolicy)(0),                      // 10: fanfold.v1.PostPolicy
-	(*Post)(nil),                         // 11: fanfold.v1.Post
-	(*Attachment)(nil),                   // 12: fanfold.v1.Attachment
-	(*Upload)(nil),                       // 13: fanfold.v1.Upload
-	(*PostCounts)(nil),                   // 14: fanfold.v1.PostCounts
-	(*FeedItem)(nil),                     // 15: fanfold.v1.FeedItem
-	(*Explanation)(nil),                  // 16: fanfold.v1.Explanation
-	(*FollowEdge)(nil),                   // 17: fanfold.v1.FollowEdge
-	(*HiddenAccount)(nil),                // 18: fanfold.v1.HiddenAccount
-	(*User)(nil),                         // 19: fanfold.v1.User
-	(*CreatePostRequest)(nil),            // 20: fanfold.v1.CreatePostRequest
-	(*CreatePostResponse)(nil),           // 21: fanfold.v1.CreatePostResponse
-	(*EditPostRequest)(nil),              // 22: fanfold.v1.EditPostRequest
-	(*EditPostResponse)(nil),             // 23: fanfold.v1.EditPostResponse
-	(*DeletePostRequest)(nil),            // 24: fanfold.v1.DeletePostRequest
-	(*DeletePostResponse)(nil),           // 25: fanfold.v1.DeletePostResponse
-	(*CreateUploadRequest)(nil),          // 26: fanfold.v1.CreateUploadRequest
-	(*CreateUploadResponse)(nil),         // 27: fanfold.v1.CreateUploadResponse
-	(*CompleteUploadRequest)(nil),        // 28: fanfold.v1.CompleteUploadRequest
-	(*CompleteUploadResponse)(nil),       // 29: fanfold.v1.CompleteUploadResponse
-	(*GetUploadRequest)(nil),             // 30: fanfold.v1.GetUploadRequest
-	(*GetUploadResponse)(nil),            // 31: fanfold.v1.GetUploadResponse
-	(*UndoRepostRequest)(nil),            // 32: fanfold.v1.UndoRepostRequest
-	(*UndoRepostResponse)(nil),           // 33: fanfold.v1.UndoRepostResponse
-	(*GetPostRequest)(nil),               // 34: fanfold.v1.GetPostRequest
-	(*GetPostResponse)(nil),              // 35: fanfold.v1.GetPostResponse
-	(*ListRepliesRequest)(nil),           // 36: fanfold.v1.ListRepliesRequest
-	(*ListRepliesResponse)(nil),          // 37: fanfold.v1.ListRepliesResponse
-	(*ReactRequest)(nil),                 // 38: fanfold.v1.ReactRequest
-	(*ReactResponse)(nil),                // 39: fanfold.v1.ReactResponse
-	(*UnreactRequest)(nil),               // 40: fanfold.v1.UnreactRequest
-	(*UnreactResponse)(nil),              // 41: fanfold.v1.UnreactResponse
-	(*RecordImpressionsRequest)(nil),     // 42: fanfold.v1.RecordImpressionsRequest
-	(*Impression)(nil),                   // 43: fanfold.v1.Impression
-	(*RecordImpressionsResponse)(nil),    // 44: fanfold.v1.RecordImpressionsResponse
-	(*SetFeaturesRequest)(nil),           // 45: fanfold.v1.SetFeaturesRequest
-	(*SetFeaturesResponse)(nil),          // 46: fanfold.v1.SetFeaturesResponse
-	(*FollowRequest)(nil),                // 47: fanfold.v1.FollowRequest
-	(*FollowResponse)(nil),               // 48: fanfold.v1.FollowResponse
-	(*UnfollowRequest)(nil),              // 49: fanfold.v1.UnfollowRequest
-	(*UnfollowResponse)(nil),             // 50: fanfold.v1.UnfollowResponse
-	(*UpdateFollowRequest)(nil),          // 51: fanfold.v1.UpdateFollowRequest
-	(*UpdateFollowResponse)(nil),         // 52: fanfold.v1.UpdateFollowResponse
-	(*RemoveFollowerRequest)(nil),        // 53: fanfold.v1.RemoveFollowerRequest
-	(*RemoveFollowerResponse)(nil),       // 54: fanfold.v1.RemoveFollowerResponse
-	(*ApproveFollowRequestRequest)(nil),  // 55: fanfold.v1.ApproveFollowRequestRequest
-	(*ApproveFollowRequestResponse)(nil), // 56: fanfold.v1.ApproveFollowRequestResponse
-	(*RejectFollowRequestRequest)(nil),   // 57: fanfold.v1.RejectFollowRequestRequest
-	(*RejectFollowRequestResponse)(nil),  // 58: fanfold.v1.RejectFollowRequestResponse
-	(*ListFollowRequestsRequest)(nil),    // 59: fanfold.v1.ListFollowRequestsRequest
-	(*ListFollowRequestsResponse)(nil),   // 60: fanfold.v1.ListFollowRequestsResponse
-	(*BlockRequest)(nil),                 // 61: fanfold.v1.BlockRequest
-	(*BlockResponse)(nil),                // 62: fanfold.v1.BlockResponse
-	(*UnblockRequest)(nil),               // 63: fanfold.v1.UnblockRequest
-	(*UnblockResponse)(nil),              // 64: fanfold.v1.UnblockResponse
-	(*ListBlocksRequest)(nil),            // 65: fanfold.v1.ListBlocksRequest
-	(*ListBlocksResponse)(nil),           // 66: fanfold.v1.ListBlocksResponse
-	(*MuteRequest)(nil),                  // 67: fanfold.v1.MuteRequest
-	(*MuteResponse)(nil),                 // 68: fanfold.v1.MuteResponse
-	(*UnmuteRequest)(nil),                // 69: fanfold.v1.UnmuteRequest
-	(*UnmuteResponse)(nil),               // 70: fanfold.v1.UnmuteResponse
-	(*ListMutesRequest)(nil),             // 71: fanfold.v1.ListMutesRequest
-	(*ListMutesResponse)(nil),            // 72: fanfold.v1.ListMutesResponse
-	(*GetRelationshipRequest)(nil),       // 73: fanfold.v1.GetRelationshipRequest
-	(*GetRelationshipResponse)(nil),      // 74: fanfold.v1.GetRelationshipResponse
-	(*GetUserRequest)(nil),               // 75: fanfold.v1.GetUserRequest
-	(*GetUserResponse)(nil),              // 76: fanfold.v1.GetUserResponse
-	(*UpdateUserRequest)(nil),            // 77: fanfold.v1.UpdateUserRequest
-	(*UpdateUserResponse)(nil),           // 78: fanfold.v1.UpdateUserResponse
-	(*DeleteUserRequest)(nil),            // 79: fanfold.v1.DeleteUserRequest
-	(*DeleteUserResponse)(nil),           // 80: fanfold.v1.DeleteUserResponse
-	(*BatchWriteRequest)(nil),            // 81: fanfold.v1.BatchWriteRequest
-	(*Write)(nil),                        // 82: fanfold.v1.Write
-	(*BatchWriteResponse)(nil),           // 83: fanfold.v1.BatchWriteResponse
-	(*WriteResult)(nil),                  // 84: fanfold.v1.WriteResult
-	(*ListFollowersRequest)(nil),         // 85: fanfold.v1.ListFollowersRequest
-	(*ListFollowersResponse)(nil),        // 86: fanfold.v1.ListFollowersResponse
-	(*ListFollowsRequest)(nil),           // 87: fanfold.v1.ListFollowsRequest
-	(*ListFollowsResponse)(nil),          // 88: fanfold.v1.ListFollowsResponse
-	(*GetHomeFeedRequest)(nil),           // 89: fanfold.v1.GetHomeFeedRequest
-	(*GetHomeFeedResponse)(nil),          // 90: fanfold.v1.GetHomeFeedResponse
-	(*BatchGetHomeFeedsRequest)(nil),     // 91: fanfold.v1.BatchGetHomeFeedsRequest
-	(*BatchGetHomeFeedsResponse)(nil),    // 92: fanfold.v1.BatchGetHomeFeedsResponse
-	(*StreamHomeFeedsRequest)(nil),       // 93: fanfold.v1.StreamHomeFeedsRequest
-	(*StreamHomeFeedsResponse)(nil),      // 94: fanfold.v1.StreamHomeFeedsResponse
-	(*HomeFeedResult)(nil),               // 95: fanfold.v1.HomeFeedResult
-	(*Error)(nil),                        // 96: fanfold.v1.Error
-	(*NewPosts)(nil),                     // 97: fanfold.v1.NewPosts
-	(*CountNewPostsRequest)(nil),         // 98: fanfold.v1.CountNewPostsRequest
-	(*CountNewPostsResponse)(nil),        // 99: fanfold.v1.CountNewPostsResponse
-	(*WatchHomeFeedRequest)(nil),         // 100: fanfold.v1.WatchHomeFeedRequest
-	(*WatchHomeFeedResponse)(nil),        // 101: fanfold.v1.WatchHomeFeedResponse
-	(*GetProfileFeedRequest)(nil),        // 102: fanfold.v1.GetProfileFeedRequest
-	(*GetProfileFeedResponse)(nil),       // 103: fanfold.v1.GetProfileFeedResponse
-	(*FeedFilter)(nil),                   // 104: fanfold.v1.FeedFilter
-	(*Feed)(nil),                         // 105: fanfold.v1.Feed
-	(*GetFeedRequest)(nil),               // 106: fanfold.v1.GetFeedRequest
-	(*GetFeedResponse)(nil),              // 107: fanfold.v1.GetFeedResponse
-	(*CreateFeedRequest)(nil),            // 108: fanfold.v1.CreateFeedRequest
-	(*CreateFeedResponse)(nil),           // 109: fanfold.v1.CreateFeedResponse
-	(*GetFeedInfoRequest)(nil),           // 110: fanfold.v1.GetFeedInfoRequest
-	(*GetFeedInfoResponse)(nil),          // 111: fanfold.v1.GetFeedInfoResponse
-	(*UpdateFeedRequest)(nil),            // 112: fanfold.v1.UpdateFeedRequest
-	(*UpdateFeedResponse)(nil),           // 113: fanfold.v1.UpdateFeedResponse
-	(*DeleteFeedRequest)(nil),            // 114: fanfold.v1.DeleteFeedRequest
-	(*DeleteFeedResponse)(nil),           // 115: fanfold.v1.DeleteFeedResponse
-	(*ListFeedsRequest)(nil),             // 116: fanfold.v1.ListFeedsRequest
-	(*ListFeedsResponse)(nil),            // 117: fanfold.v1.ListFeedsResponse
-	(*ListFollowedFeedsRequest)(nil),     // 118: fanfold.v1.ListFollowedFeedsRequest
-	(*ListFollowedFeedsResponse)(nil),    // 119: fanfold.v1.ListFollowedFeedsResponse
-	(*AddToFeedRequest)(nil),             // 120: fanfold.v1.AddToFeedRequest
-	(*AddToFeedResponse)(nil),            // 121: fanfold.v1.AddToFeedResponse
-	(*RemoveFromFeedRequest)(nil),        // 122: fanfold.v1.RemoveFromFeedRequest
-	(*RemoveFromFeedResponse)(nil),       // 123: fanfold.v1.RemoveFromFeedResponse
-	(*ListFeedAuthorsRequest)(nil),       // 124: fanfold.v1.ListFeedAuthorsRequest
-	(*ListFeedAuthorsResponse)(nil),      // 125: fanfold.v1.ListFeedAuthorsResponse
-	(*MutedKeyword)(nil),                 // 126: fanfold.v1.MutedKeyword
-	(*MuteKeywordRequest)(nil),           // 127: fanfold.v1.MuteKeywordRequest
-	(*MuteKeywordResponse)(nil),          // 128: fanfold.v1.MuteKeywordResponse
-	(*UnmuteKeywordRequest)(nil),         // 129: fanfold.v1.UnmuteKeywordRequest
-	(*UnmuteKeywordResponse)(nil),        // 130: fanfold.v1.UnmuteKeywordResponse
-	(*ListMutedKeywordsRequest)(nil),     // 131: fanfold.v1.ListMutedKeywordsRequest
-	(*ListMutedKeywordsResponse)(nil),    // 132: fanfold.v1.ListMutedKeywordsResponse
-	nil,                                  // 133: fanfold.v1.PostCounts.ReactionsByKindEntry
-	nil,                                  // 134: fanfold.v1.CreateUploadResponse.HeadersEntry
-	nil,                                  // 135: fanfold.v1.SetFeaturesRequest.FeaturesEntry
-	nil,                                  // 136: fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
-	(*timestamppb.Timestamp)(nil),        // 137: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),          // 138: google.protobuf.Duration
-	(*Ad)(nil),                           // 139: fanfold.v1.Ad
-	(*Prediction)(nil),                   // 140: fanfold.v1.Prediction
-	(*fieldmaskpb.FieldMask)(nil),        // 141: google.protobuf.FieldMask
+	(UploadState)(0),                         // 0: fanfold.v1.UploadState
+	(UploadFailure)(0),                       // 1: fanfold.v1.UploadFailure
+	(ItemSource)(0),                          // 2: fanfold.v1.ItemSource
+	(RankingStage)(0),                        // 3: fanfold.v1.RankingStage
+	(FeedOrder)(0),                           // 4: fanfold.v1.FeedOrder
+	(FollowState)(0),                         // 5: fanfold.v1.FollowState
+	(DegradedReason)(0),                      // 6: fanfold.v1.DegradedReason
+	(Audience)(0),                            // 7: fanfold.v1.Audience
+	(FeedKind)(0),                            // 8: fanfold.v1.FeedKind
+	(FeedVisibility)(0),                      // 9: fanfold.v1.FeedVisibility
+	(PostPolicy)(0),                          // 10: fanfold.v1.PostPolicy
+	(NotificationType)(0),                    // 11: fanfold.v1.NotificationType
+	(*Post)(nil),                             // 12: fanfold.v1.Post
+	(*Attachment)(nil),                       // 13: fanfold.v1.Attachment
+	(*Upload)(nil),                           // 14: fanfold.v1.Upload
+	(*PostCounts)(nil),                       // 15: fanfold.v1.PostCounts
+	(*FeedItem)(nil),                         // 16: fanfold.v1.FeedItem
+	(*Explanation)(nil),                      // 17: fanfold.v1.Explanation
+	(*FollowEdge)(nil),                       // 18: fanfold.v1.FollowEdge
+	(*HiddenAccount)(nil),                    // 19: fanfold.v1.HiddenAccount
+	(*User)(nil),                             // 20: fanfold.v1.User
+	(*CreatePostRequest)(nil),                // 21: fanfold.v1.CreatePostRequest
+	(*CreatePostResponse)(nil),               // 22: fanfold.v1.CreatePostResponse
+	(*EditPostRequest)(nil),                  // 23: fanfold.v1.EditPostRequest
+	(*EditPostResponse)(nil),                 // 24: fanfold.v1.EditPostResponse
+	(*DeletePostRequest)(nil),                // 25: fanfold.v1.DeletePostRequest
+	(*DeletePostResponse)(nil),               // 26: fanfold.v1.DeletePostResponse
+	(*CreateUploadRequest)(nil),              // 27: fanfold.v1.CreateUploadRequest
+	(*CreateUploadResponse)(nil),             // 28: fanfold.v1.CreateUploadResponse
+	(*CompleteUploadRequest)(nil),            // 29: fanfold.v1.CompleteUploadRequest
+	(*CompleteUploadResponse)(nil),           // 30: fanfold.v1.CompleteUploadResponse
+	(*GetUploadRequest)(nil),                 // 31: fanfold.v1.GetUploadRequest
+	(*GetUploadResponse)(nil),                // 32: fanfold.v1.GetUploadResponse
+	(*UndoRepostRequest)(nil),                // 33: fanfold.v1.UndoRepostRequest
+	(*UndoRepostResponse)(nil),               // 34: fanfold.v1.UndoRepostResponse
+	(*GetPostRequest)(nil),                   // 35: fanfold.v1.GetPostRequest
+	(*GetPostResponse)(nil),                  // 36: fanfold.v1.GetPostResponse
+	(*ListRepliesRequest)(nil),               // 37: fanfold.v1.ListRepliesRequest
+	(*ListRepliesResponse)(nil),              // 38: fanfold.v1.ListRepliesResponse
+	(*ReactRequest)(nil),                     // 39: fanfold.v1.ReactRequest
+	(*ReactResponse)(nil),                    // 40: fanfold.v1.ReactResponse
+	(*UnreactRequest)(nil),                   // 41: fanfold.v1.UnreactRequest
+	(*UnreactResponse)(nil),                  // 42: fanfold.v1.UnreactResponse
+	(*RecordImpressionsRequest)(nil),         // 43: fanfold.v1.RecordImpressionsRequest
+	(*Impression)(nil),                       // 44: fanfold.v1.Impression
+	(*RecordImpressionsResponse)(nil),        // 45: fanfold.v1.RecordImpressionsResponse
+	(*SetFeaturesRequest)(nil),               // 46: fanfold.v1.SetFeaturesRequest
+	(*SetFeaturesResponse)(nil),              // 47: fanfold.v1.SetFeaturesResponse
+	(*FollowRequest)(nil),                    // 48: fanfold.v1.FollowRequest
+	(*FollowResponse)(nil),                   // 49: fanfold.v1.FollowResponse
+	(*UnfollowRequest)(nil),                  // 50: fanfold.v1.UnfollowRequest
+	(*UnfollowResponse)(nil),                 // 51: fanfold.v1.UnfollowResponse
+	(*UpdateFollowRequest)(nil),              // 52: fanfold.v1.UpdateFollowRequest
+	(*UpdateFollowResponse)(nil),             // 53: fanfold.v1.UpdateFollowResponse
+	(*RemoveFollowerRequest)(nil),            // 54: fanfold.v1.RemoveFollowerRequest
+	(*RemoveFollowerResponse)(nil),           // 55: fanfold.v1.RemoveFollowerResponse
+	(*ApproveFollowRequestRequest)(nil),      // 56: fanfold.v1.ApproveFollowRequestRequest
+	(*ApproveFollowRequestResponse)(nil),     // 57: fanfold.v1.ApproveFollowRequestResponse
+	(*RejectFollowRequestRequest)(nil),       // 58: fanfold.v1.RejectFollowRequestRequest
+	(*RejectFollowRequestResponse)(nil),      // 59: fanfold.v1.RejectFollowRequestResponse
+	(*ListFollowRequestsRequest)(nil),        // 60: fanfold.v1.ListFollowRequestsRequest
+	(*ListFollowRequestsResponse)(nil),       // 61: fanfold.v1.ListFollowRequestsResponse
+	(*BlockRequest)(nil),                     // 62: fanfold.v1.BlockRequest
+	(*BlockResponse)(nil),                    // 63: fanfold.v1.BlockResponse
+	(*UnblockRequest)(nil),                   // 64: fanfold.v1.UnblockRequest
+	(*UnblockResponse)(nil),                  // 65: fanfold.v1.UnblockResponse
+	(*ListBlocksRequest)(nil),                // 66: fanfold.v1.ListBlocksRequest
+	(*ListBlocksResponse)(nil),               // 67: fanfold.v1.ListBlocksResponse
+	(*MuteRequest)(nil),                      // 68: fanfold.v1.MuteRequest
+	(*MuteResponse)(nil),                     // 69: fanfold.v1.MuteResponse
+	(*UnmuteRequest)(nil),                    // 70: fanfold.v1.UnmuteRequest
+	(*UnmuteResponse)(nil),                   // 71: fanfold.v1.UnmuteResponse
+	(*ListMutesRequest)(nil),                 // 72: fanfold.v1.ListMutesRequest
+	(*ListMutesResponse)(nil),                // 73: fanfold.v1.ListMutesResponse
+	(*GetRelationshipRequest)(nil),           // 74: fanfold.v1.GetRelationshipRequest
+	(*GetRelationshipResponse)(nil),          // 75: fanfold.v1.GetRelationshipResponse
+	(*GetUserRequest)(nil),                   // 76: fanfold.v1.GetUserRequest
+	(*GetUserResponse)(nil),                  // 77: fanfold.v1.GetUserResponse
+	(*UpdateUserRequest)(nil),                // 78: fanfold.v1.UpdateUserRequest
+	(*UpdateUserResponse)(nil),               // 79: fanfold.v1.UpdateUserResponse
+	(*DeleteUserRequest)(nil),                // 80: fanfold.v1.DeleteUserRequest
+	(*DeleteUserResponse)(nil),               // 81: fanfold.v1.DeleteUserResponse
+	(*BatchWriteRequest)(nil),                // 82: fanfold.v1.BatchWriteRequest
+	(*Write)(nil),                            // 83: fanfold.v1.Write
+	(*BatchWriteResponse)(nil),               // 84: fanfold.v1.BatchWriteResponse
+	(*WriteResult)(nil),                      // 85: fanfold.v1.WriteResult
+	(*ListFollowersRequest)(nil),             // 86: fanfold.v1.ListFollowersRequest
+	(*ListFollowersResponse)(nil),            // 87: fanfold.v1.ListFollowersResponse
+	(*ListFollowsRequest)(nil),               // 88: fanfold.v1.ListFollowsRequest
+	(*ListFollowsResponse)(nil),              // 89: fanfold.v1.ListFollowsResponse
+	(*GetHomeFeedRequest)(nil),               // 90: fanfold.v1.GetHomeFeedRequest
+	(*GetHomeFeedResponse)(nil),              // 91: fanfold.v1.GetHomeFeedResponse
+	(*BatchGetHomeFeedsRequest)(nil),         // 92: fanfold.v1.BatchGetHomeFeedsRequest
+	(*BatchGetHomeFeedsResponse)(nil),        // 93: fanfold.v1.BatchGetHomeFeedsResponse
+	(*StreamHomeFeedsRequest)(nil),           // 94: fanfold.v1.StreamHomeFeedsRequest
+	(*StreamHomeFeedsResponse)(nil),          // 95: fanfold.v1.StreamHomeFeedsResponse
+	(*HomeFeedResult)(nil),                   // 96: fanfold.v1.HomeFeedResult
+	(*Error)(nil),                            // 97: fanfold.v1.Error
+	(*NewPosts)(nil),                         // 98: fanfold.v1.NewPosts
+	(*CountNewPostsRequest)(nil),             // 99: fanfold.v1.CountNewPostsRequest
+	(*CountNewPostsResponse)(nil),            // 100: fanfold.v1.CountNewPostsResponse
+	(*WatchHomeFeedRequest)(nil),             // 101: fanfold.v1.WatchHomeFeedRequest
+	(*WatchHomeFeedResponse)(nil),            // 102: fanfold.v1.WatchHomeFeedResponse
+	(*GetProfileFeedRequest)(nil),            // 103: fanfold.v1.GetProfileFeedRequest
+	(*GetProfileFeedResponse)(nil),           // 104: fanfold.v1.GetProfileFeedResponse
+	(*FeedFilter)(nil),                       // 105: fanfold.v1.FeedFilter
+	(*Feed)(nil),                             // 106: fanfold.v1.Feed
+	(*GetFeedRequest)(nil),                   // 107: fanfold.v1.GetFeedRequest
+	(*GetFeedResponse)(nil),                  // 108: fanfold.v1.GetFeedResponse
+	(*CreateFeedRequest)(nil),                // 109: fanfold.v1.CreateFeedRequest
+	(*CreateFeedResponse)(nil),               // 110: fanfold.v1.CreateFeedResponse
+	(*GetFeedInfoRequest)(nil),               // 111: fanfold.v1.GetFeedInfoRequest
+	(*GetFeedInfoResponse)(nil),              // 112: fanfold.v1.GetFeedInfoResponse
+	(*UpdateFeedRequest)(nil),                // 113: fanfold.v1.UpdateFeedRequest
+	(*UpdateFeedResponse)(nil),               // 114: fanfold.v1.UpdateFeedResponse
+	(*DeleteFeedRequest)(nil),                // 115: fanfold.v1.DeleteFeedRequest
+	(*DeleteFeedResponse)(nil),               // 116: fanfold.v1.DeleteFeedResponse
+	(*ListFeedsRequest)(nil),                 // 117: fanfold.v1.ListFeedsRequest
+	(*ListFeedsResponse)(nil),                // 118: fanfold.v1.ListFeedsResponse
+	(*ListFollowedFeedsRequest)(nil),         // 119: fanfold.v1.ListFollowedFeedsRequest
+	(*ListFollowedFeedsResponse)(nil),        // 120: fanfold.v1.ListFollowedFeedsResponse
+	(*AddToFeedRequest)(nil),                 // 121: fanfold.v1.AddToFeedRequest
+	(*AddToFeedResponse)(nil),                // 122: fanfold.v1.AddToFeedResponse
+	(*RemoveFromFeedRequest)(nil),            // 123: fanfold.v1.RemoveFromFeedRequest
+	(*RemoveFromFeedResponse)(nil),           // 124: fanfold.v1.RemoveFromFeedResponse
+	(*ListFeedAuthorsRequest)(nil),           // 125: fanfold.v1.ListFeedAuthorsRequest
+	(*ListFeedAuthorsResponse)(nil),          // 126: fanfold.v1.ListFeedAuthorsResponse
+	(*MutedKeyword)(nil),                     // 127: fanfold.v1.MutedKeyword
+	(*MuteKeywordRequest)(nil),               // 128: fanfold.v1.MuteKeywordRequest
+	(*MuteKeywordResponse)(nil),              // 129: fanfold.v1.MuteKeywordResponse
+	(*UnmuteKeywordRequest)(nil),             // 130: fanfold.v1.UnmuteKeywordRequest
+	(*UnmuteKeywordResponse)(nil),            // 131: fanfold.v1.UnmuteKeywordResponse
+	(*ListMutedKeywordsRequest)(nil),         // 132: fanfold.v1.ListMutedKeywordsRequest
+	(*ListMutedKeywordsResponse)(nil),        // 133: fanfold.v1.ListMutedKeywordsResponse
+	(*NotificationGroup)(nil),                // 134: fanfold.v1.NotificationGroup
+	(*ListNotificationsRequest)(nil),         // 135: fanfold.v1.ListNotificationsRequest
+	(*ListNotificationsResponse)(nil),        // 136: fanfold.v1.ListNotificationsResponse
+	(*MarkNotificationsReadRequest)(nil),     // 137: fanfold.v1.MarkNotificationsReadRequest
+	(*MarkNotificationsReadResponse)(nil),    // 138: fanfold.v1.MarkNotificationsReadResponse
+	(*CountUnreadNotificationsRequest)(nil),  // 139: fanfold.v1.CountUnreadNotificationsRequest
+	(*CountUnreadNotificationsResponse)(nil), // 140: fanfold.v1.CountUnreadNotificationsResponse
+	(*WatchUnreadNotificationsRequest)(nil),  // 141: fanfold.v1.WatchUnreadNotificationsRequest
+	(*WatchUnreadNotificationsResponse)(nil), // 142: fanfold.v1.WatchUnreadNotificationsResponse
+	nil,                                      // 143: fanfold.v1.PostCounts.ReactionsByKindEntry
+	nil,                                      // 144: fanfold.v1.CreateUploadResponse.HeadersEntry
+	nil,                                      // 145: fanfold.v1.SetFeaturesRequest.FeaturesEntry
+	nil,                                      // 146: fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
+	(*timestamppb.Timestamp)(nil),            // 147: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),              // 148: google.protobuf.Duration
+	(*Ad)(nil),                               // 149: fanfold.v1.Ad
+	(*Prediction)(nil),                       // 150: fanfold.v1.Prediction
+	(*fieldmaskpb.FieldMask)(nil),            // 151: google.protobuf.FieldMask
 }
 var file_fanfold_v1_feed_proto_depIdxs = []int32{
-	137, // 0: fanfold.v1.Post.create_time:type_name -> google.protobuf.Timestamp
-	12,  // 1: fanfold.v1.Post.attachments:type_name -> fanfold.v1.Attachment
-	137, // 2: fanfold.v1.Post.edit_time:type_name -> google.protobuf.Timestamp
-	14,  // 3: fanfold.v1.Post.counts:type_name -> fanfold.v1.PostCounts
+	147, // 0: fanfold.v1.Post.create_time:type_name -> google.protobuf.Timestamp
+	13,  // 1: fanfold.v1.Post.attachments:type_name -> fanfold.v1.Attachment
+	147, // 2: fanfold.v1.Post.edit_time:type_name -> google.protobuf.Timestamp
+	15,  // 3: fanfold.v1.Post.counts:type_name -> fanfold.v1.PostCounts
 	7,   // 4: fanfold.v1.Post.audience:type_name -> fanfold.v1.Audience
 	0,   // 5: fanfold.v1.Attachment.state:type_name -> fanfold.v1.UploadState
-	138, // 6: fanfold.v1.Attachment.duration:type_name -> google.protobuf.Duration
+	148, // 6: fanfold.v1.Attachment.duration:type_name -> google.protobuf.Duration
 	1,   // 7: fanfold.v1.Attachment.failure:type_name -> fanfold.v1.UploadFailure
 	0,   // 8: fanfold.v1.Upload.state:type_name -> fanfold.v1.UploadState
-	12,  // 9: fanfold.v1.Upload.attachment:type_name -> fanfold.v1.Attachment
-	133, // 10: fanfold.v1.PostCounts.reactions_by_kind:type_name -> fanfold.v1.PostCounts.ReactionsByKindEntry
-	11,  // 11: fanfold.v1.FeedItem.post:type_name -> fanfold.v1.Post
-	11,  // 12: fanfold.v1.FeedItem.original:type_name -> fanfold.v1.Post
-	139, // 13: fanfold.v1.FeedItem.ad:type_name -> fanfold.v1.Ad
-	16,  // 14: fanfold.v1.FeedItem.explanation:type_name -> fanfold.v1.Explanation
+	13,  // 9: fanfold.v1.Upload.attachment:type_name -> fanfold.v1.Attachment
+	143, // 10: fanfold.v1.PostCounts.reactions_by_kind:type_name -> fanfold.v1.PostCounts.ReactionsByKindEntry
+	12,  // 11: fanfold.v1.FeedItem.post:type_name -> fanfold.v1.Post
+	12,  // 12: fanfold.v1.FeedItem.original:type_name -> fanfold.v1.Post
+	149, // 13: fanfold.v1.FeedItem.ad:type_name -> fanfold.v1.Ad
+	17,  // 14: fanfold.v1.FeedItem.explanation:type_name -> fanfold.v1.Explanation
 	2,   // 15: fanfold.v1.Explanation.source:type_name -> fanfold.v1.ItemSource
 	3,   // 16: fanfold.v1.Explanation.stage:type_name -> fanfold.v1.RankingStage
-	140, // 17: fanfold.v1.Explanation.prediction:type_name -> fanfold.v1.Prediction
-	137, // 18: fanfold.v1.FollowEdge.create_time:type_name -> google.protobuf.Timestamp
-	137, // 19: fanfold.v1.HiddenAccount.create_time:type_name -> google.protobuf.Timestamp
-	137, // 20: fanfold.v1.HiddenAccount.expire_time:type_name -> google.protobuf.Timestamp
-	12,  // 21: fanfold.v1.CreatePostRequest.attachments:type_name -> fanfold.v1.Attachment
-	137, // 22: fanfold.v1.CreatePostRequest.create_time:type_name -> google.protobuf.Timestamp
+	150, // 17: fanfold.v1.Explanation.prediction:type_name -> fanfold.v1.Prediction
+	147, // 18: fanfold.v1.FollowEdge.create_time:type_name -> google.protobuf.Timestamp
+	147, // 19: fanfold.v1.HiddenAccount.create_time:type_name -> google.protobuf.Timestamp
+	147, // 20: fanfold.v1.HiddenAccount.expire_time:type_name -> google.protobuf.Timestamp
+	13,  // 21: fanfold.v1.CreatePostRequest.attachments:type_name -> fanfold.v1.Attachment
+	147, // 22: fanfold.v1.CreatePostRequest.create_time:type_name -> google.protobuf.Timestamp
 	7,   // 23: fanfold.v1.CreatePostRequest.audience:type_name -> fanfold.v1.Audience
-	11,  // 24: fanfold.v1.CreatePostResponse.post:type_name -> fanfold.v1.Post
-	12,  // 25: fanfold.v1.EditPostRequest.attachments:type_name -> fanfold.v1.Attachment
-	141, // 26: fanfold.v1.EditPostRequest.update_mask:type_name -> google.protobuf.FieldMask
-	11,  // 27: fanfold.v1.EditPostResponse.post:type_name -> fanfold.v1.Post
-	13,  // 28: fanfold.v1.CreateUploadResponse.upload:type_name -> fanfold.v1.Upload
-	134, // 29: fanfold.v1.CreateUploadResponse.headers:type_name -> fanfold.v1.CreateUploadResponse.HeadersEntry
-	137, // 30: fanfold.v1.CreateUploadResponse.expire_time:type_name -> google.protobuf.Timestamp
-	13,  // 31: fanfold.v1.CompleteUploadResponse.upload:type_name -> fanfold.v1.Upload
-	13,  // 32: fanfold.v1.GetUploadResponse.upload:type_name -> fanfold.v1.Upload
-	11,  // 33: fanfold.v1.GetPostResponse.post:type_name -> fanfold.v1.Post
-	11,  // 34: fanfold.v1.GetPostResponse.original:type_name -> fanfold.v1.Post
+	12,  // 24: fanfold.v1.CreatePostResponse.post:type_name -> fanfold.v1.Post
+	13,  // 25: fanfold.v1.EditPostRequest.attachments:type_name -> fanfold.v1.Attachment
+	151, // 26: fanfold.v1.EditPostRequest.update_mask:type_name -> google.protobuf.FieldMask
+	12,  // 27: fanfold.v1.EditPostResponse.post:type_name -> fanfold.v1.Post
+	14,  // 28: fanfold.v1.CreateUploadResponse.upload:type_name -> fanfold.v1.Upload
+	144, // 29: fanfold.v1.CreateUploadResponse.headers:type_name -> fanfold.v1.CreateUploadResponse.HeadersEntry
+	147, // 30: fanfold.v1.CreateUploadResponse.expire_time:type_name -> google.protobuf.Timestamp
+	14,  // 31: fanfold.v1.CompleteUploadResponse.upload:type_name -> fanfold.v1.Upload
+	14,  // 32: fanfold.v1.GetUploadResponse.upload:type_name -> fanfold.v1.Upload
+	12,  // 33: fanfold.v1.GetPostResponse.post:type_name -> fanfold.v1.Post
+	12,  // 34: fanfold.v1.GetPostResponse.original:type_name -> fanfold.v1.Post
 	6,   // 35: fanfold.v1.GetPostResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	15,  // 36: fanfold.v1.ListRepliesResponse.items:type_name -> fanfold.v1.FeedItem
+	16,  // 36: fanfold.v1.ListRepliesResponse.items:type_name -> fanfold.v1.FeedItem
 	6,   // 37: fanfold.v1.ListRepliesResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	43,  // 38: fanfold.v1.RecordImpressionsRequest.impressions:type_name -> fanfold.v1.Impression
-	138, // 39: fanfold.v1.Impression.dwell:type_name -> google.protobuf.Duration
-	135, // 40: fanfold.v1.SetFeaturesRequest.features:type_name -> fanfold.v1.SetFeaturesRequest.FeaturesEntry
+	44,  // 38: fanfold.v1.RecordImpressionsRequest.impressions:type_name -> fanfold.v1.Impression
+	148, // 39: fanfold.v1.Impression.dwell:type_name -> google.protobuf.Duration
+	145, // 40: fanfold.v1.SetFeaturesRequest.features:type_name -> fanfold.v1.SetFeaturesRequest.FeaturesEntry
 	5,   // 41: fanfold.v1.FollowResponse.state:type_name -> fanfold.v1.FollowState
-	17,  // 42: fanfold.v1.ListFollowRequestsResponse.follows:type_name -> fanfold.v1.FollowEdge
-	18,  // 43: fanfold.v1.ListBlocksResponse.accounts:type_name -> fanfold.v1.HiddenAccount
-	137, // 44: fanfold.v1.MuteRequest.expire_time:type_name -> google.protobuf.Timestamp
-	18,  // 45: fanfold.v1.ListMutesResponse.accounts:type_name -> fanfold.v1.HiddenAccount
+	18,  // 42: fanfold.v1.ListFollowRequestsResponse.follows:type_name -> fanfold.v1.FollowEdge
+	19,  // 43: fanfold.v1.ListBlocksResponse.accounts:type_name -> fanfold.v1.HiddenAccount
+	147, // 44: fanfold.v1.MuteRequest.expire_time:type_name -> google.protobuf.Timestamp
+	19,  // 45: fanfold.v1.ListMutesResponse.accounts:type_name -> fanfold.v1.HiddenAccount
 	5,   // 46: fanfold.v1.GetRelationshipResponse.following:type_name -> fanfold.v1.FollowState
 	5,   // 47: fanfold.v1.GetRelationshipResponse.followed_by:type_name -> fanfold.v1.FollowState
-	19,  // 48: fanfold.v1.GetUserResponse.user:type_name -> fanfold.v1.User
-	19,  // 49: fanfold.v1.UpdateUserResponse.user:type_name -> fanfold.v1.User
-	82,  // 50: fanfold.v1.BatchWriteRequest.requests:type_name -> fanfold.v1.Write
-	20,  // 51: fanfold.v1.Write.create_post:type_name -> fanfold.v1.CreatePostRequest
-	22,  // 52: fanfold.v1.Write.edit_post:type_name -> fanfold.v1.EditPostRequest
-	24,  // 53: fanfold.v1.Write.delete_post:type_name -> fanfold.v1.DeletePostRequest
-	32,  // 54: fanfold.v1.Write.undo_repost:type_name -> fanfold.v1.UndoRepostRequest
-	38,  // 55: fanfold.v1.Write.react:type_name -> fanfold.v1.ReactRequest
-	40,  // 56: fanfold.v1.Write.unreact:type_name -> fanfold.v1.UnreactRequest
-	45,  // 57: fanfold.v1.Write.set_features:type_name -> fanfold.v1.SetFeaturesRequest
-	47,  // 58: fanfold.v1.Write.follow:type_name -> fanfold.v1.FollowRequest
-	49,  // 59: fanfold.v1.Write.unfollow:type_name -> fanfold.v1.UnfollowRequest
-	51,  // 60: fanfold.v1.Write.update_follow:type_name -> fanfold.v1.UpdateFollowRequest
-	53,  // 61: fanfold.v1.Write.remove_follower:type_name -> fanfold.v1.RemoveFollowerRequest
-	55,  // 62: fanfold.v1.Write.approve_follow_request:type_name -> fanfold.v1.ApproveFollowRequestRequest
-	57,  // 63: fanfold.v1.Write.reject_follow_request:type_name -> fanfold.v1.RejectFollowRequestRequest
-	61,  // 64: fanfold.v1.Write.block:type_name -> fanfold.v1.BlockRequest
-	63,  // 65: fanfold.v1.Write.unblock:type_name -> fanfold.v1.UnblockRequest
-	67,  // 66: fanfold.v1.Write.mute:type_name -> fanfold.v1.MuteRequest
-	69,  // 67: fanfold.v1.Write.unmute:type_name -> fanfold.v1.UnmuteRequest
-	77,  // 68: fanfold.v1.Write.update_user:type_name -> fanfold.v1.UpdateUserRequest
-	79,  // 69: fanfold.v1.Write.delete_user:type_name -> fanfold.v1.DeleteUserRequest
-	108, // 70: fanfold.v1.Write.create_feed:type_name -> fanfold.v1.CreateFeedRequest
-	112, // 71: fanfold.v1.Write.update_feed:type_name -> fanfold.v1.UpdateFeedRequest
-	114, // 72: fanfold.v1.Write.delete_feed:type_name -> fanfold.v1.DeleteFeedRequest
-	120, // 73: fanfold.v1.Write.add_to_feed:type_name -> fanfold.v1.AddToFeedRequest
-	122, // 74: fanfold.v1.Write.remove_from_feed:type_name -> fanfold.v1.RemoveFromFeedRequest
-	127, // 75: fanfold.v1.Write.mute_keyword:type_name -> fanfold.v1.MuteKeywordRequest
-	129, // 76: fanfold.v1.Write.unmute_keyword:type_name -> fanfold.v1.UnmuteKeywordRequest
-	84,  // 77: fanfold.v1.BatchWriteResponse.results:type_name -> fanfold.v1.WriteResult
-	96,  // 78: fanfold.v1.WriteResult.error:type_name -> fanfold.v1.Error
-	5,   // 79: fanfold.v1.WriteResult.state:type_name -> fanfold.v1.FollowState
-	17,  // 80: fanfold.v1.ListFollowersResponse.follows:type_name -> fanfold.v1.FollowEdge
-	17,  // 81: fanfold.v1.ListFollowsResponse.follows:type_name -> fanfold.v1.FollowEdge
-	4,   // 82: fanfold.v1.GetHomeFeedRequest.order:type_name -> fanfold.v1.FeedOrder
-	136, // 83: fanfold.v1.GetHomeFeedRequest.ad_targeting:type_name -> fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
-	104, // 84: fanfold.v1.GetHomeFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
-	15,  // 85: fanfold.v1.GetHomeFeedResponse.items:type_name -> fanfold.v1.FeedItem
-	6,   // 86: fanfold.v1.GetHomeFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	89,  // 87: fanfold.v1.BatchGetHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
-	95,  // 88: fanfold.v1.BatchGetHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
-	89,  // 89: fanfold.v1.StreamHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
-	95,  // 90: fanfold.v1.StreamHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
-	90,  // 91: fanfold.v1.HomeFeedResult.feed:type_name -> fanfold.v1.GetHomeFeedResponse
-	96,  // 92: fanfold.v1.HomeFeedResult.error:type_name -> fanfold.v1.Error
-	138, // 93: fanfold.v1.Error.retry_delay:type_name -> google.protobuf.Duration
-	6,   // 94: fanfold.v1.NewPosts.degraded:type_name -> fanfold.v1.DegradedReason
-	104, // 95: fanfold.v1.CountNewPostsRequest.filter:type_name -> fanfold.v1.FeedFilter
-	97,  // 96: fanfold.v1.CountNewPostsResponse.new_posts:type_name -> fanfold.v1.NewPosts
-	104, // 97: fanfold.v1.WatchHomeFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
-	97,  // 98: fanfold.v1.WatchHomeFeedResponse.new_posts:type_name -> fanfold.v1.NewPosts
-	104, // 99: fanfold.v1.GetProfileFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
-	15,  // 100: fanfold.v1.GetProfileFeedResponse.items:type_name -> fanfold.v1.FeedItem
-	6,   // 101: fanfold.v1.GetProfileFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	8,   // 102: fanfold.v1.Feed.kind:type_name -> fanfold.v1.FeedKind
-	9,   // 103: fanfold.v1.Feed.visibility:type_name -> fanfold.v1.FeedVisibility
-	10,  // 104: fanfold.v1.Feed.post_policy:type_name -> fanfold.v1.PostPolicy
-	137, // 105: fanfold.v1.Feed.create_time:type_name -> google.protobuf.Timestamp
-	4,   // 106: fanfold.v1.GetFeedRequest.order:type_name -> fanfold.v1.FeedOrder
-	104, // 107: fanfold.v1.GetFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
-	15,  // 108: fanfold.v1.GetFeedResponse.items:type_name -> fanfold.v1.FeedItem
-	6,   // 109: fanfold.v1.GetFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	8,   // 110: fanfold.v1.CreateFeedRequest.kind:type_name -> fanfold.v1.FeedKind
-	9,   // 111: fanfold.v1.CreateFeedRequest.visibility:type_name -> fanfold.v1.FeedVisibility
-	10,  // 112: fanfold.v1.CreateFeedRequest.post_policy:type_name -> fanfold.v1.PostPolicy
-	105, // 113: fanfold.v1.CreateFeedResponse.feed:type_name -> fanfold.v1.Feed
-	105, // 114: fanfold.v1.GetFeedInfoResponse.feed:type_name -> fanfold.v1.Feed
-	5,   // 115: fanfold.v1.GetFeedInfoResponse.following:type_name -> fanfold.v1.FollowState
-	10,  // 116: fanfold.v1.UpdateFeedRequest.post_policy:type_name -> fanfold.v1.PostPolicy
-	105, // 117: fanfold.v1.UpdateFeedResponse.feed:type_name -> fanfold.v1.Feed
-	8,   // 118: fanfold.v1.ListFeedsRequest.kind:type_name -> fanfold.v1.FeedKind
-	105, // 119: fanfold.v1.ListFeedsResponse.feeds:type_name -> fanfold.v1.Feed
-	8,   // 120: fanfold.v1.ListFollowedFeedsRequest.kind:type_name -> fanfold.v1.FeedKind
-	105, // 121: fanfold.v1.ListFollowedFeedsResponse.feeds:type_name -> fanfold.v1.Feed
-	137, // 122: fanfold.v1.AddToFeedRequest.create_time:type_name -> google.protobuf.Timestamp
-	137, // 123: fanfold.v1.MutedKeyword.create_time:type_name -> google.protobuf.Timestamp
-	137, // 124: fanfold.v1.MutedKeyword.expire_time:type_name -> google.protobuf.Timestamp
-	137, // 125: fanfold.v1.MuteKeywordRequest.expire_time:type_name -> google.protobuf.Timestamp
-	126, // 126: fanfold.v1.ListMutedKeywordsResponse.keywords:type_name -> fanfold.v1.MutedKeyword
-	20,  // 127: fanfold.v1.FeedService.CreatePost:input_type -> fanfold.v1.CreatePostRequest
-	22,  // 128: fanfold.v1.FeedService.EditPost:input_type -> fanfold.v1.EditPostRequest
-	24,  // 129: fanfold.v1.FeedService.DeletePost:input_type -> fanfold.v1.DeletePostRequest
-	26,  // 130: fanfold.v1.FeedService.CreateUpload:input_type -> fanfold.v1.CreateUploadRequest
-	28,  // 131: fanfold.v1.FeedService.CompleteUpload:input_type -> fanfold.v1.CompleteUploadRequest
-	30,  // 132: fanfold.v1.FeedService.GetUpload:input_type -> fanfold.v1.GetUploadRequest
-	32,  // 133: fanfold.v1.FeedService.UndoRepost:input_type -> fanfold.v1.UndoRepostRequest
-	34,  // 134: fanfold.v1.FeedService.GetPost:input_type -> fanfold.v1.GetPostRequest
-	36,  // 135: fanfold.v1.FeedService.ListReplies:input_type -> fanfold.v1.ListRepliesRequest
-	38,  // 136: fanfold.v1.FeedService.React:input_type -> fanfold.v1.ReactRequest
-	40,  // 137: fanfold.v1.FeedService.Unreact:input_type -> fanfold.v1.UnreactRequest
-	42,  // 138: fanfold.v1.FeedService.RecordImpressions:input_type -> fanfold.v1.RecordImpressionsRequest
-	45,  // 139: fanfold.v1.FeedService.SetFeatures:input_type -> fanfold.v1.SetFeaturesRequest
-	47,  // 140: fanfold.v1.FeedService.Follow:input_type -> fanfold.v1.FollowRequest
-	49,  // 141: fanfold.v1.FeedService.Unfollow:input_type -> fanfold.v1.UnfollowRequest
-	51,  // 142: fanfold.v1.FeedService.UpdateFollow:input_type -> fanfold.v1.UpdateFollowRequest
-	53,  // 143: fanfold.v1.FeedService.RemoveFollower:input_type -> fanfold.v1.RemoveFollowerRequest
-	55,  // 144: fanfold.v1.FeedService.ApproveFollowRequest:input_type -> fanfold.v1.ApproveFollowRequestRequest
-	57,  // 145: fanfold.v1.FeedService.RejectFollowRequest:input_type -> fanfold.v1.RejectFollowRequestRequest
-	59,  // 146: fanfold.v1.FeedService.ListFollowRequests:input_type -> fanfold.v1.ListFollowRequestsRequest
-	61,  // 147: fanfold.v1.FeedService.Block:input_type -> fanfold.v1.BlockRequest
-	63,  // 148: fanfold.v1.FeedService.Unblock:input_type -> fanfold.v1.UnblockRequest
-	65,  // 149: fanfold.v1.FeedService.ListBlocks:input_type -> fanfold.v1.ListBlocksRequest
-	67,  // 150: fanfold.v1.FeedService.Mute:input_type -> fanfold.v1.MuteRequest
-	69,  // 151: fanfold.v1.FeedService.Unmute:input_type -> fanfold.v1.UnmuteRequest
-	71,  // 152: fanfold.v1.FeedService.ListMutes:input_type -> fanfold.v1.ListMutesRequest
-	127, // 153: fanfold.v1.FeedService.MuteKeyword:input_type -> fanfold.v1.MuteKeywordRequest
-	129, // 154: fanfold.v1.FeedService.UnmuteKeyword:input_type -> fanfold.v1.UnmuteKeywordRequest
-	131, // 155: fanfold.v1.FeedService.ListMutedKeywords:input_type -> fanfold.v1.ListMutedKeywordsRequest
-	73,  // 156: fanfold.v1.FeedService.GetRelationship:input_type -> fanfold.v1.GetRelationshipRequest
-	75,  // 157: fanfold.v1.FeedService.GetUser:input_type -> fanfold.v1.GetUserRequest
-	77,  // 158: fanfold.v1.FeedService.UpdateUser:input_type -> fanfold.v1.UpdateUserRequest
-	79,  // 159: fanfold.v1.FeedService.DeleteUser:input_type -> fanfold.v1.DeleteUserRequest
-	81,  // 160: fanfold.v1.FeedService.BatchWrite:input_type -> fanfold.v1.BatchWriteRequest
-	85,  // 161: fanfold.v1.FeedService.ListFollowers:input_type -> fanfold.v1.ListFollowersRequest
-	87,  // 162: fanfold.v1.FeedService.ListFollows:input_type -> fanfold.v1.ListFollowsRequest
-	89,  // 163: fanfold.v1.FeedService.GetHomeFeed:input_type -> fanfold.v1.GetHomeFeedRequest
-	91,  // 164: fanfold.v1.FeedService.BatchGetHomeFeeds:input_type -> fanfold.v1.BatchGetHomeFeedsRequest
-	93,  // 165: fanfold.v1.FeedService.StreamHomeFeeds:input_type -> fanfold.v1.StreamHomeFeedsRequest
-	98,  // 166: fanfold.v1.FeedService.CountNewPosts:input_type -> fanfold.v1.CountNewPostsRequest
-	100, // 167: fanfold.v1.FeedService.WatchHomeFeed:input_type -> fanfold.v1.WatchHomeFeedRequest
-	102, // 168: fanfold.v1.FeedService.GetProfileFeed:input_type -> fanfold.v1.GetProfileFeedRequest
-	106, // 169: fanfold.v1.FeedService.GetFeed:input_type -> fanfold.v1.GetFeedRequest
-	108, // 170: fanfold.v1.FeedService.CreateFeed:input_type -> fanfold.v1.CreateFeedRequest
-	110, // 171: fanfold.v1.FeedService.GetFeedInfo:input_type -> fanfold.v1.GetFeedInfoRequest
-	112, // 172: fanfold.v1.FeedService.UpdateFeed:input_type -> fanfold.v1.UpdateFeedRequest
-	114, // 173: fanfold.v1.FeedService.DeleteFeed:input_type -> fanfold.v1.DeleteFeedRequest
-	116, // 174: fanfold.v1.FeedService.ListFeeds:input_type -> fanfold.v1.ListFeedsRequest
-	118, // 175: fanfold.v1.FeedService.ListFollowedFeeds:input_type -> fanfold.v1.ListFollowedFeedsRequest
-	120, // 176: fanfold.v1.FeedService.AddToFeed:input_type -> fanfold.v1.AddToFeedRequest
-	122, // 177: fanfold.v1.FeedService.RemoveFromFeed:input_type -> fanfold.v1.RemoveFromFeedRequest
-	124, // 178: fanfold.v1.FeedService.ListFeedAuthors:input_type -> fanfold.v1.ListFeedAuthorsRequest
-	21,  // 179: fanfold.v1.FeedService.CreatePost:output_type -> fanfold.v1.CreatePostResponse
-	23,  // 180: fanfold.v1.FeedService.EditPost:output_type -> fanfold.v1.EditPostResponse
-	25,  // 181: fanfold.v1.FeedService.DeletePost:output_type -> fanfold.v1.DeletePostResponse
-	27,  // 182: fanfold.v1.FeedService.CreateUpload:output_type -> fanfold.v1.CreateUploadResponse
-	29,  // 183: fanfold.v1.FeedService.CompleteUpload:output_type -> fanfold.v1.CompleteUploadResponse
-	31,  // 184: fanfold.v1.FeedService.GetUpload:output_type -> fanfold.v1.GetUploadResponse
-	33,  // 185: fanfold.v1.FeedService.UndoRepost:output_type -> fanfold.v1.UndoRepostResponse
-	35,  // 186: fanfold.v1.FeedService.GetPost:output_type -> fanfold.v1.GetPostResponse
-	37,  // 187: fanfold.v1.FeedService.ListReplies:output_type -> fanfold.v1.ListRepliesResponse
-	39,  // 188: fanfold.v1.FeedService.React:output_type -> fanfold.v1.ReactResponse
-	41,  // 189: fanfold.v1.FeedService.Unreact:output_type -> fanfold.v1.UnreactResponse
-	44,  // 190: fanfold.v1.FeedService.RecordImpressions:output_type -> fanfold.v1.RecordImpressionsResponse
-	46,  // 191: fanfold.v1.FeedService.SetFeatures:output_type -> fanfold.v1.SetFeaturesResponse
-	48,  // 192: fanfold.v1.FeedService.Follow:output_type -> fanfold.v1.FollowResponse
-	50,  // 193: fanfold.v1.FeedService.Unfollow:output_type -> fanfold.v1.UnfollowResponse
-	52,  // 194: fanfold.v1.FeedService.UpdateFollow:output_type -> fanfold.v1.UpdateFollowResponse
-	54,  // 195: fanfold.v1.FeedService.RemoveFollower:output_type -> fanfold.v1.RemoveFollowerResponse
-	56,  // 196: fanfold.v1.FeedService.ApproveFollowRequest:output_type -> fanfold.v1.ApproveFollowRequestResponse
-	58,  // 197: fanfold.v1.FeedService.RejectFollowRequest:output_type -> fanfold.v1.RejectFollowRequestResponse
-	60,  // 198: fanfold.v1.FeedService.ListFollowRequests:output_type -> fanfold.v1.ListFollowRequestsResponse
-	62,  // 199: fanfold.v1.FeedService.Block:output_type -> fanfold.v1.BlockResponse
-	64,  // 200: fanfold.v1.FeedService.Unblock:output_type -> fanfold.v1.UnblockResponse
-	66,  // 201: fanfold.v1.FeedService.ListBlocks:output_type -> fanfold.v1.ListBlocksResponse
-	68,  // 202: fanfold.v1.FeedService.Mute:output_type -> fanfold.v1.MuteResponse
-	70,  // 203: fanfold.v1.FeedService.Unmute:output_type -> fanfold.v1.UnmuteResponse
-	72,  // 204: fanfold.v1.FeedService.ListMutes:output_type -> fanfold.v1.ListMutesResponse
-	128, // 205: fanfold.v1.FeedService.MuteKeyword:output_type -> fanfold.v1.MuteKeywordResponse
-	130, // 206: fanfold.v1.FeedService.UnmuteKeyword:output_type -> fanfold.v1.UnmuteKeywordResponse
-	132, // 207: fanfold.v1.FeedService.ListMutedKeywords:output_type -> fanfold.v1.ListMutedKeywordsResponse
-	74,  // 208: fanfold.v1.FeedService.GetRelationship:output_type -> fanfold.v1.GetRelationshipResponse
-	76,  // 209: fanfold.v1.FeedService.GetUser:output_type -> fanfold.v1.GetUserResponse
-	78,  // 210: fanfold.v1.FeedService.UpdateUser:output_type -> fanfold.v1.UpdateUserResponse
-	80,  // 211: fanfold.v1.FeedService.DeleteUser:output_type -> fanfold.v1.DeleteUserResponse
-	83,  // 212: fanfold.v1.FeedService.BatchWrite:output_type -> fanfold.v1.BatchWriteResponse
-	86,  // 213: fanfold.v1.FeedService.ListFollowers:output_type -> fanfold.v1.ListFollowersResponse
-	88,  // 214: fanfold.v1.FeedService.ListFollows:output_type -> fanfold.v1.ListFollowsResponse
-	90,  // 215: fanfold.v1.FeedService.GetHomeFeed:output_type -> fanfold.v1.GetHomeFeedResponse
-	92,  // 216: fanfold.v1.FeedService.BatchGetHomeFeeds:output_type -> fanfold.v1.BatchGetHomeFeedsResponse
-	94,  // 217: fanfold.v1.FeedService.StreamHomeFeeds:output_type -> fanfold.v1.StreamHomeFeedsResponse
-	99,  // 218: fanfold.v1.FeedService.CountNewPosts:output_type -> fanfold.v1.CountNewPostsResponse
-	101, // 219: fanfold.v1.FeedService.WatchHomeFeed:output_type -> fanfold.v1.WatchHomeFeedResponse
-	103, // 220: fanfold.v1.FeedService.GetProfileFeed:output_type -> fanfold.v1.GetProfileFeedResponse
-	107, // 221: fanfold.v1.FeedService.GetFeed:output_type -> fanfold.v1.GetFeedResponse
-	109, // 222: fanfold.v1.FeedService.CreateFeed:output_type -> fanfold.v1.CreateFeedResponse
-	111, // 223: fanfold.v1.FeedService.GetFeedInfo:output_type -> fanfold.v1.GetFeedInfoResponse
-	113, // 224: fanfold.v1.FeedService.UpdateFeed:output_type -> fanfold.v1.UpdateFeedResponse
-	115, // 225: fanfold.v1.FeedService.DeleteFeed:output_type -> fanfold.v1.DeleteFeedResponse
-	117, // 226: fanfold.v1.FeedService.ListFeeds:output_type -> fanfold.v1.ListFeedsResponse
-	119, // 227: fanfold.v1.FeedService.ListFollowedFeeds:output_type -> fanfold.v1.ListFollowedFeedsResponse
-	121, // 228: fanfold.v1.FeedService.AddToFeed:output_type -> fanfold.v1.AddToFeedResponse
-	123, // 229: fanfold.v1.FeedService.RemoveFromFeed:output_type -> fanfold.v1.RemoveFromFeedResponse
-	125, // 230: fanfold.v1.FeedService.ListFeedAuthors:output_type -> fanfold.v1.ListFeedAuthorsResponse
-	179, // [179:231] is the sub-list for method output_type
-	127, // [127:179] is the sub-list for method input_type
-	127, // [127:127] is the sub-list for extension type_name
-	127, // [127:127] is the sub-list for extension extendee
-	0,   // [0:127] is the sub-list for field type_name
+	20,  // 48: fanfold.v1.GetUserResponse.user:type_name -> fanfold.v1.User
+	20,  // 49: fanfold.v1.UpdateUserResponse.user:type_name -> fanfold.v1.User
+	83,  // 50: fanfold.v1.BatchWriteRequest.requests:type_name -> fanfold.v1.Write
+	21,  // 51: fanfold.v1.Write.create_post:type_name -> fanfold.v1.CreatePostRequest
+	23,  // 52: fanfold.v1.Write.edit_post:type_name -> fanfold.v1.EditPostRequest
+	25,  // 53: fanfold.v1.Write.delete_post:type_name -> fanfold.v1.DeletePostRequest
+	33,  // 54: fanfold.v1.Write.undo_repost:type_name -> fanfold.v1.UndoRepostRequest
+	39,  // 55: fanfold.v1.Write.react:type_name -> fanfold.v1.ReactRequest
+	41,  // 56: fanfold.v1.Write.unreact:type_name -> fanfold.v1.UnreactRequest
+	46,  // 57: fanfold.v1.Write.set_features:type_name -> fanfold.v1.SetFeaturesRequest
+	48,  // 58: fanfold.v1.Write.follow:type_name -> fanfold.v1.FollowRequest
+	50,  // 59: fanfold.v1.Write.unfollow:type_name -> fanfold.v1.UnfollowRequest
+	52,  // 60: fanfold.v1.Write.update_follow:type_name -> fanfold.v1.UpdateFollowRequest
+	54,  // 61: fanfold.v1.Write.remove_follower:type_name -> fanfold.v1.RemoveFollowerRequest
+	56,  // 62: fanfold.v1.Write.approve_follow_request:type_name -> fanfold.v1.ApproveFollowRequestRequest
+	58,  // 63: fanfold.v1.Write.reject_follow_request:type_name -> fanfold.v1.RejectFollowRequestRequest
+	62,  // 64: fanfold.v1.Write.block:type_name -> fanfold.v1.BlockRequest
+	64,  // 65: fanfold.v1.Write.unblock:type_name -> fanfold.v1.UnblockRequest
+	68,  // 66: fanfold.v1.Write.mute:type_name -> fanfold.v1.MuteRequest
+	70,  // 67: fanfold.v1.Write.unmute:type_name -> fanfold.v1.UnmuteRequest
+	78,  // 68: fanfold.v1.Write.update_user:type_name -> fanfold.v1.UpdateUserRequest
+	80,  // 69: fanfold.v1.Write.delete_user:type_name -> fanfold.v1.DeleteUserRequest
+	109, // 70: fanfold.v1.Write.create_feed:type_name -> fanfold.v1.CreateFeedRequest
+	113, // 71: fanfold.v1.Write.update_feed:type_name -> fanfold.v1.UpdateFeedRequest
+	115, // 72: fanfold.v1.Write.delete_feed:type_name -> fanfold.v1.DeleteFeedRequest
+	121, // 73: fanfold.v1.Write.add_to_feed:type_name -> fanfold.v1.AddToFeedRequest
+	123, // 74: fanfold.v1.Write.remove_from_feed:type_name -> fanfold.v1.RemoveFromFeedRequest
+	128, // 75: fanfold.v1.Write.mute_keyword:type_name -> fanfold.v1.MuteKeywordRequest
+	130, // 76: fanfold.v1.Write.unmute_keyword:type_name -> fanfold.v1.UnmuteKeywordRequest
+	137, // 77: fanfold.v1.Write.mark_notifications_read:type_name -> fanfold.v1.MarkNotificationsReadRequest
+	85,  // 78: fanfold.v1.BatchWriteResponse.results:type_name -> fanfold.v1.WriteResult
+	97,  // 79: fanfold.v1.WriteResult.error:type_name -> fanfold.v1.Error
+	5,   // 80: fanfold.v1.WriteResult.state:type_name -> fanfold.v1.FollowState
+	18,  // 81: fanfold.v1.ListFollowersResponse.follows:type_name -> fanfold.v1.FollowEdge
+	18,  // 82: fanfold.v1.ListFollowsResponse.follows:type_name -> fanfold.v1.FollowEdge
+	4,   // 83: fanfold.v1.GetHomeFeedRequest.order:type_name -> fanfold.v1.FeedOrder
+	146, // 84: fanfold.v1.GetHomeFeedRequest.ad_targeting:type_name -> fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
+	105, // 85: fanfold.v1.GetHomeFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
+	16,  // 86: fanfold.v1.GetHomeFeedResponse.items:type_name -> fanfold.v1.FeedItem
+	6,   // 87: fanfold.v1.GetHomeFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	90,  // 88: fanfold.v1.BatchGetHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
+	96,  // 89: fanfold.v1.BatchGetHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
+	90,  // 90: fanfold.v1.StreamHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
+	96,  // 91: fanfold.v1.StreamHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
+	91,  // 92: fanfold.v1.HomeFeedResult.feed:type_name -> fanfold.v1.GetHomeFeedResponse
+	97,  // 93: fanfold.v1.HomeFeedResult.error:type_name -> fanfold.v1.Error
+	148, // 94: fanfold.v1.Error.retry_delay:type_name -> google.protobuf.Duration
+	6,   // 95: fanfold.v1.NewPosts.degraded:type_name -> fanfold.v1.DegradedReason
+	105, // 96: fanfold.v1.CountNewPostsRequest.filter:type_name -> fanfold.v1.FeedFilter
+	98,  // 97: fanfold.v1.CountNewPostsResponse.new_posts:type_name -> fanfold.v1.NewPosts
+	105, // 98: fanfold.v1.WatchHomeFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
+	98,  // 99: fanfold.v1.WatchHomeFeedResponse.new_posts:type_name -> fanfold.v1.NewPosts
+	105, // 100: fanfold.v1.GetProfileFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
+	16,  // 101: fanfold.v1.GetProfileFeedResponse.items:type_name -> fanfold.v1.FeedItem
+	6,   // 102: fanfold.v1.GetProfileFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	8,   // 103: fanfold.v1.Feed.kind:type_name -> fanfold.v1.FeedKind
+	9,   // 104: fanfold.v1.Feed.visibility:type_name -> fanfold.v1.FeedVisibility
+	10,  // 105: fanfold.v1.Feed.post_policy:type_name -> fanfold.v1.PostPolicy
+	147, // 106: fanfold.v1.Feed.create_time:type_name -> google.protobuf.Timestamp
+	4,   // 107: fanfold.v1.GetFeedRequest.order:type_name -> fanfold.v1.FeedOrder
+	105, // 108: fanfold.v1.GetFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
+	16,  // 109: fanfold.v1.GetFeedResponse.items:type_name -> fanfold.v1.FeedItem
+	6,   // 110: fanfold.v1.GetFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	8,   // 111: fanfold.v1.CreateFeedRequest.kind:type_name -> fanfold.v1.FeedKind
+	9,   // 112: fanfold.v1.CreateFeedRequest.visibility:type_name -> fanfold.v1.FeedVisibility
+	10,  // 113: fanfold.v1.CreateFeedRequest.post_policy:type_name -> fanfold.v1.PostPolicy
+	106, // 114: fanfold.v1.CreateFeedResponse.feed:type_name -> fanfold.v1.Feed
+	106, // 115: fanfold.v1.GetFeedInfoResponse.feed:type_name -> fanfold.v1.Feed
+	5,   // 116: fanfold.v1.GetFeedInfoResponse.following:type_name -> fanfold.v1.FollowState
+	10,  // 117: fanfold.v1.UpdateFeedRequest.post_policy:type_name -> fanfold.v1.PostPolicy
+	106, // 118: fanfold.v1.UpdateFeedResponse.feed:type_name -> fanfold.v1.Feed
+	8,   // 119: fanfold.v1.ListFeedsRequest.kind:type_name -> fanfold.v1.FeedKind
+	106, // 120: fanfold.v1.ListFeedsResponse.feeds:type_name -> fanfold.v1.Feed
+	8,   // 121: fanfold.v1.ListFollowedFeedsRequest.kind:type_name -> fanfold.v1.FeedKind
+	106, // 122: fanfold.v1.ListFollowedFeedsResponse.feeds:type_name -> fanfold.v1.Feed
+	147, // 123: fanfold.v1.AddToFeedRequest.create_time:type_name -> google.protobuf.Timestamp
+	147, // 124: fanfold.v1.MutedKeyword.create_time:type_name -> google.protobuf.Timestamp
+	147, // 125: fanfold.v1.MutedKeyword.expire_time:type_name -> google.protobuf.Timestamp
+	147, // 126: fanfold.v1.MuteKeywordRequest.expire_time:type_name -> google.protobuf.Timestamp
+	127, // 127: fanfold.v1.ListMutedKeywordsResponse.keywords:type_name -> fanfold.v1.MutedKeyword
+	11,  // 128: fanfold.v1.NotificationGroup.type:type_name -> fanfold.v1.NotificationType
+	12,  // 129: fanfold.v1.NotificationGroup.post:type_name -> fanfold.v1.Post
+	147, // 130: fanfold.v1.NotificationGroup.time:type_name -> google.protobuf.Timestamp
+	12,  // 131: fanfold.v1.NotificationGroup.original:type_name -> fanfold.v1.Post
+	11,  // 132: fanfold.v1.ListNotificationsRequest.types:type_name -> fanfold.v1.NotificationType
+	134, // 133: fanfold.v1.ListNotificationsResponse.groups:type_name -> fanfold.v1.NotificationGroup
+	11,  // 134: fanfold.v1.CountUnreadNotificationsRequest.types:type_name -> fanfold.v1.NotificationType
+	11,  // 135: fanfold.v1.WatchUnreadNotificationsRequest.types:type_name -> fanfold.v1.NotificationType
+	21,  // 136: fanfold.v1.FeedService.CreatePost:input_type -> fanfold.v1.CreatePostRequest
+	23,  // 137: fanfold.v1.FeedService.EditPost:input_type -> fanfold.v1.EditPostRequest
+	25,  // 138: fanfold.v1.FeedService.DeletePost:input_type -> fanfold.v1.DeletePostRequest
+	27,  // 139: fanfold.v1.FeedService.CreateUpload:input_type -> fanfold.v1.CreateUploadRequest
+	29,  // 140: fanfold.v1.FeedService.CompleteUpload:input_type -> fanfold.v1.CompleteUploadRequest
+	31,  // 141: fanfold.v1.FeedService.GetUpload:input_type -> fanfold.v1.GetUploadRequest
+	33,  // 142: fanfold.v1.FeedService.UndoRepost:input_type -> fanfold.v1.UndoRepostRequest
+	35,  // 143: fanfold.v1.FeedService.GetPost:input_type -> fanfold.v1.GetPostRequest
+	37,  // 144: fanfold.v1.FeedService.ListReplies:input_type -> fanfold.v1.ListRepliesRequest
+	39,  // 145: fanfold.v1.FeedService.React:input_type -> fanfold.v1.ReactRequest
+	41,  // 146: fanfold.v1.FeedService.Unreact:input_type -> fanfold.v1.UnreactRequest
+	43,  // 147: fanfold.v1.FeedService.RecordImpressions:input_type -> fanfold.v1.RecordImpressionsRequest
+	46,  // 148: fanfold.v1.FeedService.SetFeatures:input_type -> fanfold.v1.SetFeaturesRequest
+	48,  // 149: fanfold.v1.FeedService.Follow:input_type -> fanfold.v1.FollowRequest
+	50,  // 150: fanfold.v1.FeedService.Unfollow:input_type -> fanfold.v1.UnfollowRequest
+	52,  // 151: fanfold.v1.FeedService.UpdateFollow:input_type -> fanfold.v1.UpdateFollowRequest
+	54,  // 152: fanfold.v1.FeedService.RemoveFollower:input_type -> fanfold.v1.RemoveFollowerRequest
+	56,  // 153: fanfold.v1.FeedService.ApproveFollowRequest:input_type -> fanfold.v1.ApproveFollowRequestRequest
+	58,  // 154: fanfold.v1.FeedService.RejectFollowRequest:input_type -> fanfold.v1.RejectFollowRequestRequest
+	60,  // 155: fanfold.v1.FeedService.ListFollowRequests:input_type -> fanfold.v1.ListFollowRequestsRequest
+	62,  // 156: fanfold.v1.FeedService.Block:input_type -> fanfold.v1.BlockRequest
+	64,  // 157: fanfold.v1.FeedService.Unblock:input_type -> fanfold.v1.UnblockRequest
+	66,  // 158: fanfold.v1.FeedService.ListBlocks:input_type -> fanfold.v1.ListBlocksRequest
+	68,  // 159: fanfold.v1.FeedService.Mute:input_type -> fanfold.v1.MuteRequest
+	70,  // 160: fanfold.v1.FeedService.Unmute:input_type -> fanfold.v1.UnmuteRequest
+	72,  // 161: fanfold.v1.FeedService.ListMutes:input_type -> fanfold.v1.ListMutesRequest
+	128, // 162: fanfold.v1.FeedService.MuteKeyword:input_type -> fanfold.v1.MuteKeywordRequest
+	130, // 163: fanfold.v1.FeedService.UnmuteKeyword:input_type -> fanfold.v1.UnmuteKeywordRequest
+	132, // 164: fanfold.v1.FeedService.ListMutedKeywords:input_type -> fanfold.v1.ListMutedKeywordsRequest
+	74,  // 165: fanfold.v1.FeedService.GetRelationship:input_type -> fanfold.v1.GetRelationshipRequest
+	76,  // 166: fanfold.v1.FeedService.GetUser:input_type -> fanfold.v1.GetUserRequest
+	78,  // 167: fanfold.v1.FeedService.UpdateUser:input_type -> fanfold.v1.UpdateUserRequest
+	80,  // 168: fanfold.v1.FeedService.DeleteUser:input_type -> fanfold.v1.DeleteUserRequest
+	82,  // 169: fanfold.v1.FeedService.BatchWrite:input_type -> fanfold.v1.BatchWriteRequest
+	86,  // 170: fanfold.v1.FeedService.ListFollowers:input_type -> fanfold.v1.ListFollowersRequest
+	88,  // 171: fanfold.v1.FeedService.ListFollows:input_type -> fanfold.v1.ListFollowsRequest
+	90,  // 172: fanfold.v1.FeedService.GetHomeFeed:input_type -> fanfold.v1.GetHomeFeedRequest
+	92,  // 173: fanfold.v1.FeedService.BatchGetHomeFeeds:input_type -> fanfold.v1.BatchGetHomeFeedsRequest
+	94,  // 174: fanfold.v1.FeedService.StreamHomeFeeds:input_type -> fanfold.v1.StreamHomeFeedsRequest
+	99,  // 175: fanfold.v1.FeedService.CountNewPosts:input_type -> fanfold.v1.CountNewPostsRequest
+	101, // 176: fanfold.v1.FeedService.WatchHomeFeed:input_type -> fanfold.v1.WatchHomeFeedRequest
+	103, // 177: fanfold.v1.FeedService.GetProfileFeed:input_type -> fanfold.v1.GetProfileFeedRequest
+	107, // 178: fanfold.v1.FeedService.GetFeed:input_type -> fanfold.v1.GetFeedRequest
+	109, // 179: fanfold.v1.FeedService.CreateFeed:input_type -> fanfold.v1.CreateFeedRequest
+	111, // 180: fanfold.v1.FeedService.GetFeedInfo:input_type -> fanfold.v1.GetFeedInfoRequest
+	113, // 181: fanfold.v1.FeedService.UpdateFeed:input_type -> fanfold.v1.UpdateFeedRequest
+	115, // 182: fanfold.v1.FeedService.DeleteFeed:input_type -> fanfold.v1.DeleteFeedRequest
+	117, // 183: fanfold.v1.FeedService.ListFeeds:input_type -> fanfold.v1.ListFeedsRequest
+	119, // 184: fanfold.v1.FeedService.ListFollowedFeeds:input_type -> fanfold.v1.ListFollowedFeedsRequest
+	121, // 185: fanfold.v1.FeedService.AddToFeed:input_type -> fanfold.v1.AddToFeedRequest
+	123, // 186: fanfold.v1.FeedService.RemoveFromFeed:input_type -> fanfold.v1.RemoveFromFeedRequest
+	125, // 187: fanfold.v1.FeedService.ListFeedAuthors:input_type -> fanfold.v1.ListFeedAuthorsRequest
+	135, // 188: fanfold.v1.FeedService.ListNotifications:input_type -> fanfold.v1.ListNotificationsRequest
+	137, // 189: fanfold.v1.FeedService.MarkNotificationsRead:input_type -> fanfold.v1.MarkNotificationsReadRequest
+	139, // 190: fanfold.v1.FeedService.CountUnreadNotifications:input_type -> fanfold.v1.CountUnreadNotificationsRequest
+	141, // 191: fanfold.v1.FeedService.WatchUnreadNotifications:input_type -> fanfold.v1.WatchUnreadNotificationsRequest
+	22,  // 192: fanfold.v1.FeedService.CreatePost:output_type -> fanfold.v1.CreatePostResponse
+	24,  // 193: fanfold.v1.FeedService.EditPost:output_type -> fanfold.v1.EditPostResponse
+	26,  // 194: fanfold.v1.FeedService.DeletePost:output_type -> fanfold.v1.DeletePostResponse
+	28,  // 195: fanfold.v1.FeedService.CreateUpload:output_type -> fanfold.v1.CreateUploadResponse
+	30,  // 196: fanfold.v1.FeedService.CompleteUpload:output_type -> fanfold.v1.CompleteUploadResponse
+	32,  // 197: fanfold.v1.FeedService.GetUpload:output_type -> fanfold.v1.GetUploadResponse
+	34,  // 198: fanfold.v1.FeedService.UndoRepost:output_type -> fanfold.v1.UndoRepostResponse
+	36,  // 199: fanfold.v1.FeedService.GetPost:output_type -> fanfold.v1.GetPostResponse
+	38,  // 200: fanfold.v1.FeedService.ListReplies:output_type -> fanfold.v1.ListRepliesResponse
+	40,  // 201: fanfold.v1.FeedService.React:output_type -> fanfold.v1.ReactResponse
+	42,  // 202: fanfold.v1.FeedService.Unreact:output_type -> fanfold.v1.UnreactResponse
+	45,  // 203: fanfold.v1.FeedService.RecordImpressions:output_type -> fanfold.v1.RecordImpressionsResponse
+	47,  // 204: fanfold.v1.FeedService.SetFeatures:output_type -> fanfold.v1.SetFeaturesResponse
+	49,  // 205: fanfold.v1.FeedService.Follow:output_type -> fanfold.v1.FollowResponse
+	51,  // 206: fanfold.v1.FeedService.Unfollow:output_type -> fanfold.v1.UnfollowResponse
+	53,  // 207: fanfold.v1.FeedService.UpdateFollow:output_type -> fanfold.v1.UpdateFollowResponse
+	55,  // 208: fanfold.v1.FeedService.RemoveFollower:output_type -> fanfold.v1.RemoveFollowerResponse
+	57,  // 209: fanfold.v1.FeedService.ApproveFollowRequest:output_type -> fanfold.v1.ApproveFollowRequestResponse
+	59,  // 210: fanfold.v1.FeedService.RejectFollowRequest:output_type -> fanfold.v1.RejectFollowRequestResponse
+	61,  // 211: fanfold.v1.FeedService.ListFollowRequests:output_type -> fanfold.v1.ListFollowRequestsResponse
+	63,  // 212: fanfold.v1.FeedService.Block:output_type -> fanfold.v1.BlockResponse
+	65,  // 213: fanfold.v1.FeedService.Unblock:output_type -> fanfold.v1.UnblockResponse
+	67,  // 214: fanfold.v1.FeedService.ListBlocks:output_type -> fanfold.v1.ListBlocksResponse
+	69,  // 215: fanfold.v1.FeedService.Mute:output_type -> fanfold.v1.MuteResponse
+	71,  // 216: fanfold.v1.FeedService.Unmute:output_type -> fanfold.v1.UnmuteResponse
+	73,  // 217: fanfold.v1.FeedService.ListMutes:output_type -> fanfold.v1.ListMutesResponse
+	129, // 218: fanfold.v1.FeedService.MuteKeyword:output_type -> fanfold.v1.MuteKeywordResponse
+	131, // 219: fanfold.v1.FeedService.UnmuteKeyword:output_type -> fanfold.v1.UnmuteKeywordResponse
+	133, // 220: fanfold.v1.FeedService.ListMutedKeywords:output_type -> fanfold.v1.ListMutedKeywordsResponse
+	75,  // 221: fanfold.v1.FeedService.GetRelationship:output_type -> fanfold.v1.GetRelationshipResponse
+	77,  // 222: fanfold.v1.FeedService.GetUser:output_type -> fanfold.v1.GetUserResponse
+	79,  // 223: fanfold.v1.FeedService.UpdateUser:output_type -> fanfold.v1.UpdateUserResponse
+	81,  // 224: fanfold.v1.FeedService.DeleteUser:output_type -> fanfold.v1.DeleteUserResponse
+	84,  // 225: fanfold.v1.FeedService.BatchWrite:output_type -> fanfold.v1.BatchWriteResponse
+	87,  // 226: fanfold.v1.FeedService.ListFollowers:output_type -> fanfold.v1.ListFollowersResponse
+	89,  // 227: fanfold.v1.FeedService.ListFollows:output_type -> fanfold.v1.ListFollowsResponse
+	91,  // 228: fanfold.v1.FeedService.GetHomeFeed:output_type -> fanfold.v1.GetHomeFeedResponse
+	93,  // 229: fanfold.v1.FeedService.BatchGetHomeFeeds:output_type -> fanfold.v1.BatchGetHomeFeedsResponse
+	95,  // 230: fanfold.v1.FeedService.StreamHomeFeeds:output_type -> fanfold.v1.StreamHomeFeedsResponse
+	100, // 231: fanfold.v1.FeedService.CountNewPosts:output_type -> fanfold.v1.CountNewPostsResponse
+	102, // 232: fanfold.v1.FeedService.WatchHomeFeed:output_type -> fanfold.v1.WatchHomeFeedResponse
+	104, // 233: fanfold.v1.FeedService.GetProfileFeed:output_type -> fanfold.v1.GetProfileFeedResponse
+	108, // 234: fanfold.v1.FeedService.GetFeed:output_type -> fanfold.v1.GetFeedResponse
+	110, // 235: fanfold.v1.FeedService.CreateFeed:output_type -> fanfold.v1.CreateFeedResponse
+	112, // 236: fanfold.v1.FeedService.GetFeedInfo:output_type -> fanfold.v1.GetFeedInfoResponse
+	114, // 237: fanfold.v1.FeedService.UpdateFeed:output_type -> fanfold.v1.UpdateFeedResponse
+	116, // 238: fanfold.v1.FeedService.DeleteFeed:output_type -> fanfold.v1.DeleteFeedResponse
+	118, // 239: fanfold.v1.FeedService.ListFeeds:output_type -> fanfold.v1.ListFeedsResponse
+	120, // 240: fanfold.v1.FeedService.ListFollowedFeeds:output_type -> fanfold.v1.ListFollowedFeedsResponse
+	122, // 241: fanfold.v1.FeedService.AddToFeed:output_type -> fanfold.v1.AddToFeedResponse
+	124, // 242: fanfold.v1.FeedService.RemoveFromFeed:output_type -> fanfold.v1.RemoveFromFeedResponse
+	126, // 243: fanfold.v1.FeedService.ListFeedAuthors:output_type -> fanfold.v1.ListFeedAuthorsResponse
+	136, // 244: fanfold.v1.FeedService.ListNotifications:output_type -> fanfold.v1.ListNotificationsResponse
+	138, // 245: fanfold.v1.FeedService.MarkNotificationsRead:output_type -> fanfold.v1.MarkNotificationsReadResponse
+	140, // 246: fanfold.v1.FeedService.CountUnreadNotifications:output_type -> fanfold.v1.CountUnreadNotificationsResponse
+	142, // 247: fanfold.v1.FeedService.WatchUnreadNotifications:output_type -> fanfold.v1.WatchUnreadNotificationsResponse
+	192, // [192:248] is the sub-list for method output_type
+	136, // [136:192] is the sub-list for method input_type
+	136, // [136:136] is the sub-list for extension type_name
+	136, // [136:136] is the sub-list for extension extendee
+	0,   // [0:136] is the sub-list for field type_name
 }
 
 func init() { file_fanfold_v1_feed_proto_init() }
@@ -10674,6 +11434,7 @@ func file_fanfold_v1_feed_proto_init() {
 		(*Write_RemoveFromFeed)(nil),
 		(*Write_MuteKeyword)(nil),
 		(*Write_UnmuteKeyword)(nil),
+		(*Write_MarkNotificationsRead)(nil),
 	}
 	file_fanfold_v1_feed_proto_msgTypes[84].OneofWrappers = []any{
 		(*HomeFeedResult_Feed)(nil),
@@ -10686,13 +11447,14 @@ func file_fanfold_v1_feed_proto_init() {
 	file_fanfold_v1_feed_proto_msgTypes[111].OneofWrappers = []any{}
 	file_fanfold_v1_feed_proto_msgTypes[116].OneofWrappers = []any{}
 	file_fanfold_v1_feed_proto_msgTypes[118].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[125].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fanfold_v1_feed_proto_rawDesc), len(file_fanfold_v1_feed_proto_rawDesc)),
-			NumEnums:      11,
-			NumMessages:   126,
+			NumEnums:      12,
+			NumMessages:   135,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

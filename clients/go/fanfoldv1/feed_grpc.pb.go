@@ -19,58 +19,62 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	FeedService_CreatePost_FullMethodName           = "/fanfold.v1.FeedService/CreatePost"
-	FeedService_EditPost_FullMethodName             = "/fanfold.v1.FeedService/EditPost"
-	FeedService_DeletePost_FullMethodName           = "/fanfold.v1.FeedService/DeletePost"
-	FeedService_CreateUpload_FullMethodName         = "/fanfold.v1.FeedService/CreateUpload"
-	FeedService_CompleteUpload_FullMethodName       = "/fanfold.v1.FeedService/CompleteUpload"
-	FeedService_GetUpload_FullMethodName            = "/fanfold.v1.FeedService/GetUpload"
-	FeedService_UndoRepost_FullMethodName           = "/fanfold.v1.FeedService/UndoRepost"
-	FeedService_GetPost_FullMethodName              = "/fanfold.v1.FeedService/GetPost"
-	FeedService_ListReplies_FullMethodName          = "/fanfold.v1.FeedService/ListReplies"
-	FeedService_React_FullMethodName                = "/fanfold.v1.FeedService/React"
-	FeedService_Unreact_FullMethodName              = "/fanfold.v1.FeedService/Unreact"
-	FeedService_RecordImpressions_FullMethodName    = "/fanfold.v1.FeedService/RecordImpressions"
-	FeedService_SetFeatures_FullMethodName          = "/fanfold.v1.FeedService/SetFeatures"
-	FeedService_Follow_FullMethodName               = "/fanfold.v1.FeedService/Follow"
-	FeedService_Unfollow_FullMethodName             = "/fanfold.v1.FeedService/Unfollow"
-	FeedService_UpdateFollow_FullMethodName         = "/fanfold.v1.FeedService/UpdateFollow"
-	FeedService_RemoveFollower_FullMethodName       = "/fanfold.v1.FeedService/RemoveFollower"
-	FeedService_ApproveFollowRequest_FullMethodName = "/fanfold.v1.FeedService/ApproveFollowRequest"
-	FeedService_RejectFollowRequest_FullMethodName  = "/fanfold.v1.FeedService/RejectFollowRequest"
-	FeedService_ListFollowRequests_FullMethodName   = "/fanfold.v1.FeedService/ListFollowRequests"
-	FeedService_Block_FullMethodName                = "/fanfold.v1.FeedService/Block"
-	FeedService_Unblock_FullMethodName              = "/fanfold.v1.FeedService/Unblock"
-	FeedService_ListBlocks_FullMethodName           = "/fanfold.v1.FeedService/ListBlocks"
-	FeedService_Mute_FullMethodName                 = "/fanfold.v1.FeedService/Mute"
-	FeedService_Unmute_FullMethodName               = "/fanfold.v1.FeedService/Unmute"
-	FeedService_ListMutes_FullMethodName            = "/fanfold.v1.FeedService/ListMutes"
-	FeedService_MuteKeyword_FullMethodName          = "/fanfold.v1.FeedService/MuteKeyword"
-	FeedService_UnmuteKeyword_FullMethodName        = "/fanfold.v1.FeedService/UnmuteKeyword"
-	FeedService_ListMutedKeywords_FullMethodName    = "/fanfold.v1.FeedService/ListMutedKeywords"
-	FeedService_GetRelationship_FullMethodName      = "/fanfold.v1.FeedService/GetRelationship"
-	FeedService_GetUser_FullMethodName              = "/fanfold.v1.FeedService/GetUser"
-	FeedService_UpdateUser_FullMethodName           = "/fanfold.v1.FeedService/UpdateUser"
-	FeedService_DeleteUser_FullMethodName           = "/fanfold.v1.FeedService/DeleteUser"
-	FeedService_BatchWrite_FullMethodName           = "/fanfold.v1.FeedService/BatchWrite"
-	FeedService_ListFollowers_FullMethodName        = "/fanfold.v1.FeedService/ListFollowers"
-	FeedService_ListFollows_FullMethodName          = "/fanfold.v1.FeedService/ListFollows"
-	FeedService_GetHomeFeed_FullMethodName          = "/fanfold.v1.FeedService/GetHomeFeed"
-	FeedService_BatchGetHomeFeeds_FullMethodName    = "/fanfold.v1.FeedService/BatchGetHomeFeeds"
-	FeedService_StreamHomeFeeds_FullMethodName      = "/fanfold.v1.FeedService/StreamHomeFeeds"
-	FeedService_CountNewPosts_FullMethodName        = "/fanfold.v1.FeedService/CountNewPosts"
-	FeedService_WatchHomeFeed_FullMethodName        = "/fanfold.v1.FeedService/WatchHomeFeed"
-	FeedService_GetProfileFeed_FullMethodName       = "/fanfold.v1.FeedService/GetProfileFeed"
-	FeedService_GetFeed_FullMethodName              = "/fanfold.v1.FeedService/GetFeed"
-	FeedService_CreateFeed_FullMethodName           = "/fanfold.v1.FeedService/CreateFeed"
-	FeedService_GetFeedInfo_FullMethodName          = "/fanfold.v1.FeedService/GetFeedInfo"
-	FeedService_UpdateFeed_FullMethodName           = "/fanfold.v1.FeedService/UpdateFeed"
-	FeedService_DeleteFeed_FullMethodName           = "/fanfold.v1.FeedService/DeleteFeed"
-	FeedService_ListFeeds_FullMethodName            = "/fanfold.v1.FeedService/ListFeeds"
-	FeedService_ListFollowedFeeds_FullMethodName    = "/fanfold.v1.FeedService/ListFollowedFeeds"
-	FeedService_AddToFeed_FullMethodName            = "/fanfold.v1.FeedService/AddToFeed"
-	FeedService_RemoveFromFeed_FullMethodName       = "/fanfold.v1.FeedService/RemoveFromFeed"
-	FeedService_ListFeedAuthors_FullMethodName      = "/fanfold.v1.FeedService/ListFeedAuthors"
+	FeedService_CreatePost_FullMethodName               = "/fanfold.v1.FeedService/CreatePost"
+	FeedService_EditPost_FullMethodName                 = "/fanfold.v1.FeedService/EditPost"
+	FeedService_DeletePost_FullMethodName               = "/fanfold.v1.FeedService/DeletePost"
+	FeedService_CreateUpload_FullMethodName             = "/fanfold.v1.FeedService/CreateUpload"
+	FeedService_CompleteUpload_FullMethodName           = "/fanfold.v1.FeedService/CompleteUpload"
+	FeedService_GetUpload_FullMethodName                = "/fanfold.v1.FeedService/GetUpload"
+	FeedService_UndoRepost_FullMethodName               = "/fanfold.v1.FeedService/UndoRepost"
+	FeedService_GetPost_FullMethodName                  = "/fanfold.v1.FeedService/GetPost"
+	FeedService_ListReplies_FullMethodName              = "/fanfold.v1.FeedService/ListReplies"
+	FeedService_React_FullMethodName                    = "/fanfold.v1.FeedService/React"
+	FeedService_Unreact_FullMethodName                  = "/fanfold.v1.FeedService/Unreact"
+	FeedService_RecordImpressions_FullMethodName        = "/fanfold.v1.FeedService/RecordImpressions"
+	FeedService_SetFeatures_FullMethodName              = "/fanfold.v1.FeedService/SetFeatures"
+	FeedService_Follow_FullMethodName                   = "/fanfold.v1.FeedService/Follow"
+	FeedService_Unfollow_FullMethodName                 = "/fanfold.v1.FeedService/Unfollow"
+	FeedService_UpdateFollow_FullMethodName             = "/fanfold.v1.FeedService/UpdateFollow"
+	FeedService_RemoveFollower_FullMethodName           = "/fanfold.v1.FeedService/RemoveFollower"
+	FeedService_ApproveFollowRequest_FullMethodName     = "/fanfold.v1.FeedService/ApproveFollowRequest"
+	FeedService_RejectFollowRequest_FullMethodName      = "/fanfold.v1.FeedService/RejectFollowRequest"
+	FeedService_ListFollowRequests_FullMethodName       = "/fanfold.v1.FeedService/ListFollowRequests"
+	FeedService_Block_FullMethodName                    = "/fanfold.v1.FeedService/Block"
+	FeedService_Unblock_FullMethodName                  = "/fanfold.v1.FeedService/Unblock"
+	FeedService_ListBlocks_FullMethodName               = "/fanfold.v1.FeedService/ListBlocks"
+	FeedService_Mute_FullMethodName                     = "/fanfold.v1.FeedService/Mute"
+	FeedService_Unmute_FullMethodName                   = "/fanfold.v1.FeedService/Unmute"
+	FeedService_ListMutes_FullMethodName                = "/fanfold.v1.FeedService/ListMutes"
+	FeedService_MuteKeyword_FullMethodName              = "/fanfold.v1.FeedService/MuteKeyword"
+	FeedService_UnmuteKeyword_FullMethodName            = "/fanfold.v1.FeedService/UnmuteKeyword"
+	FeedService_ListMutedKeywords_FullMethodName        = "/fanfold.v1.FeedService/ListMutedKeywords"
+	FeedService_GetRelationship_FullMethodName          = "/fanfold.v1.FeedService/GetRelationship"
+	FeedService_GetUser_FullMethodName                  = "/fanfold.v1.FeedService/GetUser"
+	FeedService_UpdateUser_FullMethodName               = "/fanfold.v1.FeedService/UpdateUser"
+	FeedService_DeleteUser_FullMethodName               = "/fanfold.v1.FeedService/DeleteUser"
+	FeedService_BatchWrite_FullMethodName               = "/fanfold.v1.FeedService/BatchWrite"
+	FeedService_ListFollowers_FullMethodName            = "/fanfold.v1.FeedService/ListFollowers"
+	FeedService_ListFollows_FullMethodName              = "/fanfold.v1.FeedService/ListFollows"
+	FeedService_GetHomeFeed_FullMethodName              = "/fanfold.v1.FeedService/GetHomeFeed"
+	FeedService_BatchGetHomeFeeds_FullMethodName        = "/fanfold.v1.FeedService/BatchGetHomeFeeds"
+	FeedService_StreamHomeFeeds_FullMethodName          = "/fanfold.v1.FeedService/StreamHomeFeeds"
+	FeedService_CountNewPosts_FullMethodName            = "/fanfold.v1.FeedService/CountNewPosts"
+	FeedService_WatchHomeFeed_FullMethodName            = "/fanfold.v1.FeedService/WatchHomeFeed"
+	FeedService_GetProfileFeed_FullMethodName           = "/fanfold.v1.FeedService/GetProfileFeed"
+	FeedService_GetFeed_FullMethodName                  = "/fanfold.v1.FeedService/GetFeed"
+	FeedService_CreateFeed_FullMethodName               = "/fanfold.v1.FeedService/CreateFeed"
+	FeedService_GetFeedInfo_FullMethodName              = "/fanfold.v1.FeedService/GetFeedInfo"
+	FeedService_UpdateFeed_FullMethodName               = "/fanfold.v1.FeedService/UpdateFeed"
+	FeedService_DeleteFeed_FullMethodName               = "/fanfold.v1.FeedService/DeleteFeed"
+	FeedService_ListFeeds_FullMethodName                = "/fanfold.v1.FeedService/ListFeeds"
+	FeedService_ListFollowedFeeds_FullMethodName        = "/fanfold.v1.FeedService/ListFollowedFeeds"
+	FeedService_AddToFeed_FullMethodName                = "/fanfold.v1.FeedService/AddToFeed"
+	FeedService_RemoveFromFeed_FullMethodName           = "/fanfold.v1.FeedService/RemoveFromFeed"
+	FeedService_ListFeedAuthors_FullMethodName          = "/fanfold.v1.FeedService/ListFeedAuthors"
+	FeedService_ListNotifications_FullMethodName        = "/fanfold.v1.FeedService/ListNotifications"
+	FeedService_MarkNotificationsRead_FullMethodName    = "/fanfold.v1.FeedService/MarkNotificationsRead"
+	FeedService_CountUnreadNotifications_FullMethodName = "/fanfold.v1.FeedService/CountUnreadNotifications"
+	FeedService_WatchUnreadNotifications_FullMethodName = "/fanfold.v1.FeedService/WatchUnreadNotifications"
 )
 
 // FeedServiceClient is the client API for FeedService service.
@@ -327,6 +331,26 @@ type FeedServiceClient interface {
 	// Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
 	// have a block with the viewer.
 	ListFeedAuthors(ctx context.Context, in *ListFeedAuthorsRequest, opts ...grpc.CallOption) (*ListFeedAuthorsResponse, error)
+	// Pages through a user's notifications in groups, newest activity first, from Postgres. A
+	// notification comes in the background, within about 0.2 s of its write, and is kept for
+	// `notification_retention_days`. Nobody is notified of their own act, or by an import.
+	//
+	// Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
+	// ListReplies' rules would show it to the user. An act that is undone goes. Doing it again brings
+	// it back in its old place, read if it was read, and gives no second event.
+	//
+	// A scroll has the notifications that had come by its first page. It gives each group once,
+	// however the groups move meanwhile. A group's place is that of its latest act that shows.
+	ListNotifications(ctx context.Context, in *ListNotificationsRequest, opts ...grpc.CallOption) (*ListNotificationsResponse, error)
+	// Marks as read the notifications that had come by the first page of a scroll, of the types that it
+	// asked for. Later ones stay unread, even in the same group. On OK every server counts them as
+	// read. Nothing becomes unread again, so tokens may come in any order.
+	MarkNotificationsRead(ctx context.Context, in *MarkNotificationsReadRequest, opts ...grpc.CallOption) (*MarkNotificationsReadResponse, error)
+	// Gives ListNotifications' `unread_count` alone, for a badge. A warm read makes no Postgres query.
+	CountUnreadNotifications(ctx context.Context, in *CountUnreadNotificationsRequest, opts ...grpc.CallOption) (*CountUnreadNotificationsResponse, error)
+	// Sends that count at once, and again whenever it changes, at most once a second. The stream ends
+	// as WatchHomeFeed's does, and counts towards the same `max_watchers`.
+	WatchUnreadNotifications(ctx context.Context, in *WatchUnreadNotificationsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchUnreadNotificationsResponse], error)
 }
 
 type feedServiceClient struct {
@@ -875,6 +899,55 @@ func (c *feedServiceClient) ListFeedAuthors(ctx context.Context, in *ListFeedAut
 	return out, nil
 }
 
+func (c *feedServiceClient) ListNotifications(ctx context.Context, in *ListNotificationsRequest, opts ...grpc.CallOption) (*ListNotificationsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListNotificationsResponse)
+	err := c.cc.Invoke(ctx, FeedService_ListNotifications_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) MarkNotificationsRead(ctx context.Context, in *MarkNotificationsReadRequest, opts ...grpc.CallOption) (*MarkNotificationsReadResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(MarkNotificationsReadResponse)
+	err := c.cc.Invoke(ctx, FeedService_MarkNotificationsRead_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) CountUnreadNotifications(ctx context.Context, in *CountUnreadNotificationsRequest, opts ...grpc.CallOption) (*CountUnreadNotificationsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CountUnreadNotificationsResponse)
+	err := c.cc.Invoke(ctx, FeedService_CountUnreadNotifications_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) WatchUnreadNotifications(ctx context.Context, in *WatchUnreadNotificationsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchUnreadNotificationsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &FeedService_ServiceDesc.Streams[2], FeedService_WatchUnreadNotifications_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchUnreadNotificationsRequest, WatchUnreadNotificationsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type FeedService_WatchUnreadNotificationsClient = grpc.ServerStreamingClient[WatchUnreadNotificationsResponse]
+
 // FeedServiceServer is the server API for FeedService service.
 // All implementations must embed UnimplementedFeedServiceServer
 // for forward compatibility.
@@ -1129,6 +1202,26 @@ type FeedServiceServer interface {
 	// Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
 	// have a block with the viewer.
 	ListFeedAuthors(context.Context, *ListFeedAuthorsRequest) (*ListFeedAuthorsResponse, error)
+	// Pages through a user's notifications in groups, newest activity first, from Postgres. A
+	// notification comes in the background, within about 0.2 s of its write, and is kept for
+	// `notification_retention_days`. Nobody is notified of their own act, or by an import.
+	//
+	// Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
+	// ListReplies' rules would show it to the user. An act that is undone goes. Doing it again brings
+	// it back in its old place, read if it was read, and gives no second event.
+	//
+	// A scroll has the notifications that had come by its first page. It gives each group once,
+	// however the groups move meanwhile. A group's place is that of its latest act that shows.
+	ListNotifications(context.Context, *ListNotificationsRequest) (*ListNotificationsResponse, error)
+	// Marks as read the notifications that had come by the first page of a scroll, of the types that it
+	// asked for. Later ones stay unread, even in the same group. On OK every server counts them as
+	// read. Nothing becomes unread again, so tokens may come in any order.
+	MarkNotificationsRead(context.Context, *MarkNotificationsReadRequest) (*MarkNotificationsReadResponse, error)
+	// Gives ListNotifications' `unread_count` alone, for a badge. A warm read makes no Postgres query.
+	CountUnreadNotifications(context.Context, *CountUnreadNotificationsRequest) (*CountUnreadNotificationsResponse, error)
+	// Sends that count at once, and again whenever it changes, at most once a second. The stream ends
+	// as WatchHomeFeed's does, and counts towards the same `max_watchers`.
+	WatchUnreadNotifications(*WatchUnreadNotificationsRequest, grpc.ServerStreamingServer[WatchUnreadNotificationsResponse]) error
 	mustEmbedUnimplementedFeedServiceServer()
 }
 
@@ -1294,6 +1387,18 @@ func (UnimplementedFeedServiceServer) RemoveFromFeed(context.Context, *RemoveFro
 }
 func (UnimplementedFeedServiceServer) ListFeedAuthors(context.Context, *ListFeedAuthorsRequest) (*ListFeedAuthorsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListFeedAuthors not implemented")
+}
+func (UnimplementedFeedServiceServer) ListNotifications(context.Context, *ListNotificationsRequest) (*ListNotificationsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListNotifications not implemented")
+}
+func (UnimplementedFeedServiceServer) MarkNotificationsRead(context.Context, *MarkNotificationsReadRequest) (*MarkNotificationsReadResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method MarkNotificationsRead not implemented")
+}
+func (UnimplementedFeedServiceServer) CountUnreadNotifications(context.Context, *CountUnreadNotificationsRequest) (*CountUnreadNotificationsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CountUnreadNotifications not implemented")
+}
+func (UnimplementedFeedServiceServer) WatchUnreadNotifications(*WatchUnreadNotificationsRequest, grpc.ServerStreamingServer[WatchUnreadNotificationsResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchUnreadNotifications not implemented")
 }
 func (UnimplementedFeedServiceServer) mustEmbedUnimplementedFeedServiceServer() {}
 func (UnimplementedFeedServiceServer) testEmbeddedByValue()                     {}
@@ -2238,6 +2343,71 @@ func _FeedService_ListFeedAuthors_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _FeedService_ListNotifications_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListNotificationsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).ListNotifications(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_ListNotifications_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).ListNotifications(ctx, req.(*ListNotificationsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_MarkNotificationsRead_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MarkNotificationsReadRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).MarkNotificationsRead(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_MarkNotificationsRead_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).MarkNotificationsRead(ctx, req.(*MarkNotificationsReadRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_CountUnreadNotifications_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CountUnreadNotificationsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).CountUnreadNotifications(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_CountUnreadNotifications_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).CountUnreadNotifications(ctx, req.(*CountUnreadNotificationsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_WatchUnreadNotifications_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchUnreadNotificationsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(FeedServiceServer).WatchUnreadNotifications(m, &grpc.GenericServerStream[WatchUnreadNotificationsRequest, WatchUnreadNotificationsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type FeedService_WatchUnreadNotificationsServer = grpc.ServerStreamingServer[WatchUnreadNotificationsResponse]
+
 // FeedService_ServiceDesc is the grpc.ServiceDesc for FeedService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -2445,6 +2615,18 @@ var FeedService_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "ListFeedAuthors",
 			Handler:    _FeedService_ListFeedAuthors_Handler,
 		},
+		{
+			MethodName: "ListNotifications",
+			Handler:    _FeedService_ListNotifications_Handler,
+		},
+		{
+			MethodName: "MarkNotificationsRead",
+			Handler:    _FeedService_MarkNotificationsRead_Handler,
+		},
+		{
+			MethodName: "CountUnreadNotifications",
+			Handler:    _FeedService_CountUnreadNotifications_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
@@ -2455,6 +2637,11 @@ var FeedService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "WatchHomeFeed",
 			Handler:       _FeedService_WatchHomeFeed_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "WatchUnreadNotifications",
+			Handler:       _FeedService_WatchUnreadNotifications_Handler,
 			ServerStreams: true,
 		},
 	},

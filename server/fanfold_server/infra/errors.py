@@ -188,3 +188,11 @@ def must_be_sent_again(error: BaseException | None) -> bool:
 
 class Unauthenticated(CallError):
     status = StatusCode.UNAUTHENTICATED
+
+
+class CursorExpired(CallError):
+    status = StatusCode.OUT_OF_RANGE
+
+    def __init__(self) -> None:
+        advice = "an empty cursor starts at the oldest that is kept"
+        super().__init__("CURSOR_EXPIRED", f"events after this cursor have been dropped; {advice}")

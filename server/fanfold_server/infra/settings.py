@@ -329,11 +329,17 @@ class Settings(BaseSettings):
         le=3650,
         description="How long a versioned write waits for a missing post before it is dropped.",
     )
+    event_retention_days: float = Field(7, gt=0, le=3650, description="How long events are kept.")
+    notification_retention_days: float = Field(
+        90, gt=0, le=3650, description="How long notifications are kept, read or not."
+    )
     max_watchers: int = Field(
-        10_000, ge=0, description="The most `WatchHomeFeed` streams in one process."
+        10_000,
+        ge=0,
+        description="The most streams that watch a home feed or a badge, in one process.",
     )
     watch_seconds: float = Field(
-        1, gt=0, le=60, description="How often a process looks for its watchers' new posts."
+        1, gt=0, le=60, description="How often a process looks for news for those watchers."
     )
     slow_watcher_seconds: float = Field(
         10,

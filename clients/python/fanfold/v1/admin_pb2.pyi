@@ -101,6 +101,172 @@ RECORD_KIND_FEED_ITEMS: RecordKind.ValueType  # 13
 """The authors of lists, and then the posts of collections."""
 global___RecordKind = RecordKind
 
+class _EventType:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _EventTypeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_EventType.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    EVENT_TYPE_UNSPECIFIED: _EventType.ValueType  # 0
+    """Refused, and never sent."""
+    EVENT_TYPE_POST_CREATED: _EventType.ValueType  # 1
+    """`user_id` made `post_id`: a post, a reply, a repost or a quote. Also when a write with a
+    `source_version` brings a deleted post back.
+    """
+    EVENT_TYPE_POST_EDITED: _EventType.ValueType  # 2
+    """`user_id` changed the content of their `post_id`."""
+    EVENT_TYPE_POST_DELETED: _EventType.ValueType  # 3
+    """`user_id`'s `post_id` was deleted, taken down or, as a repost, undone. Others' reposts of it go
+    with it, and have no events.
+    """
+    EVENT_TYPE_REACTION_ADDED: _EventType.ValueType  # 4
+    """`user_id` reacted to `target_id`'s `post_id`."""
+    EVENT_TYPE_REACTION_CHANGED: _EventType.ValueType  # 5
+    """`user_id` changed the kind of their reaction to `target_id`'s `post_id`."""
+    EVENT_TYPE_REACTION_REMOVED: _EventType.ValueType  # 6
+    """`user_id` took back their reaction to `target_id`'s `post_id`."""
+    EVENT_TYPE_FOLLOWED: _EventType.ValueType  # 7
+    """`user_id` now follows `target_id` or `feed_id`."""
+    EVENT_TYPE_FOLLOW_REQUESTED: _EventType.ValueType  # 8
+    """`user_id` asked to follow `target_id` or `feed_id`."""
+    EVENT_TYPE_FOLLOW_UPDATED: _EventType.ValueType  # 9
+    """`user_id` changed the settings of their follow of `target_id` or `feed_id`."""
+    EVENT_TYPE_UNFOLLOWED: _EventType.ValueType  # 10
+    """`user_id` ended their follow of `target_id` or `feed_id`, or withdrew their request."""
+    EVENT_TYPE_FOLLOW_APPROVED: _EventType.ValueType  # 11
+    """`user_id` approved `target_id`'s request to follow them, or their `feed_id`."""
+    EVENT_TYPE_FOLLOW_REJECTED: _EventType.ValueType  # 12
+    """`user_id` dropped `target_id`'s request to follow them, or their `feed_id`."""
+    EVENT_TYPE_FOLLOWER_REMOVED: _EventType.ValueType  # 13
+    """`user_id` ended `target_id`'s follow of them, or of their `feed_id`."""
+    EVENT_TYPE_BLOCKED: _EventType.ValueType  # 14
+    """`user_id` blocked `target_id`. The follows and requests between the two end with it, and have no
+    events.
+    """
+    EVENT_TYPE_UNBLOCKED: _EventType.ValueType  # 15
+    """`user_id` lifted their block of `target_id`."""
+    EVENT_TYPE_MUTED: _EventType.ValueType  # 16
+    """`user_id` muted `target_id` or `feed_id`, or moved the mute's end."""
+    EVENT_TYPE_UNMUTED: _EventType.ValueType  # 17
+    """`user_id` lifted their mute of `target_id` or `feed_id`. A mute that ends by itself has no event."""
+    EVENT_TYPE_KEYWORD_MUTED: _EventType.ValueType  # 18
+    """`user_id` muted a keyword, or changed such a mute."""
+    EVENT_TYPE_KEYWORD_UNMUTED: _EventType.ValueType  # 19
+    """`user_id` lifted the mute of a keyword."""
+    EVENT_TYPE_USER_UPDATED: _EventType.ValueType  # 20
+    """`user_id` became private or public."""
+    EVENT_TYPE_USER_DELETED: _EventType.ValueType  # 21
+    """`user_id` was deleted. All that is erased with them has no events."""
+    EVENT_TYPE_FEED_CREATED: _EventType.ValueType  # 22
+    """`user_id` created `feed_id`. A topic has no such event."""
+    EVENT_TYPE_FEED_UPDATED: _EventType.ValueType  # 23
+    """`user_id` changed the payload or the post policy of `feed_id`."""
+    EVENT_TYPE_FEED_DELETED: _EventType.ValueType  # 24
+    """`user_id` deleted `feed_id`. Its follows and items go with it, and have no events."""
+    EVENT_TYPE_ADDED_TO_FEED: _EventType.ValueType  # 25
+    """`user_id` added `post_id`, or the author `target_id`, to `feed_id`."""
+    EVENT_TYPE_REMOVED_FROM_FEED: _EventType.ValueType  # 26
+    """`user_id` removed `post_id`, or the author `target_id`, from `feed_id`."""
+    EVENT_TYPE_FEATURES_SET: _EventType.ValueType  # 27
+    """The features of `user_id`, or of their `post_id`, changed."""
+    EVENT_TYPE_IMPRESSIONS_RECORDED: _EventType.ValueType  # 28
+    """`user_id` saw at least one post that was not in their log, or dwelt longer on one."""
+    EVENT_TYPE_UPLOAD_CREATED: _EventType.ValueType  # 29
+    """`user_id` created `upload_id`."""
+    EVENT_TYPE_UPLOAD_UPDATED: _EventType.ValueType  # 30
+    """`user_id`'s `upload_id` moved to another UploadState. It has `post_id` once it is in a post."""
+    EVENT_TYPE_RECORDS_IMPORTED: _EventType.ValueType  # 31
+    """One batch of ImportRecords loaded something. Its records have no events of their own."""
+    EVENT_TYPE_NOTIFICATION_CREATED: _EventType.ValueType  # 32
+    """`user_id` has a new notification of `notification_type`, whose actor is `target_id`. `post_id`
+    and `feed_id` are those of its NotificationGroup. There is no event if the user may not see the
+    notification when it comes.
+    """
+    EVENT_TYPE_NOTIFICATIONS_READ: _EventType.ValueType  # 33
+    """`user_id` marked notifications as read."""
+
+class EventType(_EventType, metaclass=_EventTypeEnumTypeWrapper):
+    """What changed. More types will come, so ignore those that you do not know."""
+
+EVENT_TYPE_UNSPECIFIED: EventType.ValueType  # 0
+"""Refused, and never sent."""
+EVENT_TYPE_POST_CREATED: EventType.ValueType  # 1
+"""`user_id` made `post_id`: a post, a reply, a repost or a quote. Also when a write with a
+`source_version` brings a deleted post back.
+"""
+EVENT_TYPE_POST_EDITED: EventType.ValueType  # 2
+"""`user_id` changed the content of their `post_id`."""
+EVENT_TYPE_POST_DELETED: EventType.ValueType  # 3
+"""`user_id`'s `post_id` was deleted, taken down or, as a repost, undone. Others' reposts of it go
+with it, and have no events.
+"""
+EVENT_TYPE_REACTION_ADDED: EventType.ValueType  # 4
+"""`user_id` reacted to `target_id`'s `post_id`."""
+EVENT_TYPE_REACTION_CHANGED: EventType.ValueType  # 5
+"""`user_id` changed the kind of their reaction to `target_id`'s `post_id`."""
+EVENT_TYPE_REACTION_REMOVED: EventType.ValueType  # 6
+"""`user_id` took back their reaction to `target_id`'s `post_id`."""
+EVENT_TYPE_FOLLOWED: EventType.ValueType  # 7
+"""`user_id` now follows `target_id` or `feed_id`."""
+EVENT_TYPE_FOLLOW_REQUESTED: EventType.ValueType  # 8
+"""`user_id` asked to follow `target_id` or `feed_id`."""
+EVENT_TYPE_FOLLOW_UPDATED: EventType.ValueType  # 9
+"""`user_id` changed the settings of their follow of `target_id` or `feed_id`."""
+EVENT_TYPE_UNFOLLOWED: EventType.ValueType  # 10
+"""`user_id` ended their follow of `target_id` or `feed_id`, or withdrew their request."""
+EVENT_TYPE_FOLLOW_APPROVED: EventType.ValueType  # 11
+"""`user_id` approved `target_id`'s request to follow them, or their `feed_id`."""
+EVENT_TYPE_FOLLOW_REJECTED: EventType.ValueType  # 12
+"""`user_id` dropped `target_id`'s request to follow them, or their `feed_id`."""
+EVENT_TYPE_FOLLOWER_REMOVED: EventType.ValueType  # 13
+"""`user_id` ended `target_id`'s follow of them, or of their `feed_id`."""
+EVENT_TYPE_BLOCKED: EventType.ValueType  # 14
+"""`user_id` blocked `target_id`. The follows and requests between the two end with it, and have no
+events.
+"""
+EVENT_TYPE_UNBLOCKED: EventType.ValueType  # 15
+"""`user_id` lifted their block of `target_id`."""
+EVENT_TYPE_MUTED: EventType.ValueType  # 16
+"""`user_id` muted `target_id` or `feed_id`, or moved the mute's end."""
+EVENT_TYPE_UNMUTED: EventType.ValueType  # 17
+"""`user_id` lifted their mute of `target_id` or `feed_id`. A mute that ends by itself has no event."""
+EVENT_TYPE_KEYWORD_MUTED: EventType.ValueType  # 18
+"""`user_id` muted a keyword, or changed such a mute."""
+EVENT_TYPE_KEYWORD_UNMUTED: EventType.ValueType  # 19
+"""`user_id` lifted the mute of a keyword."""
+EVENT_TYPE_USER_UPDATED: EventType.ValueType  # 20
+"""`user_id` became private or public."""
+EVENT_TYPE_USER_DELETED: EventType.ValueType  # 21
+"""`user_id` was deleted. All that is erased with them has no events."""
+EVENT_TYPE_FEED_CREATED: EventType.ValueType  # 22
+"""`user_id` created `feed_id`. A topic has no such event."""
+EVENT_TYPE_FEED_UPDATED: EventType.ValueType  # 23
+"""`user_id` changed the payload or the post policy of `feed_id`."""
+EVENT_TYPE_FEED_DELETED: EventType.ValueType  # 24
+"""`user_id` deleted `feed_id`. Its follows and items go with it, and have no events."""
+EVENT_TYPE_ADDED_TO_FEED: EventType.ValueType  # 25
+"""`user_id` added `post_id`, or the author `target_id`, to `feed_id`."""
+EVENT_TYPE_REMOVED_FROM_FEED: EventType.ValueType  # 26
+"""`user_id` removed `post_id`, or the author `target_id`, from `feed_id`."""
+EVENT_TYPE_FEATURES_SET: EventType.ValueType  # 27
+"""The features of `user_id`, or of their `post_id`, changed."""
+EVENT_TYPE_IMPRESSIONS_RECORDED: EventType.ValueType  # 28
+"""`user_id` saw at least one post that was not in their log, or dwelt longer on one."""
+EVENT_TYPE_UPLOAD_CREATED: EventType.ValueType  # 29
+"""`user_id` created `upload_id`."""
+EVENT_TYPE_UPLOAD_UPDATED: EventType.ValueType  # 30
+"""`user_id`'s `upload_id` moved to another UploadState. It has `post_id` once it is in a post."""
+EVENT_TYPE_RECORDS_IMPORTED: EventType.ValueType  # 31
+"""One batch of ImportRecords loaded something. Its records have no events of their own."""
+EVENT_TYPE_NOTIFICATION_CREATED: EventType.ValueType  # 32
+"""`user_id` has a new notification of `notification_type`, whose actor is `target_id`. `post_id`
+and `feed_id` are those of its NotificationGroup. There is no event if the user may not see the
+notification when it comes.
+"""
+EVENT_TYPE_NOTIFICATIONS_READ: EventType.ValueType  # 33
+"""`user_id` marked notifications as read."""
+global___EventType = EventType
+
 @typing.final
 class GetStatusRequest(google.protobuf.message.Message):
     """The request of GetStatus."""
@@ -128,8 +294,9 @@ class GetStatusResponse(google.protobuf.message.Message):
     RELIEF_THRESHOLD_FIELD_NUMBER: builtins.int
     HELD_WRITES_FIELD_NUMBER: builtins.int
     pending_jobs: builtins.int
-    """Jobs that are unfinished, or not yet passed by the watermark. 0 means that fan-out has
-    settled: every acknowledged write shows in every feed where it belongs.
+    """Jobs that are unfinished, or not yet passed by the watermark, and writes whose notifications are
+    still to be made. 0 means that fan-out has settled: every acknowledged write shows in every feed
+    and every list of notifications where it belongs.
     """
     set_aside_jobs: builtins.int
     """Dead-lettered jobs, which failed too often and are no longer tried. They are not among
@@ -140,7 +307,7 @@ class GetStatusResponse(google.protobuf.message.Message):
     post_lru_misses: builtins.int
     """Posts that it had to fetch."""
     watchers: builtins.int
-    """WatchHomeFeed streams that this process holds."""
+    """WatchHomeFeed and WatchUnreadNotifications streams that this process holds."""
     relief_threshold: builtins.int
     """While fan-out is behind, backpressure lowers the celebrity threshold to this. Otherwise 0."""
     held_writes: builtins.int
@@ -1723,3 +1890,178 @@ class LoggedImpression(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["candidate", b"candidate", "dwell", b"dwell", "liked", b"liked", "replied", b"replied", "seen_time", b"seen_time", "user_features", b"user_features", "user_id", b"user_id"]) -> None: ...
 
 global___LoggedImpression = LoggedImpression
+
+@typing.final
+class Event(google.protobuf.message.Message):
+    """One change. It carries IDs and no content: read the post or the user to see how it stands now.
+    EventType says which of the IDs each type has.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EVENT_ID_FIELD_NUMBER: builtins.int
+    TYPE_FIELD_NUMBER: builtins.int
+    TIME_FIELD_NUMBER: builtins.int
+    USER_ID_FIELD_NUMBER: builtins.int
+    TARGET_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    UPLOAD_ID_FIELD_NUMBER: builtins.int
+    NOTIFICATION_TYPE_FIELD_NUMBER: builtins.int
+    event_id: builtins.str
+    """Unique, and the same each time that the event is given. It has no order."""
+    type: global___EventType.ValueType
+    """What changed."""
+    user_id: builtins.str
+    """Who acted or, for a notification, who is notified."""
+    target_id: builtins.str
+    """The other user."""
+    post_id: builtins.str
+    """The post."""
+    feed_id: builtins.str
+    """The feed or topic."""
+    upload_id: builtins.str
+    """The upload."""
+    notification_type: fanfold.v1.feed_pb2.NotificationType.ValueType
+    """For EVENT_TYPE_NOTIFICATION_CREATED."""
+    @property
+    def time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it was written. A slow commit can leave these out of order."""
+
+    def __init__(
+        self,
+        *,
+        event_id: builtins.str = ...,
+        type: global___EventType.ValueType = ...,
+        time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        user_id: builtins.str = ...,
+        target_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+        feed_id: builtins.str = ...,
+        upload_id: builtins.str = ...,
+        notification_type: fanfold.v1.feed_pb2.NotificationType.ValueType = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["time", b"time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["event_id", b"event_id", "feed_id", b"feed_id", "notification_type", b"notification_type", "post_id", b"post_id", "target_id", b"target_id", "time", b"time", "type", b"type", "upload_id", b"upload_id", "user_id", b"user_id"]) -> None: ...
+
+global___Event = Event
+
+@typing.final
+class ListEventsRequest(google.protobuf.message.Message):
+    """The request of ListEvents."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CURSOR_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    TYPES_FIELD_NUMBER: builtins.int
+    FROM_NOW_FIELD_NUMBER: builtins.int
+    cursor: builtins.str
+    """From an earlier reply. When empty, it starts at the oldest event that is kept."""
+    page_size: builtins.int
+    """The most events in one reply. 0 means 100, and more than 1,000 means 1,000. Not negative."""
+    from_now: builtins.bool
+    """With no `cursor`, it starts after the newest event instead. With one, this is ignored."""
+    @property
+    def types(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___EventType.ValueType]:
+        """Only these. When empty, every type. A cursor works with any `types`."""
+
+    def __init__(
+        self,
+        *,
+        cursor: builtins.str = ...,
+        page_size: builtins.int = ...,
+        types: collections.abc.Iterable[global___EventType.ValueType] | None = ...,
+        from_now: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cursor", b"cursor", "from_now", b"from_now", "page_size", b"page_size", "types", b"types"]) -> None: ...
+
+global___ListEventsRequest = ListEventsRequest
+
+@typing.final
+class ListEventsResponse(google.protobuf.message.Message):
+    """The reply to ListEvents."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EVENTS_FIELD_NUMBER: builtins.int
+    CURSOR_FIELD_NUMBER: builtins.int
+    CAUGHT_UP_FIELD_NUMBER: builtins.int
+    cursor: builtins.str
+    """Where to go on from. It is never empty. Save it once you have dealt with these events."""
+    caught_up: builtins.bool
+    """There were no later events when the call was made."""
+    @property
+    def events(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Event]:
+        """With `types`, a short or empty page is not the end: one call looks at up to 20,000 events."""
+
+    def __init__(
+        self,
+        *,
+        events: collections.abc.Iterable[global___Event] | None = ...,
+        cursor: builtins.str = ...,
+        caught_up: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["caught_up", b"caught_up", "cursor", b"cursor", "events", b"events"]) -> None: ...
+
+global___ListEventsResponse = ListEventsResponse
+
+@typing.final
+class WatchEventsRequest(google.protobuf.message.Message):
+    """The request of WatchEvents."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CURSOR_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    TYPES_FIELD_NUMBER: builtins.int
+    FROM_NOW_FIELD_NUMBER: builtins.int
+    cursor: builtins.str
+    """From an earlier reply. When empty, it starts at the oldest event that is kept."""
+    page_size: builtins.int
+    """The most events in one reply. 0 means 100, and more than 1,000 means 1,000. Not negative."""
+    from_now: builtins.bool
+    """With no `cursor`, it starts after the newest event instead. With one, this is ignored."""
+    @property
+    def types(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___EventType.ValueType]:
+        """Only these. When empty, every type. A cursor works with any `types`."""
+
+    def __init__(
+        self,
+        *,
+        cursor: builtins.str = ...,
+        page_size: builtins.int = ...,
+        types: collections.abc.Iterable[global___EventType.ValueType] | None = ...,
+        from_now: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cursor", b"cursor", "from_now", b"from_now", "page_size", b"page_size", "types", b"types"]) -> None: ...
+
+global___WatchEventsRequest = WatchEventsRequest
+
+@typing.final
+class WatchEventsResponse(google.protobuf.message.Message):
+    """One message of WatchEvents."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EVENTS_FIELD_NUMBER: builtins.int
+    CURSOR_FIELD_NUMBER: builtins.int
+    CAUGHT_UP_FIELD_NUMBER: builtins.int
+    cursor: builtins.str
+    """Where to go on from. It is never empty. Save it once you have dealt with these events."""
+    caught_up: builtins.bool
+    """There were no later events when it was read."""
+    @property
+    def events(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Event]:
+        """It may be empty."""
+
+    def __init__(
+        self,
+        *,
+        events: collections.abc.Iterable[global___Event] | None = ...,
+        cursor: builtins.str = ...,
+        caught_up: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["caught_up", b"caught_up", "cursor", b"cursor", "events", b"events"]) -> None: ...
+
+global___WatchEventsResponse = WatchEventsResponse

@@ -100,6 +100,16 @@ class AdminServiceStub(object):
                 request_serializer=fanfold_dot_v1_dot_admin__pb2.WarmFeedsRequest.SerializeToString,
                 response_deserializer=fanfold_dot_v1_dot_admin__pb2.WarmFeedsResponse.FromString,
                 _registered_method=True)
+        self.ListEvents = channel.unary_unary(
+                '/fanfold.v1.AdminService/ListEvents',
+                request_serializer=fanfold_dot_v1_dot_admin__pb2.ListEventsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_admin__pb2.ListEventsResponse.FromString,
+                _registered_method=True)
+        self.WatchEvents = channel.unary_stream(
+                '/fanfold.v1.AdminService/WatchEvents',
+                request_serializer=fanfold_dot_v1_dot_admin__pb2.WatchEventsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_admin__pb2.WatchEventsResponse.FromString,
+                _registered_method=True)
 
 
 class AdminServiceServicer(object):
@@ -161,8 +171,9 @@ class AdminServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def WaitForFanout(self, request, context):
-        """Returns once every write that was acknowledged before the call shows in this server's feeds,
-        whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
+        """Returns once every write that was acknowledged before the call shows in this server's feeds and
+        notifications, whatever is written meanwhile. It does not wait for uploads, or for the delivery of
+        events. It is UNAVAILABLE after 10 minutes.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -218,6 +229,33 @@ class AdminServiceServicer(object):
         at most a quarter of the concurrency limit on rebuilds (`rebuild_budget`). It does not mark any
         reader as active. UNAVAILABLE with the reason OVER_BUDGET means that live reads are using up
         that limit: repeat the call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListEvents(self, request, context):
+        """Reads the events after a cursor, oldest first. Every committed change has one, stored in its
+        transaction. A retry, a refused write and a write that changes nothing have none. A write with a
+        `source_version` has one when it takes effect, or one for each thing that it changes if it comes
+        out of order.
+
+        Every caller gets the same order. It follows the order of the commits, so a slow commit comes
+        later, and holds no other event back. A write that has returned OK is there at once.
+
+        Events are kept for `event_retention_days`. If any after the cursor is gone, the call is
+        OUT_OF_RANGE with the reason CURSOR_EXPIRED. After Postgres has been restored or has failed over,
+        a cursor still works, and may give some events again, with the same `event_id`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WatchEvents(self, request, context):
+        """Sends the same replies as they come: one at once, and then one whenever the cursor moves. The
+        stream never ends with OK: it is UNAVAILABLE when the server or Postgres stops, and
+        RESOURCE_EXHAUSTED when the client stops reading or the process has 100 such streams. Watch again
+        from the latest cursor.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -290,6 +328,16 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.WarmFeeds,
                     request_deserializer=fanfold_dot_v1_dot_admin__pb2.WarmFeedsRequest.FromString,
                     response_serializer=fanfold_dot_v1_dot_admin__pb2.WarmFeedsResponse.SerializeToString,
+            ),
+            'ListEvents': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEvents,
+                    request_deserializer=fanfold_dot_v1_dot_admin__pb2.ListEventsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_admin__pb2.ListEventsResponse.SerializeToString,
+            ),
+            'WatchEvents': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchEvents,
+                    request_deserializer=fanfold_dot_v1_dot_admin__pb2.WatchEventsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_admin__pb2.WatchEventsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -644,6 +692,60 @@ class AdminService(object):
             '/fanfold.v1.AdminService/WarmFeeds',
             fanfold_dot_v1_dot_admin__pb2.WarmFeedsRequest.SerializeToString,
             fanfold_dot_v1_dot_admin__pb2.WarmFeedsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListEvents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.AdminService/ListEvents',
+            fanfold_dot_v1_dot_admin__pb2.ListEventsRequest.SerializeToString,
+            fanfold_dot_v1_dot_admin__pb2.ListEventsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchEvents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/fanfold.v1.AdminService/WatchEvents',
+            fanfold_dot_v1_dot_admin__pb2.WatchEventsRequest.SerializeToString,
+            fanfold_dot_v1_dot_admin__pb2.WatchEventsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -77,8 +77,9 @@ class AdminServiceStub:
         fanfold.v1.admin_pb2.WaitForFanoutRequest,
         fanfold.v1.admin_pb2.WaitForFanoutResponse,
     ]
-    """Returns once every write that was acknowledged before the call shows in this server's feeds,
-    whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
+    """Returns once every write that was acknowledged before the call shows in this server's feeds and
+    notifications, whatever is written meanwhile. It does not wait for uploads, or for the delivery of
+    events. It is UNAVAILABLE after 10 minutes.
     """
 
     TakeDownPost: grpc.UnaryUnaryMultiCallable[
@@ -131,6 +132,33 @@ class AdminServiceStub:
     at most a quarter of the concurrency limit on rebuilds (`rebuild_budget`). It does not mark any
     reader as active. UNAVAILABLE with the reason OVER_BUDGET means that live reads are using up
     that limit: repeat the call.
+    """
+
+    ListEvents: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.ListEventsRequest,
+        fanfold.v1.admin_pb2.ListEventsResponse,
+    ]
+    """Reads the events after a cursor, oldest first. Every committed change has one, stored in its
+    transaction. A retry, a refused write and a write that changes nothing have none. A write with a
+    `source_version` has one when it takes effect, or one for each thing that it changes if it comes
+    out of order.
+
+    Every caller gets the same order. It follows the order of the commits, so a slow commit comes
+    later, and holds no other event back. A write that has returned OK is there at once.
+
+    Events are kept for `event_retention_days`. If any after the cursor is gone, the call is
+    OUT_OF_RANGE with the reason CURSOR_EXPIRED. After Postgres has been restored or has failed over,
+    a cursor still works, and may give some events again, with the same `event_id`.
+    """
+
+    WatchEvents: grpc.UnaryStreamMultiCallable[
+        fanfold.v1.admin_pb2.WatchEventsRequest,
+        fanfold.v1.admin_pb2.WatchEventsResponse,
+    ]
+    """Sends the same replies as they come: one at once, and then one whenever the cursor moves. The
+    stream never ends with OK: it is UNAVAILABLE when the server or Postgres stops, and
+    RESOURCE_EXHAUSTED when the client stops reading or the process has 100 such streams. Watch again
+    from the latest cursor.
     """
 
 class AdminServiceAsyncStub:
@@ -192,8 +220,9 @@ class AdminServiceAsyncStub:
         fanfold.v1.admin_pb2.WaitForFanoutRequest,
         fanfold.v1.admin_pb2.WaitForFanoutResponse,
     ]
-    """Returns once every write that was acknowledged before the call shows in this server's feeds,
-    whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
+    """Returns once every write that was acknowledged before the call shows in this server's feeds and
+    notifications, whatever is written meanwhile. It does not wait for uploads, or for the delivery of
+    events. It is UNAVAILABLE after 10 minutes.
     """
 
     TakeDownPost: grpc.aio.UnaryUnaryMultiCallable[
@@ -246,6 +275,33 @@ class AdminServiceAsyncStub:
     at most a quarter of the concurrency limit on rebuilds (`rebuild_budget`). It does not mark any
     reader as active. UNAVAILABLE with the reason OVER_BUDGET means that live reads are using up
     that limit: repeat the call.
+    """
+
+    ListEvents: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.ListEventsRequest,
+        fanfold.v1.admin_pb2.ListEventsResponse,
+    ]
+    """Reads the events after a cursor, oldest first. Every committed change has one, stored in its
+    transaction. A retry, a refused write and a write that changes nothing have none. A write with a
+    `source_version` has one when it takes effect, or one for each thing that it changes if it comes
+    out of order.
+
+    Every caller gets the same order. It follows the order of the commits, so a slow commit comes
+    later, and holds no other event back. A write that has returned OK is there at once.
+
+    Events are kept for `event_retention_days`. If any after the cursor is gone, the call is
+    OUT_OF_RANGE with the reason CURSOR_EXPIRED. After Postgres has been restored or has failed over,
+    a cursor still works, and may give some events again, with the same `event_id`.
+    """
+
+    WatchEvents: grpc.aio.UnaryStreamMultiCallable[
+        fanfold.v1.admin_pb2.WatchEventsRequest,
+        fanfold.v1.admin_pb2.WatchEventsResponse,
+    ]
+    """Sends the same replies as they come: one at once, and then one whenever the cursor moves. The
+    stream never ends with OK: it is UNAVAILABLE when the server or Postgres stops, and
+    RESOURCE_EXHAUSTED when the client stops reading or the process has 100 such streams. Watch again
+    from the latest cursor.
     """
 
 class AdminServiceServicer(metaclass=abc.ABCMeta):
@@ -319,8 +375,9 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.admin_pb2.WaitForFanoutRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.admin_pb2.WaitForFanoutResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.WaitForFanoutResponse]]:
-        """Returns once every write that was acknowledged before the call shows in this server's feeds,
-        whatever is written meanwhile. It does not wait for uploads. It is UNAVAILABLE after 10 minutes.
+        """Returns once every write that was acknowledged before the call shows in this server's feeds and
+        notifications, whatever is written meanwhile. It does not wait for uploads, or for the delivery of
+        events. It is UNAVAILABLE after 10 minutes.
         """
 
     @abc.abstractmethod
@@ -387,6 +444,37 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         at most a quarter of the concurrency limit on rebuilds (`rebuild_budget`). It does not mark any
         reader as active. UNAVAILABLE with the reason OVER_BUDGET means that live reads are using up
         that limit: repeat the call.
+        """
+
+    @abc.abstractmethod
+    def ListEvents(
+        self,
+        request: fanfold.v1.admin_pb2.ListEventsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.admin_pb2.ListEventsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.ListEventsResponse]]:
+        """Reads the events after a cursor, oldest first. Every committed change has one, stored in its
+        transaction. A retry, a refused write and a write that changes nothing have none. A write with a
+        `source_version` has one when it takes effect, or one for each thing that it changes if it comes
+        out of order.
+
+        Every caller gets the same order. It follows the order of the commits, so a slow commit comes
+        later, and holds no other event back. A write that has returned OK is there at once.
+
+        Events are kept for `event_retention_days`. If any after the cursor is gone, the call is
+        OUT_OF_RANGE with the reason CURSOR_EXPIRED. After Postgres has been restored or has failed over,
+        a cursor still works, and may give some events again, with the same `event_id`.
+        """
+
+    @abc.abstractmethod
+    def WatchEvents(
+        self,
+        request: fanfold.v1.admin_pb2.WatchEventsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[fanfold.v1.admin_pb2.WatchEventsResponse], collections.abc.AsyncIterator[fanfold.v1.admin_pb2.WatchEventsResponse]]:
+        """Sends the same replies as they come: one at once, and then one whenever the cursor moves. The
+        stream never ends with OK: it is UNAVAILABLE when the server or Postgres stops, and
+        RESOURCE_EXHAUSTED when the client stops reading or the process has 100 such streams. Watch again
+        from the latest cursor.
         """
 
 def add_AdminServiceServicer_to_server(servicer: AdminServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -400,6 +400,64 @@ POST_POLICY_ANYONE: PostPolicy.ValueType  # 3
 """Its followers, and anyone else whom its owner has not blocked, even if they may not read it."""
 global___PostPolicy = PostPolicy
 
+class _NotificationType:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _NotificationTypeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_NotificationType.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    NOTIFICATION_TYPE_UNSPECIFIED: _NotificationType.ValueType  # 0
+    """Refused."""
+    NOTIFICATION_TYPE_FOLLOW: _NotificationType.ValueType  # 1
+    """The actors followed the user. Grouped by day, in UTC, as the next two are. Following a feed, and
+    being approved as a follower, do not give one.
+    """
+    NOTIFICATION_TYPE_FOLLOW_REQUEST: _NotificationType.ValueType  # 2
+    """The actors ask to follow the user, or the user's feed. It goes once it is answered or withdrawn."""
+    NOTIFICATION_TYPE_FOLLOW_APPROVED: _NotificationType.ValueType  # 3
+    """The actors approved the user's request to follow them, or their feed. It goes with the follow."""
+    NOTIFICATION_TYPE_REACTION: _NotificationType.ValueType  # 4
+    """The actors reacted to the user's post. Grouped by post, whatever the kind of reaction."""
+    NOTIFICATION_TYPE_REPLY: _NotificationType.ValueType  # 5
+    """The actor replied directly to a post of the user's. Each stands alone."""
+    NOTIFICATION_TYPE_REPOST: _NotificationType.ValueType  # 6
+    """The actors reposted the user's post. Grouped by post. A repost that the user may not see, such
+    as a private account's, is left out.
+    """
+    NOTIFICATION_TYPE_QUOTE: _NotificationType.ValueType  # 7
+    """The actor quoted a post of the user's. Each stands alone."""
+    NOTIFICATION_TYPE_MENTION: _NotificationType.ValueType  # 8
+    """The actor mentioned the user, in a new post or by an edit. Each stands alone."""
+
+class NotificationType(_NotificationType, metaclass=_NotificationTypeEnumTypeWrapper):
+    """Why a user is notified. One post gives a user one notification: a reply or a quote that also
+    mentions them is not a mention too.
+    """
+
+NOTIFICATION_TYPE_UNSPECIFIED: NotificationType.ValueType  # 0
+"""Refused."""
+NOTIFICATION_TYPE_FOLLOW: NotificationType.ValueType  # 1
+"""The actors followed the user. Grouped by day, in UTC, as the next two are. Following a feed, and
+being approved as a follower, do not give one.
+"""
+NOTIFICATION_TYPE_FOLLOW_REQUEST: NotificationType.ValueType  # 2
+"""The actors ask to follow the user, or the user's feed. It goes once it is answered or withdrawn."""
+NOTIFICATION_TYPE_FOLLOW_APPROVED: NotificationType.ValueType  # 3
+"""The actors approved the user's request to follow them, or their feed. It goes with the follow."""
+NOTIFICATION_TYPE_REACTION: NotificationType.ValueType  # 4
+"""The actors reacted to the user's post. Grouped by post, whatever the kind of reaction."""
+NOTIFICATION_TYPE_REPLY: NotificationType.ValueType  # 5
+"""The actor replied directly to a post of the user's. Each stands alone."""
+NOTIFICATION_TYPE_REPOST: NotificationType.ValueType  # 6
+"""The actors reposted the user's post. Grouped by post. A repost that the user may not see, such
+as a private account's, is left out.
+"""
+NOTIFICATION_TYPE_QUOTE: NotificationType.ValueType  # 7
+"""The actor quoted a post of the user's. Each stands alone."""
+NOTIFICATION_TYPE_MENTION: NotificationType.ValueType  # 8
+"""The actor mentioned the user, in a new post or by an edit. Each stands alone."""
+global___NotificationType = NotificationType
+
 @typing.final
 class Post(google.protobuf.message.Message):
     """A post, the same for every reader."""
@@ -2596,6 +2654,7 @@ class Write(google.protobuf.message.Message):
     REMOVE_FROM_FEED_FIELD_NUMBER: builtins.int
     MUTE_KEYWORD_FIELD_NUMBER: builtins.int
     UNMUTE_KEYWORD_FIELD_NUMBER: builtins.int
+    MARK_NOTIFICATIONS_READ_FIELD_NUMBER: builtins.int
     @property
     def create_post(self) -> global___CreatePostRequest:
         """As for CreatePost."""
@@ -2700,6 +2759,10 @@ class Write(google.protobuf.message.Message):
     def unmute_keyword(self) -> global___UnmuteKeywordRequest:
         """As for UnmuteKeyword."""
 
+    @property
+    def mark_notifications_read(self) -> global___MarkNotificationsReadRequest:
+        """As for MarkNotificationsRead."""
+
     def __init__(
         self,
         *,
@@ -2729,10 +2792,11 @@ class Write(google.protobuf.message.Message):
         remove_from_feed: global___RemoveFromFeedRequest | None = ...,
         mute_keyword: global___MuteKeywordRequest | None = ...,
         unmute_keyword: global___UnmuteKeywordRequest | None = ...,
+        mark_notifications_read: global___MarkNotificationsReadRequest | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["add_to_feed", b"add_to_feed", "approve_follow_request", b"approve_follow_request", "block", b"block", "create_feed", b"create_feed", "create_post", b"create_post", "delete_feed", b"delete_feed", "delete_post", b"delete_post", "delete_user", b"delete_user", "edit_post", b"edit_post", "follow", b"follow", "mute", b"mute", "mute_keyword", b"mute_keyword", "react", b"react", "reject_follow_request", b"reject_follow_request", "remove_follower", b"remove_follower", "remove_from_feed", b"remove_from_feed", "request", b"request", "set_features", b"set_features", "unblock", b"unblock", "undo_repost", b"undo_repost", "unfollow", b"unfollow", "unmute", b"unmute", "unmute_keyword", b"unmute_keyword", "unreact", b"unreact", "update_feed", b"update_feed", "update_follow", b"update_follow", "update_user", b"update_user"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["add_to_feed", b"add_to_feed", "approve_follow_request", b"approve_follow_request", "block", b"block", "create_feed", b"create_feed", "create_post", b"create_post", "delete_feed", b"delete_feed", "delete_post", b"delete_post", "delete_user", b"delete_user", "edit_post", b"edit_post", "follow", b"follow", "mute", b"mute", "mute_keyword", b"mute_keyword", "react", b"react", "reject_follow_request", b"reject_follow_request", "remove_follower", b"remove_follower", "remove_from_feed", b"remove_from_feed", "request", b"request", "set_features", b"set_features", "unblock", b"unblock", "undo_repost", b"undo_repost", "unfollow", b"unfollow", "unmute", b"unmute", "unmute_keyword", b"unmute_keyword", "unreact", b"unreact", "update_feed", b"update_feed", "update_follow", b"update_follow", "update_user", b"update_user"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["create_post", "edit_post", "delete_post", "undo_repost", "react", "unreact", "set_features", "follow", "unfollow", "update_follow", "remove_follower", "approve_follow_request", "reject_follow_request", "block", "unblock", "mute", "unmute", "update_user", "delete_user", "create_feed", "update_feed", "delete_feed", "add_to_feed", "remove_from_feed", "mute_keyword", "unmute_keyword"] | None: ...
+    def HasField(self, field_name: typing.Literal["add_to_feed", b"add_to_feed", "approve_follow_request", b"approve_follow_request", "block", b"block", "create_feed", b"create_feed", "create_post", b"create_post", "delete_feed", b"delete_feed", "delete_post", b"delete_post", "delete_user", b"delete_user", "edit_post", b"edit_post", "follow", b"follow", "mark_notifications_read", b"mark_notifications_read", "mute", b"mute", "mute_keyword", b"mute_keyword", "react", b"react", "reject_follow_request", b"reject_follow_request", "remove_follower", b"remove_follower", "remove_from_feed", b"remove_from_feed", "request", b"request", "set_features", b"set_features", "unblock", b"unblock", "undo_repost", b"undo_repost", "unfollow", b"unfollow", "unmute", b"unmute", "unmute_keyword", b"unmute_keyword", "unreact", b"unreact", "update_feed", b"update_feed", "update_follow", b"update_follow", "update_user", b"update_user"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["add_to_feed", b"add_to_feed", "approve_follow_request", b"approve_follow_request", "block", b"block", "create_feed", b"create_feed", "create_post", b"create_post", "delete_feed", b"delete_feed", "delete_post", b"delete_post", "delete_user", b"delete_user", "edit_post", b"edit_post", "follow", b"follow", "mark_notifications_read", b"mark_notifications_read", "mute", b"mute", "mute_keyword", b"mute_keyword", "react", b"react", "reject_follow_request", b"reject_follow_request", "remove_follower", b"remove_follower", "remove_from_feed", b"remove_from_feed", "request", b"request", "set_features", b"set_features", "unblock", b"unblock", "undo_repost", b"undo_repost", "unfollow", b"unfollow", "unmute", b"unmute", "unmute_keyword", b"unmute_keyword", "unreact", b"unreact", "update_feed", b"update_feed", "update_follow", b"update_follow", "update_user", b"update_user"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["create_post", "edit_post", "delete_post", "undo_repost", "react", "unreact", "set_features", "follow", "unfollow", "update_follow", "remove_follower", "approve_follow_request", "reject_follow_request", "block", "unblock", "mute", "unmute", "update_user", "delete_user", "create_feed", "update_feed", "delete_feed", "add_to_feed", "remove_from_feed", "mute_keyword", "unmute_keyword", "mark_notifications_read"] | None: ...
 
 global___Write = Write
 
@@ -4282,3 +4346,260 @@ class ListMutedKeywordsResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["keywords", b"keywords", "next_page_token", b"next_page_token"]) -> None: ...
 
 global___ListMutedKeywordsResponse = ListMutedKeywordsResponse
+
+@typing.final
+class NotificationGroup(google.protobuf.message.Message):
+    """One line of a notifications screen, such as "Ada and 12 others liked your post"."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TYPE_FIELD_NUMBER: builtins.int
+    POST_FIELD_NUMBER: builtins.int
+    ACTOR_IDS_FIELD_NUMBER: builtins.int
+    ACTOR_COUNT_FIELD_NUMBER: builtins.int
+    UNREAD_FIELD_NUMBER: builtins.int
+    GROUP_ID_FIELD_NUMBER: builtins.int
+    TIME_FIELD_NUMBER: builtins.int
+    FEED_ID_FIELD_NUMBER: builtins.int
+    ORIGINAL_FIELD_NUMBER: builtins.int
+    type: global___NotificationType.ValueType
+    """What the actors did."""
+    actor_count: builtins.int
+    """How many actors there are, without those who are blocked, muted or deleted. Beyond a post's
+    latest 20 reposts, it includes those that are outside the user's sight for their audience.
+    """
+    unread: builtins.bool
+    """Its latest act has not been marked as read."""
+    group_id: builtins.str
+    """The same for as long as the group lasts, and different for each of one user's groups."""
+    feed_id: builtins.str
+    """For a request or an approval, the feed, if it is about one."""
+    @property
+    def post(self) -> global___Post:
+        """For a reaction or a repost, the user's own post. For a reply, a quote or a mention, the actor's
+        post. Absent for the three types of follow.
+        """
+
+    @property
+    def actor_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The latest 5 actors, newest first."""
+
+    @property
+    def time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When its latest act was made."""
+
+    @property
+    def original(self) -> global___Post:
+        """If `post` is a quote, the post that it quotes, unless that is hidden."""
+
+    def __init__(
+        self,
+        *,
+        type: global___NotificationType.ValueType = ...,
+        post: global___Post | None = ...,
+        actor_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        actor_count: builtins.int = ...,
+        unread: builtins.bool = ...,
+        group_id: builtins.str = ...,
+        time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        feed_id: builtins.str = ...,
+        original: global___Post | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["original", b"original", "post", b"post", "time", b"time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["actor_count", b"actor_count", "actor_ids", b"actor_ids", "feed_id", b"feed_id", "group_id", b"group_id", "original", b"original", "post", b"post", "time", b"time", "type", b"type", "unread", b"unread"]) -> None: ...
+
+global___NotificationGroup = NotificationGroup
+
+@typing.final
+class ListNotificationsRequest(google.protobuf.message.Message):
+    """The request of ListNotifications."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    TYPES_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. Whose notifications. An unknown or deleted user has none."""
+    page_size: builtins.int
+    """0 means 20, and more than 100 means 100. Not negative."""
+    page_token: builtins.str
+    """The previous page's `next_page_token`, with the same `types`."""
+    @property
+    def types(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___NotificationType.ValueType]:
+        """Only these. When empty, every type."""
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+        types: collections.abc.Iterable[global___NotificationType.ValueType] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "types", b"types", "user_id", b"user_id"]) -> None: ...
+
+global___ListNotificationsRequest = ListNotificationsRequest
+
+@typing.final
+class ListNotificationsResponse(google.protobuf.message.Message):
+    """The reply to ListNotifications."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    GROUPS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    UNREAD_COUNT_FIELD_NUMBER: builtins.int
+    READ_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty at the end."""
+    unread_count: builtins.int
+    """How many of the whole scroll's groups are unread. 100 means 100 or more. It looks at the newest
+    500 groups that may be unread.
+    """
+    read_token: builtins.str
+    """For MarkNotificationsRead. It is the same on every page of a scroll."""
+    @property
+    def groups(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___NotificationGroup]:
+        """Newest activity first. A short or empty page is not the end."""
+
+    def __init__(
+        self,
+        *,
+        groups: collections.abc.Iterable[global___NotificationGroup] | None = ...,
+        next_page_token: builtins.str = ...,
+        unread_count: builtins.int = ...,
+        read_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["groups", b"groups", "next_page_token", b"next_page_token", "read_token", b"read_token", "unread_count", b"unread_count"]) -> None: ...
+
+global___ListNotificationsResponse = ListNotificationsResponse
+
+@typing.final
+class MarkNotificationsReadRequest(google.protobuf.message.Message):
+    """The request of MarkNotificationsRead."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    READ_TOKEN_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. Who has read them."""
+    read_token: builtins.str
+    """Required. From that user's ListNotifications."""
+    request_id: builtins.str
+    """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change. Marks only move forward, so every version takes effect."""
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        read_token: builtins.str = ...,
+        request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "read_token", b"read_token", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
+
+global___MarkNotificationsReadRequest = MarkNotificationsReadRequest
+
+@typing.final
+class MarkNotificationsReadResponse(google.protobuf.message.Message):
+    """The reply to MarkNotificationsRead."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___MarkNotificationsReadResponse = MarkNotificationsReadResponse
+
+@typing.final
+class CountUnreadNotificationsRequest(google.protobuf.message.Message):
+    """The request of CountUnreadNotifications."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    TYPES_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. Whose notifications."""
+    @property
+    def types(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___NotificationType.ValueType]:
+        """Only these. When empty, every type."""
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        types: collections.abc.Iterable[global___NotificationType.ValueType] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["types", b"types", "user_id", b"user_id"]) -> None: ...
+
+global___CountUnreadNotificationsRequest = CountUnreadNotificationsRequest
+
+@typing.final
+class CountUnreadNotificationsResponse(google.protobuf.message.Message):
+    """The reply to CountUnreadNotifications."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    UNREAD_COUNT_FIELD_NUMBER: builtins.int
+    unread_count: builtins.int
+    """The unread groups. 100 means 100 or more."""
+    def __init__(
+        self,
+        *,
+        unread_count: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["unread_count", b"unread_count"]) -> None: ...
+
+global___CountUnreadNotificationsResponse = CountUnreadNotificationsResponse
+
+@typing.final
+class WatchUnreadNotificationsRequest(google.protobuf.message.Message):
+    """The request of WatchUnreadNotifications."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    TYPES_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. Whose notifications."""
+    @property
+    def types(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___NotificationType.ValueType]:
+        """Only these. When empty, every type."""
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        types: collections.abc.Iterable[global___NotificationType.ValueType] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["types", b"types", "user_id", b"user_id"]) -> None: ...
+
+global___WatchUnreadNotificationsRequest = WatchUnreadNotificationsRequest
+
+@typing.final
+class WatchUnreadNotificationsResponse(google.protobuf.message.Message):
+    """One message of WatchUnreadNotifications."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    UNREAD_COUNT_FIELD_NUMBER: builtins.int
+    unread_count: builtins.int
+    """The unread groups. 100 means 100 or more."""
+    def __init__(
+        self,
+        *,
+        unread_count: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["unread_count", b"unread_count"]) -> None: ...
+
+global___WatchUnreadNotificationsResponse = WatchUnreadNotificationsResponse

@@ -340,6 +340,26 @@ class FeedServiceStub(object):
                 request_serializer=fanfold_dot_v1_dot_feed__pb2.ListFeedAuthorsRequest.SerializeToString,
                 response_deserializer=fanfold_dot_v1_dot_feed__pb2.ListFeedAuthorsResponse.FromString,
                 _registered_method=True)
+        self.ListNotifications = channel.unary_unary(
+                '/fanfold.v1.FeedService/ListNotifications',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.ListNotificationsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.ListNotificationsResponse.FromString,
+                _registered_method=True)
+        self.MarkNotificationsRead = channel.unary_unary(
+                '/fanfold.v1.FeedService/MarkNotificationsRead',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.MarkNotificationsReadRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.MarkNotificationsReadResponse.FromString,
+                _registered_method=True)
+        self.CountUnreadNotifications = channel.unary_unary(
+                '/fanfold.v1.FeedService/CountUnreadNotifications',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.CountUnreadNotificationsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.CountUnreadNotificationsResponse.FromString,
+                _registered_method=True)
+        self.WatchUnreadNotifications = channel.unary_stream(
+                '/fanfold.v1.FeedService/WatchUnreadNotifications',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.WatchUnreadNotificationsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.WatchUnreadNotificationsResponse.FromString,
+                _registered_method=True)
 
 
 class FeedServiceServicer(object):
@@ -854,6 +874,46 @@ class FeedServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListNotifications(self, request, context):
+        """Pages through a user's notifications in groups, newest activity first, from Postgres. A
+        notification comes in the background, within about 0.2 s of its write, and is kept for
+        `notification_retention_days`. Nobody is notified of their own act, or by an import.
+
+        Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
+        ListReplies' rules would show it to the user. An act that is undone goes. Doing it again brings
+        it back in its old place, read if it was read, and gives no second event.
+
+        A scroll has the notifications that had come by its first page. It gives each group once,
+        however the groups move meanwhile. A group's place is that of its latest act that shows.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MarkNotificationsRead(self, request, context):
+        """Marks as read the notifications that had come by the first page of a scroll, of the types that it
+        asked for. Later ones stay unread, even in the same group. On OK every server counts them as
+        read. Nothing becomes unread again, so tokens may come in any order.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CountUnreadNotifications(self, request, context):
+        """Gives ListNotifications' `unread_count` alone, for a badge. A warm read makes no Postgres query.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WatchUnreadNotifications(self, request, context):
+        """Sends that count at once, and again whenever it changes, at most once a second. The stream ends
+        as WatchHomeFeed's does, and counts towards the same `max_watchers`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_FeedServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -1116,6 +1176,26 @@ def add_FeedServiceServicer_to_server(servicer, server):
                     servicer.ListFeedAuthors,
                     request_deserializer=fanfold_dot_v1_dot_feed__pb2.ListFeedAuthorsRequest.FromString,
                     response_serializer=fanfold_dot_v1_dot_feed__pb2.ListFeedAuthorsResponse.SerializeToString,
+            ),
+            'ListNotifications': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListNotifications,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.ListNotificationsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.ListNotificationsResponse.SerializeToString,
+            ),
+            'MarkNotificationsRead': grpc.unary_unary_rpc_method_handler(
+                    servicer.MarkNotificationsRead,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.MarkNotificationsReadRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.MarkNotificationsReadResponse.SerializeToString,
+            ),
+            'CountUnreadNotifications': grpc.unary_unary_rpc_method_handler(
+                    servicer.CountUnreadNotifications,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.CountUnreadNotificationsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.CountUnreadNotificationsResponse.SerializeToString,
+            ),
+            'WatchUnreadNotifications': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchUnreadNotifications,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.WatchUnreadNotificationsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.WatchUnreadNotificationsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -2568,6 +2648,114 @@ class FeedService(object):
             '/fanfold.v1.FeedService/ListFeedAuthors',
             fanfold_dot_v1_dot_feed__pb2.ListFeedAuthorsRequest.SerializeToString,
             fanfold_dot_v1_dot_feed__pb2.ListFeedAuthorsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListNotifications(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/ListNotifications',
+            fanfold_dot_v1_dot_feed__pb2.ListNotificationsRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.ListNotificationsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MarkNotificationsRead(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/MarkNotificationsRead',
+            fanfold_dot_v1_dot_feed__pb2.MarkNotificationsReadRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.MarkNotificationsReadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CountUnreadNotifications(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/CountUnreadNotifications',
+            fanfold_dot_v1_dot_feed__pb2.CountUnreadNotificationsRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.CountUnreadNotificationsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchUnreadNotifications(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/fanfold.v1.FeedService/WatchUnreadNotifications',
+            fanfold_dot_v1_dot_feed__pb2.WatchUnreadNotificationsRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.WatchUnreadNotificationsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -513,6 +513,45 @@ class FeedServiceStub:
     have a block with the viewer.
     """
 
+    ListNotifications: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.ListNotificationsRequest,
+        fanfold.v1.feed_pb2.ListNotificationsResponse,
+    ]
+    """Pages through a user's notifications in groups, newest activity first, from Postgres. A
+    notification comes in the background, within about 0.2 s of its write, and is kept for
+    `notification_retention_days`. Nobody is notified of their own act, or by an import.
+
+    Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
+    ListReplies' rules would show it to the user. An act that is undone goes. Doing it again brings
+    it back in its old place, read if it was read, and gives no second event.
+
+    A scroll has the notifications that had come by its first page. It gives each group once,
+    however the groups move meanwhile. A group's place is that of its latest act that shows.
+    """
+
+    MarkNotificationsRead: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.MarkNotificationsReadRequest,
+        fanfold.v1.feed_pb2.MarkNotificationsReadResponse,
+    ]
+    """Marks as read the notifications that had come by the first page of a scroll, of the types that it
+    asked for. Later ones stay unread, even in the same group. On OK every server counts them as
+    read. Nothing becomes unread again, so tokens may come in any order.
+    """
+
+    CountUnreadNotifications: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.CountUnreadNotificationsRequest,
+        fanfold.v1.feed_pb2.CountUnreadNotificationsResponse,
+    ]
+    """Gives ListNotifications' `unread_count` alone, for a badge. A warm read makes no Postgres query."""
+
+    WatchUnreadNotifications: grpc.UnaryStreamMultiCallable[
+        fanfold.v1.feed_pb2.WatchUnreadNotificationsRequest,
+        fanfold.v1.feed_pb2.WatchUnreadNotificationsResponse,
+    ]
+    """Sends that count at once, and again whenever it changes, at most once a second. The stream ends
+    as WatchHomeFeed's does, and counts towards the same `max_watchers`.
+    """
+
 class FeedServiceAsyncStub:
     """Posts, follows and the feeds that they make.
 
@@ -1006,6 +1045,45 @@ class FeedServiceAsyncStub:
     ]
     """Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
     have a block with the viewer.
+    """
+
+    ListNotifications: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.ListNotificationsRequest,
+        fanfold.v1.feed_pb2.ListNotificationsResponse,
+    ]
+    """Pages through a user's notifications in groups, newest activity first, from Postgres. A
+    notification comes in the background, within about 0.2 s of its write, and is kept for
+    `notification_retention_days`. Nobody is notified of their own act, or by an import.
+
+    Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
+    ListReplies' rules would show it to the user. An act that is undone goes. Doing it again brings
+    it back in its old place, read if it was read, and gives no second event.
+
+    A scroll has the notifications that had come by its first page. It gives each group once,
+    however the groups move meanwhile. A group's place is that of its latest act that shows.
+    """
+
+    MarkNotificationsRead: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.MarkNotificationsReadRequest,
+        fanfold.v1.feed_pb2.MarkNotificationsReadResponse,
+    ]
+    """Marks as read the notifications that had come by the first page of a scroll, of the types that it
+    asked for. Later ones stay unread, even in the same group. On OK every server counts them as
+    read. Nothing becomes unread again, so tokens may come in any order.
+    """
+
+    CountUnreadNotifications: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.CountUnreadNotificationsRequest,
+        fanfold.v1.feed_pb2.CountUnreadNotificationsResponse,
+    ]
+    """Gives ListNotifications' `unread_count` alone, for a badge. A warm read makes no Postgres query."""
+
+    WatchUnreadNotifications: grpc.aio.UnaryStreamMultiCallable[
+        fanfold.v1.feed_pb2.WatchUnreadNotificationsRequest,
+        fanfold.v1.feed_pb2.WatchUnreadNotificationsResponse,
+    ]
+    """Sends that count at once, and again whenever it changes, at most once a second. The stream ends
+    as WatchHomeFeed's does, and counts towards the same `max_watchers`.
     """
 
 class FeedServiceServicer(metaclass=abc.ABCMeta):
@@ -1605,6 +1683,53 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[fanfold.v1.feed_pb2.ListFeedAuthorsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ListFeedAuthorsResponse]]:
         """Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
         have a block with the viewer.
+        """
+
+    @abc.abstractmethod
+    def ListNotifications(
+        self,
+        request: fanfold.v1.feed_pb2.ListNotificationsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.ListNotificationsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ListNotificationsResponse]]:
+        """Pages through a user's notifications in groups, newest activity first, from Postgres. A
+        notification comes in the background, within about 0.2 s of its write, and is kept for
+        `notification_retention_days`. Nobody is notified of their own act, or by an import.
+
+        Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
+        ListReplies' rules would show it to the user. An act that is undone goes. Doing it again brings
+        it back in its old place, read if it was read, and gives no second event.
+
+        A scroll has the notifications that had come by its first page. It gives each group once,
+        however the groups move meanwhile. A group's place is that of its latest act that shows.
+        """
+
+    @abc.abstractmethod
+    def MarkNotificationsRead(
+        self,
+        request: fanfold.v1.feed_pb2.MarkNotificationsReadRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.MarkNotificationsReadResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.MarkNotificationsReadResponse]]:
+        """Marks as read the notifications that had come by the first page of a scroll, of the types that it
+        asked for. Later ones stay unread, even in the same group. On OK every server counts them as
+        read. Nothing becomes unread again, so tokens may come in any order.
+        """
+
+    @abc.abstractmethod
+    def CountUnreadNotifications(
+        self,
+        request: fanfold.v1.feed_pb2.CountUnreadNotificationsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.CountUnreadNotificationsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.CountUnreadNotificationsResponse]]:
+        """Gives ListNotifications' `unread_count` alone, for a badge. A warm read makes no Postgres query."""
+
+    @abc.abstractmethod
+    def WatchUnreadNotifications(
+        self,
+        request: fanfold.v1.feed_pb2.WatchUnreadNotificationsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[fanfold.v1.feed_pb2.WatchUnreadNotificationsResponse], collections.abc.AsyncIterator[fanfold.v1.feed_pb2.WatchUnreadNotificationsResponse]]:
+        """Sends that count at once, and again whenever it changes, at most once a second. The stream ends
+        as WatchHomeFeed's does, and counts towards the same `max_watchers`.
         """
 
 def add_FeedServiceServicer_to_server(servicer: FeedServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
