@@ -3,7 +3,7 @@
 from fanfold._async_client import AsyncClient
 from fanfold._client import Client
 from fanfold._connection import DEFAULT_ADDRESS
-from fanfold._errors import FanfoldError
+from fanfold._errors import CursorExpiredError, FanfoldError
 from fanfold._follow_import import ImportFollowsResult
 from fanfold._paging import AsyncPager, Pager
 from fanfold._watching import AsyncWatch, Watch
@@ -14,6 +14,7 @@ __all__ = [
     "AsyncPager",
     "AsyncWatch",
     "Client",
+    "CursorExpiredError",
     "FanfoldError",
     "ImportFollowsResult",
     "Pager",

@@ -37,6 +37,13 @@ class FanfoldError(Exception):
         return f"{self.code.name}: {self.message}"
 
 
+class CursorExpiredError(FanfoldError):
+    """Events after the cursor are no longer kept, so no retry can help.
+
+    Rebuild whatever the events kept up to date, and start again without a cursor.
+    """
+
+
 def error_from(failure: grpc.RpcError) -> FanfoldError:
     if failure.code() is grpc.StatusCode.CANCELLED:
         return _dropped_error()
@@ -49,6 +56,10 @@ def error_from(failure: grpc.RpcError) -> FanfoldError:
                 _read_details(status_pb2.Status.FromString(value), error)
             elif key == "grpc-retry-pushback-ms" and int(value) >= 0:
                 error.retry_after_seconds = int(value) / 1000
+    if error.reason == "CURSOR_EXPIRED":
+        expired = CursorExpiredError(error.code, error.message)
+        vars(expired).update(vars(error))
+        return expired
     return error
 
 

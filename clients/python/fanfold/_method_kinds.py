@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Protocol, TypeVar, ov
 from fanfold._calls import Call, Reply
 from fanfold._paging import AsyncPager, Item, Page, Pager
 from fanfold._streaming import async_replies, blocking_replies
-from fanfold._watching import AsyncWatch, Watch
-from fanfold.v1.feed_pb2 import WatchHomeFeedResponse
+from fanfold._watching import AsyncWatch, News, Watch
 
 Arguments = ParamSpec("Arguments")
 Class = TypeVar("Class", bound=type)
@@ -111,17 +110,25 @@ class Streamed(_Declaration[Arguments, Reply]):
         def __get__(self, client: object, owner: type) -> Function: ...
 
 
-class Watched(_Declaration[Arguments, WatchHomeFeedResponse]):
+class Watched(_Declaration[Arguments, Reply], Generic[Arguments, Reply, News]):
+    def __init__(
+        self, build: Callable[Arguments, Call[Reply]], news_of: Callable[[Reply], News]
+    ) -> None:
+        super().__init__(build)
+        self._news_of = news_of
+
     def method(self, is_async: bool) -> Function:
-        watch = AsyncWatch if is_async else Watch
-        return lambda client, /, *args, **kwargs: watch(client, self.build(*args, **kwargs))
+        watch: Function = AsyncWatch if is_async else Watch
+        return lambda client, /, *args, **kwargs: watch(
+            client, self.build(*args, **kwargs), self._news_of
+        )
 
     if TYPE_CHECKING:
 
         @overload
-        def __get__(self, client: Blocking, owner: type) -> Callable[Arguments, Watch]: ...
+        def __get__(self, client: Blocking, owner: type) -> Callable[Arguments, Watch[News]]: ...
         @overload
-        def __get__(self, client: Async, owner: type) -> Callable[Arguments, AsyncWatch]: ...
+        def __get__(self, client: Async, owner: type) -> Callable[Arguments, AsyncWatch[News]]: ...
         @overload
         def __get__(self, client: None, owner: type) -> Function: ...
         def __get__(self, client: object, owner: type) -> Function: ...

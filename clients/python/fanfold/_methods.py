@@ -1,9 +1,11 @@
 """The methods of both clients."""
 
 from fanfold import _admin_calls as admin
+from fanfold import _event_calls as events
 from fanfold import _feed_calls as feeds
 from fanfold import _mute_calls as mutes
 from fanfold import _named_feed_calls as named
+from fanfold import _notification_calls as notifications
 from fanfold import _people_calls as people
 from fanfold import _post_calls as posts
 from fanfold import _ranking_calls as ranking
@@ -18,7 +20,9 @@ from fanfold._paging import (
     listed_feeds,
     logged_impressions,
     muted_keywords,
+    notification_groups,
 )
+from fanfold._watching import new_posts, whole_reply
 
 
 class Methods:
@@ -74,7 +78,15 @@ class Methods:
     get_profile_feed = Rpc(feeds.get_profile_feed)
     get_feed = Rpc(feeds.get_feed)
     count_new_posts = Rpc(feeds.count_new_posts)
-    watch_home_feed = Watched(feeds.watch_home_feed)
+    watch_home_feed = Watched(feeds.watch_home_feed, new_posts)
+
+    list_notifications = Rpc(notifications.list_notifications)
+    mark_notifications_read = Rpc(notifications.mark_notifications_read)
+    count_unread_notifications = Rpc(notifications.count_unread_notifications)
+    watch_unread_notifications = Watched(notifications.watch_unread_notifications, whole_reply)
+
+    list_events = Rpc(events.list_events)
+    watch_events = Watched(events.watch_events, whole_reply)
 
     record_impressions = Rpc(ranking.record_impressions)
     set_features = Rpc(ranking.set_features)
@@ -109,6 +121,7 @@ class Methods:
     iter_feeds = Paged(named.list_feeds, listed_feeds)
     iter_followed_feeds = Paged(named.list_followed_feeds, listed_feeds)
     iter_feed_authors = Paged(named.list_feed_authors, listed_authors)
+    iter_notifications = Paged(notifications.list_notifications, notification_groups)
     iter_impressions = Paged(ranking.export_impressions, logged_impressions)
     iter_records = Paged(transfer.export_records, transfer.exported_records)
     iter_deferred_writes = Paged(transfer.list_deferred_writes, transfer.deferred_writes)

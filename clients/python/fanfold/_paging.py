@@ -53,6 +53,10 @@ def listed_authors(page: feed.ListFeedAuthorsResponse) -> Iterable[str]:
     return page.author_ids
 
 
+def notification_groups(page: feed.ListNotificationsResponse) -> Iterable[feed.NotificationGroup]:
+    return page.groups
+
+
 def logged_impressions(page: admin.ExportImpressionsResponse) -> Iterable[admin.LoggedImpression]:
     return page.impressions
 
@@ -81,6 +85,16 @@ class _Progress(Generic[Page, Item]):
         """A feed's latest refresh token. It counts every fetched page as delivered."""
         latest = self._first.request if self.last_page is None else self.last_page
         return getattr(latest, "refresh_token", "")
+
+    @property
+    def unread_count(self: "_Progress[feed.ListNotificationsResponse, Item]") -> int | None:
+        """How many groups of notifications are unread. It is None until a page is fetched."""
+        return None if self.last_page is None else self.last_page.unread_count
+
+    @property
+    def read_token(self: "_Progress[feed.ListNotificationsResponse, Item]") -> str:
+        """For `mark_notifications_read`. It is empty until a page is fetched."""
+        return "" if self.last_page is None else self.last_page.read_token
 
     def _next_call(self) -> Call[Page]:
         request: Any = copy.copy(self._first.request)

@@ -1,51 +1,77 @@
-"""Iterators over WatchHomeFeed that outlive its streams.
+"""Iterators over the Watch RPCs, which reconnect when a stream breaks.
 
-Each message holds the whole count since the token, so a new stream needs no place to resume from.
+A message with a count holds the whole count, so its watch just sends the same request again. A
+watch of events asks for those after the latest cursor that it has yielded.
 """
 
 import asyncio
+import copy
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import grpc
+from google.protobuf.message import Message
 
-from fanfold._calls import Call
+from fanfold._calls import Call, Reply
 from fanfold._connection import Connection
 from fanfold._errors import FanfoldError, closed_error, error_from
+from fanfold.v1.admin_pb2 import WatchEventsRequest
 from fanfold.v1.feed_pb2 import NewPosts, WatchHomeFeedResponse
 
+# What a watch yields: each reply, or a part of it.
+News = TypeVar("News", bound=Message)
 
-class _Streams:
-    """The state of a watch across reconnections: its current stream, and the last count yielded."""
 
-    def __init__(self, client: Connection, call: Call[WatchHomeFeedResponse]) -> None:
+def new_posts(reply: WatchHomeFeedResponse) -> NewPosts:
+    return reply.new_posts
+
+
+def whole_reply(reply: Reply) -> Reply:
+    return reply
+
+
+class _Streams(Generic[News]):
+    """The state of a watch across reconnections: its current stream, and what it last yielded."""
+
+    def __init__(
+        self, client: Connection, call: Call[Reply], news_of: Callable[[Reply], News]
+    ) -> None:
         self._client = client
-        self._call = call
+        self._call: Call[Any] = call
+        self._news_of: Callable[[Any], News] = news_of
         self._attempts = client._attempts(call, is_stream=True)
         self._stream: Any = None
-        self._told: NewPosts | None = None
+        self._told: News | None = None
 
     def _open(self) -> None:
         if self._client._closed:
             raise self._client._about(self._call, closed_error())
         self._stream = self._client._sender(self._call, is_stream=True)(
-            self._call.request, timeout=self._attempts.timeout(), metadata=self._client._metadata
+            self._next_request(), timeout=self._attempts.timeout(), metadata=self._client._metadata
         )
+
+    def _next_request(self) -> Message:
+        request = copy.copy(self._call.request)
+        if isinstance(request, WatchEventsRequest):
+            # The server ignores `from_now` once the request has a cursor.
+            request.cursor = getattr(self._told, "cursor", request.cursor)
+        return request
 
     def _hang_up(self) -> None:
         stream, self._stream = self._stream, None
         if stream is not None:
             stream.cancel()
 
-    def _news_in(self, reply: WatchHomeFeedResponse) -> NewPosts | None:
-        if reply.new_posts == self._told:
+    def _news_in(self, reply: Message) -> News | None:
+        news = self._news_of(reply)
+        if news == self._told:
             return None
         # A copy, since the caller may change the one that it is given.
-        self._told = NewPosts()
-        self._told.CopyFrom(reply.new_posts)
+        self._told = copy.deepcopy(news)
         self._attempts.persist()
-        return reply.new_posts
+        return news
 
     def _pause_after(self, failure: grpc.RpcError | None) -> float:
         """Returns the pause before reconnecting. `failure` is None if the stream ended with OK."""
@@ -58,11 +84,13 @@ class _Streams:
         return self._client._pause_after(error, self._call, self._attempts)
 
 
-class Watch(_Streams):
-    """Yields each new count. `close()` ends the iteration, from any thread."""
+class Watch(_Streams[News]):
+    """Yields new counts or pages of events. `close()` ends the iteration, from any thread."""
 
-    def __init__(self, client: Connection, call: Call[WatchHomeFeedResponse]) -> None:
-        super().__init__(client, call)
+    def __init__(
+        self, client: Connection, call: Call[Reply], news_of: Callable[[Reply], News]
+    ) -> None:
+        super().__init__(client, call, news_of)
         self._closed = threading.Event()
         # No stream may be opened just after `close` has looked for one.
         self._lock = threading.Lock()
@@ -81,7 +109,7 @@ class Watch(_Streams):
     def __iter__(self) -> Self:
         return self
 
-    def __next__(self) -> NewPosts:
+    def __next__(self) -> News:
         while (stream := self._current_stream()) is not None:
             failure = None
             try:
@@ -101,11 +129,13 @@ class Watch(_Streams):
             return self._stream
 
 
-class AsyncWatch(_Streams):
+class AsyncWatch(_Streams[News]):
     """A `Watch` for `async with` and `async for`."""
 
-    def __init__(self, client: Connection, call: Call[WatchHomeFeedResponse]) -> None:
-        super().__init__(client, call)
+    def __init__(
+        self, client: Connection, call: Call[Reply], news_of: Callable[[Reply], News]
+    ) -> None:
+        super().__init__(client, call, news_of)
         self._closed = asyncio.Event()
 
     async def close(self) -> None:
@@ -121,13 +151,13 @@ class AsyncWatch(_Streams):
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> NewPosts:
+    async def __anext__(self) -> News:
         while not self._closed.is_set():
             if self._stream is None:
                 self._open()
             stream, failure = self._stream, None
             try:
-                while isinstance(reply := await stream.read(), WatchHomeFeedResponse):
+                while isinstance(reply := await stream.read(), Message):
                     if (news := self._news_in(reply)) is not None:
                         return news
             except grpc.RpcError as error:
