@@ -11,6 +11,8 @@
                                ├─▶ ranked_page, outlines, rank, spread   the order by score
                                └─▶ splice, cursors        the reply's bytes and its tokens
 
+The module notifications takes the posts behind notifications through hydrate too.
+
 A read is a generator. When it lacks a value, it asks for it (see need.py) and yields. The server
 fetches what the whole batch has asked for, and the builder then resumes every read.
 

@@ -5,4 +5,6 @@ class Item:
 
     position: int
     post: CachedPost
+    # What it reposts or quotes, unless that is hidden.
+    original: CachedPost | None
     shown: CachedPost

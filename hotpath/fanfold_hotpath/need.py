@@ -42,6 +42,8 @@ POSITION: Final = "position"
 NEWEST_REACTIONS: Final = "newest reactions"
 # (user ID, positions): the kind of their reaction, by position.
 REACTIONS: Final = "reactions"
+# user ID: their unread groups of notifications, as notifications.pyx describes them.
+UNREAD: Final = "unread"
 
 # size: True, once this server knows that many members of the pull set.
 PULL_SET: Final = "pull set"

@@ -301,6 +301,9 @@ class Site:
         return sorted(taken, key=lambda job: job.position)
 
     async def run_jobs(self, api, taken=None):
+        """With no jobs given, it makes the waiting notifications too."""
+        if taken is None:
+            await api.parts.notifier.catch_up()
         taken = await self.take_jobs() if taken is None else taken
         for job in taken:
             await api.parts.worker.handlers.run(job)

@@ -137,11 +137,11 @@ const (
 	// `user_id`'s `post_id` was deleted, taken down or, as a repost, undone. Others' reposts of it go
 	// with it, and have no events.
 	EventType_EVENT_TYPE_POST_DELETED EventType = 3
-	// `user_id` reacted to `target_id`'s `post_id`.
+	// `user_id` reacted to `post_id`.
 	EventType_EVENT_TYPE_REACTION_ADDED EventType = 4
-	// `user_id` changed the kind of their reaction to `target_id`'s `post_id`.
+	// `user_id` changed the kind of their reaction to `post_id`.
 	EventType_EVENT_TYPE_REACTION_CHANGED EventType = 5
-	// `user_id` took back their reaction to `target_id`'s `post_id`.
+	// `user_id` took back their reaction to `post_id`.
 	EventType_EVENT_TYPE_REACTION_REMOVED EventType = 6
 	// `user_id` now follows `target_id` or `feed_id`.
 	EventType_EVENT_TYPE_FOLLOWED EventType = 7
@@ -192,7 +192,7 @@ const (
 	EventType_EVENT_TYPE_UPLOAD_CREATED EventType = 29
 	// `user_id`'s `upload_id` moved to another UploadState. It has `post_id` once it is in a post.
 	EventType_EVENT_TYPE_UPLOAD_UPDATED EventType = 30
-	// One batch of ImportRecords loaded something. Its records have no events of their own.
+	// One batch of ImportRecords changed something. Its records have no events of their own.
 	EventType_EVENT_TYPE_RECORDS_IMPORTED EventType = 31
 	// `user_id` has a new notification of `notification_type`, whose actor is `target_id`. `post_id`
 	// and `feed_id` are those of its NotificationGroup. There is no event if the user may not see the

@@ -9691,8 +9691,8 @@ type ListNotificationsResponse struct {
 	Groups []*NotificationGroup `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
 	// Empty at the end.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	// How many of the whole scroll's groups are unread. 100 means 100 or more. It looks at the newest
-	// 500 groups that may be unread.
+	// How many of the whole scroll's groups are unread. 100 means 100 or more. Of each type it looks
+	// at the newest 2,000 groups, and at the posts of 200 of those.
 	UnreadCount int32 `protobuf:"varint,3,opt,name=unread_count,json=unreadCount,proto3" json:"unread_count,omitempty"`
 	// For MarkNotificationsRead. It is the same on every page of a scroll.
 	ReadToken     string `protobuf:"bytes,4,opt,name=read_token,json=readToken,proto3" json:"read_token,omitempty"`

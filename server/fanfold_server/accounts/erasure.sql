@@ -37,6 +37,24 @@ DELETE FROM fanfold.muted_keywords WHERE ctid = ANY (ARRAY(
 ))
 RETURNING true
 
+-- name: notifications
+DELETE FROM fanfold.notifications WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM fanfold.notifications WHERE recipient = $1 LIMIT $2 FOR UPDATE
+))
+RETURNING true
+
+-- name: notification_groups
+DELETE FROM fanfold.notification_groups WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM fanfold.notification_groups WHERE recipient = $1 LIMIT $2 FOR UPDATE
+))
+RETURNING true
+
+-- name: read_marks
+DELETE FROM fanfold.read_marks WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM fanfold.read_marks WHERE reader = $1 LIMIT $2 FOR UPDATE
+))
+RETURNING true
+
 -- name: feeds
 -- A group stays, for its members.
 UPDATE fanfold.users SET deleted = true WHERE number = ANY (ARRAY(

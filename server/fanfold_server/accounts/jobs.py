@@ -4,6 +4,8 @@ A cached post says whether its author is private, so that a read needs no key fo
 Until the old cached posts are gone, every server knows of the change from its cluster state.
 """
 
+from collections.abc import Awaitable, Callable
+
 from fanfold_server.accounts import erasure, store
 from fanfold_server.accounts.writes import event_of
 from fanfold_server.events import users
@@ -28,12 +30,14 @@ class AccountJobs:
         database: Database,
         posts: Posts,
         refresher: Refresher,
+        withdraw_notifications: Callable[[int], Awaitable[None]],
         checkpoint: Checkpoint,
         settings: Settings,
     ) -> None:
         self._database = database
         self._posts = posts
         self._refresher = refresher
+        self._withdraw_notifications = withdraw_notifications
         self._checkpoint = checkpoint
         self._chunk = settings.fanout_chunk
         # An evicted post can still be on its way to a hot copy, and from there reach an LRU.
@@ -59,6 +63,7 @@ class AccountJobs:
             async with self._database.connection() as connection:
                 owned = await store.feeds_of(connection, account.number)
             await self._refresher.in_job([FeedsChanged(owned)])
+            await self._withdraw_notifications(account.number)
         async with self._database.connection() as connection:
             seconds = self._lingering_seconds
             await store.forget_change(connection, account.number, job.position, seconds)

@@ -4,8 +4,10 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from fanfold.v1.admin_pb2 import EVENT_TYPE_USER_DELETED, EVENT_TYPE_USER_UPDATED
 from fanfold_server.accounts import store
 from fanfold_server.events.changes import Change, Write
+from fanfold_server.events.reports import LogEvent
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.types import AccountChanged, AccountDeleted, FollowsReplaced
 from fanfold_server.events.users import Account
@@ -65,6 +67,7 @@ class UpdateAccount(_AccountChange):
             if private != account.private:
                 write.result = account._replace(private=private)
                 changed.append((write, write.result))
+                write.log(LogEvent(EVENT_TYPE_USER_UPDATED, write.user_id))
         await change_accounts(transaction, changed)
         for write, old, version in late:
             await judge_requests_again(transaction, write, write.user_id, old, version)
@@ -80,6 +83,8 @@ class DeleteAccount(_AccountChange):
     async def apply(transaction: Transaction, writes: Sequence[Write[Change]]) -> None:
         deleted = [(it, it.user._replace(deleted=True)) for it in writes if not it.user.deleted]
         await change_accounts(transaction, deleted)
+        for write, _ in deleted:
+            write.log(LogEvent(EVENT_TYPE_USER_DELETED, write.user_id))
         for write in writes:
             write.confirm(AccountDeleted(write.user_id, write.user.number))
 
@@ -135,3 +140,9 @@ async def judge_requests_again(
     if moved := [askers[pair[0]] for pair in pairs if graph.judge_again(pair, old)]:
         await graph.store()
         write.emit(FollowsReplaced(moved))
+    for it in graph.take_moves():
+        if write.change.is_import:
+            write.acts += it.acts_undone()
+        else:
+            write.log(it.event(askers[it.pair[0]], account_id))
+            write.acts += it.acts(account_id)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, TypedDict
 
 from fanfold.v1 import feed_pb2 as pb
+from fanfold_hotpath.tokens import Signer
 from fanfold_server.accounts.writes import DeleteAccount, UpdateAccount
 from fanfold_server.api import content, feed_fields, validate
 from fanfold_server.api.validate import optional_id, required_id
@@ -19,6 +20,7 @@ from fanfold_server.infra.feed_ids import account_of
 from fanfold_server.infra.settings import Settings
 from fanfold_server.named_feeds.items import SetItem
 from fanfold_server.named_feeds.writes import CreateFeed, DeleteFeed, UpdateFeed
+from fanfold_server.notifications.marks import MarkRead, seen_by
 from fanfold_server.posts.attachments import require_a_bucket_for
 from fanfold_server.posts.create import CreatePost
 from fanfold_server.posts.delete import DeletePost, UndoRepost
@@ -32,7 +34,7 @@ class _Identity(TypedDict):
     version: int | None
 
 
-def converters(settings: Settings) -> dict[str, Callable[[Any], Change]]:
+def converters(signer: Signer, settings: Settings) -> dict[str, Callable[[Any], Change]]:
     """By the request's field in `Write`, which is also the name of its RPC."""
     return {
         "create_post": partial(_create_post, settings),
@@ -61,6 +63,7 @@ def converters(settings: Settings) -> dict[str, Callable[[Any], Change]]:
         "delete_feed": _delete_feed,
         "add_to_feed": partial(_set_in_feed, True),
         "remove_from_feed": partial(_set_in_feed, False),
+        "mark_notifications_read": partial(_mark_read, signer),
     }
 
 
@@ -164,6 +167,13 @@ def _set_in_feed(is_added: bool, request: Any) -> Change:
         )
     post_id = required_id("post_id", request.post_id)
     return SetItem(user_id, account_id, post_id, is_added, microseconds, **identity)
+
+
+def _mark_read(signer: Signer, request: pb.MarkNotificationsReadRequest) -> Change:
+    user_id = required_id("user_id", request.user_id)
+    if not request.read_token:
+        raise InvalidArgument("read_token", "is required: take it from ListNotifications")
+    return MarkRead(user_id, seen_by(signer, user_id, request.read_token), **_identity(request))
 
 
 def _update_user(request: pb.UpdateUserRequest) -> Change:

@@ -4,6 +4,7 @@ import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 
 from fanfold.v1 import feed_pb2 as pb
@@ -86,13 +87,15 @@ class HomeHandlers:
                     yield message
 
     async def count_new_posts(self, request: pb.CountNewPostsRequest) -> pb.CountNewPostsResponse:
-        new_posts, _ = await count_new_posts(self.pipeline, *_refresh_of(request))
-        return pb.CountNewPostsResponse(new_posts=new_posts)
+        count = await count_new_posts(self.pipeline, *_refresh_of(request))
+        return pb.CountNewPostsResponse(new_posts=count.value)
 
     async def watch_home_feed(
         self, request: pb.WatchHomeFeedRequest
     ) -> AsyncGenerator[pb.WatchHomeFeedResponse, None]:
-        async with aclosing(self.watchers.watch(*_refresh_of(request))) as counts:
+        counting = partial(count_new_posts, self.pipeline, *_refresh_of(request))
+        watching = self.watchers.watch(request.user_id, counting, by_follows=True)
+        async with aclosing(watching) as counts:
             async for new_posts in counts:
                 yield pb.WatchHomeFeedResponse(new_posts=new_posts)
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeVar
 
 from google.protobuf.duration_pb2 import Duration
@@ -112,6 +112,15 @@ def known(field: str, value: _Given, meanings: Mapping[_Given, _Meant]) -> _Mean
     if value not in meanings:
         raise InvalidArgument(field, "is not one that this server knows")
     return meanings[value]
+
+
+def all_known(field: str, values: Sequence[int], allowed: Collection[int]) -> list[int]:
+    """The distinct values of a repeated enum, ascending."""
+    if not values:
+        return []
+    if not (distinct := set(values)).issubset(allowed):
+        raise InvalidArgument(field, "has a value that this server does not know")
+    return sorted(distinct)
 
 
 def user_and_target(user_id: str, target_id: str) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from fanfold.v1 import feed_pb2 as pb
+from fanfold_hotpath.tokens import Signer
 from fanfold_server.api import validate
 from fanfold_server.api.changes import converters
 from fanfold_server.api.people import FOLLOW_STATES, user_message
@@ -42,9 +43,9 @@ _REPLIES: dict[str, Callable[[Any, Any], Message]] = {
 
 
 class WriteHandlers:
-    def __init__(self, writer: Writer, settings: Settings) -> None:
+    def __init__(self, writer: Writer, signer: Signer, settings: Settings) -> None:
         self._writer = writer
-        self._converters = converters(settings)
+        self._converters = converters(signer, settings)
         for name in self._converters:
             setattr(self, name, partial(self._write, name))
 

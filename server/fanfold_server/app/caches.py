@@ -22,6 +22,7 @@ from fanfold_server.infra.redis.values import Values
 from fanfold_server.infra.settings import Settings
 from fanfold_server.infra.tasks import Background
 from fanfold_server.named_feeds.cache import FeedRecords
+from fanfold_server.notifications.badges import Badges
 from fanfold_server.posts import deferred
 from fanfold_server.posts.cache import Posts
 from fanfold_server.reactions.cache import OwnReactions
@@ -63,6 +64,7 @@ class CacheWiring:
         self.rebuilds = Rebuilds(database, query_limit, self.timelines, background, settings)
         self.public = PublicPosts(query_limit, background, settings)
         self.feed_records = FeedRecords(database, values, keys)
+        self.badges = Badges(database, values, keys, cluster)
         self.rankings = Rankings(query_limit, redis, values, keys, background, settings)
         self.fanout = Fanout(
             database, self.timelines, self.outboxes, self.public, cluster, settings
@@ -96,6 +98,7 @@ class CacheWiring:
                 Key.REACTIONS: self.reactions.discard,
                 Key.SIGNALS: signals.discard,
                 Key.RANKED_ORDERS: self.orders.discard,
+                Key.BADGE: self.badges.discard,
                 Key.FILLED_REACTIONS: self.reactions.fill,
                 Key.FILLED_SIGNALS: signals.fill_all,
                 Key.REFILLED_SIGNALS: signals.refill_cached,

@@ -7,12 +7,14 @@ from fanfold_hotpath.builder import Builder
 from fanfold_hotpath.tokens import Signer
 from fanfold_server.api.admin import AdminHandlers
 from fanfold_server.api.admission import Admission
+from fanfold_server.api.events import EventHandlers
 from fanfold_server.api.exports import ExportHandlers
 from fanfold_server.api.home import HomeHandlers
 from fanfold_server.api.imports import ImportHandlers
 from fanfold_server.api.impressions import ImpressionHandlers
 from fanfold_server.api.lookups import Lookups
 from fanfold_server.api.named_feeds import FeedHandlers
+from fanfold_server.api.notifications import NotificationHandlers
 from fanfold_server.api.operations import Operations
 from fanfold_server.api.people import PeopleHandlers
 from fanfold_server.api.posts import PostHandlers
@@ -45,6 +47,7 @@ from fanfold_server.infra.settings import Settings
 from fanfold_server.infra.telemetry import metrics
 from fanfold_server.infra.telemetry.recent_latency import RecentLatency
 from fanfold_server.media.writes import UploadWrites
+from fanfold_server.notifications.listing import Listing
 from fanfold_server.transfer.exports.exporter import MAX_SNAPSHOTS, RecordExport
 from fanfold_server.transfer.imports.importer import Importer
 
@@ -58,7 +61,7 @@ async def rpc_handlers(
 ) -> list[object]:
     background, cluster, reads = process.background, process.cluster, caches.database
     writes = await process.database()
-    writer, signer = process.writer(writes, caches), Signer(process.installation.token_key)
+    writer, signer = process.writer(writes, caches), process.signer
     background.repeat("rebuild queue", settings.poll_seconds, caches.rebuilds.queue_turned_away)
     background.repeat("readers", process.chore_seconds, caches.rebuilds.note_readers)
 
@@ -68,10 +71,11 @@ async def rpc_handlers(
         ads = Ads(await stack.enter_async_context(AdSource(settings)), settings.ad_slots)
     ranking, read_latency = Ranking(ranker, settings), RecentLatency()
     pipeline = _pipeline(process, admission, caches, signer, ranking, ads, settings)
-    watchers = Watchers(pipeline, cluster, caches.lru, caches.viewers, reads, settings)
+    watchers = Watchers(cluster, caches.lru, caches.viewers, reads, settings)
     background.repeat("watchers", settings.watch_seconds, watchers.look)
 
-    lookups, write_handlers = Lookups(reads, signer, settings), WriteHandlers(writer, settings)
+    lookups = Lookups(reads, signer, settings)
+    write_handlers = WriteHandlers(writer, signer, settings)
     settling = Settling(reads, cluster, caches.lru, process.wake)
     status = Status(
         *(reads, cluster, caches.lru, caches.redis, caches.post_redis),
@@ -94,10 +98,12 @@ async def rpc_handlers(
         PostHandlers(pipeline, settings),
         PeopleHandlers(lookups, settings),
         FeedHandlers(lookups, settings),
+        NotificationHandlers(Listing(reads, pipeline, signer), pipeline, watchers, settings),
         write_handlers,
         ImpressionHandlers(Sights(reads, caches.posts, caches.signals), writer),
         UploadHandlers(await _uploads(process, writes, writer, stack, settings), settings),
         admin,
+        EventHandlers(reads, signer, settings),
         ImportHandlers(Importer(writes, writer), write_handlers, settings),
         ExportHandlers(export, settings),
         ResetHandler(reads, caches.redis, caches.keys, cluster, caches.lru, settling),

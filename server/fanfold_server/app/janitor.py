@@ -1,5 +1,5 @@
-"""Clears out finished jobs, dead processes, ended mutes, and old requests, imports, account changes
-and popularity.
+"""Clears out finished jobs, dead processes, ended mutes, and old requests, imports, account
+changes, popularity, events and notifications.
 
 It also queues a job for each upload that is due a sweep, and for each post that deferred writes
 were waiting for. It drops the deferred writes whose posts never came.
@@ -11,6 +11,7 @@ import structlog
 
 from fanfold_server.accounts import store as accounts
 from fanfold_server.app.failover import processes
+from fanfold_server.events import log as event_log
 from fanfold_server.events import requests
 from fanfold_server.feeds import popular
 from fanfold_server.graph import hides, keywords
@@ -18,6 +19,7 @@ from fanfold_server.infra.postgres.database import Connection, Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.jobs import store as jobs
 from fanfold_server.media import uploads
+from fanfold_server.notifications import store as notifications
 from fanfold_server.posts import deferred
 from fanfold_server.transfer.imports import progress
 
@@ -35,7 +37,11 @@ async def sweep(database: Database, settings: Settings) -> None:
     of_feeds = hides.purge, keywords.purge, popular.purge
     of_imports = progress.purge_batches, progress.purge_restrictions
     expire = partial(_drop_deferred_writes, settings.deferred_write_days)
-    for purge in (*purges, *of_feeds, *of_imports, expire, uploads.queue_sweeps):
+    by_retention = (
+        partial(event_log.purge, settings.event_retention_days),
+        partial(notifications.purge, settings.notification_retention_days),
+    )
+    for purge in (*purges, *of_feeds, *of_imports, *by_retention, expire, uploads.queue_sweeps):
         for _ in range(_STATEMENTS_PER_SWEEP):
             async with database.transaction() as connection:
                 if await purge(connection, _ROWS_PER_STATEMENT) < _ROWS_PER_STATEMENT:

@@ -1,6 +1,7 @@
 """Says what runs each kind of job."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
 from fanfold_server.accounts.jobs import AccountJobs
 from fanfold_server.app.caches import CacheWiring
@@ -9,6 +10,7 @@ from fanfold_server.events.writer import Writer
 from fanfold_server.infra.settings import Settings
 from fanfold_server.jobs.model import Checkpoint, Job, JobKind
 from fanfold_server.jobs.worker import Handler, Handlers
+from fanfold_server.notifications.notifier import Notifier
 from fanfold_server.posts.jobs import PostJobs
 from fanfold_server.transfer.imports.jobs import ImportedPostJobs
 from fanfold_server.transfer.release import Release
@@ -19,6 +21,7 @@ _RunOne = Callable[[Job], Awaitable[None]]
 def job_handlers(
     caches: CacheWiring,
     writer: Writer,
+    notifier: Notifier,
     checkpoint: Checkpoint,
     run_media_job: _RunOne | None,
     settings: Settings,
@@ -32,7 +35,8 @@ def job_handlers(
         await rebuilds.rebuild(job.subject["user_id"], rebuilds.long_lease_seconds)
 
     posts = PostJobs(caches.posts, caches.fanout, refresher, checkpoint)
-    accounts = AccountJobs(database, caches.posts, refresher, checkpoint, settings)
+    withdraw = partial(notifier.withdraw, database)
+    accounts = AccountJobs(database, caches.posts, refresher, withdraw, checkpoint, settings)
     imported = ImportedPostJobs(database, caches.timelines, refresher, checkpoint, settings)
     by_kind: dict[JobKind, Handler] = {
         # For most events, refreshing their keys is all that there is to do.

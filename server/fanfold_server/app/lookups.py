@@ -21,11 +21,9 @@ def lookups_for(
     ranking: Ranking,
     ads: Ads | None,
 ) -> dict[str, Lookup]:
-    viewers, hidden, outboxes, posts = caches.viewers, caches.hidden, caches.outboxes, caches.posts
+    outboxes, posts = caches.outboxes, caches.posts
     return {
-        need.VIEWER: Lookup(viewers.peek, _each(viewers.fill)),
-        need.FOLLOWS: Lookup(caches.viewer_records.confirm, _each_tuple(viewers.confirm_anew)),
-        need.HIDDEN: Lookup(hidden.peek, _each_tuple(hidden.stored_among)),
+        **viewer_lookups(caches),
         need.TIMELINE: Lookup(sources.timelines),
         need.REBUILT_TIMELINE: Lookup(load=_each(sources.rebuilt_timeline)),
         need.OUTBOX: Lookup(outboxes.peek, outboxes.fill),
@@ -42,6 +40,7 @@ def lookups_for(
         need.POSITION: Lookup(posts.peek_positions, _each(posts.fill_position)),
         need.NEWEST_REACTIONS: Lookup(caches.reactions.heads),
         need.REACTIONS: Lookup(load=_each_tuple(caches.reactions.to)),
+        need.UNREAD: Lookup(caches.badges.peek, _each(caches.badges.fill)),
         need.PULL_SET: Lookup(load=_each(caches.cluster.learn_pull_set)),
         need.REFRESH_LIMIT: Lookup(refresh_limit.take),
         need.ADS: Lookup(load=_each_tuple(ads.add_to) if ads else None),
@@ -51,6 +50,16 @@ def lookups_for(
         need.RANKING: Lookup(caches.rankings.find),
         need.ORDER: Lookup(caches.orders.find),
         need.KEPT_ORDER: Lookup(caches.orders.keep),
+    }
+
+
+def viewer_lookups(caches: CacheWiring) -> dict[str, Lookup]:
+    """What the rules need to know of a reader."""
+    viewers, hidden = caches.viewers, caches.hidden
+    return {
+        need.VIEWER: Lookup(viewers.peek, _each(viewers.fill)),
+        need.FOLLOWS: Lookup(caches.viewer_records.confirm, _each_tuple(viewers.confirm_anew)),
+        need.HIDDEN: Lookup(hidden.peek, _each_tuple(hidden.stored_among)),
     }
 
 

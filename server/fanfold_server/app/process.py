@@ -9,12 +9,15 @@ from pydantic import SecretStr
 from redis.exceptions import ResponseError
 
 from fanfold_hotpath.post_cache import PostCache
+from fanfold_hotpath.tokens import Signer
 from fanfold_server.app import gauges, janitor
 from fanfold_server.app.caches import CacheWiring
 from fanfold_server.app.failover import former_namespaces
 from fanfold_server.app.failover.healing import Healing
 from fanfold_server.app.failover.watch import FailoverWatch
 from fanfold_server.app.jobs import job_handlers
+from fanfold_server.app.notifier import new_notifier
+from fanfold_server.events import log as event_log
 from fanfold_server.events.writer import Writer
 from fanfold_server.infra.cluster.news import News
 from fanfold_server.infra.cluster.state import ClusterState
@@ -23,6 +26,7 @@ from fanfold_server.infra.postgres.concurrency_limit import ConcurrencyLimit
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.postgres.gate import Gate
 from fanfold_server.infra.postgres.migrate import migrate, migrate_restored
+from fanfold_server.infra.queues import Queue
 from fanfold_server.infra.redis.client import Redis
 from fanfold_server.infra.redis.deployment import Deployment
 from fanfold_server.infra.redis.keys import Keys
@@ -75,6 +79,7 @@ class Process:
         polling = await self._pools.enter_async_context(Database.of(settings, _POLLING_CONNECTIONS))
         self.installation = await (migrate if is_first else migrate_restored)(polling)
         namespace = self.installation.cache_namespace
+        self.signer = Signer(self.installation.token_key)
         self.query_limit = ConcurrencyLimit(
             await self.database(settings.rebuild_budget),
             settings.rebuild_budget,
@@ -129,7 +134,13 @@ class Process:
         caches, settings = self.caches(database), self._settings
         media = await self.media.jobs(database, caches.posts, start) if self.media else None
         writer, run_media_job = self.writer(database, caches), media.run if media else None
-        handlers = job_handlers(caches, writer, source.checkpoint, run_media_job, settings)
+        # Its own pool, since it holds a transaction open while it reads through the worker's.
+        self.notifier = notifier = new_notifier(
+            await self.database(1), caches, self.signer, self.background, settings
+        )
+        handlers = job_handlers(
+            caches, writer, notifier, source.checkpoint, run_media_job, settings
+        )
         jobs_at_once = JOBS_AT_ONCE | (media.jobs_at_once if media else {})
         worker = Worker(source, handlers, jobs_at_once, self.background, settings)
         if start:
@@ -138,6 +149,10 @@ class Process:
                 "janitor", janitor.SWEEP_SECONDS, partial(janitor.sweep, database, self._settings)
             )
             self._stack.push_async_callback(self._drain, worker)
+        if start and Queue.REACTION in (settings.worker_lanes or Queue):
+            self.background.repeat("notifier", settings.poll_seconds, notifier.catch_up)
+            numbering = partial(event_log.number_all, database)
+            self.background.repeat("event log", self.chore_seconds, numbering)
         return worker
 
     async def _drain(self, worker: Worker) -> None:

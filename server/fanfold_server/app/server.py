@@ -16,6 +16,7 @@ from fanfold_server.infra.cluster.state import ClusterState
 from fanfold_server.infra.settings import Settings
 from fanfold_server.infra.telemetry import metrics_page
 from fanfold_server.jobs.worker import Worker
+from fanfold_server.notifications.notifier import Notifier
 
 
 class Server:
@@ -25,6 +26,7 @@ class Server:
     caches: CacheWiring
     cluster: ClusterState
     worker: Worker
+    notifier: Notifier
 
 
 @asynccontextmanager
@@ -47,6 +49,7 @@ async def run_server(settings: Settings, can_reset: bool = False) -> AsyncIterat
         caches = process.caches(await process.database())
         handlers = await rpc_handlers(process, caches, admission, stack, settings)
         server.caches, server.cluster, server.worker = caches, process.cluster, worker
+        server.notifier = process.notifier
         switchboard.connect(handlers)
 
     async with AsyncExitStack() as stack:

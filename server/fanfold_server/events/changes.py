@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from types import TracebackType
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+from fanfold_server.events.reports import Act, LogEvent
 from fanfold_server.events.requests import Request
 from fanfold_server.events.types import Event
 from fanfold_server.events.users import NOBODY
@@ -89,6 +90,9 @@ class Write(Generic[ChangeT]):
         self.error: Exception | None = None
         self.events: list[Event] = []
         self.jobs: list[NewJob] = []
+        # Both are stored with the write. One that changes nothing has neither.
+        self.logged: list[LogEvent] = []
+        self.acts: list[Act] = []
 
     @property
     def viewer(self) -> int:
@@ -101,6 +105,10 @@ class Write(Generic[ChangeT]):
             queue = Queue.IMPORT
         self.events.append(event)
         self.jobs.append(NewJob(event, queue, position))
+
+    def log(self, event: LogEvent) -> None:
+        """Tells the app what has changed."""
+        self.logged.append(event)
 
     def confirm(self, event: Event) -> None:
         """Refreshes the event's keys before the reply, and stores no job.

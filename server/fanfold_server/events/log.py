@@ -7,9 +7,10 @@ missed nothing below it, and a slow commit holds nobody up.
 """
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fanfold.v1 import admin_pb2 as pb
+from fanfold_server.events.reports import LogEvent
 from fanfold_server.infra.errors import CursorExpired
 from fanfold_server.infra.positions import TOP
 from fanfold_server.infra.postgres.database import Connection, Database, queries
@@ -28,16 +29,20 @@ class Page(NamedTuple):
     caught_up: bool
 
 
-async def number_events(database: Database) -> bool:
+async def _number_some(database: Database) -> bool:
     """Moves committed events into the log. Returns whether there may be more."""
     async with database.connection() as connection:
         return bool(await connection.fetchval(_SQL["number"], _EVENTS_AT_ONCE))
 
 
+async def number_all(database: Database) -> None:
+    while await _number_some(database):
+        pass
+
+
 async def newest(database: Database) -> int:
     """The number after which there are only the events that have not committed yet."""
-    while await number_events(database):
-        pass
+    await number_all(database)
     async with database.connection() as connection:
         number: int = await connection.fetchval(_SQL["newest"])
     return number
@@ -47,7 +52,7 @@ async def read(
     database: Database, after: int | None, limit: int, types: Collection[int] = ()
 ) -> Page:
     """None starts at the oldest that is kept. Raises CursorExpired if any after it is gone."""
-    has_more = await number_events(database)
+    has_more = await _number_some(database)
     async with database.connection() as connection:
         ((last, purged, rows, looked_to),) = await connection.fetch(
             _SQL["read"], after or 0, limit, list(types), _EVENTS_AT_ONCE
@@ -65,10 +70,7 @@ async def purge(days: float, connection: Connection, limit: int, up_to: int = TO
     return count
 
 
-def _message(event_id: str, time_ms: int, *fields: object) -> pb.Event:
-    event = pb.Event(event_id=event_id, **dict(zip(_FIELDS, fields, strict=True)))  # type: ignore[arg-type]
+def _message(event_id: str, time_ms: int, *fields: Any) -> pb.Event:
+    event = pb.Event(event_id=event_id, **dict(zip(LogEvent._fields, fields, strict=True)))
     event.time.FromMilliseconds(time_ms)
     return event
-
-
-_FIELDS = "type", "user_id", "target_id", "post_id", "feed_id", "upload_id", "notification_type"

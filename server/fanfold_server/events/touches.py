@@ -44,6 +44,7 @@ class Key(IntEnum):
     REACTIONS = auto()
     SIGNALS = auto()
     RANKED_ORDERS = auto()
+    BADGE = auto()
     # By user ID. Each is filled ahead of the user's next read.
     FILLED_REACTIONS = auto()
     FILLED_SIGNALS = auto()
@@ -98,14 +99,16 @@ def touches(event: Event) -> tuple[Touched, Touched]:
         case event_types.FollowsReplaced(user_ids):
             return _follows(user_ids, Key.TIMELINE), {}
         case event_types.HidesChanged(user_ids):
-            return _follows(user_ids, Key.HIDDEN), {}
+            return _follows(user_ids, Key.HIDDEN, Key.BADGE), {}
+        case event_types.BadgesChanged(user_ids):
+            return {Key.BADGE: user_ids}, {}
         case event_types.FeedsChanged(feed_ids):
             return {Key.FEED: feed_ids}, {}
         case event_types.AccountDeleted(user_id, author):
             own = Key.PROFILE, Key.TIMELINE, Key.HIDDEN, Key.REACTIONS, Key.RANKED_ORDERS
             by_number = dict.fromkeys((Key.CHANGED_ACCOUNTS, Key.OUTBOX), (author,))
             feed: Touched = {Key.FEED: filter(None, [feed_of(user_id)])}
-            return {**by_number, **feed, **_follows([user_id], *own)}, {}
+            return {**by_number, **feed, **_follows([user_id], *own, Key.BADGE)}, {}
         case event_types.AccountChanged(user_id, author):
             return {Key.CHANGED_ACCOUNTS: [author], **_follows([user_id])}, {}
         case event_types.PostsImported(_, pulled_from, user_ids, parents, feed_ids):

@@ -11,6 +11,7 @@ from typing import Any
 
 from fanfold_server.events import live_writes, users
 from fanfold_server.events.changes import Change, NewJob, Write
+from fanfold_server.events.reports import Act, LogEvent, as_rows
 from fanfold_server.events.requests import Request, fingerprint
 from fanfold_server.events.steps import in_steps
 from fanfold_server.events.users import Account
@@ -54,7 +55,9 @@ class Transaction:
         await self.versions.store()
         await live_writes.note(self.connection, self._live_writes)
         jobs = [job for write in writes for job in write.jobs]
-        await record(self.connection, jobs, self._new_requests)
+        logged = [event for write in writes for event in write.logged]
+        acts = [act for write in writes for act in write.acts]
+        await record(self.connection, jobs, self._new_requests, logged, acts)
         return True
 
     async def admit_as(self, user_ids: dict[Write[Any], str]) -> list[Write[Any]]:
@@ -129,11 +132,13 @@ async def record(
     connection: Connection,
     jobs: Sequence[NewJob],
     requests: Sequence[tuple[int, str, Request]] = (),
+    logged: Sequence[LogEvent] = (),
+    acts: Sequence[Act] = (),
 ) -> None:
-    """Stores events as jobs, and request IDs with their users. It comes last in a transaction,
-    since a job's position holds the watermark back until the commit.
+    """Stores events as jobs, request IDs with their users, and what the writes report. It comes
+    last in a transaction, since a job's position holds the watermark back until the commit.
     """
-    if not (jobs or requests):
+    if not (jobs or requests or logged or acts):
         return
     job_rows = [
         (position, queue, event.kind, json.dumps(event.subject()))
@@ -141,7 +146,8 @@ async def record(
     ]
     request_rows = sorted((user, name, *request) for user, name, request in requests)
     stored = await connection.fetchval(
-        _SQL["record"], *columns(job_rows, 4), *columns(request_rows, 5)
+        _SQL["record"],
+        *(*columns(job_rows, 4), *columns(request_rows, 5), *as_rows(logged), *as_rows(acts)),
     )
     if stored < len(requests):
         # A concurrent call has used one of the request IDs. The next attempt will find it.

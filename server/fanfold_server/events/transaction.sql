@@ -28,6 +28,10 @@ WITH queued AS (
            ),
            lane, kind, subject::jsonb
     FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[]) AS batch (given, lane, kind, subject)
+), logged AS (
+    INSERT INTO fanfold.new_events (size, events) SELECT * FROM unnest($10::integer[], $11::text[])
+), acted AS (
+    INSERT INTO fanfold.new_acts (size, acts) SELECT * FROM unnest($12::integer[], $13::text[])
 ), claimed AS (
     -- It waits for a concurrent use of the same ID to commit or roll back.
     INSERT INTO fanfold.requests (actor, request_id, position, fingerprint, outcome)

@@ -190,6 +190,14 @@ class FeedsChanged(Event):
 
 
 @dataclass(eq=False)
+class BadgesChanged(Event):
+    """These users have gained or lost a notification, or have read some."""
+
+    kind, queue = JobKind.BADGES, Queue.FOLLOW
+    user_ids: Sequence[str]
+
+
+@dataclass(eq=False)
 class AccountChanged(Event):
     kind, queue = JobKind.ACCOUNT, Queue.ACCOUNT
     user_id: str

@@ -18,18 +18,13 @@ from fanfold_server.events.group_commit import GroupCommit
 from fanfold_server.events.touches import Refresher
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.infra.errors import Raced, Unavailable, must_be_sent_again
-from fanfold_server.infra.postgres.database import Database
+from fanfold_server.infra.postgres.database import BY_INDEX, PLANNED_ONCE, Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.infra.tasks import Background
 
 _ATTEMPTS = 3
-# The statements are written to probe indexes. New tables outgrow their statistics in seconds,
-# so they must not lead to a scan. Forbidding scans inflates the estimates, which would set off JIT.
-_BY_INDEX = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
-# Postgres would plan each statement on arrays anew, which costs more than running a small one.
-_PLANNED_ONCE = f"{_BY_INDEX}; SET LOCAL plan_cache_mode = force_generic_plan"
 # Changes stop sharing a transaction if one has to wait, so that it holds no locks for the others.
-_SHARED = f"{_PLANNED_ONCE}; SET LOCAL lock_timeout = '100ms'"
+_SHARED = f"{PLANNED_ONCE}; SET LOCAL lock_timeout = '100ms'"
 _RACES = (
     Raced,
     asyncpg.UniqueViolationError,
@@ -90,7 +85,7 @@ class Writer:
         for _ in range(_ATTEMPTS):
             try:
                 (write,) = await self._write(
-                    [change], _BY_INDEX if change.is_import else _PLANNED_ONCE
+                    [change], BY_INDEX if change.is_import else PLANNED_ONCE
                 )
                 return write
             except Exception as error:

@@ -1,25 +1,17 @@
 """Counts the items that a refresh would give."""
 
-from collections.abc import Set
-from typing import NamedTuple
-
 from fanfold.v1.feed_pb2 import NewPosts
 from fanfold_hotpath.filters import Filter
 from fanfold_hotpath.home import NewPostsRead
 from fanfold_server.feeds.pipeline import Pipeline
+from fanfold_server.feeds.watch import Count
 
 MAX_COUNT = 99
 
 
-class Count(NamedTuple):
-    new_posts: NewPosts
-    # The authors whose privacy or deletion bears on the count. The reader may not follow them.
-    consulted: Set[int]
-
-
 async def count_new_posts(
     pipeline: Pipeline, user_id: str, refresh_token: str, only: Filter | None
-) -> Count:
+) -> Count[NewPosts]:
     read = NewPostsRead(user_id, MAX_COUNT + 1, "", refresh_token)
     read.filter = only
     count, is_all, deferred_outboxes, consulted = await pipeline.read(read)
@@ -29,4 +21,4 @@ async def count_new_posts(
         deferred_outboxes=deferred_outboxes,
         degraded=read.degraded,
     )
-    return Count(new_posts, consulted)
+    return Count(new_posts, consulted, bool(read.degraded))

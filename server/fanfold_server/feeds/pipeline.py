@@ -12,6 +12,7 @@ import asyncio
 import math
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from contextlib import aclosing
 from typing import Any, NamedTuple
 
 from fanfold_hotpath.builder import Builder, Read
@@ -109,6 +110,15 @@ class Pipeline:
         if read.error:
             raise read.error
         return read.reply
+
+    async def read_all(self, reads: list[Read]) -> None:
+        """Returns once each has its reply. It raises the first error."""
+        for read in reads:
+            read.deadline = deadline.ends_at()
+        async with aclosing(self.as_ready(reads)) as groups:
+            async for finished in groups:
+                if error := next((read.error for read in finished if read.error), None):
+                    raise error
 
     async def as_ready(self, reads: list[Read]) -> AsyncGenerator[list[Read], None]:
         """Yields the reads as they finish. Those that finish together come as one group."""

@@ -1,9 +1,10 @@
-"""Waits until the writes so far show in this server's feeds."""
+"""Waits until the writes so far show in this server's feeds and notifications."""
 
 import asyncio
 from collections.abc import Callable
 
 from fanfold_hotpath.post_cache import PostCache
+from fanfold_server.events import log, reports
 from fanfold_server.infra.cluster import clock
 from fanfold_server.infra.cluster.state import ClusterState
 from fanfold_server.infra.errors import Unavailable
@@ -34,10 +35,12 @@ class Settling:
         try:
             async with asyncio.timeout(_MAX_SECONDS):
                 await self._release_deferred_writes()
+                await self._finish_notifying()
                 # Twice, since a deleted user's job queues further jobs.
                 for _ in range(2):
                     await self._finish_jobs()
                 await self._pass_watermark()
+                await log.number_all(self._database)
         except TimeoutError:
             raise Unavailable(
                 "STILL_BEHIND", "jobs are still unfinished after 10 minutes"
@@ -57,6 +60,16 @@ class Settling:
                 if not await deferred.any_being_released(connection, began_ms):
                     return
             await self._finish_jobs()
+
+    async def _finish_notifying(self) -> None:
+        async with self._database.connection() as connection:
+            newest, pause = await reports.newest_act(connection), _FIRST_PAUSE_SECONDS
+        while True:
+            async with self._database.connection() as connection:
+                oldest = await reports.oldest_act(connection)
+            if oldest is None or oldest > newest:
+                return
+            pause = await _rest(pause)
 
     async def _finish_jobs(self) -> None:
         async with self._database.connection() as connection:

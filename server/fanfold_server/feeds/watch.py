@@ -1,4 +1,4 @@
-"""Tells watchers when their count of new posts changes.
+"""Tells watchers when their count of new posts, or of unread notifications, changes.
 
 Each process asks Postgres who has written between one watermark and the next, and counts again only
 for the watchers who follow one of them, or whose last count depended on one. So a watcher costs
@@ -7,16 +7,13 @@ no connection, and a post no write for each follower.
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Set
+from collections.abc import AsyncGenerator, Awaitable, Callable, Set
 from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, TypeVar
 
-from fanfold.v1.feed_pb2 import NewPosts
-from fanfold_hotpath.filters import Filter
 from fanfold_hotpath.merge import intersect
 from fanfold_hotpath.post_cache import PostCache
 from fanfold_hotpath.posts import TOMBSTONE
-from fanfold_server.feeds.new_posts import count_new_posts
-from fanfold_server.feeds.pipeline import Pipeline
 from fanfold_server.graph.viewer_records import pack_authors
 from fanfold_server.graph.viewers import Viewers
 from fanfold_server.infra.cluster.state import ClusterState
@@ -31,12 +28,21 @@ _MAX_WRITES = 50_000
 # Limits the counts that run together, so that a celebrity's post does not stall other reads.
 _COUNTS_AT_ONCE = 16
 
+T = TypeVar("T")
+
+
+class Count(NamedTuple, Generic[T]):
+    value: T
+    # The authors whose posts, privacy or deletion bear on it. The reader may not follow them.
+    consulted: Set[int]
+    is_degraded: bool = False
+
 
 @dataclass(eq=False, slots=True)
 class _Watcher:
     user_id: str
-    refresh_token: str
-    filter: Filter | None
+    # Whether the posts of the accounts that they follow concern it.
+    by_follows: bool
     # Ascending and big-endian. None until they are read, and again when they change.
     follows: bytes | None = None
     # The authors of the posts and threads that its last count looked at, shown or hidden.
@@ -47,14 +53,12 @@ class _Watcher:
 class Watchers:
     def __init__(
         self,
-        pipeline: Pipeline,
         cluster: ClusterState,
         lru: PostCache,
         viewers: Viewers,
         database: Database,
         settings: Settings,
     ) -> None:
-        self._pipeline = pipeline
         self._cluster = cluster
         self._lru = lru
         self._viewers = viewers
@@ -68,23 +72,21 @@ class Watchers:
         return len(self._watchers)
 
     async def watch(
-        self, user_id: str, refresh_token: str, only: Filter | None
-    ) -> AsyncGenerator[NewPosts, None]:
+        self, user_id: str, count: Callable[[], Awaitable[Count[T]]], by_follows: bool
+    ) -> AsyncGenerator[T, None]:
         """Yields the count whenever it changes.
 
         Nothing queues up for a slow caller: the next count is made only when they ask for it.
         """
         if len(self) >= self._settings.max_watchers:
             raise Exhausted("TOO_MANY_WATCHERS", "this server is full of watchers", retry_seconds=5)
-        self._watchers.add(watcher := _Watcher(user_id, refresh_token, only))
+        self._watchers.add(watcher := _Watcher(user_id, by_follows))
         try:
-            yield (told := await self._count(watcher))
+            yield (told := await self._count(watcher, count))
             while True:
-                if told.degraded:
-                    watcher.follows = None
                 await watcher.woken.wait()
                 try:
-                    counted = await self._count(watcher)
+                    counted = await self._count(watcher, count)
                 except Unavailable:
                     watcher.follows = None
                     continue
@@ -123,23 +125,23 @@ class Watchers:
                 watcher.woken.set()
         self._looked_below = below
 
-    async def _count(self, watcher: _Watcher) -> NewPosts:
+    async def _count(self, watcher: _Watcher, count: Callable[[], Awaitable[Count[T]]]) -> T:
         async with self._turns:
             # The count covers every earlier look, and a later one wakes the watcher again.
             watcher.woken.clear()
             if watcher.follows is None:
-                follows = await self._follows_of(watcher.user_id)
+                follows = await self._follows_of(watcher.user_id) if watcher.by_follows else b""
                 # If it was woken meanwhile, these follows may be out of date already.
                 watcher.follows = None if watcher.woken.is_set() else follows
             looked_below = self._looked_below
-            new_posts, consulted = await count_new_posts(
-                self._pipeline, watcher.user_id, watcher.refresh_token, watcher.filter
-            )
+            value, consulted, is_degraded = await count()
+            if is_degraded:
+                watcher.follows = None
             # A look that ran during the count did not know of the newly consulted authors.
             if looked_below != self._looked_below and not consulted <= watcher.consulted:
                 watcher.woken.set()
             watcher.consulted = consulted
-            return new_posts
+            return value
 
     async def _follows_of(self, user_id: str) -> bytes:
         return pack_authors(sorted(await self._viewers.follows_of(user_id)))

@@ -24,17 +24,25 @@ from fanfold_server.graph.history import (
     worth_keeping,
 )
 from fanfold_server.graph.model import Follow, Hide, Pair
+from fanfold_server.graph.reports import Moved
 
 
 class Graph:
     def __init__(
-        self, transaction: Transaction, user_ids: Mapping[int, str], in_bulk: bool = False
+        self,
+        transaction: Transaction,
+        user_ids: Mapping[int, str],
+        in_bulk: bool = False,
+        is_import: bool = False,
     ) -> None:
         """`user_ids` is by number. In bulk it yields no events: the caller emits one for all."""
         self._connection, self._versions = transaction.connection, transaction.versions
-        self._user_ids = user_ids
+        self.user_ids = user_ids
         self._in_bulk = in_bulk
         self._events: list[Event] = []
+        # How each follow stood before the changes that `take_moves` has not given yet.
+        self._before: dict[Pair, Follow | None] = {}
+        self._is_import = is_import
         # Requests to follow are among these.
         self.follows: dict[Pair, Follow] = {}
         self._stored_follows: dict[Pair, Follow] = {}
@@ -65,9 +73,7 @@ class Graph:
         self.privacy = await histories.of_privacy(self._connection, followees)
 
     def standing(self, pair: Pair) -> Standing:
-        if (follow := self.follows.get(pair)) is None:
-            return Standing.NONE
-        return Standing.REQUESTED if follow.requested else Standing.FOLLOWING
+        return _standing(self.follows.get(pair))
 
     def follow_count(self, follower: int) -> int:
         """Requests count too, so that approving one never passes a limit."""
@@ -88,6 +94,8 @@ class Graph:
         if (old := self.follows.get(pair)) == follow:
             return
         self._changed_follows[pair] = None
+        if old or not self._is_import:
+            self._before.setdefault(pair, old)
         if follow:
             self.follows[pair] = follow
         else:
@@ -98,7 +106,7 @@ class Graph:
             return
         self._follow_counts[pair[0]] += bool(follow) - bool(old)
         if old and not old.requested:
-            self._events.append(FollowsChanged([self._user_ids[pair[0]]]))
+            self._events.append(FollowsChanged([self.user_ids[pair[0]]]))
         else:
             self._backfill(pair)
 
@@ -167,7 +175,7 @@ class Graph:
         if is_hidden:
             self._hides[hide], self._added_hides[hide] = period.end, period
         if not self._in_bulk:
-            self._events.append(HidesChanged([self._user_ids[reader] for reader, _ in directions]))
+            self._events.append(HidesChanged([self.user_ids[reader] for reader, _ in directions]))
             # A timeline that was built while the followee was hidden lacks their posts.
             for direction in directions if was_hidden else ():
                 self._backfill(direction)
@@ -178,6 +186,15 @@ class Graph:
         events, self._events = self._events, []
         return events
 
+    def take_moves(self) -> list[Moved]:
+        """The follows that have changed since the last call, but for those that an import added."""
+        before, self._before = self._before, {}
+        return [
+            Moved(pair, _standing(old), self.standing(pair))
+            for pair, old in before.items()
+            if old != self.follows.get(pair)
+        ]
+
     async def store(self) -> None:
         connection, stored = self._connection, self._stored_follows
         ended = self._ended_follows & stored.keys()
@@ -186,7 +203,7 @@ class Graph:
             if follow := self.follows.get(pair):
                 (updated if pair in stored and pair not in ended else added)[pair] = follow
         await follows.delete(connection, ended)
-        await follows.insert(connection, added, self._user_ids)
+        await follows.insert(connection, added, self.user_ids)
         await follows.update(connection, updated)
         await hides.delete(connection, self._lifted_hides)
         await hides.insert(connection, self._added_hides)
@@ -205,4 +222,10 @@ class Graph:
 
     def _backfill(self, pair: Pair) -> None:
         if self.standing(pair) == Standing.FOLLOWING:
-            self._events.append(Followed(self._user_ids[pair[0]], pair[1]))
+            self._events.append(Followed(self.user_ids[pair[0]], pair[1]))
+
+
+def _standing(follow: Follow | None) -> Standing:
+    if follow is None:
+        return Standing.NONE
+    return Standing.REQUESTED if follow.requested else Standing.FOLLOWING

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+from fanfold.v1.admin_pb2 import EVENT_TYPE_KEYWORD_MUTED, EVENT_TYPE_KEYWORD_UNMUTED
 from fanfold_hotpath.keywords import fold
 from fanfold_server.events.changes import Change, NewJob, Write
+from fanfold_server.events.reports import LogEvent
 from fanfold_server.events.transaction import Transaction, record
 from fanfold_server.events.types import FollowsChanged
 from fanfold_server.events.versions import Thing
@@ -75,6 +77,8 @@ class SetKeyword(Change):
                     changed[key] = new
                     counts[user] += bool(new) - bool(old)
                     write.emit(event)
+                    kind = EVENT_TYPE_KEYWORD_MUTED if new else EVENT_TYPE_KEYWORD_UNMUTED
+                    write.log(LogEvent(kind, write.user_id))
         await store(connection, changed)
 
     def content(self) -> tuple[object, ...]:

@@ -1,5 +1,6 @@
 """Follows, blocks and mutes, as the server's Python code holds them."""
 
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -28,7 +29,8 @@ class Follow(NamedTuple):
     ) -> "Follow":
         """None leaves a value as it is."""
         return self._replace(
-            affinity=self.affinity if affinity is None else affinity,
+            # Rounded as Postgres stores it, so that the same value again changes nothing.
+            affinity=self.affinity if affinity is None else array("f", [affinity])[0],
             close_friend=self.close_friend if close_friend is None else close_friend,
             hide_reposts=self.hide_reposts if hide_reposts is None else hide_reposts,
         )

@@ -7,9 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
+from fanfold.v1 import admin_pb2 as pb
 from fanfold_server.events import feeds
 from fanfold_server.events.changes import Change, Write
 from fanfold_server.events.feeds import Feed, Kind
+from fanfold_server.events.reports import LogEvent
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.types import FollowsChanged, HidesChanged
 from fanfold_server.events.users import Account
@@ -18,6 +20,7 @@ from fanfold_server.graph.graph import Graph
 from fanfold_server.graph.hides import Period
 from fanfold_server.graph.history import Move, Standing, Step
 from fanfold_server.graph.model import Hide, Pair
+from fanfold_server.graph.reports import event_about
 from fanfold_server.infra.errors import (
     Blocked,
     FailedPrecondition,
@@ -30,6 +33,12 @@ from fanfold_server.infra.limits import require_in_future
 
 # A follow's stored outcome, if it led only to a request.
 _REQUESTED = "requested"
+_HIDE_EVENTS = {
+    (Hide.BLOCK, True): pb.EVENT_TYPE_BLOCKED,
+    (Hide.BLOCK, False): pb.EVENT_TYPE_UNBLOCKED,
+    (Hide.MUTE, True): pb.EVENT_TYPE_MUTED,
+    (Hide.MUTE, False): pb.EVENT_TYPE_UNMUTED,
+}
 
 
 @dataclass
@@ -63,6 +72,7 @@ class GraphChange(Change):
                     change.replay(graph, pair, write.version)
                 for event in graph.take_events():
                     write.emit(event)
+                change.report(write, graph)
                 change.reply(write, Standing.NONE if is_void else graph.standing(pair))
         await graph.store()
 
@@ -95,6 +105,15 @@ class GraphChange(Change):
 
     def replay(self, graph: Graph, pair: Pair, version: int) -> None:
         """Makes the change as of its version."""
+
+    def report(self, write: "Write[GraphChange]", graph: Graph) -> None:
+        for moved in graph.take_moves():
+            follower_id, followee_id = map(graph.user_ids.__getitem__, moved.pair)
+            if self.is_by_followee and (kind := moved.answer()):
+                write.log(LogEvent(kind, self.user_id, follower_id, feed_id=feed_of(self.as_feed)))
+            else:
+                write.log(moved.event(follower_id, followee_id))
+            write.acts += moved.acts(followee_id, self.is_by_followee)
 
     def reply(self, write: "Write[GraphChange]", standing: Standing) -> None:
         write.confirm(FollowsChanged([self.target_id if self.is_by_followee else self.actor_id]))
@@ -253,6 +272,15 @@ class SetHidden(GraphChange):
     def replay(self, graph: Graph, pair: Pair, version: int) -> None:
         graph.set_hidden(self.kind, pair, self.is_hidden, version, Period(end=self.ends))
 
+    def report(self, write: Write[GraphChange], graph: Graph) -> None:
+        """A block stands for the follows that it ends, unless it has lost to a higher version."""
+        if not any(isinstance(event, HidesChanged) for event in write.events):
+            super().report(write, graph)
+            return
+        kind = _HIDE_EVENTS[self.kind, self.is_hidden]
+        write.log(event_about(kind, self.user_id, self.target_id))
+        write.acts += [act for moved in graph.take_moves() for act in moved.acts_undone()]
+
     def reply(self, write: Write[GraphChange], standing: Standing) -> None:
         directions = self.kind.directions((self.user_id, self.target_id))
         write.confirm(HidesChanged([reader for reader, _ in directions]))
@@ -289,6 +317,12 @@ class SetListed(GraphChange):
 
     def replay(self, graph: Graph, pair: Pair, version: int) -> None:
         graph.move(pair, [Step(version, Move.GRANT if self.is_listed else Move.END)])
+
+    def report(self, write: Write[GraphChange], graph: Graph) -> None:
+        """A list may be private, so its authors are not notified."""
+        for moved in graph.take_moves():
+            kind = pb.EVENT_TYPE_ADDED_TO_FEED if moved.new else pb.EVENT_TYPE_REMOVED_FROM_FEED
+            write.log(LogEvent(kind, self.user_id, self.target_id, feed_id=feed_of(self.as_feed)))
 
 
 async def _load(

@@ -27,6 +27,7 @@ class JobKind(StrEnum):
     ACCOUNT = "account"
     FEEDS = "feeds"
     AUDIENCE = "audience"
+    BADGES = "badges"
     IMPORTED_POSTS = "imported_posts"
     IMPORTED_COUNTS = "imported_counts"
     IMPORTED_SIGNALS = "imported_signals"

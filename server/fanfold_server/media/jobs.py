@@ -66,11 +66,11 @@ class MediaJobs:
             await self._fail(upload, error.failure)
             return
         state = UploadState.READY if upload.rendition.url else UploadState.TRANSCODING
-        async with self._database.connection() as connection:
+        async with self._database.transaction() as connection:
             await uploads.advance(connection, upload, state, upload.rendition, upload.sha256)
 
     async def _sweep(self, upload: Upload) -> None:
-        async with self._database.connection() as connection:
+        async with self._database.transaction() as connection:
             if upload.is_overdue:
                 await uploads.discard_if_unattached(connection, upload.upload_id)
             if upload.state is UploadState.WAITING:
@@ -81,7 +81,7 @@ class MediaJobs:
             await self._fail(upload, UploadFailure.TIMED_OUT)
 
     async def _fail(self, upload: Upload, failure: UploadFailure) -> None:
-        async with self._database.connection() as connection:
+        async with self._database.transaction() as connection:
             await uploads.advance(connection, upload, UploadState.FAILED, failure=failure)
 
     async def _settle(self, upload_id: str) -> None:

@@ -4,6 +4,9 @@ import json
 import uuid
 from collections.abc import Sequence
 
+from fanfold.v1.admin_pb2 import EVENT_TYPE_UPLOAD_UPDATED
+from fanfold_server.events import reports
+from fanfold_server.events.reports import LogEvent
 from fanfold_server.infra.postgres.database import Connection, queries, row_count
 from fanfold_server.infra.queues import Queue
 from fanfold_server.jobs.model import JobKind
@@ -61,13 +64,19 @@ async def advance(
     sha256: str = "",
     failure: UploadFailure | None = None,
 ) -> None:
-    """Sets the new state and queues its job, unless the state changed since it was read."""
-    await connection.execute(
+    """Sets the new state and queues its job, unless the state changed since it was read.
+
+    It needs a transaction.
+    """
+    post_id = await connection.fetchval(
         _SQL["advance"],
         *(upload.upload_id, upload.state, state, failure or "", sha256),
         *(json.dumps(rendition._asdict()), *_JOBS.get(state, (None, None))),
         upload.content_type,
     )
+    if post_id is not None:
+        ids = {"post_id": post_id, "upload_id": upload.upload_id}
+        await reports.log(connection, [LogEvent(EVENT_TYPE_UPLOAD_UPDATED, upload.owner_id, **ids)])
 
 
 async def lock(connection: Connection, upload_ids: Sequence[str], owner: int) -> dict[str, Upload]:

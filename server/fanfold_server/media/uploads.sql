@@ -31,11 +31,13 @@ WITH moved AS (
     UPDATE fanfold.uploads
     SET state = $3, failure = $4, sha256 = $5, rendition = $6, content_type = $9
     WHERE upload_id = $1 AND state = $2
-    RETURNING upload_id
+    RETURNING upload_id, post
+), queued AS (
+    INSERT INTO fanfold.jobs (position, lane, kind, subject)
+    SELECT fanfold.next_position(), $7, $8, jsonb_build_object('upload_id', upload_id)
+    FROM moved WHERE $7::text IS NOT NULL
 )
-INSERT INTO fanfold.jobs (position, lane, kind, subject)
-SELECT fanfold.next_position(), $7, $8, jsonb_build_object('upload_id', upload_id)
-FROM moved WHERE $7::text IS NOT NULL
+SELECT coalesce((SELECT post_id FROM fanfold.posts WHERE position = post), '') FROM moved
 
 -- name: discard_if_unattached
 SELECT fanfold.discard_upload(upload_id) FROM (

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from fanfold.v1.admin_pb2 import EVENT_TYPE_UPLOAD_CREATED
 from fanfold_server.events.changes import Change, Write
+from fanfold_server.events.reports import LogEvent
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.writer import Writer
 from fanfold_server.infra.errors import FailedPrecondition, UploadNotFound
@@ -41,6 +43,8 @@ class CreateUpload(Change):
                 write.result = write.outcome = await uploads.create(
                     connection, owner, change.content_type, change.size_bytes, *lifetimes
                 )
+                kind = EVENT_TYPE_UPLOAD_CREATED
+                write.log(LogEvent(kind, write.user_id, upload_id=write.result))
 
     def content(self) -> tuple[object, ...]:
         return "upload", self.content_type, self.size_bytes, ""
@@ -95,6 +99,6 @@ class UploadWrites:
     async def _start_if_arrived(self, upload: Upload) -> None:
         key = object_keys.incoming(upload.upload_id)
         if upload.state is UploadState.WAITING and await self.bucket.has(key):
-            async with self.database.connection() as connection:
+            async with self.database.transaction() as connection:
                 await uploads.advance(connection, upload, UploadState.CHECKING)
             self.wake_worker()

@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from fanfold.v1.admin_pb2 import EVENT_TYPE_ADDED_TO_FEED, EVENT_TYPE_REMOVED_FROM_FEED
 from fanfold_server.events import feeds
 from fanfold_server.events.changes import Write
 from fanfold_server.events.feeds import Feed, Kind
+from fanfold_server.events.reports import LogEvent
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.types import FeedsChanged, PostEdited
 from fanfold_server.events.versions import Thing
@@ -16,6 +18,7 @@ from fanfold_server.infra.errors import (
     PostNotFound,
     WrongKindOfFeed,
 )
+from fanfold_server.infra.feed_ids import feed_of
 from fanfold_server.named_feeds.collections import Collections, position_at
 from fanfold_server.named_feeds.writes import FeedChange
 from fanfold_server.posts import deferred
@@ -66,6 +69,11 @@ class SetItem(FeedChange):
         # The replies to a post leave its group with it.
         return not self.is_added
 
+    def event(self, post_id: str) -> LogEvent:
+        """`post_id` is the original's, if the request names a repost."""
+        kind = EVENT_TYPE_ADDED_TO_FEED if self.is_added else EVENT_TYPE_REMOVED_FROM_FEED
+        return LogEvent(kind, self.user_id, post_id=post_id, feed_id=feed_of(self.account_id))
+
     def judge(self, feed: Feed, user: int, subject: Subject | None) -> None:
         feed.require_standing()
         if self.is_added or feed.kind != Kind.GROUP:
@@ -109,6 +117,7 @@ async def _leave_groups(
             for group in left:
                 transaction.keep_from_imports(group.number, Thing.ITEM, post.position)
             locked[post.post_id] = replace(post, readers=after)
+            write.log(write.change.event(post.post_id))
             for event in events:
                 write.emit(event)
         elif write.earlier or write.version is not None:
@@ -158,4 +167,5 @@ async def _collect(
         if collections.set((feed, post), position):
             # The job has the item's own position, which holds the watermark below it.
             write.emit(FeedsChanged([stored[change.account_id].feed_id]), position=now)
+            write.log(change.event(subjects[write].link.post_id))
     await collections.store()

@@ -8,10 +8,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+from fanfold.v1 import admin_pb2 as pb
 from fanfold_server.accounts.writes import change_accounts, judge_requests_again
 from fanfold_server.events import feeds
 from fanfold_server.events.changes import Change, Write
 from fanfold_server.events.feeds import Feed
+from fanfold_server.events.reports import LogEvent
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.types import (
     AccountDeleted,
@@ -96,6 +98,10 @@ class CreateFeed(_FieldsChange):
                 changed[write] = change.applied_to(created, transaction)
         await _save(transaction, writes, list(changed.values()))
         made = [write for write in changed if stored[write.change.account_id].kind is None]
+        for write, feed in changed.items():
+            if feed != stored[feed.account_id]:
+                kind = pb.EVENT_TYPE_FEED_CREATED if write in made else pb.EVENT_TYPE_FEED_UPDATED
+                write.log(LogEvent(kind, write.user_id, feed_id=feed.feed_id))
         await announce(transaction, [(write, write.result) for write in made])
         for write in writes:
             if not write.error:
@@ -119,6 +125,10 @@ class UpdateFeed(_FieldsChange):
                     feed.require_owner(write.user.number)
                     transaction.keep_from_imports(feed.number, Thing.FEED_PAYLOAD)
                 changed.append(write.change.applied_to(feed, transaction))
+                # One that comes ahead of the create shows in the create's event.
+                if changed[-1] != feed and feed.kind:
+                    kind = pb.EVENT_TYPE_FEED_UPDATED
+                    write.log(LogEvent(kind, write.user_id, feed_id=feed.feed_id))
         await _save(transaction, writes, changed)
 
     def content(self) -> tuple[object, ...]:
@@ -143,6 +153,8 @@ class DeleteFeed(FeedChange):
                     raise FeedNotFound if feed.deleted else NotTheOwner
                 if not account.deleted:
                     deleted.append((write, account._replace(deleted=True)))
+                    kind = pb.EVENT_TYPE_FEED_DELETED
+                    write.log(LogEvent(kind, write.user_id, feed_id=feed.feed_id))
                 write.confirm(AccountDeleted(account.user_id, account.number))
         await change_accounts(transaction, deleted)
 

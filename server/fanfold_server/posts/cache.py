@@ -87,6 +87,12 @@ class Posts:
         filled = zip(positions, map(decode, positions, values), strict=True)
         return self._lru.put_all(dict(filled), now)
 
+    async def stored(self, positions: list[int]) -> dict[int, CachedPost]:
+        """As they are in Postgres now. No cache is read or filled."""
+        async with self._database.connection() as connection:
+            values = _encode(await posts.at_positions(connection, positions), positions)
+        return dict(zip(positions, map(decode, positions, values), strict=True))
+
     async def peek_positions(self, post_ids: list[str]) -> dict[str, int]:
         keys = list(map(self._keys.position, post_ids))
         return await self._values.peek(post_ids, keys, _decode_position)
@@ -164,10 +170,9 @@ class Posts:
 
     async def _revise(self, positions: list[int]) -> None:
         asked_at = time.monotonic()
-        async with self._database.connection() as connection:
-            values = _encode(await posts.at_positions(connection, positions), positions)
-        for position, value in zip(positions, values, strict=True):
-            self._lru.put(position, decode(position, value), asked_at)
+        stored = await self.stored(positions)
+        self._lru.put_all(stored, asked_at)
+        values = [stored[position].value for position in positions]
         try:
             await cached_posts.revise(self._redis, self._keys.posts(positions), values)
         except Unavailable:

@@ -30,6 +30,7 @@ from fanfold_server.posts import (
 from fanfold_server.posts.earnings import earn_affinity
 from fanfold_server.posts.groups import Groups, routed
 from fanfold_server.posts.model import Content, Draft, Link, Post, Readers
+from fanfold_server.posts.reports import report_created
 from fanfold_server.posts.reposts import Reposts, reposting
 from fanfold_server.posts.store import PostRow, Subject
 
@@ -286,6 +287,9 @@ async def _add(transaction: Transaction, new: Sequence[_New]) -> None:
         its_sources = post.author, *(group.number for group in post.readers.groups)
         queue = Queue.SMALL if places.large_fan_outs.isdisjoint(its_sources) else Queue.LARGE
         it.write.emit(post.event(), queue, it.write.position)
+        if not post.deleted:
+            mentioned = (transaction.accounts[user] for user in post.content.mentioned_user_ids)
+            report_created(it.write, post, [account.number for account in mentioned])
 
 
 async def _own_positions(

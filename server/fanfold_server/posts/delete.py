@@ -14,6 +14,7 @@ from fanfold_server.posts.changes import PostChange, load_versions, lock_own
 from fanfold_server.posts.deferred import DeferredWrite, Kind
 from fanfold_server.posts.earnings import earn_affinity
 from fanfold_server.posts.model import Post
+from fanfold_server.posts.reports import report_deleted
 from fanfold_server.posts.reposts import Reposts, reposting
 
 
@@ -130,6 +131,8 @@ async def remove(transaction: Transaction, posts: Mapping[Write[Any], Post]) -> 
     await earn_affinity(transaction, [it for it in removed.values() if it.position in gone], -1)
     for write, post in removed.items():
         (write.emit if post.position in gone else write.confirm)(post.event())
+        if post.position in gone:
+            report_deleted(write, post)
         if post.content.mentioned_user_ids:
             write.emit(post.audience_event())
 

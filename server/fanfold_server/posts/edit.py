@@ -18,6 +18,7 @@ from fanfold_server.posts import attachments, deferred, limits, store
 from fanfold_server.posts.changes import PostChange, load_versions, lock_own
 from fanfold_server.posts.deferred import OTHER_EDITS, DeferredWrite, Kind
 from fanfold_server.posts.model import RARE_FIELDS, Audience, Content, Post
+from fanfold_server.posts.reports import report_edited
 
 # Some fields of a post's content, by name.
 Fields = Mapping[str, Any]
@@ -118,6 +119,8 @@ async def revise(transaction: Transaction, edits: Mapping[Write[Any], tuple[Post
     edited = await store.at_positions(connection, list(contents))
     for write, (post, _) in edits.items():
         write.result = edited.get(post.position, post)
+        if post.position in edited:
+            report_edited(write, post, write.result)
         if write.result.content.mentioned_user_ids != post.content.mentioned_user_ids:
             write.emit(write.result.audience_event())
 

@@ -16,6 +16,7 @@ from fanfold_server.posts.delete import remove
 from fanfold_server.posts.earnings import earn_affinity
 from fanfold_server.posts.edit import revise
 from fanfold_server.posts.model import RARE_FIELDS, Audience, Content, Draft, Link, Post, Readers
+from fanfold_server.posts.reports import report_created
 from fanfold_server.posts.reposts import Reposts
 
 
@@ -122,6 +123,7 @@ async def _restore(
     await earn_affinity(transaction, [post], 1)
     post = await store.at_position(connection, post.position)
     write.emit(PostRestored(**vars(post.event())))
+    report_created(write, post, post.readers.mentioned)
     if content.mentioned_user_ids:
         write.emit(post.audience_event())
     return post

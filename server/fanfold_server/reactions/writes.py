@@ -3,7 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from fanfold.v1 import admin_pb2, feed_pb2
 from fanfold_server.events.changes import Change, Write
+from fanfold_server.events.reports import Act, LogEvent
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.types import Reacted
 from fanfold_server.events.versions import Thing
@@ -13,6 +15,13 @@ from fanfold_server.posts import deferred
 from fanfold_server.posts import store as posts
 from fanfold_server.posts.model import Link
 from fanfold_server.reactions.store import Reactions
+
+# By whether the user had a reaction, and whether they have one now.
+_EVENT_TYPES = {
+    (False, True): admin_pb2.EVENT_TYPE_REACTION_ADDED,
+    (True, True): admin_pb2.EVENT_TYPE_REACTION_CHANGED,
+    (True, False): admin_pb2.EVENT_TYPE_REACTION_REMOVED,
+}
 
 
 @dataclass
@@ -43,6 +52,7 @@ class SetReaction(Change):
                 write.confirm(Reacted(write.user_id, post, author))
                 continue
             write.emit(Reacted(write.user_id, post, author))
+            _report(write, links[write], had_one=old is not None)
             if old is None:
                 earnings.append(Earning(user, author, 1))
             elif kind is None:
@@ -55,6 +65,14 @@ class SetReaction(Change):
 
     def post_ids(self) -> Sequence[str]:
         return [self.post_id]
+
+
+def _report(write: Write[SetReaction], post: Link, had_one: bool) -> None:
+    user, has_one = write.user.number, write.change.kind is not None
+    write.log(LogEvent(_EVENT_TYPES[had_one, has_one], write.user_id, post_id=post.post_id))
+    if had_one != has_one and post.author != user:
+        kind = feed_pb2.NOTIFICATION_TYPE_REACTION
+        write.acts.append(Act(kind, user, post.author, post.position, post.position, has_one))
 
 
 async def _posts_of(

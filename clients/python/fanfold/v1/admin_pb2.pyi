@@ -120,11 +120,11 @@ class _EventTypeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     with it, and have no events.
     """
     EVENT_TYPE_REACTION_ADDED: _EventType.ValueType  # 4
-    """`user_id` reacted to `target_id`'s `post_id`."""
+    """`user_id` reacted to `post_id`."""
     EVENT_TYPE_REACTION_CHANGED: _EventType.ValueType  # 5
-    """`user_id` changed the kind of their reaction to `target_id`'s `post_id`."""
+    """`user_id` changed the kind of their reaction to `post_id`."""
     EVENT_TYPE_REACTION_REMOVED: _EventType.ValueType  # 6
-    """`user_id` took back their reaction to `target_id`'s `post_id`."""
+    """`user_id` took back their reaction to `post_id`."""
     EVENT_TYPE_FOLLOWED: _EventType.ValueType  # 7
     """`user_id` now follows `target_id` or `feed_id`."""
     EVENT_TYPE_FOLLOW_REQUESTED: _EventType.ValueType  # 8
@@ -176,7 +176,7 @@ class _EventTypeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     EVENT_TYPE_UPLOAD_UPDATED: _EventType.ValueType  # 30
     """`user_id`'s `upload_id` moved to another UploadState. It has `post_id` once it is in a post."""
     EVENT_TYPE_RECORDS_IMPORTED: _EventType.ValueType  # 31
-    """One batch of ImportRecords loaded something. Its records have no events of their own."""
+    """One batch of ImportRecords changed something. Its records have no events of their own."""
     EVENT_TYPE_NOTIFICATION_CREATED: _EventType.ValueType  # 32
     """`user_id` has a new notification of `notification_type`, whose actor is `target_id`. `post_id`
     and `feed_id` are those of its NotificationGroup. There is no event if the user may not see the
@@ -201,11 +201,11 @@ EVENT_TYPE_POST_DELETED: EventType.ValueType  # 3
 with it, and have no events.
 """
 EVENT_TYPE_REACTION_ADDED: EventType.ValueType  # 4
-"""`user_id` reacted to `target_id`'s `post_id`."""
+"""`user_id` reacted to `post_id`."""
 EVENT_TYPE_REACTION_CHANGED: EventType.ValueType  # 5
-"""`user_id` changed the kind of their reaction to `target_id`'s `post_id`."""
+"""`user_id` changed the kind of their reaction to `post_id`."""
 EVENT_TYPE_REACTION_REMOVED: EventType.ValueType  # 6
-"""`user_id` took back their reaction to `target_id`'s `post_id`."""
+"""`user_id` took back their reaction to `post_id`."""
 EVENT_TYPE_FOLLOWED: EventType.ValueType  # 7
 """`user_id` now follows `target_id` or `feed_id`."""
 EVENT_TYPE_FOLLOW_REQUESTED: EventType.ValueType  # 8
@@ -257,7 +257,7 @@ EVENT_TYPE_UPLOAD_CREATED: EventType.ValueType  # 29
 EVENT_TYPE_UPLOAD_UPDATED: EventType.ValueType  # 30
 """`user_id`'s `upload_id` moved to another UploadState. It has `post_id` once it is in a post."""
 EVENT_TYPE_RECORDS_IMPORTED: EventType.ValueType  # 31
-"""One batch of ImportRecords loaded something. Its records have no events of their own."""
+"""One batch of ImportRecords changed something. Its records have no events of their own."""
 EVENT_TYPE_NOTIFICATION_CREATED: EventType.ValueType  # 32
 """`user_id` has a new notification of `notification_type`, whose actor is `target_id`. `post_id`
 and `feed_id` are those of its NotificationGroup. There is no event if the user may not see the

@@ -4455,8 +4455,8 @@ class ListNotificationsResponse(google.protobuf.message.Message):
     next_page_token: builtins.str
     """Empty at the end."""
     unread_count: builtins.int
-    """How many of the whole scroll's groups are unread. 100 means 100 or more. It looks at the newest
-    500 groups that may be unread.
+    """How many of the whole scroll's groups are unread. 100 means 100 or more. Of each type it looks
+    at the newest 2,000 groups, and at the posts of 200 of those.
     """
     read_token: builtins.str
     """For MarkNotificationsRead. It is the same on every page of a scroll."""

@@ -114,6 +114,7 @@ ACCESS: Mapping[str, Access] = {
     "fanfold.v1.FeedService.RemoveFromFeed": _write_as(_user),
     "fanfold.v1.FeedService.MuteKeyword": _write_as(_user),
     "fanfold.v1.FeedService.UnmuteKeyword": _write_as(_user),
+    "fanfold.v1.FeedService.MarkNotificationsRead": _write_as(_user),
     "fanfold.v1.FeedService.BatchWrite": Access(_WRITE),
     "fanfold.v1.FeedService.BatchGetHomeFeeds": Access(
         _READ, _every_reader, app_only_field=_any_skip_ads
@@ -124,6 +125,9 @@ ACCESS: Mapping[str, Access] = {
     "fanfold.v1.FeedService.GetHomeFeed": Access(_READ, _user, app_only_field=_skip_ads),
     "fanfold.v1.FeedService.CountNewPosts": Access(_READ, _user),
     "fanfold.v1.FeedService.WatchHomeFeed": Access(_READ, _user),
+    "fanfold.v1.FeedService.ListNotifications": Access(_READ, _user),
+    "fanfold.v1.FeedService.CountUnreadNotifications": Access(_READ, _user),
+    "fanfold.v1.FeedService.WatchUnreadNotifications": Access(_READ, _user),
     "fanfold.v1.FeedService.ListFollowRequests": Access(_READ, _user),
     "fanfold.v1.FeedService.ListBlocks": Access(_READ, _user),
     "fanfold.v1.FeedService.ListMutes": Access(_READ, _user),
@@ -147,6 +151,7 @@ ACCESS: Mapping[str, Access] = {
     "fanfold.v1.AdminService.GetStatus": _ADMIN,
     "fanfold.v1.AdminService.ImportRecords": _ADMIN,
     "fanfold.v1.AdminService.ListDeferredWrites": _ADMIN,
+    "fanfold.v1.AdminService.ListEvents": _ADMIN,
     "fanfold.v1.AdminService.ListSetAsideJobs": _ADMIN,
     "fanfold.v1.AdminService.RetryJobs": _ADMIN,
     "fanfold.v1.AdminService.TakeDownPost": _ADMIN,
@@ -154,6 +159,7 @@ ACCESS: Mapping[str, Access] = {
     "fanfold.v1.AdminService.VerifyFeeds": _ADMIN,
     "fanfold.v1.AdminService.WaitForFanout": _ADMIN,
     "fanfold.v1.AdminService.WarmFeeds": _ADMIN,
+    "fanfold.v1.AdminService.WatchEvents": _ADMIN,
     "fanfold.v1.TestingService.Reset": _ADMIN,
     "grpc.health.v1.Health.Check": _PUBLIC,
     "grpc.health.v1.Health.List": _PUBLIC,

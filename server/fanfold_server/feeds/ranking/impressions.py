@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from fanfold_server.infra.postgres.database import Connection, columns, queries, row_count
+from fanfold_server.infra.postgres.database import Connection, columns, queries
 
 _SQL = queries(__file__)
 
@@ -38,17 +38,18 @@ class Logged(NamedTuple):
 
 async def record(
     connection: Connection, seen: Mapping[tuple[int, int], Impression], cap: int
-) -> int:
-    """Stores impressions, keyed by reader and position, and returns how many rows it wrote.
+) -> tuple[int, set[int]]:
+    """Stores impressions, keyed by reader and position. Returns how many rows it wrote, and the
+    readers who have seen a new post or dwelt longer on one.
 
     The readers must be locked. An imported impression never changes one that is stored.
     """
     if not seen:
-        return 0
+        return 0, set()
     rows = [(*pair, *impression) for pair, impression in seen.items()]
-    written = row_count(await connection.execute(_SQL["record"], *columns(rows, 6)))
+    ((written, readers),) = await connection.fetch(_SQL["record"], *columns(rows, 6))
     await connection.executemany(_SQL["trim"], [(it, cap) for it in {reader for reader, _ in seen}])
-    return written
+    return written, set(readers)
 
 
 async def page(connection: Connection, reader: int, position: int, limit: int) -> list[Logged]:

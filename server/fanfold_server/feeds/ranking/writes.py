@@ -3,7 +3,9 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
+from fanfold.v1.admin_pb2 import EVENT_TYPE_FEATURES_SET, EVENT_TYPE_IMPRESSIONS_RECORDED
 from fanfold_server.events.changes import Change, Write
+from fanfold_server.events.reports import LogEvent
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.types import PostEdited, SignalsChanged
 from fanfold_server.events.versions import Thing
@@ -14,6 +16,7 @@ from fanfold_server.infra.errors import PostNotFound
 from fanfold_server.infra.queues import Queue
 from fanfold_server.posts import deferred
 from fanfold_server.posts import store as posts
+from fanfold_server.posts.model import Post
 
 
 @dataclass
@@ -28,7 +31,11 @@ class RecordImpressions(Change):
             seen |= {(write.user.number, post): it for post, it in write.change.seen.items()}
             if write.change.seen:
                 write.emit(SignalsChanged(write.user_id))
-        await impressions.record(transaction.connection, seen, transaction.settings.impression_cap)
+        cap = transaction.settings.impression_cap
+        _, readers = await impressions.record(transaction.connection, seen, cap)
+        for write in writes:
+            if write.user.number in readers:
+                write.log(LogEvent(EVENT_TYPE_IMPRESSIONS_RECORDED, write.user_id))
 
     def owned(self) -> Sequence[Hashable]:
         return [self.user_id]
@@ -44,12 +51,13 @@ class SetFeatures(Change):
     @staticmethod
     async def apply(transaction: Transaction, writes: "Sequence[Write[SetFeatures]]") -> None:
         versions, changed = transaction.versions, {}
-        positions = await _admit_as_authors(transaction, [it for it in writes if it.change.post_id])
+        named = await _admit_as_authors(transaction, [it for it in writes if it.change.post_id])
         owners = {
-            write: (write.user.number, positions.get(write, 0))
+            write: (write.user.number, named[write].position if write in named else 0)
             for write in writes
-            if (write in positions or not write.change.post_id) and not write.user.deleted
+            if (write in named or not write.change.post_id) and not write.user.deleted
         }
+        stored = await features.of_owners(transaction.connection, set(owners.values()))
         await versions.load(
             (user, Thing.FEATURES, post)
             for write, (user, post) in owners.items()
@@ -60,7 +68,10 @@ class SetFeatures(Change):
             if not write.earlier and (
                 write.version is None or versions.claim(user, Thing.FEATURES, post, write.version)
             ):
-                changed[user, post] = write.change.features
+                if write.change.features != stored.get((user, post)):
+                    post_id = named[write].post_id if post else ""
+                    write.log(LogEvent(EVENT_TYPE_FEATURES_SET, write.user_id, post_id=post_id))
+                changed[user, post] = stored[user, post] = write.change.features
                 write.emit(event, Queue.REACTION)
             else:
                 write.confirm(event)
@@ -75,8 +86,8 @@ class SetFeatures(Change):
 
 async def _admit_as_authors(
     transaction: Transaction, writes: Sequence[Write[SetFeatures]]
-) -> dict[Write[SetFeatures], int]:
-    """Admits each write as its post's author, and returns the posts' positions.
+) -> dict[Write[SetFeatures], Post]:
+    """Admits each write as its post's author, and returns the posts.
 
     A write whose post is missing is deferred if it has a version, and refused if not.
     """
@@ -93,4 +104,4 @@ async def _admit_as_authors(
         elif not subject:
             await deferred.defer(connection, write, deferred.Kind.FEATURES, post_id, arguments)
     admitted = await transaction.admit_as({write: it.author_id for write, it in found.items()})
-    return {write: found[write].position for write in admitted}
+    return {write: found[write] for write in admitted}

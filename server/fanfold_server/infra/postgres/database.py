@@ -23,6 +23,13 @@ if TYPE_CHECKING:
 else:
     Connection = asyncpg.Connection
 
+# Options for statements that are written to probe indexes. New tables outgrow their statistics in
+# seconds, and that must not lead to a scan. Forbidding scans inflates the estimates, which would
+# set off JIT.
+BY_INDEX = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
+# Postgres would plan each statement on arrays anew, which costs more than running a small one.
+PLANNED_ONCE = f"{BY_INDEX}; SET LOCAL plan_cache_mode = force_generic_plan"
+
 _MAX_WAITING = 2_000
 _KEPT_STATEMENTS = 150
 _OUTAGES = (

@@ -7,7 +7,7 @@ So statements and migrations keep to two spellings, which stand for the schema:
     x'4646     at the start of every advisory lock's key, since locks belong to a whole database
 
 The locks with two keys are x'46460001' for migrations, x'46460002' for the slots of expensive
-queries, x'46460003' for the pull set and x'46460004' for imports.
+queries, x'46460003' for the pull set, x'46460004' for imports and x'46460005' for notifications.
 """
 
 import zlib

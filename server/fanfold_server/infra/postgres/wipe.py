@@ -7,6 +7,7 @@ from fanfold_server.infra.postgres.database import Connection
 _KEPT = [
     "installation",
     "clock",
+    "event_log",
     "heartbeats",
     "pull_set",
     "processes",

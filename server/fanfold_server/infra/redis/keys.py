@@ -42,6 +42,9 @@ class Keys:
     def reaction_lists(self, user_ids: Sequence[str]) -> list[bytes]:
         return self._tagged(b"reactions1", user_ids)
 
+    def badges(self, user_ids: Sequence[str]) -> list[bytes]:
+        return self._tagged(b"badge1", user_ids)
+
     def posts(self, positions: Sequence[int]) -> list[bytes]:
         pattern = self._prefix + b"post3:%d"
         return [pattern % position for position in positions]

@@ -94,9 +94,10 @@ class Values:
         await self._redis.run_on_each(_TAKE, keys, lease, self._lease_ms)
 
     async def store(
-        self, keys: Sequence[bytes], lease: bytes, values: Sequence[bytes], seconds: int
+        self, keys: Sequence[bytes], lease: bytes, values: Sequence[bytes], seconds: float
     ) -> None:
-        await self._redis.run_on_each(_STORE, keys, lease, seconds * 1000, values=values)
+        lifetime_ms = max(1, int(seconds * 1000))
+        await self._redis.run_on_each(_STORE, keys, lease, lifetime_ms, values=values)
 
     async def overwrite(self, keys: Sequence[bytes], value: bytes, seconds: int) -> None:
         commands = [("SET", key, value, "EX", seconds) for key in keys]

@@ -12,6 +12,7 @@ from fanfold_server.infra.positions import milliseconds_of
 from fanfold_server.posts import store as posts
 from fanfold_server.posts.backdating import MAX_SHIFT_MS
 from fanfold_server.posts.model import Content, Post
+from fanfold_server.posts.reports import acts_undone
 from fanfold_server.posts.reposts import Reposts
 from fanfold_server.posts.versioned import would_show_more
 from fanfold_server.transfer.imports import store
@@ -58,6 +59,8 @@ class ExistingPosts:
         self._reposts = await Reposts.load(connection, pairs)
         versioned = set() if overwrite else await _versioned(batch, list(stored.values()))
         authors = await store.find_users(connection, {it.author_id for it in stored.values()})
+        named = {it for post in stored.values() for it in post.content.mentioned_user_ids}
+        mentioned = await store.find_users(connection, named) if named else {}
         in_groups = {
             (group.number, known[records[at].draft.post_id].position)
             for at in repeats
@@ -103,11 +106,18 @@ class ExistingPosts:
                 mentions = () if revised.deleted else revised.content.mentioned_user_ids
                 if mentions != post.content.mentioned_user_ids:
                     self.threads.append(post.position)
+                self._undo_acts(post, revised, mentioned)
                 stored[post.post_id] = revised
                 self.rewritten.append(post.position)
                 self.recounted.update(link.position for link in post.links)
         await batch.restrict(Thing.PRIVACY, narrowed)
         await self._store()
+
+    def _undo_acts(self, post: Post, revised: Post, numbers: Mapping[str, int]) -> None:
+        """An import notifies nobody, but it takes notifications away."""
+        kept = [numbers[it] for it in revised.content.mentioned_user_ids if it in numbers]
+        revised = replace(revised, readers=revised.readers._replace(mentioned=kept))
+        self._batch.write.acts += acts_undone(post, None if revised.deleted else revised)
 
     def _show_if_public(self, record: PostRecord, post: Post) -> bool:
         """Shows the post if the record has it as public. A deleted post's thread stays hidden."""

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from fanfold.v1.admin_pb2 import EVENT_TYPE_RECORDS_IMPORTED
 from fanfold_server.accounts import erasure
 from fanfold_server.events.changes import Change, Write
+from fanfold_server.events.reports import LogEvent
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.writer import Writer
 from fanfold_server.graph.model import Hide
@@ -59,6 +61,9 @@ class ImportBatch(Change):
             batch = Batch(transaction, write, write.change.options)
             await _BY_KIND[write.change.kind](batch, write.change.records)
             write.result = batch.tally
+            # A refused record can still hide a post or an account, and then leaves a job.
+            if batch.tally.loaded or write.jobs:
+                write.log(LogEvent(EVENT_TYPE_RECORDS_IMPORTED))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Imports follows, blocks and mutes."""
 
-from array import array
 from collections.abc import Mapping
 
 from fanfold_server.events.types import FollowsChanged, FollowsReplaced, HidesChanged
@@ -26,7 +25,7 @@ async def store_follows(batch: Batch, records: Mapping[int, FollowRecord]) -> No
     await store.lock_users(
         batch.connection, followees | {*follower_ids} if overwrite else follower_ids
     )
-    graph = Graph(batch.transaction, follower_ids, in_bulk=True)
+    graph = Graph(batch.transaction, follower_ids, in_bulk=True, is_import=True)
     await graph.load(distinct)
     live = await batch.live_writes(Thing.FOLLOW, distinct)
     updated = await batch.live_writes(Thing.AFFINITY, graph.follows)
@@ -65,7 +64,7 @@ async def store_follows(batch: Batch, records: Mapping[int, FollowRecord]) -> No
             tally.loaded += 1
 
     await batch.restrict(Thing.FOLLOW, requests)
-    await graph.store()
+    await _store(batch, graph)
     if tally.loaded:
         batch.write.emit(FollowsReplaced(list(follower_ids.values())))
     else:
@@ -79,19 +78,14 @@ def _follow(record: FollowRecord, old: Follow | None, overwrite: bool) -> Follow
         old = old._replace(microseconds=record.microseconds)
     if record.requested or record.affinity is record.close_friend is record.hide_reposts is None:
         return old
-    # Rounded as Postgres stores it, so that the same record again changes nothing.
-    return old.updated(
-        record.affinity and array("f", [record.affinity])[0],
-        record.close_friend,
-        record.hide_reposts,
-    )
+    return old.updated(record.affinity, record.close_friend, record.hide_reposts)
 
 
 async def store_hides(kind: Hide, batch: Batch, records: Mapping[int, HideRecord]) -> None:
     pairs = await batch.pairs(records)
     directions = {direction for pair in pairs.values() for direction in kind.directions(pair)}
     await store.lock_users(batch.connection, {reader for reader, _ in directions})
-    graph, readers = Graph(batch.transaction, {}, in_bulk=True), set[str]()
+    graph, readers = Graph(batch.transaction, {}, in_bulk=True, is_import=True), set[str]()
     await graph.load(directions)
     live = await batch.live_writes(Thing(kind), set(pairs.values()))
     for at, pair in pairs.items():
@@ -101,5 +95,11 @@ async def store_hides(kind: Hide, batch: Batch, records: Mapping[int, HideRecord
         if takes_effect(batch, at, kind, given, stored, pair, live):
             batch.tally.loaded += graph.set_hidden(kind, pair, True, period=given)
             readers.update(reader for reader, _ in kind.directions((user_id, target_id)))
-    await graph.store()
+    await _store(batch, graph)
     (batch.write.emit if batch.tally.loaded else batch.write.confirm)(HidesChanged(list(readers)))
+
+
+async def _store(batch: Batch, graph: Graph) -> None:
+    """An import notifies nobody, but takes away the notifications of the follows that it ends."""
+    await graph.store()
+    batch.write.acts += [act for moved in graph.take_moves() for act in moved.acts_undone()]

@@ -66,6 +66,6 @@ async def store_seen_posts(batch: Batch, records: Mapping[int, SeenPostRecord]) 
         else:
             batch.tally.refuse(at, PostNotFound())
     cap = batch.settings.impression_cap
-    batch.tally.loaded = await impressions.record(batch.connection, seen, cap)
+    batch.tally.loaded, _ = await impressions.record(batch.connection, seen, cap)
     if batch.tally.loaded:
         batch.write.emit(SignalsImported([], list({records[at].user_id for at in readers})))

@@ -100,7 +100,8 @@ CREATE TABLE fanfold.notifications (
     undone boolean NOT NULL DEFAULT false,
     UNIQUE (actor, recipient, type, subject)
 );
-CREATE INDEX notifications_by_group ON fanfold.notifications (recipient, type, subject, day, undone, number);
+-- Queries say `number + 0`, so that the planner cannot get their order from the primary key.
+CREATE INDEX notifications_by_group ON fanfold.notifications (recipient, type, subject, day, undone, (number + 0));
 CREATE INDEX notifications_by_feed ON fanfold.notifications (subject)
     WHERE day <> 0 AND subject <> 0 AND actor IS NOT NULL;
 
@@ -125,3 +126,15 @@ CREATE TABLE fanfold.read_marks (
     type smallint NOT NULL,
     PRIMARY KEY (reader, type)
 );
+
+-- A group's latest acts between two numbers, without those of hidden or deleted accounts.
+CREATE FUNCTION fanfold.latest_acts(
+    person integer, what smallint, about bigint, on_day integer, above bigint, up_to bigint, most integer
+) RETURNS TABLE (number bigint, actor integer, post bigint) LANGUAGE sql STABLE AS $$
+    SELECT number, actor, post FROM fanfold.notifications
+    WHERE (recipient, type, subject, day, undone) = (person, what, about, on_day, false)
+      AND number + 0 > above AND number + 0 <= up_to
+      AND NOT (SELECT deleted FROM fanfold.users WHERE users.number = actor)
+      AND (SELECT true FROM fanfold.hidden WHERE reader = person AND author = actor LIMIT 1) IS NULL
+    ORDER BY number + 0 DESC LIMIT most
+$$;

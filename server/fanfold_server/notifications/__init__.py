@@ -1,0 +1,1 @@
+"""Notifications: making them from acts, listing and counting them, and marking them read."""

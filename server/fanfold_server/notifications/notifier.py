@@ -1,0 +1,94 @@
+"""Turns the acts that writes have stored into notifications, a batch at a time.
+
+Writers only append acts, so the likes of a viral post wait for no row. One process at a time takes
+them, in their order. That gives every notification a number that is above all the committed ones,
+which is what lets a read mark or a scroll say "up to here".
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from fanfold.v1.admin_pb2 import EVENT_TYPE_NOTIFICATION_CREATED
+from fanfold.v1.feed_pb2 import NOTIFICATION_TYPE_REACTION
+from fanfold_hotpath.builder import Read
+from fanfold_hotpath.notifications import ShownRead
+from fanfold_server.events import reports
+from fanfold_server.events.reports import LogEvent
+from fanfold_server.events.touches import Refresher
+from fanfold_server.events.transaction import record
+from fanfold_server.events.types import BadgesChanged
+from fanfold_server.feeds.pipeline import Pipeline
+from fanfold_server.graph.viewers import Viewers
+from fanfold_server.infra.errors import Unavailable
+from fanfold_server.infra.postgres.database import BY_INDEX, PLANNED_ONCE, Database
+from fanfold_server.notifications import store
+from fanfold_server.notifications.store import News
+
+_ACTS_AT_ONCE = 1_000
+# A recipient whose viewer record is not cached takes a connection from the worker's jobs.
+_JUDGED_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Notifier:
+    database: Database
+    # It reads posts from Postgres: a cached one could lack the mention that was just added.
+    pipeline: Pipeline
+    viewers: Viewers
+    refresher: Refresher
+
+    async def catch_up(self) -> None:
+        """Returns at once if another process is at it."""
+        async with self.database.connection() as connection:
+            has_more = await reports.oldest_act(connection) is not None
+        while has_more:
+            has_more = await self._take_batch() >= _ACTS_AT_ONCE
+
+    async def withdraw(self, database: Database, account: int) -> None:
+        """Takes a deleted user or feed out of everyone's notifications."""
+        while True:
+            async with database.transaction(BY_INDEX) as connection:
+                user_ids = await store.withdraw(connection, account, _ACTS_AT_ONCE)
+            if not user_ids:
+                return
+            await self.refresher.in_job([BadgesChanged(user_ids)])
+
+    async def _take_batch(self) -> int:
+        async with self.database.transaction(PLANNED_ONCE) as connection:
+            if not await store.try_lock(connection):
+                return 0
+            taken = await store.take(connection, _ACTS_AT_ONCE)
+            # Only the last state of each act matters.
+            latest = {act[:4]: (number, act) for number, act in taken}
+            user_ids, news = await store.apply(connection, list(latest.values()))
+            events = list(map(_event, await self._shown(news)))
+            await record(connection, store.badge_jobs(user_ids), logged=events)
+        # Their job does this too, but later.
+        with suppress(Unavailable):
+            await self.refresher.in_job([BadgesChanged(user_ids)])
+        return len(taken)
+
+    async def _shown(self, news: Sequence[News]) -> list[News]:
+        """Those that their recipients may see. Everyone may see their own post."""
+        asked = defaultdict[str, list[int]](list)
+        for it in news:
+            if it.post and it.type != NOTIFICATION_TYPE_REACTION:
+                asked[it.recipient_id].append(it.post)
+        user_ids, hidden = list(asked), set[tuple[str, int]]()
+        for start in range(0, len(user_ids), _JUDGED_AT_ONCE):
+            some = user_ids[start : start + _JUDGED_AT_ONCE]
+            # The write that first named a user may not have got as far as this yet.
+            with suppress(Unavailable):
+                await self.viewers.discard_unknown(some)
+            reads: dict[Read, str] = {ShownRead(it, asked[it]): it for it in some}
+            await self.pipeline.read_all(list(reads))
+            for read, user_id in reads.items():
+                hidden.update((user_id, it) for it in asked[user_id] if it not in read.reply)
+        return [it for it in news if (it.recipient_id, it.post) not in hidden]
+
+
+def _event(news: News) -> LogEvent:
+    ids = news.recipient_id, news.actor_id, news.post_id, news.feed_id
+    return LogEvent(EVENT_TYPE_NOTIFICATION_CREATED, *ids, notification_type=news.type)
