@@ -11,6 +11,9 @@ settings: {}
 secrets:
   postgres_url: { name: fanfold, key: postgres-url }
   redis_url: { name: fanfold, key: redis-url }
+  # To send events to a webhook (docs/events.md):
+  # webhook_url: { name: fanfold, key: webhook-url }
+  # webhook_secrets: { name: fanfold, key: webhook-secrets }
 # FOLDER: SECRET puts a Secret's keys in /etc/fanfold/FOLDER.
 mounts: {}
 

@@ -11,8 +11,8 @@ import structlog
 
 from fanfold_server.accounts import store as accounts
 from fanfold_server.app.failover import processes
-from fanfold_server.events import log as event_log
 from fanfold_server.events import requests
+from fanfold_server.events.delivery import destinations
 from fanfold_server.feeds import popular
 from fanfold_server.graph import hides, keywords
 from fanfold_server.infra.postgres.database import Connection, Database
@@ -38,7 +38,7 @@ async def sweep(database: Database, settings: Settings) -> None:
     of_imports = progress.purge_batches, progress.purge_restrictions
     expire = partial(_drop_deferred_writes, settings.deferred_write_days)
     by_retention = (
-        partial(event_log.purge, settings.event_retention_days),
+        partial(destinations.purge_delivered, settings.event_retention_days),
         partial(notifications.purge, settings.notification_retention_days),
     )
     for purge in (*purges, *of_feeds, *of_imports, *by_retention, expire, uploads.queue_sweeps):

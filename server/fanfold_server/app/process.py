@@ -10,7 +10,7 @@ from redis.exceptions import ResponseError
 
 from fanfold_hotpath.post_cache import PostCache
 from fanfold_hotpath.tokens import Signer
-from fanfold_server.app import gauges, janitor
+from fanfold_server.app import delivery, gauges, janitor
 from fanfold_server.app.caches import CacheWiring
 from fanfold_server.app.failover import former_namespaces
 from fanfold_server.app.failover.healing import Healing
@@ -75,6 +75,7 @@ class Process:
         settings = self._settings
         self.media = await _open_media(settings, self._pools)
         self.brokers = _open_kafka(settings, self._pools)
+        self._delivery = delivery.Delivery(settings, self.brokers, self._pools)
         # This pool bypasses the gate, since its polls are what open the gate for the others.
         polling = await self._pools.enter_async_context(Database.of(settings, _POLLING_CONNECTIONS))
         self.installation = await (migrate if is_first else migrate_restored)(polling)
@@ -110,6 +111,8 @@ class Process:
             partial(self._flush_counters, metrics.RunningTotals("post_lru")),
         )
         self.background.repeat("backlog", seconds, partial(gauges.read_backlog, self._chores))
+        lags = partial(gauges.read_event_lags, self._chores, self._settings.event_retention_days)
+        self.background.repeat("event lags", seconds, lags)
         self.background.repeat("Redis memory", seconds, partial(gauges.read_memory, by_role))
 
     async def database(self, size: int | None = None) -> Database:
@@ -127,6 +130,10 @@ class Process:
 
     async def worker(self, start: bool) -> Worker:
         """Also sets `wake`, which writers call after they commit a job."""
+        if self._delivery.destinations:
+            # First, so that the janitor already knows which events to keep.
+            pool = await self.database(delivery.CONNECTIONS)
+            await self._delivery.start(pool, self.background, start, self.chore_seconds)
         database = await self.database()
         # Its own pool, so that claims are still renewed when slow jobs hold every other connection.
         source = self._job_source(await self.database(_QUEUE_CONNECTIONS))

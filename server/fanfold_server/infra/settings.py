@@ -329,10 +329,6 @@ class Settings(BaseSettings):
         le=3650,
         description="How long a versioned write waits for a missing post before it is dropped.",
     )
-    event_retention_days: float = Field(7, gt=0, le=3650, description="How long events are kept.")
-    notification_retention_days: float = Field(
-        90, gt=0, le=3650, description="How long notifications are kept, read or not."
-    )
     max_watchers: int = Field(
         10_000,
         ge=0,
@@ -345,6 +341,33 @@ class Settings(BaseSettings):
         10,
         gt=0,
         description="A watch or an export ends when its caller stops reading for this long.",
+    )
+
+    event_retention_days: float = Field(7, gt=0, le=3650, description="How long events are kept.")
+    notification_retention_days: float = Field(
+        90, gt=0, le=3650, description="How long notifications are kept, read or not."
+    )
+    webhook_url: SecretStr | None = Field(
+        None, description="The http or https URL to which workers post events."
+    )
+    webhook_secrets: _Secrets = Field(
+        (),
+        description="Secrets that each sign those requests: `whsec_`, then 24 or more random bytes "
+        "in base64.",
+    )
+    webhook_event_types: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_at_commas)] = (
+        Field((), description="The types to post, such as `POST_CREATED`. If unset, all of them.")
+    )
+    webhook_batch_size: int = Field(
+        100, ge=1, le=1_000, description="The most events in one request."
+    )
+    webhook_timeout_seconds: float = Field(
+        15, gt=0, le=300, description="How long the webhook has to answer."
+    )
+    events_topic: str | None = Field(
+        None,
+        pattern=_TOPIC,
+        description="A Kafka topic to which workers write every event. It needs `kafka_servers`.",
     )
 
     rank_candidates: int = Field(
@@ -585,7 +608,9 @@ class Settings(BaseSettings):
         1, gt=0, description="How long a read waits for one of those, before it degrades or fails."
     )
     lease_seconds: float = Field(
-        5, gt=0, description="How long a dead process can hold a job or a cache fill."
+        5,
+        gt=0,
+        description="How long a dead process can hold a job, a cache fill or event delivery.",
     )
     poll_seconds: float = Field(
         0.1,
@@ -603,7 +628,7 @@ class Settings(BaseSettings):
         10,
         ge=1,
         description="The size of each of three pools. A server opens at most three times this, "
-        "plus `rebuild_budget`, plus 4 (5 with Kafka).",
+        "plus `rebuild_budget`, plus 5 (6 with Kafka), plus 2 if events are delivered.",
     )
     postgres_timeout_seconds: float = Field(
         10, gt=0, description="The longest wait for a connection or a statement."

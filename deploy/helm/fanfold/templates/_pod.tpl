@@ -11,7 +11,7 @@
   {{- if or (hasKey $settings $name) (hasKey $secrets $name) }}{{ fail (print "the chart sets " $name " itself") }}{{ end -}}
   {{- $_ := set $settings $name $value -}}
 {{- end -}}
-{{- $private := list "postgres_url" "redis_url" "post_redis_url" "read_keys" "write_keys" "admin_keys" "jwt_secrets" "token" "kafka_password" "s3_access_key" "s3_secret_key" "bucket_events_keys" "moderation_url" "moderation_token" -}}
+{{- $private := list "postgres_url" "redis_url" "post_redis_url" "read_keys" "write_keys" "admin_keys" "jwt_secrets" "token" "kafka_password" "s3_access_key" "s3_secret_key" "bucket_events_keys" "moderation_url" "moderation_token" "webhook_url" "webhook_secrets" -}}
 env:
 {{- range $name, $value := $settings }}
 {{- if has $name $private }}{{ fail (print $name " is a secret: name it under secrets, not settings") }}{{ end }}

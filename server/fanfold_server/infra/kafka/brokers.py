@@ -35,6 +35,7 @@ class Brokers:
         self._options = _options(settings)
         self._producer: AIOKafkaProducer | None = None
         self._starting = asyncio.Lock()
+        self.own_topics = {self.named(part) for part in (*Queue, _DEAD_LETTERS)}
 
     def named(self, part: str) -> str:
         """A topic, or a consumer group."""
@@ -44,22 +45,26 @@ class Brokers:
         """Also creates the topics that are missing."""
         async with self._starting, outages():
             if self._producer is None:
-                await self._create_topics()
-                # Not idempotent, which lets a stuck batch expire. A job may come twice anyway.
-                producer = AIOKafkaProducer(
-                    acks="all", request_timeout_ms=_SEND_SECONDS * 1000, **self._options
-                )
-                try:
-                    await producer.start()
-                except BaseException:
-                    await _briefly(producer.stop())
-                    raise
-                self._producer = producer
+                await self.create_topics(self.own_topics, self._settings.kafka_partitions)
+                self._producer = await self.start_producer()
         return self._producer
+
+    async def start_producer(self, **options: int) -> AIOKafkaProducer:
+        """A new one, which the caller must stop."""
+        # Not idempotent, which lets a stuck batch expire. A job or an event may come twice anyway.
+        producer = AIOKafkaProducer(
+            acks="all", request_timeout_ms=_SEND_SECONDS * 1000, **self._options, **options
+        )
+        try:
+            await producer.start()
+        except BaseException:
+            await briefly(producer.stop())
+            raise
+        return producer
 
     async def close(self) -> None:
         if self._producer:
-            await _briefly(self._producer.stop())
+            await briefly(self._producer.stop())
 
     async def send(self, messages: Iterable[tuple[str, bytes]]) -> None:
         """Sends each (topic's suffix, value), and returns once the replicas have them all."""
@@ -96,16 +101,15 @@ class Brokers:
                 await consumer.start()
                 yield consumer
         finally:
-            await _briefly(consumer.stop())
+            await briefly(consumer.stop())
 
-    async def _create_topics(self) -> None:
+    async def create_topics(self, wanted: set[str], partitions: int) -> None:
+        """Leaves alone those that exist."""
         admin = AIOKafkaAdminClient(**self._options)
         try:
             await admin.start()
-            wanted = {self.named(part) for part in (*Queue, _DEAD_LETTERS)}
             if missing := wanted.difference(await admin.list_topics()):
                 replicas = min(_REPLICAS, len((await admin.describe_cluster())["brokers"]))
-                partitions = self._settings.kafka_partitions
                 topics = [NewTopic(name, partitions, replicas) for name in missing]
                 for _, code, *_ in (await admin.create_topics(topics)).topic_errors:
                     if code not in (0, TopicAlreadyExistsError.errno):
@@ -122,7 +126,7 @@ async def outages() -> AsyncIterator[None]:
         raise Unavailable("KAFKA_UNAVAILABLE", "Kafka is unavailable") from error
 
 
-async def _briefly(stopping: Awaitable[None]) -> None:
+async def briefly(stopping: Awaitable[None]) -> None:
     """Bounds the time that a client takes to stop: it waits for brokers, which may be gone."""
     with suppress(KafkaError, OSError):
         await asyncio.wait_for(stopping, _STOP_SECONDS)

@@ -8,6 +8,7 @@ _KEPT = [
     "installation",
     "clock",
     "event_log",
+    "destinations",
     "heartbeats",
     "pull_set",
     "processes",

@@ -51,11 +51,18 @@ BREAKER_OPEN = Gauge(
     "fanfold_breaker_open", "1 while calls are held back", ["service"], multiprocess_mode="livemax"
 )
 FAILOVERS = Counter("fanfold_redis_failovers", "Redis primaries found to be behind")
+DELIVERY_FAILURES = Counter("fanfold_delivery_failures", "Failed sends of events", ["destination"])
 PENDING_JOBS = _shared_gauge("fanfold_pending_jobs", "Unfinished jobs", "lane")
 OLDEST_JOB_SECONDS = _shared_gauge("fanfold_oldest_job_seconds", "The oldest of those", "lane")
 DEAD_LETTERS = _shared_gauge("fanfold_set_aside_jobs", "Jobs that are no longer tried")
 BACKPRESSURE_THRESHOLD = _shared_gauge("fanfold_relief_threshold", "The lowered threshold, or 0")
 REDIS_MEMORY = _shared_gauge("fanfold_redis_memory_ratio", "Of the fullest node's limit", "role")
+DELIVERY_LAG_SECONDS = _shared_gauge(
+    "fanfold_delivery_lag_seconds", "The oldest event that is still to be sent", "destination"
+)
+NOTIFICATION_LAG_SECONDS = _shared_gauge(
+    "fanfold_notification_lag_seconds", "The oldest write whose notifications are still to be made"
+)
 
 _TALLIES = (
     Tally("fanfold_cache_lookups", "Keys looked for", "cache", "result"),
