@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-all test-long test-builds test-model lint format stubs constraints clean
 .PHONY: test-redis7 test-valkey test-oldest test-managed test-checked
-.PHONY: loadtest chaos overload ranker-faults bench write-bench media-bench import-bench
+.PHONY: loadtest chaos overload ranker-faults bench media-bench import-bench
 
 install: $(INSTALLED)
 
@@ -127,9 +127,6 @@ chaos overload: install
 bench: install
 	$(BIN)/python -m fanfold_loadtest.bench $(if $(GRAPH),--graph "$(GRAPH)") \
 		$(if $(AGAINST),--against "$(AGAINST)") $(ARGS)
-
-write-bench: install
-	$(BIN)/python -m fanfold_loadtest.writes --against "$(AGAINST)" $(ARGS)
 
 ranker-faults: install
 	@mkdir -p reports

@@ -6,6 +6,7 @@ from random import Random
 import pytest
 
 from fanfold_loadtest.bench.data.named_feeds import KINDS
+from fanfold_loadtest.bench.measures.writes import ROWS
 from fanfold_loadtest.graph import generate_edges, write_edges
 from fanfold_server.cli.capacity_costs import Layout, load_costs
 from tests.gateways.toolchain import go_environment
@@ -17,6 +18,11 @@ NAMED_FEED_TARGETS = {
     *(f"{name}_over_home" for name in (*KINDS, "muting", "batched_muting")),
     *("named_feed_queries", "filtered_full", "home_over_other", "batched_home_over_other"),
 }
+NOTIFICATION_TARGETS = {
+    *("badge_over_home", "capped_badge_over_home", "badge_queries"),
+    *("viral_over_modest", "viral_like_waits"),
+}
+WRITE_TARGETS = {f"write_{row}_over_other" for row in ROWS}
 
 
 def bench(reports, *flags):
@@ -60,6 +66,8 @@ def test_a_tiny_run_on_a_graph_takes_the_other_measures(tmp_path):
         *("batched_over_tuned", "page_over_floor"),
         *("cold_read_over_other", "past_cap_page_over_other"),
         *NAMED_FEED_TARGETS,
+        *NOTIFICATION_TARGETS,
+        *WRITE_TARGETS,
     }
 
 
@@ -69,3 +77,11 @@ def test_a_tiny_run_measures_named_feeds_and_compares_two_versions(tmp_path):
 
     assert not unmeasured(results) & NAMED_FEED_TARGETS
     assert results["figures"]["muting_from_feeds"]["value"] > 0
+
+
+def test_a_tiny_run_measures_notifications_and_every_kind_of_write(tmp_path):
+    only = ["--only", "notifications,writes", "--against", FANFOLD]
+    results = bench(tmp_path, "--workload", "generated", *only)["generated"]
+
+    assert not unmeasured(results) & (NOTIFICATION_TARGETS | WRITE_TARGETS)
+    assert results["figures"]["badge_queries"]["value"] == 0

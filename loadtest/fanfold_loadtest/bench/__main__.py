@@ -11,6 +11,7 @@ import uvloop
 from typer import Option
 
 from fanfold_loadtest.bench import report
+from fanfold_loadtest.bench.measures import writes
 from fanfold_loadtest.bench.options import chosen
 from fanfold_loadtest.bench.plan import WORKLOADS, Plan
 from fanfold_loadtest.bench.run import NAMES, take
@@ -31,6 +32,9 @@ def main(
         Path | None,
         Option(exists=True, dir_okay=False, help="Another version's `fanfold`, to compare."),
     ] = None,
+    write_rows: Annotated[
+        str, Option(metavar="ROW,...", help=f"For `writes`, of: {', '.join(writes.ROWS)}.")
+    ] = "all",
     work_dir: Annotated[
         Path | None, Option(file_okay=False, help="Keeps the loaded databases for later runs.")
     ] = None,
@@ -39,6 +43,7 @@ def main(
     """Measure Fanfold beside an empty gRPC call and a feed service written in Go."""
     measures = chosen(only, NAMES, "--only")
     workloads = chosen(workload, WORKLOADS, "--workload")
+    rows = chosen(write_rows, writes.ROWS, "--write-rows")
     if graph is None and workloads == ["graph"]:
         raise typer.BadParameter("the graph workload needs an edge list", param_hint="--graph")
     reports.mkdir(parents=True, exist_ok=True)
@@ -47,7 +52,7 @@ def main(
     folder = nullcontext(work_dir) if work_dir else TemporaryDirectory(prefix="fanfold-bench-")
     with stage("The benchmark"), folder as path:
         work_dir, against = Path(path).absolute(), against and against.absolute()
-        plan = Plan(measures, scale, rounds, graph, work_dir, reports, workloads, against)
+        plan = Plan(measures, scale, rounds, graph, work_dir, reports, workloads, against, rows)
         try:
             run = uvloop.run(until_signalled(take(plan)))
         except asyncio.CancelledError:

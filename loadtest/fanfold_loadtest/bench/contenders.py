@@ -68,6 +68,9 @@ class Contender:
         self.create_post: Any = partial(self._feeds.CreatePost, **CALL_OPTIONS)
         self.live_posts: _Posts = partial(new_posts.random_posts, stores.network)
 
+    def call(self, method: str, request: object) -> Any:
+        return getattr(self._feeds, method)(request, **CALL_OPTIONS)
+
     async def feed(self, reader: int, size: int = PAGE_SIZE, **more: Any) -> GetHomeFeedResponse:
         request = GetHomeFeedRequest(user_id=user_id(reader), page_size=size, **more)
         return cast(GetHomeFeedResponse, await self._feeds.GetHomeFeed(request, **CALL_OPTIONS))

@@ -42,6 +42,8 @@ class Load(NamedTuple):
     popular: bool = False
     # Filters the home feed.
     label: str = ""
+    # If not 0, each reader reads their badge instead, which must show this count.
+    unread: int = 0
 
     def only(self, places: Sequence[int]) -> "Load":
         """With the readers, and their feeds, at these places."""
@@ -102,6 +104,7 @@ class GoDriver:
         order = {"readers": list(map(user_id, load.readers)), "callers": load.callers, **more}
         order |= {"pageSize": PAGE_SIZE, "batchSize": load.batch_size, "ranked": load.ranked}
         order |= {"feeds": load.feeds, "popular": load.popular, "label": load.label}
+        order |= {"unread": load.unread}
         self.process.write_line(json.dumps(order))
         return dict(json.loads(await self.process.read_line()))
 

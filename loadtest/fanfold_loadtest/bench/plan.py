@@ -37,11 +37,17 @@ class Plan:
     work_dir: Path
     reports: Path
     workloads: Collection[str] = WORKLOADS
-    # The `fanfold` command of another version, to compare reads with.
+    # The `fanfold` command of another version, to compare with.
     against: Path | None = None
+    # The rows of the measure of writes. None means all of them.
+    write_rows: Collection[str] | None = None
 
     def scaled(self, count: int, least: int) -> int:
         return max(least, round(count * self.scale))
+
+    def in_steps(self, count: int, step: int) -> int:
+        """Scaled to a multiple of `step`, so that no batch is short."""
+        return step * max(1, round(count * self.scale / step))
 
     def seconds(self, at_full_size: float) -> float:
         return at_full_size * max(self.scale, _LEAST_TIME_SCALE)

@@ -7,7 +7,8 @@ from fanfold_loadtest.bench.drivers import Load
 # The server's polling goes on meanwhile, since it needs none of these.
 _LOCK = """
 LOCK TABLE fanfold.posts, fanfold.follows, fanfold.feeds, fanfold.group_posts,
-           fanfold.collected_posts, fanfold.reactions
+           fanfold.collected_posts, fanfold.reactions, fanfold.notification_groups,
+           fanfold.read_marks
 """
 _WAITING = "SELECT count(*) FROM pg_locks WHERE locktype = 'relation' AND NOT granted"
 _SECONDS = 1

@@ -49,9 +49,10 @@ class Results:
     def add(self, name: str, unit: str, *samples: float) -> None:
         self._keep(name, Figure.of(samples, unit))
 
-    def add_cost(self, name: str, rounds: Sequence[Cost], process: str = "server") -> None:
+    def add_cost(self, name: str, rounds: Sequence[Cost], *processes: str) -> None:
+        """`processes` are Fanfold's own parts of the cost: by default, the server."""
         self.add(f"{name}_us", "µs", *(cost.total for cost in rounds))
-        for part in (process, "redis", "postgres"):
+        for part in (*(processes or ["server"]), "redis", "postgres"):
             self.add(f"{name}_{part}_us", "µs", *(getattr(cost, part) for cost in rounds))
 
     def add_ratio(self, name: str, above: Sequence[Cost], below: Sequence[Cost]) -> None:

@@ -6,7 +6,17 @@ from contextlib import contextmanager
 
 from fanfold_loadtest.bench import contenders, go_programs, machine, report
 from fanfold_loadtest.bench.data.generate import network_for
-from fanfold_loadtest.bench.measures import cold, delivery, feeds, pages, rate, variants, versions
+from fanfold_loadtest.bench.measures import (
+    cold,
+    delivery,
+    feeds,
+    notifications,
+    pages,
+    rate,
+    variants,
+    versions,
+    writes,
+)
 from fanfold_loadtest.bench.plan import Plan
 from fanfold_loadtest.bench.results import Results, Run
 from fanfold_loadtest.bench.stores import open_stores, stage
@@ -26,7 +36,12 @@ _MEASURES = {
     ("delivery",): delivery.measure,
 }
 # These load generated data of their own.
-_SEPARATE_MEASURES = {"feeds": feeds.measure, "versions": versions.measure}
+_SEPARATE_MEASURES = {
+    "feeds": feeds.measure,
+    "versions": versions.measure,
+    "notifications": notifications.measure,
+    "writes": writes.measure,
+}
 NAMES = (*(name for names in _MEASURES for name in names), *_SEPARATE_MEASURES)
 
 
@@ -60,7 +75,9 @@ def recorded(name: str, workload: str, run: Run, plan: Plan) -> Iterator[None]:
 
 
 async def _take_on(workload: str, run: Run, plan: Plan) -> None:
-    go_programs.built(plan.work_dir)
+    # Before any data is loaded, so that a run without Go fails at once. Writes need none.
+    if set(plan.measures) != {"writes"}:
+        go_programs.built(plan.work_dir)
     results = run.workloads[workload]
     if set(plan.measures) - _SEPARATE_MEASURES.keys():
         await _take_on_shared_stores(workload, run, plan)

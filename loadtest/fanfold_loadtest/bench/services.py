@@ -21,6 +21,9 @@ PATIENCE_SECONDS = 60
 _REDIS_MB = 16_384
 _POLL_SECONDS = 0.02
 _DRAIN_SECONDS = 120
+PENDING_JOBS = "SELECT count(*) FROM fanfold.jobs WHERE state = 'pending'"
+PENDING_ACTS = "SELECT coalesce(sum(size), 0) FROM fanfold.new_acts"
+PENDING_EVENTS = "SELECT coalesce(sum(size), 0) FROM fanfold.new_events"
 
 
 @dataclass
@@ -33,12 +36,10 @@ class Services:
     postgres_pid: int
     redis_pid: int
 
-    async def pending_falls_to(self, most: float) -> int:
+    async def pending_falls_to(self, most: float, backlog: str = PENDING_JOBS) -> int:
         """Asks Postgres, since asking a server would add to the CPU that is being measured."""
         for _ in range(int(_DRAIN_SECONDS / _POLL_SECONDS)):
-            pending: int = await self.postgres.fetchval(
-                "SELECT count(*) FROM fanfold.jobs WHERE state = 'pending'"
-            )
+            pending: int = await self.postgres.fetchval(backlog)
             if pending <= most:
                 return pending
             await asyncio.sleep(_POLL_SECONDS)

@@ -26,6 +26,22 @@ class Target(NamedTuple):
         return "met" if _TESTS[self.side](figures[self.figure].value, self.bound) else "missed"
 
 
+_WRITES = {
+    "post": "A post, 32 at a time",
+    "post_serial": "A post, one at a time",
+    "reaction": "A reaction, 32 at a time",
+    "reply": "A reply with a mention, 32 at a time",
+    "follow": "A follow, 32 at a time",
+    "batch_posts": "A post in a batch of 100",
+    "batch_reactions": "A reaction in a batch",
+    "batch_replies": "A reply with a mention in a batch",
+    "batch_follows": "A follow in a batch",
+    "batch_changes": "A versioned change in a batch",
+    "import_follows": "An imported follow",
+    "import_posts": "An imported post",
+    "delivery_packed": "A delivery to a `packed` timeline",
+    "delivery_zset": "A delivery to a `zset` timeline",
+}
 TARGETS = (
     Target("batched_over_tuned", "A page in a batch of 16 / tuned Go's page", "under"),
     Target("batched_over_plain", "The same / plain Go's page"),
@@ -53,4 +69,17 @@ TARGETS = (
     Target("filtered_over_home", "Such a page / a home page"),
     Target("home_over_other", "A plain home page / the other version's", "at most", 1.05),
     Target("batched_home_over_other", "The same, both in batches of 16", "at most", 1.05),
+    Target("badge_over_home", "A badge of 10 unread groups / a home page", "at most"),
+    Target("capped_badge_over_home", "The same with over 100 unread groups", "at most"),
+    Target("badge_queries", "Postgres queries made by those two", "at most", 0, ""),
+    Target("viral_over_modest", "Notifications with 100,000 likes / with 100", "at most", 1.5),
+    Target(
+        "viral_like_waits", "Writers of those likes seen waiting for a lock", "at most", 0, " %"
+    ),
+    Target("viral_rate_over_spread", "Likes a second of one post / of 1,000 posts"),
+    Target("notifier_rate", "Likes that one worker turns into notifications"),
+    *(
+        Target(f"write_{row}_over_other", f"{title} / the other version's", "at most", 1.25)
+        for row, title in _WRITES.items()
+    ),
 )

@@ -53,7 +53,9 @@ CREATE INDEX ON rival_posts (author, position)
 """
 # Seeded posts are at revision 0.
 _UNDO_A_RUN = """
-TRUNCATE fanfold.jobs, fanfold.requests, fanfold.count_deltas, fanfold.engagements;
+TRUNCATE fanfold.jobs, fanfold.requests, fanfold.count_deltas, fanfold.engagements,
+         fanfold.new_events, fanfold.events, fanfold.new_acts, fanfold.notifications,
+         fanfold.notification_groups;
 UPDATE fanfold.follows SET earned = NULL, earn_time = NULL WHERE earned IS NOT NULL;
 UPDATE fanfold.posts AS post SET revision = 0, counts = jsonb_build_object(
     'reply', (SELECT count(*) FROM fanfold.posts WHERE reply_to = post.position AND NOT deleted),

@@ -40,7 +40,7 @@ async def measure(stores: Stores, results: Results) -> None:
             costs = [await _post_then_drain(writer, layout, post_costs) for _ in rounds]
             sizes = await _bytes_per_entry(stores, layout)
             await writer.check(cast.subscribers[layout])
-        results.add_cost(f"delivery_{layout}", costs, process="worker")
+        results.add_cost(f"delivery_{layout}", costs, "worker")
         results.add(f"entry_bytes_{layout}", "bytes", mean(sizes))
     results.add_cost("post", post_costs)
 

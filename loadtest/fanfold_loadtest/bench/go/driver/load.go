@@ -43,7 +43,11 @@ func (l *load) closedLoop(ctx context.Context) {
 	for range l.Callers {
 		l.calls.Go(func() {
 			for time.Now().Before(end) {
-				l.record(l.read(ctx, time.Now().Add(closedLoopTimeout), l.randomReaders()))
+				if deadline := time.Now().Add(closedLoopTimeout); l.Unread > 0 {
+					l.readBadge(ctx, deadline, l.Readers[rand.IntN(len(l.Readers))])
+				} else {
+					l.record(l.read(ctx, deadline, l.randomReaders()))
+				}
 			}
 		})
 	}
@@ -142,6 +146,22 @@ func (l *load) readNamed(ctx context.Context, reader int) ([]*pb.GetHomeFeedResp
 	}
 	feed, err := l.feeds.GetFeed(ctx, request)
 	return []*pb.GetHomeFeedResponse{{Items: feed.GetItems(), Degraded: feed.GetDegraded()}}, err
+}
+
+// readBadge makes one call, and records whether its count was right.
+func (l *load) readBadge(ctx context.Context, deadline time.Time, reader string) {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	badge, err := l.feeds.CountUnreadNotifications(ctx, &pb.CountUnreadNotificationsRequest{UserId: reader})
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if err != nil {
+		l.outcome.Failure = cmp.Or(l.outcome.Failure, err.Error())
+	} else if count := int(badge.GetUnreadCount()); count == l.Unread {
+		l.outcome.Pages++
+	} else if l.outcome.WrongPage == "" {
+		l.outcome.WrongPage = fmt.Sprintf("the badge of %s shows %d, not %d", reader, count, l.Unread)
+	}
 }
 
 // record counts whole pages apart, since a short or degraded one is less work.

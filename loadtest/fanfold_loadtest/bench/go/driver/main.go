@@ -31,6 +31,8 @@ type order struct {
 	Popular bool
 	// Filters the home feed. A page that is not full is then counted, and is not wrong.
 	Label string
+	// If not 0, each reader reads their badge instead. One with this count is a whole page.
+	Unread int
 }
 
 type outcome struct {

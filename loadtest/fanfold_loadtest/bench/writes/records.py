@@ -12,8 +12,8 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from fanfold.v1.admin_pb2 import ImportedFollow, ImportedPost, ImportRecordsRequest, Records
 from fanfold_loadtest.bench.contenders import make_calls
 from fanfold_loadtest.bench.data.network import TEXTS
-from fanfold_loadtest.writes.checks import Pair, WorkNotDone
-from fanfold_loadtest.writes.version import Version
+from fanfold_loadtest.bench.writes.checks import Pair, WorkNotDone
+from fanfold_loadtest.bench.writes.version import Version
 from fanfold_server.cli.importing.kinds import KINDS
 
 BATCH_ROWS = {kind.name: kind.batch_rows for kind in KINDS}

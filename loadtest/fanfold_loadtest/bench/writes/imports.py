@@ -6,10 +6,10 @@ from random import Random
 from typing import Any
 
 from fanfold_loadtest.bench.cpu import Cost
-from fanfold_loadtest.writes import checks, records
-from fanfold_loadtest.writes.plan import Plan
-from fanfold_loadtest.writes.turns import Row, take_turns
-from fanfold_loadtest.writes.version import Version, both_versions, on_each
+from fanfold_loadtest.bench.plan import Plan
+from fanfold_loadtest.bench.writes import checks, records
+from fanfold_loadtest.bench.writes.turns import Row, take_turns
+from fanfold_loadtest.bench.writes.version import Version, both_versions, on_each
 
 KINDS = {"import_follows": "follows", "import_posts": "posts"}
 _BATCHES_PER_TURN = 2
@@ -25,7 +25,7 @@ async def measure(plan: Plan, names: list[str]) -> AsyncIterator[Row]:
 
 
 async def _measure(plan: Plan, name: str, kind: str) -> Row:
-    rng, count = Random(0), plan.scaled(_BATCHES_PER_TURN) * records.BATCH_ROWS[kind]
+    rng, count = Random(0), plan.scaled(_BATCHES_PER_TURN, least=1) * records.BATCH_ROWS[kind]
     users, total = [records.new_id(rng) for _ in range(_USERS)], _WARM_UP_ROWS + plan.rounds * count
     follows = records.old_follows(_pairs(users, _FIRST_FOLLOWS + total * (kind == "follows"), rng))
     rows: Sequence[Any] = follows[_FIRST_FOLLOWS:] or records.old_posts(
@@ -48,7 +48,7 @@ async def _measure(plan: Plan, name: str, kind: str) -> Row:
             await checks.require_true_caches(version, readers)
 
         await on_each(versions, lambda version: records.load(version, follows[:_FIRST_FOLLOWS]))
-        row = await take_turns(name, plan, versions, {"": turn}, count, _WARM_UP_ROWS)
+        row = await take_turns(name, plan, versions, turn, count, _WARM_UP_ROWS)
         await on_each(versions, check)
     return row
 

@@ -6,8 +6,8 @@ from functools import partial
 
 from fanfold.v1.feed_pb2 import BatchWriteRequest, Write
 from fanfold_loadtest.bench.cpu import Cost
-from fanfold_loadtest.writes.checks import WorkNotDone
-from fanfold_loadtest.writes.version import Version
+from fanfold_loadtest.bench.writes.checks import WorkNotDone
+from fanfold_loadtest.bench.writes.version import Version
 
 WRITES_PER_BATCH = 100
 

@@ -10,20 +10,27 @@ from typing import Any
 import grpc
 import psutil
 
-from fanfold.v1.admin_pb2 import WarmFeedsRequest
+from fanfold.v1.admin_pb2 import ListEventsRequest, WarmFeedsRequest
 from fanfold.v1.admin_pb2_grpc import AdminServiceStub
 from fanfold.v1.feed_pb2_grpc import FeedServiceStub
 from fanfold_loadtest import launcher
 from fanfold_loadtest.bench.children import child
 from fanfold_loadtest.bench.contenders import CALL_OPTIONS, environment, make_calls
 from fanfold_loadtest.bench.cpu import Cost, Meter
-from fanfold_loadtest.bench.services import PATIENCE_SECONDS, Services, open_services
+from fanfold_loadtest.bench.plan import Plan
+from fanfold_loadtest.bench.services import (
+    PATIENCE_SECONDS,
+    PENDING_ACTS,
+    PENDING_EVENTS,
+    Services,
+    open_services,
+)
 from fanfold_loadtest.errors import CannotRun
-from fanfold_loadtest.writes.plan import Plan
 
 THIS, OTHER = "this", "other"
 _READERS_PER_WARMING = 500
 _PAUSE_TRIES, _PAUSE_SECONDS = 100, 0.02
+_HAS_EVENTS = "SELECT to_regclass('fanfold.events') IS NOT NULL"
 _WORKER_HOLDS_LOCKS = (
     "SELECT count(*) > 0 FROM pg_locks JOIN pg_stat_activity USING (pid) "
     "WHERE application_name = 'worker'"
@@ -32,10 +39,19 @@ _WORKER_HOLDS_LOCKS = (
 
 class Version:
     def __init__(
-        self, name: str, services: Services, channel: grpc.aio.Channel, server: int, worker: int
+        self,
+        name: str,
+        services: Services,
+        channel: grpc.aio.Channel,
+        server: int,
+        worker: int,
+        has_events: bool,
     ) -> None:
         """`server` and `worker` are process IDs."""
         self.name = name
+        # An older version has neither events nor notifications.
+        self.has_events = has_events
+        self.postgres = services.postgres
         self._services = services
         self._worker = psutil.Process(worker)
         self._is_paused = False
@@ -62,14 +78,20 @@ class Version:
         for _ in range(_PAUSE_TRIES):
             self._worker.suspend()
             await asyncio.sleep(_PAUSE_SECONDS)
-            if not await self._services.postgres.fetchval(_WORKER_HOLDS_LOCKS):
+            if not await self.postgres.fetchval(_WORKER_HOLDS_LOCKS):
                 return
             self._worker.resume()
             await asyncio.sleep(_PAUSE_SECONDS)
         raise CannotRun(f"the worker of {self.name} version never let go of its locks")
 
     async def finish_jobs(self) -> None:
+        """With the rest of the background work: notifications, and the numbering of events."""
         await self._services.pending_falls_to(0)
+        if self.has_events:
+            await self._services.pending_falls_to(0, PENDING_ACTS)
+            # This numbers the last events now. Waiting for the worker would add its idle time.
+            await self.call("ListEvents", ListEventsRequest(from_now=True))
+            await self._services.pending_falls_to(0, PENDING_EVENTS)
 
     async def cost(
         self, calls: Iterable[Callable[[], Awaitable[object]]], in_flight: int, operations: int
@@ -93,6 +115,7 @@ class Version:
 @asynccontextmanager
 async def both_versions(plan: Plan, **settings: object) -> AsyncIterator[list[Version]]:
     """They start empty."""
+    assert plan.against
     # A worker that was suspended must not take the pause for a database that does not answer.
     settings |= dict.fromkeys(
         ["postgres_timeout_seconds", "redis_timeout_seconds"], PATIENCE_SECONDS
@@ -114,9 +137,9 @@ async def _starting(
     name: str, program: Path, plan: Plan, settings: dict[str, object]
 ) -> AsyncIterator[Callable[[], Awaitable[Version]]]:
     """Yields a function that waits until it is ready, so that both can start at once."""
-    log = plan.reports / f"write-bench-{name}.log"
+    log = plan.reports / f"bench-writes-{name}.log"
     async with AsyncExitStack() as stack:
-        folder = stack.enter_context(TemporaryDirectory(prefix="fanfold-writes-"))
+        folder = stack.enter_context(TemporaryDirectory(dir=plan.work_dir))
         services = await stack.enter_async_context(open_services(Path(folder)))
         env = environment(services, **settings)
         command = [str(program), "serve", "--no-workers", "--listen", "127.0.0.1:0"]
@@ -128,6 +151,7 @@ async def _starting(
             address = (await server.read_line()).split()[-1]
             await worker.read_line()
             channel = await stack.enter_async_context(grpc.aio.insecure_channel(address))
-            return Version(name, services, channel, server.pid, worker.pid)
+            has_events = await services.postgres.fetchval(_HAS_EVENTS)
+            return Version(name, services, channel, server.pid, worker.pid, has_events)
 
         yield ready

@@ -1,19 +1,24 @@
 """Checks that a version did the work that it was measured on."""
 
+from collections import Counter
 from collections.abc import Sequence, Set
 from operator import attrgetter
 
 from fanfold.v1.admin_pb2 import (
+    EVENT_TYPE_NOTIFICATION_CREATED,
+    EVENT_TYPE_RECORDS_IMPORTED,
     ExportRecordsRequest,
     GetStatusRequest,
     RecordKind,
     VerifyFeedsRequest,
 )
 from fanfold.v1.feed_pb2 import GetHomeFeedRequest
+from fanfold_loadtest.bench.writes.version import Version
 from fanfold_loadtest.errors import CannotRun
-from fanfold_loadtest.writes.version import Version
 
 Pair = tuple[str, str]
+# A notification's recipient, type and actor.
+Notice = tuple[str, int, str]
 
 # The fields that a stored record is compared by.
 PAIR_OF = {
@@ -22,6 +27,13 @@ PAIR_OF = {
     "reactions": attrgetter("user_id", "post_id"),
 }
 _AUDITED_READERS = 20
+_EVENTS = "SELECT type, count(*) FROM fanfold.events GROUP BY type"
+_NOTICES = """
+SELECT recipients.user_id, type, actors.user_id FROM fanfold.notifications
+JOIN fanfold.users AS recipients ON recipients.number = recipient
+JOIN fanfold.users AS actors ON actors.number = actor
+WHERE NOT undone
+"""
 
 
 class WorkNotDone(CannotRun):
@@ -49,6 +61,21 @@ async def require_stored(version: Version, kind: str, expected: Set[Pair]) -> No
     if stored != expected:
         missing, extra = len(expected - stored), len(stored - expected)
         raise WorkNotDone(version, f"{missing:,} {kind} are missing and {extra:,} are unexpected")
+
+
+async def require_events(version: Version, writes: int, notices: Counter[Notice]) -> None:
+    """Reads the tables, since a call would first do any work that the turns had left undone."""
+    stored = Counter(map(tuple, await version.postgres.fetch(_NOTICES)))
+    if stored != notices:
+        missing, extra = (notices - stored).total(), (stored - notices).total()
+        raise WorkNotDone(version, f"{missing:,} notifications are missing and {extra:,} are extra")
+    events = {row["type"]: row["count"] for row in await version.postgres.fetch(_EVENTS)}
+    events.pop(EVENT_TYPE_RECORDS_IMPORTED, 0)
+    # An act that was undone may have had an event too.
+    if (told := events.pop(EVENT_TYPE_NOTIFICATION_CREATED, 0)) < notices.total():
+        raise WorkNotDone(version, f"{notices.total():,} notifications have {told:,} events")
+    if (logged := sum(events.values())) != writes:
+        raise WorkNotDone(version, f"{writes:,} writes have {logged:,} events")
 
 
 async def require_delivered(version: Version, readers: Sequence[str]) -> None:

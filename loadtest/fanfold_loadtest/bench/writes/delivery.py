@@ -9,13 +9,13 @@ from random import Random
 
 from fanfold.v1.feed_pb2 import CreatePostRequest, Write
 from fanfold_loadtest.bench.cpu import Cost
-from fanfold_loadtest.bench.plan import CALLS_IN_FLIGHT, FOLLOWERS_PER_POST
-from fanfold_loadtest.writes import checks, records, sending
-from fanfold_loadtest.writes.plan import Plan
-from fanfold_loadtest.writes.turns import Row, take_turns
-from fanfold_loadtest.writes.version import Version, both_versions, on_each
+from fanfold_loadtest.bench.plan import CALLS_IN_FLIGHT, FOLLOWERS_PER_POST, Plan
+from fanfold_loadtest.bench.writes import checks, records, sending
+from fanfold_loadtest.bench.writes.turns import Row, take_turns
+from fanfold_loadtest.bench.writes.version import Version, both_versions, on_each
 
 LAYOUTS = {"delivery_packed": "packed", "delivery_zset": "zset"}
+_TIMELINES = 6_400
 _POSTS_PER_TURN = 640
 _TIMELINE_CAP = 800
 # A sorted set takes several times the memory, and the time to build.
@@ -25,7 +25,7 @@ _ZSET_SHARE = 4
 async def measure(plan: Plan, names: list[str]) -> AsyncIterator[Row]:
     for name in names:
         layout = LAYOUTS[name]
-        timelines = plan.timelines // (_ZSET_SHARE if layout == "zset" else 1)
+        timelines = round(_TIMELINES * plan.scale) // (_ZSET_SHARE if layout == "zset" else 1)
         audience = _Audience(authors=max(1, timelines // FOLLOWERS_PER_POST))
         authors = len(audience.followers)
         print(f"Building {len(audience.readers):,} timelines for {authors} authors", flush=True)
@@ -36,9 +36,9 @@ async def measure(plan: Plan, names: list[str]) -> AsyncIterator[Row]:
             celebrity_threshold=len(audience.readers) + 1,
         ) as versions:
             await on_each(versions, audience.prepare)
-            count = plan.scaled(_POSTS_PER_TURN, step=authors)
+            count = plan.in_steps(_POSTS_PER_TURN, step=authors)
             # The first push trims a timeline that was built full, so every author warms up.
-            row = await take_turns(name, plan, versions, {"": audience.turn}, count, authors)
+            row = await take_turns(name, plan, versions, audience.turn, count, authors)
             await on_each(versions, audience.check)
         yield row
 

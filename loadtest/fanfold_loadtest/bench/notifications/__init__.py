@@ -1,0 +1,1 @@
+"""The data and the checks for the measure of notifications."""
