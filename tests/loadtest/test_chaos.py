@@ -146,6 +146,10 @@ def test_a_short_run_loses_nothing_and_spares_the_redis_in_its_environment(tmp_p
     assert all(each["items_checked"] > 1_000 for each in rounds)
     felt = {each["fault"] for each in rounds if each["errors"]}
     assert felt >= {"kill server", "kill Redis", "kill Postgres", "freeze Redis"}
+    outcome = json.loads((tmp_path / "chaos.json").read_text())
+    events = outcome["events"]
+    assert events["events_of_writes"] >= events["acknowledged_writes"] - events["lost_writes"] > 200
+    assert outcome["consumer_resumes"]
 
 
 @pytest.mark.extended

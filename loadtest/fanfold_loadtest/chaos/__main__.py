@@ -35,7 +35,7 @@ def main(
     seed: Seed = 1,
     reports: Reports = Path("reports"),
 ) -> None:
-    """Kill, freeze and flush each part of a new installation under load, and check every feed."""
+    """Kill, freeze and flush each part of a new installation, and check every feed and event."""
     options = Options(seed, lead_seconds, outage_seconds, recovery_limit_seconds, fleet, load_share)
     summary = reports / "chaos.json"
     try:

@@ -19,7 +19,7 @@ Page = GetHomeFeedResponse | GetProfileFeedResponse
 
 DEADLINE_SECONDS = 2
 _RETRY_SECONDS = 0.25
-_EXCUSED = {StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED, StatusCode.RESOURCE_EXHAUSTED}
+EXCUSED = {StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED, StatusCode.RESOURCE_EXHAUSTED}
 
 
 @dataclass
@@ -47,7 +47,7 @@ class Tally:
             self.note_trouble(error.reason or error.code.name)
             # An error with no reason comes from gRPC, for a broken connection, and not from the
             # server.
-            if error.code not in _EXCUSED and error.reason:
+            if error.code not in EXCUSED and error.reason:
                 self.problems.append(f"a call failed with {error}")
             return None
         if getattr(reply, "degraded", None):

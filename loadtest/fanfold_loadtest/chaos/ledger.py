@@ -95,7 +95,7 @@ class Ledger:
     def judge_page(self, user: str, items: Sequence[Shown]) -> list[str]:
         """Checks a home page that was read while writes were under way."""
         leaked = [item.post for item in items if not self._may_show(user, item)]
-        return _describe(f"a page of {user}", leaked=leaked)
+        return describe(f"a page of {user}", leaked=leaked)
 
     def judge_feed(self, user: str, items: Sequence[Shown]) -> list[str]:
         """Checks a whole feed.
@@ -129,7 +129,7 @@ class Ledger:
             and post not in given
             and post not in self._restored
         ]
-        return _describe(f"the refreshes of {user}", lost=lost, repeated=repeated)
+        return describe(f"the refreshes of {user}", lost=lost, repeated=repeated)
 
     def _may_show(self, user: str, item: Shown) -> bool:
         return (
@@ -152,7 +152,7 @@ class Ledger:
                 if write.sent > earliest_above:
                     misplaced.append(post)
                 earliest_above = min(earliest_above, write.acknowledged)
-        return _describe(
+        return describe(
             where,
             lost=[post for post in owed if post not in served],
             repeated=[post for post, times in served.items() if times > 1],
@@ -161,7 +161,7 @@ class Ledger:
         )
 
 
-def _describe(where: str, **found: list[str]) -> list[str]:
+def describe(where: str, **found: list[str]) -> list[str]:
     return [
         f"{where}: {len(posts)} {fault}, first {posts[0]}"
         for fault, posts in found.items()

@@ -10,7 +10,9 @@ from functools import partial
 from random import Random
 
 from fanfold import AsyncClient
+from fanfold.v1 import admin_pb2 as pb
 from fanfold_loadtest.chaos.calls import Reply, Tally, shown_by
+from fanfold_loadtest.chaos.event_ledger import Change, EventLedger
 from fanfold_loadtest.chaos.ledger import Ledger, Write
 from fanfold_loadtest.chaos.refresher import Refresher
 
@@ -44,6 +46,7 @@ class Load:
         self._holds_writes = False
         self._backup_time = math.inf
         self._undoing = Write()
+        self.events = EventLedger()
         self.refreshers = [
             Refresher(client, ledger, user) for user in rng.sample(users, _REFRESHERS)
         ]
@@ -87,22 +90,37 @@ class Load:
         They may still show until a new write is acknowledged.
         """
         self._undoing = self._ledger.go_back(self._backup_time, time.monotonic())
+        self.events.go_back(self._backup_time, time.monotonic())
         self._deletable = [it for it in self._deletable if self._ledger.posts[it[1]].stands]
 
     async def post(self, tally: Tally) -> None:
         author, text = self._rng.choice(self._users), f"post-{len(self._ledger.posts)}"
-        life = self._ledger.add_post(author, text, time.monotonic())
-        reply = await self._write(
-            tally, life.begin, partial(self._client.create_post, author, text)
-        )
-        self._deletable.append((author, text, reply.post.post_id))
+        post_id = await self._create_post(tally, author, text)
+        self._deletable.append((author, text, post_id))
         del self._deletable[:-_DELETABLE_POSTS]
+
+    async def sign_up(self, tally: Tally) -> Change:
+        """Makes a private account. No other write makes the same change."""
+        user, record = f"newcomer-{uuid.uuid4().hex[:8]}", Write()
+        await self._write(tally, record, partial(self._client.update_user, user, private=True))
+        change = Change(pb.EVENT_TYPE_USER_UPDATED, user)
+        self.events.acknowledge(change, record.sent)
+        return change
+
+    async def _create_post(self, tally: Tally, author: str, text: str) -> str:
+        record = self._ledger.add_post(author, text, time.monotonic()).begin
+        reply = await self._write(tally, record, partial(self._client.create_post, author, text))
+        change = Change(pb.EVENT_TYPE_POST_CREATED, author, post_id=reply.post.post_id)
+        self.events.acknowledge(change, record.sent)
+        return change.post_id
 
     async def _delete(self, tally: Tally) -> None:
         if self._deletable:
             author, text, post_id = self._deletable.pop(self._rng.randrange(len(self._deletable)))
             delete = partial(self._client.delete_post, author_id=author, post_id=post_id)
-            await self._write(tally, self._ledger.posts[text].end, delete)
+            await self._write(tally, record := self._ledger.posts[text].end, delete)
+            change = Change(pb.EVENT_TYPE_POST_DELETED, author, post_id=post_id)
+            self.events.acknowledge(change, record.sent)
 
     async def _follow(self, tally: Tally) -> None:
         user, target, now = self._follower(), self._rng.choice(self._users), time.monotonic()
@@ -110,20 +128,19 @@ class Load:
         if not self._ledger.may_follow(user, target, now, now):
             life = self._ledger.add_follow(user, target, now)
             await self._write(tally, life.begin, partial(self._client.follow, user, target))
+            self.events.acknowledge(Change(pb.EVENT_TYPE_FOLLOWED, user, target), now)
 
     async def _unfollow(self, tally: Tally) -> None:
         user = self._follower()
         if follows := self._ledger.standing_follows(user):
             target = self._rng.choice(list(follows))
-            await self._write(
-                tally, follows[target].end, partial(self._client.unfollow, user, target)
-            )
+            record = follows[target].end
+            await self._write(tally, record, partial(self._client.unfollow, user, target))
+            self.events.acknowledge(Change(pb.EVENT_TYPE_UNFOLLOWED, user, target), record.sent)
 
     async def _join(self, tally: Tally) -> None:
-        user = text = f"newcomer-{uuid.uuid4().hex[:8]}"
-        await self._write(tally, Write(), partial(self._client.update_user, user, private=True))
-        life = self._ledger.add_post(user, text, time.monotonic())
-        await self._write(tally, life.begin, partial(self._client.create_post, user, text))
+        user = (await self.sign_up(tally)).user_id
+        await self._create_post(tally, user, text=user)
         self._newcomers = [*self._newcomers, user][-_WATCHED_NEWCOMERS:]
 
     async def _pry(self, tally: Tally) -> None:

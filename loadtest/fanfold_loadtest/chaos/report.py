@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from fanfold_loadtest.chaos.event_ledger import Counts
 from fanfold_loadtest.report import say, say_verdict
 
 _ROW = "{:<18} {:>6} {:>9} {:>7} {:>12} {:>14}  {}"
@@ -43,6 +44,8 @@ class Outcome:
     follows: int
     posts: int
     rounds: list[Round]
+    events: Counts
+    consumer_resumes: int
 
     @property
     def problems(self) -> list[str]:
@@ -51,5 +54,12 @@ class Outcome:
 
 def publish(outcome: Outcome, path: Path) -> None:
     path.write_bytes(TypeAdapter(Outcome).dump_json(outcome, indent=2) + b"\n")
+    events = outcome.events
+    say(
+        f"{events.acknowledged_writes:,} writes were acknowledged, and a failover lost "
+        f"{events.lost_writes:,} of them. The consumer got {events.events_of_writes:,} events of "
+        f"writes, {events.other_events:,} of notifications and imports, and {events.repeats:,} "
+        f"repeats. It resumed {outcome.consumer_resumes:,} times."
+    )
     say(f"{outcome.posts:,} posts by {outcome.users} users. The report is {path}.")
     say_verdict(outcome.problems)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from fanfold import AsyncClient, FanfoldError
 from fanfold_loadtest import seeding
 from fanfold_loadtest.chaos.audit import audit
 from fanfold_loadtest.chaos.calls import DEADLINE_SECONDS, Tally
+from fanfold_loadtest.chaos.consumer import Consumer, consuming
 from fanfold_loadtest.chaos.faults import FAULTS
 from fanfold_loadtest.chaos.fleet_faults import FLEET_FAULTS
 from fanfold_loadtest.chaos.installation import installed
@@ -38,6 +39,7 @@ _SETTINGS = {
     "exact_follows": 30,
 }
 _CHECK_SECONDS = 120
+_CATCH_UP_SECONDS = 30
 
 # Causes a fault. Its last argument is the length of the outage, in seconds.
 Cause = Callable[[Load, float], Awaitable[None]]
@@ -60,20 +62,23 @@ async def run(options: Options, log: TextIO) -> Outcome:
     async with (
         (_on_a_fleet if options.fleet else _on_one_machine)(log) as (address, faults),
         AsyncClient(address, timeout=DEADLINE_SECONDS, max_attempts=1) as client,
+        AsyncExitStack() as stack,
     ):
         load = Load(client, ledger, users, rng, options.load_share)
+        consumer = await stack.enter_async_context(consuming(address, load.events))
         await _seed(address, load, edges, users)
         say(HEADING)
         for fault, cause in faults.items():
             rounds.append(result := Round(fault))
             await _endure(result, cause, client, load, options)
             if result.recovered_seconds is not None:
-                await _check(result, client, ledger, users, load)
+                await _check(result, client, ledger, users, load, consumer)
             say(result.row())
             # Stop here, since a later fault's damage could not be told apart from this one's.
             if result.problems:
                 break
-    return Outcome(options.seed, len(users), len(edges), len(ledger.posts), rounds)
+    sizes = len(users), len(edges), len(ledger.posts)
+    return Outcome(options.seed, *sizes, rounds, load.events.counts(), consumer.resumes)
 
 
 @asynccontextmanager
@@ -137,12 +142,19 @@ async def _endure(
 
 
 async def _check(
-    result: Round, client: AsyncClient, ledger: Ledger, users: list[str], load: Load
+    result: Round,
+    client: AsyncClient,
+    ledger: Ledger,
+    users: list[str],
+    load: Load,
+    consumer: Consumer,
 ) -> None:
     try:
         async with asyncio.timeout(_CHECK_SECONDS):
             await seeding.settle(client)
             result.items_checked, problems = await audit(client, ledger, users, load.refreshers)
+            last = await load.sign_up(Tally())
+            problems += await consumer.verdict(last, _CATCH_UP_SECONDS)
     except TimeoutError:
         problems = [f"the check did not end within {_CHECK_SECONDS} s"]
     except (CannotRun, FanfoldError) as error:
