@@ -2,6 +2,7 @@ package fanfold
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -13,6 +14,11 @@ import (
 
 	"fanfold/clients/go/fanfoldv1"
 )
+
+// ErrCursorExpired matches, with [errors.Is], an [*Error] that says that events after a cursor are
+// no longer kept. No retry can help: rebuild whatever the events kept up to date, and start again
+// without a cursor.
+var ErrCursorExpired = errors.New("fanfold: the cursor has expired")
 
 // Error says that a call failed, and any retries did too.
 type Error struct {
@@ -36,10 +42,12 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("fanfold: %v (%s): %s", e.Code, e.Reason, e.Message)
 }
 
-// Is matches [context.DeadlineExceeded] and [context.Canceled], by the code.
+// Is matches [context.DeadlineExceeded] and [context.Canceled] by the code, and [ErrCursorExpired]
+// by the reason.
 func (e *Error) Is(target error) bool {
 	return target == context.DeadlineExceeded && e.Code == codes.DeadlineExceeded ||
-		target == context.Canceled && e.Code == codes.Canceled
+		target == context.Canceled && e.Code == codes.Canceled ||
+		target == ErrCursorExpired && e.Reason == "CURSOR_EXPIRED"
 }
 
 // GRPCStatus lets [status.Code] read the error, and a gRPC handler pass it on with its details.
