@@ -29,7 +29,7 @@ class Proxy(grpc.GenericRpcHandler):
     def service(self, handler_call_details):
         if not handler_call_details.method.startswith("/fanfold."):
             return None
-        if handler_call_details.method.endswith("/WatchHomeFeed"):
+        if "/Watch" in handler_call_details.method:
             return self._stream(handler_call_details.method)
         forward = self._upstream.unary_unary(handler_call_details.method)
 
@@ -88,3 +88,9 @@ def fail_with(code, *, retry_seconds=None, trailers=()):
         context.abort_with_status(rpc_status.to_status(status))
 
     return fault
+
+
+def expire_cursor(reply, context):
+    status = status_pb2.Status(code=grpc.StatusCode.OUT_OF_RANGE.value[0], message="expired")
+    status.details.add().Pack(error_details_pb2.ErrorInfo(reason="CURSOR_EXPIRED"))
+    context.abort_with_status(rpc_status.to_status(status))

@@ -5,6 +5,7 @@ import pytest
 from grpc import StatusCode
 
 from fanfold import AsyncClient, Client, FanfoldError
+from tests.client.either_client import next_of
 from tests.client.proxy import fail_with
 from tests.support.waiting import eventually
 
@@ -19,10 +20,7 @@ class Watcher:
         self.watch = watch
 
     async def count(self):
-        if isinstance(self.client, Client):
-            news = await asyncio.to_thread(next, self.watch, None)
-        else:
-            news = await anext(self.watch, None)
+        news = await next_of(self.watch)
         return ENDED if news is None else news.count
 
     async def failure(self):
