@@ -6,8 +6,9 @@ import pytest
 from fanfold.v1 import feed_pb2 as pb
 from fanfold.v1.ads_pb2 import Ad
 from fanfold_server.cli.explanation_text import explained
-from fanfold_server.cli.feed import _pages
+from fanfold_server.cli.feed import _posts_in
 from fanfold_server.cli.feed_text import print_feed
+from fanfold_server.cli.paging import pages_of
 
 
 def test_a_ranked_feed_shows_why_each_post_has_its_place(fanfold, client, served, named):
@@ -73,6 +74,6 @@ def test_ads_do_not_count_towards_the_limit():
         items = [*[{"post": {"text": "."}}] * page_size, {"ad": {"ad_id": "7"}}]
         return pb.GetHomeFeedResponse(items=items, next_page_token="more")
 
-    pages = list(_pages(fetch, limit=4, page_size=2, token=""))
+    pages = list(pages_of(fetch, _posts_in, limit=4, page_size=2, token=""))
 
     assert sum(item.HasField("post") for page in pages for item in page.items) == 4

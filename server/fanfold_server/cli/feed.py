@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -18,11 +18,8 @@ from fanfold.v1.feed_pb2 import (
 from fanfold_server.cli import filters
 from fanfold_server.cli.feed_text import print_feed
 from fanfold_server.cli.options import Address, Config, Json, PageToken, PostId, connect
+from fanfold_server.cli.paging import MAX_LIMIT, joined, limit_of, pages_of
 from fanfold_server.cli.render import note_degraded, note_end_of_page, print_json
-
-DEFAULT_LIMIT = 20
-MAX_LIMIT = 100_000
-MAX_EMPTY_PAGES = 1_000
 
 Page = GetHomeFeedResponse | GetFeedResponse | GetProfileFeedResponse | ListRepliesResponse
 
@@ -102,7 +99,7 @@ def feed(
     wanted = filters.filter_of(
         labels, excluded_labels, exclude_replies, exclude_reposts, only_media
     )
-    limit = _limit(limit, everything, page_size)
+    limit = limit_of(limit, everything, page_size)
     with connect(address, config) as client:
         fetch: Callable[..., Page]
         if profile:
@@ -115,7 +112,8 @@ def feed(
             )
         if not profile:
             fetch = partial(fetch, order=order, refresh_token=refresh_token)
-        _show(_pages(partial(fetch, filter=wanted), limit, page_size or limit, page_token), as_json)
+        fetch = partial(fetch, filter=wanted)
+        _show(pages_of(fetch, _posts_in, limit, page_size, page_token), as_json)
 
 
 def replies(
@@ -130,16 +128,10 @@ def replies(
     config: Config = None,
 ) -> None:
     """Show the direct replies to a post, newest first."""
-    limit = _limit(limit, everything, page_size)
+    limit = limit_of(limit, everything, page_size)
     with connect(address, config) as client:
         fetch = partial(client.list_replies, post_id, viewer_id=viewer)
-        _show(_pages(fetch, limit, page_size or limit, page_token), as_json)
-
-
-def _limit(given: int | None, everything: bool, page_size: int | None) -> int:
-    if everything and given:
-        raise typer.BadParameter("it cannot go with --all", param_hint="--limit")
-    return MAX_LIMIT if everything else given or page_size or DEFAULT_LIMIT
+        _show(pages_of(fetch, _posts_in, limit, page_size, page_token), as_json)
 
 
 def _show(pages: Iterator[Page], as_json: bool) -> None:
@@ -149,28 +141,16 @@ def _show(pages: Iterator[Page], as_json: bool) -> None:
         _print_pages(pages)
 
 
-def _pages(fetch: Callable[..., Page], limit: int, page_size: int, token: str) -> Iterator[Page]:
-    for _ in range(limit + MAX_EMPTY_PAGES):
-        # Ask for no more than will be shown, or the last page token would skip posts.
-        page = fetch(page_size=min(page_size, limit), page_token=token)
-        limit -= sum(item.HasField("post") for item in page.items)
-        token = page.next_page_token
-        yield page
-        if limit <= 0 or not token:
-            return
+def _posts_in(page: Page) -> int:
+    return sum(item.HasField("post") for item in page.items)
 
 
 def _joined(pages: Iterator[Page]) -> Page:
-    """Joins the pages into one, which has the last page's tokens."""
-    whole: Any = next(pages)
-    for page in pages:
-        whole.MergeFrom(page)
-        whole.next_page_token = page.next_page_token
+    whole = joined(pages)
     whole.degraded[:] = sorted(set(whole.degraded))
     if isinstance(whole, GetHomeFeedResponse | GetFeedResponse) and whole.items:
         whole.not_modified = False
-    joined: Page = whole
-    return joined
+    return whole
 
 
 def _print_pages(pages: Iterator[Page]) -> None:

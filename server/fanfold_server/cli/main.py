@@ -9,15 +9,17 @@ from typing import Annotated, NoReturn
 import typer
 from grpc import StatusCode
 
-from fanfold import FanfoldError
+from fanfold import CursorExpiredError, FanfoldError
 from fanfold_server.cli import (
     accounts,
     capacity,
+    events,
     export,
     feed,
     migrate,
     mutes,
     named_feeds,
+    notifications,
     operations,
     posts,
     ranker,
@@ -57,7 +59,12 @@ _COMMANDS_BY_PANEL: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "ranker": ranker.ranker,
         "demo": serve.demo,
     },
-    "Reading": {"feed": feed.feed, "replies": feed.replies, "watch": watch.watch},
+    "Reading": {
+        "feed": feed.feed,
+        "replies": feed.replies,
+        "watch": watch.watch,
+        "notifications": notifications.notifications,
+    },
     "Posting": {
         "post": posts.post,
         "edit": posts.edit,
@@ -118,6 +125,7 @@ _COMMANDS_BY_PANEL: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
     },
     "Operating": {
         "status": status.status,
+        "events": events.events,
         "flags": operations.flags,
         "deferred": operations.deferred,
         "migrate": migrate.migrate,
@@ -187,6 +195,11 @@ def _explain(error: FanfoldError) -> str:
         )
     if error.reason == "CREDENTIAL_MISSING":
         return "the server needs an API key or a JWT; set FANFOLD_TOKEN (UNAUTHENTICATED)"
+    if isinstance(error, CursorExpiredError):
+        return (
+            "some events after the cursor are no longer kept; leave out --cursor to start at the "
+            "oldest that is (CURSOR_EXPIRED)"
+        )
     if error.code is StatusCode.DEADLINE_EXCEEDED:
         advice = f"; to retry safely, add --request-id {error.request_id}"
         return f"the server at {error.address} did not answer in time" + (

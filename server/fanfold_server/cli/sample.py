@@ -50,10 +50,12 @@ async def seed_and_show(address: str) -> None:
         say("  export FANFOLD_USE_TLS=false")
     say("  .venv/bin/fanfold post bakery 'Sourdough at noon.'")
     say(f"  .venv/bin/fanfold feed {_READER}")
+    say("  .venv/bin/fanfold notifications bakery")
     say(f"  .venv/bin/fanfold feed {_READER} --ranked --explain")
     say(f"  .venv/bin/fanfold feed {_READER} --feed {_GROUP}")
     say(f"  .venv/bin/fanfold feed --feed '{_TOPIC}'")
     say("  .venv/bin/fanfold feed --public --popular")
+    say("  .venv/bin/fanfold events --follow")
 
 
 async def _converse(client: AsyncClient) -> None:
