@@ -1,17 +1,18 @@
-"""Runs docs/model-your-app.md, and compares what it prints with what the page says."""
+"""Runs the pages of recipes, and compares what they print with what the pages say."""
 
 import asyncio
 import subprocess
 import sys
 
+import pytest
+
 from tests.client.manuals import examples
 from tests.support.processes import environment
 
-PAGE = "model-your-app.md"
 
-
-async def test_each_recipe_prints_what_the_page_shows(api):
-    script, shown = "\n".join(examples(PAGE, "python")), "".join(examples(PAGE, "text"))
+@pytest.mark.parametrize("page", ["model-your-app.md", "notifications.md"])
+async def test_each_recipe_prints_what_the_page_shows(api, page):
+    script, shown = "\n".join(examples(page, "python")), "".join(examples(page, "text"))
     command = [sys.executable, "-W", "error", "-c", script]
     env = environment(address=api.parts.address)
 

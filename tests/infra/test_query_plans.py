@@ -1,8 +1,16 @@
 """Queries read what they return, even when the statistics are lopsided."""
 
+from contextlib import asynccontextmanager
+from types import SimpleNamespace
+
+from fanfold_server.events import log
+from fanfold_server.events.reports import Act
 from fanfold_server.infra.feed_ids import account_of
+from fanfold_server.infra.postgres.database import PLANNED_ONCE
 from fanfold_server.infra.queues import Queue
 from fanfold_server.jobs import store as jobs
+from fanfold_server.notifications import groups
+from fanfold_server.notifications import store as notifications
 from fanfold_server.timelines import stored_segments
 from tests.support.rows_read import counting_rows_read
 
@@ -75,3 +83,60 @@ async def test_a_claim_does_not_read_the_backlog(site):
     claim = jobs.claim(site.sql, dict.fromkeys(Queue, 16), seconds=5)
 
     assert 0 < await rows_read(site, "jobs", claim) < 100
+
+
+async def test_notifications_are_listed_without_reading_a_viral_group_or_a_long_inbox(site):
+    api = await site.start(run_workers=False)
+    await api.post("ada", "p")
+    for fan in "troll", *(f"fan-{number}" for number in range(6)):
+        await api.react(fan, "p")
+    await api.relate("Mute", "ada", "troll")
+    await site.run_jobs(api)
+    ada, post = await site.number("ada"), await site.position("p")
+    # Older likes of the same post, and as many older replies, which have been read.
+    await site.sql.execute(
+        f"""INSERT INTO fanfold.notifications (number, subject, post, recipient, actor, day, type)
+            SELECT n, {post}, {post}, {ada}, 1000 + n, 0, 4 FROM generate_series(1, 10000) AS n
+            UNION ALL
+            SELECT n, n, n, {ada}, 2, 0, 5 FROM generate_series(10001, 20000) AS n;
+            UPDATE fanfold.notification_groups SET size = size + 10000;
+            INSERT INTO fanfold.notification_groups
+            SELECT n, n, n, {ada}, 0, 1, 5 FROM generate_series(10001, 20000) AS n;
+            INSERT INTO fanfold.read_marks VALUES (19990, {ada}, 5)"""
+    )
+    found = []
+
+    async def first_page():
+        await site.sql.execute(PLANNED_ONCE)
+        inbox = await groups.inbox(site.sql, "ada")
+        newest = max(inbox.latest)
+        await groups.unread(site.sql, inbox, groups.TYPES, newest)
+        found[:] = await groups.page(site.sql, ada, groups.TYPES, newest, newest + 1, 21, [10_001])
+
+    for table in "notifications", "notification_groups":
+        assert 0 < await rows_read(site, table, first_page()) < 100
+    assert found[0].actor_count == 10_006
+
+    async def unlike():
+        await site.sql.execute(PLANNED_ONCE)
+        await notifications.apply(site.sql, [(1 << 62, Act(4, fan, ada, post, post, False))])
+
+    fan = await site.number("fan-0")
+    for table in "notifications", "notification_groups":
+        assert await rows_read(site, table, unlike()) < 10
+
+
+async def test_events_are_read_from_their_cursor(site):
+    await site.start(run_workers=False)
+    await site.sql.execute(
+        """INSERT INTO fanfold.events
+           SELECT n, n, gen_random_uuid(), 1, 1, 0, '', '', '', '', ''
+           FROM generate_series(1, 20000) AS n"""
+    )
+
+    @asynccontextmanager
+    async def connection():
+        yield site.sql
+
+    database = SimpleNamespace(connection=connection)
+    assert 0 < await rows_read(site, "events", log.read(database, 5_000, 10)) < 100

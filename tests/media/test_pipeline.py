@@ -12,6 +12,7 @@ from fanfold.v1 import feed_pb2 as pb
 from fanfold_loadtest.media.clips import record
 from tests.client.manuals import examples
 from tests.media.support import NEEDS_SEAWEED, Uploader, fetch, http, opened, picture, s3_event
+from tests.support.notifications import Consumer, brief
 from tests.support.processes import FANFOLD, environment, running
 from tests.support.site import code_of
 from tests.support.waiting import eventually
@@ -47,6 +48,13 @@ async def test_an_image_goes_from_upload_to_feed_on_the_buckets_event(start):
     assert (image.content_type, image.width, image.height) == ("image/jpeg", 1600, 1200)
     assert opened(await fetch(image.url)).size == (1600, 1200)
     assert opened(await fetch(image.thumbnail_url)).size == (640, 480)
+    events = [it for it in await Consumer(bakery.api).events() if it.upload_id]
+    assert {it.upload_id for it in events} == {created.upload.upload_id}
+    # It was created, and was then being checked, and then ready.
+    assert [brief(it)[:2] for it in events] == [
+        ("UPLOAD_CREATED", "bakery"),
+        *[("UPLOAD_UPDATED", "bakery")] * 2,
+    ]
 
 
 async def test_a_video_goes_live_with_its_poster_and_then_gains_the_video(

@@ -100,8 +100,9 @@ type AdminServiceClient interface {
 	// `source_version` has one when it takes effect, or one for each thing that it changes if it comes
 	// out of order.
 	//
-	// Every caller gets the same order. It follows the order of the commits, so a slow commit comes
-	// later, and holds no other event back. A write that has returned OK is there at once.
+	// Every caller gets the same order. A write that has returned OK is there at once, and comes before
+	// any that begins afterwards. Two changes of one thing come in the order in which they took effect.
+	// A slow commit holds no other event back, and is never put behind a cursor.
 	//
 	// Events are kept for `event_retention_days`. If any after the cursor is gone, the call is
 	// OUT_OF_RANGE with the reason CURSOR_EXPIRED. After Postgres has been restored or has failed over,
@@ -354,8 +355,9 @@ type AdminServiceServer interface {
 	// `source_version` has one when it takes effect, or one for each thing that it changes if it comes
 	// out of order.
 	//
-	// Every caller gets the same order. It follows the order of the commits, so a slow commit comes
-	// later, and holds no other event back. A write that has returned OK is there at once.
+	// Every caller gets the same order. A write that has returned OK is there at once, and comes before
+	// any that begins afterwards. Two changes of one thing come in the order in which they took effect.
+	// A slow commit holds no other event back, and is never put behind a cursor.
 	//
 	// Events are kept for `event_retention_days`. If any after the cursor is gone, the call is
 	// OUT_OF_RANGE with the reason CURSOR_EXPIRED. After Postgres has been restored or has failed over,

@@ -9512,7 +9512,7 @@ type NotificationGroup struct {
 	Time *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=time,proto3" json:"time,omitempty"`
 	// For a request or an approval, the feed, if it is about one.
 	FeedId string `protobuf:"bytes,8,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
-	// If `post` is a quote, the post that it quotes, unless that is hidden.
+	// If `post` is a quote, the post that it quotes, unless that is hidden. A group of reposts has none.
 	Original      *Post `protobuf:"bytes,9,opt,name=original,proto3" json:"original,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -39,7 +39,7 @@ RETURNING true
 
 -- name: notifications
 DELETE FROM fanfold.notifications WHERE ctid = ANY (ARRAY(
-    SELECT ctid FROM fanfold.notifications WHERE recipient = $1 LIMIT $2 FOR UPDATE
+    SELECT ctid FROM fanfold.notifications WHERE recipient = $1 AND day >= 0 LIMIT $2 FOR UPDATE
 ))
 RETURNING true
 

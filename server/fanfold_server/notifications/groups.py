@@ -66,7 +66,10 @@ async def page(
     rows = await connection.fetch(
         _SQL["page"], user, types, newest, below, limit, also, LISTED_ACTORS, _JUDGED_REPOSTS
     )
-    return [StoredGroup(*row[:4], [StoredAct(*it) for it in row[4]], *row[5:]) for row in rows]
+    return [
+        StoredGroup(top, kind, subject, day, list(map(StoredAct._make, acts)), count, feed_id)
+        for top, kind, subject, day, acts, count, feed_id in rows
+    ]
 
 
 async def unread(

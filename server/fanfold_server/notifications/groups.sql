@@ -1,9 +1,11 @@
--- Types 1 to 3 are those of follows, and 6 is a repost.
+-- Types 1 to 3 are those of follows, 4 is a reaction and 6 a repost. Only those have groups of several.
+-- `day >= 0` lets a query use the index that orders groups, or their acts.
 
 -- name: inbox
 -- By type: the number of the user's latest notification, and their read mark.
 SELECT users.number, array_agg((
-    SELECT coalesce(max(latest), 0) FROM fanfold.notification_groups WHERE recipient = users.number AND type = each
+    SELECT coalesce(max(latest), 0) FROM fanfold.notification_groups
+    WHERE recipient = users.number AND type = each AND day >= 0
 ) ORDER BY each), array_agg(coalesce((
     SELECT number FROM fanfold.read_marks WHERE reader = users.number AND type = each
 ), 0) ORDER BY each)
@@ -16,18 +18,19 @@ WITH found AS (
     (
         SELECT unmoved.* FROM unnest($2::smallint[]) AS each, LATERAL (
             SELECT type, subject, day, size, latest AS top FROM fanfold.notification_groups
-            WHERE recipient = $1 AND type = each AND latest < $4 AND size > 0 ORDER BY latest DESC LIMIT $5
+            WHERE recipient = $1 AND type = each AND latest < $4 AND size > 0 AND day >= 0
+            ORDER BY latest DESC LIMIT $5
         ) AS unmoved
         UNION ALL
         SELECT type, subject, day, size, top FROM unnest($2) AS each, LATERAL (
             SELECT type, subject, day, size FROM fanfold.notification_groups
-            WHERE recipient = $1 AND type = each AND latest > $3 AND earliest <= $3 AND size > 0
+            WHERE recipient = $1 AND type = each AND latest > $3 AND earliest <= $3 AND size > 0 AND day >= 0
             ORDER BY latest
         ) AS moved, LATERAL (
             SELECT max((
                 SELECT max(number + 0) FROM fanfold.notifications
                 WHERE (recipient, type, subject, day, undone) = ($1, moved.type, moved.subject, moved.day, state)
-                  AND number + 0 <= $3
+                  AND number + 0 <= $3 AND day >= 0
             )) AS top
             FROM unnest(ARRAY[false, true]) AS state
         ) AS earlier
@@ -49,14 +52,15 @@ WITH found AS (
         SELECT author FROM fanfold.changed_accounts WHERE (SELECT deleted FROM fanfold.users WHERE number = author)
     ) AS accounts, LATERAL (
         SELECT type, subject, day FROM fanfold.notifications
-        WHERE actor = author AND recipient = $1 AND NOT undone AND number + 0 <= $3 OFFSET 0
+        WHERE actor = author AND recipient = $1 AND type IN (1, 2, 3, 4, 6) AND NOT undone AND number + 0 <= $3
+        OFFSET 0
     ) AS theirs
     GROUP BY type, subject, day
 )
 SELECT top, type, subject, day, acts, CASE WHEN cardinality(acts) < most THEN cardinality(acts) ELSE size - (
     SELECT count(*) FROM fanfold.notifications
     WHERE (recipient, type, subject, day, undone) = ($1, found.type, found.subject, found.day, false)
-      AND number + 0 > $3
+      AND number + 0 > $3 AND day >= 0
 ) - coalesce((
     SELECT acts FROM uncounted WHERE (type, subject, day) = (found.type, found.subject, found.day)
 ), 0) END, CASE WHEN type <= 3 AND subject <> 0 THEN (
@@ -79,7 +83,8 @@ SELECT ARRAY(
         SELECT type, feed, acts FROM (
             SELECT type, subject, day, CASE WHEN type <= 3 THEN subject ELSE 0 END AS feed
             FROM fanfold.notification_groups
-            WHERE recipient = $1 AND type = each AND latest > mark AND size > 0 ORDER BY latest DESC LIMIT $5
+            WHERE recipient = $1 AND type = each AND latest > mark AND size > 0 AND day >= 0
+            ORDER BY latest DESC LIMIT $5
         ) AS newest, LATERAL (
             SELECT ARRAY(
                 SELECT (post, actor) FROM fanfold.latest_acts(
@@ -91,6 +96,6 @@ SELECT ARRAY(
         LIMIT $6
     ) AS groups
 ), (
-    SELECT date_part('epoch', min(expire_time) - clock_timestamp()) FROM fanfold.hides
+    SELECT min(date_part('epoch', expire_time - clock_timestamp())) FROM fanfold.hides
     WHERE owner = $1 AND expire_time > now()
 )

@@ -40,7 +40,8 @@ class MarkRead(Change):
     async def apply(transaction: Transaction, writes: "Sequence[Write[MarkRead]]") -> None:
         connection, writes = transaction.connection, [it for it in writes if not it.user.deleted]
         rows = await connection.fetch(_SQL["load"], [write.user.number for write in writes])
-        marks, changed = {(user, kind): number for user, kind, number in rows}, {}
+        marks = {(user, kind): number for user, kind, number in rows}
+        changed: dict[tuple[int, int], int] = {}
         for write in writes:
             user, event = write.user.number, BadgesChanged([write.user_id])
             moved = {

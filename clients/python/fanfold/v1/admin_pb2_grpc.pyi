@@ -143,8 +143,9 @@ class AdminServiceStub:
     `source_version` has one when it takes effect, or one for each thing that it changes if it comes
     out of order.
 
-    Every caller gets the same order. It follows the order of the commits, so a slow commit comes
-    later, and holds no other event back. A write that has returned OK is there at once.
+    Every caller gets the same order. A write that has returned OK is there at once, and comes before
+    any that begins afterwards. Two changes of one thing come in the order in which they took effect.
+    A slow commit holds no other event back, and is never put behind a cursor.
 
     Events are kept for `event_retention_days`. If any after the cursor is gone, the call is
     OUT_OF_RANGE with the reason CURSOR_EXPIRED. After Postgres has been restored or has failed over,
@@ -286,8 +287,9 @@ class AdminServiceAsyncStub:
     `source_version` has one when it takes effect, or one for each thing that it changes if it comes
     out of order.
 
-    Every caller gets the same order. It follows the order of the commits, so a slow commit comes
-    later, and holds no other event back. A write that has returned OK is there at once.
+    Every caller gets the same order. A write that has returned OK is there at once, and comes before
+    any that begins afterwards. Two changes of one thing come in the order in which they took effect.
+    A slow commit holds no other event back, and is never put behind a cursor.
 
     Events are kept for `event_retention_days`. If any after the cursor is gone, the call is
     OUT_OF_RANGE with the reason CURSOR_EXPIRED. After Postgres has been restored or has failed over,
@@ -457,8 +459,9 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         `source_version` has one when it takes effect, or one for each thing that it changes if it comes
         out of order.
 
-        Every caller gets the same order. It follows the order of the commits, so a slow commit comes
-        later, and holds no other event back. A write that has returned OK is there at once.
+        Every caller gets the same order. A write that has returned OK is there at once, and comes before
+        any that begins afterwards. Two changes of one thing come in the order in which they took effect.
+        A slow commit holds no other event back, and is never put behind a cursor.
 
         Events are kept for `event_retention_days`. If any after the cursor is gone, the call is
         OUT_OF_RANGE with the reason CURSOR_EXPIRED. After Postgres has been restored or has failed over,

@@ -4390,7 +4390,7 @@ class NotificationGroup(google.protobuf.message.Message):
 
     @property
     def original(self) -> global___Post:
-        """If `post` is a quote, the post that it quotes, unless that is hidden."""
+        """If `post` is a quote, the post that it quotes, unless that is hidden. A group of reposts has none."""
 
     def __init__(
         self,

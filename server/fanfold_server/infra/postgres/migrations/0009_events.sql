@@ -100,8 +100,10 @@ CREATE TABLE fanfold.notifications (
     undone boolean NOT NULL DEFAULT false,
     UNIQUE (actor, recipient, type, subject)
 );
--- Queries say `number + 0`, so that the planner cannot get their order from the primary key.
-CREATE INDEX notifications_by_group ON fanfold.notifications (recipient, type, subject, day, undone, (number + 0));
+-- Queries say `number + 0`, so that the planner cannot get their order from the primary key. The condition
+-- is always true, here and on groups. It keeps the planner from reading a whole group to find one row.
+CREATE INDEX notifications_by_group ON fanfold.notifications (recipient, type, subject, day, undone, (number + 0))
+    WHERE day >= 0;
 CREATE INDEX notifications_by_feed ON fanfold.notifications (subject)
     WHERE day <> 0 AND subject <> 0 AND actor IS NOT NULL;
 
@@ -117,7 +119,7 @@ CREATE TABLE fanfold.notification_groups (
     type smallint NOT NULL,
     PRIMARY KEY (recipient, type, subject, day)
 ) WITH (autovacuum_vacuum_scale_factor = 0.02);
-CREATE INDEX notification_groups_by_latest ON fanfold.notification_groups (recipient, type, latest);
+CREATE INDEX notification_groups_by_latest ON fanfold.notification_groups (recipient, type, latest) WHERE day >= 0;
 
 -- The user has read their notifications of this type up to this number.
 CREATE TABLE fanfold.read_marks (
@@ -132,7 +134,7 @@ CREATE FUNCTION fanfold.latest_acts(
     person integer, what smallint, about bigint, on_day integer, above bigint, up_to bigint, most integer
 ) RETURNS TABLE (number bigint, actor integer, post bigint) LANGUAGE sql STABLE AS $$
     SELECT number, actor, post FROM fanfold.notifications
-    WHERE (recipient, type, subject, day, undone) = (person, what, about, on_day, false)
+    WHERE (recipient, type, subject, day, undone) = (person, what, about, on_day, false) AND day >= 0
       AND number + 0 > above AND number + 0 <= up_to
       AND NOT (SELECT deleted FROM fanfold.users WHERE users.number = actor)
       AND (SELECT true FROM fanfold.hidden WHERE reader = person AND author = actor LIMIT 1) IS NULL
