@@ -3,17 +3,21 @@
 #   --profile monitoring, before `up`     adds Prometheus on port 9090 and Grafana on 3000
 #   --scale worker-large=3, after `up`    runs more workers
 #   REDIS_MEMORY=8gb, in .env             replaces Redis's maxmemory of 2 GB
+#   WEBHOOK_URL, WEBHOOK_SECRETS, in .env send events to a webhook (docs/events.md)
 name: fanfold
 
-x-stores: &stores
+x-settings: &settings
   FANFOLD_POSTGRES_URL: postgresql://fanfold:${POSTGRES_PASSWORD:?}@postgres/fanfold
   FANFOLD_REDIS_URL: redis://:${REDIS_PASSWORD:?}@redis
+  FANFOLD_WEBHOOK_URL: ${WEBHOOK_URL:-}
+  FANFOLD_WEBHOOK_SECRETS: ${WEBHOOK_SECRETS:-}
+  FANFOLD_WEBHOOK_EVENT_TYPES: ${WEBHOOK_EVENT_TYPES:-}
 
 x-fanfold: &fanfold
   build:
     context: ..
     dockerfile: deploy/Dockerfile
-  environment: *stores
+  environment: *settings
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
@@ -30,7 +34,7 @@ services:
     <<: *fanfold
     command: [serve, --no-workers]
     environment:
-      <<: *stores
+      <<: *settings
       FANFOLD_READ_KEYS: ${GATEWAY_KEY:?}
       FANFOLD_WRITE_KEYS: ${GATEWAY_KEY:?}
       FANFOLD_ADMIN_KEYS: ${ADMIN_KEY:?}

@@ -69,6 +69,27 @@ groups:
           summary: Over 1% of the ranker's calls fail or take over 40 ms.
           runbook: docs/runbooks.md#fanfoldrankerslow
 
+      - alert: FanfoldNotificationsLagging
+        expr: max by (job) (fanfold_notification_lag_seconds) > 30
+        for: 5m
+        labels:
+          priority: P2
+          severity: warning
+        annotations:
+          summary: Notifications are over 30 s behind the writes that cause them.
+          runbook: docs/runbooks.md#fanfoldnotificationslagging
+
+      - alert: FanfoldDeliveryLagging
+        # Every process reads the lag from Postgres, so it also rises when no process delivers.
+        expr: max by (job, destination) (fanfold_delivery_lag_seconds) > 60
+        for: 5m
+        labels:
+          priority: P2
+          severity: warning
+        annotations:
+          summary: The delivery of events to the {{ $labels.destination }} destination is over 60 s behind.
+          runbook: docs/runbooks.md#fanfolddeliverylagging
+
       - alert: FanfoldMetricsMissing
         # With no metrics, the alerts above would all stay quiet.
         expr: absent(fanfold_pending_jobs)

@@ -158,6 +158,38 @@ tests:
     alert_rule_test:
       - { alertname: FanfoldRankerSlow, eval_time: 15m, exp_alerts: [] }
 
+  - name: nothing makes notifications in one installation, and another is busy but keeps up
+    interval: 1m
+    input_series:
+      - { series: 'fanfold_notification_lag_seconds{job="a", instance="1"}', values: 0+60x20 }
+      - { series: 'fanfold_notification_lag_seconds{job="a", instance="2"}', values: 0+60x20 }
+      - { series: 'fanfold_notification_lag_seconds{job="b", instance="1"}', values: 29+0x20 }
+    alert_rule_test:
+      - { alertname: FanfoldNotificationsLagging, eval_time: 5m, exp_alerts: [] }
+      - alertname: FanfoldNotificationsLagging
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { job: a, priority: P2, severity: warning }
+            exp_annotations:
+              summary: Notifications are over 30 s behind the writes that cause them.
+              runbook: docs/runbooks.md#fanfoldnotificationslagging
+
+  - name: the webhook is down for good, and Kafka for three minutes
+    interval: 1m
+    input_series:
+      - { series: 'fanfold_delivery_lag_seconds{job="a", instance="1", destination="webhook"}', values: 0+60x20 }
+      - { series: 'fanfold_delivery_lag_seconds{job="a", instance="2", destination="webhook"}', values: 0+60x20 }
+      - { series: 'fanfold_delivery_lag_seconds{job="a", instance="1", destination="kafka"}', values: 0+60x3 59+0x16 }
+    alert_rule_test:
+      - { alertname: FanfoldDeliveryLagging, eval_time: 6m, exp_alerts: [] }
+      - alertname: FanfoldDeliveryLagging
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { job: a, destination: webhook, priority: P2, severity: warning }
+            exp_annotations:
+              summary: The delivery of events to the webhook destination is over 60 s behind.
+              runbook: docs/runbooks.md#fanfolddeliverylagging
+
   - name: one process stops reporting, and then the last
     interval: 1m
     input_series:

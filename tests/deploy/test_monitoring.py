@@ -10,11 +10,13 @@ import pytest
 
 from fanfold import FanfoldError
 from fanfold.v1.feed_pb2 import FEED_ORDER_RANKED
+from fanfold_loadtest.fleet.ports import reserve_addresses
 from tests.deploy.chart import EVERYTHING, render, triggers
 from tests.deploy.installation import settle
 from tests.deploy.pages import runbook
 from tests.deploy.prometheus import JOB, scraping
 from tests.deploy.tools import DEPLOY
+from tests.events.receiver import new_secret
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.extended
@@ -35,7 +37,8 @@ def test_real_faults_show_in_every_alert_panel_and_runbook(installation):
     hung_ranker = enter(socket.create_server(("127.0.0.1", 0)))
     ranker_address = f"127.0.0.1:{hung_ranker.getsockname()[1]}"
     client = enter(installation.server("--no-workers", ranker_address=ranker_address))
-    with installation.worker():
+    dead_webhook = f"http://{reserve_addresses(1)[0]}"
+    with installation.worker(webhook_url=dead_webhook, webhook_secrets=new_secret()):
         client.follow("reader", "bakery")
         until(lambda: len(prometheus.query("up == 1")) == 2)
         assert raised() == set()
@@ -51,12 +54,14 @@ def test_real_faults_show_in_every_alert_panel_and_runbook(installation):
         assert_each_objective_is_a_buckets_bound(prometheus, alerts)
         settle(client)
 
-    client.create_post("bakery", "No worker will deliver this.")
+    client.create_post("bakery", "No worker will deliver this.", mentioned_user_ids=["reader"])
+    for table in "events", "new_acts":
+        installation.sql(f"UPDATE fanfold.{table} SET time_ms = time_ms - 60000")
     # So large that the share stays put as buffers come and go.
     installation.redis.setrange("ballast", 20 << 20, "x")
     installation.redis.config_set("maxmemory", int(installation.redis.info()["used_memory"] / 0.85))
     with suppress(AssertionError):
-        until(lambda: len(raised()) == 4)
+        until(lambda: len(raised()) == 6)
     assert raised() == alerts.keys() - {"FanfoldMetricsMissing"}
     for queue, trigger in triggers(render(EVERYTHING)).items():
         assert prometheus.query(trigger["metadata"]["query"]) == [({}, int(queue == "small"))]
