@@ -14,7 +14,6 @@ from fanfold_loadtest.fleet.ports import reserve_addresses
 from fanfold_server.infra.settings import Settings
 from tests.client.manuals import examples
 from tests.deploy.tools import accepts
-from tests.events.receiver import has_caught_up
 from tests.support.processes import FANFOLD, environment
 from tests.support.waiting import eventually
 
@@ -69,15 +68,14 @@ async def test_the_receiver_pushes_each_notification_once(site, tmp_path):
     options = {"cwd": tmp_path, "env": environment(**settings)}
     async with started(sys.executable, "-c", script, **options) as receiver:
         await eventually(lambda: accepts(address))
+        async with site.serving(**settings) as api:
+            await output_of("bash", "-euc", commands, address=api.parts.address)
+
+            assert await receiver.stdout.readline() == b"To bakery: ada reacted to your post\n"
+
+        # That event is sent again, as after a restore, and must not be pushed again.
+        await site.sql.execute("UPDATE fanfold.destinations SET delivered = 0")
         api = await site.start(**settings)
-
-        await output_of("bash", "-euc", commands, address=api.parts.address)
-
-        assert await receiver.stdout.readline() == b"To bakery: ada reacted to your post\n"
-        # Have everything sent again, as after a restore.
-        await eventually(lambda: has_caught_up(site))
-        await site.sql.execute("UPDATE fanfold.destinations SET delivered = 0, holder = NULL")
-        await site.sql.execute("UPDATE fanfold.destinations SET free_time = now()")
         await api.follow("grace", "bakery")
         assert await receiver.stdout.readline() == b"To bakery: grace followed you\n"
         async with aiohttp.request("POST", settings["webhook_url"], json={}) as unsigned:

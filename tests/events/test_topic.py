@@ -35,7 +35,7 @@ async def messages_in(kafka, topic):
 
 async def test_the_topic_is_created_and_gets_the_log_in_order(site, kafka, on_kafka, topic):
     api = await site.start(**on_kafka, events_topic=topic, worker_lanes="small,follow")
-    await site.start(**on_kafka, events_topic=topic, worker_lanes="large")
+    await site.start(**on_kafka, events_topic=topic, worker_lanes="reaction")
 
     await api.post_many("bakery", 30)
     await api.follow("ada", "bakery")
