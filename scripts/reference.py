@@ -34,6 +34,7 @@ HEADINGS = {
     "read_keys": "Auth and TLS",
     "token": "Client credentials",
     "celebrity_threshold": "Feeds",
+    "event_retention_days": "Events and notifications",
     "rank_candidates": "Ranking and ads",
     "s3_bucket": "Media",
     "exact_follows": "Caches",

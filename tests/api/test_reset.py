@@ -14,7 +14,8 @@ from tests.support.site import code_of
 _LONG_AGO = datetime(2024, 5, 1, tzinfo=UTC)
 _EMPTIED = """
 SELECT tablename FROM pg_tables WHERE schemaname = 'fanfold' AND tablename NOT IN
-    ('installation', 'clock', 'flags', 'pull_set', 'processes', 'redis_histories', 'migrations',
+    ('event_log', 'destinations',
+     'installation', 'clock', 'flags', 'pull_set', 'processes', 'redis_histories', 'migrations',
      'heartbeats')
 """
 
