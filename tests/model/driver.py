@@ -26,6 +26,7 @@ from fanfold_server.posts import cache as posts
 from fanfold_server.timelines import outboxes, public, rebuild
 from fanfold_server.timelines.outboxes import Outboxes
 from fanfold_server.timelines.timelines import Timelines
+from tests.model.ledger import Ledger
 from tests.model.model import MAX_OUTBOXES, REFRESH_MEMORY, REPOST_MEMORY, TIMELINE_CAP
 from tests.support.site import QUERY_SLOT_LOCK, Api, empty_site
 from tests.support.waiting import PATIENCE_SECONDS
@@ -138,6 +139,7 @@ class Driver:
         self.site = site
         self.reached = Counter()
         self.servers = []
+        self.ledger = Ledger(site)
         self.stalls = []
         self.done_jobs = []
         self.slots_are_taken = False
@@ -174,6 +176,7 @@ class Driver:
             self.servers.append(Api(parts, await self._stack.enter_async_context(channel)))
         self._slot_holder = await self.site.connect()
         self._commit_holder = await self.site.connect()
+        await self.ledger.start()
         # The loops that the servers began with never end, and are nobody's to wait for.
         self._spawned.clear()
 
@@ -188,6 +191,7 @@ class Driver:
             await server.parts.caches.rebuilds.queue_turned_away()
             server.parts.cluster.pull_set.clear()
         await self.site.sql.execute(_RESET)
+        await self.ledger.reset()
         await self.flush()
         self.may_lack_a_ranking = False
         self.done_jobs.clear()
@@ -358,6 +362,8 @@ class Driver:
                 key, work = server.keys.entries(name), caches.outboxes.fill_entries(name)
             case "reactions":
                 key, work = server.keys.reactions(name), caches.reactions.to(name, [1])
+            case "badge":
+                (key,), work = server.keys.badges([name]), caches.badges.fill(name)
             case "hidden":
                 await self._drop(server.keys.viewer(name))
                 viewer = await caches.viewers.read(name)

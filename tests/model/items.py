@@ -5,7 +5,14 @@ from fanfold.v1.feed_pb2 import Audience
 
 def check_item(item, post, reader, may, must, world, reached, named=()):
     check_post(item.post, post, world, reached)
+    check_original(item, post, reader, may, must, world, reached, named)
 
+    kind = world.reactions.get((reader, post.subject), "")
+    assert item.reaction == kind, f"G5: {reader}'s reaction to {post} is not {item.reaction!r}"
+    reached["own reactions shown"] += bool(kind)
+
+
+def check_original(item, post, reader, may, must, world, reached, named=()):
     if item.HasField("original"):
         assert post.original, f"G4: {post} came with an original"
         assert may.shows_original_of(post, named), f"G4: {reader} was shown the original of {post}"
@@ -14,10 +21,6 @@ def check_item(item, post, reader, may, must, world, reached, named=()):
         is_owed = post.is_repost or must.shows_original_of(post, named)
         assert not is_owed, f"G2: {reader} was given {post} without its original"
         reached["quotes without their originals"] += 1
-
-    kind = world.reactions.get((reader, post.subject), "")
-    assert item.reaction == kind, f"G5: {reader}'s reaction to {post} is not {item.reaction!r}"
-    reached["own reactions shown"] += bool(kind)
 
 
 def check_post(message, post, world, reached):

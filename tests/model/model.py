@@ -1,6 +1,7 @@
 """What has been written, and how far each write has travelled.
 
-This, `content`, `sight`, `views` and the scrolls are the model. They import no server code.
+This, `content`, `sight`, `views`, `events`, `notifications` and the scrolls are the model. They
+import no server code.
 """
 
 from collections import Counter
@@ -9,6 +10,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from tests.model.content import NO_CONTENT, Content
+from tests.model.events import Log
+from tests.model.notifications import Act, Notifications, acts_of
 
 TIMELINE_CAP = 8
 MAX_OUTBOXES = 3
@@ -152,6 +155,10 @@ class World:
         # For each server, the earlier states of accounts that it may still believe in.
         self.outdated = {server: set() for server in servers}
         self.erased = set()
+        # Whether each mute has an end, by (user, target or keyword).
+        self.timed = {}
+        self.log = Log()
+        self.notifications = Notifications(self.log.tick)
 
     # Posts
 
@@ -202,6 +209,7 @@ class World:
 
     def delete(self, post):
         post.deleted = True
+        self.notifications.undo(acts_of(post, post.content.mentions))
         self._recount(post.links)
 
     def react(self, user, post, kind):
@@ -263,13 +271,27 @@ class World:
     # People
 
     def follow(self, user, target):
-        self.requests.discard((user, target))
+        self.drop_request(user, target)
         self.follows.setdefault((user, target), Follow())
         self.ever_followed.add((user, target))
 
     def unfollow(self, user, target):
-        self.requests.discard((user, target))
+        self.drop_request(user, target)
         self.follows.pop((user, target), None)
+        names = "FOLLOW", "FOLLOW_APPROVED"
+        self.notifications.undo([self.follow_act(name, user, target) for name in names])
+
+    def drop_request(self, user, target):
+        self.requests.discard((user, target))
+        self.notifications.undo([self.follow_act("FOLLOW_REQUEST", user, target)])
+
+    def follow_act(self, name, user, target):
+        """A feed's owner acts, and is told, for it."""
+        other, feed_id = (
+            (self.feeds[target].owner, target) if target in self.feeds else (target, "")
+        )
+        pair = (other, user) if name == "FOLLOW_APPROVED" else (user, other)
+        return Act(*pair, name, feed=feed_id)
 
     def block(self, user, target):
         self.blocks.add((user, target))

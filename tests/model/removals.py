@@ -13,6 +13,7 @@ from fanfold_server.graph import viewer_records
 from fanfold_server.graph.viewer_records import ViewerRecords
 from fanfold_server.infra.cluster import clock
 from fanfold_server.infra.redis.values import Values, new_lease
+from fanfold_server.notifications.badges import Badges
 from fanfold_server.posts import encoding
 from fanfold_server.posts.model import Audience, Post
 from fanfold_server.timelines.segments import FLOOR, pack_segment
@@ -26,6 +27,16 @@ _ALIAS_BIT = 1 << 62
 HIDE_WRITERS_LOCKS = """
 CREATE VIEW fanfold.pg_locks AS SELECT * FROM pg_catalog.pg_locks WHERE false;
 ALTER FUNCTION fanfold.advance_watermark SET search_path = fanfold, pg_catalog
+"""
+
+# Events are numbered in the order in which they were stored, as a plain sequence would have it.
+NUMBER_EVENTS_AS_THEY_ARE_STORED = """
+DO $$ BEGIN
+    EXECUTE replace(replace(
+        pg_get_functiondef('fanfold.number_events'::regproc),
+        'base + row_number() OVER (ORDER BY id, ordinal)', '(id << 10) + ordinal'),
+        'base + moved', '(SELECT max(number) FROM fanfold.events)');
+END $$
 """
 
 
@@ -128,6 +139,13 @@ def leave_keywords_out_of_viewer_records(patches):
     @_around(patches, viewer_records, "encode")
     def encode(real, following, *arguments, **options):
         return real(replace(following, keywords=[]), *arguments, **options)
+
+
+def keep_stale_badges(patches):
+    async def discard(*_):
+        pass
+
+    patches.setattr(Badges, "discard", discard)
 
 
 def give_each_repost_its_own_original(patches):

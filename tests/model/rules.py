@@ -8,15 +8,26 @@ from hypothesis.stateful import initialize
 
 from tests.model.actions.base import READERS, USERS
 from tests.model.steps.base import seeds, step
+from tests.model.steps.events import EventSteps
 from tests.model.steps.faults import FaultSteps
 from tests.model.steps.feed_reads import FeedReadSteps
 from tests.model.steps.jobs import JobSteps
+from tests.model.steps.notifications import NotificationSteps
 from tests.model.steps.people import PeopleSteps
 from tests.model.steps.posts import PostSteps
 from tests.model.steps.reads import ReadSteps
 
 
-class Feeds(PostSteps, PeopleSteps, ReadSteps, FeedReadSteps, JobSteps, FaultSteps):
+class Feeds(
+    PostSteps,
+    PeopleSteps,
+    ReadSteps,
+    FeedReadSteps,
+    JobSteps,
+    FaultSteps,
+    NotificationSteps,
+    EventSteps,
+):
     @classmethod
     def with_only(cls, names):
         every = {rule.function.__name__ for rule in cls.setup_state().rules}
@@ -58,3 +69,4 @@ class Feeds(PostSteps, PeopleSteps, ReadSteps, FeedReadSteps, JobSteps, FaultSte
         # Not after a step that failed, whose error this could hide.
         if self.do.latest and sys.exception() is None:
             self.run(self.do.audit([*READERS, *self.do.kept_views()[-1:]]))
+            self.run(self.do.audit_notifications(USERS))

@@ -15,6 +15,7 @@ from hypothesis.internal.conjecture.providers import HypothesisProvider
 from hypothesis.stateful import run_state_machine_as_test
 
 from tests.model.driver import driving
+from tests.model.notifications import TYPES
 from tests.model.rules import Feeds
 
 SEED = int(os.environ.get("MODEL_SEED", "0"))
@@ -68,6 +69,19 @@ DEEP_STATES = [
     "feeds not found",
     "feeds erased",
     "requests to join approved",
+    "events overtaken",
+    "cursors expired",
+    "pages of chosen events",
+    "acts undone before the notifier ran",
+    "notifications brought back",
+    "notifications that came hidden",
+    "later pages of notifications",
+    "groups that moved under a scroll",
+    "groups with more actors than are named",
+    "groups that were read",
+    "read tokens used late",
+    "badges above 0",
+    *(f"{name} notifications" for name in TYPES),
     "Home items in POPULAR order",
     "AllPublic items in POPULAR order",
     *(

@@ -59,6 +59,14 @@ class Sight:
         """Also for a post that a write names, or that is in the reader's own collection."""
         return self._shows(post, lambda _: False)
 
+    def is_told_of(self, notification):
+        actor, feed_id = notification.act.actor, notification.act.feed
+        if any(self._is(it, "deleted") for it in (self._reader, actor, feed_id)):
+            return False
+        if self._blocks(actor) or self._mutes(actor):
+            return False
+        return not notification.through or self.among_replies(notification.through)
+
     def shows_original_of(self, post, named):
         """For a repost or a quote that is shown. The mutes of the `named` users are overlooked."""
         return self._shows_original(post, lambda user: user not in named and self._mutes(user))

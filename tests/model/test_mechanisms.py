@@ -75,7 +75,8 @@ MECHANISMS = {
     "the rule on audiences": Mechanism(
         removals.call_every_audience_public,
         "post_to_groups_and_audiences get_posts",
-        r"G4: .* (which is hidden|the original of)",
+        # The notifier judges by the same rules, so it may be the first to tell of a hidden post.
+        r"(G4: .* (which is hidden|the original of)|Events: no write explains \S+NOTIFICATION)",
     ),
     "the eviction of a thread whose audience narrows": Mechanism(
         removals.leave_a_threads_new_audience_to_a_job,
@@ -91,6 +92,16 @@ MECHANISMS = {
         removals.give_each_repost_its_own_original,
         "repost_a_few_posts_and_read_past_them",
         r"G[24]: .* (came after a repost of the same|was reposted by)",
+    ),
+    "the invalidation of badges": Mechanism(
+        removals.keep_stale_badges,
+        "crowd_round_a_reader run_the_notifier mark_notifications_read",
+        r"Notifications: \S+ badge is",
+    ),
+    "the numbering of events after their commits": Mechanism(
+        removals.NUMBER_EVENTS_AS_THEY_ARE_STORED,
+        "overtake_a_reactions_commit",
+        r"Events: .*REACTION_ADDED.* never came",
     ),
 }
 

@@ -30,6 +30,8 @@ class Base:
         # So that every user exists, with the same number each time.
         await self.server.import_follows(("bystander", user) for user in USERS)
         await self.server.import_follows(follows)
+        for _ in range(1 + bool(follows)):
+            self.world.log.expect("RECORDS_IMPORTED")
         for pair in [*(("bystander", user) for user in USERS), *follows]:
             self.world.follow(*pair)
         await self.set_threshold(threshold)

@@ -1,11 +1,12 @@
 """Races that chance would seldom set up. `Actions` is the whole set."""
 
 from tests.model.actions.feeds import FeedActions
+from tests.model.actions.notifications import NotificationActions
 from tests.model.actions.people import PeopleActions
 from tests.model.actions.reads import ReadActions
 
 
-class Actions(ReadActions, PeopleActions, FeedActions):
+class Actions(ReadActions, NotificationActions, PeopleActions, FeedActions):
     async def refresh_while_a_post_is_late(self, name, author, hold_commit, **details):
         """The refresh token must not pass the post, which the next refresh then owes."""
         await self.run_jobs()

@@ -19,6 +19,7 @@ class FeedActions(PostActions):
         if not await self.write("CreateFeed", feed_id=feed_id, owner_id=owner, **fields):
             return None
         self.world.create_feed(feed_id, Feed(kind, owner, post_policy), private)
+        self.world.log.expect("FEED_CREATED", owner, feed=feed_id)
         return feed_id
 
     async def set_post_policy(self, user, feed_id, policy):
@@ -26,12 +27,16 @@ class FeedActions(PostActions):
         if await self._change(
             "UpdateFeed", statuses, user, feed_id, post_policy=f"POST_POLICY_{policy}"
         ):
+            if self.world.feeds[feed_id].post_policy != policy:
+                self.world.log.expect("FEED_UPDATED", user, feed=feed_id)
             self.world.feeds[feed_id].post_policy = policy
 
     async def delete_feed(self, user, feed_id):
         is_owner = self.world.feeds[feed_id].owner == user
         statuses = ["OK"] if is_owner else self._as_owner(user, feed_id)
         if await self._change("DeleteFeed", statuses, user, feed_id):
+            if not self.world.is_deleted(feed_id):
+                self.world.log.expect("FEED_DELETED", user, feed=feed_id)
             self.world.delete_feed(feed_id, self.server)
 
     async def add_author(self, user, feed_id, author):
@@ -42,11 +47,18 @@ class FeedActions(PostActions):
             status = "PERMISSION_DENIED"
         statuses = self._as_owner(user, feed_id, [status])
         if await self._change("AddToFeed", statuses, user, feed_id, author_id=author):
+            if (feed_id, author) not in world.follows:
+                world.log.expect("ADDED_TO_FEED", user, author, feed=feed_id)
             world.follow(feed_id, author)
 
     async def remove_author(self, user, feed_id, author):
         statuses = self._as_owner(user, feed_id)
         if await self._change("RemoveFromFeed", statuses, user, feed_id, author_id=author):
+            if (feed_id, author) in self.world.follows:
+                is_sure = not self.world.is_deleted(author)
+                self.world.log.expect(
+                    "REMOVED_FROM_FEED", user, author, feed=feed_id, is_sure=is_sure
+                )
             self.world.unfollow(feed_id, author)
 
     async def add_post(self, user, feed_id, named):
@@ -56,6 +68,9 @@ class FeedActions(PostActions):
         )
         statuses = self._as_owner(user, feed_id, statuses)
         if await self._change("AddToFeed", statuses, user, feed_id, post_id=named.post_id):
+            if named.subject not in self.world.feeds[feed_id].bookmarks:
+                post_id = named.subject.post_id
+                self.world.log.expect("ADDED_TO_FEED", user, post=post_id, feed=feed_id)
             self.world.bookmark(feed_id, named.subject)
 
     async def remove_post(self, user, feed_id, named):
@@ -63,9 +78,11 @@ class FeedActions(PostActions):
         is_own = feed.kind == "GROUP" and user == named.author
         statuses = self._as_owner(feed.owner if is_own else user, feed_id)
         if await self._change("RemoveFromFeed", statuses, user, feed_id, post_id=named.post_id):
-            feed.bookmarks.pop(named.subject, None)
+            if feed.bookmarks.pop(named.subject, None):
+                self._expect_removal(user, feed_id, named.subject)
             if feed_id in self.world.groups_of(named):
                 named.feeds.remove(feed_id)
+                self._expect_removal(user, feed_id, named)
                 self.reached["posts removed from groups"] += 1
 
     async def check_feed_info(self, viewer, feed_id):
@@ -81,6 +98,13 @@ class FeedActions(PostActions):
         assert PostPolicy.Name(reply.feed.post_policy) == f"POST_POLICY_{feed.post_policy}"
         state = self.world.follow_state(viewer, feed_id)
         assert FollowState.Name(reply.following) == f"FOLLOW_STATE_{state}"
+
+    def _expect_removal(self, user, feed_id, post):
+        # A deleted post may have left the feed already.
+        is_sure = not (post.deleted or self.world.is_deleted(post.author))
+        self.world.log.expect(
+            "REMOVED_FROM_FEED", user, post=post.post_id, feed=feed_id, is_sure=is_sure
+        )
 
     def _as_owner(self, user, feed_id, statuses=("OK",)):
         if self.world.is_deleted(feed_id):

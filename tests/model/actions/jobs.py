@@ -1,6 +1,7 @@
-"""Running jobs, and letting time pass."""
+"""Running jobs and the notifier, and letting time pass."""
 
 from tests.model.actions.posts import PostActions
+from tests.model.sight import sights
 
 _MAX_STALLS = 3
 
@@ -12,6 +13,24 @@ class JobActions(PostActions):
         await self.driver.run_jobs(self.server, chosen)
         self.world.jobs_are_done_but_for(await self.driver.unfinished_writes())
         await self._note_erasures()
+
+    async def notify(self):
+        world = self.world
+        await self.driver.ledger.notify(self.server, world.notifications.day)
+        for of_one_write in world.notifications.take_batch(world.is_deleted, self.reached):
+            began = world.log.tick()
+            for new in of_one_write:
+                actor, recipient, name, post, feed_id = new.act
+                may, must = sights(world, recipient, self.server)
+                if not may.is_told_of(new):
+                    self.reached["notifications that came hidden"] += 1
+                    continue
+                world.log.expect(
+                    *("NOTIFICATION_CREATED", recipient, actor, post.post_id if post else ""),
+                    *(feed_id, name),
+                    is_sure=must.is_told_of(new),
+                    began=began,
+                )
 
     async def poll(self):
         await self.driver.poll(self.server)
@@ -29,6 +48,7 @@ class JobActions(PostActions):
         await self.driver.expire_claims()
         # A poll can queue rebuilds, and an erasure makes jobs of its own.
         for _ in range(6):
+            await self.notify()
             await self.run_jobs()
             await self.pass_time()
             if await self.server.pending_jobs() == 0:

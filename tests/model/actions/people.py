@@ -31,18 +31,27 @@ class PeopleActions(Base):
                 statuses = ["PERMISSION_DENIED", *["OK"] * world.is_deleted(feed.owner)]
         if reply := await self._relate("Follow", user, target, *statuses, approved=approved):
             is_owner = target in world.feeds and world.feeds[target].owner == user
+            before = world.follow_state(user, target)
             if approved or is_owner or not world.account(target).private:
                 world.follow(user, target)
             elif (user, target) not in world.follows:
                 world.requests.add((user, target))
             assert _name_of(reply.state) == world.follow_state(user, target), "G4: the wrong state"
+            if before != world.follow_state(user, target):
+                self._announce_follow(user, target)
 
     async def unfollow(self, user, target):
         if await self._relate("Unfollow", user, target):
+            if (user, target) in self.world.follows or (user, target) in self.world.requests:
+                self._expect("UNFOLLOWED", user, target)
             self.world.unfollow(user, target)
 
     async def remove_follower(self, user, follower):
         if await self._relate("RemoveFollower", user, follower):
+            if (follower, user) in self.world.follows:
+                self._expect("FOLLOWER_REMOVED", user, follower)
+            elif (follower, user) in self.world.requests:
+                self._expect("FOLLOW_REJECTED", user, follower)
             self.world.unfollow(follower, user)
 
     async def approve(self, user, asker):
@@ -50,54 +59,82 @@ class PeopleActions(Base):
         status = "NOT_FOUND" if state == "NONE" else "OK"
         if await self._relate("ApproveFollowRequest", user, asker, status):
             self.world.follow(asker, user)
+            if state == "REQUESTED":
+                self._expect("FOLLOW_APPROVED", user, asker)
+                act = self.world.follow_act("FOLLOW_APPROVED", asker, user)
+                self.world.notifications.make([act])
             name = "requests to join approved" if user in self.world.feeds else "requests approved"
             self.reached[name] += state == "REQUESTED"
 
     async def reject(self, user, asker):
         if await self._relate("RejectFollowRequest", user, asker):
-            self.world.requests.discard((asker, user))
+            if (asker, user) in self.world.requests:
+                self._expect("FOLLOW_REJECTED", user, asker)
+            self.world.drop_request(asker, user)
 
     async def rank(self, user, target, **changes):
         """An affinity must dwarf any that is earned, which the model does not count."""
         if follow := await self._update_follow(user, target, **changes):
+            if follow.rank != follow.rank._replace(**changes):
+                self._expect("FOLLOW_UPDATED", user, target)
             follow.rank = follow.rank._replace(**changes)
 
     async def hide_reposts(self, user, target, hide_reposts):
         if follow := await self._update_follow(user, target, hide_reposts=hide_reposts):
+            if follow.hide_reposts != hide_reposts:
+                self._expect("FOLLOW_UPDATED", user, target)
             follow.hide_reposts = hide_reposts
 
     async def block(self, user, target):
         if await self._hide("Block", user, target):
+            if (user, target) not in self.world.blocks:
+                self._expect("BLOCKED", user, target)
             self.world.block(user, target)
 
     async def unblock(self, user, target):
         if await self._relate("Unblock", user, target):
+            if (user, target) in self.world.blocks:
+                self._expect("UNBLOCKED", user, target)
             self.world.blocks.discard((user, target))
 
     async def mute(self, user, target, timed=False):
         if await self._hide("Mute", user, target, **(_FAR_AHEAD if timed else {})):
+            if self.world.timed.get((user, target)) != timed:
+                self._expect("MUTED", user, target)
             self.world.mutes.add((user, target))
+            self.world.timed[user, target] = timed
 
     async def unmute(self, user, target):
         if await self._relate("Unmute", user, target):
+            if self.world.timed.pop((user, target), None) is not None:
+                self._expect("UNMUTED", user, target)
             self.world.unmute(user, target)
 
     async def mute_keyword(self, user, keyword, timed=False):
         ending = _FAR_AHEAD if timed else {}
         if await self.write("MuteKeyword", user_id=user, keyword=keyword.title(), **ending):
+            if self.world.timed.get((user, keyword)) != timed:
+                self.world.log.expect("KEYWORD_MUTED", user)
             self.world.keywords.setdefault(user, set()).add(keyword)
+            self.world.timed[user, keyword] = timed
 
     async def unmute_keyword(self, user, keyword):
         if await self.write("UnmuteKeyword", user_id=user, keyword=keyword):
+            if self.world.timed.pop((user, keyword), None) is not None:
+                self.world.log.expect("KEYWORD_UNMUTED", user)
             self.world.keywords.get(user, set()).discard(keyword)
 
     async def set_private(self, user, private=True):
         if reply := await self.write("UpdateUser", user_id=user, private=private):
             assert reply.user.private == private
+            if self.world.account(user).private != private:
+                self.world.log.expect("USER_UPDATED", user)
             self.world.change_account(user, self.server, private=private)
 
     async def delete_user(self, user):
         await self.write("DeleteUser", user_id=user)
+        if not self.world.is_deleted(user):
+            self.world.log.expect("USER_DELETED", user)
         self.world.change_account(user, self.server, deleted=True)
         for feed_id in self.world.live_feeds("LIST", "COLLECTION"):
             if self.world.feeds[feed_id].owner == user:
@@ -113,6 +150,26 @@ class PeopleActions(Base):
         assert told.blocking == (both_live and (user, target) in world.blocks)
         assert told.blocked_by == (both_live and (target, user) in world.blocks)
         assert told.muting == (both_live and (user, target) in world.mutes)
+
+    def _announce_follow(self, user, target):
+        world = self.world
+        if (user, target) in world.requests:
+            self._expect("FOLLOW_REQUESTED", user, target)
+            world.notifications.make([world.follow_act("FOLLOW_REQUEST", user, target)])
+        else:
+            self._expect("FOLLOWED", user, target)
+            if target not in world.feeds:
+                world.notifications.make([world.follow_act("FOLLOW", user, target)])
+
+    def _expect(self, name, user, target):
+        world, feed_id = self.world, ""
+        # What ties a deleted user to others goes at some time during their erasure.
+        is_sure = not world.is_deleted(target)
+        if user in world.feeds:
+            user, feed_id = world.feeds[user].owner, user
+        elif target in world.feeds:
+            target, feed_id = "", target
+        world.log.expect(name, user, target, feed=feed_id, is_sure=is_sure)
 
     async def _update_follow(self, user, target, **changes):
         """The follow, or None if the write was refused."""

@@ -2,6 +2,7 @@
 
 from tests.model.actions.base import Base
 from tests.model.model import Stage
+from tests.model.notifications import Act, acts_of
 from tests.model.sight import sights
 
 
@@ -41,6 +42,7 @@ class PostActions(Base):
         if await self.write("CreatePost", statuses, **fields) is None:
             return None
         self.world.add(post, Stage.COMMITTED)
+        self._announce(post)
         self.reached["posts pulled from a group"] += bool(post.pulled - {author})
         self.reached["posts both pushed and pulled"] += 0 < len(post.pulled) < len(post.sources)
         return post
@@ -84,7 +86,7 @@ class PostActions(Base):
         if await self.write("UndoRepost", user_id=user, post_id=named.post_id) and (
             repost := self.world.repost_by(user, named.subject)
         ):
-            self.world.delete(repost)
+            self._note_deletion(repost)
 
     async def edit(self, post, content=None):
         """With no content it replaces only the text."""
@@ -98,25 +100,30 @@ class PostActions(Base):
         fields["update_mask"] = {"paths": ["*" if content else "text"]}
         if reply := await self.write("EditPost", [status], **fields):
             assert reply.post.text == post.text
+            self.world.log.expect("POST_EDITED", post.author, post=post.post_id)
+            old, new = (acts_of(post, it.mentions) for it in (before, post.content))
+            self.world.notifications.undo([act for act in old if act not in new])
+            self.world.notifications.make([act for act in new if act not in old], post)
         else:
             post.edits, post.content = post.edits - 1, before
 
     async def delete(self, post):
         if await self.write("DeletePost", author_id=post.author, post_id=post.post_id):
-            self.world.delete(post)
+            self._note_deletion(post)
 
     async def take_down(self, post):
         await self.server.call("TakeDownPost", post_id=post.post_id)
-        self.world.delete(post)
+        self._note_deletion(post)
 
-    async def react(self, user, named, kind):
+    async def react(self, user, named, kind, began=None):
+        """`began` is a tick of the log, for a reaction whose commit is held."""
         statuses = self._if_visible(user, [named], "OK")
         if await self.write("React", statuses, user_id=user, post_id=named.post_id, kind=kind):
-            self.world.react(user, named.subject, kind)
+            self._note_reaction(user, named.subject, kind, began)
 
     async def unreact(self, user, named):
         if await self.write("Unreact", user_id=user, post_id=named.post_id):
-            self.world.react(user, named.subject, "")
+            self._note_reaction(user, named.subject, "")
 
     async def hold_commit(self, author, **details):
         """A post in a group locks its author's row, so they can write nothing until its release."""
@@ -134,7 +141,33 @@ class PostActions(Base):
         assert again == expected, "G1: a concurrent retry got another reply"
         self.writes.append(("CreatePost", fields, reply))
         post.stage = Stage.COMMITTED
+        self._announce(post)
         self.reached["commits overtaken"] += post.order < len(self.world.posts) - 1
+
+    def _announce(self, post):
+        self.world.log.expect("POST_CREATED", post.author, post=post.post_id)
+        self.world.notifications.make(acts_of(post, post.content.mentions), post)
+
+    def _note_deletion(self, post):
+        world = self.world
+        if not post.deleted:
+            # It may have gone with its author, or with the post that it reposts.
+            is_sure = not any(
+                it.deleted or world.is_deleted(it.author) for it in (post, post.subject)
+            )
+            world.log.expect("POST_DELETED", post.author, post=post.post_id, is_sure=is_sure)
+        world.delete(post)
+
+    def _note_reaction(self, user, post, kind, began=None):
+        world, act = self.world, Act(user, post.author, "REACTION", post)
+        if kind != (before := world.reactions.get((user, post), "")):
+            change = "CHANGED" if kind and before else "ADDED" if kind else "REMOVED"
+            world.log.expect(f"REACTION_{change}", user, post=post.post_id, began=began)
+            if not before:
+                world.notifications.make([act], post, began)
+            elif not kind:
+                world.notifications.undo([act])
+        world.react(user, post, kind)
 
     def _new_fields(self, post, details):
         return _fields_of(post) | {

@@ -9,7 +9,7 @@ _PAUSES_BEFORE_SECOND_CHUNK = 3
 
 FILL_KINDS = ["viewer", "outbox", "profile", "post", "hidden", "reactions", "replies"]
 _KEY_KINDS = ["timeline", *FILL_KINDS, "follows", "fold", "hot", "position", "", "all"]
-_KEY_KINDS += ["feed", "entries", "popular", "ranking"]
+_KEY_KINDS += ["feed", "entries", "popular", "ranking", "badge"]
 
 
 class FaultSteps(Steps):

@@ -1,0 +1,88 @@
+"""Reading notifications and badges, and marking them as read. The model judges every reply."""
+
+import asyncio
+
+from tests.model.actions.events import EventActions
+from tests.model.actions.jobs import JobActions
+from tests.model.notification_scrolls import NotificationScroll, check_unread_count
+from tests.model.sight import sights
+
+_MAX_OPEN_SCROLLS = 3
+_MAX_READ_TOKENS = 6
+_LARGEST_PAGE = 100
+
+
+class NotificationActions(JobActions, EventActions):
+    def __init__(self, driver):
+        super().__init__(driver)
+        self.notification_scrolls = []
+        # The scrolls whose read tokens are kept, oldest first.
+        self.markable = []
+        self._group_ids = {}
+
+    async def list_notifications(self, reader, types=(), size=_LARGEST_PAGE):
+        day_of = self.driver.ledger.day_of
+        scroll = NotificationScroll(
+            self.world, reader, types, day_of, self._group_ids, self.reached
+        )
+        await self.page_notifications(scroll, size)
+        if not scroll.ended:
+            self.notification_scrolls = [*self.notification_scrolls, scroll][-_MAX_OPEN_SCROLLS:]
+        if not self.world.is_deleted(reader):
+            self.markable = [*self.markable, scroll][-_MAX_READ_TOKENS:]
+        return scroll
+
+    async def page_notifications(self, scroll, size):
+        page = await self.server.call("ListNotifications", page_size=size, **scroll.request())
+        await self.driver.quiesce()
+        scroll.check(page, size, self.server)
+
+    async def finish_notifications(self, scroll, size=_LARGEST_PAGE):
+        while not scroll.ended:
+            self.change_server()
+            await self.page_notifications(scroll, size)
+
+    async def check_badge(self, reader, types=()):
+        names = [f"NOTIFICATION_TYPE_{it}" for it in types]
+        reply = await self.server.call("CountUnreadNotifications", user_id=reader, types=names)
+        await self.driver.quiesce()
+        notifications = self.world.notifications
+        bounds = (
+            notifications.groups(sight, reader, types, len(notifications.all))
+            for sight in sights(self.world, reader, self.server)
+        )
+        check_unread_count(reply.unread_count, notifications, *bounds, f"{reader}'s badge")
+        self.reached["badges above 0"] += reply.unread_count > 0
+
+    async def mark_read(self, scroll):
+        reader, notifications = scroll.reader, self.world.notifications
+        if not await self.write(
+            "MarkNotificationsRead", user_id=reader, read_token=scroll.read_token
+        ):
+            return
+        covered = notifications.of(reader, scroll.types, scroll.up_to)
+        if unread := list(filter(notifications.is_unread, covered)):
+            # The reader cannot tell whether a mark moved over what is hidden from them.
+            _, must = sights(self.world, reader)
+            is_sure = any(not it.undone and must.is_told_of(it) for it in unread)
+            self.world.log.expect("NOTIFICATIONS_READ", reader, is_sure=is_sure)
+        notifications.mark_read(reader, scroll.types, scroll.up_to)
+        everything = notifications.of(reader, scroll.types, len(notifications.all))
+        self.reached["read tokens used late"] += len(everything) > len(covered)
+
+    async def audit_notifications(self, readers):
+        await self.read_every_event()
+        for reader in readers:
+            await self.finish_notifications(await self.list_notifications(reader))
+            await self.check_badge(reader)
+
+    async def react_with_a_slow_commit(self, user, post, meanwhile):
+        """The reaction stores its event and its act, and commits only after `meanwhile`."""
+        ledger, began = self.driver.ledger, self.world.log.tick()
+        async with ledger.next_commit_held():
+            write = asyncio.create_task(self.react(user, post, "like", began))
+            if await ledger.is_held(write):
+                self.change_server()
+                await meanwhile()
+                self.reached["events overtaken"] += 1
+        await write
