@@ -29,9 +29,12 @@ cdef enum:
     FEED_AT = 12
     TYPE_AT = 16
     BEGINS_AT = 17
-    LAST_TYPE = 8
+    # A set of types is the bits of a number.
+    LAST_TYPE = 30
     # A badge says "99+" from here on.
     MOST_UNREAD = 100
+    # So that a count of 99 does not take a round trip for each hidden group.
+    LEAST_GROUPS_PER_ROUND = 50
 
 
 def check(bytes unread not None, deleted):
@@ -119,29 +122,43 @@ cdef class BadgeRead(NotifiedRead):
         cdef dict shown
         while count < MOST_UNREAD and start < acts.size:
             positions = []
-            end = self.gather(acts, start, MOST_UNREAD - count, positions)
+            groups = max(MOST_UNREAD - count, LEAST_GROUPS_PER_ROUND)
+            end = self.gather(acts, start, groups, positions)
             shown = (yield from self.shown_among(positions)) if positions else {}
+            positions = self.behind_hidden(acts, start, end, shown)
+            if positions:
+                shown |= yield from self.shown_among(positions)
             count += self.count(acts, start, end, shown)
             start = end
-        self.reply = count
+        self.reply = min(count, MOST_UNREAD)
 
     cdef bint is_asked_for(self, Span acts, Py_ssize_t at) noexcept:
         return acts.data[at + TYPE_AT] <= LAST_TYPE and self.types >> acts.data[at + TYPE_AT] & 1
 
     cdef Py_ssize_t gather(self, Span acts, Py_ssize_t at, int groups, list positions) except -1:
-        """Adds the posts of this many groups to `positions`, and returns where they end."""
+        """Adds the first post of this many groups to `positions`, and returns where they end."""
         cdef uint64_t post
         while at < acts.size:
-            if self.is_asked_for(acts, at):
-                if acts.data[at + BEGINS_AT]:
-                    if not groups:
-                        break
-                    groups -= 1
-                post = read_u64(acts, at)
+            if acts.data[at + BEGINS_AT] and self.is_asked_for(acts, at):
+                if not groups:
+                    break
+                groups, post = groups - 1, read_u64(acts, at)
                 if post:
                     positions.append(post)
             at += ACT_BYTES
         return at
+
+    cdef list behind_hidden(self, Span acts, Py_ssize_t start, Py_ssize_t end, dict shown):
+        """The other posts of the groups whose first post does not show."""
+        cdef list positions = []
+        cdef bint is_hidden = False
+        cdef Py_ssize_t at
+        for at in range(start, end, ACT_BYTES):
+            if acts.data[at + BEGINS_AT]:
+                is_hidden = self.is_asked_for(acts, at) and read_u64(acts, at) not in shown
+            elif is_hidden:
+                positions.append(read_u64(acts, at))
+        return positions
 
     cdef int count(self, Span acts, Py_ssize_t start, Py_ssize_t end, dict shown) except -1:
         cdef int count = 0

@@ -57,7 +57,8 @@ async def test_status_counts_jobs_until_a_lone_worker_has_run_them(site):
         await api.settle()
 
     levels = {level.name: level.value for level in waiting.service_levels}
-    assert waiting.pending_jobs == 2
+    # The two writes' jobs, and the follow's notification.
+    assert waiting.pending_jobs == 3
     assert levels.keys() == {"read_p99", "fanout_lag", "redis_memory"} and all(levels.values())
     assert await api.scroll("reader") == ["post"]
 

@@ -244,7 +244,7 @@ async def locked(site, table, column, value):
 async def test_a_write_that_was_given_up_does_not_undo_a_later_one(
     site, api, together, monkeypatch
 ):
-    monkeypatch.setattr(writer_module, "_SHARED", writer_module._PLANNED_ONCE)
+    monkeypatch.setattr(writer_module, "_SHARED", writer_module.PLANNED_ONCE)
     await api.post("stuck")
     await api.relate("Mute", "reader", "bakery")
     unmute = SetHidden("reader", "bakery", Hide.MUTE, is_hidden=False)

@@ -192,8 +192,9 @@ async def test_fan_out_goes_in_chunks_and_resumes_where_it_stopped(site):
         await jobs.checkpoint(site.sql, job.position, progress)
         raise SystemError
 
+    parts = api.parts.caches, None, api.parts.notifier
     with pytest.raises(SystemError):
-        await job_handlers(api.parts.caches, None, die_after, None, site.settings()).run(job)
+        await job_handlers(*parts, die_after, None, site.settings()).run(job)
     assert [await api.scroll(fan) for fan in fans] == [[]] * 5 + [["post"]] * 3
 
     async with site.redis_commands() as commands:

@@ -12,8 +12,11 @@ _MOST_COUNTED = 100
 
 def check_unread_count(told, notifications, may_show, must_show, what):
     most, least = (
-        min(_MOST_COUNTED, sum(notifications.is_unread(latest) for latest, *_ in groups.values()))
-        for groups in (may_show, must_show)
+        min(_MOST_COUNTED, sum(is_unread(latest) for latest, *_ in groups.values()))
+        for groups, is_unread in (
+            (may_show, notifications.may_be_unread),
+            (must_show, notifications.is_unread),
+        )
     )
     assert least <= told <= most, f"Notifications: {what} is {told}, not {least} to {most}"
 
@@ -27,6 +30,7 @@ class NotificationScroll:
         self.reached = reached
         # It has only the notifications that had come by its first page.
         self.up_to = len(world.notifications.all)
+        self.surely_to = world.notifications.last_standing(reader, types, world.is_deleted)
         self.read_token = None
         self.tokens = []
         self._day_of = day_of
@@ -51,9 +55,8 @@ class NotificationScroll:
     def check(self, page, size, server):
         notifications = self.world.notifications
         may, must = sights(self.world, self.reader, server)
-        may_show, must_show = (
-            notifications.groups(it, self.reader, self.types, self.up_to) for it in (may, must)
-        )
+        may_show = notifications.groups(may, self.reader, self.types, self.up_to)
+        must_show = notifications.groups(must, self.reader, self.types, self.up_to, self.surely_to)
         self._follow_the_groups(may_show, must_show)
         assert len(page.groups) <= size, "Notifications: the page is too long"
         for message in page.groups:
@@ -104,8 +107,9 @@ class NotificationScroll:
         assert len(named) == min(count, _ACTORS_NAMED), problem
 
         latest = shown[0]
-        is_unread = self.world.notifications.is_unread(latest)
-        assert message.unread == is_unread, f"Notifications: {latest} has unread={message.unread}"
+        notifications, is_unread = self.world.notifications, message.unread
+        allowed = notifications.is_unread(latest), notifications.may_be_unread(latest)
+        assert is_unread in allowed, f"Notifications: {latest} has unread={is_unread}"
         assert self._day_of(message.time) == latest.day, f"Notifications: {latest} is misdated"
         self.reached[f"{latest.act.type} notifications"] += 1
         self.reached["groups with more actors than are named"] += count > len(named)

@@ -55,8 +55,9 @@ class Notifications:
         # The day on which the notifier's next batch counts as made.
         self.day = 0
         self.all = {}
-        # By (user, type), the number up to which they have read.
+        # By (user, type), the number up to which they may have read, and up to which they have.
         self.marks = defaultdict(int)
+        self.sure_marks = defaultdict(int)
         self._waiting = []
         self._tick = tick
 
@@ -98,17 +99,35 @@ class Notifications:
             if it.act.recipient == user and it.act.type in (types or TYPES) and it.number <= up_to
         ]
 
-    def groups(self, sight, user, types, up_to):
-        """Each group's notifications that show, newest first."""
+    def groups(self, sight, user, types, up_to, by_type=None):
+        """Each group's notifications that show, newest first. `by_type` lowers `up_to`."""
         groups = defaultdict(list)
         for it in self.of(user, types, up_to):
-            if not it.undone and sight.is_told_of(it):
+            is_reached = by_type is None or it.number <= by_type.get(it.act.type, 0)
+            if is_reached and not it.undone and sight.is_told_of(it):
                 groups[it.group].append(it)
         return dict(groups)
+
+    def last_standing(self, user, types, is_deleted):
+        """By type, the number that a scroll which begins now is sure to reach.
+
+        It need not reach the undone notifications after that, which may yet be brought back.
+        """
+        return {
+            it.act.type: it.number
+            for it in reversed(self.of(user, types, len(self.all)))
+            if not (it.undone or is_deleted(it.act.actor) or is_deleted(it.act.feed))
+        }
 
     def is_unread(self, notification):
         return notification.number > self.marks[notification.act.recipient, notification.act.type]
 
-    def mark_read(self, user, types, up_to):
+    def may_be_unread(self, notification):
+        act = notification.act
+        return notification.number > self.sure_marks[act.recipient, act.type]
+
+    def mark_read(self, user, types, up_to, surely_to):
         for name in types or TYPES:
-            self.marks[user, name] = max(self.marks[user, name], up_to)
+            key = user, name
+            self.marks[key] = max(self.marks[key], up_to)
+            self.sure_marks[key] = max(self.sure_marks[key], surely_to.get(name, 0))

@@ -141,3 +141,24 @@ async def test_erasure_leaves_no_notification_by_or_for_the_user(site, api):
                (SELECT sum(size) FROM fanfold.notification_groups)
     """
     assert tuple(await site.sql.fetchrow(left, troll)) == (0, 0, 0, 1)
+
+
+async def test_a_list_has_a_mention_that_its_servers_cached_post_lacks(site):
+    api, other = await site.start(), await site.start(run_workers=False, post_lru_seconds=60)
+    await api.post("ben", "p", audience="AUDIENCE_FOLLOWERS")
+    assert not await other.can_get("p", "ada")
+    await api.call("EditPost", author_id="ben", post_id="p", text="x", mentioned_user_ids=["ada"])
+    await api.settle()
+
+    listed = await page(other, "ada")
+    assert lines(listed) == [("MENTION", "p", "ben")] and listed.unread_count == 1
+
+
+async def test_many_hidden_reposts_do_not_hide_an_earlier_one(api):
+    await api.post("ada", "p")
+    await api.repost("ben", "p")
+    hidden = {"repost_of_post_id": "p", "audience": "AUDIENCE_FOLLOWERS"}
+    reposts = [{"create_post": {"author_id": f"shy-{n}", **hidden}} for n in range(30)]
+    await api.call("BatchWrite", requests=reposts)
+
+    assert await inbox(api, "ada") == [("REPOST", "p", "ben")]

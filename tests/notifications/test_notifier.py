@@ -3,6 +3,7 @@
 import asyncio
 
 from fanfold_server.app import janitor
+from fanfold_server.notifications import notifier
 from tests.support.holds import HELD_TEXT, commits_held
 from tests.support.notifications import badge, inbox, lines, mark_read, page, pushes
 
@@ -71,3 +72,24 @@ async def test_old_notifications_are_dropped_and_their_groups_shrink(site):
     (group,) = (await page(api, "ada")).groups
     assert group.actor_count == 6 and await badge(api, "ada") == 1
     assert await site.sql.fetchval("SELECT count(*) FROM fanfold.notification_groups") == 1
+
+
+async def test_a_batch_with_many_users_to_judge_never_leaves_its_transaction_idle_for_long(
+    site, monkeypatch
+):
+    """Postgres ends a transaction that has been idle for `postgres_timeout_seconds`."""
+    monkeypatch.setattr(notifier, "_JUDGED_AT_ONCE", 1)
+    api = await site.start(run_workers=False)
+    await api.post("ben", mentioned_user_ids=["ada", "cy", "dee"])
+    pipeline, idle_since = api.parts.notifier.pipeline, []
+    read_all = pipeline.read_all
+
+    async def noting(reads):
+        holder = """SELECT state_change FROM pg_stat_activity JOIN pg_locks USING (pid)
+                    WHERE locktype = 'advisory' AND classid = x'46460005'::integer"""
+        idle_since.append(await site.sql.fetchval(holder))
+        await read_all(reads)
+
+    monkeypatch.setattr(pipeline, "read_all", noting)
+    await api.parts.notifier.catch_up()
+    assert len(set(idle_since)) == len(await pushes(api).news()) == 3

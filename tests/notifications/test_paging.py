@@ -123,3 +123,16 @@ async def test_tokens_work_only_for_their_own_user_and_types(api):
         api.call("MarkNotificationsRead", user_id="ada"),
     ):
         assert await code_of(call) == "INVALID_ARGUMENT"
+
+
+async def test_an_empty_list_does_not_mark_a_request_that_was_withdrawn(api):
+    await api.set_private("ada")
+    await api.follow("ben", "ada")
+    await api.settle()
+    await api.unfollow("ben", "ada")
+    assert await inbox(api, "ada") == []
+    await mark_read(api, "ada")
+
+    await api.follow("ben", "ada")
+    await api.settle()
+    assert await badge(api, "ada") == 1

@@ -92,13 +92,14 @@ async def rpc_handlers(
         warming=Warming(reads, caches.viewers, caches.timelines, caches.rebuilds, signer, settings),
         settings=settings,
     )
+    listing = Listing(reads, pipeline, caches.posts, signer)
     export = RecordExport(reads, await process.database(MAX_SNAPSHOTS), signer, settings)
     return [
         HomeHandlers(pipeline, ranking, watchers, read_latency, settings, ads),
         PostHandlers(pipeline, settings),
         PeopleHandlers(lookups, settings),
         FeedHandlers(lookups, settings),
-        NotificationHandlers(Listing(reads, pipeline, signer), pipeline, watchers, settings),
+        NotificationHandlers(listing, pipeline, watchers, settings),
         write_handlers,
         ImpressionHandlers(Sights(reads, caches.posts, caches.signals), writer),
         UploadHandlers(await _uploads(process, writes, writer, stack, settings), settings),

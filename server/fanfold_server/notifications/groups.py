@@ -22,7 +22,7 @@ NOTHING_UNREAD = bytes(2)
 
 class Inbox(NamedTuple):
     user: int
-    # Both are in the order of TYPES: the number of the latest notification, and the read mark.
+    # Both are in the order of TYPES: the highest number that a list can hold, and the read mark.
     latest: Sequence[int]
     marks: Sequence[int]
 

@@ -1,11 +1,11 @@
 -- Types 1 to 3 are those of follows, 4 is a reaction and 6 a repost. Only those have groups of several.
--- `day >= 0` lets a query use the index that orders groups, or their acts.
+-- `day >= 0` lets a query use the index that orders a group's acts.
 
 -- name: inbox
--- By type: the number of the user's latest notification, and their read mark.
+-- By type: the latest number of the groups that are not empty, and their read mark.
 SELECT users.number, array_agg((
     SELECT coalesce(max(latest), 0) FROM fanfold.notification_groups
-    WHERE recipient = users.number AND type = each AND day >= 0
+    WHERE recipient = users.number AND type = each AND size > 0
 ) ORDER BY each), array_agg(coalesce((
     SELECT number FROM fanfold.read_marks WHERE reader = users.number AND type = each
 ), 0) ORDER BY each)
@@ -18,13 +18,12 @@ WITH found AS (
     (
         SELECT unmoved.* FROM unnest($2::smallint[]) AS each, LATERAL (
             SELECT type, subject, day, size, latest AS top FROM fanfold.notification_groups
-            WHERE recipient = $1 AND type = each AND latest < $4 AND size > 0 AND day >= 0
-            ORDER BY latest DESC LIMIT $5
+            WHERE recipient = $1 AND type = each AND latest < $4 AND size > 0 ORDER BY latest DESC LIMIT $5
         ) AS unmoved
         UNION ALL
         SELECT type, subject, day, size, top FROM unnest($2) AS each, LATERAL (
             SELECT type, subject, day, size FROM fanfold.notification_groups
-            WHERE recipient = $1 AND type = each AND latest > $3 AND earliest <= $3 AND size > 0 AND day >= 0
+            WHERE recipient = $1 AND type = each AND latest > $3 AND earliest <= $3 AND size > 0
             ORDER BY latest
         ) AS moved, LATERAL (
             SELECT max((
@@ -83,8 +82,7 @@ SELECT ARRAY(
         SELECT type, feed, acts FROM (
             SELECT type, subject, day, CASE WHEN type <= 3 THEN subject ELSE 0 END AS feed
             FROM fanfold.notification_groups
-            WHERE recipient = $1 AND type = each AND latest > mark AND size > 0 AND day >= 0
-            ORDER BY latest DESC LIMIT $5
+            WHERE recipient = $1 AND type = each AND latest > mark AND size > 0 ORDER BY latest DESC LIMIT $5
         ) AS newest, LATERAL (
             SELECT ARRAY(
                 SELECT (post, actor) FROM fanfold.latest_acts(

@@ -6,7 +6,7 @@ a scroll walks down the tops. A group whose place is further down than the page 
 the token names it, and a later page gives it.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,12 +19,14 @@ from fanfold_server.infra.positions import milliseconds_of
 from fanfold_server.infra.postgres.database import PLANNED_ONCE, Database
 from fanfold_server.notifications import groups, marks
 from fanfold_server.notifications.groups import LISTED_ACTORS, TYPES, Inbox, StoredGroup
+from fanfold_server.posts.cache import Posts
 
 # A page that is still short after this many queries is returned as it is.
 _MAX_ROUNDS = 10
 _MAX_GROUPS_PER_ROUND = 500
 # Any more are given at their tops, a little out of order, so that a token stays short.
 _MAX_PASSED = 50
+_MENTION = pb.NOTIFICATION_TYPE_MENTION
 
 
 class _Cursor(NamedTuple):
@@ -47,6 +49,7 @@ class _Shown(NamedTuple):
 class Listing:
     database: Database
     pipeline: Pipeline
+    posts: Posts
     signer: Signer
 
     async def page(
@@ -65,9 +68,11 @@ class Listing:
             badge = BadgeRead(user_id, types)
             badge.unread, _ = await groups.unread(connection, inbox, types, max(cursor.seen))
         shown, cursor = await self._fill(user_id, inbox, types, size, cursor)
+        messages = [_message(it, inbox) for it in shown]
         reply = pb.ListNotificationsResponse(
-            groups=[_message(it, inbox) for it in shown],
-            unread_count=await self.pipeline.read(badge),
+            groups=messages,
+            # A page looks past more hidden posts than a badge does.
+            unread_count=max(await self.pipeline.read(badge), sum(it.unread for it in messages)),
             read_token=marks.read_token(self.signer, user_id, cursor.seen),
         )
         if cursor.below or cursor.passed:
@@ -109,10 +114,13 @@ class Listing:
         return page, _Cursor(cursor.seen, below, left)
 
     async def _judge(self, user_id: str, stored: Sequence[StoredGroup]) -> list[_Shown]:
-        positions = {act.post for group in stored for act in group.acts} - {0}
-        items: Mapping[int, Item] = (
-            await self.pipeline.read(ShownRead(user_id, positions)) if positions else {}
-        )
+        items = await self._items(user_id, {act.post for it in stored for act in it.acts} - {0})
+        # A cached post may lack the mention that an edit has just added. The read token would then
+        # mark a notification that the page had left out.
+        mentions = {it.subject for it in stored if it.acts and it.type == _MENTION}
+        if doubted := mentions - items.keys():
+            await self.posts.read_again(list(doubted))
+            items |= await self._items(user_id, doubted)
         shown = []
         for group in stored:
             acts = [act for act in group.acts if not act.post or act.post in items]
@@ -121,6 +129,9 @@ class Listing:
                 group = group._replace(acts=acts, actor_count=count)
                 shown.append(_Shown(acts[0].number, group, items.get(acts[0].post)))
         return shown
+
+    async def _items(self, user_id: str, positions: Collection[int]) -> dict[int, Item]:
+        return await self.pipeline.read(ShownRead(user_id, positions)) if positions else {}
 
 
 def _message(shown: _Shown, inbox: Inbox) -> pb.NotificationGroup:

@@ -22,7 +22,7 @@ from fanfold_server.events.types import BadgesChanged
 from fanfold_server.feeds.pipeline import Pipeline
 from fanfold_server.graph.viewers import Viewers
 from fanfold_server.infra.errors import Unavailable
-from fanfold_server.infra.postgres.database import BY_INDEX, PLANNED_ONCE, Database
+from fanfold_server.infra.postgres.database import BY_INDEX, PLANNED_ONCE, Connection, Database
 from fanfold_server.notifications import store
 from fanfold_server.notifications.store import News
 
@@ -63,14 +63,14 @@ class Notifier:
             # Only the last state of each act matters.
             latest = {act[:4]: (number, act) for number, act in taken}
             user_ids, news = await store.apply(connection, list(latest.values()))
-            events = list(map(_event, await self._shown(news)))
+            events = list(map(_event, await self._shown(connection, news)))
             await record(connection, store.badge_jobs(user_ids), logged=events)
         # Their job does this too, but later.
         with suppress(Unavailable):
             await self.refresher.in_job([BadgesChanged(user_ids)])
         return len(taken)
 
-    async def _shown(self, news: Sequence[News]) -> list[News]:
+    async def _shown(self, connection: Connection, news: Sequence[News]) -> list[News]:
         """Those that their recipients may see. Everyone may see their own post."""
         asked = defaultdict[str, list[int]](list)
         for it in news:
@@ -84,6 +84,8 @@ class Notifier:
                 await self.viewers.discard_unknown(some)
             reads: dict[Read, str] = {ShownRead(it, asked[it]): it for it in some}
             await self.pipeline.read_all(list(reads))
+            # Postgres would end a transaction that stayed idle for all of a slow batch.
+            await connection.execute("SELECT")
             for read, user_id in reads.items():
                 hidden.update((user_id, it) for it in asked[user_id] if it not in read.reply)
         return [it for it in news if (it.recipient_id, it.post) not in hidden]

@@ -93,6 +93,13 @@ class Posts:
             values = _encode(await posts.at_positions(connection, positions), positions)
         return dict(zip(positions, map(decode, positions, values), strict=True))
 
+    async def read_again(self, positions: list[int]) -> dict[int, CachedPost]:
+        """As `stored`, and they go into the LRU."""
+        asked_at = time.monotonic()
+        stored = await self.stored(positions)
+        self._lru.put_all(stored, asked_at)
+        return stored
+
     async def peek_positions(self, post_ids: list[str]) -> dict[str, int]:
         keys = list(map(self._keys.position, post_ids))
         return await self._values.peek(post_ids, keys, _decode_position)
@@ -169,9 +176,7 @@ class Posts:
             await posts.compact_counts(connection, positions)
 
     async def _revise(self, positions: list[int]) -> None:
-        asked_at = time.monotonic()
-        stored = await self.stored(positions)
-        self._lru.put_all(stored, asked_at)
+        stored = await self.read_again(positions)
         values = [stored[position].value for position in positions]
         try:
             await cached_posts.revise(self._redis, self._keys.posts(positions), values)

@@ -61,12 +61,16 @@ class NotificationActions(JobActions, EventActions):
         ):
             return
         covered = notifications.of(reader, scroll.types, scroll.up_to)
-        if unread := list(filter(notifications.is_unread, covered)):
+        if unread := list(filter(notifications.may_be_unread, covered)):
             # The reader cannot tell whether a mark moved over what is hidden from them.
             _, must = sights(self.world, reader)
-            is_sure = any(not it.undone and must.is_told_of(it) for it in unread)
+            is_sure = any(
+                not it.undone and must.is_told_of(it) and notifications.is_unread(it)
+                for it in unread
+                if it.number <= scroll.surely_to.get(it.act.type, 0)
+            )
             self.world.log.expect("NOTIFICATIONS_READ", reader, is_sure=is_sure)
-        notifications.mark_read(reader, scroll.types, scroll.up_to)
+        notifications.mark_read(reader, scroll.types, scroll.up_to, scroll.surely_to)
         everything = notifications.of(reader, scroll.types, len(notifications.all))
         self.reached["read tokens used late"] += len(everything) > len(covered)
 

@@ -876,12 +876,12 @@ class FeedServiceServicer(object):
 
     def ListNotifications(self, request, context):
         """Pages through a user's notifications in groups, newest activity first, from Postgres. A
-        notification comes in the background, within about 0.2 s of its write, and is kept for
+        notification comes in the background, usually within 0.2 s of its write, and is kept for
         `notification_retention_days`. Nobody is notified of their own act, or by an import.
 
         Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
         ListReplies' rules would show it to the user. An act that is undone goes. Doing it again brings
-        it back in its old place, read if it was read, and gives no second event.
+        it back in its old place, and gives no second event. It is read if a mark has passed that place.
 
         A scroll has the notifications that had come by its first page. It gives each group once,
         however the groups move meanwhile. A group's place is that of its latest act that shows.

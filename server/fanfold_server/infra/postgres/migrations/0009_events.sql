@@ -101,7 +101,7 @@ CREATE TABLE fanfold.notifications (
     UNIQUE (actor, recipient, type, subject)
 );
 -- Queries say `number + 0`, so that the planner cannot get their order from the primary key. The condition
--- is always true, here and on groups. It keeps the planner from reading a whole group to find one row.
+-- is always true. It keeps the planner from reading a whole group to find one row.
 CREATE INDEX notifications_by_group ON fanfold.notifications (recipient, type, subject, day, undone, (number + 0))
     WHERE day >= 0;
 CREATE INDEX notifications_by_feed ON fanfold.notifications (subject)
@@ -119,7 +119,7 @@ CREATE TABLE fanfold.notification_groups (
     type smallint NOT NULL,
     PRIMARY KEY (recipient, type, subject, day)
 ) WITH (autovacuum_vacuum_scale_factor = 0.02);
-CREATE INDEX notification_groups_by_latest ON fanfold.notification_groups (recipient, type, latest) WHERE day >= 0;
+CREATE INDEX notification_groups_by_latest ON fanfold.notification_groups (recipient, type, latest) WHERE size > 0;
 
 -- The user has read their notifications of this type up to this number.
 CREATE TABLE fanfold.read_marks (
@@ -129,14 +129,23 @@ CREATE TABLE fanfold.read_marks (
     PRIMARY KEY (reader, type)
 );
 
--- A group's latest acts between two numbers, without those of hidden or deleted accounts.
+-- A group's latest acts between two numbers, without those of hidden or deleted accounts. Reposts
+-- (type 6) come with up to 5 earlier public ones, in case the person may see none of the latest.
 CREATE FUNCTION fanfold.latest_acts(
     person integer, what smallint, about bigint, on_day integer, above bigint, up_to bigint, most integer
 ) RETURNS TABLE (number bigint, actor integer, post bigint) LANGUAGE sql STABLE AS $$
-    SELECT number, actor, post FROM fanfold.notifications
-    WHERE (recipient, type, subject, day, undone) = (person, what, about, on_day, false) AND day >= 0
-      AND number + 0 > above AND number + 0 <= up_to
-      AND NOT (SELECT deleted FROM fanfold.users WHERE users.number = actor)
-      AND (SELECT true FROM fanfold.hidden WHERE reader = person AND author = actor LIMIT 1) IS NULL
-    ORDER BY number + 0 DESC LIMIT most
+    SELECT number, actor, post FROM (
+        SELECT number, actor, post, row_number() OVER (ORDER BY number + 0 DESC ROWS UNBOUNDED PRECEDING) AS place
+        FROM fanfold.notifications
+        WHERE (recipient, type, subject, day, undone) = (person, what, about, on_day, false) AND day >= 0
+          AND number + 0 > above AND number + 0 <= up_to
+          AND NOT (SELECT deleted FROM fanfold.users WHERE users.number = actor)
+          AND (SELECT true FROM fanfold.hidden WHERE reader = person AND author = actor LIMIT 1) IS NULL
+        ORDER BY number + 0 DESC
+    ) AS acts
+    WHERE place <= most OR (
+        SELECT audience = 1 AND NOT (SELECT private FROM fanfold.users WHERE users.number = actor)
+        FROM fanfold.posts WHERE position = post
+    )
+    LIMIT most + CASE what WHEN 6 THEN 5 ELSE 0 END
 $$;
