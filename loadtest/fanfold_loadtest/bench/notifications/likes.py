@@ -95,9 +95,10 @@ async def _compare_rates(
     post_ids = [f"spread-{at}" for at in range(plan.scaled(_SPREAD_POSTS, least=100))]
     await sending.side_by_side(servers, [post(f"{it}-author", it) for it in post_ids])
     spread = [like(f"spread-fan-{at}", it) for at, it in zip(range(len(likes)), cycle(post_ids))]
-    rounds = [
-        (await rate(likes[at :: plan.rounds]), await rate(spread[at :: plan.rounds]))
-        for at in range(plan.rounds)
+    # The first round is not counted, since it opens connections and prepares queries.
+    parts = plan.rounds + 1
+    _, *rounds = [
+        (await rate(likes[at::parts]), await rate(spread[at::parts])) for at in range(parts)
     ]
     results.add("viral_like_rate", "a second", *(one for one, _ in rounds))
     results.add("viral_rate_over_spread", "x", *(one / many for one, many in rounds))
