@@ -81,7 +81,7 @@ async def test_a_batch_with_many_users_to_judge_never_leaves_its_transaction_idl
     monkeypatch.setattr(notifier, "_JUDGED_AT_ONCE", 1)
     api = await site.start(run_workers=False)
     await api.post("ben", mentioned_user_ids=["ada", "cy", "dee"])
-    pipeline, idle_since = api.parts.notifier.pipeline, []
+    pipeline, idle_since = api.parts.notifier.judge.pipeline, []
     read_all = pipeline.read_all
 
     async def noting(reads):

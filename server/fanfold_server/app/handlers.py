@@ -47,6 +47,7 @@ from fanfold_server.infra.settings import Settings
 from fanfold_server.infra.telemetry import metrics
 from fanfold_server.infra.telemetry.recent_latency import RecentLatency
 from fanfold_server.media.writes import UploadWrites
+from fanfold_server.notifications.judge import Judge
 from fanfold_server.notifications.listing import Listing
 from fanfold_server.transfer.exports.exporter import MAX_SNAPSHOTS, RecordExport
 from fanfold_server.transfer.imports.importer import Importer
@@ -92,7 +93,7 @@ async def rpc_handlers(
         warming=Warming(reads, caches.viewers, caches.timelines, caches.rebuilds, signer, settings),
         settings=settings,
     )
-    listing = Listing(reads, pipeline, caches.posts, signer)
+    listing = Listing(reads, pipeline, Judge(pipeline, caches.posts, caches.viewers), signer)
     export = RecordExport(reads, await process.database(MAX_SNAPSHOTS), signer, settings)
     return [
         HomeHandlers(pipeline, ranking, watchers, read_latency, settings, ads),

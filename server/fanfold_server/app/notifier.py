@@ -1,4 +1,4 @@
-"""Makes the notifier, with a read pipeline of its own that caches no post."""
+"""Makes the notifier, with a read pipeline of its own that holds no post between reads."""
 
 from collections import Counter
 
@@ -12,6 +12,7 @@ from fanfold_server.feeds.pipeline import Lookup, Pipeline
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.infra.tasks import Background
+from fanfold_server.notifications.judge import Judge
 from fanfold_server.notifications.notifier import Notifier
 
 
@@ -23,6 +24,6 @@ def new_notifier(
     settings: Settings,
 ) -> Notifier:
     builder = Builder(PostCache(0, 0, 0), signer, caches.cluster, settings, Counter())
-    lookups = {**viewer_lookups(caches), need.POST: Lookup(caches.posts.stored)}
+    lookups = {**viewer_lookups(caches), need.POST: Lookup(caches.posts.current)}
     pipeline = Pipeline(builder, lookups, caches.posts.now, background, has_backlog=lambda: False)
-    return Notifier(database, pipeline, caches.viewers, caches.refresher)
+    return Notifier(database, Judge(pipeline, caches.posts, caches.viewers), caches.refresher)

@@ -157,7 +157,8 @@ class Process:
             )
             self._stack.push_async_callback(self._drain, worker)
         if start and Queue.REACTION in (settings.worker_lanes or Queue):
-            self.background.repeat("notifier", settings.poll_seconds, notifier.catch_up)
+            # Two polls, so that a post's job has usually cached it by then.
+            self.background.repeat("notifier", 2 * settings.poll_seconds, notifier.catch_up)
             numbering = partial(event_log.number_all, database)
             self.background.repeat("event log", self.chore_seconds, numbering)
         return worker

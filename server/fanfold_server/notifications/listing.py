@@ -12,21 +12,20 @@ from typing import NamedTuple
 
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_hotpath.hydrate import Item
-from fanfold_hotpath.notifications import BadgeRead, ShownRead
+from fanfold_hotpath.notifications import BadgeRead
 from fanfold_hotpath.tokens import Signer
 from fanfold_server.feeds.pipeline import Pipeline
 from fanfold_server.infra.positions import milliseconds_of
 from fanfold_server.infra.postgres.database import PLANNED_ONCE, Database
 from fanfold_server.notifications import groups, marks
 from fanfold_server.notifications.groups import LISTED_ACTORS, TYPES, Inbox, StoredGroup
-from fanfold_server.posts.cache import Posts
+from fanfold_server.notifications.judge import Judge
 
 # A page that is still short after this many queries is returned as it is.
 _MAX_ROUNDS = 10
 _MAX_GROUPS_PER_ROUND = 500
 # Any more are given at their tops, a little out of order, so that a token stays short.
 _MAX_PASSED = 50
-_MENTION = pb.NOTIFICATION_TYPE_MENTION
 
 
 class _Cursor(NamedTuple):
@@ -49,7 +48,7 @@ class _Shown(NamedTuple):
 class Listing:
     database: Database
     pipeline: Pipeline
-    posts: Posts
+    judge: Judge
     signer: Signer
 
     async def page(
@@ -98,7 +97,7 @@ class Listing:
                 )
             tops = [group.top for group in stored if group.top < reached]
             reached, also = tops[-1] if len(tops) == limit else 0, ()
-            for it in await self._judge(user_id, stored):
+            for it in await self._visible(user_id, stored):
                 if it.place < it.group.top < cursor.below:
                     passed += 1
                     it = it._replace(place=it.group.top) if passed > _MAX_PASSED else it
@@ -113,14 +112,10 @@ class Listing:
         left = [it.group.top for it in found if it.group.top >= below and it.group.top not in given]
         return page, _Cursor(cursor.seen, below, left)
 
-    async def _judge(self, user_id: str, stored: Sequence[StoredGroup]) -> list[_Shown]:
-        items = await self._items(user_id, {act.post for it in stored for act in it.acts} - {0})
-        # A cached post may lack the mention that an edit has just added. The read token would then
-        # mark a notification that the page had left out.
-        mentions = {it.subject for it in stored if it.acts and it.type == _MENTION}
-        if doubted := mentions - items.keys():
-            await self.posts.read_again(list(doubted))
-            items |= await self._items(user_id, doubted)
+    async def _visible(self, user_id: str, stored: Sequence[StoredGroup]) -> list[_Shown]:
+        positions = {act.post for group in stored for act in group.acts} - {0}
+        mentions = {it.subject for it in stored if it.type == pb.NOTIFICATION_TYPE_MENTION}
+        items = (await self.judge.shown({user_id: positions}, mentions))[user_id]
         shown = []
         for group in stored:
             acts = [act for act in group.acts if not act.post or act.post in items]
@@ -129,9 +124,6 @@ class Listing:
                 group = group._replace(acts=acts, actor_count=count)
                 shown.append(_Shown(acts[0].number, group, items.get(acts[0].post)))
         return shown
-
-    async def _items(self, user_id: str, positions: Collection[int]) -> dict[int, Item]:
-        return await self.pipeline.read(ShownRead(user_id, positions)) if positions else {}
 
 
 def _message(shown: _Shown, inbox: Inbox) -> pb.NotificationGroup:

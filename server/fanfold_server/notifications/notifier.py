@@ -12,31 +12,26 @@ from dataclasses import dataclass
 
 from fanfold.v1.admin_pb2 import EVENT_TYPE_NOTIFICATION_CREATED
 from fanfold.v1.feed_pb2 import NOTIFICATION_TYPE_REACTION
-from fanfold_hotpath.builder import Read
-from fanfold_hotpath.notifications import ShownRead
 from fanfold_server.events import reports
 from fanfold_server.events.reports import LogEvent
 from fanfold_server.events.touches import Refresher
 from fanfold_server.events.transaction import record
 from fanfold_server.events.types import BadgesChanged
-from fanfold_server.feeds.pipeline import Pipeline
-from fanfold_server.graph.viewers import Viewers
 from fanfold_server.infra.errors import Unavailable
 from fanfold_server.infra.postgres.database import BY_INDEX, PLANNED_ONCE, Connection, Database
 from fanfold_server.notifications import store
+from fanfold_server.notifications.judge import Judge, Shown
 from fanfold_server.notifications.store import News
 
 _ACTS_AT_ONCE = 1_000
 # A recipient whose viewer record is not cached takes a connection from the worker's jobs.
-_JUDGED_AT_ONCE = 32
+_JUDGED_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
 class Notifier:
     database: Database
-    # It reads posts from Postgres: a cached one could lack the mention that was just added.
-    pipeline: Pipeline
-    viewers: Viewers
+    judge: Judge
     refresher: Refresher
 
     async def catch_up(self) -> None:
@@ -71,24 +66,25 @@ class Notifier:
         return len(taken)
 
     async def _shown(self, connection: Connection, news: Sequence[News]) -> list[News]:
-        """Those that their recipients may see. Everyone may see their own post."""
+        """Those that their recipients may see."""
         asked = defaultdict[str, list[int]](list)
         for it in news:
-            if it.post and it.type != NOTIFICATION_TYPE_REACTION:
+            if _needs_judging(it):
                 asked[it.recipient_id].append(it.post)
-        user_ids, hidden = list(asked), set[tuple[str, int]]()
+        user_ids, shown = list(asked), Shown()
+        # A reply or a quote too can be visible only because it mentions its recipient.
+        positions = {it.post for it in news}
         for start in range(0, len(user_ids), _JUDGED_AT_ONCE):
-            some = user_ids[start : start + _JUDGED_AT_ONCE]
-            # The write that first named a user may not have got as far as this yet.
-            with suppress(Unavailable):
-                await self.viewers.discard_unknown(some)
-            reads: dict[Read, str] = {ShownRead(it, asked[it]): it for it in some}
-            await self.pipeline.read_all(list(reads))
+            some = {it: asked[it] for it in user_ids[start : start + _JUDGED_AT_ONCE]}
+            shown |= await self.judge.shown(some, mentions=positions)
             # Postgres would end a transaction that stayed idle for all of a slow batch.
             await connection.execute("SELECT")
-            for read, user_id in reads.items():
-                hidden.update((user_id, it) for it in asked[user_id] if it not in read.reply)
-        return [it for it in news if (it.recipient_id, it.post) not in hidden]
+        return [it for it in news if not _needs_judging(it) or it.post in shown[it.recipient_id]]
+
+
+def _needs_judging(news: News) -> bool:
+    """Everyone may see their own post."""
+    return bool(news.post) and news.type != NOTIFICATION_TYPE_REACTION
 
 
 def _event(news: News) -> LogEvent:

@@ -87,16 +87,18 @@ class Posts:
         filled = zip(positions, map(decode, positions, values), strict=True)
         return self._lru.put_all(dict(filled), now)
 
-    async def stored(self, positions: list[int]) -> dict[int, CachedPost]:
-        """As they are in Postgres now. No cache is read or filled."""
-        async with self._database.connection() as connection:
-            values = _encode(await posts.at_positions(connection, positions), positions)
-        return dict(zip(positions, map(decode, positions, values), strict=True))
+    async def current(self, positions: list[int]) -> dict[int, CachedPost]:
+        """From Redis or else Postgres. Unlike the LRU, those have every acknowledged write."""
+        found = await self.peek(positions)
+        missing = [position for position in positions if position not in found]
+        return found | await self.read_again(missing) if missing else found
 
     async def read_again(self, positions: list[int]) -> dict[int, CachedPost]:
-        """As `stored`, and they go into the LRU."""
+        """From Postgres, into the LRU alone."""
         asked_at = time.monotonic()
-        stored = await self.stored(positions)
+        async with self._database.connection() as connection:
+            values = _encode(await posts.at_positions(connection, positions), positions)
+        stored = dict(zip(positions, map(decode, positions, values), strict=True))
         self._lru.put_all(stored, asked_at)
         return stored
 

@@ -876,7 +876,7 @@ class FeedServiceServicer(object):
 
     def ListNotifications(self, request, context):
         """Pages through a user's notifications in groups, newest activity first, from Postgres. A
-        notification comes in the background, usually within 0.2 s of its write, and is kept for
+        notification comes in the background, usually within 0.3 s of its write, and is kept for
         `notification_retention_days`. Nobody is notified of their own act, or by an import.
 
         Nothing shows from an account that is blocked, muted or deleted, and a post shows only if

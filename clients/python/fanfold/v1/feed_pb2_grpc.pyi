@@ -518,7 +518,7 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.ListNotificationsResponse,
     ]
     """Pages through a user's notifications in groups, newest activity first, from Postgres. A
-    notification comes in the background, usually within 0.2 s of its write, and is kept for
+    notification comes in the background, usually within 0.3 s of its write, and is kept for
     `notification_retention_days`. Nobody is notified of their own act, or by an import.
 
     Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
@@ -1052,7 +1052,7 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.ListNotificationsResponse,
     ]
     """Pages through a user's notifications in groups, newest activity first, from Postgres. A
-    notification comes in the background, usually within 0.2 s of its write, and is kept for
+    notification comes in the background, usually within 0.3 s of its write, and is kept for
     `notification_retention_days`. Nobody is notified of their own act, or by an import.
 
     Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
@@ -1692,7 +1692,7 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.ListNotificationsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ListNotificationsResponse]]:
         """Pages through a user's notifications in groups, newest activity first, from Postgres. A
-        notification comes in the background, usually within 0.2 s of its write, and is kept for
+        notification comes in the background, usually within 0.3 s of its write, and is kept for
         `notification_retention_days`. Nobody is notified of their own act, or by an import.
 
         Nothing shows from an account that is blocked, muted or deleted, and a post shows only if

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 
 from fanfold_loadtest.bench.data.tables import Connection
 
-# Only a transaction that writes has an ID. A wait to add a page to a table is no wait for a row.
+# A write begins by locking its users' rows, which no job or poll does. A wait to add a page to a
+# table is no wait for a row.
 _SAMPLE = """
 SELECT count(*), count(*) FILTER (WHERE wait_event_type = 'Lock' AND wait_event <> 'extend')
 FROM pg_stat_activity
-WHERE application_name = 'fanfold' AND (backend_xid IS NOT NULL OR wait_event_type = 'Lock')
+WHERE application_name = 'fanfold' AND pid IN (
+    SELECT pid FROM pg_locks WHERE relation = 'fanfold.users'::regclass AND mode = 'RowShareLock'
+)
 """
 _SAMPLE_SECONDS = 0.01
 
