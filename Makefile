@@ -64,6 +64,7 @@ SERVICE_TESTS := \
 	$(call test_files,feeds/ranking,candidates impressions ranked_paging ranking) \
 	$(call test_files,graph,hiding keywords mutes) \
 	$(call test_files,named_feeds,lifecycle) \
+	$(call test_files,notifications,hiding paging) \
 	$(call test_files,infra,query_plans) \
 	$(call test_files,posts,audiences content replies reposts threads) \
 	$(call test_files,reactions,reactions) \

@@ -37,7 +37,7 @@ def test_kubernetes_accepts_the_chart_and_the_manuals_commands(tmp_path):
 
         typed.run(*examples("production.md#kubernetes", "sh"))
         typed.run(*examples("production.md#alerts-and-the-dashboard", "sh"))
-        assert len(get("prometheusrule/fanfold")["spec"]["groups"][0]["rules"]) == 5
+        assert len(get("prometheusrule/fanfold")["spec"]["groups"][0]["rules"]) == 7
         assert json.loads(get("configmap/fanfold-dashboard")["data"]["fanfold.json"])["panels"]
 
         more_workers, back = runbook("FanfoldFanoutLagging")

@@ -81,7 +81,7 @@ async def test_an_offset_is_committed_only_after_its_job(site, kafka, on_kafka):
 
 async def test_large_authors_have_a_topic_and_a_pool_of_their_own(site, kafka, on_kafka):
     settings = on_kafka | {"fanout_chunk": 2}
-    api = await site.start(**settings, worker_lanes="small,follow,import")
+    api = await site.start(**settings, worker_lanes="small,follow,reaction,import")
     await api.make_famous("big", fans=5)
     await api.follow("fan-0", "small")
     await api.settle()

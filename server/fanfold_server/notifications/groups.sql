@@ -1,4 +1,4 @@
--- Types 1 to 3 are those of follows, 4 is a reaction and 6 a repost. Only those have groups of several.
+-- Types 1 to 3 are those of follows, and 6 is a repost.
 -- `day >= 0` lets a query use the index that orders a group's acts.
 
 -- name: inbox
@@ -49,10 +49,9 @@ WITH found AS (
         SELECT author FROM fanfold.hidden WHERE reader = $1
         UNION
         SELECT author FROM fanfold.changed_accounts WHERE (SELECT deleted FROM fanfold.users WHERE number = author)
-    ) AS accounts, LATERAL (
+    ) AS accounts, (SELECT DISTINCT type AS each FROM found WHERE size >= $7::integer) AS types, LATERAL (
         SELECT type, subject, day FROM fanfold.notifications
-        WHERE actor = author AND recipient = $1 AND type IN (1, 2, 3, 4, 6) AND NOT undone AND number + 0 <= $3
-        OFFSET 0
+        WHERE actor = author AND recipient = $1 AND type = each AND NOT undone AND number + 0 <= $3 OFFSET 0
     ) AS theirs
     GROUP BY type, subject, day
 )

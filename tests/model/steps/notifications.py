@@ -33,8 +33,10 @@ class NotificationSteps(Steps):
         name = chance.choice(["REACTION", "REACTION", "REPOST", "FOLLOW", "MENTION"])
         for actor in chance.sample(others, crowd):
             await self._do_or_undo(actor, name, reader, post)
-        if notify:
+        if notify or crowd == len(others):
             await self.do.notify()
+        if crowd == len(others):
+            await self.do.list_notifications(reader, size=2)
 
     @step(reader=readers | users, types=types, size=sizes, to_the_end=st.booleans())
     async def list_notifications(self, reader, types, size, to_the_end):
