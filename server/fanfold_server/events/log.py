@@ -22,8 +22,6 @@ _EVENTS_AT_ONCE = 20_000
 
 class Page(NamedTuple):
     events: list[pb.Event]
-    # Each event's number.
-    numbers: list[int]
     # The number to read on from.
     after: int
     caught_up: bool
@@ -61,7 +59,7 @@ async def read(
         raise CursorExpired
     reached = rows[-1][0] if len(rows) == limit else looked_to or last
     events = [_message(*row[1:]) for row in rows]
-    return Page(events, [row[0] for row in rows], reached, reached == last and not has_more)
+    return Page(events, reached, reached == last and not has_more)
 
 
 async def purge(days: float, connection: Connection, limit: int, up_to: int = TOP) -> int:

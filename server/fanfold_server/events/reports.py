@@ -48,12 +48,6 @@ def as_rows(reports: Sequence[LogEvent] | Sequence[Act]) -> tuple[list[int], lis
     return list(map(len, chunks)), list(map(json.dumps, chunks))
 
 
-async def log(connection: Connection, events: Sequence[LogEvent]) -> None:
-    """For a change that is made outside the write path. Call it in that change's transaction."""
-    if events:
-        await connection.execute(_SQL["log"], *as_rows(events))
-
-
 async def oldest_act(connection: Connection) -> int | None:
     """The ID of the oldest row of acts that have not become notifications yet."""
     row_id: int | None = await connection.fetchval(_SQL["oldest_act"])

@@ -1,6 +1,3 @@
--- name: log
-INSERT INTO fanfold.new_events (size, events) SELECT * FROM unnest($1::integer[], $2::text[])
-
 -- name: oldest_act
 SELECT min(id) FROM fanfold.new_acts
 

@@ -5,8 +5,8 @@ import uuid
 from collections.abc import Sequence
 
 from fanfold.v1.admin_pb2 import EVENT_TYPE_UPLOAD_UPDATED
-from fanfold_server.events import reports
 from fanfold_server.events.reports import LogEvent
+from fanfold_server.events.transaction import record
 from fanfold_server.infra.postgres.database import Connection, queries, row_count
 from fanfold_server.infra.queues import Queue
 from fanfold_server.jobs.model import JobKind
@@ -75,8 +75,10 @@ async def advance(
         upload.content_type,
     )
     if post_id is not None:
-        ids = {"post_id": post_id, "upload_id": upload.upload_id}
-        await reports.log(connection, [LogEvent(EVENT_TYPE_UPLOAD_UPDATED, upload.owner_id, **ids)])
+        event = LogEvent(
+            EVENT_TYPE_UPLOAD_UPDATED, upload.owner_id, post_id=post_id, upload_id=upload.upload_id
+        )
+        await record(connection, [], logged=[event])
 
 
 async def lock(connection: Connection, upload_ids: Sequence[str], owner: int) -> dict[str, Upload]:

@@ -99,8 +99,8 @@ class CreateFeed(_FieldsChange):
         await _save(transaction, writes, list(changed.values()))
         made = [write for write in changed if stored[write.change.account_id].kind is None]
         for write, feed in changed.items():
-            if feed != stored[feed.account_id]:
-                kind = pb.EVENT_TYPE_FEED_CREATED if write in made else pb.EVENT_TYPE_FEED_UPDATED
+            if feed != (old := stored[feed.account_id]):
+                kind = pb.EVENT_TYPE_FEED_UPDATED if old.kind else pb.EVENT_TYPE_FEED_CREATED
                 write.log(LogEvent(kind, write.user_id, feed_id=feed.feed_id))
         await announce(transaction, [(write, write.result) for write in made])
         for write in writes:

@@ -74,7 +74,7 @@ class Listing:
             unread_count=max(await self.pipeline.read(badge), sum(it.unread for it in messages)),
             read_token=marks.read_token(self.signer, user_id, cursor.seen),
         )
-        if cursor.below or cursor.passed:
+        if cursor.below:
             numbers = len(cursor.passed), *cursor.passed, cursor.below, *cursor.seen
             reply.next_page_token = self.signer.sign(marks.pack(numbers), *context)
         return reply
