@@ -11,6 +11,7 @@ from fanfold_server.infra.errors import Unavailable
 from fanfold_server.jobs.postgres_source import PostgresJobs
 from fanfold_server.jobs.worker import Handlers
 from fanfold_server.timelines.outboxes import Outboxes
+from tests.support.notifications import badge
 from tests.support.site import ids, refusal
 from tests.support.waiting import eventually
 
@@ -82,13 +83,16 @@ async def test_without_redis_reads_come_from_postgres_within_the_concurrency_lim
     )
     feed = await seed(api)
     token = (await api.home("reader")).refresh_token
+    await eventually(lambda: badge(api, "friend"))
 
     await break_down(redis, fault)
 
     assert await api.scroll("reader", page_size=4) == feed
     assert await api.profile("star") == feed[::2]
+    assert await badge(api, "friend") == 1
     async with site.query_slots_taken():
         assert await code_of(api.home("reader")) == StatusCode.UNAVAILABLE
+        assert await code_of(badge(api, "friend")) == StatusCode.UNAVAILABLE
     assert await code_of(api.post("friend", "during", request_id="r")) == StatusCode.UNAVAILABLE
 
     redis.mend()

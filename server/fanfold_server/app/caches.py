@@ -64,7 +64,7 @@ class CacheWiring:
         self.rebuilds = Rebuilds(database, query_limit, self.timelines, background, settings)
         self.public = PublicPosts(query_limit, background, settings)
         self.feed_records = FeedRecords(database, values, keys)
-        self.badges = Badges(database, values, keys, cluster)
+        self.badges = Badges(database, query_limit, redis, values, keys, cluster)
         self.rankings = Rankings(query_limit, redis, values, keys, background, settings)
         self.fanout = Fanout(
             database, self.timelines, self.outboxes, self.public, cluster, settings

@@ -35,12 +35,13 @@ class ConcurrencyLimit:
         self._callers = 0
 
     @asynccontextmanager
-    async def slot(self) -> AsyncIterator[Connection]:
+    async def slot(self, options: str = "") -> AsyncIterator[Connection]:
+        """`options` are those of Database.transaction."""
         wait_seconds = patience(self._wait_seconds)
         give_up_at = time.monotonic() + wait_seconds
         async with self._local_slot(wait_seconds):
             while True:
-                async with self._database.transaction() as connection:
+                async with self._database.transaction(options) as connection:
                     if await connection.fetchval(_TAKE_SLOT, self._slots):
                         yield connection
                         return
