@@ -56,11 +56,19 @@ class Log:
             match = next((it for it in self._expected if it.event == event), None)
             assert match, f"Events: no write explains {event}. Expected: {self._expected[:3]}"
             self._expected.remove(match)
+            if not match.is_sure:
+                self._allow_for_twin(event)
             passed = [it for it in self._expected if it.committed < match.began]
             self._give_up_on(passed, f"before {event}")
             self._ids.add(message.event_id)
             self.messages.append(message)
         self._give_up_on(list(self._expected), "though the reader has caught up")
+
+    def _allow_for_twin(self, event):
+        """What was taken for an unsure write's event may have been the next sure one's."""
+        twin = next((it for it in self._expected if it.is_sure), None)
+        if twin and twin.event == event:
+            self._expected[self._expected.index(twin)] = twin._replace(is_sure=False)
 
     def _give_up_on(self, expected, when):
         for it in expected:
