@@ -68,7 +68,6 @@ class NotificationScroll:
 
         what = f"{self.reader}'s unread_count"
         check_unread_count(page.unread_count, notifications, may_show, must_show, what)
-        assert self.read_token in (None, page.read_token), "Notifications: the read token changed"
         self.read_token = page.read_token
         assert page.next_page_token not in self.tokens, "Notifications: the token did not move"
         self.tokens.append(page.next_page_token)

@@ -34,7 +34,9 @@ async def test_a_scroll_gives_each_group_once_while_groups_move_up_and_down(api)
     pages = await rest_of(api, "ada", first, page_size=2)
     assert sorted(it[1] for it in lines(*pages)) == sorted(post_ids)
     assert "dee" not in {actor for it in lines(*pages) for actor in it[2:]}
-    assert {it.read_token for it in pages} == {first.read_token}
+    await api.call("MarkNotificationsRead", user_id="ada", read_token=pages[-1].read_token)
+    await inbox(api, "ada")
+    assert await badge(api, "ada") == 2
 
 
 @pytest.mark.parametrize("most_passed", [2, 50])

@@ -20,6 +20,7 @@ from fanfold_server.infra.postgres.database import PLANNED_ONCE, Database
 from fanfold_server.notifications import groups, marks
 from fanfold_server.notifications.groups import LISTED_ACTORS, TYPES, Inbox, StoredGroup
 from fanfold_server.notifications.judge import Judge
+from fanfold_server.notifications.tokens import seal, unseal
 
 # A page that is still short after this many queries is returned as it is.
 _MAX_ROUNDS = 10
@@ -76,11 +77,11 @@ class Listing:
         )
         if cursor.below:
             numbers = len(cursor.passed), *cursor.passed, cursor.below, *cursor.seen
-            reply.next_page_token = self.signer.sign(marks.pack(numbers), *context)
+            reply.next_page_token = seal(self.signer, numbers, *context)
         return reply
 
     def _cursor_of(self, token: str, context: Sequence[str]) -> _Cursor:
-        count, *numbers = marks.unpack(self.signer.verify("page_token", token, *context))
+        count, *numbers = unseal(self.signer, "page_token", token, *context)
         return _Cursor(numbers[count + 1 :], numbers[count], numbers[:count])
 
     async def _fill(

@@ -1,6 +1,5 @@
 """Marking notifications as read. A user has one mark for each type, which only moves forward."""
 
-import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,24 +10,17 @@ from fanfold_server.events.reports import LogEvent
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.types import BadgesChanged
 from fanfold_server.infra.postgres.database import columns, queries
+from fanfold_server.notifications.tokens import seal, unseal
 
 _SQL = queries(__file__)
 
 
 def read_token(signer: Signer, user_id: str, seen: Sequence[int]) -> str:
-    return signer.sign(pack(seen), "read", user_id)
+    return seal(signer, seen, "read", user_id)
 
 
 def seen_by(signer: Signer, user_id: str, token: str) -> list[int]:
-    return unpack(signer.verify("read_token", token, "read", user_id))
-
-
-def pack(numbers: Sequence[int]) -> bytes:
-    return struct.pack(f">{len(numbers)}Q", *numbers)
-
-
-def unpack(payload: bytes) -> list[int]:
-    return [number for (number,) in struct.iter_unpack(">Q", payload)]
+    return unseal(signer, "read_token", token, "read", user_id)
 
 
 @dataclass
