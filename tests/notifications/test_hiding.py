@@ -1,6 +1,7 @@
 """The rules of the feeds hold in the list, in the badge and in the events for pushes."""
 
 import time
+from base64 import urlsafe_b64decode
 
 import pytest
 
@@ -57,7 +58,7 @@ async def test_a_muted_account_gives_no_push_and_shows_once_it_is_unmuted(api):
     assert await pushes(api).news() == []
 
 
-async def test_a_badge_counts_an_account_again_when_its_mute_ends(site):
+async def test_a_cached_badge_does_not_outlive_a_mute(site):
     api = await site.start()
     await api.follow("troll", "ada")
     await api.relate("Mute", "ada", "troll", expire_time={"seconds": int(time.time()) + 3600})
@@ -102,14 +103,39 @@ async def test_a_deleted_post_takes_its_notifications_with_it_at_once(site):
     assert await badge(api, "ada") == 0 and not (await page(api, "ada")).groups
 
 
-async def test_a_push_is_judged_by_the_stored_post_and_not_by_a_cached_one(site):
+@pytest.mark.parametrize(
+    ("audience", "text", "is_pushed"), [("FOLLOWERS", "hello", True), ("PUBLIC", "spoiler", False)]
+)
+async def test_a_push_is_judged_by_an_edit_that_redis_does_not_have_yet(
+    site, audience, text, is_pushed
+):
     api, other = await site.start(run_workers=False), await site.start(run_workers=False)
-    await api.post("ben", "p", audience="AUDIENCE_FOLLOWERS")
-    assert not await other.can_get("p", "ada")
-    await api.call("EditPost", author_id="ben", post_id="p", text="x", mentioned_user_ids=["ada"])
+    await api.call("MuteKeyword", user_id="ada", keyword="spoiler")
+    await api.post("ben", "p", audience=f"AUDIENCE_{audience}")
+    await site.run_jobs(api)
+    (key,) = api.keys.posts([await site.position("p")])
+    unedited = await site.redis.get(key)
+    await api.call("EditPost", author_id="ben", post_id="p", text=text, mentioned_user_ids=["ada"])
+    await site.redis.set(key, unedited)
 
     await other.parts.notifier.catch_up()
-    assert await pushes(api).news() == [("NOTIFICATION_CREATED", "ada", "ben", "p")]
+    assert await pushes(api).news() == [("NOTIFICATION_CREATED", "ada", "ben", "p")] * is_pushed
+
+
+async def test_tokens_tell_nothing_of_a_hidden_act(site, api):
+    await api.post("ada", "p")
+    await api.follow("ben", "ada")
+    await api.react("ben", "p")
+    await api.set_private("eve")
+    await api.reply("eve", "p")
+    assert len(await inbox(api, "ada")) == 2
+    hidden = await site.sql.fetchval("SELECT max(number) FROM fanfold.notifications")
+
+    pages = [await page(api, "ada", page_size=1) for _ in range(2)]
+    tokens = {token for it in pages for token in (it.read_token, it.next_page_token)}
+
+    assert len(tokens) == 4
+    assert not any(hidden.to_bytes(8) in urlsafe_b64decode(f"{it}==") for it in tokens)
 
 
 async def test_erasure_leaves_no_notification_by_or_for_the_user(site, api):

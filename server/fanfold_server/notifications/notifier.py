@@ -71,6 +71,9 @@ class Notifier:
         for it in news:
             if _needs_judging(it):
                 asked[it.recipient_id].append(it.post)
+        # Redis gets an edit a moment after its commit.
+        if edited := {it.post for it in news if it.is_edited and _needs_judging(it)}:
+            await self.judge.posts.read_again(list(edited))
         user_ids, shown = list(asked), Shown()
         # A reply or a quote too can be visible only because it mentions its recipient.
         positions = {it.post for it in news}

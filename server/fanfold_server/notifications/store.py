@@ -24,6 +24,7 @@ class News(NamedTuple):
     feed_id: str
     # The post that the recipient must be able to see, or 0.
     post: int
+    is_edited: bool
 
 
 async def try_lock(connection: Connection) -> bool:

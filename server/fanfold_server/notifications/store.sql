@@ -70,10 +70,11 @@ WITH resolved AS MATERIALIZED (
 )
 SELECT ARRAY(SELECT recipient_id FROM new UNION SELECT recipient_id FROM changed), (
     SELECT coalesce(json_agg(json_build_array(
-        type, recipient_id, actor_id, coalesce(post_id, ''), coalesce(feed_id, ''), post
+        type, recipient_id, actor_id, coalesce(post_id, ''), coalesce(feed_id, ''), post,
+        edit_time IS NOT NULL
     ) ORDER BY number), '[]')
     FROM new LEFT JOIN LATERAL (
-        SELECT post_id, deleted FROM fanfold.posts WHERE type > 3 AND position = subject LIMIT 1
+        SELECT post_id, deleted, edit_time FROM fanfold.posts WHERE type > 3 AND position = subject LIMIT 1
     ) AS about ON true
     WHERE about.deleted IS NOT true
       AND (SELECT true FROM fanfold.hidden WHERE reader = recipient AND author = actor LIMIT 1) IS NULL

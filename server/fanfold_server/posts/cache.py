@@ -88,7 +88,10 @@ class Posts:
         return self._lru.put_all(dict(filled), now)
 
     async def current(self, positions: list[int]) -> dict[int, CachedPost]:
-        """From Redis or else Postgres. Unlike the LRU, those have every acknowledged write."""
+        """From Redis or else Postgres. Unlike the LRU, those have every acknowledged write.
+
+        A later revision that `read_again` has put in the LRU takes the place of Redis's.
+        """
         found = await self.peek(positions)
         missing = [position for position in positions if position not in found]
         return found | await self.read_again(missing) if missing else found
