@@ -10,11 +10,12 @@ one as far as it can go, so that one round trip serves them all.
 cimport cython
 from libc.stdint cimport uint32_t
 
+from fanfold_hotpath.audiences cimport PUBLIC, feed_at, feed_count, kind_of
 from fanfold_hotpath.posts cimport DELETED
 from fanfold_hotpath.rules cimport (
     BARE, FILTERED, HIDE, SHOW, STALE, UNKNOWN, judge, judge_original
 )
-from fanfold_hotpath.spans cimport ENTRY_BYTES, read_entry, span_of
+from fanfold_hotpath.spans cimport ENTRY_BYTES, Span, read_entry, span_of
 
 from fanfold_hotpath import need
 
@@ -165,3 +166,12 @@ cdef class Hydrator:
             header.root_is_private = self.privacy.get(header.root_author, header.root_is_private)
         if self.consulted is not None:
             self.consulted.update((header.author, header.root_author))
+            add_feeds(self.consulted, header.audience)
+            add_feeds(self.consulted, header.root_audience)
+
+
+cdef int add_feeds(set accounts, Span audience) except -1:
+    """Those whose deletion could hide the post."""
+    if kind_of(audience) != PUBLIC:
+        for index in range(feed_count(audience)):
+            accounts.add(feed_at(audience, index))

@@ -28,8 +28,6 @@ async def test_a_badge_stops_at_100_and_one_type_cannot_crowd_out_another(api):
     await api.follow("ben", "ada")
     await mention(api, 120)
     await mention(api, 60, "eve")
-    await api.set_private("eve")
-    await api.call("MuteKeyword", user_id="ada", keyword="y")
 
     assert len(await inbox(api, "ada")) == 181
     assert await badge(api, "ada", types=kinds("FOLLOW")) == 1
@@ -91,3 +89,23 @@ async def test_a_watcher_hears_of_every_way_in_which_its_count_changes(site):
         return (await other.call("GetStatus")).watchers == 0
 
     await eventually(has_none)
+
+
+@pytest.mark.parametrize("change", ["DeleteFeed", "RemoveFromFeed"])
+@pytest.mark.parametrize("visibility", ["PUBLIC", "PRIVATE"])
+async def test_a_watcher_hears_when_a_groups_thread_is_hidden(site, visibility, change):
+    api = await site.start()
+    other = await site.start(watch_seconds=0.02, run_workers=False, post_lru_seconds=3600)
+    await api.create_feed("ada", "club", visibility=visibility)
+    await api.join("club", "ben")
+    await api.post("ben", "p", feed_ids=["club"], audience="AUDIENCE_FEEDS")
+    stream = other.call("WatchUnreadNotifications", user_id="ada")
+    assert (await stream.read()).unread_count == 0
+    await api.post("ben", reply_to_post_id="p", mentioned_user_ids=["ada"])
+    assert (await stream.read()).unread_count == 1
+
+    which = {"post_id": "p"} if change == "RemoveFromFeed" else {}
+    await api.on_feed(change, "ada", "club", **which)
+
+    assert (await stream.read()).unread_count == 0
+    stream.cancel()

@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 class Count(NamedTuple, Generic[T]):
     value: T
-    # The authors whose posts, privacy or deletion bear on it. The reader may not follow them.
+    # The authors and groups whose posts, privacy or deletion bear on it, followed or not.
     consulted: Set[int]
     is_degraded: bool = False
 

@@ -35,6 +35,7 @@ class Touched(NamedTuple):
     # Their follows, blocks, mutes or timelines changed.
     user_ids: list[str]
     deleted_posts: list[int]
+    # With the posts below those whose audience changed, since they hold a copy of it.
     edited_posts: list[int]
 
 

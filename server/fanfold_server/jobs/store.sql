@@ -119,7 +119,8 @@ SELECT count(*),
        ),
        jsonb_path_query_array(jsonb_agg(user_ids), 'lax $[*][*] ? (@ != null)'),
        coalesce(array_agg(deleted_post) FILTER (WHERE deleted_post IS NOT NULL), '{}'),
-       coalesce(array_agg(edited_post) FILTER (WHERE edited_post IS NOT NULL), '{}')
+       array_agg(edited_post) FILTER (WHERE edited_post IS NOT NULL)
+           || fanfold.with_posts_below(array_agg(changed_thread) FILTER (WHERE changed_thread IS NOT NULL))
 FROM (
     SELECT CASE kind WHEN 'account' THEN subject -> 'author' ELSE to_jsonb(poster.number || feeds) END
                AS sources,
@@ -127,7 +128,10 @@ FROM (
            CASE WHEN lane <> 'reaction'
                THEN coalesce(subject -> 'user_ids', subject -> 'user_id', to_jsonb(poster.user_id))
            END AS user_ids,
-           deleted_post, CASE kind WHEN 'edit' THEN (subject ->> 'position')::bigint END AS edited_post
+           deleted_post, CASE kind WHEN 'edit' THEN (subject ->> 'position')::bigint END AS edited_post,
+           CASE WHEN kind = 'audience' AND (subject -> 'is_restricted')::boolean
+               THEN (subject ->> 'position')::bigint
+           END AS changed_thread
     FROM fanfold.jobs LEFT JOIN LATERAL (
         SELECT number, user_id, feeds, CASE WHEN posts.deleted THEN posts.position END AS deleted_post
         FROM fanfold.posts JOIN fanfold.users ON number = author
