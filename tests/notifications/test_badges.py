@@ -2,6 +2,7 @@
 
 import pytest
 
+from fanfold_server.jobs import store as jobs
 from tests.support.notifications import badge, inbox, kinds, mark_read
 from tests.support.waiting import eventually
 
@@ -109,3 +110,19 @@ async def test_a_watcher_hears_when_a_groups_thread_is_hidden(site, visibility, 
 
     assert (await stream.read()).unread_count == 0
     stream.cancel()
+
+
+async def test_a_look_that_meets_only_the_job_of_an_audience_wakes_the_threads_watchers(site):
+    """The watermark can stop between the jobs of one write."""
+    api = await site.start(run_workers=False)
+    await api.post("ben", "p", audience="AUDIENCE_FOLLOWERS", mentioned_user_ids=["ada"])
+    await api.reply("ada", "p", "r")
+    await api.call(
+        "EditPost", author_id="ben", post_id="p", update_mask={"paths": ["mentioned_user_ids"]}
+    )
+    (job,) = [it for it in await site.take_jobs() if it.kind == "audience"]
+
+    touched = await jobs.touched(site.sql, job.position, job.position + 1, 10)
+
+    assert touched.authors == [await site.number("ben")]
+    assert await site.position("r") in touched.edited_posts

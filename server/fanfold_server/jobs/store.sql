@@ -135,7 +135,8 @@ FROM (
     FROM fanfold.jobs LEFT JOIN LATERAL (
         SELECT number, user_id, feeds, CASE WHEN posts.deleted THEN posts.position END AS deleted_post
         FROM fanfold.posts JOIN fanfold.users ON number = author
-        WHERE kind IN ('post', 'restore', 'edit') AND posts.position = (subject ->> 'position')::bigint LIMIT 1
+        WHERE kind IN ('post', 'restore', 'edit', 'audience')
+          AND posts.position = (subject ->> 'position')::bigint LIMIT 1
     ) AS poster ON true
     WHERE position >= $1 AND position < $2 ORDER BY position LIMIT $3
 ) AS writes
