@@ -7,7 +7,8 @@ def check_item(item, post, reader, may, must, world, reached, named=()):
     check_post(item.post, post, world, reached)
     check_original(item, post, reader, may, must, world, reached, named)
 
-    kind = world.reactions.get((reader, post.subject), "")
+    # A deleted user's reactions count until they are erased, but are no longer shown to them.
+    kind = "" if world.is_deleted(reader) else world.reactions.get((reader, post.subject), "")
     assert item.reaction == kind, f"G5: {reader}'s reaction to {post} is not {item.reaction!r}"
     reached["own reactions shown"] += bool(kind)
 
