@@ -5,6 +5,7 @@ import math
 from fanfold.v1.feed_pb2 import NOTIFICATION_TYPE_REPOST, NotificationType
 from tests.model.items import check_original, check_post
 from tests.model.sight import sights
+from tests.support.notifications import cursor_in, marks_in
 
 _ACTORS_NAMED = 5
 _MOST_COUNTED = 100
@@ -33,6 +34,8 @@ class NotificationScroll:
         self.surely_to = world.notifications.last_standing(reader, types, world.is_deleted)
         self.read_token = None
         self.tokens = []
+        self._marks = None
+        self._cursors = []
         self._day_of = day_of
         self._group_ids = group_ids
         self._given = set()
@@ -68,12 +71,19 @@ class NotificationScroll:
 
         what = f"{self.reader}'s unread_count"
         check_unread_count(page.unread_count, notifications, may_show, must_show, what)
-        self.read_token = page.read_token
-        assert page.next_page_token not in self.tokens, "Notifications: the token did not move"
-        self.tokens.append(page.next_page_token)
+        self._take_tokens(page, server)
         if self.ended:
             skipped = self._owed - self._given
             assert not skipped, f"Notifications: {self.reader} was never given {skipped}"
+
+    def _take_tokens(self, page, server):
+        marks = marks_in(server, self.reader, page)
+        assert self._marks in (None, marks), "Notifications: the read token changed"
+        self.read_token, self._marks = page.read_token, marks
+        cursor = cursor_in(server, self.reader, page, self.request()["types"])
+        assert cursor not in self._cursors, "Notifications: the token did not move"
+        self._cursors.append(cursor)
+        self.tokens.append(page.next_page_token)
 
     def _follow_the_groups(self, may_show, must_show):
         places = {

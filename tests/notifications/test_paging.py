@@ -5,7 +5,16 @@ import random
 import pytest
 
 from fanfold_server.notifications import listing
-from tests.support.notifications import badge, inbox, kinds, lines, mark_read, page, rest_of
+from tests.support.notifications import (
+    badge,
+    inbox,
+    kinds,
+    lines,
+    mark_read,
+    marks_in,
+    page,
+    rest_of,
+)
 from tests.support.site import code_of
 
 
@@ -34,6 +43,7 @@ async def test_a_scroll_gives_each_group_once_while_groups_move_up_and_down(api)
     pages = await rest_of(api, "ada", first, page_size=2)
     assert sorted(it[1] for it in lines(*pages)) == sorted(post_ids)
     assert "dee" not in {actor for it in lines(*pages) for actor in it[2:]}
+    assert all(marks_in(api, "ada", it) == marks_in(api, "ada", first) for it in pages)
     await api.call("MarkNotificationsRead", user_id="ada", read_token=pages[-1].read_token)
     await inbox(api, "ada")
     assert await badge(api, "ada") == 2

@@ -2,6 +2,9 @@
 
 from fanfold.v1.admin_pb2 import EventType
 from fanfold.v1.feed_pb2 import NotificationType
+from fanfold_server.notifications.groups import TYPES
+from fanfold_server.notifications.marks import seen_by
+from fanfold_server.notifications.tokens import unseal
 
 
 def kinds(*names):
@@ -25,11 +28,26 @@ async def page(api, user, **fields):
     return await api.call("ListNotifications", user_id=user, **fields)
 
 
+def marks_in(api, user, reply):
+    """No two tokens are alike, so tests compare what they hold."""
+    return seen_by(api.parts.signer, user, reply.read_token)
+
+
+def cursor_in(api, user, reply, types=()):
+    """None on the last page."""
+    if not reply.next_page_token:
+        return None
+    numbers = sorted(set(map(NotificationType.Value, types))) or TYPES
+    context = "notifications", user, *map(str, numbers)
+    return unseal(api.parts.signer, "page_token", reply.next_page_token, *context)
+
+
 async def rest_of(api, user, first, **fields):
     pages = [first]
     while token := pages[-1].next_page_token:
         pages.append(await page(api, user, page_token=token, **fields))
-        assert pages[-1].next_page_token != token, "the token did not move"
+        before, after = (cursor_in(api, user, it, fields.get("types", ())) for it in pages[-2:])
+        assert after != before, "the token did not move"
     return pages
 
 

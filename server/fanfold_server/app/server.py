@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 
+from fanfold_hotpath.tokens import Signer
 from fanfold_server.api.admission import Admission
 from fanfold_server.api.auth.security import load_security
 from fanfold_server.api.server import ADMIN_SERVICE, FEED_SERVICE, TESTING_SERVICE, listening
@@ -27,6 +28,7 @@ class Server:
     cluster: ClusterState
     worker: Worker
     notifier: Notifier
+    signer: Signer
 
 
 @asynccontextmanager
@@ -49,7 +51,7 @@ async def run_server(settings: Settings, can_reset: bool = False) -> AsyncIterat
         caches = process.caches(await process.database())
         handlers = await rpc_handlers(process, caches, admission, stack, settings)
         server.caches, server.cluster, server.worker = caches, process.cluster, worker
-        server.notifier = process.notifier
+        server.notifier, server.signer = process.notifier, process.signer
         switchboard.connect(handlers)
 
     async with AsyncExitStack() as stack:
