@@ -58,6 +58,11 @@ const (
 	RecordKind_RECORD_KIND_MUTED_KEYWORDS RecordKind = 12
 	// The authors of lists, and then the posts of collections.
 	RecordKind_RECORD_KIND_FEED_ITEMS RecordKind = 13
+	// Moderated accounts and posts, and those that have been made visible again. One user's export has
+	// none, since it may be handed to that user.
+	RecordKind_RECORD_KIND_MODERATIONS RecordKind = 14
+	// Hidden replies, and those that have been shown again. One user's export has none.
+	RecordKind_RECORD_KIND_REPLY_HIDES RecordKind = 15
 )
 
 // Enum value maps for RecordKind.
@@ -77,6 +82,8 @@ var (
 		11: "RECORD_KIND_FEEDS",
 		12: "RECORD_KIND_MUTED_KEYWORDS",
 		13: "RECORD_KIND_FEED_ITEMS",
+		14: "RECORD_KIND_MODERATIONS",
+		15: "RECORD_KIND_REPLY_HIDES",
 	}
 	RecordKind_value = map[string]int32{
 		"RECORD_KIND_UNSPECIFIED":     0,
@@ -93,6 +100,8 @@ var (
 		"RECORD_KIND_FEEDS":           11,
 		"RECORD_KIND_MUTED_KEYWORDS":  12,
 		"RECORD_KIND_FEED_ITEMS":      13,
+		"RECORD_KIND_MODERATIONS":     14,
+		"RECORD_KIND_REPLY_HIDES":     15,
 	}
 )
 
@@ -134,8 +143,8 @@ const (
 	EventType_EVENT_TYPE_POST_CREATED EventType = 1
 	// `user_id` changed the content of their `post_id`.
 	EventType_EVENT_TYPE_POST_EDITED EventType = 2
-	// `user_id`'s `post_id` was deleted, taken down or, as a repost, undone. Others' reposts of it go
-	// with it, and have no events.
+	// `user_id`'s `post_id` was deleted, taken down, erased after it expired or, as a repost, undone.
+	// Others' reposts of it go with it, and have no events.
 	EventType_EVENT_TYPE_POST_DELETED EventType = 3
 	// `user_id` reacted to `post_id`.
 	EventType_EVENT_TYPE_REACTION_ADDED EventType = 4
@@ -170,7 +179,7 @@ const (
 	EventType_EVENT_TYPE_KEYWORD_MUTED EventType = 18
 	// `user_id` lifted the mute of a keyword.
 	EventType_EVENT_TYPE_KEYWORD_UNMUTED EventType = 19
-	// `user_id` became private or public.
+	// `user_id` became private or public, or changed their payload.
 	EventType_EVENT_TYPE_USER_UPDATED EventType = 20
 	// `user_id` was deleted. All that is erased with them has no events.
 	EventType_EVENT_TYPE_USER_DELETED EventType = 21
@@ -200,6 +209,15 @@ const (
 	EventType_EVENT_TYPE_NOTIFICATION_CREATED EventType = 32
 	// `user_id` marked notifications as read.
 	EventType_EVENT_TYPE_NOTIFICATIONS_READ EventType = 33
+	// A moderator changed the state of `user_id`, its reason or its end. A state that ends by itself has no
+	// event.
+	EventType_EVENT_TYPE_USER_MODERATED EventType = 34
+	// The same for `post_id`. `user_id` is its author, or empty if the post has not come yet.
+	EventType_EVENT_TYPE_POST_MODERATED EventType = 35
+	// `user_id` hid the reply `post_id` from their thread.
+	EventType_EVENT_TYPE_REPLY_HIDDEN EventType = 36
+	// `user_id` showed the reply `post_id` again.
+	EventType_EVENT_TYPE_REPLY_UNHIDDEN EventType = 37
 )
 
 // Enum value maps for EventType.
@@ -239,6 +257,10 @@ var (
 		31: "EVENT_TYPE_RECORDS_IMPORTED",
 		32: "EVENT_TYPE_NOTIFICATION_CREATED",
 		33: "EVENT_TYPE_NOTIFICATIONS_READ",
+		34: "EVENT_TYPE_USER_MODERATED",
+		35: "EVENT_TYPE_POST_MODERATED",
+		36: "EVENT_TYPE_REPLY_HIDDEN",
+		37: "EVENT_TYPE_REPLY_UNHIDDEN",
 	}
 	EventType_value = map[string]int32{
 		"EVENT_TYPE_UNSPECIFIED":          0,
@@ -275,6 +297,10 @@ var (
 		"EVENT_TYPE_RECORDS_IMPORTED":     31,
 		"EVENT_TYPE_NOTIFICATION_CREATED": 32,
 		"EVENT_TYPE_NOTIFICATIONS_READ":   33,
+		"EVENT_TYPE_USER_MODERATED":       34,
+		"EVENT_TYPE_POST_MODERATED":       35,
+		"EVENT_TYPE_REPLY_HIDDEN":         36,
+		"EVENT_TYPE_REPLY_UNHIDDEN":       37,
 	}
 )
 
@@ -945,7 +971,10 @@ type ImportedUser struct {
 	// account is made private. If the account was public or new, a later import's record that gives
 	// no `private` makes it public again, if that comes within 7 days and no live write has set its
 	// privacy.
-	InDoubt       bool `protobuf:"varint,4,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
+	InDoubt bool `protobuf:"varint,4,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
+	// As in UpdateUser. When given, it replaces that of an account that exists, unless a live write has
+	// set that.
+	Payload       []byte `protobuf:"bytes,5,opt,name=payload,proto3,oneof" json:"payload,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1006,6 +1035,13 @@ func (x *ImportedUser) GetInDoubt() bool {
 		return x.InDoubt
 	}
 	return false
+}
+
+func (x *ImportedUser) GetPayload() []byte {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
 }
 
 // One block or mute to import. A block ends the follows between the two.
@@ -1147,8 +1183,10 @@ type ImportedPost struct {
 	Labels []string `protobuf:"bytes,18,rep,name=labels,proto3" json:"labels,omitempty"`
 	// As in CreatePost.
 	MentionedUserIds []string `protobuf:"bytes,19,rep,name=mentioned_user_ids,json=mentionedUserIds,proto3" json:"mentioned_user_ids,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// As in CreatePost, but it may have passed: the post is then stored as deleted.
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,20,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ImportedPost) Reset() {
@@ -1314,6 +1352,187 @@ func (x *ImportedPost) GetMentionedUserIds() []string {
 	return nil
 }
 
+func (x *ImportedPost) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
+// The moderation of one account or post, which need not be stored yet. Import it before the posts, so
+// that none shows meanwhile. Within one import, the stricter state wins.
+type ImportedModeration struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Give this or `post_id`.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// The post.
+	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// Required.
+	State ModerationState `protobuf:"varint,3,opt,name=state,proto3,enum=fanfold.v1.ModerationState" json:"state,omitempty"`
+	// As in Moderate.
+	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	// When it was moderated. When absent, now.
+	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
+	// When it becomes visible by itself. It may have passed.
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// An export sets it: the highest `source_version` that has been applied.
+	SourceVersion *int64 `protobuf:"varint,7,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportedModeration) Reset() {
+	*x = ImportedModeration{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportedModeration) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportedModeration) ProtoMessage() {}
+
+func (x *ImportedModeration) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportedModeration.ProtoReflect.Descriptor instead.
+func (*ImportedModeration) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ImportedModeration) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *ImportedModeration) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *ImportedModeration) GetState() ModerationState {
+	if x != nil {
+		return x.State
+	}
+	return ModerationState_MODERATION_STATE_UNSPECIFIED
+}
+
+func (x *ImportedModeration) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *ImportedModeration) GetUpdateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.UpdateTime
+	}
+	return nil
+}
+
+func (x *ImportedModeration) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
+func (x *ImportedModeration) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
+// A reply that HideReply has hidden. It need not be stored yet, and loads as an ImportedModeration does.
+type ImportedReplyHide struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. The reply.
+	PostId string `protobuf:"bytes,1,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// When absent, true. False says that it has been shown again.
+	Hidden *bool `protobuf:"varint,2,opt,name=hidden,proto3,oneof" json:"hidden,omitempty"`
+	// When it was hidden or shown. When absent, now.
+	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
+	// As in ImportedModeration.
+	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportedReplyHide) Reset() {
+	*x = ImportedReplyHide{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportedReplyHide) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportedReplyHide) ProtoMessage() {}
+
+func (x *ImportedReplyHide) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportedReplyHide.ProtoReflect.Descriptor instead.
+func (*ImportedReplyHide) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ImportedReplyHide) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *ImportedReplyHide) GetHidden() bool {
+	if x != nil && x.Hidden != nil {
+		return *x.Hidden
+	}
+	return false
+}
+
+func (x *ImportedReplyHide) GetUpdateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.UpdateTime
+	}
+	return nil
+}
+
+func (x *ImportedReplyHide) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 // One reaction to import. If the user has another kind of reaction to that post, it is refused as
 // CONFLICT, unless `overwrite` is set.
 type ImportedReaction struct {
@@ -1332,7 +1551,7 @@ type ImportedReaction struct {
 
 func (x *ImportedReaction) Reset() {
 	*x = ImportedReaction{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1344,7 +1563,7 @@ func (x *ImportedReaction) String() string {
 func (*ImportedReaction) ProtoMessage() {}
 
 func (x *ImportedReaction) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[10]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1357,7 +1576,7 @@ func (x *ImportedReaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedReaction.ProtoReflect.Descriptor instead.
 func (*ImportedReaction) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ImportedReaction) GetUserId() string {
@@ -1404,7 +1623,7 @@ type ImportedFeatures struct {
 
 func (x *ImportedFeatures) Reset() {
 	*x = ImportedFeatures{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1416,7 +1635,7 @@ func (x *ImportedFeatures) String() string {
 func (*ImportedFeatures) ProtoMessage() {}
 
 func (x *ImportedFeatures) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[11]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1429,7 +1648,7 @@ func (x *ImportedFeatures) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedFeatures.ProtoReflect.Descriptor instead.
 func (*ImportedFeatures) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ImportedFeatures) GetUserId() string {
@@ -1474,7 +1693,7 @@ type ImportedSeenPost struct {
 
 func (x *ImportedSeenPost) Reset() {
 	*x = ImportedSeenPost{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1486,7 +1705,7 @@ func (x *ImportedSeenPost) String() string {
 func (*ImportedSeenPost) ProtoMessage() {}
 
 func (x *ImportedSeenPost) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[12]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1499,7 +1718,7 @@ func (x *ImportedSeenPost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedSeenPost.ProtoReflect.Descriptor instead.
 func (*ImportedSeenPost) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ImportedSeenPost) GetUserId() string {
@@ -1574,7 +1793,7 @@ type ImportedVersion struct {
 
 func (x *ImportedVersion) Reset() {
 	*x = ImportedVersion{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1586,7 +1805,7 @@ func (x *ImportedVersion) String() string {
 func (*ImportedVersion) ProtoMessage() {}
 
 func (x *ImportedVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[13]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1599,7 +1818,7 @@ func (x *ImportedVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportedVersion.ProtoReflect.Descriptor instead.
 func (*ImportedVersion) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ImportedVersion) GetUserId() string {
@@ -1680,7 +1899,7 @@ type VersionStep struct {
 
 func (x *VersionStep) Reset() {
 	*x = VersionStep{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1692,7 +1911,7 @@ func (x *VersionStep) String() string {
 func (*VersionStep) ProtoMessage() {}
 
 func (x *VersionStep) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[14]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1705,7 +1924,7 @@ func (x *VersionStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VersionStep.ProtoReflect.Descriptor instead.
 func (*VersionStep) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *VersionStep) GetVersion() int64 {
@@ -1749,7 +1968,7 @@ type DeferredWrite struct {
 
 func (x *DeferredWrite) Reset() {
 	*x = DeferredWrite{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1761,7 +1980,7 @@ func (x *DeferredWrite) String() string {
 func (*DeferredWrite) ProtoMessage() {}
 
 func (x *DeferredWrite) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[15]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1774,7 +1993,7 @@ func (x *DeferredWrite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeferredWrite.ProtoReflect.Descriptor instead.
 func (*DeferredWrite) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DeferredWrite) GetWrite() *Write {
@@ -1823,6 +2042,10 @@ type Records struct {
 	Mutes []*ImportedHide `protobuf:"bytes,4,rep,name=mutes,proto3" json:"mutes,omitempty"`
 	// Muted keywords.
 	MutedKeywords []*ImportedKeyword `protobuf:"bytes,12,rep,name=muted_keywords,json=mutedKeywords,proto3" json:"muted_keywords,omitempty"`
+	// Moderated accounts and posts. At most 5,000.
+	Moderations []*ImportedModeration `protobuf:"bytes,14,rep,name=moderations,proto3" json:"moderations,omitempty"`
+	// Hidden replies.
+	ReplyHides []*ImportedReplyHide `protobuf:"bytes,15,rep,name=reply_hides,json=replyHides,proto3" json:"reply_hides,omitempty"`
 	// Posts, replies, reposts and quotes.
 	Posts []*ImportedPost `protobuf:"bytes,5,rep,name=posts,proto3" json:"posts,omitempty"`
 	// The authors of lists, and the posts of collections.
@@ -1843,7 +2066,7 @@ type Records struct {
 
 func (x *Records) Reset() {
 	*x = Records{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1855,7 +2078,7 @@ func (x *Records) String() string {
 func (*Records) ProtoMessage() {}
 
 func (x *Records) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[16]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1868,7 +2091,7 @@ func (x *Records) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Records.ProtoReflect.Descriptor instead.
 func (*Records) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Records) GetUsers() []*ImportedUser {
@@ -1909,6 +2132,20 @@ func (x *Records) GetMutes() []*ImportedHide {
 func (x *Records) GetMutedKeywords() []*ImportedKeyword {
 	if x != nil {
 		return x.MutedKeywords
+	}
+	return nil
+}
+
+func (x *Records) GetModerations() []*ImportedModeration {
+	if x != nil {
+		return x.Moderations
+	}
+	return nil
+}
+
+func (x *Records) GetReplyHides() []*ImportedReplyHide {
+	if x != nil {
+		return x.ReplyHides
 	}
 	return nil
 }
@@ -1991,7 +2228,7 @@ type ImportRecordsRequest struct {
 
 func (x *ImportRecordsRequest) Reset() {
 	*x = ImportRecordsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2003,7 +2240,7 @@ func (x *ImportRecordsRequest) String() string {
 func (*ImportRecordsRequest) ProtoMessage() {}
 
 func (x *ImportRecordsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[17]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2016,7 +2253,7 @@ func (x *ImportRecordsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordsRequest.ProtoReflect.Descriptor instead.
 func (*ImportRecordsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ImportRecordsRequest) GetRecords() *Records {
@@ -2079,7 +2316,7 @@ type ImportRecordsResponse struct {
 
 func (x *ImportRecordsResponse) Reset() {
 	*x = ImportRecordsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2091,7 +2328,7 @@ func (x *ImportRecordsResponse) String() string {
 func (*ImportRecordsResponse) ProtoMessage() {}
 
 func (x *ImportRecordsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[18]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2104,7 +2341,7 @@ func (x *ImportRecordsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordsResponse.ProtoReflect.Descriptor instead.
 func (*ImportRecordsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ImportRecordsResponse) GetLoaded() int64 {
@@ -2155,7 +2392,7 @@ type RefusedRecord struct {
 
 func (x *RefusedRecord) Reset() {
 	*x = RefusedRecord{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2167,7 +2404,7 @@ func (x *RefusedRecord) String() string {
 func (*RefusedRecord) ProtoMessage() {}
 
 func (x *RefusedRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[19]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2180,7 +2417,7 @@ func (x *RefusedRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefusedRecord.ProtoReflect.Descriptor instead.
 func (*RefusedRecord) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RefusedRecord) GetIndex() int32 {
@@ -2217,7 +2454,7 @@ type ExportSnapshotRequest struct {
 
 func (x *ExportSnapshotRequest) Reset() {
 	*x = ExportSnapshotRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2229,7 +2466,7 @@ func (x *ExportSnapshotRequest) String() string {
 func (*ExportSnapshotRequest) ProtoMessage() {}
 
 func (x *ExportSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[20]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2242,7 +2479,7 @@ func (x *ExportSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*ExportSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ExportSnapshotRequest) GetKinds() []RecordKind {
@@ -2270,7 +2507,7 @@ type ExportSnapshotResponse struct {
 
 func (x *ExportSnapshotResponse) Reset() {
 	*x = ExportSnapshotResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2282,7 +2519,7 @@ func (x *ExportSnapshotResponse) String() string {
 func (*ExportSnapshotResponse) ProtoMessage() {}
 
 func (x *ExportSnapshotResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[21]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2295,7 +2532,7 @@ func (x *ExportSnapshotResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportSnapshotResponse.ProtoReflect.Descriptor instead.
 func (*ExportSnapshotResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ExportSnapshotResponse) GetRecords() *Records {
@@ -2318,7 +2555,7 @@ type ListDeferredWritesRequest struct {
 
 func (x *ListDeferredWritesRequest) Reset() {
 	*x = ListDeferredWritesRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2330,7 +2567,7 @@ func (x *ListDeferredWritesRequest) String() string {
 func (*ListDeferredWritesRequest) ProtoMessage() {}
 
 func (x *ListDeferredWritesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[22]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2343,7 +2580,7 @@ func (x *ListDeferredWritesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDeferredWritesRequest.ProtoReflect.Descriptor instead.
 func (*ListDeferredWritesRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListDeferredWritesRequest) GetPageSize() int32 {
@@ -2373,7 +2610,7 @@ type ListDeferredWritesResponse struct {
 
 func (x *ListDeferredWritesResponse) Reset() {
 	*x = ListDeferredWritesResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2385,7 +2622,7 @@ func (x *ListDeferredWritesResponse) String() string {
 func (*ListDeferredWritesResponse) ProtoMessage() {}
 
 func (x *ListDeferredWritesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[23]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2398,7 +2635,7 @@ func (x *ListDeferredWritesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDeferredWritesResponse.ProtoReflect.Descriptor instead.
 func (*ListDeferredWritesResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{23}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListDeferredWritesResponse) GetWrites() []*DeferredWrite {
@@ -2432,7 +2669,7 @@ type ExportRecordsRequest struct {
 
 func (x *ExportRecordsRequest) Reset() {
 	*x = ExportRecordsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2444,7 +2681,7 @@ func (x *ExportRecordsRequest) String() string {
 func (*ExportRecordsRequest) ProtoMessage() {}
 
 func (x *ExportRecordsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[24]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2457,7 +2694,7 @@ func (x *ExportRecordsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordsRequest.ProtoReflect.Descriptor instead.
 func (*ExportRecordsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{24}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ExportRecordsRequest) GetKind() RecordKind {
@@ -2501,7 +2738,7 @@ type ExportRecordsResponse struct {
 
 func (x *ExportRecordsResponse) Reset() {
 	*x = ExportRecordsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2513,7 +2750,7 @@ func (x *ExportRecordsResponse) String() string {
 func (*ExportRecordsResponse) ProtoMessage() {}
 
 func (x *ExportRecordsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[25]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2526,7 +2763,7 @@ func (x *ExportRecordsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordsResponse.ProtoReflect.Descriptor instead.
 func (*ExportRecordsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{25}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ExportRecordsResponse) GetRecords() *Records {
@@ -2552,7 +2789,7 @@ type WaitForFanoutRequest struct {
 
 func (x *WaitForFanoutRequest) Reset() {
 	*x = WaitForFanoutRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2564,7 +2801,7 @@ func (x *WaitForFanoutRequest) String() string {
 func (*WaitForFanoutRequest) ProtoMessage() {}
 
 func (x *WaitForFanoutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[26]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2577,7 +2814,7 @@ func (x *WaitForFanoutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForFanoutRequest.ProtoReflect.Descriptor instead.
 func (*WaitForFanoutRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{26}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{28}
 }
 
 // The reply to WaitForFanout.
@@ -2591,7 +2828,7 @@ type WaitForFanoutResponse struct {
 
 func (x *WaitForFanoutResponse) Reset() {
 	*x = WaitForFanoutResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2603,7 +2840,7 @@ func (x *WaitForFanoutResponse) String() string {
 func (*WaitForFanoutResponse) ProtoMessage() {}
 
 func (x *WaitForFanoutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[27]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2616,7 +2853,7 @@ func (x *WaitForFanoutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForFanoutResponse.ProtoReflect.Descriptor instead.
 func (*WaitForFanoutResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{27}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *WaitForFanoutResponse) GetSetAsideJobs() int64 {
@@ -2624,6 +2861,555 @@ func (x *WaitForFanoutResponse) GetSetAsideJobs() int64 {
 		return x.SetAsideJobs
 	}
 	return 0
+}
+
+// How an account or a post stands with the moderators.
+type Moderation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The account. Empty for a post.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// The post.
+	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// MODERATION_STATE_VISIBLE if it has never been moderated, or its state has ended.
+	State ModerationState `protobuf:"varint,3,opt,name=state,proto3,enum=fanfold.v1.ModerationState" json:"state,omitempty"`
+	// As it was given. Empty once a timed state has ended.
+	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	// When it was last moderated, if it was.
+	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
+	// When its state ends by itself.
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Moderation) Reset() {
+	*x = Moderation{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Moderation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Moderation) ProtoMessage() {}
+
+func (x *Moderation) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Moderation.ProtoReflect.Descriptor instead.
+func (*Moderation) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *Moderation) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *Moderation) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *Moderation) GetState() ModerationState {
+	if x != nil {
+		return x.State
+	}
+	return ModerationState_MODERATION_STATE_UNSPECIFIED
+}
+
+func (x *Moderation) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Moderation) GetUpdateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.UpdateTime
+	}
+	return nil
+}
+
+func (x *Moderation) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
+// An account or a post, as a moderator sees it.
+type ReviewItem struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its own.
+	Moderation *Moderation `protobuf:"bytes,1,opt,name=moderation,proto3" json:"moderation,omitempty"`
+	// The post. Absent for an account, and for a post that has not come yet.
+	Post *Post `protobuf:"bytes,2,opt,name=post,proto3" json:"post,omitempty"`
+	// The account, or the post's author.
+	User *User `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
+	// With `post`, its author's.
+	AuthorModeration *Moderation `protobuf:"bytes,4,opt,name=author_moderation,json=authorModeration,proto3" json:"author_moderation,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *ReviewItem) Reset() {
+	*x = ReviewItem{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewItem) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewItem) ProtoMessage() {}
+
+func (x *ReviewItem) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewItem.ProtoReflect.Descriptor instead.
+func (*ReviewItem) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *ReviewItem) GetModeration() *Moderation {
+	if x != nil {
+		return x.Moderation
+	}
+	return nil
+}
+
+func (x *ReviewItem) GetPost() *Post {
+	if x != nil {
+		return x.Post
+	}
+	return nil
+}
+
+func (x *ReviewItem) GetUser() *User {
+	if x != nil {
+		return x.User
+	}
+	return nil
+}
+
+func (x *ReviewItem) GetAuthorModeration() *Moderation {
+	if x != nil {
+		return x.AuthorModeration
+	}
+	return nil
+}
+
+// The reply to Moderate.
+type ModerateResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As it now stands.
+	Moderation    *Moderation `protobuf:"bytes,1,opt,name=moderation,proto3" json:"moderation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ModerateResponse) Reset() {
+	*x = ModerateResponse{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ModerateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ModerateResponse) ProtoMessage() {}
+
+func (x *ModerateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ModerateResponse.ProtoReflect.Descriptor instead.
+func (*ModerateResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *ModerateResponse) GetModeration() *Moderation {
+	if x != nil {
+		return x.Moderation
+	}
+	return nil
+}
+
+// The request of GetModeration.
+type GetModerationRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Give this or `post_id`.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// The post.
+	PostId        string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetModerationRequest) Reset() {
+	*x = GetModerationRequest{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetModerationRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetModerationRequest) ProtoMessage() {}
+
+func (x *GetModerationRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetModerationRequest.ProtoReflect.Descriptor instead.
+func (*GetModerationRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *GetModerationRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *GetModerationRequest) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+// The reply to GetModeration.
+type GetModerationResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The account or the post.
+	Item          *ReviewItem `protobuf:"bytes,1,opt,name=item,proto3" json:"item,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetModerationResponse) Reset() {
+	*x = GetModerationResponse{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetModerationResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetModerationResponse) ProtoMessage() {}
+
+func (x *GetModerationResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetModerationResponse.ProtoReflect.Descriptor instead.
+func (*GetModerationResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *GetModerationResponse) GetItem() *ReviewItem {
+	if x != nil {
+		return x.Item
+	}
+	return nil
+}
+
+// The request of ListModerations.
+type ListModerationsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only those in this state, which cannot be MODERATION_STATE_VISIBLE. When unspecified, both others.
+	State ModerationState `protobuf:"varint,1,opt,name=state,proto3,enum=fanfold.v1.ModerationState" json:"state,omitempty"`
+	// 0 means 20, and more than 100 means 100. Not negative.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous page's `next_page_token`, with the same `state`.
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListModerationsRequest) Reset() {
+	*x = ListModerationsRequest{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListModerationsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListModerationsRequest) ProtoMessage() {}
+
+func (x *ListModerationsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListModerationsRequest.ProtoReflect.Descriptor instead.
+func (*ListModerationsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *ListModerationsRequest) GetState() ModerationState {
+	if x != nil {
+		return x.State
+	}
+	return ModerationState_MODERATION_STATE_UNSPECIFIED
+}
+
+func (x *ListModerationsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListModerationsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The reply to ListModerations.
+type ListModerationsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A short or empty page is not the end.
+	Items []*ReviewItem `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	// Empty at the end.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListModerationsResponse) Reset() {
+	*x = ListModerationsResponse{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListModerationsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListModerationsResponse) ProtoMessage() {}
+
+func (x *ListModerationsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListModerationsResponse.ProtoReflect.Descriptor instead.
+func (*ListModerationsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *ListModerationsResponse) GetItems() []*ReviewItem {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *ListModerationsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// The request of ReviewPosts.
+type ReviewPostsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. Whose posts to read.
+	AuthorId string `protobuf:"bytes,1,opt,name=author_id,json=authorId,proto3" json:"author_id,omitempty"`
+	// 0 means 20, and more than 100 means 100. Not negative.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous page's `next_page_token`, for the same author.
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewPostsRequest) Reset() {
+	*x = ReviewPostsRequest{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewPostsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewPostsRequest) ProtoMessage() {}
+
+func (x *ReviewPostsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewPostsRequest.ProtoReflect.Descriptor instead.
+func (*ReviewPostsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *ReviewPostsRequest) GetAuthorId() string {
+	if x != nil {
+		return x.AuthorId
+	}
+	return ""
+}
+
+func (x *ReviewPostsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ReviewPostsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The reply to ReviewPosts.
+type ReviewPostsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Without the deleted ones. A short or empty page is not the end.
+	Items []*ReviewItem `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	// Empty at the end.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewPostsResponse) Reset() {
+	*x = ReviewPostsResponse{}
+	mi := &file_fanfold_v1_admin_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewPostsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewPostsResponse) ProtoMessage() {}
+
+func (x *ReviewPostsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_admin_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewPostsResponse.ProtoReflect.Descriptor instead.
+func (*ReviewPostsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *ReviewPostsResponse) GetItems() []*ReviewItem {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *ReviewPostsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
 }
 
 // The request of TakeDownPost.
@@ -2637,7 +3423,7 @@ type TakeDownPostRequest struct {
 
 func (x *TakeDownPostRequest) Reset() {
 	*x = TakeDownPostRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2649,7 +3435,7 @@ func (x *TakeDownPostRequest) String() string {
 func (*TakeDownPostRequest) ProtoMessage() {}
 
 func (x *TakeDownPostRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[28]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2662,7 +3448,7 @@ func (x *TakeDownPostRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDownPostRequest.ProtoReflect.Descriptor instead.
 func (*TakeDownPostRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{28}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *TakeDownPostRequest) GetPostId() string {
@@ -2681,7 +3467,7 @@ type TakeDownPostResponse struct {
 
 func (x *TakeDownPostResponse) Reset() {
 	*x = TakeDownPostResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2693,7 +3479,7 @@ func (x *TakeDownPostResponse) String() string {
 func (*TakeDownPostResponse) ProtoMessage() {}
 
 func (x *TakeDownPostResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[29]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2706,7 +3492,7 @@ func (x *TakeDownPostResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDownPostResponse.ProtoReflect.Descriptor instead.
 func (*TakeDownPostResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{29}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{40}
 }
 
 // The request of UpdateFlags. An empty one only reads the flags.
@@ -2725,7 +3511,7 @@ type UpdateFlagsRequest struct {
 
 func (x *UpdateFlagsRequest) Reset() {
 	*x = UpdateFlagsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2737,7 +3523,7 @@ func (x *UpdateFlagsRequest) String() string {
 func (*UpdateFlagsRequest) ProtoMessage() {}
 
 func (x *UpdateFlagsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[30]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2750,7 +3536,7 @@ func (x *UpdateFlagsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateFlagsRequest.ProtoReflect.Descriptor instead.
 func (*UpdateFlagsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{30}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *UpdateFlagsRequest) GetCelebrityThreshold() int32 {
@@ -2787,7 +3573,7 @@ type UpdateFlagsResponse struct {
 
 func (x *UpdateFlagsResponse) Reset() {
 	*x = UpdateFlagsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2799,7 +3585,7 @@ func (x *UpdateFlagsResponse) String() string {
 func (*UpdateFlagsResponse) ProtoMessage() {}
 
 func (x *UpdateFlagsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[31]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2812,7 +3598,7 @@ func (x *UpdateFlagsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateFlagsResponse.ProtoReflect.Descriptor instead.
 func (*UpdateFlagsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{31}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *UpdateFlagsResponse) GetCelebrityThreshold() int32 {
@@ -2842,7 +3628,7 @@ type ListSetAsideJobsRequest struct {
 
 func (x *ListSetAsideJobsRequest) Reset() {
 	*x = ListSetAsideJobsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2854,7 +3640,7 @@ func (x *ListSetAsideJobsRequest) String() string {
 func (*ListSetAsideJobsRequest) ProtoMessage() {}
 
 func (x *ListSetAsideJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[32]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2867,7 +3653,7 @@ func (x *ListSetAsideJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetAsideJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListSetAsideJobsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{32}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListSetAsideJobsRequest) GetPageSize() int32 {
@@ -2897,7 +3683,7 @@ type ListSetAsideJobsResponse struct {
 
 func (x *ListSetAsideJobsResponse) Reset() {
 	*x = ListSetAsideJobsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2909,7 +3695,7 @@ func (x *ListSetAsideJobsResponse) String() string {
 func (*ListSetAsideJobsResponse) ProtoMessage() {}
 
 func (x *ListSetAsideJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[33]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2922,7 +3708,7 @@ func (x *ListSetAsideJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetAsideJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListSetAsideJobsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{33}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ListSetAsideJobsResponse) GetJobs() []*SetAsideJob {
@@ -2958,7 +3744,7 @@ type SetAsideJob struct {
 
 func (x *SetAsideJob) Reset() {
 	*x = SetAsideJob{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2970,7 +3756,7 @@ func (x *SetAsideJob) String() string {
 func (*SetAsideJob) ProtoMessage() {}
 
 func (x *SetAsideJob) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[34]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2983,7 +3769,7 @@ func (x *SetAsideJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetAsideJob.ProtoReflect.Descriptor instead.
 func (*SetAsideJob) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{34}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *SetAsideJob) GetJobId() string {
@@ -3032,7 +3818,7 @@ type RetryJobsRequest struct {
 
 func (x *RetryJobsRequest) Reset() {
 	*x = RetryJobsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[35]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3044,7 +3830,7 @@ func (x *RetryJobsRequest) String() string {
 func (*RetryJobsRequest) ProtoMessage() {}
 
 func (x *RetryJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[35]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3057,7 +3843,7 @@ func (x *RetryJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryJobsRequest.ProtoReflect.Descriptor instead.
 func (*RetryJobsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{35}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *RetryJobsRequest) GetJobIds() []string {
@@ -3078,7 +3864,7 @@ type RetryJobsResponse struct {
 
 func (x *RetryJobsResponse) Reset() {
 	*x = RetryJobsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[36]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3090,7 +3876,7 @@ func (x *RetryJobsResponse) String() string {
 func (*RetryJobsResponse) ProtoMessage() {}
 
 func (x *RetryJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[36]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3103,7 +3889,7 @@ func (x *RetryJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryJobsResponse.ProtoReflect.Descriptor instead.
 func (*RetryJobsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{36}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *RetryJobsResponse) GetRetried() int64 {
@@ -3128,7 +3914,7 @@ type VerifyFeedsRequest struct {
 
 func (x *VerifyFeedsRequest) Reset() {
 	*x = VerifyFeedsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[37]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3140,7 +3926,7 @@ func (x *VerifyFeedsRequest) String() string {
 func (*VerifyFeedsRequest) ProtoMessage() {}
 
 func (x *VerifyFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[37]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3153,7 +3939,7 @@ func (x *VerifyFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyFeedsRequest.ProtoReflect.Descriptor instead.
 func (*VerifyFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{37}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *VerifyFeedsRequest) GetUserIds() []string {
@@ -3192,7 +3978,7 @@ type VerifyFeedsResponse struct {
 
 func (x *VerifyFeedsResponse) Reset() {
 	*x = VerifyFeedsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[38]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3204,7 +3990,7 @@ func (x *VerifyFeedsResponse) String() string {
 func (*VerifyFeedsResponse) ProtoMessage() {}
 
 func (x *VerifyFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[38]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3217,7 +4003,7 @@ func (x *VerifyFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyFeedsResponse.ProtoReflect.Descriptor instead.
 func (*VerifyFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{38}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *VerifyFeedsResponse) GetCheckedReaders() int32 {
@@ -3259,7 +4045,7 @@ type FeedDifference struct {
 
 func (x *FeedDifference) Reset() {
 	*x = FeedDifference{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[39]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3271,7 +4057,7 @@ func (x *FeedDifference) String() string {
 func (*FeedDifference) ProtoMessage() {}
 
 func (x *FeedDifference) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[39]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3284,7 +4070,7 @@ func (x *FeedDifference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedDifference.ProtoReflect.Descriptor instead.
 func (*FeedDifference) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{39}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *FeedDifference) GetUserId() string {
@@ -3330,7 +4116,7 @@ type WarmFeedsRequest struct {
 
 func (x *WarmFeedsRequest) Reset() {
 	*x = WarmFeedsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[40]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3342,7 +4128,7 @@ func (x *WarmFeedsRequest) String() string {
 func (*WarmFeedsRequest) ProtoMessage() {}
 
 func (x *WarmFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[40]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3355,7 +4141,7 @@ func (x *WarmFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WarmFeedsRequest.ProtoReflect.Descriptor instead.
 func (*WarmFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{40}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *WarmFeedsRequest) GetUserIds() []string {
@@ -3398,7 +4184,7 @@ type WarmFeedsResponse struct {
 
 func (x *WarmFeedsResponse) Reset() {
 	*x = WarmFeedsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[41]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3410,7 +4196,7 @@ func (x *WarmFeedsResponse) String() string {
 func (*WarmFeedsResponse) ProtoMessage() {}
 
 func (x *WarmFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[41]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3423,7 +4209,7 @@ func (x *WarmFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WarmFeedsResponse.ProtoReflect.Descriptor instead.
 func (*WarmFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{41}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *WarmFeedsResponse) GetBuilt() int64 {
@@ -3474,7 +4260,7 @@ type ExportImpressionsRequest struct {
 
 func (x *ExportImpressionsRequest) Reset() {
 	*x = ExportImpressionsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[42]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3486,7 +4272,7 @@ func (x *ExportImpressionsRequest) String() string {
 func (*ExportImpressionsRequest) ProtoMessage() {}
 
 func (x *ExportImpressionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[42]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3499,7 +4285,7 @@ func (x *ExportImpressionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportImpressionsRequest.ProtoReflect.Descriptor instead.
 func (*ExportImpressionsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{42}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ExportImpressionsRequest) GetPageSize() int32 {
@@ -3529,7 +4315,7 @@ type ExportImpressionsResponse struct {
 
 func (x *ExportImpressionsResponse) Reset() {
 	*x = ExportImpressionsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[43]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3541,7 +4327,7 @@ func (x *ExportImpressionsResponse) String() string {
 func (*ExportImpressionsResponse) ProtoMessage() {}
 
 func (x *ExportImpressionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[43]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3554,7 +4340,7 @@ func (x *ExportImpressionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportImpressionsResponse.ProtoReflect.Descriptor instead.
 func (*ExportImpressionsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{43}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *ExportImpressionsResponse) GetImpressions() []*LoggedImpression {
@@ -3595,7 +4381,7 @@ type LoggedImpression struct {
 
 func (x *LoggedImpression) Reset() {
 	*x = LoggedImpression{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[44]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3607,7 +4393,7 @@ func (x *LoggedImpression) String() string {
 func (*LoggedImpression) ProtoMessage() {}
 
 func (x *LoggedImpression) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[44]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3620,7 +4406,7 @@ func (x *LoggedImpression) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoggedImpression.ProtoReflect.Descriptor instead.
 func (*LoggedImpression) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{44}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *LoggedImpression) GetUserId() string {
@@ -3700,7 +4486,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[45]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3712,7 +4498,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[45]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3725,7 +4511,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{45}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *Event) GetEventId() string {
@@ -3808,7 +4594,7 @@ type ListEventsRequest struct {
 
 func (x *ListEventsRequest) Reset() {
 	*x = ListEventsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[46]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3820,7 +4606,7 @@ func (x *ListEventsRequest) String() string {
 func (*ListEventsRequest) ProtoMessage() {}
 
 func (x *ListEventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[46]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3833,7 +4619,7 @@ func (x *ListEventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEventsRequest.ProtoReflect.Descriptor instead.
 func (*ListEventsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{46}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *ListEventsRequest) GetCursor() string {
@@ -3879,7 +4665,7 @@ type ListEventsResponse struct {
 
 func (x *ListEventsResponse) Reset() {
 	*x = ListEventsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[47]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3891,7 +4677,7 @@ func (x *ListEventsResponse) String() string {
 func (*ListEventsResponse) ProtoMessage() {}
 
 func (x *ListEventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[47]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3904,7 +4690,7 @@ func (x *ListEventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEventsResponse.ProtoReflect.Descriptor instead.
 func (*ListEventsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{47}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *ListEventsResponse) GetEvents() []*Event {
@@ -3945,7 +4731,7 @@ type WatchEventsRequest struct {
 
 func (x *WatchEventsRequest) Reset() {
 	*x = WatchEventsRequest{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[48]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3957,7 +4743,7 @@ func (x *WatchEventsRequest) String() string {
 func (*WatchEventsRequest) ProtoMessage() {}
 
 func (x *WatchEventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[48]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3970,7 +4756,7 @@ func (x *WatchEventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchEventsRequest.ProtoReflect.Descriptor instead.
 func (*WatchEventsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{48}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *WatchEventsRequest) GetCursor() string {
@@ -4016,7 +4802,7 @@ type WatchEventsResponse struct {
 
 func (x *WatchEventsResponse) Reset() {
 	*x = WatchEventsResponse{}
-	mi := &file_fanfold_v1_admin_proto_msgTypes[49]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4028,7 +4814,7 @@ func (x *WatchEventsResponse) String() string {
 func (*WatchEventsResponse) ProtoMessage() {}
 
 func (x *WatchEventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_admin_proto_msgTypes[49]
+	mi := &file_fanfold_v1_admin_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4041,7 +4827,7 @@ func (x *WatchEventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchEventsResponse.ProtoReflect.Descriptor instead.
 func (*WatchEventsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{49}
+	return file_fanfold_v1_admin_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *WatchEventsResponse) GetEvents() []*Event {
@@ -4132,14 +4918,17 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\vcreate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12;\n" +
 	"\vexpire_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"\x87\x01\n" +
+	"expireTime\"\xb2\x01\n" +
 	"\fImportedUser\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1d\n" +
 	"\aprivate\x18\x02 \x01(\bH\x00R\aprivate\x88\x01\x01\x12\x18\n" +
 	"\adeleted\x18\x03 \x01(\bR\adeleted\x12\x19\n" +
-	"\bin_doubt\x18\x04 \x01(\bR\ainDoubtB\n" +
+	"\bin_doubt\x18\x04 \x01(\bR\ainDoubt\x12\x1d\n" +
+	"\apayload\x18\x05 \x01(\fH\x01R\apayload\x88\x01\x01B\n" +
 	"\n" +
-	"\b_private\"\xd7\x01\n" +
+	"\b_privateB\n" +
+	"\n" +
+	"\b_payload\"\xd7\x01\n" +
 	"\fImportedHide\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\ttarget_id\x18\x02 \x01(\tR\btargetId\x12;\n" +
@@ -4147,7 +4936,7 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"createTime\x12\x17\n" +
 	"\afeed_id\x18\x04 \x01(\tR\x06feedId\x12;\n" +
 	"\vexpire_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"\xcc\x05\n" +
+	"expireTime\"\x89\x06\n" +
 	"\fImportedPost\x12\x17\n" +
 	"\apost_id\x18\x01 \x01(\tR\x06postId\x12\x1b\n" +
 	"\tauthor_id\x18\x02 \x01(\tR\bauthorId\x12\x12\n" +
@@ -4173,8 +4962,29 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\baudience\x18\x10 \x01(\x0e2\x14.fanfold.v1.AudienceR\baudience\x12\x19\n" +
 	"\bfeed_ids\x18\x11 \x03(\tR\afeedIds\x12\x16\n" +
 	"\x06labels\x18\x12 \x03(\tR\x06labels\x12,\n" +
-	"\x12mentioned_user_ids\x18\x13 \x03(\tR\x10mentionedUserIdsB\v\n" +
-	"\t_sequence\"\x95\x01\n" +
+	"\x12mentioned_user_ids\x18\x13 \x03(\tR\x10mentionedUserIds\x12;\n" +
+	"\vexpire_time\x18\x14 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTimeB\v\n" +
+	"\t_sequence\"\xca\x02\n" +
+	"\x12ImportedModeration\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
+	"\apost_id\x18\x02 \x01(\tR\x06postId\x121\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x1b.fanfold.v1.ModerationStateR\x05state\x12\x16\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\x12;\n" +
+	"\vupdate_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"updateTime\x12;\n" +
+	"\vexpire_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\x12*\n" +
+	"\x0esource_version\x18\a \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\xd0\x01\n" +
+	"\x11ImportedReplyHide\x12\x17\n" +
+	"\apost_id\x18\x01 \x01(\tR\x06postId\x12\x1b\n" +
+	"\x06hidden\x18\x02 \x01(\bH\x00R\x06hidden\x88\x01\x01\x12;\n" +
+	"\vupdate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"updateTime\x12*\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x01R\rsourceVersion\x88\x01\x01B\t\n" +
+	"\a_hiddenB\x11\n" +
+	"\x0f_source_version\"\x95\x01\n" +
 	"\x10ImportedReaction\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x12\n" +
@@ -4216,14 +5026,17 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x0fawaited_post_id\x18\x02 \x01(\tR\rawaitedPostId\x129\n" +
 	"\n" +
 	"defer_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tdeferTime\x12&\n" +
-	"\x0fawaited_feed_id\x18\x04 \x01(\tR\rawaitedFeedId\"\xe2\x05\n" +
+	"\x0fawaited_feed_id\x18\x04 \x01(\tR\rawaitedFeedId\"\xe4\x06\n" +
 	"\aRecords\x12.\n" +
 	"\x05users\x18\x01 \x03(\v2\x18.fanfold.v1.ImportedUserR\x05users\x12.\n" +
 	"\x05feeds\x18\v \x03(\v2\x18.fanfold.v1.ImportedFeedR\x05feeds\x124\n" +
 	"\afollows\x18\x02 \x03(\v2\x1a.fanfold.v1.ImportedFollowR\afollows\x120\n" +
 	"\x06blocks\x18\x03 \x03(\v2\x18.fanfold.v1.ImportedHideR\x06blocks\x12.\n" +
 	"\x05mutes\x18\x04 \x03(\v2\x18.fanfold.v1.ImportedHideR\x05mutes\x12B\n" +
-	"\x0emuted_keywords\x18\f \x03(\v2\x1b.fanfold.v1.ImportedKeywordR\rmutedKeywords\x12.\n" +
+	"\x0emuted_keywords\x18\f \x03(\v2\x1b.fanfold.v1.ImportedKeywordR\rmutedKeywords\x12@\n" +
+	"\vmoderations\x18\x0e \x03(\v2\x1e.fanfold.v1.ImportedModerationR\vmoderations\x12>\n" +
+	"\vreply_hides\x18\x0f \x03(\v2\x1d.fanfold.v1.ImportedReplyHideR\n" +
+	"replyHides\x12.\n" +
 	"\x05posts\x18\x05 \x03(\v2\x18.fanfold.v1.ImportedPostR\x05posts\x12;\n" +
 	"\n" +
 	"feed_items\x18\r \x03(\v2\x1c.fanfold.v1.ImportedFeedItemR\tfeedItems\x12:\n" +
@@ -4275,7 +5088,50 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x16\n" +
 	"\x14WaitForFanoutRequest\"=\n" +
 	"\x15WaitForFanoutResponse\x12$\n" +
-	"\x0eset_aside_jobs\x18\x01 \x01(\x03R\fsetAsideJobs\".\n" +
+	"\x0eset_aside_jobs\x18\x01 \x01(\x03R\fsetAsideJobs\"\x83\x02\n" +
+	"\n" +
+	"Moderation\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
+	"\apost_id\x18\x02 \x01(\tR\x06postId\x121\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x1b.fanfold.v1.ModerationStateR\x05state\x12\x16\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\x12;\n" +
+	"\vupdate_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"updateTime\x12;\n" +
+	"\vexpire_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\"\xd5\x01\n" +
+	"\n" +
+	"ReviewItem\x126\n" +
+	"\n" +
+	"moderation\x18\x01 \x01(\v2\x16.fanfold.v1.ModerationR\n" +
+	"moderation\x12$\n" +
+	"\x04post\x18\x02 \x01(\v2\x10.fanfold.v1.PostR\x04post\x12$\n" +
+	"\x04user\x18\x03 \x01(\v2\x10.fanfold.v1.UserR\x04user\x12C\n" +
+	"\x11author_moderation\x18\x04 \x01(\v2\x16.fanfold.v1.ModerationR\x10authorModeration\"J\n" +
+	"\x10ModerateResponse\x126\n" +
+	"\n" +
+	"moderation\x18\x01 \x01(\v2\x16.fanfold.v1.ModerationR\n" +
+	"moderation\"H\n" +
+	"\x14GetModerationRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
+	"\apost_id\x18\x02 \x01(\tR\x06postId\"C\n" +
+	"\x15GetModerationResponse\x12*\n" +
+	"\x04item\x18\x01 \x01(\v2\x16.fanfold.v1.ReviewItemR\x04item\"\x87\x01\n" +
+	"\x16ListModerationsRequest\x121\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x1b.fanfold.v1.ModerationStateR\x05state\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"o\n" +
+	"\x17ListModerationsResponse\x12,\n" +
+	"\x05items\x18\x01 \x03(\v2\x16.fanfold.v1.ReviewItemR\x05items\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"m\n" +
+	"\x12ReviewPostsRequest\x12\x1b\n" +
+	"\tauthor_id\x18\x01 \x01(\tR\bauthorId\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"k\n" +
+	"\x13ReviewPostsResponse\x12,\n" +
+	"\x05items\x18\x01 \x03(\v2\x16.fanfold.v1.ReviewItemR\x05items\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\".\n" +
 	"\x13TakeDownPostRequest\x12\x17\n" +
 	"\apost_id\x18\x01 \x01(\tR\x06postId\"\x16\n" +
 	"\x14TakeDownPostResponse\"\xcd\x01\n" +
@@ -4379,7 +5235,7 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x13WatchEventsResponse\x12)\n" +
 	"\x06events\x18\x01 \x03(\v2\x11.fanfold.v1.EventR\x06events\x12\x16\n" +
 	"\x06cursor\x18\x02 \x01(\tR\x06cursor\x12\x1b\n" +
-	"\tcaught_up\x18\x03 \x01(\bR\bcaughtUp*\xfe\x02\n" +
+	"\tcaught_up\x18\x03 \x01(\bR\bcaughtUp*\xb8\x03\n" +
 	"\n" +
 	"RecordKind\x12\x1b\n" +
 	"\x17RECORD_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
@@ -4396,7 +5252,9 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x12\x15\n" +
 	"\x11RECORD_KIND_FEEDS\x10\v\x12\x1e\n" +
 	"\x1aRECORD_KIND_MUTED_KEYWORDS\x10\f\x12\x1a\n" +
-	"\x16RECORD_KIND_FEED_ITEMS\x10\r*\x8b\b\n" +
+	"\x16RECORD_KIND_FEED_ITEMS\x10\r\x12\x1b\n" +
+	"\x17RECORD_KIND_MODERATIONS\x10\x0e\x12\x1b\n" +
+	"\x17RECORD_KIND_REPLY_HIDES\x10\x0f*\x85\t\n" +
 	"\tEventType\x12\x1a\n" +
 	"\x16EVENT_TYPE_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17EVENT_TYPE_POST_CREATED\x10\x01\x12\x1a\n" +
@@ -4432,15 +5290,22 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x19EVENT_TYPE_UPLOAD_UPDATED\x10\x1e\x12\x1f\n" +
 	"\x1bEVENT_TYPE_RECORDS_IMPORTED\x10\x1f\x12#\n" +
 	"\x1fEVENT_TYPE_NOTIFICATION_CREATED\x10 \x12!\n" +
-	"\x1dEVENT_TYPE_NOTIFICATIONS_READ\x10!2\xcc\n" +
-	"\n" +
+	"\x1dEVENT_TYPE_NOTIFICATIONS_READ\x10!\x12\x1d\n" +
+	"\x19EVENT_TYPE_USER_MODERATED\x10\"\x12\x1d\n" +
+	"\x19EVENT_TYPE_POST_MODERATED\x10#\x12\x1b\n" +
+	"\x17EVENT_TYPE_REPLY_HIDDEN\x10$\x12\x1d\n" +
+	"\x19EVENT_TYPE_REPLY_UNHIDDEN\x10%2\xa4\r\n" +
 	"\fAdminService\x12M\n" +
 	"\tGetStatus\x12\x1c.fanfold.v1.GetStatusRequest\x1a\x1d.fanfold.v1.GetStatusResponse\"\x03\x90\x02\x01\x12Y\n" +
 	"\rImportRecords\x12 .fanfold.v1.ImportRecordsRequest\x1a!.fanfold.v1.ImportRecordsResponse\"\x03\x90\x02\x02\x12^\n" +
 	"\x0eExportSnapshot\x12!.fanfold.v1.ExportSnapshotRequest\x1a\".fanfold.v1.ExportSnapshotResponse\"\x03\x90\x02\x010\x01\x12Y\n" +
 	"\rExportRecords\x12 .fanfold.v1.ExportRecordsRequest\x1a!.fanfold.v1.ExportRecordsResponse\"\x03\x90\x02\x01\x12h\n" +
 	"\x12ListDeferredWrites\x12%.fanfold.v1.ListDeferredWritesRequest\x1a&.fanfold.v1.ListDeferredWritesResponse\"\x03\x90\x02\x01\x12Y\n" +
-	"\rWaitForFanout\x12 .fanfold.v1.WaitForFanoutRequest\x1a!.fanfold.v1.WaitForFanoutResponse\"\x03\x90\x02\x01\x12V\n" +
+	"\rWaitForFanout\x12 .fanfold.v1.WaitForFanoutRequest\x1a!.fanfold.v1.WaitForFanoutResponse\"\x03\x90\x02\x01\x12E\n" +
+	"\bModerate\x12\x1b.fanfold.v1.ModerateRequest\x1a\x1c.fanfold.v1.ModerateResponse\x12Y\n" +
+	"\rGetModeration\x12 .fanfold.v1.GetModerationRequest\x1a!.fanfold.v1.GetModerationResponse\"\x03\x90\x02\x01\x12_\n" +
+	"\x0fListModerations\x12\".fanfold.v1.ListModerationsRequest\x1a#.fanfold.v1.ListModerationsResponse\"\x03\x90\x02\x01\x12S\n" +
+	"\vReviewPosts\x12\x1e.fanfold.v1.ReviewPostsRequest\x1a\x1f.fanfold.v1.ReviewPostsResponse\"\x03\x90\x02\x01\x12V\n" +
 	"\fTakeDownPost\x12\x1f.fanfold.v1.TakeDownPostRequest\x1a .fanfold.v1.TakeDownPostResponse\"\x03\x90\x02\x02\x12S\n" +
 	"\vUpdateFlags\x12\x1e.fanfold.v1.UpdateFlagsRequest\x1a\x1f.fanfold.v1.UpdateFlagsResponse\"\x03\x90\x02\x02\x12b\n" +
 	"\x10ListSetAsideJobs\x12#.fanfold.v1.ListSetAsideJobsRequest\x1a$.fanfold.v1.ListSetAsideJobsResponse\"\x03\x90\x02\x01\x12M\n" +
@@ -4465,7 +5330,7 @@ func file_fanfold_v1_admin_proto_rawDescGZIP() []byte {
 }
 
 var file_fanfold_v1_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_fanfold_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
+var file_fanfold_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 63)
 var file_fanfold_v1_admin_proto_goTypes = []any{
 	(RecordKind)(0),                    // 0: fanfold.v1.RecordKind
 	(EventType)(0),                     // 1: fanfold.v1.EventType
@@ -4479,155 +5344,197 @@ var file_fanfold_v1_admin_proto_goTypes = []any{
 	(*ImportedUser)(nil),               // 9: fanfold.v1.ImportedUser
 	(*ImportedHide)(nil),               // 10: fanfold.v1.ImportedHide
 	(*ImportedPost)(nil),               // 11: fanfold.v1.ImportedPost
-	(*ImportedReaction)(nil),           // 12: fanfold.v1.ImportedReaction
-	(*ImportedFeatures)(nil),           // 13: fanfold.v1.ImportedFeatures
-	(*ImportedSeenPost)(nil),           // 14: fanfold.v1.ImportedSeenPost
-	(*ImportedVersion)(nil),            // 15: fanfold.v1.ImportedVersion
-	(*VersionStep)(nil),                // 16: fanfold.v1.VersionStep
-	(*DeferredWrite)(nil),              // 17: fanfold.v1.DeferredWrite
-	(*Records)(nil),                    // 18: fanfold.v1.Records
-	(*ImportRecordsRequest)(nil),       // 19: fanfold.v1.ImportRecordsRequest
-	(*ImportRecordsResponse)(nil),      // 20: fanfold.v1.ImportRecordsResponse
-	(*RefusedRecord)(nil),              // 21: fanfold.v1.RefusedRecord
-	(*ExportSnapshotRequest)(nil),      // 22: fanfold.v1.ExportSnapshotRequest
-	(*ExportSnapshotResponse)(nil),     // 23: fanfold.v1.ExportSnapshotResponse
-	(*ListDeferredWritesRequest)(nil),  // 24: fanfold.v1.ListDeferredWritesRequest
-	(*ListDeferredWritesResponse)(nil), // 25: fanfold.v1.ListDeferredWritesResponse
-	(*ExportRecordsRequest)(nil),       // 26: fanfold.v1.ExportRecordsRequest
-	(*ExportRecordsResponse)(nil),      // 27: fanfold.v1.ExportRecordsResponse
-	(*WaitForFanoutRequest)(nil),       // 28: fanfold.v1.WaitForFanoutRequest
-	(*WaitForFanoutResponse)(nil),      // 29: fanfold.v1.WaitForFanoutResponse
-	(*TakeDownPostRequest)(nil),        // 30: fanfold.v1.TakeDownPostRequest
-	(*TakeDownPostResponse)(nil),       // 31: fanfold.v1.TakeDownPostResponse
-	(*UpdateFlagsRequest)(nil),         // 32: fanfold.v1.UpdateFlagsRequest
-	(*UpdateFlagsResponse)(nil),        // 33: fanfold.v1.UpdateFlagsResponse
-	(*ListSetAsideJobsRequest)(nil),    // 34: fanfold.v1.ListSetAsideJobsRequest
-	(*ListSetAsideJobsResponse)(nil),   // 35: fanfold.v1.ListSetAsideJobsResponse
-	(*SetAsideJob)(nil),                // 36: fanfold.v1.SetAsideJob
-	(*RetryJobsRequest)(nil),           // 37: fanfold.v1.RetryJobsRequest
-	(*RetryJobsResponse)(nil),          // 38: fanfold.v1.RetryJobsResponse
-	(*VerifyFeedsRequest)(nil),         // 39: fanfold.v1.VerifyFeedsRequest
-	(*VerifyFeedsResponse)(nil),        // 40: fanfold.v1.VerifyFeedsResponse
-	(*FeedDifference)(nil),             // 41: fanfold.v1.FeedDifference
-	(*WarmFeedsRequest)(nil),           // 42: fanfold.v1.WarmFeedsRequest
-	(*WarmFeedsResponse)(nil),          // 43: fanfold.v1.WarmFeedsResponse
-	(*ExportImpressionsRequest)(nil),   // 44: fanfold.v1.ExportImpressionsRequest
-	(*ExportImpressionsResponse)(nil),  // 45: fanfold.v1.ExportImpressionsResponse
-	(*LoggedImpression)(nil),           // 46: fanfold.v1.LoggedImpression
-	(*Event)(nil),                      // 47: fanfold.v1.Event
-	(*ListEventsRequest)(nil),          // 48: fanfold.v1.ListEventsRequest
-	(*ListEventsResponse)(nil),         // 49: fanfold.v1.ListEventsResponse
-	(*WatchEventsRequest)(nil),         // 50: fanfold.v1.WatchEventsRequest
-	(*WatchEventsResponse)(nil),        // 51: fanfold.v1.WatchEventsResponse
-	nil,                                // 52: fanfold.v1.ImportedFeatures.FeaturesEntry
-	nil,                                // 53: fanfold.v1.LoggedImpression.UserFeaturesEntry
-	(*timestamppb.Timestamp)(nil),      // 54: google.protobuf.Timestamp
-	(FeedKind)(0),                      // 55: fanfold.v1.FeedKind
-	(FeedVisibility)(0),                // 56: fanfold.v1.FeedVisibility
-	(PostPolicy)(0),                    // 57: fanfold.v1.PostPolicy
-	(*Attachment)(nil),                 // 58: fanfold.v1.Attachment
-	(Audience)(0),                      // 59: fanfold.v1.Audience
-	(*durationpb.Duration)(nil),        // 60: google.protobuf.Duration
-	(*RankingFeatures)(nil),            // 61: fanfold.v1.RankingFeatures
-	(*Write)(nil),                      // 62: fanfold.v1.Write
-	(*Candidate)(nil),                  // 63: fanfold.v1.Candidate
-	(NotificationType)(0),              // 64: fanfold.v1.NotificationType
+	(*ImportedModeration)(nil),         // 12: fanfold.v1.ImportedModeration
+	(*ImportedReplyHide)(nil),          // 13: fanfold.v1.ImportedReplyHide
+	(*ImportedReaction)(nil),           // 14: fanfold.v1.ImportedReaction
+	(*ImportedFeatures)(nil),           // 15: fanfold.v1.ImportedFeatures
+	(*ImportedSeenPost)(nil),           // 16: fanfold.v1.ImportedSeenPost
+	(*ImportedVersion)(nil),            // 17: fanfold.v1.ImportedVersion
+	(*VersionStep)(nil),                // 18: fanfold.v1.VersionStep
+	(*DeferredWrite)(nil),              // 19: fanfold.v1.DeferredWrite
+	(*Records)(nil),                    // 20: fanfold.v1.Records
+	(*ImportRecordsRequest)(nil),       // 21: fanfold.v1.ImportRecordsRequest
+	(*ImportRecordsResponse)(nil),      // 22: fanfold.v1.ImportRecordsResponse
+	(*RefusedRecord)(nil),              // 23: fanfold.v1.RefusedRecord
+	(*ExportSnapshotRequest)(nil),      // 24: fanfold.v1.ExportSnapshotRequest
+	(*ExportSnapshotResponse)(nil),     // 25: fanfold.v1.ExportSnapshotResponse
+	(*ListDeferredWritesRequest)(nil),  // 26: fanfold.v1.ListDeferredWritesRequest
+	(*ListDeferredWritesResponse)(nil), // 27: fanfold.v1.ListDeferredWritesResponse
+	(*ExportRecordsRequest)(nil),       // 28: fanfold.v1.ExportRecordsRequest
+	(*ExportRecordsResponse)(nil),      // 29: fanfold.v1.ExportRecordsResponse
+	(*WaitForFanoutRequest)(nil),       // 30: fanfold.v1.WaitForFanoutRequest
+	(*WaitForFanoutResponse)(nil),      // 31: fanfold.v1.WaitForFanoutResponse
+	(*Moderation)(nil),                 // 32: fanfold.v1.Moderation
+	(*ReviewItem)(nil),                 // 33: fanfold.v1.ReviewItem
+	(*ModerateResponse)(nil),           // 34: fanfold.v1.ModerateResponse
+	(*GetModerationRequest)(nil),       // 35: fanfold.v1.GetModerationRequest
+	(*GetModerationResponse)(nil),      // 36: fanfold.v1.GetModerationResponse
+	(*ListModerationsRequest)(nil),     // 37: fanfold.v1.ListModerationsRequest
+	(*ListModerationsResponse)(nil),    // 38: fanfold.v1.ListModerationsResponse
+	(*ReviewPostsRequest)(nil),         // 39: fanfold.v1.ReviewPostsRequest
+	(*ReviewPostsResponse)(nil),        // 40: fanfold.v1.ReviewPostsResponse
+	(*TakeDownPostRequest)(nil),        // 41: fanfold.v1.TakeDownPostRequest
+	(*TakeDownPostResponse)(nil),       // 42: fanfold.v1.TakeDownPostResponse
+	(*UpdateFlagsRequest)(nil),         // 43: fanfold.v1.UpdateFlagsRequest
+	(*UpdateFlagsResponse)(nil),        // 44: fanfold.v1.UpdateFlagsResponse
+	(*ListSetAsideJobsRequest)(nil),    // 45: fanfold.v1.ListSetAsideJobsRequest
+	(*ListSetAsideJobsResponse)(nil),   // 46: fanfold.v1.ListSetAsideJobsResponse
+	(*SetAsideJob)(nil),                // 47: fanfold.v1.SetAsideJob
+	(*RetryJobsRequest)(nil),           // 48: fanfold.v1.RetryJobsRequest
+	(*RetryJobsResponse)(nil),          // 49: fanfold.v1.RetryJobsResponse
+	(*VerifyFeedsRequest)(nil),         // 50: fanfold.v1.VerifyFeedsRequest
+	(*VerifyFeedsResponse)(nil),        // 51: fanfold.v1.VerifyFeedsResponse
+	(*FeedDifference)(nil),             // 52: fanfold.v1.FeedDifference
+	(*WarmFeedsRequest)(nil),           // 53: fanfold.v1.WarmFeedsRequest
+	(*WarmFeedsResponse)(nil),          // 54: fanfold.v1.WarmFeedsResponse
+	(*ExportImpressionsRequest)(nil),   // 55: fanfold.v1.ExportImpressionsRequest
+	(*ExportImpressionsResponse)(nil),  // 56: fanfold.v1.ExportImpressionsResponse
+	(*LoggedImpression)(nil),           // 57: fanfold.v1.LoggedImpression
+	(*Event)(nil),                      // 58: fanfold.v1.Event
+	(*ListEventsRequest)(nil),          // 59: fanfold.v1.ListEventsRequest
+	(*ListEventsResponse)(nil),         // 60: fanfold.v1.ListEventsResponse
+	(*WatchEventsRequest)(nil),         // 61: fanfold.v1.WatchEventsRequest
+	(*WatchEventsResponse)(nil),        // 62: fanfold.v1.WatchEventsResponse
+	nil,                                // 63: fanfold.v1.ImportedFeatures.FeaturesEntry
+	nil,                                // 64: fanfold.v1.LoggedImpression.UserFeaturesEntry
+	(*timestamppb.Timestamp)(nil),      // 65: google.protobuf.Timestamp
+	(FeedKind)(0),                      // 66: fanfold.v1.FeedKind
+	(FeedVisibility)(0),                // 67: fanfold.v1.FeedVisibility
+	(PostPolicy)(0),                    // 68: fanfold.v1.PostPolicy
+	(*Attachment)(nil),                 // 69: fanfold.v1.Attachment
+	(Audience)(0),                      // 70: fanfold.v1.Audience
+	(ModerationState)(0),               // 71: fanfold.v1.ModerationState
+	(*durationpb.Duration)(nil),        // 72: google.protobuf.Duration
+	(*RankingFeatures)(nil),            // 73: fanfold.v1.RankingFeatures
+	(*Write)(nil),                      // 74: fanfold.v1.Write
+	(*Post)(nil),                       // 75: fanfold.v1.Post
+	(*User)(nil),                       // 76: fanfold.v1.User
+	(*Candidate)(nil),                  // 77: fanfold.v1.Candidate
+	(NotificationType)(0),              // 78: fanfold.v1.NotificationType
+	(*ModerateRequest)(nil),            // 79: fanfold.v1.ModerateRequest
 }
 var file_fanfold_v1_admin_proto_depIdxs = []int32{
 	4,  // 0: fanfold.v1.GetStatusResponse.service_levels:type_name -> fanfold.v1.ServiceLevel
-	54, // 1: fanfold.v1.ImportedFollow.create_time:type_name -> google.protobuf.Timestamp
-	55, // 2: fanfold.v1.ImportedFeed.kind:type_name -> fanfold.v1.FeedKind
-	56, // 3: fanfold.v1.ImportedFeed.visibility:type_name -> fanfold.v1.FeedVisibility
-	57, // 4: fanfold.v1.ImportedFeed.post_policy:type_name -> fanfold.v1.PostPolicy
-	54, // 5: fanfold.v1.ImportedFeed.create_time:type_name -> google.protobuf.Timestamp
-	54, // 6: fanfold.v1.ImportedFeedItem.create_time:type_name -> google.protobuf.Timestamp
-	54, // 7: fanfold.v1.ImportedKeyword.create_time:type_name -> google.protobuf.Timestamp
-	54, // 8: fanfold.v1.ImportedKeyword.expire_time:type_name -> google.protobuf.Timestamp
-	54, // 9: fanfold.v1.ImportedHide.create_time:type_name -> google.protobuf.Timestamp
-	54, // 10: fanfold.v1.ImportedHide.expire_time:type_name -> google.protobuf.Timestamp
-	54, // 11: fanfold.v1.ImportedPost.create_time:type_name -> google.protobuf.Timestamp
-	58, // 12: fanfold.v1.ImportedPost.attachments:type_name -> fanfold.v1.Attachment
-	54, // 13: fanfold.v1.ImportedPost.edit_time:type_name -> google.protobuf.Timestamp
-	59, // 14: fanfold.v1.ImportedPost.audience:type_name -> fanfold.v1.Audience
-	54, // 15: fanfold.v1.ImportedReaction.create_time:type_name -> google.protobuf.Timestamp
-	52, // 16: fanfold.v1.ImportedFeatures.features:type_name -> fanfold.v1.ImportedFeatures.FeaturesEntry
-	54, // 17: fanfold.v1.ImportedSeenPost.seen_time:type_name -> google.protobuf.Timestamp
-	60, // 18: fanfold.v1.ImportedSeenPost.dwell:type_name -> google.protobuf.Duration
-	61, // 19: fanfold.v1.ImportedSeenPost.features:type_name -> fanfold.v1.RankingFeatures
-	16, // 20: fanfold.v1.ImportedVersion.steps:type_name -> fanfold.v1.VersionStep
-	54, // 21: fanfold.v1.ImportedVersion.write_time:type_name -> google.protobuf.Timestamp
-	62, // 22: fanfold.v1.DeferredWrite.write:type_name -> fanfold.v1.Write
-	54, // 23: fanfold.v1.DeferredWrite.defer_time:type_name -> google.protobuf.Timestamp
-	9,  // 24: fanfold.v1.Records.users:type_name -> fanfold.v1.ImportedUser
-	6,  // 25: fanfold.v1.Records.feeds:type_name -> fanfold.v1.ImportedFeed
-	5,  // 26: fanfold.v1.Records.follows:type_name -> fanfold.v1.ImportedFollow
-	10, // 27: fanfold.v1.Records.blocks:type_name -> fanfold.v1.ImportedHide
-	10, // 28: fanfold.v1.Records.mutes:type_name -> fanfold.v1.ImportedHide
-	8,  // 29: fanfold.v1.Records.muted_keywords:type_name -> fanfold.v1.ImportedKeyword
-	11, // 30: fanfold.v1.Records.posts:type_name -> fanfold.v1.ImportedPost
-	7,  // 31: fanfold.v1.Records.feed_items:type_name -> fanfold.v1.ImportedFeedItem
-	12, // 32: fanfold.v1.Records.reactions:type_name -> fanfold.v1.ImportedReaction
-	13, // 33: fanfold.v1.Records.features:type_name -> fanfold.v1.ImportedFeatures
-	14, // 34: fanfold.v1.Records.seen_posts:type_name -> fanfold.v1.ImportedSeenPost
-	15, // 35: fanfold.v1.Records.versions:type_name -> fanfold.v1.ImportedVersion
-	17, // 36: fanfold.v1.Records.deferred_writes:type_name -> fanfold.v1.DeferredWrite
-	18, // 37: fanfold.v1.ImportRecordsRequest.records:type_name -> fanfold.v1.Records
-	21, // 38: fanfold.v1.ImportRecordsResponse.refused:type_name -> fanfold.v1.RefusedRecord
-	0,  // 39: fanfold.v1.ExportSnapshotRequest.kinds:type_name -> fanfold.v1.RecordKind
-	18, // 40: fanfold.v1.ExportSnapshotResponse.records:type_name -> fanfold.v1.Records
-	17, // 41: fanfold.v1.ListDeferredWritesResponse.writes:type_name -> fanfold.v1.DeferredWrite
-	0,  // 42: fanfold.v1.ExportRecordsRequest.kind:type_name -> fanfold.v1.RecordKind
-	18, // 43: fanfold.v1.ExportRecordsResponse.records:type_name -> fanfold.v1.Records
-	36, // 44: fanfold.v1.ListSetAsideJobsResponse.jobs:type_name -> fanfold.v1.SetAsideJob
-	54, // 45: fanfold.v1.SetAsideJob.create_time:type_name -> google.protobuf.Timestamp
-	41, // 46: fanfold.v1.VerifyFeedsResponse.differences:type_name -> fanfold.v1.FeedDifference
-	46, // 47: fanfold.v1.ExportImpressionsResponse.impressions:type_name -> fanfold.v1.LoggedImpression
-	53, // 48: fanfold.v1.LoggedImpression.user_features:type_name -> fanfold.v1.LoggedImpression.UserFeaturesEntry
-	63, // 49: fanfold.v1.LoggedImpression.candidate:type_name -> fanfold.v1.Candidate
-	54, // 50: fanfold.v1.LoggedImpression.seen_time:type_name -> google.protobuf.Timestamp
-	60, // 51: fanfold.v1.LoggedImpression.dwell:type_name -> google.protobuf.Duration
-	1,  // 52: fanfold.v1.Event.type:type_name -> fanfold.v1.EventType
-	54, // 53: fanfold.v1.Event.time:type_name -> google.protobuf.Timestamp
-	64, // 54: fanfold.v1.Event.notification_type:type_name -> fanfold.v1.NotificationType
-	1,  // 55: fanfold.v1.ListEventsRequest.types:type_name -> fanfold.v1.EventType
-	47, // 56: fanfold.v1.ListEventsResponse.events:type_name -> fanfold.v1.Event
-	1,  // 57: fanfold.v1.WatchEventsRequest.types:type_name -> fanfold.v1.EventType
-	47, // 58: fanfold.v1.WatchEventsResponse.events:type_name -> fanfold.v1.Event
-	2,  // 59: fanfold.v1.AdminService.GetStatus:input_type -> fanfold.v1.GetStatusRequest
-	19, // 60: fanfold.v1.AdminService.ImportRecords:input_type -> fanfold.v1.ImportRecordsRequest
-	22, // 61: fanfold.v1.AdminService.ExportSnapshot:input_type -> fanfold.v1.ExportSnapshotRequest
-	26, // 62: fanfold.v1.AdminService.ExportRecords:input_type -> fanfold.v1.ExportRecordsRequest
-	24, // 63: fanfold.v1.AdminService.ListDeferredWrites:input_type -> fanfold.v1.ListDeferredWritesRequest
-	28, // 64: fanfold.v1.AdminService.WaitForFanout:input_type -> fanfold.v1.WaitForFanoutRequest
-	30, // 65: fanfold.v1.AdminService.TakeDownPost:input_type -> fanfold.v1.TakeDownPostRequest
-	32, // 66: fanfold.v1.AdminService.UpdateFlags:input_type -> fanfold.v1.UpdateFlagsRequest
-	34, // 67: fanfold.v1.AdminService.ListSetAsideJobs:input_type -> fanfold.v1.ListSetAsideJobsRequest
-	37, // 68: fanfold.v1.AdminService.RetryJobs:input_type -> fanfold.v1.RetryJobsRequest
-	44, // 69: fanfold.v1.AdminService.ExportImpressions:input_type -> fanfold.v1.ExportImpressionsRequest
-	39, // 70: fanfold.v1.AdminService.VerifyFeeds:input_type -> fanfold.v1.VerifyFeedsRequest
-	42, // 71: fanfold.v1.AdminService.WarmFeeds:input_type -> fanfold.v1.WarmFeedsRequest
-	48, // 72: fanfold.v1.AdminService.ListEvents:input_type -> fanfold.v1.ListEventsRequest
-	50, // 73: fanfold.v1.AdminService.WatchEvents:input_type -> fanfold.v1.WatchEventsRequest
-	3,  // 74: fanfold.v1.AdminService.GetStatus:output_type -> fanfold.v1.GetStatusResponse
-	20, // 75: fanfold.v1.AdminService.ImportRecords:output_type -> fanfold.v1.ImportRecordsResponse
-	23, // 76: fanfold.v1.AdminService.ExportSnapshot:output_type -> fanfold.v1.ExportSnapshotResponse
-	27, // 77: fanfold.v1.AdminService.ExportRecords:output_type -> fanfold.v1.ExportRecordsResponse
-	25, // 78: fanfold.v1.AdminService.ListDeferredWrites:output_type -> fanfold.v1.ListDeferredWritesResponse
-	29, // 79: fanfold.v1.AdminService.WaitForFanout:output_type -> fanfold.v1.WaitForFanoutResponse
-	31, // 80: fanfold.v1.AdminService.TakeDownPost:output_type -> fanfold.v1.TakeDownPostResponse
-	33, // 81: fanfold.v1.AdminService.UpdateFlags:output_type -> fanfold.v1.UpdateFlagsResponse
-	35, // 82: fanfold.v1.AdminService.ListSetAsideJobs:output_type -> fanfold.v1.ListSetAsideJobsResponse
-	38, // 83: fanfold.v1.AdminService.RetryJobs:output_type -> fanfold.v1.RetryJobsResponse
-	45, // 84: fanfold.v1.AdminService.ExportImpressions:output_type -> fanfold.v1.ExportImpressionsResponse
-	40, // 85: fanfold.v1.AdminService.VerifyFeeds:output_type -> fanfold.v1.VerifyFeedsResponse
-	43, // 86: fanfold.v1.AdminService.WarmFeeds:output_type -> fanfold.v1.WarmFeedsResponse
-	49, // 87: fanfold.v1.AdminService.ListEvents:output_type -> fanfold.v1.ListEventsResponse
-	51, // 88: fanfold.v1.AdminService.WatchEvents:output_type -> fanfold.v1.WatchEventsResponse
-	74, // [74:89] is the sub-list for method output_type
-	59, // [59:74] is the sub-list for method input_type
-	59, // [59:59] is the sub-list for extension type_name
-	59, // [59:59] is the sub-list for extension extendee
-	0,  // [0:59] is the sub-list for field type_name
+	65, // 1: fanfold.v1.ImportedFollow.create_time:type_name -> google.protobuf.Timestamp
+	66, // 2: fanfold.v1.ImportedFeed.kind:type_name -> fanfold.v1.FeedKind
+	67, // 3: fanfold.v1.ImportedFeed.visibility:type_name -> fanfold.v1.FeedVisibility
+	68, // 4: fanfold.v1.ImportedFeed.post_policy:type_name -> fanfold.v1.PostPolicy
+	65, // 5: fanfold.v1.ImportedFeed.create_time:type_name -> google.protobuf.Timestamp
+	65, // 6: fanfold.v1.ImportedFeedItem.create_time:type_name -> google.protobuf.Timestamp
+	65, // 7: fanfold.v1.ImportedKeyword.create_time:type_name -> google.protobuf.Timestamp
+	65, // 8: fanfold.v1.ImportedKeyword.expire_time:type_name -> google.protobuf.Timestamp
+	65, // 9: fanfold.v1.ImportedHide.create_time:type_name -> google.protobuf.Timestamp
+	65, // 10: fanfold.v1.ImportedHide.expire_time:type_name -> google.protobuf.Timestamp
+	65, // 11: fanfold.v1.ImportedPost.create_time:type_name -> google.protobuf.Timestamp
+	69, // 12: fanfold.v1.ImportedPost.attachments:type_name -> fanfold.v1.Attachment
+	65, // 13: fanfold.v1.ImportedPost.edit_time:type_name -> google.protobuf.Timestamp
+	70, // 14: fanfold.v1.ImportedPost.audience:type_name -> fanfold.v1.Audience
+	65, // 15: fanfold.v1.ImportedPost.expire_time:type_name -> google.protobuf.Timestamp
+	71, // 16: fanfold.v1.ImportedModeration.state:type_name -> fanfold.v1.ModerationState
+	65, // 17: fanfold.v1.ImportedModeration.update_time:type_name -> google.protobuf.Timestamp
+	65, // 18: fanfold.v1.ImportedModeration.expire_time:type_name -> google.protobuf.Timestamp
+	65, // 19: fanfold.v1.ImportedReplyHide.update_time:type_name -> google.protobuf.Timestamp
+	65, // 20: fanfold.v1.ImportedReaction.create_time:type_name -> google.protobuf.Timestamp
+	63, // 21: fanfold.v1.ImportedFeatures.features:type_name -> fanfold.v1.ImportedFeatures.FeaturesEntry
+	65, // 22: fanfold.v1.ImportedSeenPost.seen_time:type_name -> google.protobuf.Timestamp
+	72, // 23: fanfold.v1.ImportedSeenPost.dwell:type_name -> google.protobuf.Duration
+	73, // 24: fanfold.v1.ImportedSeenPost.features:type_name -> fanfold.v1.RankingFeatures
+	18, // 25: fanfold.v1.ImportedVersion.steps:type_name -> fanfold.v1.VersionStep
+	65, // 26: fanfold.v1.ImportedVersion.write_time:type_name -> google.protobuf.Timestamp
+	74, // 27: fanfold.v1.DeferredWrite.write:type_name -> fanfold.v1.Write
+	65, // 28: fanfold.v1.DeferredWrite.defer_time:type_name -> google.protobuf.Timestamp
+	9,  // 29: fanfold.v1.Records.users:type_name -> fanfold.v1.ImportedUser
+	6,  // 30: fanfold.v1.Records.feeds:type_name -> fanfold.v1.ImportedFeed
+	5,  // 31: fanfold.v1.Records.follows:type_name -> fanfold.v1.ImportedFollow
+	10, // 32: fanfold.v1.Records.blocks:type_name -> fanfold.v1.ImportedHide
+	10, // 33: fanfold.v1.Records.mutes:type_name -> fanfold.v1.ImportedHide
+	8,  // 34: fanfold.v1.Records.muted_keywords:type_name -> fanfold.v1.ImportedKeyword
+	12, // 35: fanfold.v1.Records.moderations:type_name -> fanfold.v1.ImportedModeration
+	13, // 36: fanfold.v1.Records.reply_hides:type_name -> fanfold.v1.ImportedReplyHide
+	11, // 37: fanfold.v1.Records.posts:type_name -> fanfold.v1.ImportedPost
+	7,  // 38: fanfold.v1.Records.feed_items:type_name -> fanfold.v1.ImportedFeedItem
+	14, // 39: fanfold.v1.Records.reactions:type_name -> fanfold.v1.ImportedReaction
+	15, // 40: fanfold.v1.Records.features:type_name -> fanfold.v1.ImportedFeatures
+	16, // 41: fanfold.v1.Records.seen_posts:type_name -> fanfold.v1.ImportedSeenPost
+	17, // 42: fanfold.v1.Records.versions:type_name -> fanfold.v1.ImportedVersion
+	19, // 43: fanfold.v1.Records.deferred_writes:type_name -> fanfold.v1.DeferredWrite
+	20, // 44: fanfold.v1.ImportRecordsRequest.records:type_name -> fanfold.v1.Records
+	23, // 45: fanfold.v1.ImportRecordsResponse.refused:type_name -> fanfold.v1.RefusedRecord
+	0,  // 46: fanfold.v1.ExportSnapshotRequest.kinds:type_name -> fanfold.v1.RecordKind
+	20, // 47: fanfold.v1.ExportSnapshotResponse.records:type_name -> fanfold.v1.Records
+	19, // 48: fanfold.v1.ListDeferredWritesResponse.writes:type_name -> fanfold.v1.DeferredWrite
+	0,  // 49: fanfold.v1.ExportRecordsRequest.kind:type_name -> fanfold.v1.RecordKind
+	20, // 50: fanfold.v1.ExportRecordsResponse.records:type_name -> fanfold.v1.Records
+	71, // 51: fanfold.v1.Moderation.state:type_name -> fanfold.v1.ModerationState
+	65, // 52: fanfold.v1.Moderation.update_time:type_name -> google.protobuf.Timestamp
+	65, // 53: fanfold.v1.Moderation.expire_time:type_name -> google.protobuf.Timestamp
+	32, // 54: fanfold.v1.ReviewItem.moderation:type_name -> fanfold.v1.Moderation
+	75, // 55: fanfold.v1.ReviewItem.post:type_name -> fanfold.v1.Post
+	76, // 56: fanfold.v1.ReviewItem.user:type_name -> fanfold.v1.User
+	32, // 57: fanfold.v1.ReviewItem.author_moderation:type_name -> fanfold.v1.Moderation
+	32, // 58: fanfold.v1.ModerateResponse.moderation:type_name -> fanfold.v1.Moderation
+	33, // 59: fanfold.v1.GetModerationResponse.item:type_name -> fanfold.v1.ReviewItem
+	71, // 60: fanfold.v1.ListModerationsRequest.state:type_name -> fanfold.v1.ModerationState
+	33, // 61: fanfold.v1.ListModerationsResponse.items:type_name -> fanfold.v1.ReviewItem
+	33, // 62: fanfold.v1.ReviewPostsResponse.items:type_name -> fanfold.v1.ReviewItem
+	47, // 63: fanfold.v1.ListSetAsideJobsResponse.jobs:type_name -> fanfold.v1.SetAsideJob
+	65, // 64: fanfold.v1.SetAsideJob.create_time:type_name -> google.protobuf.Timestamp
+	52, // 65: fanfold.v1.VerifyFeedsResponse.differences:type_name -> fanfold.v1.FeedDifference
+	57, // 66: fanfold.v1.ExportImpressionsResponse.impressions:type_name -> fanfold.v1.LoggedImpression
+	64, // 67: fanfold.v1.LoggedImpression.user_features:type_name -> fanfold.v1.LoggedImpression.UserFeaturesEntry
+	77, // 68: fanfold.v1.LoggedImpression.candidate:type_name -> fanfold.v1.Candidate
+	65, // 69: fanfold.v1.LoggedImpression.seen_time:type_name -> google.protobuf.Timestamp
+	72, // 70: fanfold.v1.LoggedImpression.dwell:type_name -> google.protobuf.Duration
+	1,  // 71: fanfold.v1.Event.type:type_name -> fanfold.v1.EventType
+	65, // 72: fanfold.v1.Event.time:type_name -> google.protobuf.Timestamp
+	78, // 73: fanfold.v1.Event.notification_type:type_name -> fanfold.v1.NotificationType
+	1,  // 74: fanfold.v1.ListEventsRequest.types:type_name -> fanfold.v1.EventType
+	58, // 75: fanfold.v1.ListEventsResponse.events:type_name -> fanfold.v1.Event
+	1,  // 76: fanfold.v1.WatchEventsRequest.types:type_name -> fanfold.v1.EventType
+	58, // 77: fanfold.v1.WatchEventsResponse.events:type_name -> fanfold.v1.Event
+	2,  // 78: fanfold.v1.AdminService.GetStatus:input_type -> fanfold.v1.GetStatusRequest
+	21, // 79: fanfold.v1.AdminService.ImportRecords:input_type -> fanfold.v1.ImportRecordsRequest
+	24, // 80: fanfold.v1.AdminService.ExportSnapshot:input_type -> fanfold.v1.ExportSnapshotRequest
+	28, // 81: fanfold.v1.AdminService.ExportRecords:input_type -> fanfold.v1.ExportRecordsRequest
+	26, // 82: fanfold.v1.AdminService.ListDeferredWrites:input_type -> fanfold.v1.ListDeferredWritesRequest
+	30, // 83: fanfold.v1.AdminService.WaitForFanout:input_type -> fanfold.v1.WaitForFanoutRequest
+	79, // 84: fanfold.v1.AdminService.Moderate:input_type -> fanfold.v1.ModerateRequest
+	35, // 85: fanfold.v1.AdminService.GetModeration:input_type -> fanfold.v1.GetModerationRequest
+	37, // 86: fanfold.v1.AdminService.ListModerations:input_type -> fanfold.v1.ListModerationsRequest
+	39, // 87: fanfold.v1.AdminService.ReviewPosts:input_type -> fanfold.v1.ReviewPostsRequest
+	41, // 88: fanfold.v1.AdminService.TakeDownPost:input_type -> fanfold.v1.TakeDownPostRequest
+	43, // 89: fanfold.v1.AdminService.UpdateFlags:input_type -> fanfold.v1.UpdateFlagsRequest
+	45, // 90: fanfold.v1.AdminService.ListSetAsideJobs:input_type -> fanfold.v1.ListSetAsideJobsRequest
+	48, // 91: fanfold.v1.AdminService.RetryJobs:input_type -> fanfold.v1.RetryJobsRequest
+	55, // 92: fanfold.v1.AdminService.ExportImpressions:input_type -> fanfold.v1.ExportImpressionsRequest
+	50, // 93: fanfold.v1.AdminService.VerifyFeeds:input_type -> fanfold.v1.VerifyFeedsRequest
+	53, // 94: fanfold.v1.AdminService.WarmFeeds:input_type -> fanfold.v1.WarmFeedsRequest
+	59, // 95: fanfold.v1.AdminService.ListEvents:input_type -> fanfold.v1.ListEventsRequest
+	61, // 96: fanfold.v1.AdminService.WatchEvents:input_type -> fanfold.v1.WatchEventsRequest
+	3,  // 97: fanfold.v1.AdminService.GetStatus:output_type -> fanfold.v1.GetStatusResponse
+	22, // 98: fanfold.v1.AdminService.ImportRecords:output_type -> fanfold.v1.ImportRecordsResponse
+	25, // 99: fanfold.v1.AdminService.ExportSnapshot:output_type -> fanfold.v1.ExportSnapshotResponse
+	29, // 100: fanfold.v1.AdminService.ExportRecords:output_type -> fanfold.v1.ExportRecordsResponse
+	27, // 101: fanfold.v1.AdminService.ListDeferredWrites:output_type -> fanfold.v1.ListDeferredWritesResponse
+	31, // 102: fanfold.v1.AdminService.WaitForFanout:output_type -> fanfold.v1.WaitForFanoutResponse
+	34, // 103: fanfold.v1.AdminService.Moderate:output_type -> fanfold.v1.ModerateResponse
+	36, // 104: fanfold.v1.AdminService.GetModeration:output_type -> fanfold.v1.GetModerationResponse
+	38, // 105: fanfold.v1.AdminService.ListModerations:output_type -> fanfold.v1.ListModerationsResponse
+	40, // 106: fanfold.v1.AdminService.ReviewPosts:output_type -> fanfold.v1.ReviewPostsResponse
+	42, // 107: fanfold.v1.AdminService.TakeDownPost:output_type -> fanfold.v1.TakeDownPostResponse
+	44, // 108: fanfold.v1.AdminService.UpdateFlags:output_type -> fanfold.v1.UpdateFlagsResponse
+	46, // 109: fanfold.v1.AdminService.ListSetAsideJobs:output_type -> fanfold.v1.ListSetAsideJobsResponse
+	49, // 110: fanfold.v1.AdminService.RetryJobs:output_type -> fanfold.v1.RetryJobsResponse
+	56, // 111: fanfold.v1.AdminService.ExportImpressions:output_type -> fanfold.v1.ExportImpressionsResponse
+	51, // 112: fanfold.v1.AdminService.VerifyFeeds:output_type -> fanfold.v1.VerifyFeedsResponse
+	54, // 113: fanfold.v1.AdminService.WarmFeeds:output_type -> fanfold.v1.WarmFeedsResponse
+	60, // 114: fanfold.v1.AdminService.ListEvents:output_type -> fanfold.v1.ListEventsResponse
+	62, // 115: fanfold.v1.AdminService.WatchEvents:output_type -> fanfold.v1.WatchEventsResponse
+	97, // [97:116] is the sub-list for method output_type
+	78, // [78:97] is the sub-list for method input_type
+	78, // [78:78] is the sub-list for extension type_name
+	78, // [78:78] is the sub-list for extension extendee
+	0,  // [0:78] is the sub-list for field type_name
 }
 
 func init() { file_fanfold_v1_admin_proto_init() }
@@ -4643,15 +5550,17 @@ func file_fanfold_v1_admin_proto_init() {
 	file_fanfold_v1_admin_proto_msgTypes[5].OneofWrappers = []any{}
 	file_fanfold_v1_admin_proto_msgTypes[7].OneofWrappers = []any{}
 	file_fanfold_v1_admin_proto_msgTypes[9].OneofWrappers = []any{}
-	file_fanfold_v1_admin_proto_msgTypes[14].OneofWrappers = []any{}
-	file_fanfold_v1_admin_proto_msgTypes[30].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[10].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[11].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[16].OneofWrappers = []any{}
+	file_fanfold_v1_admin_proto_msgTypes[41].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fanfold_v1_admin_proto_rawDesc), len(file_fanfold_v1_admin_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   52,
+			NumMessages:   63,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

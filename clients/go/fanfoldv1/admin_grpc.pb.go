@@ -25,6 +25,10 @@ const (
 	AdminService_ExportRecords_FullMethodName      = "/fanfold.v1.AdminService/ExportRecords"
 	AdminService_ListDeferredWrites_FullMethodName = "/fanfold.v1.AdminService/ListDeferredWrites"
 	AdminService_WaitForFanout_FullMethodName      = "/fanfold.v1.AdminService/WaitForFanout"
+	AdminService_Moderate_FullMethodName           = "/fanfold.v1.AdminService/Moderate"
+	AdminService_GetModeration_FullMethodName      = "/fanfold.v1.AdminService/GetModeration"
+	AdminService_ListModerations_FullMethodName    = "/fanfold.v1.AdminService/ListModerations"
+	AdminService_ReviewPosts_FullMethodName        = "/fanfold.v1.AdminService/ReviewPosts"
 	AdminService_TakeDownPost_FullMethodName       = "/fanfold.v1.AdminService/TakeDownPost"
 	AdminService_UpdateFlags_FullMethodName        = "/fanfold.v1.AdminService/UpdateFlags"
 	AdminService_ListSetAsideJobs_FullMethodName   = "/fanfold.v1.AdminService/ListSetAsideJobs"
@@ -75,7 +79,19 @@ type AdminServiceClient interface {
 	// notifications, whatever is written meanwhile. It does not wait for uploads, or for the delivery of
 	// events. It is UNAVAILABLE after 10 minutes.
 	WaitForFanout(ctx context.Context, in *WaitForFanoutRequest, opts ...grpc.CallOption) (*WaitForFanoutResponse, error)
-	// Deletes anyone's post, as its author's DeletePost would. Taking it down again is OK.
+	// Hides an account or a post, or brings it back in its place. It holds in every feed, thread, count of
+	// new posts and notification: for a post as promptly as a delete, and for an account as promptly as
+	// a change of privacy. A post that comes back shows in a new scroll, and not in a refresh. An unknown
+	// or deleted post is NOT_FOUND, and a deleted account is FAILED_PRECONDITION.
+	Moderate(ctx context.Context, in *ModerateRequest, opts ...grpc.CallOption) (*ModerateResponse, error)
+	// Reads an account or a post with its moderation, from Postgres, whatever hides it from readers. One
+	// that is unknown or deleted is NOT_FOUND.
+	GetModeration(ctx context.Context, in *GetModerationRequest, opts ...grpc.CallOption) (*GetModerationResponse, error)
+	// Pages through the accounts and posts that are not visible, last moderated first, from Postgres.
+	ListModerations(ctx context.Context, in *ListModerationsRequest, opts ...grpc.CallOption) (*ListModerationsResponse, error)
+	// Pages through all of one author's posts, newest first, from Postgres, whatever hides them from readers.
+	ReviewPosts(ctx context.Context, in *ReviewPostsRequest, opts ...grpc.CallOption) (*ReviewPostsResponse, error)
+	// Erases anyone's post for good, as its author's DeletePost would. Taking it down again is OK.
 	TakeDownPost(ctx context.Context, in *TakeDownPostRequest, opts ...grpc.CallOption) (*TakeDownPostResponse, error)
 	// Changes the flags that are given, for every server, and returns those in force. A flag is
 	// stored, and overrides its setting until it is reset. No change loses, repeats or moves a post.
@@ -186,6 +202,46 @@ func (c *adminServiceClient) WaitForFanout(ctx context.Context, in *WaitForFanou
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(WaitForFanoutResponse)
 	err := c.cc.Invoke(ctx, AdminService_WaitForFanout_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) Moderate(ctx context.Context, in *ModerateRequest, opts ...grpc.CallOption) (*ModerateResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ModerateResponse)
+	err := c.cc.Invoke(ctx, AdminService_Moderate_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) GetModeration(ctx context.Context, in *GetModerationRequest, opts ...grpc.CallOption) (*GetModerationResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetModerationResponse)
+	err := c.cc.Invoke(ctx, AdminService_GetModeration_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) ListModerations(ctx context.Context, in *ListModerationsRequest, opts ...grpc.CallOption) (*ListModerationsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListModerationsResponse)
+	err := c.cc.Invoke(ctx, AdminService_ListModerations_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) ReviewPosts(ctx context.Context, in *ReviewPostsRequest, opts ...grpc.CallOption) (*ReviewPostsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReviewPostsResponse)
+	err := c.cc.Invoke(ctx, AdminService_ReviewPosts_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -330,7 +386,19 @@ type AdminServiceServer interface {
 	// notifications, whatever is written meanwhile. It does not wait for uploads, or for the delivery of
 	// events. It is UNAVAILABLE after 10 minutes.
 	WaitForFanout(context.Context, *WaitForFanoutRequest) (*WaitForFanoutResponse, error)
-	// Deletes anyone's post, as its author's DeletePost would. Taking it down again is OK.
+	// Hides an account or a post, or brings it back in its place. It holds in every feed, thread, count of
+	// new posts and notification: for a post as promptly as a delete, and for an account as promptly as
+	// a change of privacy. A post that comes back shows in a new scroll, and not in a refresh. An unknown
+	// or deleted post is NOT_FOUND, and a deleted account is FAILED_PRECONDITION.
+	Moderate(context.Context, *ModerateRequest) (*ModerateResponse, error)
+	// Reads an account or a post with its moderation, from Postgres, whatever hides it from readers. One
+	// that is unknown or deleted is NOT_FOUND.
+	GetModeration(context.Context, *GetModerationRequest) (*GetModerationResponse, error)
+	// Pages through the accounts and posts that are not visible, last moderated first, from Postgres.
+	ListModerations(context.Context, *ListModerationsRequest) (*ListModerationsResponse, error)
+	// Pages through all of one author's posts, newest first, from Postgres, whatever hides them from readers.
+	ReviewPosts(context.Context, *ReviewPostsRequest) (*ReviewPostsResponse, error)
+	// Erases anyone's post for good, as its author's DeletePost would. Taking it down again is OK.
 	TakeDownPost(context.Context, *TakeDownPostRequest) (*TakeDownPostResponse, error)
 	// Changes the flags that are given, for every server, and returns those in force. A flag is
 	// stored, and overrides its setting until it is reset. No change loses, repeats or moves a post.
@@ -395,6 +463,18 @@ func (UnimplementedAdminServiceServer) ListDeferredWrites(context.Context, *List
 }
 func (UnimplementedAdminServiceServer) WaitForFanout(context.Context, *WaitForFanoutRequest) (*WaitForFanoutResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method WaitForFanout not implemented")
+}
+func (UnimplementedAdminServiceServer) Moderate(context.Context, *ModerateRequest) (*ModerateResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Moderate not implemented")
+}
+func (UnimplementedAdminServiceServer) GetModeration(context.Context, *GetModerationRequest) (*GetModerationResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetModeration not implemented")
+}
+func (UnimplementedAdminServiceServer) ListModerations(context.Context, *ListModerationsRequest) (*ListModerationsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListModerations not implemented")
+}
+func (UnimplementedAdminServiceServer) ReviewPosts(context.Context, *ReviewPostsRequest) (*ReviewPostsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReviewPosts not implemented")
 }
 func (UnimplementedAdminServiceServer) TakeDownPost(context.Context, *TakeDownPostRequest) (*TakeDownPostResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method TakeDownPost not implemented")
@@ -541,6 +621,78 @@ func _AdminService_WaitForFanout_Handler(srv interface{}, ctx context.Context, d
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AdminServiceServer).WaitForFanout(ctx, req.(*WaitForFanoutRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_Moderate_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ModerateRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).Moderate(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_Moderate_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).Moderate(ctx, req.(*ModerateRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_GetModeration_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetModerationRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).GetModeration(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_GetModeration_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).GetModeration(ctx, req.(*GetModerationRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_ListModerations_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListModerationsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ListModerations(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ListModerations_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ListModerations(ctx, req.(*ListModerationsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_ReviewPosts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReviewPostsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ReviewPosts(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ReviewPosts_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ReviewPosts(ctx, req.(*ReviewPostsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -726,6 +878,22 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "WaitForFanout",
 			Handler:    _AdminService_WaitForFanout_Handler,
+		},
+		{
+			MethodName: "Moderate",
+			Handler:    _AdminService_Moderate_Handler,
+		},
+		{
+			MethodName: "GetModeration",
+			Handler:    _AdminService_GetModeration_Handler,
+		},
+		{
+			MethodName: "ListModerations",
+			Handler:    _AdminService_ListModerations_Handler,
+		},
+		{
+			MethodName: "ReviewPosts",
+			Handler:    _AdminService_ReviewPosts_Handler,
 		},
 		{
 			MethodName: "TakeDownPost",

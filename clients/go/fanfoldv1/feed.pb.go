@@ -154,6 +154,66 @@ func (UploadFailure) EnumDescriptor() ([]byte, []int) {
 	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{1}
 }
 
+// What a read adds to its posts, so that a screen takes one call. Tokens are not bound to it. An added
+// post is judged as ListReplies would judge it, and is left out if it is hidden or has one of the
+// filter's `excluded_labels`. A warm read makes no Postgres query for any of these.
+type Include int32
+
+const (
+	// Refused.
+	Include_INCLUDE_UNSPECIFIED Include = 0
+	// Fills the reply's `users` with the author of every post in it, and with the first 10 of each
+	// `reposted_by`, as BatchGetUsers would give them.
+	Include_INCLUDE_USERS Include = 1
+	// Fills `parent`.
+	Include_INCLUDE_PARENT Include = 2
+	// Fills `replies` with up to 3, newest first. It gives fewer if most of the newest 50 are hidden.
+	Include_INCLUDE_REPLY_PREVIEW Include = 3
+)
+
+// Enum value maps for Include.
+var (
+	Include_name = map[int32]string{
+		0: "INCLUDE_UNSPECIFIED",
+		1: "INCLUDE_USERS",
+		2: "INCLUDE_PARENT",
+		3: "INCLUDE_REPLY_PREVIEW",
+	}
+	Include_value = map[string]int32{
+		"INCLUDE_UNSPECIFIED":   0,
+		"INCLUDE_USERS":         1,
+		"INCLUDE_PARENT":        2,
+		"INCLUDE_REPLY_PREVIEW": 3,
+	}
+)
+
+func (x Include) Enum() *Include {
+	p := new(Include)
+	*p = x
+	return p
+}
+
+func (x Include) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Include) Descriptor() protoreflect.EnumDescriptor {
+	return file_fanfold_v1_feed_proto_enumTypes[2].Descriptor()
+}
+
+func (Include) Type() protoreflect.EnumType {
+	return &file_fanfold_v1_feed_proto_enumTypes[2]
+}
+
+func (x Include) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Include.Descriptor instead.
+func (Include) EnumDescriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{2}
+}
+
 // How a post reaches a reader.
 type ItemSource int32
 
@@ -195,11 +255,11 @@ func (x ItemSource) String() string {
 }
 
 func (ItemSource) Descriptor() protoreflect.EnumDescriptor {
-	return file_fanfold_v1_feed_proto_enumTypes[2].Descriptor()
+	return file_fanfold_v1_feed_proto_enumTypes[3].Descriptor()
 }
 
 func (ItemSource) Type() protoreflect.EnumType {
-	return &file_fanfold_v1_feed_proto_enumTypes[2]
+	return &file_fanfold_v1_feed_proto_enumTypes[3]
 }
 
 func (x ItemSource) Number() protoreflect.EnumNumber {
@@ -208,7 +268,7 @@ func (x ItemSource) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ItemSource.Descriptor instead.
 func (ItemSource) EnumDescriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{2}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{3}
 }
 
 // How far through ranking an item went. Items that reached a later stage come first in a scroll.
@@ -256,11 +316,11 @@ func (x RankingStage) String() string {
 }
 
 func (RankingStage) Descriptor() protoreflect.EnumDescriptor {
-	return file_fanfold_v1_feed_proto_enumTypes[3].Descriptor()
+	return file_fanfold_v1_feed_proto_enumTypes[4].Descriptor()
 }
 
 func (RankingStage) Type() protoreflect.EnumType {
-	return &file_fanfold_v1_feed_proto_enumTypes[3]
+	return &file_fanfold_v1_feed_proto_enumTypes[4]
 }
 
 func (x RankingStage) Number() protoreflect.EnumNumber {
@@ -269,7 +329,7 @@ func (x RankingStage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use RankingStage.Descriptor instead.
 func (RankingStage) EnumDescriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{3}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{4}
 }
 
 // How a feed is ordered.
@@ -317,11 +377,11 @@ func (x FeedOrder) String() string {
 }
 
 func (FeedOrder) Descriptor() protoreflect.EnumDescriptor {
-	return file_fanfold_v1_feed_proto_enumTypes[4].Descriptor()
+	return file_fanfold_v1_feed_proto_enumTypes[5].Descriptor()
 }
 
 func (FeedOrder) Type() protoreflect.EnumType {
-	return &file_fanfold_v1_feed_proto_enumTypes[4]
+	return &file_fanfold_v1_feed_proto_enumTypes[5]
 }
 
 func (x FeedOrder) Number() protoreflect.EnumNumber {
@@ -330,14 +390,14 @@ func (x FeedOrder) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FeedOrder.Descriptor instead.
 func (FeedOrder) EnumDescriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{4}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{5}
 }
 
 // Whether one user follows another.
 type FollowState int32
 
 const (
-	// Never sent.
+	// Nobody's follow was asked about.
 	FollowState_FOLLOW_STATE_UNSPECIFIED FollowState = 0
 	// The user follows the account.
 	FollowState_FOLLOW_STATE_FOLLOWING FollowState = 1
@@ -374,11 +434,11 @@ func (x FollowState) String() string {
 }
 
 func (FollowState) Descriptor() protoreflect.EnumDescriptor {
-	return file_fanfold_v1_feed_proto_enumTypes[5].Descriptor()
+	return file_fanfold_v1_feed_proto_enumTypes[6].Descriptor()
 }
 
 func (FollowState) Type() protoreflect.EnumType {
-	return &file_fanfold_v1_feed_proto_enumTypes[5]
+	return &file_fanfold_v1_feed_proto_enumTypes[6]
 }
 
 func (x FollowState) Number() protoreflect.EnumNumber {
@@ -387,7 +447,7 @@ func (x FollowState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FollowState.Descriptor instead.
 func (FollowState) EnumDescriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{5}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{6}
 }
 
 // Why a page lacks something. Any posts that it lacks come on the following pages.
@@ -413,6 +473,8 @@ const (
 	DegradedReason_DEGRADED_REASON_RANKING_EXPIRED DegradedReason = 7
 	// The ad service failed, so the page has no ads.
 	DegradedReason_DEGRADED_REASON_ADS_UNAVAILABLE DegradedReason = 8
+	// Some of `users`, `parent`, `replies` or `quoted` could not be read, and are left out.
+	DegradedReason_DEGRADED_REASON_INCLUDES_UNAVAILABLE DegradedReason = 9
 )
 
 // Enum value maps for DegradedReason.
@@ -427,6 +489,7 @@ var (
 		6: "DEGRADED_REASON_RANKING_UNAVAILABLE",
 		7: "DEGRADED_REASON_RANKING_EXPIRED",
 		8: "DEGRADED_REASON_ADS_UNAVAILABLE",
+		9: "DEGRADED_REASON_INCLUDES_UNAVAILABLE",
 	}
 	DegradedReason_value = map[string]int32{
 		"DEGRADED_REASON_UNSPECIFIED":          0,
@@ -438,6 +501,7 @@ var (
 		"DEGRADED_REASON_RANKING_UNAVAILABLE":  6,
 		"DEGRADED_REASON_RANKING_EXPIRED":      7,
 		"DEGRADED_REASON_ADS_UNAVAILABLE":      8,
+		"DEGRADED_REASON_INCLUDES_UNAVAILABLE": 9,
 	}
 )
 
@@ -452,11 +516,11 @@ func (x DegradedReason) String() string {
 }
 
 func (DegradedReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_fanfold_v1_feed_proto_enumTypes[6].Descriptor()
+	return file_fanfold_v1_feed_proto_enumTypes[7].Descriptor()
 }
 
 func (DegradedReason) Type() protoreflect.EnumType {
-	return &file_fanfold_v1_feed_proto_enumTypes[6]
+	return &file_fanfold_v1_feed_proto_enumTypes[7]
 }
 
 func (x DegradedReason) Number() protoreflect.EnumNumber {
@@ -465,7 +529,7 @@ func (x DegradedReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use DegradedReason.Descriptor instead.
 func (DegradedReason) EnumDescriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{6}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{7}
 }
 
 // Who may see a post, besides its author and the users whom it mentions. A reply must also pass the
@@ -514,11 +578,11 @@ func (x Audience) String() string {
 }
 
 func (Audience) Descriptor() protoreflect.EnumDescriptor {
-	return file_fanfold_v1_feed_proto_enumTypes[7].Descriptor()
+	return file_fanfold_v1_feed_proto_enumTypes[8].Descriptor()
 }
 
 func (Audience) Type() protoreflect.EnumType {
-	return &file_fanfold_v1_feed_proto_enumTypes[7]
+	return &file_fanfold_v1_feed_proto_enumTypes[8]
 }
 
 func (x Audience) Number() protoreflect.EnumNumber {
@@ -527,7 +591,7 @@ func (x Audience) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Audience.Descriptor instead.
 func (Audience) EnumDescriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{7}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{8}
 }
 
 // What a feed holds.
@@ -573,11 +637,11 @@ func (x FeedKind) String() string {
 }
 
 func (FeedKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_fanfold_v1_feed_proto_enumTypes[8].Descriptor()
+	return file_fanfold_v1_feed_proto_enumTypes[9].Descriptor()
 }
 
 func (FeedKind) Type() protoreflect.EnumType {
-	return &file_fanfold_v1_feed_proto_enumTypes[8]
+	return &file_fanfold_v1_feed_proto_enumTypes[9]
 }
 
 func (x FeedKind) Number() protoreflect.EnumNumber {
@@ -586,7 +650,7 @@ func (x FeedKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FeedKind.Descriptor instead.
 func (FeedKind) EnumDescriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{8}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{9}
 }
 
 // Who may read a feed.
@@ -626,11 +690,11 @@ func (x FeedVisibility) String() string {
 }
 
 func (FeedVisibility) Descriptor() protoreflect.EnumDescriptor {
-	return file_fanfold_v1_feed_proto_enumTypes[9].Descriptor()
+	return file_fanfold_v1_feed_proto_enumTypes[10].Descriptor()
 }
 
 func (FeedVisibility) Type() protoreflect.EnumType {
-	return &file_fanfold_v1_feed_proto_enumTypes[9]
+	return &file_fanfold_v1_feed_proto_enumTypes[10]
 }
 
 func (x FeedVisibility) Number() protoreflect.EnumNumber {
@@ -639,7 +703,7 @@ func (x FeedVisibility) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FeedVisibility.Descriptor instead.
 func (FeedVisibility) EnumDescriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{9}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{10}
 }
 
 // Who may post to a group.
@@ -683,11 +747,11 @@ func (x PostPolicy) String() string {
 }
 
 func (PostPolicy) Descriptor() protoreflect.EnumDescriptor {
-	return file_fanfold_v1_feed_proto_enumTypes[10].Descriptor()
+	return file_fanfold_v1_feed_proto_enumTypes[11].Descriptor()
 }
 
 func (PostPolicy) Type() protoreflect.EnumType {
-	return &file_fanfold_v1_feed_proto_enumTypes[10]
+	return &file_fanfold_v1_feed_proto_enumTypes[11]
 }
 
 func (x PostPolicy) Number() protoreflect.EnumNumber {
@@ -696,7 +760,7 @@ func (x PostPolicy) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use PostPolicy.Descriptor instead.
 func (PostPolicy) EnumDescriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{10}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{11}
 }
 
 // Why a user is notified. One post gives a user one notification: a reply or a quote that also
@@ -763,11 +827,11 @@ func (x NotificationType) String() string {
 }
 
 func (NotificationType) Descriptor() protoreflect.EnumDescriptor {
-	return file_fanfold_v1_feed_proto_enumTypes[11].Descriptor()
+	return file_fanfold_v1_feed_proto_enumTypes[12].Descriptor()
 }
 
 func (NotificationType) Type() protoreflect.EnumType {
-	return &file_fanfold_v1_feed_proto_enumTypes[11]
+	return &file_fanfold_v1_feed_proto_enumTypes[12]
 }
 
 func (x NotificationType) Number() protoreflect.EnumNumber {
@@ -776,7 +840,68 @@ func (x NotificationType) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use NotificationType.Descriptor instead.
 func (NotificationType) EnumDescriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{11}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{12}
+}
+
+// Who may see a moderated post, or a moderated account and its posts. Where both are moderated, the
+// stricter holds. Nothing is erased or uncounted, and others' replies stay, as under a deleted post.
+//
+// A moderated account can still read and write. Its reactions, follows and requests are left out of
+// others' lists and notifications. All that it did, before or meanwhile, shows once it is visible.
+type ModerationState int32
+
+const (
+	// Refused by Moderate.
+	ModerationState_MODERATION_STATE_UNSPECIFIED ModerationState = 0
+	// Whoever the other rules allow.
+	ModerationState_MODERATION_STATE_VISIBLE ModerationState = 1
+	// Only the author, to whom nothing looks any different.
+	ModerationState_MODERATION_STATE_AUTHOR_ONLY ModerationState = 2
+	// Nobody. The author can delete such a post, but cannot read or edit it.
+	ModerationState_MODERATION_STATE_HIDDEN ModerationState = 3
+)
+
+// Enum value maps for ModerationState.
+var (
+	ModerationState_name = map[int32]string{
+		0: "MODERATION_STATE_UNSPECIFIED",
+		1: "MODERATION_STATE_VISIBLE",
+		2: "MODERATION_STATE_AUTHOR_ONLY",
+		3: "MODERATION_STATE_HIDDEN",
+	}
+	ModerationState_value = map[string]int32{
+		"MODERATION_STATE_UNSPECIFIED": 0,
+		"MODERATION_STATE_VISIBLE":     1,
+		"MODERATION_STATE_AUTHOR_ONLY": 2,
+		"MODERATION_STATE_HIDDEN":      3,
+	}
+)
+
+func (x ModerationState) Enum() *ModerationState {
+	p := new(ModerationState)
+	*p = x
+	return p
+}
+
+func (x ModerationState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ModerationState) Descriptor() protoreflect.EnumDescriptor {
+	return file_fanfold_v1_feed_proto_enumTypes[13].Descriptor()
+}
+
+func (ModerationState) Type() protoreflect.EnumType {
+	return &file_fanfold_v1_feed_proto_enumTypes[13]
+}
+
+func (x ModerationState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ModerationState.Descriptor instead.
+func (ModerationState) EnumDescriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{13}
 }
 
 // A post, the same for every reader.
@@ -812,8 +937,13 @@ type Post struct {
 	Labels []string `protobuf:"bytes,13,rep,name=labels,proto3" json:"labels,omitempty"`
 	// The users whom it mentions.
 	MentionedUserIds []string `protobuf:"bytes,14,rep,name=mentioned_user_ids,json=mentionedUserIds,proto3" json:"mentioned_user_ids,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// When it disappears, if it does.
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// Only in the reply to a write, such as a retried CreatePost. The post has been deleted or taken down,
+	// or has expired, and so has no content.
+	Deleted       bool `protobuf:"varint,16,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Post) Reset() {
@@ -942,6 +1072,20 @@ func (x *Post) GetMentionedUserIds() []string {
 		return x.MentionedUserIds
 	}
 	return nil
+}
+
+func (x *Post) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
+func (x *Post) GetDeleted() bool {
+	if x != nil {
+		return x.Deleted
+	}
+	return false
 }
 
 // An upload, or a file that is already on the app's CDN, which Fanfold never fetches.
@@ -1145,7 +1289,7 @@ func (x *Upload) GetAttachment() *Attachment {
 }
 
 // How people have responded to a post, whoever may see them. Counts trail by up to the post LRU's
-// lifetime, and a hot post's by 15 s more.
+// lifetime, and a hot post's by 15 s more. Beside a reader's own `reaction`, that kind is at least 1.
 type PostCounts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Of all kinds.
@@ -1230,7 +1374,7 @@ func (x *PostCounts) GetReactionsByKind() map[string]int64 {
 // One place in a feed.
 type FeedItem struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The post shown there. Absent on an ad.
+	// The post shown there. Absent on an ad and on a placeholder.
 	Post *Post `protobuf:"bytes,1,opt,name=post,proto3" json:"post,omitempty"`
 	// The post is newer than some that this scroll has already given, because the first page did
 	// not read its source. No other item comes out of order.
@@ -1248,7 +1392,21 @@ type FeedItem struct {
 	// Only when the request has `explain`.
 	Explanation *Explanation `protobuf:"bytes,7,opt,name=explanation,proto3" json:"explanation,omitempty"`
 	// In a home feed, the followed group or topic that brought the post, if its author did not.
-	FeedId        string `protobuf:"bytes,8,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	FeedId string `protobuf:"bytes,8,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
+	// With INCLUDE_PARENT, the post that this one replies to or, on a repost, that the original does.
+	Parent *Post `protobuf:"bytes,9,opt,name=parent,proto3" json:"parent,omitempty"`
+	// With INCLUDE_REPLY_PREVIEW, its newest direct replies or, on a repost, the original's.
+	Replies []*Post `protobuf:"bytes,10,rep,name=replies,proto3" json:"replies,omitempty"`
+	// On a repost of a quote, the post that `original` quotes, unless that is hidden.
+	Quoted *Post `protobuf:"bytes,11,opt,name=quoted,proto3" json:"quoted,omitempty"`
+	// In a thread's `items`: 1 for a direct reply to the post that was asked for, 2 for a reply to that,
+	// and so on. An item's parent is the nearest earlier item whose depth is one less.
+	Depth int32 `protobuf:"varint,12,opt,name=depth,proto3" json:"depth,omitempty"`
+	// In a thread, it stands for a post that is deleted or hidden, above one that shows. It has no other
+	// field but `depth`, and does not say why.
+	Placeholder bool `protobuf:"varint,13,opt,name=placeholder,proto3" json:"placeholder,omitempty"`
+	// HideReply has hidden it. Only the author of the thread's first post is told.
+	HiddenReply   bool `protobuf:"varint,14,opt,name=hidden_reply,json=hiddenReply,proto3" json:"hidden_reply,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1337,6 +1495,48 @@ func (x *FeedItem) GetFeedId() string {
 		return x.FeedId
 	}
 	return ""
+}
+
+func (x *FeedItem) GetParent() *Post {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *FeedItem) GetReplies() []*Post {
+	if x != nil {
+		return x.Replies
+	}
+	return nil
+}
+
+func (x *FeedItem) GetQuoted() *Post {
+	if x != nil {
+		return x.Quoted
+	}
+	return nil
+}
+
+func (x *FeedItem) GetDepth() int32 {
+	if x != nil {
+		return x.Depth
+	}
+	return 0
+}
+
+func (x *FeedItem) GetPlaceholder() bool {
+	if x != nil {
+		return x.Placeholder
+	}
+	return false
+}
+
+func (x *FeedItem) GetHiddenReply() bool {
+	if x != nil {
+		return x.HiddenReply
+	}
+	return false
 }
 
 // Why an item has its place in a ranked feed. Scores are in points, and a point is worth as much as
@@ -1624,7 +1824,13 @@ type User struct {
 	// It was deleted.
 	Deleted bool `protobuf:"varint,3,opt,name=deleted,proto3" json:"deleted,omitempty"`
 	// Its data has been erased since.
-	Erased        bool `protobuf:"varint,4,opt,name=erased,proto3" json:"erased,omitempty"`
+	Erased bool `protobuf:"varint,4,opt,name=erased,proto3" json:"erased,omitempty"`
+	// The app's own bytes, such as a name and a picture's URL. A private account's are not secret.
+	Payload []byte `protobuf:"bytes,5,opt,name=payload,proto3" json:"payload,omitempty"`
+	// They follow a write in the background, and then show as promptly as an edit.
+	Counts *UserCounts `protobuf:"bytes,6,opt,name=counts,proto3" json:"counts,omitempty"`
+	// Whether the viewer follows it. Unspecified with no viewer, and on the viewer's own account.
+	Following     FollowState `protobuf:"varint,7,opt,name=following,proto3,enum=fanfold.v1.FollowState" json:"following,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1687,10 +1893,94 @@ func (x *User) GetErased() bool {
 	return false
 }
 
+func (x *User) GetPayload() []byte {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
+
+func (x *User) GetCounts() *UserCounts {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+func (x *User) GetFollowing() FollowState {
+	if x != nil {
+		return x.Following
+	}
+	return FollowState_FOLLOW_STATE_UNSPECIFIED
+}
+
+// An account's totals, whoever may see what they count.
+type UserCounts struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The accounts that follow it. Requests and lists do not count.
+	Followers int64 `protobuf:"varint,1,opt,name=followers,proto3" json:"followers,omitempty"`
+	// The accounts that it follows. Requests and feeds do not count.
+	Follows int64 `protobuf:"varint,2,opt,name=follows,proto3" json:"follows,omitempty"`
+	// Its posts, replies, reposts and quotes, without those that have been erased.
+	Posts         int64 `protobuf:"varint,3,opt,name=posts,proto3" json:"posts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UserCounts) Reset() {
+	*x = UserCounts{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UserCounts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UserCounts) ProtoMessage() {}
+
+func (x *UserCounts) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UserCounts.ProtoReflect.Descriptor instead.
+func (*UserCounts) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *UserCounts) GetFollowers() int64 {
+	if x != nil {
+		return x.Followers
+	}
+	return 0
+}
+
+func (x *UserCounts) GetFollows() int64 {
+	if x != nil {
+		return x.Follows
+	}
+	return 0
+}
+
+func (x *UserCounts) GetPosts() int64 {
+	if x != nil {
+		return x.Posts
+	}
+	return 0
+}
+
 // The request of CreatePost. It needs one of `text`, `payload`, `attachments` and
 // `repost_of_post_id`, and a reply needs one of the first three. With the labels and mentions,
-// those three may take 18,000 bytes, so that a page of 100 quotes fits gRPC's default limit on a
-// message.
+// those three may take 18,000 bytes.
 type CreatePostRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. Who posts.
@@ -1727,13 +2017,17 @@ type CreatePostRequest struct {
 	// At most 100 users, who may then see the post whatever its audience, unless a block stands.
 	// Fanfold does not look for mentions in the text. A repost takes none.
 	MentionedUserIds []string `protobuf:"bytes,14,rep,name=mentioned_user_ids,json=mentionedUserIds,proto3" json:"mentioned_user_ids,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// When it disappears, for good, as a story does. From that moment, by Postgres's clock, every read
+	// and write takes it as deleted, and a few seconds later it is erased as TakeDownPost would erase
+	// it. Without a `source_version` it must be in the future. A repost takes none.
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreatePostRequest) Reset() {
 	*x = CreatePostRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[9]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1745,7 +2039,7 @@ func (x *CreatePostRequest) String() string {
 func (*CreatePostRequest) ProtoMessage() {}
 
 func (x *CreatePostRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[9]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1758,7 +2052,7 @@ func (x *CreatePostRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreatePostRequest.ProtoReflect.Descriptor instead.
 func (*CreatePostRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{9}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CreatePostRequest) GetAuthorId() string {
@@ -1859,6 +2153,13 @@ func (x *CreatePostRequest) GetMentionedUserIds() []string {
 	return nil
 }
 
+func (x *CreatePostRequest) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
 // The reply to CreatePost.
 type CreatePostResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1870,7 +2171,7 @@ type CreatePostResponse struct {
 
 func (x *CreatePostResponse) Reset() {
 	*x = CreatePostResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[10]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1882,7 +2183,7 @@ func (x *CreatePostResponse) String() string {
 func (*CreatePostResponse) ProtoMessage() {}
 
 func (x *CreatePostResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[10]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1895,7 +2196,7 @@ func (x *CreatePostResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreatePostResponse.ProtoReflect.Descriptor instead.
 func (*CreatePostResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{10}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CreatePostResponse) GetPost() *Post {
@@ -1936,7 +2237,7 @@ type EditPostRequest struct {
 
 func (x *EditPostRequest) Reset() {
 	*x = EditPostRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[11]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1948,7 +2249,7 @@ func (x *EditPostRequest) String() string {
 func (*EditPostRequest) ProtoMessage() {}
 
 func (x *EditPostRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[11]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1961,7 +2262,7 @@ func (x *EditPostRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EditPostRequest.ProtoReflect.Descriptor instead.
 func (*EditPostRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{11}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *EditPostRequest) GetAuthorId() string {
@@ -2045,7 +2346,7 @@ type EditPostResponse struct {
 
 func (x *EditPostResponse) Reset() {
 	*x = EditPostResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[12]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2057,7 +2358,7 @@ func (x *EditPostResponse) String() string {
 func (*EditPostResponse) ProtoMessage() {}
 
 func (x *EditPostResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[12]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2070,7 +2371,7 @@ func (x *EditPostResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EditPostResponse.ProtoReflect.Descriptor instead.
 func (*EditPostResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{12}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *EditPostResponse) GetPost() *Post {
@@ -2097,7 +2398,7 @@ type DeletePostRequest struct {
 
 func (x *DeletePostRequest) Reset() {
 	*x = DeletePostRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[13]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2109,7 +2410,7 @@ func (x *DeletePostRequest) String() string {
 func (*DeletePostRequest) ProtoMessage() {}
 
 func (x *DeletePostRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[13]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2122,7 +2423,7 @@ func (x *DeletePostRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePostRequest.ProtoReflect.Descriptor instead.
 func (*DeletePostRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{13}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DeletePostRequest) GetAuthorId() string {
@@ -2162,7 +2463,7 @@ type DeletePostResponse struct {
 
 func (x *DeletePostResponse) Reset() {
 	*x = DeletePostResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[14]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2174,7 +2475,7 @@ func (x *DeletePostResponse) String() string {
 func (*DeletePostResponse) ProtoMessage() {}
 
 func (x *DeletePostResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[14]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2187,7 +2488,7 @@ func (x *DeletePostResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePostResponse.ProtoReflect.Descriptor instead.
 func (*DeletePostResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{14}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{15}
 }
 
 // The request of CreateUpload.
@@ -2210,7 +2511,7 @@ type CreateUploadRequest struct {
 
 func (x *CreateUploadRequest) Reset() {
 	*x = CreateUploadRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[15]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2222,7 +2523,7 @@ func (x *CreateUploadRequest) String() string {
 func (*CreateUploadRequest) ProtoMessage() {}
 
 func (x *CreateUploadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[15]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2235,7 +2536,7 @@ func (x *CreateUploadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateUploadRequest.ProtoReflect.Descriptor instead.
 func (*CreateUploadRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{15}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CreateUploadRequest) GetUserId() string {
@@ -2284,7 +2585,7 @@ type CreateUploadResponse struct {
 
 func (x *CreateUploadResponse) Reset() {
 	*x = CreateUploadResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[16]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2296,7 +2597,7 @@ func (x *CreateUploadResponse) String() string {
 func (*CreateUploadResponse) ProtoMessage() {}
 
 func (x *CreateUploadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[16]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2309,7 +2610,7 @@ func (x *CreateUploadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateUploadResponse.ProtoReflect.Descriptor instead.
 func (*CreateUploadResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{16}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CreateUploadResponse) GetUpload() *Upload {
@@ -2353,7 +2654,7 @@ type CompleteUploadRequest struct {
 
 func (x *CompleteUploadRequest) Reset() {
 	*x = CompleteUploadRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[17]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2365,7 +2666,7 @@ func (x *CompleteUploadRequest) String() string {
 func (*CompleteUploadRequest) ProtoMessage() {}
 
 func (x *CompleteUploadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[17]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2378,7 +2679,7 @@ func (x *CompleteUploadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompleteUploadRequest.ProtoReflect.Descriptor instead.
 func (*CompleteUploadRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{17}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CompleteUploadRequest) GetUserId() string {
@@ -2406,7 +2707,7 @@ type CompleteUploadResponse struct {
 
 func (x *CompleteUploadResponse) Reset() {
 	*x = CompleteUploadResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[18]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2418,7 +2719,7 @@ func (x *CompleteUploadResponse) String() string {
 func (*CompleteUploadResponse) ProtoMessage() {}
 
 func (x *CompleteUploadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[18]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2431,7 +2732,7 @@ func (x *CompleteUploadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompleteUploadResponse.ProtoReflect.Descriptor instead.
 func (*CompleteUploadResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{18}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *CompleteUploadResponse) GetUpload() *Upload {
@@ -2454,7 +2755,7 @@ type GetUploadRequest struct {
 
 func (x *GetUploadRequest) Reset() {
 	*x = GetUploadRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[19]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2466,7 +2767,7 @@ func (x *GetUploadRequest) String() string {
 func (*GetUploadRequest) ProtoMessage() {}
 
 func (x *GetUploadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[19]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2479,7 +2780,7 @@ func (x *GetUploadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetUploadRequest.ProtoReflect.Descriptor instead.
 func (*GetUploadRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{19}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetUploadRequest) GetUserId() string {
@@ -2507,7 +2808,7 @@ type GetUploadResponse struct {
 
 func (x *GetUploadResponse) Reset() {
 	*x = GetUploadResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[20]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2519,7 +2820,7 @@ func (x *GetUploadResponse) String() string {
 func (*GetUploadResponse) ProtoMessage() {}
 
 func (x *GetUploadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[20]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2532,7 +2833,7 @@ func (x *GetUploadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetUploadResponse.ProtoReflect.Descriptor instead.
 func (*GetUploadResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{20}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetUploadResponse) GetUpload() *Upload {
@@ -2559,7 +2860,7 @@ type UndoRepostRequest struct {
 
 func (x *UndoRepostRequest) Reset() {
 	*x = UndoRepostRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[21]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2571,7 +2872,7 @@ func (x *UndoRepostRequest) String() string {
 func (*UndoRepostRequest) ProtoMessage() {}
 
 func (x *UndoRepostRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[21]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2584,7 +2885,7 @@ func (x *UndoRepostRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRepostRequest.ProtoReflect.Descriptor instead.
 func (*UndoRepostRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{21}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *UndoRepostRequest) GetUserId() string {
@@ -2624,7 +2925,7 @@ type UndoRepostResponse struct {
 
 func (x *UndoRepostResponse) Reset() {
 	*x = UndoRepostResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[22]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2636,7 +2937,7 @@ func (x *UndoRepostResponse) String() string {
 func (*UndoRepostResponse) ProtoMessage() {}
 
 func (x *UndoRepostResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[22]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2649,7 +2950,7 @@ func (x *UndoRepostResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRepostResponse.ProtoReflect.Descriptor instead.
 func (*UndoRepostResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{22}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{23}
 }
 
 // The request of GetPost.
@@ -2658,14 +2959,16 @@ type GetPostRequest struct {
 	// Required. The post to read.
 	PostId string `protobuf:"bytes,1,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
 	// Who is reading. When empty, with no JWT, only a public post is returned.
-	ViewerId      string `protobuf:"bytes,2,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
+	ViewerId string `protobuf:"bytes,2,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
+	// What to add to the posts.
+	Include       []Include `protobuf:"varint,3,rep,packed,name=include,proto3,enum=fanfold.v1.Include" json:"include,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetPostRequest) Reset() {
 	*x = GetPostRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[23]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2677,7 +2980,7 @@ func (x *GetPostRequest) String() string {
 func (*GetPostRequest) ProtoMessage() {}
 
 func (x *GetPostRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[23]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2690,7 +2993,7 @@ func (x *GetPostRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPostRequest.ProtoReflect.Descriptor instead.
 func (*GetPostRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{23}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GetPostRequest) GetPostId() string {
@@ -2707,6 +3010,13 @@ func (x *GetPostRequest) GetViewerId() string {
 	return ""
 }
 
+func (x *GetPostRequest) GetInclude() []Include {
+	if x != nil {
+		return x.Include
+	}
+	return nil
+}
+
 // The reply to GetPost.
 type GetPostResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2717,14 +3027,22 @@ type GetPostResponse struct {
 	// As in a FeedItem.
 	Reaction string `protobuf:"bytes,3,opt,name=reaction,proto3" json:"reaction,omitempty"`
 	// Why the reply lacks something. Empty if nothing is missing.
-	Degraded      []DegradedReason `protobuf:"varint,4,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
+	Degraded []DegradedReason `protobuf:"varint,4,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
+	// As in a FeedItem.
+	Parent *Post `protobuf:"bytes,9,opt,name=parent,proto3" json:"parent,omitempty"`
+	// As in a FeedItem.
+	Replies []*Post `protobuf:"bytes,10,rep,name=replies,proto3" json:"replies,omitempty"`
+	// As in a FeedItem.
+	Quoted *Post `protobuf:"bytes,11,opt,name=quoted,proto3" json:"quoted,omitempty"`
+	// With INCLUDE_USERS, by ID.
+	Users         map[string]*User `protobuf:"bytes,15,rep,name=users,proto3" json:"users,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetPostResponse) Reset() {
 	*x = GetPostResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[24]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2736,7 +3054,7 @@ func (x *GetPostResponse) String() string {
 func (*GetPostResponse) ProtoMessage() {}
 
 func (x *GetPostResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[24]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2749,7 +3067,7 @@ func (x *GetPostResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPostResponse.ProtoReflect.Descriptor instead.
 func (*GetPostResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{24}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetPostResponse) GetPost() *Post {
@@ -2780,6 +3098,34 @@ func (x *GetPostResponse) GetDegraded() []DegradedReason {
 	return nil
 }
 
+func (x *GetPostResponse) GetParent() *Post {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *GetPostResponse) GetReplies() []*Post {
+	if x != nil {
+		return x.Replies
+	}
+	return nil
+}
+
+func (x *GetPostResponse) GetQuoted() *Post {
+	if x != nil {
+		return x.Quoted
+	}
+	return nil
+}
+
+func (x *GetPostResponse) GetUsers() map[string]*User {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
 // The request of ListReplies.
 type ListRepliesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2790,14 +3136,16 @@ type ListRepliesRequest struct {
 	// 0 means 20, and more than 100 means 100. Not negative.
 	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The previous page's `next_page_token`, for the same viewer and post.
-	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// What to add to the posts.
+	Include       []Include `protobuf:"varint,5,rep,packed,name=include,proto3,enum=fanfold.v1.Include" json:"include,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListRepliesRequest) Reset() {
 	*x = ListRepliesRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[25]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2809,7 +3157,7 @@ func (x *ListRepliesRequest) String() string {
 func (*ListRepliesRequest) ProtoMessage() {}
 
 func (x *ListRepliesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[25]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2822,7 +3170,7 @@ func (x *ListRepliesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRepliesRequest.ProtoReflect.Descriptor instead.
 func (*ListRepliesRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{25}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListRepliesRequest) GetViewerId() string {
@@ -2853,6 +3201,13 @@ func (x *ListRepliesRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListRepliesRequest) GetInclude() []Include {
+	if x != nil {
+		return x.Include
+	}
+	return nil
+}
+
 // The reply to ListReplies.
 type ListRepliesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2861,14 +3216,16 @@ type ListRepliesResponse struct {
 	// Empty at the end.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	// Why the page lacks something. Empty if nothing is missing.
-	Degraded      []DegradedReason `protobuf:"varint,3,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
+	Degraded []DegradedReason `protobuf:"varint,3,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
+	// With INCLUDE_USERS, by ID.
+	Users         map[string]*User `protobuf:"bytes,15,rep,name=users,proto3" json:"users,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListRepliesResponse) Reset() {
 	*x = ListRepliesResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[26]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2880,7 +3237,7 @@ func (x *ListRepliesResponse) String() string {
 func (*ListRepliesResponse) ProtoMessage() {}
 
 func (x *ListRepliesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[26]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2893,7 +3250,7 @@ func (x *ListRepliesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRepliesResponse.ProtoReflect.Descriptor instead.
 func (*ListRepliesResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{26}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListRepliesResponse) GetItems() []*FeedItem {
@@ -2917,6 +3274,13 @@ func (x *ListRepliesResponse) GetDegraded() []DegradedReason {
 	return nil
 }
 
+func (x *ListRepliesResponse) GetUsers() map[string]*User {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
 // The request of React.
 type ReactRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2936,7 +3300,7 @@ type ReactRequest struct {
 
 func (x *ReactRequest) Reset() {
 	*x = ReactRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[27]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2948,7 +3312,7 @@ func (x *ReactRequest) String() string {
 func (*ReactRequest) ProtoMessage() {}
 
 func (x *ReactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[27]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2961,7 +3325,7 @@ func (x *ReactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReactRequest.ProtoReflect.Descriptor instead.
 func (*ReactRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{27}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ReactRequest) GetUserId() string {
@@ -3001,14 +3365,16 @@ func (x *ReactRequest) GetSourceVersion() int64 {
 
 // The reply to React.
 type ReactResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The post's counts as this write left them. Absent if the write is deferred.
+	Counts        *PostCounts `protobuf:"bytes,1,opt,name=counts,proto3" json:"counts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReactResponse) Reset() {
 	*x = ReactResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[28]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3020,7 +3386,7 @@ func (x *ReactResponse) String() string {
 func (*ReactResponse) ProtoMessage() {}
 
 func (x *ReactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[28]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3033,7 +3399,14 @@ func (x *ReactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReactResponse.ProtoReflect.Descriptor instead.
 func (*ReactResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{28}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *ReactResponse) GetCounts() *PostCounts {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
 }
 
 // The request of Unreact.
@@ -3053,7 +3426,7 @@ type UnreactRequest struct {
 
 func (x *UnreactRequest) Reset() {
 	*x = UnreactRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[29]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3065,7 +3438,7 @@ func (x *UnreactRequest) String() string {
 func (*UnreactRequest) ProtoMessage() {}
 
 func (x *UnreactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[29]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3078,7 +3451,7 @@ func (x *UnreactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnreactRequest.ProtoReflect.Descriptor instead.
 func (*UnreactRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{29}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *UnreactRequest) GetUserId() string {
@@ -3111,14 +3484,16 @@ func (x *UnreactRequest) GetSourceVersion() int64 {
 
 // The reply to Unreact.
 type UnreactResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in React. Also absent if the post is hidden from the user.
+	Counts        *PostCounts `protobuf:"bytes,1,opt,name=counts,proto3" json:"counts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UnreactResponse) Reset() {
 	*x = UnreactResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[30]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3130,7 +3505,7 @@ func (x *UnreactResponse) String() string {
 func (*UnreactResponse) ProtoMessage() {}
 
 func (x *UnreactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[30]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3143,7 +3518,14 @@ func (x *UnreactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnreactResponse.ProtoReflect.Descriptor instead.
 func (*UnreactResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{30}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *UnreactResponse) GetCounts() *PostCounts {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
 }
 
 // The request of RecordImpressions.
@@ -3159,7 +3541,7 @@ type RecordImpressionsRequest struct {
 
 func (x *RecordImpressionsRequest) Reset() {
 	*x = RecordImpressionsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[31]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3171,7 +3553,7 @@ func (x *RecordImpressionsRequest) String() string {
 func (*RecordImpressionsRequest) ProtoMessage() {}
 
 func (x *RecordImpressionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[31]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3184,7 +3566,7 @@ func (x *RecordImpressionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordImpressionsRequest.ProtoReflect.Descriptor instead.
 func (*RecordImpressionsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{31}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *RecordImpressionsRequest) GetUserId() string {
@@ -3214,7 +3596,7 @@ type Impression struct {
 
 func (x *Impression) Reset() {
 	*x = Impression{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[32]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3226,7 +3608,7 @@ func (x *Impression) String() string {
 func (*Impression) ProtoMessage() {}
 
 func (x *Impression) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[32]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3239,7 +3621,7 @@ func (x *Impression) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Impression.ProtoReflect.Descriptor instead.
 func (*Impression) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{32}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Impression) GetPostId() string {
@@ -3265,7 +3647,7 @@ type RecordImpressionsResponse struct {
 
 func (x *RecordImpressionsResponse) Reset() {
 	*x = RecordImpressionsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[33]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3277,7 +3659,7 @@ func (x *RecordImpressionsResponse) String() string {
 func (*RecordImpressionsResponse) ProtoMessage() {}
 
 func (x *RecordImpressionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[33]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3290,7 +3672,7 @@ func (x *RecordImpressionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordImpressionsResponse.ProtoReflect.Descriptor instead.
 func (*RecordImpressionsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{33}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{34}
 }
 
 // The request of SetFeatures.
@@ -3315,7 +3697,7 @@ type SetFeaturesRequest struct {
 
 func (x *SetFeaturesRequest) Reset() {
 	*x = SetFeaturesRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[34]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3327,7 +3709,7 @@ func (x *SetFeaturesRequest) String() string {
 func (*SetFeaturesRequest) ProtoMessage() {}
 
 func (x *SetFeaturesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[34]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3340,7 +3722,7 @@ func (x *SetFeaturesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetFeaturesRequest.ProtoReflect.Descriptor instead.
 func (*SetFeaturesRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{34}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *SetFeaturesRequest) GetSubject() isSetFeaturesRequest_Subject {
@@ -3416,7 +3798,7 @@ type SetFeaturesResponse struct {
 
 func (x *SetFeaturesResponse) Reset() {
 	*x = SetFeaturesResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[35]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3428,7 +3810,7 @@ func (x *SetFeaturesResponse) String() string {
 func (*SetFeaturesResponse) ProtoMessage() {}
 
 func (x *SetFeaturesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[35]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3441,7 +3823,7 @@ func (x *SetFeaturesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetFeaturesResponse.ProtoReflect.Descriptor instead.
 func (*SetFeaturesResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{35}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{36}
 }
 
 // The request of Follow.
@@ -3466,7 +3848,7 @@ type FollowRequest struct {
 
 func (x *FollowRequest) Reset() {
 	*x = FollowRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[36]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3478,7 +3860,7 @@ func (x *FollowRequest) String() string {
 func (*FollowRequest) ProtoMessage() {}
 
 func (x *FollowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[36]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3491,7 +3873,7 @@ func (x *FollowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowRequest.ProtoReflect.Descriptor instead.
 func (*FollowRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{36}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *FollowRequest) GetUserId() string {
@@ -3547,7 +3929,7 @@ type FollowResponse struct {
 
 func (x *FollowResponse) Reset() {
 	*x = FollowResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[37]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3559,7 +3941,7 @@ func (x *FollowResponse) String() string {
 func (*FollowResponse) ProtoMessage() {}
 
 func (x *FollowResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[37]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3572,7 +3954,7 @@ func (x *FollowResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowResponse.ProtoReflect.Descriptor instead.
 func (*FollowResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{37}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *FollowResponse) GetState() FollowState {
@@ -3601,7 +3983,7 @@ type UnfollowRequest struct {
 
 func (x *UnfollowRequest) Reset() {
 	*x = UnfollowRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[38]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3613,7 +3995,7 @@ func (x *UnfollowRequest) String() string {
 func (*UnfollowRequest) ProtoMessage() {}
 
 func (x *UnfollowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[38]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3626,7 +4008,7 @@ func (x *UnfollowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnfollowRequest.ProtoReflect.Descriptor instead.
 func (*UnfollowRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{38}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *UnfollowRequest) GetUserId() string {
@@ -3673,7 +4055,7 @@ type UnfollowResponse struct {
 
 func (x *UnfollowResponse) Reset() {
 	*x = UnfollowResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[39]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3685,7 +4067,7 @@ func (x *UnfollowResponse) String() string {
 func (*UnfollowResponse) ProtoMessage() {}
 
 func (x *UnfollowResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[39]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3698,7 +4080,7 @@ func (x *UnfollowResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnfollowResponse.ProtoReflect.Descriptor instead.
 func (*UnfollowResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{39}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{40}
 }
 
 // The request of UpdateFollow.
@@ -3729,7 +4111,7 @@ type UpdateFollowRequest struct {
 
 func (x *UpdateFollowRequest) Reset() {
 	*x = UpdateFollowRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[40]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3741,7 +4123,7 @@ func (x *UpdateFollowRequest) String() string {
 func (*UpdateFollowRequest) ProtoMessage() {}
 
 func (x *UpdateFollowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[40]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3754,7 +4136,7 @@ func (x *UpdateFollowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateFollowRequest.ProtoReflect.Descriptor instead.
 func (*UpdateFollowRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{40}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *UpdateFollowRequest) GetUserId() string {
@@ -3822,7 +4204,7 @@ type UpdateFollowResponse struct {
 
 func (x *UpdateFollowResponse) Reset() {
 	*x = UpdateFollowResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[41]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3834,7 +4216,7 @@ func (x *UpdateFollowResponse) String() string {
 func (*UpdateFollowResponse) ProtoMessage() {}
 
 func (x *UpdateFollowResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[41]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3847,7 +4229,7 @@ func (x *UpdateFollowResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateFollowResponse.ProtoReflect.Descriptor instead.
 func (*UpdateFollowResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{41}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{42}
 }
 
 // The request of RemoveFollower.
@@ -3869,7 +4251,7 @@ type RemoveFollowerRequest struct {
 
 func (x *RemoveFollowerRequest) Reset() {
 	*x = RemoveFollowerRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[42]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3881,7 +4263,7 @@ func (x *RemoveFollowerRequest) String() string {
 func (*RemoveFollowerRequest) ProtoMessage() {}
 
 func (x *RemoveFollowerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[42]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3894,7 +4276,7 @@ func (x *RemoveFollowerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveFollowerRequest.ProtoReflect.Descriptor instead.
 func (*RemoveFollowerRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{42}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *RemoveFollowerRequest) GetUserId() string {
@@ -3941,7 +4323,7 @@ type RemoveFollowerResponse struct {
 
 func (x *RemoveFollowerResponse) Reset() {
 	*x = RemoveFollowerResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[43]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3953,7 +4335,7 @@ func (x *RemoveFollowerResponse) String() string {
 func (*RemoveFollowerResponse) ProtoMessage() {}
 
 func (x *RemoveFollowerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[43]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3966,7 +4348,7 @@ func (x *RemoveFollowerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveFollowerResponse.ProtoReflect.Descriptor instead.
 func (*RemoveFollowerResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{43}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{44}
 }
 
 // The request of ApproveFollowRequest.
@@ -3988,7 +4370,7 @@ type ApproveFollowRequestRequest struct {
 
 func (x *ApproveFollowRequestRequest) Reset() {
 	*x = ApproveFollowRequestRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[44]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4000,7 +4382,7 @@ func (x *ApproveFollowRequestRequest) String() string {
 func (*ApproveFollowRequestRequest) ProtoMessage() {}
 
 func (x *ApproveFollowRequestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[44]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4013,7 +4395,7 @@ func (x *ApproveFollowRequestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveFollowRequestRequest.ProtoReflect.Descriptor instead.
 func (*ApproveFollowRequestRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{44}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ApproveFollowRequestRequest) GetUserId() string {
@@ -4060,7 +4442,7 @@ type ApproveFollowRequestResponse struct {
 
 func (x *ApproveFollowRequestResponse) Reset() {
 	*x = ApproveFollowRequestResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[45]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4072,7 +4454,7 @@ func (x *ApproveFollowRequestResponse) String() string {
 func (*ApproveFollowRequestResponse) ProtoMessage() {}
 
 func (x *ApproveFollowRequestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[45]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4085,7 +4467,7 @@ func (x *ApproveFollowRequestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveFollowRequestResponse.ProtoReflect.Descriptor instead.
 func (*ApproveFollowRequestResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{45}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{46}
 }
 
 // The request of RejectFollowRequest.
@@ -4107,7 +4489,7 @@ type RejectFollowRequestRequest struct {
 
 func (x *RejectFollowRequestRequest) Reset() {
 	*x = RejectFollowRequestRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[46]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4119,7 +4501,7 @@ func (x *RejectFollowRequestRequest) String() string {
 func (*RejectFollowRequestRequest) ProtoMessage() {}
 
 func (x *RejectFollowRequestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[46]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4132,7 +4514,7 @@ func (x *RejectFollowRequestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectFollowRequestRequest.ProtoReflect.Descriptor instead.
 func (*RejectFollowRequestRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{46}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *RejectFollowRequestRequest) GetUserId() string {
@@ -4179,7 +4561,7 @@ type RejectFollowRequestResponse struct {
 
 func (x *RejectFollowRequestResponse) Reset() {
 	*x = RejectFollowRequestResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[47]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4191,7 +4573,7 @@ func (x *RejectFollowRequestResponse) String() string {
 func (*RejectFollowRequestResponse) ProtoMessage() {}
 
 func (x *RejectFollowRequestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[47]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4204,7 +4586,7 @@ func (x *RejectFollowRequestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectFollowRequestResponse.ProtoReflect.Descriptor instead.
 func (*RejectFollowRequestResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{47}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{48}
 }
 
 // The request of ListFollowRequests.
@@ -4224,7 +4606,7 @@ type ListFollowRequestsRequest struct {
 
 func (x *ListFollowRequestsRequest) Reset() {
 	*x = ListFollowRequestsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[48]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4236,7 +4618,7 @@ func (x *ListFollowRequestsRequest) String() string {
 func (*ListFollowRequestsRequest) ProtoMessage() {}
 
 func (x *ListFollowRequestsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[48]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4249,7 +4631,7 @@ func (x *ListFollowRequestsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFollowRequestsRequest.ProtoReflect.Descriptor instead.
 func (*ListFollowRequestsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{48}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ListFollowRequestsRequest) GetUserId() string {
@@ -4293,7 +4675,7 @@ type ListFollowRequestsResponse struct {
 
 func (x *ListFollowRequestsResponse) Reset() {
 	*x = ListFollowRequestsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[49]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4305,7 +4687,7 @@ func (x *ListFollowRequestsResponse) String() string {
 func (*ListFollowRequestsResponse) ProtoMessage() {}
 
 func (x *ListFollowRequestsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[49]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4318,7 +4700,7 @@ func (x *ListFollowRequestsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFollowRequestsResponse.ProtoReflect.Descriptor instead.
 func (*ListFollowRequestsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{49}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *ListFollowRequestsResponse) GetFollows() []*FollowEdge {
@@ -4352,7 +4734,7 @@ type BlockRequest struct {
 
 func (x *BlockRequest) Reset() {
 	*x = BlockRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[50]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4364,7 +4746,7 @@ func (x *BlockRequest) String() string {
 func (*BlockRequest) ProtoMessage() {}
 
 func (x *BlockRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[50]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4377,7 +4759,7 @@ func (x *BlockRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockRequest.ProtoReflect.Descriptor instead.
 func (*BlockRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{50}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *BlockRequest) GetUserId() string {
@@ -4417,7 +4799,7 @@ type BlockResponse struct {
 
 func (x *BlockResponse) Reset() {
 	*x = BlockResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[51]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4429,7 +4811,7 @@ func (x *BlockResponse) String() string {
 func (*BlockResponse) ProtoMessage() {}
 
 func (x *BlockResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[51]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4442,7 +4824,7 @@ func (x *BlockResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockResponse.ProtoReflect.Descriptor instead.
 func (*BlockResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{51}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{52}
 }
 
 // The request of Unblock.
@@ -4462,7 +4844,7 @@ type UnblockRequest struct {
 
 func (x *UnblockRequest) Reset() {
 	*x = UnblockRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[52]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4474,7 +4856,7 @@ func (x *UnblockRequest) String() string {
 func (*UnblockRequest) ProtoMessage() {}
 
 func (x *UnblockRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[52]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4487,7 +4869,7 @@ func (x *UnblockRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnblockRequest.ProtoReflect.Descriptor instead.
 func (*UnblockRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{52}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *UnblockRequest) GetUserId() string {
@@ -4527,7 +4909,7 @@ type UnblockResponse struct {
 
 func (x *UnblockResponse) Reset() {
 	*x = UnblockResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[53]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4539,7 +4921,7 @@ func (x *UnblockResponse) String() string {
 func (*UnblockResponse) ProtoMessage() {}
 
 func (x *UnblockResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[53]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4552,7 +4934,7 @@ func (x *UnblockResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnblockResponse.ProtoReflect.Descriptor instead.
 func (*UnblockResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{53}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{54}
 }
 
 // The request of ListBlocks.
@@ -4570,7 +4952,7 @@ type ListBlocksRequest struct {
 
 func (x *ListBlocksRequest) Reset() {
 	*x = ListBlocksRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[54]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4582,7 +4964,7 @@ func (x *ListBlocksRequest) String() string {
 func (*ListBlocksRequest) ProtoMessage() {}
 
 func (x *ListBlocksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[54]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4595,7 +4977,7 @@ func (x *ListBlocksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBlocksRequest.ProtoReflect.Descriptor instead.
 func (*ListBlocksRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{54}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *ListBlocksRequest) GetUserId() string {
@@ -4632,7 +5014,7 @@ type ListBlocksResponse struct {
 
 func (x *ListBlocksResponse) Reset() {
 	*x = ListBlocksResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[55]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4644,7 +5026,7 @@ func (x *ListBlocksResponse) String() string {
 func (*ListBlocksResponse) ProtoMessage() {}
 
 func (x *ListBlocksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[55]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4657,7 +5039,7 @@ func (x *ListBlocksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBlocksResponse.ProtoReflect.Descriptor instead.
 func (*ListBlocksResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{55}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *ListBlocksResponse) GetAccounts() []*HiddenAccount {
@@ -4695,7 +5077,7 @@ type MuteRequest struct {
 
 func (x *MuteRequest) Reset() {
 	*x = MuteRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[56]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4707,7 +5089,7 @@ func (x *MuteRequest) String() string {
 func (*MuteRequest) ProtoMessage() {}
 
 func (x *MuteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[56]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4720,7 +5102,7 @@ func (x *MuteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MuteRequest.ProtoReflect.Descriptor instead.
 func (*MuteRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{56}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *MuteRequest) GetUserId() string {
@@ -4774,7 +5156,7 @@ type MuteResponse struct {
 
 func (x *MuteResponse) Reset() {
 	*x = MuteResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[57]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4786,7 +5168,7 @@ func (x *MuteResponse) String() string {
 func (*MuteResponse) ProtoMessage() {}
 
 func (x *MuteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[57]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4799,7 +5181,7 @@ func (x *MuteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MuteResponse.ProtoReflect.Descriptor instead.
 func (*MuteResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{57}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{58}
 }
 
 // The request of Unmute.
@@ -4821,7 +5203,7 @@ type UnmuteRequest struct {
 
 func (x *UnmuteRequest) Reset() {
 	*x = UnmuteRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[58]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4833,7 +5215,7 @@ func (x *UnmuteRequest) String() string {
 func (*UnmuteRequest) ProtoMessage() {}
 
 func (x *UnmuteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[58]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4846,7 +5228,7 @@ func (x *UnmuteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnmuteRequest.ProtoReflect.Descriptor instead.
 func (*UnmuteRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{58}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *UnmuteRequest) GetUserId() string {
@@ -4893,7 +5275,7 @@ type UnmuteResponse struct {
 
 func (x *UnmuteResponse) Reset() {
 	*x = UnmuteResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[59]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4905,7 +5287,7 @@ func (x *UnmuteResponse) String() string {
 func (*UnmuteResponse) ProtoMessage() {}
 
 func (x *UnmuteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[59]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4918,7 +5300,7 @@ func (x *UnmuteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnmuteResponse.ProtoReflect.Descriptor instead.
 func (*UnmuteResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{59}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{60}
 }
 
 // The request of ListMutes.
@@ -4936,7 +5318,7 @@ type ListMutesRequest struct {
 
 func (x *ListMutesRequest) Reset() {
 	*x = ListMutesRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[60]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4948,7 +5330,7 @@ func (x *ListMutesRequest) String() string {
 func (*ListMutesRequest) ProtoMessage() {}
 
 func (x *ListMutesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[60]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4961,7 +5343,7 @@ func (x *ListMutesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMutesRequest.ProtoReflect.Descriptor instead.
 func (*ListMutesRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{60}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *ListMutesRequest) GetUserId() string {
@@ -4998,7 +5380,7 @@ type ListMutesResponse struct {
 
 func (x *ListMutesResponse) Reset() {
 	*x = ListMutesResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[61]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5010,7 +5392,7 @@ func (x *ListMutesResponse) String() string {
 func (*ListMutesResponse) ProtoMessage() {}
 
 func (x *ListMutesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[61]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5023,7 +5405,7 @@ func (x *ListMutesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMutesResponse.ProtoReflect.Descriptor instead.
 func (*ListMutesResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{61}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *ListMutesResponse) GetAccounts() []*HiddenAccount {
@@ -5053,7 +5435,7 @@ type GetRelationshipRequest struct {
 
 func (x *GetRelationshipRequest) Reset() {
 	*x = GetRelationshipRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[62]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5065,7 +5447,7 @@ func (x *GetRelationshipRequest) String() string {
 func (*GetRelationshipRequest) ProtoMessage() {}
 
 func (x *GetRelationshipRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[62]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5078,7 +5460,7 @@ func (x *GetRelationshipRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRelationshipRequest.ProtoReflect.Descriptor instead.
 func (*GetRelationshipRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{62}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *GetRelationshipRequest) GetUserId() string {
@@ -5120,7 +5502,7 @@ type GetRelationshipResponse struct {
 
 func (x *GetRelationshipResponse) Reset() {
 	*x = GetRelationshipResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[63]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5132,7 +5514,7 @@ func (x *GetRelationshipResponse) String() string {
 func (*GetRelationshipResponse) ProtoMessage() {}
 
 func (x *GetRelationshipResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[63]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5145,7 +5527,7 @@ func (x *GetRelationshipResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRelationshipResponse.ProtoReflect.Descriptor instead.
 func (*GetRelationshipResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{63}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *GetRelationshipResponse) GetFollowing() FollowState {
@@ -5208,14 +5590,17 @@ func (x *GetRelationshipResponse) GetHideReposts() bool {
 type GetUserRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required. The account to read.
-	UserId        string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Who is reading. When it is empty and there is no JWT, the caller is the app, from which nothing is
+	// hidden.
+	ViewerId      string `protobuf:"bytes,2,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetUserRequest) Reset() {
 	*x = GetUserRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[64]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5227,7 +5612,7 @@ func (x *GetUserRequest) String() string {
 func (*GetUserRequest) ProtoMessage() {}
 
 func (x *GetUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[64]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5240,12 +5625,19 @@ func (x *GetUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetUserRequest.ProtoReflect.Descriptor instead.
 func (*GetUserRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{64}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *GetUserRequest) GetUserId() string {
 	if x != nil {
 		return x.UserId
+	}
+	return ""
+}
+
+func (x *GetUserRequest) GetViewerId() string {
+	if x != nil {
+		return x.ViewerId
 	}
 	return ""
 }
@@ -5261,7 +5653,7 @@ type GetUserResponse struct {
 
 func (x *GetUserResponse) Reset() {
 	*x = GetUserResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[65]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5273,7 +5665,7 @@ func (x *GetUserResponse) String() string {
 func (*GetUserResponse) ProtoMessage() {}
 
 func (x *GetUserResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[65]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5286,7 +5678,7 @@ func (x *GetUserResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetUserResponse.ProtoReflect.Descriptor instead.
 func (*GetUserResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{65}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *GetUserResponse) GetUser() *User {
@@ -5307,13 +5699,15 @@ type UpdateUserRequest struct {
 	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// The app's own version of this change; see FeedService.
 	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	// At most 8,192 bytes, of any kind. Left as it is when absent.
+	Payload       []byte `protobuf:"bytes,5,opt,name=payload,proto3,oneof" json:"payload,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UpdateUserRequest) Reset() {
 	*x = UpdateUserRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[66]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5325,7 +5719,7 @@ func (x *UpdateUserRequest) String() string {
 func (*UpdateUserRequest) ProtoMessage() {}
 
 func (x *UpdateUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[66]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5338,7 +5732,7 @@ func (x *UpdateUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateUserRequest.ProtoReflect.Descriptor instead.
 func (*UpdateUserRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{66}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *UpdateUserRequest) GetUserId() string {
@@ -5369,6 +5763,13 @@ func (x *UpdateUserRequest) GetSourceVersion() int64 {
 	return 0
 }
 
+func (x *UpdateUserRequest) GetPayload() []byte {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
+
 // The reply to UpdateUser.
 type UpdateUserResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -5380,7 +5781,7 @@ type UpdateUserResponse struct {
 
 func (x *UpdateUserResponse) Reset() {
 	*x = UpdateUserResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[67]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5392,7 +5793,7 @@ func (x *UpdateUserResponse) String() string {
 func (*UpdateUserResponse) ProtoMessage() {}
 
 func (x *UpdateUserResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[67]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5405,7 +5806,7 @@ func (x *UpdateUserResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateUserResponse.ProtoReflect.Descriptor instead.
 func (*UpdateUserResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{67}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *UpdateUserResponse) GetUser() *User {
@@ -5430,7 +5831,7 @@ type DeleteUserRequest struct {
 
 func (x *DeleteUserRequest) Reset() {
 	*x = DeleteUserRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[68]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5442,7 +5843,7 @@ func (x *DeleteUserRequest) String() string {
 func (*DeleteUserRequest) ProtoMessage() {}
 
 func (x *DeleteUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[68]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5455,7 +5856,7 @@ func (x *DeleteUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteUserRequest.ProtoReflect.Descriptor instead.
 func (*DeleteUserRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{68}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *DeleteUserRequest) GetUserId() string {
@@ -5488,7 +5889,7 @@ type DeleteUserResponse struct {
 
 func (x *DeleteUserResponse) Reset() {
 	*x = DeleteUserResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[69]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5500,7 +5901,7 @@ func (x *DeleteUserResponse) String() string {
 func (*DeleteUserResponse) ProtoMessage() {}
 
 func (x *DeleteUserResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[69]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5513,7 +5914,7 @@ func (x *DeleteUserResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteUserResponse.ProtoReflect.Descriptor instead.
 func (*DeleteUserResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{69}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{70}
 }
 
 // The request of BatchWrite.
@@ -5527,7 +5928,7 @@ type BatchWriteRequest struct {
 
 func (x *BatchWriteRequest) Reset() {
 	*x = BatchWriteRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[70]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5539,7 +5940,7 @@ func (x *BatchWriteRequest) String() string {
 func (*BatchWriteRequest) ProtoMessage() {}
 
 func (x *BatchWriteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[70]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5552,7 +5953,7 @@ func (x *BatchWriteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchWriteRequest.ProtoReflect.Descriptor instead.
 func (*BatchWriteRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{70}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *BatchWriteRequest) GetRequests() []*Write {
@@ -5596,6 +5997,8 @@ type Write struct {
 	//	*Write_MuteKeyword
 	//	*Write_UnmuteKeyword
 	//	*Write_MarkNotificationsRead
+	//	*Write_HideReply
+	//	*Write_Moderate
 	Request       isWrite_Request `protobuf_oneof:"request"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -5603,7 +6006,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[71]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5615,7 +6018,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[71]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5628,7 +6031,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{71}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *Write) GetRequest() isWrite_Request {
@@ -5881,6 +6284,24 @@ func (x *Write) GetMarkNotificationsRead() *MarkNotificationsReadRequest {
 	return nil
 }
 
+func (x *Write) GetHideReply() *HideReplyRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_HideReply); ok {
+			return x.HideReply
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetModerate() *ModerateRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Write_Moderate); ok {
+			return x.Moderate
+		}
+	}
+	return nil
+}
+
 type isWrite_Request interface {
 	isWrite_Request()
 }
@@ -6020,6 +6441,16 @@ type Write_MarkNotificationsRead struct {
 	MarkNotificationsRead *MarkNotificationsReadRequest `protobuf:"bytes,27,opt,name=mark_notifications_read,json=markNotificationsRead,proto3,oneof"`
 }
 
+type Write_HideReply struct {
+	// As for HideReply.
+	HideReply *HideReplyRequest `protobuf:"bytes,28,opt,name=hide_reply,json=hideReply,proto3,oneof"`
+}
+
+type Write_Moderate struct {
+	// As for AdminService's Moderate.
+	Moderate *ModerateRequest `protobuf:"bytes,29,opt,name=moderate,proto3,oneof"`
+}
+
 func (*Write_CreatePost) isWrite_Request() {}
 
 func (*Write_EditPost) isWrite_Request() {}
@@ -6074,6 +6505,10 @@ func (*Write_UnmuteKeyword) isWrite_Request() {}
 
 func (*Write_MarkNotificationsRead) isWrite_Request() {}
 
+func (*Write_HideReply) isWrite_Request() {}
+
+func (*Write_Moderate) isWrite_Request() {}
+
 // The reply to BatchWrite.
 type BatchWriteResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -6085,7 +6520,7 @@ type BatchWriteResponse struct {
 
 func (x *BatchWriteResponse) Reset() {
 	*x = BatchWriteResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[72]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6097,7 +6532,7 @@ func (x *BatchWriteResponse) String() string {
 func (*BatchWriteResponse) ProtoMessage() {}
 
 func (x *BatchWriteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[72]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6110,7 +6545,7 @@ func (x *BatchWriteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchWriteResponse.ProtoReflect.Descriptor instead.
 func (*BatchWriteResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{72}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *BatchWriteResponse) GetResults() []*WriteResult {
@@ -6130,14 +6565,16 @@ type WriteResult struct {
 	// For `create_post`, the post's ID.
 	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
 	// For `follow`, the state that it led to.
-	State         FollowState `protobuf:"varint,3,opt,name=state,proto3,enum=fanfold.v1.FollowState" json:"state,omitempty"`
+	State FollowState `protobuf:"varint,3,opt,name=state,proto3,enum=fanfold.v1.FollowState" json:"state,omitempty"`
+	// For `create_post`, as in a Post.
+	Deleted       bool `protobuf:"varint,4,opt,name=deleted,proto3" json:"deleted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WriteResult) Reset() {
 	*x = WriteResult{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[73]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6149,7 +6586,7 @@ func (x *WriteResult) String() string {
 func (*WriteResult) ProtoMessage() {}
 
 func (x *WriteResult) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[73]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6162,7 +6599,7 @@ func (x *WriteResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteResult.ProtoReflect.Descriptor instead.
 func (*WriteResult) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{73}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *WriteResult) GetError() *Error {
@@ -6186,6 +6623,13 @@ func (x *WriteResult) GetState() FollowState {
 	return FollowState_FOLLOW_STATE_UNSPECIFIED
 }
 
+func (x *WriteResult) GetDeleted() bool {
+	if x != nil {
+		return x.Deleted
+	}
+	return false
+}
+
 // The request of ListFollowers.
 type ListFollowersRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -6206,7 +6650,7 @@ type ListFollowersRequest struct {
 
 func (x *ListFollowersRequest) Reset() {
 	*x = ListFollowersRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[74]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6218,7 +6662,7 @@ func (x *ListFollowersRequest) String() string {
 func (*ListFollowersRequest) ProtoMessage() {}
 
 func (x *ListFollowersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[74]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6231,7 +6675,7 @@ func (x *ListFollowersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFollowersRequest.ProtoReflect.Descriptor instead.
 func (*ListFollowersRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{74}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *ListFollowersRequest) GetUserId() string {
@@ -6282,7 +6726,7 @@ type ListFollowersResponse struct {
 
 func (x *ListFollowersResponse) Reset() {
 	*x = ListFollowersResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[75]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6294,7 +6738,7 @@ func (x *ListFollowersResponse) String() string {
 func (*ListFollowersResponse) ProtoMessage() {}
 
 func (x *ListFollowersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[75]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6307,7 +6751,7 @@ func (x *ListFollowersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFollowersResponse.ProtoReflect.Descriptor instead.
 func (*ListFollowersResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{75}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *ListFollowersResponse) GetFollows() []*FollowEdge {
@@ -6342,7 +6786,7 @@ type ListFollowsRequest struct {
 
 func (x *ListFollowsRequest) Reset() {
 	*x = ListFollowsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[76]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6354,7 +6798,7 @@ func (x *ListFollowsRequest) String() string {
 func (*ListFollowsRequest) ProtoMessage() {}
 
 func (x *ListFollowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[76]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6367,7 +6811,7 @@ func (x *ListFollowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFollowsRequest.ProtoReflect.Descriptor instead.
 func (*ListFollowsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{76}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{77}
 }
 
 func (x *ListFollowsRequest) GetUserId() string {
@@ -6411,7 +6855,7 @@ type ListFollowsResponse struct {
 
 func (x *ListFollowsResponse) Reset() {
 	*x = ListFollowsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[77]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6423,7 +6867,7 @@ func (x *ListFollowsResponse) String() string {
 func (*ListFollowsResponse) ProtoMessage() {}
 
 func (x *ListFollowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[77]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6436,7 +6880,7 @@ func (x *ListFollowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFollowsResponse.ProtoReflect.Descriptor instead.
 func (*ListFollowsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{77}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *ListFollowsResponse) GetFollows() []*FollowEdge {
@@ -6485,14 +6929,16 @@ type GetHomeFeedRequest struct {
 	// Opens the feed at this post, as at a saved reading position, even if the post is now deleted or
 	// hidden. The page's `refresh_token` leads to what is newer. An unknown post is NOT_FOUND. It
 	// needs chronological order, and no `refresh_token`.
-	StartPostId   string `protobuf:"bytes,10,opt,name=start_post_id,json=startPostId,proto3" json:"start_post_id,omitempty"`
+	StartPostId string `protobuf:"bytes,10,opt,name=start_post_id,json=startPostId,proto3" json:"start_post_id,omitempty"`
+	// What to add to the posts.
+	Include       []Include `protobuf:"varint,11,rep,packed,name=include,proto3,enum=fanfold.v1.Include" json:"include,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetHomeFeedRequest) Reset() {
 	*x = GetHomeFeedRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[78]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6504,7 +6950,7 @@ func (x *GetHomeFeedRequest) String() string {
 func (*GetHomeFeedRequest) ProtoMessage() {}
 
 func (x *GetHomeFeedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[78]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6517,7 +6963,7 @@ func (x *GetHomeFeedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHomeFeedRequest.ProtoReflect.Descriptor instead.
 func (*GetHomeFeedRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{78}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *GetHomeFeedRequest) GetUserId() string {
@@ -6590,6 +7036,13 @@ func (x *GetHomeFeedRequest) GetStartPostId() string {
 	return ""
 }
 
+func (x *GetHomeFeedRequest) GetInclude() []Include {
+	if x != nil {
+		return x.Include
+	}
+	return nil
+}
+
 // The reply to GetHomeFeed.
 type GetHomeFeedResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -6614,13 +7067,15 @@ type GetHomeFeedResponse struct {
 	// How many followed celebrities this page did not read. A first page reads at most 30 outboxes,
 	// by affinity; the others' posts come from the second page on, or after the ranked ones.
 	DeferredOutboxes int32 `protobuf:"varint,7,opt,name=deferred_outboxes,json=deferredOutboxes,proto3" json:"deferred_outboxes,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// With INCLUDE_USERS, by ID.
+	Users         map[string]*User `protobuf:"bytes,15,rep,name=users,proto3" json:"users,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetHomeFeedResponse) Reset() {
 	*x = GetHomeFeedResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[79]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6632,7 +7087,7 @@ func (x *GetHomeFeedResponse) String() string {
 func (*GetHomeFeedResponse) ProtoMessage() {}
 
 func (x *GetHomeFeedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[79]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6645,7 +7100,7 @@ func (x *GetHomeFeedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHomeFeedResponse.ProtoReflect.Descriptor instead.
 func (*GetHomeFeedResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{79}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *GetHomeFeedResponse) GetItems() []*FeedItem {
@@ -6697,6 +7152,13 @@ func (x *GetHomeFeedResponse) GetDeferredOutboxes() int32 {
 	return 0
 }
 
+func (x *GetHomeFeedResponse) GetUsers() map[string]*User {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
 // The request of BatchGetHomeFeeds.
 type BatchGetHomeFeedsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -6708,7 +7170,7 @@ type BatchGetHomeFeedsRequest struct {
 
 func (x *BatchGetHomeFeedsRequest) Reset() {
 	*x = BatchGetHomeFeedsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[80]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6720,7 +7182,7 @@ func (x *BatchGetHomeFeedsRequest) String() string {
 func (*BatchGetHomeFeedsRequest) ProtoMessage() {}
 
 func (x *BatchGetHomeFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[80]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6733,7 +7195,7 @@ func (x *BatchGetHomeFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchGetHomeFeedsRequest.ProtoReflect.Descriptor instead.
 func (*BatchGetHomeFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{80}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{81}
 }
 
 func (x *BatchGetHomeFeedsRequest) GetRequests() []*GetHomeFeedRequest {
@@ -6754,7 +7216,7 @@ type BatchGetHomeFeedsResponse struct {
 
 func (x *BatchGetHomeFeedsResponse) Reset() {
 	*x = BatchGetHomeFeedsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[81]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6766,7 +7228,7 @@ func (x *BatchGetHomeFeedsResponse) String() string {
 func (*BatchGetHomeFeedsResponse) ProtoMessage() {}
 
 func (x *BatchGetHomeFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[81]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6779,7 +7241,7 @@ func (x *BatchGetHomeFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchGetHomeFeedsResponse.ProtoReflect.Descriptor instead.
 func (*BatchGetHomeFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{81}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{82}
 }
 
 func (x *BatchGetHomeFeedsResponse) GetResults() []*HomeFeedResult {
@@ -6803,7 +7265,7 @@ type StreamHomeFeedsRequest struct {
 
 func (x *StreamHomeFeedsRequest) Reset() {
 	*x = StreamHomeFeedsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[82]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6815,7 +7277,7 @@ func (x *StreamHomeFeedsRequest) String() string {
 func (*StreamHomeFeedsRequest) ProtoMessage() {}
 
 func (x *StreamHomeFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[82]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6828,7 +7290,7 @@ func (x *StreamHomeFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamHomeFeedsRequest.ProtoReflect.Descriptor instead.
 func (*StreamHomeFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{82}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{83}
 }
 
 func (x *StreamHomeFeedsRequest) GetRequests() []*GetHomeFeedRequest {
@@ -6858,7 +7320,7 @@ type StreamHomeFeedsResponse struct {
 
 func (x *StreamHomeFeedsResponse) Reset() {
 	*x = StreamHomeFeedsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[83]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6870,7 +7332,7 @@ func (x *StreamHomeFeedsResponse) String() string {
 func (*StreamHomeFeedsResponse) ProtoMessage() {}
 
 func (x *StreamHomeFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[83]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6883,7 +7345,7 @@ func (x *StreamHomeFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamHomeFeedsResponse.ProtoReflect.Descriptor instead.
 func (*StreamHomeFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{83}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{84}
 }
 
 func (x *StreamHomeFeedsResponse) GetResults() []*HomeFeedResult {
@@ -6916,7 +7378,7 @@ type HomeFeedResult struct {
 
 func (x *HomeFeedResult) Reset() {
 	*x = HomeFeedResult{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[84]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[85]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6928,7 +7390,7 @@ func (x *HomeFeedResult) String() string {
 func (*HomeFeedResult) ProtoMessage() {}
 
 func (x *HomeFeedResult) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[84]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[85]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6941,7 +7403,7 @@ func (x *HomeFeedResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HomeFeedResult.ProtoReflect.Descriptor instead.
 func (*HomeFeedResult) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{84}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{85}
 }
 
 func (x *HomeFeedResult) GetResult() isHomeFeedResult_Result {
@@ -7006,7 +7468,7 @@ type Error struct {
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[85]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[86]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7018,7 +7480,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[85]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[86]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7031,7 +7493,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{85}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{86}
 }
 
 func (x *Error) GetCode() int32 {
@@ -7086,7 +7548,7 @@ type NewPosts struct {
 
 func (x *NewPosts) Reset() {
 	*x = NewPosts{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[86]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[87]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7098,7 +7560,7 @@ func (x *NewPosts) String() string {
 func (*NewPosts) ProtoMessage() {}
 
 func (x *NewPosts) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[86]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[87]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7111,7 +7573,7 @@ func (x *NewPosts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NewPosts.ProtoReflect.Descriptor instead.
 func (*NewPosts) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{86}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{87}
 }
 
 func (x *NewPosts) GetCount() int32 {
@@ -7157,7 +7619,7 @@ type CountNewPostsRequest struct {
 
 func (x *CountNewPostsRequest) Reset() {
 	*x = CountNewPostsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[87]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[88]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7169,7 +7631,7 @@ func (x *CountNewPostsRequest) String() string {
 func (*CountNewPostsRequest) ProtoMessage() {}
 
 func (x *CountNewPostsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[87]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[88]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7182,7 +7644,7 @@ func (x *CountNewPostsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountNewPostsRequest.ProtoReflect.Descriptor instead.
 func (*CountNewPostsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{87}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{88}
 }
 
 func (x *CountNewPostsRequest) GetUserId() string {
@@ -7217,7 +7679,7 @@ type CountNewPostsResponse struct {
 
 func (x *CountNewPostsResponse) Reset() {
 	*x = CountNewPostsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[88]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[89]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7229,7 +7691,7 @@ func (x *CountNewPostsResponse) String() string {
 func (*CountNewPostsResponse) ProtoMessage() {}
 
 func (x *CountNewPostsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[88]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[89]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7242,7 +7704,7 @@ func (x *CountNewPostsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountNewPostsResponse.ProtoReflect.Descriptor instead.
 func (*CountNewPostsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{88}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{89}
 }
 
 func (x *CountNewPostsResponse) GetNewPosts() *NewPosts {
@@ -7267,7 +7729,7 @@ type WatchHomeFeedRequest struct {
 
 func (x *WatchHomeFeedRequest) Reset() {
 	*x = WatchHomeFeedRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[89]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[90]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7279,7 +7741,7 @@ func (x *WatchHomeFeedRequest) String() string {
 func (*WatchHomeFeedRequest) ProtoMessage() {}
 
 func (x *WatchHomeFeedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[89]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[90]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7292,7 +7754,7 @@ func (x *WatchHomeFeedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchHomeFeedRequest.ProtoReflect.Descriptor instead.
 func (*WatchHomeFeedRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{89}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{90}
 }
 
 func (x *WatchHomeFeedRequest) GetUserId() string {
@@ -7327,7 +7789,7 @@ type WatchHomeFeedResponse struct {
 
 func (x *WatchHomeFeedResponse) Reset() {
 	*x = WatchHomeFeedResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[90]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[91]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7339,7 +7801,7 @@ func (x *WatchHomeFeedResponse) String() string {
 func (*WatchHomeFeedResponse) ProtoMessage() {}
 
 func (x *WatchHomeFeedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[90]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[91]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7352,7 +7814,7 @@ func (x *WatchHomeFeedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchHomeFeedResponse.ProtoReflect.Descriptor instead.
 func (*WatchHomeFeedResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{90}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{91}
 }
 
 func (x *WatchHomeFeedResponse) GetNewPosts() *NewPosts {
@@ -7374,14 +7836,16 @@ type GetProfileFeedRequest struct {
 	// The previous page's `next_page_token`, for the same viewer and author.
 	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Keep it the same for a scroll.
-	Filter        *FeedFilter `protobuf:"bytes,5,opt,name=filter,proto3" json:"filter,omitempty"`
+	Filter *FeedFilter `protobuf:"bytes,5,opt,name=filter,proto3" json:"filter,omitempty"`
+	// What to add to the posts.
+	Include       []Include `protobuf:"varint,6,rep,packed,name=include,proto3,enum=fanfold.v1.Include" json:"include,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetProfileFeedRequest) Reset() {
 	*x = GetProfileFeedRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[91]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[92]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7393,7 +7857,7 @@ func (x *GetProfileFeedRequest) String() string {
 func (*GetProfileFeedRequest) ProtoMessage() {}
 
 func (x *GetProfileFeedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[91]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[92]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7406,7 +7870,7 @@ func (x *GetProfileFeedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProfileFeedRequest.ProtoReflect.Descriptor instead.
 func (*GetProfileFeedRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{91}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{92}
 }
 
 func (x *GetProfileFeedRequest) GetViewerId() string {
@@ -7444,6 +7908,13 @@ func (x *GetProfileFeedRequest) GetFilter() *FeedFilter {
 	return nil
 }
 
+func (x *GetProfileFeedRequest) GetInclude() []Include {
+	if x != nil {
+		return x.Include
+	}
+	return nil
+}
+
 // The reply to GetProfileFeed.
 type GetProfileFeedResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -7452,14 +7923,16 @@ type GetProfileFeedResponse struct {
 	// Empty at the end.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	// Why the page lacks something. Empty if nothing is missing.
-	Degraded      []DegradedReason `protobuf:"varint,3,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
+	Degraded []DegradedReason `protobuf:"varint,3,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
+	// With INCLUDE_USERS, by ID.
+	Users         map[string]*User `protobuf:"bytes,15,rep,name=users,proto3" json:"users,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetProfileFeedResponse) Reset() {
 	*x = GetProfileFeedResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[92]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[93]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7471,7 +7944,7 @@ func (x *GetProfileFeedResponse) String() string {
 func (*GetProfileFeedResponse) ProtoMessage() {}
 
 func (x *GetProfileFeedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[92]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[93]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7484,7 +7957,7 @@ func (x *GetProfileFeedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProfileFeedResponse.ProtoReflect.Descriptor instead.
 func (*GetProfileFeedResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{92}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{93}
 }
 
 func (x *GetProfileFeedResponse) GetItems() []*FeedItem {
@@ -7504,6 +7977,13 @@ func (x *GetProfileFeedResponse) GetNextPageToken() string {
 func (x *GetProfileFeedResponse) GetDegraded() []DegradedReason {
 	if x != nil {
 		return x.Degraded
+	}
+	return nil
+}
+
+func (x *GetProfileFeedResponse) GetUsers() map[string]*User {
+	if x != nil {
+		return x.Users
 	}
 	return nil
 }
@@ -7528,7 +8008,7 @@ type FeedFilter struct {
 
 func (x *FeedFilter) Reset() {
 	*x = FeedFilter{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[93]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[94]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7540,7 +8020,7 @@ func (x *FeedFilter) String() string {
 func (*FeedFilter) ProtoMessage() {}
 
 func (x *FeedFilter) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[93]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[94]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7553,7 +8033,7 @@ func (x *FeedFilter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedFilter.ProtoReflect.Descriptor instead.
 func (*FeedFilter) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{93}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{94}
 }
 
 func (x *FeedFilter) GetLabels() []string {
@@ -7614,7 +8094,7 @@ type Feed struct {
 
 func (x *Feed) Reset() {
 	*x = Feed{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[94]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[95]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7626,7 +8106,7 @@ func (x *Feed) String() string {
 func (*Feed) ProtoMessage() {}
 
 func (x *Feed) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[94]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[95]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7639,7 +8119,7 @@ func (x *Feed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Feed.ProtoReflect.Descriptor instead.
 func (*Feed) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{94}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{95}
 }
 
 func (x *Feed) GetFeedId() string {
@@ -7709,14 +8189,16 @@ type GetFeedRequest struct {
 	Order FeedOrder `protobuf:"varint,6,opt,name=order,proto3,enum=fanfold.v1.FeedOrder" json:"order,omitempty"`
 	// Keep it the same for a scroll and its refreshes, since their tokens are bound to it. A refresh
 	// token from a read with no filter works with any.
-	Filter        *FeedFilter `protobuf:"bytes,7,opt,name=filter,proto3" json:"filter,omitempty"`
+	Filter *FeedFilter `protobuf:"bytes,7,opt,name=filter,proto3" json:"filter,omitempty"`
+	// What to add to the posts.
+	Include       []Include `protobuf:"varint,8,rep,packed,name=include,proto3,enum=fanfold.v1.Include" json:"include,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetFeedRequest) Reset() {
 	*x = GetFeedRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[95]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[96]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7728,7 +8210,7 @@ func (x *GetFeedRequest) String() string {
 func (*GetFeedRequest) ProtoMessage() {}
 
 func (x *GetFeedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[95]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[96]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7741,7 +8223,7 @@ func (x *GetFeedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFeedRequest.ProtoReflect.Descriptor instead.
 func (*GetFeedRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{95}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{96}
 }
 
 func (x *GetFeedRequest) GetViewerId() string {
@@ -7793,6 +8275,13 @@ func (x *GetFeedRequest) GetFilter() *FeedFilter {
 	return nil
 }
 
+func (x *GetFeedRequest) GetInclude() []Include {
+	if x != nil {
+		return x.Include
+	}
+	return nil
+}
+
 // The reply to GetFeed.
 type GetFeedResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -7810,13 +8299,15 @@ type GetFeedResponse struct {
 	Degraded []DegradedReason `protobuf:"varint,6,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
 	// As in GetHomeFeed.
 	DeferredOutboxes int32 `protobuf:"varint,7,opt,name=deferred_outboxes,json=deferredOutboxes,proto3" json:"deferred_outboxes,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// With INCLUDE_USERS, by ID.
+	Users         map[string]*User `protobuf:"bytes,15,rep,name=users,proto3" json:"users,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetFeedResponse) Reset() {
 	*x = GetFeedResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[96]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[97]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7828,7 +8319,7 @@ func (x *GetFeedResponse) String() string {
 func (*GetFeedResponse) ProtoMessage() {}
 
 func (x *GetFeedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[96]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[97]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7841,7 +8332,7 @@ func (x *GetFeedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFeedResponse.ProtoReflect.Descriptor instead.
 func (*GetFeedResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{96}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{97}
 }
 
 func (x *GetFeedResponse) GetItems() []*FeedItem {
@@ -7893,6 +8384,13 @@ func (x *GetFeedResponse) GetDeferredOutboxes() int32 {
 	return 0
 }
 
+func (x *GetFeedResponse) GetUsers() map[string]*User {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
 // The request of CreateFeed.
 type CreateFeedRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -7918,7 +8416,7 @@ type CreateFeedRequest struct {
 
 func (x *CreateFeedRequest) Reset() {
 	*x = CreateFeedRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[97]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[98]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7930,7 +8428,7 @@ func (x *CreateFeedRequest) String() string {
 func (*CreateFeedRequest) ProtoMessage() {}
 
 func (x *CreateFeedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[97]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[98]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7943,7 +8441,7 @@ func (x *CreateFeedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateFeedRequest.ProtoReflect.Descriptor instead.
 func (*CreateFeedRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{97}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{98}
 }
 
 func (x *CreateFeedRequest) GetFeedId() string {
@@ -8013,7 +8511,7 @@ type CreateFeedResponse struct {
 
 func (x *CreateFeedResponse) Reset() {
 	*x = CreateFeedResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[98]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[99]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8025,7 +8523,7 @@ func (x *CreateFeedResponse) String() string {
 func (*CreateFeedResponse) ProtoMessage() {}
 
 func (x *CreateFeedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[98]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[99]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8038,7 +8536,7 @@ func (x *CreateFeedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateFeedResponse.ProtoReflect.Descriptor instead.
 func (*CreateFeedResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{98}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{99}
 }
 
 func (x *CreateFeedResponse) GetFeed() *Feed {
@@ -8062,7 +8560,7 @@ type GetFeedInfoRequest struct {
 
 func (x *GetFeedInfoRequest) Reset() {
 	*x = GetFeedInfoRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[99]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[100]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8074,7 +8572,7 @@ func (x *GetFeedInfoRequest) String() string {
 func (*GetFeedInfoRequest) ProtoMessage() {}
 
 func (x *GetFeedInfoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[99]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[100]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8087,7 +8585,7 @@ func (x *GetFeedInfoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFeedInfoRequest.ProtoReflect.Descriptor instead.
 func (*GetFeedInfoRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{99}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{100}
 }
 
 func (x *GetFeedInfoRequest) GetViewerId() string {
@@ -8117,7 +8615,7 @@ type GetFeedInfoResponse struct {
 
 func (x *GetFeedInfoResponse) Reset() {
 	*x = GetFeedInfoResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[100]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[101]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8129,7 +8627,7 @@ func (x *GetFeedInfoResponse) String() string {
 func (*GetFeedInfoResponse) ProtoMessage() {}
 
 func (x *GetFeedInfoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[100]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[101]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8142,7 +8640,7 @@ func (x *GetFeedInfoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFeedInfoResponse.ProtoReflect.Descriptor instead.
 func (*GetFeedInfoResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{100}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{101}
 }
 
 func (x *GetFeedInfoResponse) GetFeed() *Feed {
@@ -8180,7 +8678,7 @@ type UpdateFeedRequest struct {
 
 func (x *UpdateFeedRequest) Reset() {
 	*x = UpdateFeedRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[101]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[102]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8192,7 +8690,7 @@ func (x *UpdateFeedRequest) String() string {
 func (*UpdateFeedRequest) ProtoMessage() {}
 
 func (x *UpdateFeedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[101]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[102]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8205,7 +8703,7 @@ func (x *UpdateFeedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateFeedRequest.ProtoReflect.Descriptor instead.
 func (*UpdateFeedRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{101}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{102}
 }
 
 func (x *UpdateFeedRequest) GetUserId() string {
@@ -8261,7 +8759,7 @@ type UpdateFeedResponse struct {
 
 func (x *UpdateFeedResponse) Reset() {
 	*x = UpdateFeedResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[102]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[103]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8273,7 +8771,7 @@ func (x *UpdateFeedResponse) String() string {
 func (*UpdateFeedResponse) ProtoMessage() {}
 
 func (x *UpdateFeedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[102]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[103]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8286,7 +8784,7 @@ func (x *UpdateFeedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateFeedResponse.ProtoReflect.Descriptor instead.
 func (*UpdateFeedResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{102}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{103}
 }
 
 func (x *UpdateFeedResponse) GetFeed() *Feed {
@@ -8313,7 +8811,7 @@ type DeleteFeedRequest struct {
 
 func (x *DeleteFeedRequest) Reset() {
 	*x = DeleteFeedRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[103]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[104]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8325,7 +8823,7 @@ func (x *DeleteFeedRequest) String() string {
 func (*DeleteFeedRequest) ProtoMessage() {}
 
 func (x *DeleteFeedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[103]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[104]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8338,7 +8836,7 @@ func (x *DeleteFeedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFeedRequest.ProtoReflect.Descriptor instead.
 func (*DeleteFeedRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{103}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{104}
 }
 
 func (x *DeleteFeedRequest) GetUserId() string {
@@ -8378,7 +8876,7 @@ type DeleteFeedResponse struct {
 
 func (x *DeleteFeedResponse) Reset() {
 	*x = DeleteFeedResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[104]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[105]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8390,7 +8888,7 @@ func (x *DeleteFeedResponse) String() string {
 func (*DeleteFeedResponse) ProtoMessage() {}
 
 func (x *DeleteFeedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[104]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[105]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8403,7 +8901,7 @@ func (x *DeleteFeedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFeedResponse.ProtoReflect.Descriptor instead.
 func (*DeleteFeedResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{104}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{105}
 }
 
 // The request of ListFeeds.
@@ -8426,7 +8924,7 @@ type ListFeedsRequest struct {
 
 func (x *ListFeedsRequest) Reset() {
 	*x = ListFeedsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[105]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[106]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8438,7 +8936,7 @@ func (x *ListFeedsRequest) String() string {
 func (*ListFeedsRequest) ProtoMessage() {}
 
 func (x *ListFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[105]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[106]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8451,7 +8949,7 @@ func (x *ListFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFeedsRequest.ProtoReflect.Descriptor instead.
 func (*ListFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{105}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{106}
 }
 
 func (x *ListFeedsRequest) GetUserId() string {
@@ -8502,7 +9000,7 @@ type ListFeedsResponse struct {
 
 func (x *ListFeedsResponse) Reset() {
 	*x = ListFeedsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[106]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[107]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8514,7 +9012,7 @@ func (x *ListFeedsResponse) String() string {
 func (*ListFeedsResponse) ProtoMessage() {}
 
 func (x *ListFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[106]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[107]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8527,7 +9025,7 @@ func (x *ListFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFeedsResponse.ProtoReflect.Descriptor instead.
 func (*ListFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{106}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{107}
 }
 
 func (x *ListFeedsResponse) GetFeeds() []*Feed {
@@ -8564,7 +9062,7 @@ type ListFollowedFeedsRequest struct {
 
 func (x *ListFollowedFeedsRequest) Reset() {
 	*x = ListFollowedFeedsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[107]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[108]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8576,7 +9074,7 @@ func (x *ListFollowedFeedsRequest) String() string {
 func (*ListFollowedFeedsRequest) ProtoMessage() {}
 
 func (x *ListFollowedFeedsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[107]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[108]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8589,7 +9087,7 @@ func (x *ListFollowedFeedsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFollowedFeedsRequest.ProtoReflect.Descriptor instead.
 func (*ListFollowedFeedsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{107}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{108}
 }
 
 func (x *ListFollowedFeedsRequest) GetUserId() string {
@@ -8640,7 +9138,7 @@ type ListFollowedFeedsResponse struct {
 
 func (x *ListFollowedFeedsResponse) Reset() {
 	*x = ListFollowedFeedsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[108]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[109]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8652,7 +9150,7 @@ func (x *ListFollowedFeedsResponse) String() string {
 func (*ListFollowedFeedsResponse) ProtoMessage() {}
 
 func (x *ListFollowedFeedsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[108]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[109]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8665,7 +9163,7 @@ func (x *ListFollowedFeedsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFollowedFeedsResponse.ProtoReflect.Descriptor instead.
 func (*ListFollowedFeedsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{108}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{109}
 }
 
 func (x *ListFollowedFeedsResponse) GetFeeds() []*Feed {
@@ -8706,7 +9204,7 @@ type AddToFeedRequest struct {
 
 func (x *AddToFeedRequest) Reset() {
 	*x = AddToFeedRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[109]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[110]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8718,7 +9216,7 @@ func (x *AddToFeedRequest) String() string {
 func (*AddToFeedRequest) ProtoMessage() {}
 
 func (x *AddToFeedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[109]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[110]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8731,7 +9229,7 @@ func (x *AddToFeedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddToFeedRequest.ProtoReflect.Descriptor instead.
 func (*AddToFeedRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{109}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{110}
 }
 
 func (x *AddToFeedRequest) GetUserId() string {
@@ -8792,7 +9290,7 @@ type AddToFeedResponse struct {
 
 func (x *AddToFeedResponse) Reset() {
 	*x = AddToFeedResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[110]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[111]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8804,7 +9302,7 @@ func (x *AddToFeedResponse) String() string {
 func (*AddToFeedResponse) ProtoMessage() {}
 
 func (x *AddToFeedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[110]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[111]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8817,7 +9315,7 @@ func (x *AddToFeedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddToFeedResponse.ProtoReflect.Descriptor instead.
 func (*AddToFeedResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{110}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{111}
 }
 
 // The request of RemoveFromFeed.
@@ -8842,7 +9340,7 @@ type RemoveFromFeedRequest struct {
 
 func (x *RemoveFromFeedRequest) Reset() {
 	*x = RemoveFromFeedRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[111]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[112]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8854,7 +9352,7 @@ func (x *RemoveFromFeedRequest) String() string {
 func (*RemoveFromFeedRequest) ProtoMessage() {}
 
 func (x *RemoveFromFeedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[111]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[112]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8867,7 +9365,7 @@ func (x *RemoveFromFeedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveFromFeedRequest.ProtoReflect.Descriptor instead.
 func (*RemoveFromFeedRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{111}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{112}
 }
 
 func (x *RemoveFromFeedRequest) GetUserId() string {
@@ -8921,7 +9419,7 @@ type RemoveFromFeedResponse struct {
 
 func (x *RemoveFromFeedResponse) Reset() {
 	*x = RemoveFromFeedResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[112]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[113]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8933,7 +9431,7 @@ func (x *RemoveFromFeedResponse) String() string {
 func (*RemoveFromFeedResponse) ProtoMessage() {}
 
 func (x *RemoveFromFeedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[112]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[113]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8946,7 +9444,7 @@ func (x *RemoveFromFeedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveFromFeedResponse.ProtoReflect.Descriptor instead.
 func (*RemoveFromFeedResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{112}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{113}
 }
 
 // The request of ListFeedAuthors.
@@ -8967,7 +9465,7 @@ type ListFeedAuthorsRequest struct {
 
 func (x *ListFeedAuthorsRequest) Reset() {
 	*x = ListFeedAuthorsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[113]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[114]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -8979,7 +9477,7 @@ func (x *ListFeedAuthorsRequest) String() string {
 func (*ListFeedAuthorsRequest) ProtoMessage() {}
 
 func (x *ListFeedAuthorsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[113]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[114]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -8992,7 +9490,7 @@ func (x *ListFeedAuthorsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFeedAuthorsRequest.ProtoReflect.Descriptor instead.
 func (*ListFeedAuthorsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{113}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{114}
 }
 
 func (x *ListFeedAuthorsRequest) GetViewerId() string {
@@ -9036,7 +9534,7 @@ type ListFeedAuthorsResponse struct {
 
 func (x *ListFeedAuthorsResponse) Reset() {
 	*x = ListFeedAuthorsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[114]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[115]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9048,7 +9546,7 @@ func (x *ListFeedAuthorsResponse) String() string {
 func (*ListFeedAuthorsResponse) ProtoMessage() {}
 
 func (x *ListFeedAuthorsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[114]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[115]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9061,7 +9559,7 @@ func (x *ListFeedAuthorsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFeedAuthorsResponse.ProtoReflect.Descriptor instead.
 func (*ListFeedAuthorsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{114}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{115}
 }
 
 func (x *ListFeedAuthorsResponse) GetAuthorIds() []string {
@@ -9093,7 +9591,7 @@ type MutedKeyword struct {
 
 func (x *MutedKeyword) Reset() {
 	*x = MutedKeyword{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[115]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[116]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9105,7 +9603,7 @@ func (x *MutedKeyword) String() string {
 func (*MutedKeyword) ProtoMessage() {}
 
 func (x *MutedKeyword) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[115]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[116]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9118,7 +9616,7 @@ func (x *MutedKeyword) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MutedKeyword.ProtoReflect.Descriptor instead.
 func (*MutedKeyword) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{115}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{116}
 }
 
 func (x *MutedKeyword) GetKeyword() string {
@@ -9162,7 +9660,7 @@ type MuteKeywordRequest struct {
 
 func (x *MuteKeywordRequest) Reset() {
 	*x = MuteKeywordRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[116]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[117]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9174,7 +9672,7 @@ func (x *MuteKeywordRequest) String() string {
 func (*MuteKeywordRequest) ProtoMessage() {}
 
 func (x *MuteKeywordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[116]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[117]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9187,7 +9685,7 @@ func (x *MuteKeywordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MuteKeywordRequest.ProtoReflect.Descriptor instead.
 func (*MuteKeywordRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{116}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{117}
 }
 
 func (x *MuteKeywordRequest) GetUserId() string {
@@ -9234,7 +9732,7 @@ type MuteKeywordResponse struct {
 
 func (x *MuteKeywordResponse) Reset() {
 	*x = MuteKeywordResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[117]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[118]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9246,7 +9744,7 @@ func (x *MuteKeywordResponse) String() string {
 func (*MuteKeywordResponse) ProtoMessage() {}
 
 func (x *MuteKeywordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[117]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[118]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9259,7 +9757,7 @@ func (x *MuteKeywordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MuteKeywordResponse.ProtoReflect.Descriptor instead.
 func (*MuteKeywordResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{117}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{118}
 }
 
 // The request of UnmuteKeyword.
@@ -9279,7 +9777,7 @@ type UnmuteKeywordRequest struct {
 
 func (x *UnmuteKeywordRequest) Reset() {
 	*x = UnmuteKeywordRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[118]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[119]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9291,7 +9789,7 @@ func (x *UnmuteKeywordRequest) String() string {
 func (*UnmuteKeywordRequest) ProtoMessage() {}
 
 func (x *UnmuteKeywordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[118]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[119]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9304,7 +9802,7 @@ func (x *UnmuteKeywordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnmuteKeywordRequest.ProtoReflect.Descriptor instead.
 func (*UnmuteKeywordRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{118}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{119}
 }
 
 func (x *UnmuteKeywordRequest) GetUserId() string {
@@ -9344,7 +9842,7 @@ type UnmuteKeywordResponse struct {
 
 func (x *UnmuteKeywordResponse) Reset() {
 	*x = UnmuteKeywordResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[119]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[120]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9356,7 +9854,7 @@ func (x *UnmuteKeywordResponse) String() string {
 func (*UnmuteKeywordResponse) ProtoMessage() {}
 
 func (x *UnmuteKeywordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[119]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[120]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9369,7 +9867,7 @@ func (x *UnmuteKeywordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnmuteKeywordResponse.ProtoReflect.Descriptor instead.
 func (*UnmuteKeywordResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{119}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{120}
 }
 
 // The request of ListMutedKeywords.
@@ -9387,7 +9885,7 @@ type ListMutedKeywordsRequest struct {
 
 func (x *ListMutedKeywordsRequest) Reset() {
 	*x = ListMutedKeywordsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[120]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[121]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9399,7 +9897,7 @@ func (x *ListMutedKeywordsRequest) String() string {
 func (*ListMutedKeywordsRequest) ProtoMessage() {}
 
 func (x *ListMutedKeywordsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[120]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[121]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9412,7 +9910,7 @@ func (x *ListMutedKeywordsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMutedKeywordsRequest.ProtoReflect.Descriptor instead.
 func (*ListMutedKeywordsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{120}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{121}
 }
 
 func (x *ListMutedKeywordsRequest) GetUserId() string {
@@ -9449,7 +9947,7 @@ type ListMutedKeywordsResponse struct {
 
 func (x *ListMutedKeywordsResponse) Reset() {
 	*x = ListMutedKeywordsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[121]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[122]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9461,7 +9959,7 @@ func (x *ListMutedKeywordsResponse) String() string {
 func (*ListMutedKeywordsResponse) ProtoMessage() {}
 
 func (x *ListMutedKeywordsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[121]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[122]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9474,7 +9972,7 @@ func (x *ListMutedKeywordsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMutedKeywordsResponse.ProtoReflect.Descriptor instead.
 func (*ListMutedKeywordsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{121}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{122}
 }
 
 func (x *ListMutedKeywordsResponse) GetKeywords() []*MutedKeyword {
@@ -9501,8 +9999,8 @@ type NotificationGroup struct {
 	Post *Post `protobuf:"bytes,2,opt,name=post,proto3" json:"post,omitempty"`
 	// The latest 5 actors, newest first.
 	ActorIds []string `protobuf:"bytes,3,rep,name=actor_ids,json=actorIds,proto3" json:"actor_ids,omitempty"`
-	// How many actors there are, without those who are blocked, muted or deleted. Beyond a post's
-	// latest 20 reposts, it includes those that are outside the user's sight for their audience.
+	// How many actors there are, without those who are blocked, muted, moderated or deleted. Beyond a
+	// post's latest 20 reposts, it includes those that are outside the user's sight for their audience.
 	ActorCount int64 `protobuf:"varint,4,opt,name=actor_count,json=actorCount,proto3" json:"actor_count,omitempty"`
 	// Its latest act has not been marked as read.
 	Unread bool `protobuf:"varint,5,opt,name=unread,proto3" json:"unread,omitempty"`
@@ -9513,14 +10011,18 @@ type NotificationGroup struct {
 	// For a request or an approval, the feed, if it is about one.
 	FeedId string `protobuf:"bytes,8,opt,name=feed_id,json=feedId,proto3" json:"feed_id,omitempty"`
 	// If `post` is a quote, the post that it quotes, unless that is hidden. A group of reposts has none.
-	Original      *Post `protobuf:"bytes,9,opt,name=original,proto3" json:"original,omitempty"`
+	Original *Post `protobuf:"bytes,9,opt,name=original,proto3" json:"original,omitempty"`
+	// As in a FeedItem.
+	Parent *Post `protobuf:"bytes,10,opt,name=parent,proto3" json:"parent,omitempty"`
+	// As in a FeedItem.
+	Replies       []*Post `protobuf:"bytes,11,rep,name=replies,proto3" json:"replies,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NotificationGroup) Reset() {
 	*x = NotificationGroup{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[122]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[123]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9532,7 +10034,7 @@ func (x *NotificationGroup) String() string {
 func (*NotificationGroup) ProtoMessage() {}
 
 func (x *NotificationGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[122]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[123]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9545,7 +10047,7 @@ func (x *NotificationGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NotificationGroup.ProtoReflect.Descriptor instead.
 func (*NotificationGroup) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{122}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{123}
 }
 
 func (x *NotificationGroup) GetType() NotificationType {
@@ -9611,6 +10113,20 @@ func (x *NotificationGroup) GetOriginal() *Post {
 	return nil
 }
 
+func (x *NotificationGroup) GetParent() *Post {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *NotificationGroup) GetReplies() []*Post {
+	if x != nil {
+		return x.Replies
+	}
+	return nil
+}
+
 // The request of ListNotifications.
 type ListNotificationsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -9621,14 +10137,16 @@ type ListNotificationsRequest struct {
 	// The previous page's `next_page_token`, with the same `types`.
 	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Only these. When empty, every type.
-	Types         []NotificationType `protobuf:"varint,4,rep,packed,name=types,proto3,enum=fanfold.v1.NotificationType" json:"types,omitempty"`
+	Types []NotificationType `protobuf:"varint,4,rep,packed,name=types,proto3,enum=fanfold.v1.NotificationType" json:"types,omitempty"`
+	// What to add to the posts. INCLUDE_USERS adds the actors too.
+	Include       []Include `protobuf:"varint,5,rep,packed,name=include,proto3,enum=fanfold.v1.Include" json:"include,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListNotificationsRequest) Reset() {
 	*x = ListNotificationsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[123]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[124]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9640,7 +10158,7 @@ func (x *ListNotificationsRequest) String() string {
 func (*ListNotificationsRequest) ProtoMessage() {}
 
 func (x *ListNotificationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[123]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[124]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9653,7 +10171,7 @@ func (x *ListNotificationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNotificationsRequest.ProtoReflect.Descriptor instead.
 func (*ListNotificationsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{123}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{124}
 }
 
 func (x *ListNotificationsRequest) GetUserId() string {
@@ -9684,6 +10202,13 @@ func (x *ListNotificationsRequest) GetTypes() []NotificationType {
 	return nil
 }
 
+func (x *ListNotificationsRequest) GetInclude() []Include {
+	if x != nil {
+		return x.Include
+	}
+	return nil
+}
+
 // The reply to ListNotifications.
 type ListNotificationsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -9695,14 +10220,16 @@ type ListNotificationsResponse struct {
 	// at the newest 2,000 groups, and at the posts of 200 of those.
 	UnreadCount int32 `protobuf:"varint,3,opt,name=unread_count,json=unreadCount,proto3" json:"unread_count,omitempty"`
 	// For MarkNotificationsRead. It is the same on every page of a scroll.
-	ReadToken     string `protobuf:"bytes,4,opt,name=read_token,json=readToken,proto3" json:"read_token,omitempty"`
+	ReadToken string `protobuf:"bytes,4,opt,name=read_token,json=readToken,proto3" json:"read_token,omitempty"`
+	// With INCLUDE_USERS, by ID.
+	Users         map[string]*User `protobuf:"bytes,15,rep,name=users,proto3" json:"users,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListNotificationsResponse) Reset() {
 	*x = ListNotificationsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[124]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[125]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9714,7 +10241,7 @@ func (x *ListNotificationsResponse) String() string {
 func (*ListNotificationsResponse) ProtoMessage() {}
 
 func (x *ListNotificationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[124]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[125]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9727,7 +10254,7 @@ func (x *ListNotificationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNotificationsResponse.ProtoReflect.Descriptor instead.
 func (*ListNotificationsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{124}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{125}
 }
 
 func (x *ListNotificationsResponse) GetGroups() []*NotificationGroup {
@@ -9758,6 +10285,13 @@ func (x *ListNotificationsResponse) GetReadToken() string {
 	return ""
 }
 
+func (x *ListNotificationsResponse) GetUsers() map[string]*User {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
 // The request of MarkNotificationsRead.
 type MarkNotificationsReadRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -9775,7 +10309,7 @@ type MarkNotificationsReadRequest struct {
 
 func (x *MarkNotificationsReadRequest) Reset() {
 	*x = MarkNotificationsReadRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[125]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[126]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9787,7 +10321,7 @@ func (x *MarkNotificationsReadRequest) String() string {
 func (*MarkNotificationsReadRequest) ProtoMessage() {}
 
 func (x *MarkNotificationsReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[125]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[126]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9800,7 +10334,7 @@ func (x *MarkNotificationsReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkNotificationsReadRequest.ProtoReflect.Descriptor instead.
 func (*MarkNotificationsReadRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{125}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{126}
 }
 
 func (x *MarkNotificationsReadRequest) GetUserId() string {
@@ -9840,7 +10374,7 @@ type MarkNotificationsReadResponse struct {
 
 func (x *MarkNotificationsReadResponse) Reset() {
 	*x = MarkNotificationsReadResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[126]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[127]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9852,7 +10386,7 @@ func (x *MarkNotificationsReadResponse) String() string {
 func (*MarkNotificationsReadResponse) ProtoMessage() {}
 
 func (x *MarkNotificationsReadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[126]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[127]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9865,7 +10399,7 @@ func (x *MarkNotificationsReadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkNotificationsReadResponse.ProtoReflect.Descriptor instead.
 func (*MarkNotificationsReadResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{126}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{127}
 }
 
 // The request of CountUnreadNotifications.
@@ -9881,7 +10415,7 @@ type CountUnreadNotificationsRequest struct {
 
 func (x *CountUnreadNotificationsRequest) Reset() {
 	*x = CountUnreadNotificationsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[127]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[128]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9893,7 +10427,7 @@ func (x *CountUnreadNotificationsRequest) String() string {
 func (*CountUnreadNotificationsRequest) ProtoMessage() {}
 
 func (x *CountUnreadNotificationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[127]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[128]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9906,7 +10440,7 @@ func (x *CountUnreadNotificationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountUnreadNotificationsRequest.ProtoReflect.Descriptor instead.
 func (*CountUnreadNotificationsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{127}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{128}
 }
 
 func (x *CountUnreadNotificationsRequest) GetUserId() string {
@@ -9934,7 +10468,7 @@ type CountUnreadNotificationsResponse struct {
 
 func (x *CountUnreadNotificationsResponse) Reset() {
 	*x = CountUnreadNotificationsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[128]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[129]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9946,7 +10480,7 @@ func (x *CountUnreadNotificationsResponse) String() string {
 func (*CountUnreadNotificationsResponse) ProtoMessage() {}
 
 func (x *CountUnreadNotificationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[128]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[129]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -9959,7 +10493,7 @@ func (x *CountUnreadNotificationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountUnreadNotificationsResponse.ProtoReflect.Descriptor instead.
 func (*CountUnreadNotificationsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{128}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{129}
 }
 
 func (x *CountUnreadNotificationsResponse) GetUnreadCount() int32 {
@@ -9982,7 +10516,7 @@ type WatchUnreadNotificationsRequest struct {
 
 func (x *WatchUnreadNotificationsRequest) Reset() {
 	*x = WatchUnreadNotificationsRequest{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[129]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[130]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -9994,7 +10528,7 @@ func (x *WatchUnreadNotificationsRequest) String() string {
 func (*WatchUnreadNotificationsRequest) ProtoMessage() {}
 
 func (x *WatchUnreadNotificationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[129]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[130]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -10007,7 +10541,7 @@ func (x *WatchUnreadNotificationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchUnreadNotificationsRequest.ProtoReflect.Descriptor instead.
 func (*WatchUnreadNotificationsRequest) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{129}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{130}
 }
 
 func (x *WatchUnreadNotificationsRequest) GetUserId() string {
@@ -10035,7 +10569,7 @@ type WatchUnreadNotificationsResponse struct {
 
 func (x *WatchUnreadNotificationsResponse) Reset() {
 	*x = WatchUnreadNotificationsResponse{}
-	mi := &file_fanfold_v1_feed_proto_msgTypes[130]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[131]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -10047,7 +10581,7 @@ func (x *WatchUnreadNotificationsResponse) String() string {
 func (*WatchUnreadNotificationsResponse) ProtoMessage() {}
 
 func (x *WatchUnreadNotificationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanfold_v1_feed_proto_msgTypes[130]
+	mi := &file_fanfold_v1_feed_proto_msgTypes[131]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -10060,7 +10594,7 @@ func (x *WatchUnreadNotificationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchUnreadNotificationsResponse.ProtoReflect.Descriptor instead.
 func (*WatchUnreadNotificationsResponse) Descriptor() ([]byte, []int) {
-	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{130}
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{131}
 }
 
 func (x *WatchUnreadNotificationsResponse) GetUnreadCount() int32 {
@@ -10070,12 +10604,1062 @@ func (x *WatchUnreadNotificationsResponse) GetUnreadCount() int32 {
 	return 0
 }
 
+// The request of BatchGetPosts.
+type BatchGetPostsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Who is reading. When empty, with no JWT, only public posts are returned.
+	ViewerId string `protobuf:"bytes,1,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
+	// At most 100. One may come more than once.
+	PostIds []string `protobuf:"bytes,2,rep,name=post_ids,json=postIds,proto3" json:"post_ids,omitempty"`
+	// What to add to the posts.
+	Include       []Include `protobuf:"varint,3,rep,packed,name=include,proto3,enum=fanfold.v1.Include" json:"include,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchGetPostsRequest) Reset() {
+	*x = BatchGetPostsRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[132]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchGetPostsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchGetPostsRequest) ProtoMessage() {}
+
+func (x *BatchGetPostsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[132]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchGetPostsRequest.ProtoReflect.Descriptor instead.
+func (*BatchGetPostsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{132}
+}
+
+func (x *BatchGetPostsRequest) GetViewerId() string {
+	if x != nil {
+		return x.ViewerId
+	}
+	return ""
+}
+
+func (x *BatchGetPostsRequest) GetPostIds() []string {
+	if x != nil {
+		return x.PostIds
+	}
+	return nil
+}
+
+func (x *BatchGetPostsRequest) GetInclude() []Include {
+	if x != nil {
+		return x.Include
+	}
+	return nil
+}
+
+// The reply to BatchGetPosts.
+type BatchGetPostsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each ID, in the same order.
+	Results []*PostResult `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	// Why the reply lacks something. Empty if nothing is missing.
+	Degraded []DegradedReason `protobuf:"varint,3,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
+	// With INCLUDE_USERS, by ID.
+	Users         map[string]*User `protobuf:"bytes,15,rep,name=users,proto3" json:"users,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchGetPostsResponse) Reset() {
+	*x = BatchGetPostsResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[133]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchGetPostsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchGetPostsResponse) ProtoMessage() {}
+
+func (x *BatchGetPostsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[133]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchGetPostsResponse.ProtoReflect.Descriptor instead.
+func (*BatchGetPostsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{133}
+}
+
+func (x *BatchGetPostsResponse) GetResults() []*PostResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+func (x *BatchGetPostsResponse) GetDegraded() []DegradedReason {
+	if x != nil {
+		return x.Degraded
+	}
+	return nil
+}
+
+func (x *BatchGetPostsResponse) GetUsers() map[string]*User {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+// What GetPost would have answered for one ID. It has either `post` or `error`.
+type PostResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The post.
+	Post *Post `protobuf:"bytes,1,opt,name=post,proto3" json:"post,omitempty"`
+	// Why there is none. It is then the only field.
+	Error *Error `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	// As in a FeedItem.
+	Original *Post `protobuf:"bytes,3,opt,name=original,proto3" json:"original,omitempty"`
+	// As in a FeedItem.
+	Reaction string `protobuf:"bytes,5,opt,name=reaction,proto3" json:"reaction,omitempty"`
+	// As in a FeedItem.
+	Parent *Post `protobuf:"bytes,9,opt,name=parent,proto3" json:"parent,omitempty"`
+	// As in a FeedItem.
+	Replies []*Post `protobuf:"bytes,10,rep,name=replies,proto3" json:"replies,omitempty"`
+	// As in a FeedItem.
+	Quoted        *Post `protobuf:"bytes,11,opt,name=quoted,proto3" json:"quoted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PostResult) Reset() {
+	*x = PostResult{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[134]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PostResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PostResult) ProtoMessage() {}
+
+func (x *PostResult) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[134]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PostResult.ProtoReflect.Descriptor instead.
+func (*PostResult) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{134}
+}
+
+func (x *PostResult) GetPost() *Post {
+	if x != nil {
+		return x.Post
+	}
+	return nil
+}
+
+func (x *PostResult) GetError() *Error {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *PostResult) GetOriginal() *Post {
+	if x != nil {
+		return x.Original
+	}
+	return nil
+}
+
+func (x *PostResult) GetReaction() string {
+	if x != nil {
+		return x.Reaction
+	}
+	return ""
+}
+
+func (x *PostResult) GetParent() *Post {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *PostResult) GetReplies() []*Post {
+	if x != nil {
+		return x.Replies
+	}
+	return nil
+}
+
+func (x *PostResult) GetQuoted() *Post {
+	if x != nil {
+		return x.Quoted
+	}
+	return nil
+}
+
+// The request of BatchGetUsers.
+type BatchGetUsersRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Who is reading. When empty, with no JWT, it is a signed-out reader.
+	ViewerId string `protobuf:"bytes,1,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
+	// At most 100. One may come more than once.
+	UserIds       []string `protobuf:"bytes,2,rep,name=user_ids,json=userIds,proto3" json:"user_ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchGetUsersRequest) Reset() {
+	*x = BatchGetUsersRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[135]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchGetUsersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchGetUsersRequest) ProtoMessage() {}
+
+func (x *BatchGetUsersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[135]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchGetUsersRequest.ProtoReflect.Descriptor instead.
+func (*BatchGetUsersRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{135}
+}
+
+func (x *BatchGetUsersRequest) GetViewerId() string {
+	if x != nil {
+		return x.ViewerId
+	}
+	return ""
+}
+
+func (x *BatchGetUsersRequest) GetUserIds() []string {
+	if x != nil {
+		return x.UserIds
+	}
+	return nil
+}
+
+// The reply to BatchGetUsers.
+type BatchGetUsersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each ID, in the same order.
+	Results       []*UserResult `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchGetUsersResponse) Reset() {
+	*x = BatchGetUsersResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[136]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchGetUsersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchGetUsersResponse) ProtoMessage() {}
+
+func (x *BatchGetUsersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[136]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchGetUsersResponse.ProtoReflect.Descriptor instead.
+func (*BatchGetUsersResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{136}
+}
+
+func (x *BatchGetUsersResponse) GetResults() []*UserResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// One account of a batch.
+type UserResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Exactly one is set.
+	//
+	// Types that are valid to be assigned to Result:
+	//
+	//	*UserResult_User
+	//	*UserResult_Error
+	Result        isUserResult_Result `protobuf_oneof:"result"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UserResult) Reset() {
+	*x = UserResult{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[137]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UserResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UserResult) ProtoMessage() {}
+
+func (x *UserResult) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[137]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UserResult.ProtoReflect.Descriptor instead.
+func (*UserResult) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{137}
+}
+
+func (x *UserResult) GetResult() isUserResult_Result {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+func (x *UserResult) GetUser() *User {
+	if x != nil {
+		if x, ok := x.Result.(*UserResult_User); ok {
+			return x.User
+		}
+	}
+	return nil
+}
+
+func (x *UserResult) GetError() *Error {
+	if x != nil {
+		if x, ok := x.Result.(*UserResult_Error); ok {
+			return x.Error
+		}
+	}
+	return nil
+}
+
+type isUserResult_Result interface {
+	isUserResult_Result()
+}
+
+type UserResult_User struct {
+	// The account.
+	User *User `protobuf:"bytes,1,opt,name=user,proto3,oneof"`
+}
+
+type UserResult_Error struct {
+	// Why there is none.
+	Error *Error `protobuf:"bytes,2,opt,name=error,proto3,oneof"`
+}
+
+func (*UserResult_User) isUserResult_Result() {}
+
+func (*UserResult_Error) isUserResult_Result() {}
+
+// The request of GetThread.
+type GetThreadRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Who is reading. When empty, with no JWT, only public posts are returned.
+	ViewerId string `protobuf:"bytes,1,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
+	// Required. Any post of the thread. A repost's ID means its original.
+	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// How many `items`, placeholders included. 0 means 20, and more than 100 means 100. Not negative.
+	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous page's `next_page_token`, for the same viewer and post.
+	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// What to add to the posts.
+	Include []Include `protobuf:"varint,5,rep,packed,name=include,proto3,enum=fanfold.v1.Include" json:"include,omitempty"`
+	// Also gives the replies that HideReply has hidden, so that they can be shown again. It is ignored
+	// for anyone but the author of the thread's first post.
+	ShowHiddenReplies bool `protobuf:"varint,6,opt,name=show_hidden_replies,json=showHiddenReplies,proto3" json:"show_hidden_replies,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *GetThreadRequest) Reset() {
+	*x = GetThreadRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[138]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetThreadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetThreadRequest) ProtoMessage() {}
+
+func (x *GetThreadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[138]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetThreadRequest.ProtoReflect.Descriptor instead.
+func (*GetThreadRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{138}
+}
+
+func (x *GetThreadRequest) GetViewerId() string {
+	if x != nil {
+		return x.ViewerId
+	}
+	return ""
+}
+
+func (x *GetThreadRequest) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *GetThreadRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *GetThreadRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *GetThreadRequest) GetInclude() []Include {
+	if x != nil {
+		return x.Include
+	}
+	return nil
+}
+
+func (x *GetThreadRequest) GetShowHiddenReplies() bool {
+	if x != nil {
+		return x.ShowHiddenReplies
+	}
+	return false
+}
+
+// The reply to GetThread.
+type GetThreadResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The replies below the post, depth first: each is followed by its own replies, oldest first. A short
+	// or empty page is not the end.
+	Items []*FeedItem `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	// Empty at the end.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Why the page lacks something. Empty if nothing is missing.
+	Degraded []DegradedReason `protobuf:"varint,3,rep,packed,name=degraded,proto3,enum=fanfold.v1.DegradedReason" json:"degraded,omitempty"`
+	// On the first page, the posts above the post, from the thread's first post down to its parent. At
+	// most 100: of a longer line, the first post and the nearest ones.
+	Ancestors []*FeedItem `protobuf:"bytes,4,rep,name=ancestors,proto3" json:"ancestors,omitempty"`
+	// On the first page, the post that was asked for.
+	Focus *FeedItem `protobuf:"bytes,5,opt,name=focus,proto3" json:"focus,omitempty"`
+	// Some posts between the first two `ancestors` are left out. Read the thread of an ancestor to go on.
+	MoreAncestors bool `protobuf:"varint,6,opt,name=more_ancestors,json=moreAncestors,proto3" json:"more_ancestors,omitempty"`
+	// With INCLUDE_USERS, by ID.
+	Users         map[string]*User `protobuf:"bytes,15,rep,name=users,proto3" json:"users,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetThreadResponse) Reset() {
+	*x = GetThreadResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[139]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetThreadResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetThreadResponse) ProtoMessage() {}
+
+func (x *GetThreadResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[139]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetThreadResponse.ProtoReflect.Descriptor instead.
+func (*GetThreadResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{139}
+}
+
+func (x *GetThreadResponse) GetItems() []*FeedItem {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *GetThreadResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *GetThreadResponse) GetDegraded() []DegradedReason {
+	if x != nil {
+		return x.Degraded
+	}
+	return nil
+}
+
+func (x *GetThreadResponse) GetAncestors() []*FeedItem {
+	if x != nil {
+		return x.Ancestors
+	}
+	return nil
+}
+
+func (x *GetThreadResponse) GetFocus() *FeedItem {
+	if x != nil {
+		return x.Focus
+	}
+	return nil
+}
+
+func (x *GetThreadResponse) GetMoreAncestors() bool {
+	if x != nil {
+		return x.MoreAncestors
+	}
+	return false
+}
+
+func (x *GetThreadResponse) GetUsers() map[string]*User {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+// The request of HideReply.
+type HideReplyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. The author of the thread's first post.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Required. A reply at any depth of the thread.
+	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// False shows it again.
+	Hidden bool `protobuf:"varint,3,opt,name=hidden,proto3" json:"hidden,omitempty"`
+	// Makes retries safe.
+	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService.
+	SourceVersion *int64 `protobuf:"varint,5,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HideReplyRequest) Reset() {
+	*x = HideReplyRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[140]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HideReplyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HideReplyRequest) ProtoMessage() {}
+
+func (x *HideReplyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[140]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HideReplyRequest.ProtoReflect.Descriptor instead.
+func (*HideReplyRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{140}
+}
+
+func (x *HideReplyRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *HideReplyRequest) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *HideReplyRequest) GetHidden() bool {
+	if x != nil {
+		return x.Hidden
+	}
+	return false
+}
+
+func (x *HideReplyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *HideReplyRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
+// The reply to HideReply.
+type HideReplyResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HideReplyResponse) Reset() {
+	*x = HideReplyResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[141]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HideReplyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HideReplyResponse) ProtoMessage() {}
+
+func (x *HideReplyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[141]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HideReplyResponse.ProtoReflect.Descriptor instead.
+func (*HideReplyResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{141}
+}
+
+// One user's reaction to a post.
+type Reaction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Who reacted.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// As in React.
+	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	// When they first reacted. A change of kind keeps it.
+	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reaction) Reset() {
+	*x = Reaction{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[142]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reaction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reaction) ProtoMessage() {}
+
+func (x *Reaction) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[142]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reaction.ProtoReflect.Descriptor instead.
+func (*Reaction) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{142}
+}
+
+func (x *Reaction) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *Reaction) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Reaction) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+// The request of ListReactions.
+type ListReactionsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Who is reading. When empty, with no JWT, it is a signed-out reader.
+	ViewerId string `protobuf:"bytes,1,opt,name=viewer_id,json=viewerId,proto3" json:"viewer_id,omitempty"`
+	// Required. The post. A repost's ID means its original.
+	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// 0 means 20, and more than 100 means 100. Not negative.
+	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous page's `next_page_token`, for the same post and kind.
+	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only this one of the server's `reaction_kinds`. When empty, every kind.
+	Kind string `protobuf:"bytes,5,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Only INCLUDE_USERS has an effect: it adds those who reacted.
+	Include       []Include `protobuf:"varint,6,rep,packed,name=include,proto3,enum=fanfold.v1.Include" json:"include,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListReactionsRequest) Reset() {
+	*x = ListReactionsRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[143]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListReactionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListReactionsRequest) ProtoMessage() {}
+
+func (x *ListReactionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[143]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListReactionsRequest.ProtoReflect.Descriptor instead.
+func (*ListReactionsRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{143}
+}
+
+func (x *ListReactionsRequest) GetViewerId() string {
+	if x != nil {
+		return x.ViewerId
+	}
+	return ""
+}
+
+func (x *ListReactionsRequest) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *ListReactionsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListReactionsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListReactionsRequest) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *ListReactionsRequest) GetInclude() []Include {
+	if x != nil {
+		return x.Include
+	}
+	return nil
+}
+
+// The reply to ListReactions.
+type ListReactionsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Newest first. A short or empty page is not the end.
+	Reactions []*Reaction `protobuf:"bytes,1,rep,name=reactions,proto3" json:"reactions,omitempty"`
+	// Empty at the end.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// With INCLUDE_USERS, by ID.
+	Users         map[string]*User `protobuf:"bytes,15,rep,name=users,proto3" json:"users,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListReactionsResponse) Reset() {
+	*x = ListReactionsResponse{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[144]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListReactionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListReactionsResponse) ProtoMessage() {}
+
+func (x *ListReactionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[144]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListReactionsResponse.ProtoReflect.Descriptor instead.
+func (*ListReactionsResponse) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{144}
+}
+
+func (x *ListReactionsResponse) GetReactions() []*Reaction {
+	if x != nil {
+		return x.Reactions
+	}
+	return nil
+}
+
+func (x *ListReactionsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *ListReactionsResponse) GetUsers() map[string]*User {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+// The request of AdminService's Moderate.
+type ModerateRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The account to moderate. Give this or `post_id`.
+	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// The post to moderate. A repost's ID means that repost alone.
+	PostId string `protobuf:"bytes,2,opt,name=post_id,json=postId,proto3" json:"post_id,omitempty"`
+	// Required. It replaces the earlier state, with its reason and its end.
+	State ModerationState `protobuf:"varint,3,opt,name=state,proto3,enum=fanfold.v1.ModerationState" json:"state,omitempty"`
+	// For moderators alone. At most 1,024 bytes of UTF-8, with no NUL.
+	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	// When it becomes visible by itself. Without a `source_version` it must be in the future.
+	// MODERATION_STATE_VISIBLE takes none.
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// Makes retries safe. It is remembered for the account, or for the post's author.
+	RequestId string `protobuf:"bytes,6,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The app's own version of this change; see FeedService. With one, it may come before its post does,
+	// and then holds from the post's first moment.
+	SourceVersion *int64 `protobuf:"varint,7,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ModerateRequest) Reset() {
+	*x = ModerateRequest{}
+	mi := &file_fanfold_v1_feed_proto_msgTypes[145]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ModerateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ModerateRequest) ProtoMessage() {}
+
+func (x *ModerateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanfold_v1_feed_proto_msgTypes[145]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ModerateRequest.ProtoReflect.Descriptor instead.
+func (*ModerateRequest) Descriptor() ([]byte, []int) {
+	return file_fanfold_v1_feed_proto_rawDescGZIP(), []int{145}
+}
+
+func (x *ModerateRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *ModerateRequest) GetPostId() string {
+	if x != nil {
+		return x.PostId
+	}
+	return ""
+}
+
+func (x *ModerateRequest) GetState() ModerationState {
+	if x != nil {
+		return x.State
+	}
+	return ModerationState_MODERATION_STATE_UNSPECIFIED
+}
+
+func (x *ModerateRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *ModerateRequest) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
+func (x *ModerateRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *ModerateRequest) GetSourceVersion() int64 {
+	if x != nil && x.SourceVersion != nil {
+		return *x.SourceVersion
+	}
+	return 0
+}
+
 var File_fanfold_v1_feed_proto protoreflect.FileDescriptor
 
 const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\n" +
 	"\x15fanfold/v1/feed.proto\x12\n" +
-	"fanfold.v1\x1a\x14fanfold/v1/ads.proto\x1a\x17fanfold/v1/ranker.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb1\x04\n" +
+	"fanfold.v1\x1a\x14fanfold/v1/ads.proto\x1a\x17fanfold/v1/ranker.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x88\x05\n" +
 	"\x04Post\x12\x17\n" +
 	"\apost_id\x18\x01 \x01(\tR\x06postId\x12\x1b\n" +
 	"\tauthor_id\x18\x02 \x01(\tR\bauthorId\x12\x12\n" +
@@ -10092,7 +11676,10 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\baudience\x18\v \x01(\x0e2\x14.fanfold.v1.AudienceR\baudience\x12\x19\n" +
 	"\bfeed_ids\x18\f \x03(\tR\afeedIds\x12\x16\n" +
 	"\x06labels\x18\r \x03(\tR\x06labels\x12,\n" +
-	"\x12mentioned_user_ids\x18\x0e \x03(\tR\x10mentionedUserIds\"\xe7\x02\n" +
+	"\x12mentioned_user_ids\x18\x0e \x03(\tR\x10mentionedUserIds\x12;\n" +
+	"\vexpire_time\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\x12\x18\n" +
+	"\adeleted\x18\x10 \x01(\bR\adeleted\"\xe7\x02\n" +
 	"\n" +
 	"Attachment\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12!\n" +
@@ -10121,7 +11708,7 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x11reactions_by_kind\x18\x05 \x03(\v2+.fanfold.v1.PostCounts.ReactionsByKindEntryR\x0freactionsByKind\x1aB\n" +
 	"\x14ReactionsByKindEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xaa\x02\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x85\x04\n" +
 	"\bFeedItem\x12$\n" +
 	"\x04post\x18\x01 \x01(\v2\x10.fanfold.v1.PostR\x04post\x12\x19\n" +
 	"\bcatch_up\x18\x02 \x01(\bR\acatchUp\x12,\n" +
@@ -10131,7 +11718,14 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\breaction\x18\x05 \x01(\tR\breaction\x12\x1e\n" +
 	"\x02ad\x18\x06 \x01(\v2\x0e.fanfold.v1.AdR\x02ad\x129\n" +
 	"\vexplanation\x18\a \x01(\v2\x17.fanfold.v1.ExplanationR\vexplanation\x12\x17\n" +
-	"\afeed_id\x18\b \x01(\tR\x06feedId\"\xe1\x02\n" +
+	"\afeed_id\x18\b \x01(\tR\x06feedId\x12(\n" +
+	"\x06parent\x18\t \x01(\v2\x10.fanfold.v1.PostR\x06parent\x12*\n" +
+	"\areplies\x18\n" +
+	" \x03(\v2\x10.fanfold.v1.PostR\areplies\x12(\n" +
+	"\x06quoted\x18\v \x01(\v2\x10.fanfold.v1.PostR\x06quoted\x12\x14\n" +
+	"\x05depth\x18\f \x01(\x05R\x05depth\x12 \n" +
+	"\vplaceholder\x18\r \x01(\bR\vplaceholder\x12!\n" +
+	"\fhidden_reply\x18\x0e \x01(\bR\vhiddenReply\"\xe1\x02\n" +
 	"\vExplanation\x12.\n" +
 	"\x06source\x18\x01 \x01(\x0e2\x16.fanfold.v1.ItemSourceR\x06source\x12.\n" +
 	"\x05stage\x18\x02 \x01(\x0e2\x18.fanfold.v1.RankingStageR\x05stage\x12\x14\n" +
@@ -10161,12 +11755,20 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"createTime\x12\x17\n" +
 	"\afeed_id\x18\x03 \x01(\tR\x06feedId\x12;\n" +
 	"\vexpire_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"k\n" +
+	"expireTime\"\xec\x01\n" +
 	"\x04User\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x18\n" +
 	"\aprivate\x18\x02 \x01(\bR\aprivate\x12\x18\n" +
 	"\adeleted\x18\x03 \x01(\bR\adeleted\x12\x16\n" +
-	"\x06erased\x18\x04 \x01(\bR\x06erased\"\xb3\x04\n" +
+	"\x06erased\x18\x04 \x01(\bR\x06erased\x12\x18\n" +
+	"\apayload\x18\x05 \x01(\fR\apayload\x12.\n" +
+	"\x06counts\x18\x06 \x01(\v2\x16.fanfold.v1.UserCountsR\x06counts\x125\n" +
+	"\tfollowing\x18\a \x01(\x0e2\x17.fanfold.v1.FollowStateR\tfollowing\"Z\n" +
+	"\n" +
+	"UserCounts\x12\x1c\n" +
+	"\tfollowers\x18\x01 \x01(\x03R\tfollowers\x12\x18\n" +
+	"\afollows\x18\x02 \x01(\x03R\afollows\x12\x14\n" +
+	"\x05posts\x18\x03 \x01(\x03R\x05posts\"\xf0\x04\n" +
 	"\x11CreatePostRequest\x12\x1b\n" +
 	"\tauthor_id\x18\x01 \x01(\tR\bauthorId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x12\n" +
@@ -10184,7 +11786,9 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\baudience\x18\v \x01(\x0e2\x14.fanfold.v1.AudienceR\baudience\x12\x19\n" +
 	"\bfeed_ids\x18\f \x03(\tR\afeedIds\x12\x16\n" +
 	"\x06labels\x18\r \x03(\tR\x06labels\x12,\n" +
-	"\x12mentioned_user_ids\x18\x0e \x03(\tR\x10mentionedUserIdsB\x11\n" +
+	"\x12mentioned_user_ids\x18\x0e \x03(\tR\x10mentionedUserIds\x12;\n" +
+	"\vexpire_time\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTimeB\x11\n" +
 	"\x0f_source_version\":\n" +
 	"\x12CreatePostResponse\x12$\n" +
 	"\x04post\x18\x01 \x01(\v2\x10.fanfold.v1.PostR\x04post\"\x90\x03\n" +
@@ -10246,25 +11850,41 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
 	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
 	"\x0f_source_version\"\x14\n" +
-	"\x12UndoRepostResponse\"F\n" +
+	"\x12UndoRepostResponse\"u\n" +
 	"\x0eGetPostRequest\x12\x17\n" +
 	"\apost_id\x18\x01 \x01(\tR\x06postId\x12\x1b\n" +
-	"\tviewer_id\x18\x02 \x01(\tR\bviewerId\"\xb9\x01\n" +
+	"\tviewer_id\x18\x02 \x01(\tR\bviewerId\x12-\n" +
+	"\ainclude\x18\x03 \x03(\x0e2\x13.fanfold.v1.IncludeR\ainclude\"\xc3\x03\n" +
 	"\x0fGetPostResponse\x12$\n" +
 	"\x04post\x18\x01 \x01(\v2\x10.fanfold.v1.PostR\x04post\x12,\n" +
 	"\boriginal\x18\x02 \x01(\v2\x10.fanfold.v1.PostR\boriginal\x12\x1a\n" +
 	"\breaction\x18\x03 \x01(\tR\breaction\x126\n" +
-	"\bdegraded\x18\x04 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\"\x86\x01\n" +
+	"\bdegraded\x18\x04 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\x12(\n" +
+	"\x06parent\x18\t \x01(\v2\x10.fanfold.v1.PostR\x06parent\x12*\n" +
+	"\areplies\x18\n" +
+	" \x03(\v2\x10.fanfold.v1.PostR\areplies\x12(\n" +
+	"\x06quoted\x18\v \x01(\v2\x10.fanfold.v1.PostR\x06quoted\x12<\n" +
+	"\x05users\x18\x0f \x03(\v2&.fanfold.v1.GetPostResponse.UsersEntryR\x05users\x1aJ\n" +
+	"\n" +
+	"UsersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.fanfold.v1.UserR\x05value:\x028\x01\"\xb5\x01\n" +
 	"\x12ListRepliesRequest\x12\x1b\n" +
 	"\tviewer_id\x18\x01 \x01(\tR\bviewerId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x1b\n" +
 	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x04 \x01(\tR\tpageToken\"\xa1\x01\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12-\n" +
+	"\ainclude\x18\x05 \x03(\x0e2\x13.fanfold.v1.IncludeR\ainclude\"\xaf\x02\n" +
 	"\x13ListRepliesResponse\x12*\n" +
 	"\x05items\x18\x01 \x03(\v2\x14.fanfold.v1.FeedItemR\x05items\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x126\n" +
-	"\bdegraded\x18\x03 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\"\xb2\x01\n" +
+	"\bdegraded\x18\x03 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\x12@\n" +
+	"\x05users\x18\x0f \x03(\v2*.fanfold.v1.ListRepliesResponse.UsersEntryR\x05users\x1aJ\n" +
+	"\n" +
+	"UsersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.fanfold.v1.UserR\x05value:\x028\x01\"\xb2\x01\n" +
 	"\fReactRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x12\n" +
@@ -10272,16 +11892,18 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x04 \x01(\tR\trequestId\x12*\n" +
 	"\x0esource_version\x18\x05 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
-	"\x0f_source_version\"\x0f\n" +
-	"\rReactResponse\"\xa0\x01\n" +
+	"\x0f_source_version\"?\n" +
+	"\rReactResponse\x12.\n" +
+	"\x06counts\x18\x01 \x01(\v2\x16.fanfold.v1.PostCountsR\x06counts\"\xa0\x01\n" +
 	"\x0eUnreactRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
 	"\x0esource_version\x18\x04 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
-	"\x0f_source_version\"\x11\n" +
-	"\x0fUnreactResponse\"m\n" +
+	"\x0f_source_version\"A\n" +
+	"\x0fUnreactResponse\x12.\n" +
+	"\x06counts\x18\x01 \x01(\v2\x16.fanfold.v1.PostCountsR\x06counts\"m\n" +
 	"\x18RecordImpressionsRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x128\n" +
 	"\vimpressions\x18\x02 \x03(\v2\x16.fanfold.v1.ImpressionR\vimpressions\"V\n" +
@@ -10439,20 +12061,24 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x06muting\x18\x05 \x01(\bR\x06muting\x12\x1a\n" +
 	"\baffinity\x18\x06 \x01(\x01R\baffinity\x12!\n" +
 	"\fclose_friend\x18\a \x01(\bR\vcloseFriend\x12!\n" +
-	"\fhide_reposts\x18\b \x01(\bR\vhideReposts\")\n" +
+	"\fhide_reposts\x18\b \x01(\bR\vhideReposts\"F\n" +
 	"\x0eGetUserRequest\x12\x17\n" +
-	"\auser_id\x18\x01 \x01(\tR\x06userId\"7\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
+	"\tviewer_id\x18\x02 \x01(\tR\bviewerId\"7\n" +
 	"\x0fGetUserResponse\x12$\n" +
-	"\x04user\x18\x01 \x01(\v2\x10.fanfold.v1.UserR\x04user\"\xb5\x01\n" +
+	"\x04user\x18\x01 \x01(\v2\x10.fanfold.v1.UserR\x04user\"\xe0\x01\n" +
 	"\x11UpdateUserRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1d\n" +
 	"\aprivate\x18\x02 \x01(\bH\x00R\aprivate\x88\x01\x01\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x03 \x01(\tR\trequestId\x12*\n" +
-	"\x0esource_version\x18\x04 \x01(\x03H\x01R\rsourceVersion\x88\x01\x01B\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x01R\rsourceVersion\x88\x01\x01\x12\x1d\n" +
+	"\apayload\x18\x05 \x01(\fH\x02R\apayload\x88\x01\x01B\n" +
 	"\n" +
 	"\b_privateB\x11\n" +
-	"\x0f_source_version\":\n" +
+	"\x0f_source_versionB\n" +
+	"\n" +
+	"\b_payload\":\n" +
 	"\x12UpdateUserResponse\x12$\n" +
 	"\x04user\x18\x01 \x01(\v2\x10.fanfold.v1.UserR\x04user\"\x8a\x01\n" +
 	"\x11DeleteUserRequest\x12\x17\n" +
@@ -10463,7 +12089,7 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x0f_source_version\"\x14\n" +
 	"\x12DeleteUserResponse\"B\n" +
 	"\x11BatchWriteRequest\x12-\n" +
-	"\brequests\x18\x01 \x03(\v2\x11.fanfold.v1.WriteR\brequests\"\xa3\x0e\n" +
+	"\brequests\x18\x01 \x03(\v2\x11.fanfold.v1.WriteR\brequests\"\x9d\x0f\n" +
 	"\x05Write\x12@\n" +
 	"\vcreate_post\x18\x01 \x01(\v2\x1d.fanfold.v1.CreatePostRequestH\x00R\n" +
 	"createPost\x12:\n" +
@@ -10500,14 +12126,18 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x10remove_from_feed\x18\x18 \x01(\v2!.fanfold.v1.RemoveFromFeedRequestH\x00R\x0eremoveFromFeed\x12C\n" +
 	"\fmute_keyword\x18\x19 \x01(\v2\x1e.fanfold.v1.MuteKeywordRequestH\x00R\vmuteKeyword\x12I\n" +
 	"\x0eunmute_keyword\x18\x1a \x01(\v2 .fanfold.v1.UnmuteKeywordRequestH\x00R\runmuteKeyword\x12b\n" +
-	"\x17mark_notifications_read\x18\x1b \x01(\v2(.fanfold.v1.MarkNotificationsReadRequestH\x00R\x15markNotificationsReadB\t\n" +
+	"\x17mark_notifications_read\x18\x1b \x01(\v2(.fanfold.v1.MarkNotificationsReadRequestH\x00R\x15markNotificationsRead\x12=\n" +
+	"\n" +
+	"hide_reply\x18\x1c \x01(\v2\x1c.fanfold.v1.HideReplyRequestH\x00R\thideReply\x129\n" +
+	"\bmoderate\x18\x1d \x01(\v2\x1b.fanfold.v1.ModerateRequestH\x00R\bmoderateB\t\n" +
 	"\arequest\"G\n" +
 	"\x12BatchWriteResponse\x121\n" +
-	"\aresults\x18\x01 \x03(\v2\x17.fanfold.v1.WriteResultR\aresults\"~\n" +
+	"\aresults\x18\x01 \x03(\v2\x17.fanfold.v1.WriteResultR\aresults\"\x98\x01\n" +
 	"\vWriteResult\x12'\n" +
 	"\x05error\x18\x01 \x01(\v2\x11.fanfold.v1.ErrorR\x05error\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x12-\n" +
-	"\x05state\x18\x03 \x01(\x0e2\x17.fanfold.v1.FollowStateR\x05state\"\xa1\x01\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x17.fanfold.v1.FollowStateR\x05state\x12\x18\n" +
+	"\adeleted\x18\x04 \x01(\bR\adeleted\"\xa1\x01\n" +
 	"\x14ListFollowersRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
@@ -10526,7 +12156,7 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\tviewer_id\x18\x04 \x01(\tR\bviewerId\"o\n" +
 	"\x13ListFollowsResponse\x120\n" +
 	"\afollows\x18\x01 \x03(\v2\x16.fanfold.v1.FollowEdgeR\afollows\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xd8\x03\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x87\x04\n" +
 	"\x12GetHomeFeedRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
@@ -10539,10 +12169,11 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\bskip_ads\x18\b \x01(\bR\askipAds\x12.\n" +
 	"\x06filter\x18\t \x01(\v2\x16.fanfold.v1.FeedFilterR\x06filter\x12\"\n" +
 	"\rstart_post_id\x18\n" +
-	" \x01(\tR\vstartPostId\x1a>\n" +
+	" \x01(\tR\vstartPostId\x12-\n" +
+	"\ainclude\x18\v \x03(\x0e2\x13.fanfold.v1.IncludeR\ainclude\x1a>\n" +
 	"\x10AdTargetingEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb5\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x03\n" +
 	"\x13GetHomeFeedResponse\x12*\n" +
 	"\x05items\x18\x01 \x03(\v2\x14.fanfold.v1.FeedItemR\x05items\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12#\n" +
@@ -10551,7 +12182,12 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\n" +
 	"may_repeat\x18\x05 \x01(\bR\tmayRepeat\x126\n" +
 	"\bdegraded\x18\x06 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\x12+\n" +
-	"\x11deferred_outboxes\x18\a \x01(\x05R\x10deferredOutboxes\"V\n" +
+	"\x11deferred_outboxes\x18\a \x01(\x05R\x10deferredOutboxes\x12@\n" +
+	"\x05users\x18\x0f \x03(\v2*.fanfold.v1.GetHomeFeedResponse.UsersEntryR\x05users\x1aJ\n" +
+	"\n" +
+	"UsersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.fanfold.v1.UserR\x05value:\x028\x01\"V\n" +
 	"\x18BatchGetHomeFeedsRequest\x12:\n" +
 	"\brequests\x18\x01 \x03(\v2\x1e.fanfold.v1.GetHomeFeedRequestR\brequests\"Q\n" +
 	"\x19BatchGetHomeFeedsResponse\x124\n" +
@@ -10590,18 +12226,24 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\rrefresh_token\x18\x02 \x01(\tR\frefreshToken\x12.\n" +
 	"\x06filter\x18\x03 \x01(\v2\x16.fanfold.v1.FeedFilterR\x06filter\"J\n" +
 	"\x15WatchHomeFeedResponse\x121\n" +
-	"\tnew_posts\x18\x01 \x01(\v2\x14.fanfold.v1.NewPostsR\bnewPosts\"\xbd\x01\n" +
+	"\tnew_posts\x18\x01 \x01(\v2\x14.fanfold.v1.NewPostsR\bnewPosts\"\xec\x01\n" +
 	"\x15GetProfileFeedRequest\x12\x1b\n" +
 	"\tviewer_id\x18\x01 \x01(\tR\bviewerId\x12\x1b\n" +
 	"\tauthor_id\x18\x02 \x01(\tR\bauthorId\x12\x1b\n" +
 	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\x12.\n" +
-	"\x06filter\x18\x05 \x01(\v2\x16.fanfold.v1.FeedFilterR\x06filter\"\xa4\x01\n" +
+	"\x06filter\x18\x05 \x01(\v2\x16.fanfold.v1.FeedFilterR\x06filter\x12-\n" +
+	"\ainclude\x18\x06 \x03(\x0e2\x13.fanfold.v1.IncludeR\ainclude\"\xb5\x02\n" +
 	"\x16GetProfileFeedResponse\x12*\n" +
 	"\x05items\x18\x01 \x03(\v2\x14.fanfold.v1.FeedItemR\x05items\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x126\n" +
-	"\bdegraded\x18\x03 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\"\xbe\x01\n" +
+	"\bdegraded\x18\x03 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\x12C\n" +
+	"\x05users\x18\x0f \x03(\v2-.fanfold.v1.GetProfileFeedResponse.UsersEntryR\x05users\x1aJ\n" +
+	"\n" +
+	"UsersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.fanfold.v1.UserR\x05value:\x028\x01\"\xbe\x01\n" +
 	"\n" +
 	"FeedFilter\x12\x16\n" +
 	"\x06labels\x18\x01 \x03(\tR\x06labels\x12'\n" +
@@ -10621,7 +12263,7 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"postPolicy\x12\x18\n" +
 	"\apayload\x18\x06 \x01(\fR\apayload\x12;\n" +
 	"\vcreate_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"\x84\x02\n" +
+	"createTime\"\xb3\x02\n" +
 	"\x0eGetFeedRequest\x12\x1b\n" +
 	"\tviewer_id\x18\x01 \x01(\tR\bviewerId\x12\x17\n" +
 	"\afeed_id\x18\x02 \x01(\tR\x06feedId\x12\x1b\n" +
@@ -10630,7 +12272,8 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\x12#\n" +
 	"\rrefresh_token\x18\x05 \x01(\tR\frefreshToken\x12+\n" +
 	"\x05order\x18\x06 \x01(\x0e2\x15.fanfold.v1.FeedOrderR\x05order\x12.\n" +
-	"\x06filter\x18\a \x01(\v2\x16.fanfold.v1.FeedFilterR\x06filter\"\xb1\x02\n" +
+	"\x06filter\x18\a \x01(\v2\x16.fanfold.v1.FeedFilterR\x06filter\x12-\n" +
+	"\ainclude\x18\b \x03(\x0e2\x13.fanfold.v1.IncludeR\ainclude\"\xbb\x03\n" +
 	"\x0fGetFeedResponse\x12*\n" +
 	"\x05items\x18\x01 \x03(\v2\x14.fanfold.v1.FeedItemR\x05items\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12#\n" +
@@ -10639,7 +12282,12 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\n" +
 	"may_repeat\x18\x05 \x01(\bR\tmayRepeat\x126\n" +
 	"\bdegraded\x18\x06 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\x12+\n" +
-	"\x11deferred_outboxes\x18\a \x01(\x05R\x10deferredOutboxes\"\xde\x02\n" +
+	"\x11deferred_outboxes\x18\a \x01(\x05R\x10deferredOutboxes\x12<\n" +
+	"\x05users\x18\x0f \x03(\v2&.fanfold.v1.GetFeedResponse.UsersEntryR\x05users\x1aJ\n" +
+	"\n" +
+	"UsersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.fanfold.v1.UserR\x05value:\x028\x01\"\xde\x02\n" +
 	"\x11CreateFeedRequest\x12\x17\n" +
 	"\afeed_id\x18\x01 \x01(\tR\x06feedId\x12\x19\n" +
 	"\bowner_id\x18\x02 \x01(\tR\aownerId\x12(\n" +
@@ -10767,7 +12415,7 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"y\n" +
 	"\x19ListMutedKeywordsResponse\x124\n" +
 	"\bkeywords\x18\x01 \x03(\v2\x18.fanfold.v1.MutedKeywordR\bkeywords\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xd3\x02\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa9\x03\n" +
 	"\x11NotificationGroup\x120\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x1c.fanfold.v1.NotificationTypeR\x04type\x12$\n" +
 	"\x04post\x18\x02 \x01(\v2\x10.fanfold.v1.PostR\x04post\x12\x1b\n" +
@@ -10778,19 +12426,28 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\bgroup_id\x18\x06 \x01(\tR\agroupId\x12.\n" +
 	"\x04time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x17\n" +
 	"\afeed_id\x18\b \x01(\tR\x06feedId\x12,\n" +
-	"\boriginal\x18\t \x01(\v2\x10.fanfold.v1.PostR\boriginal\"\xa3\x01\n" +
+	"\boriginal\x18\t \x01(\v2\x10.fanfold.v1.PostR\boriginal\x12(\n" +
+	"\x06parent\x18\n" +
+	" \x01(\v2\x10.fanfold.v1.PostR\x06parent\x12*\n" +
+	"\areplies\x18\v \x03(\v2\x10.fanfold.v1.PostR\areplies\"\xd2\x01\n" +
 	"\x18ListNotificationsRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x122\n" +
-	"\x05types\x18\x04 \x03(\x0e2\x1c.fanfold.v1.NotificationTypeR\x05types\"\xbc\x01\n" +
+	"\x05types\x18\x04 \x03(\x0e2\x1c.fanfold.v1.NotificationTypeR\x05types\x12-\n" +
+	"\ainclude\x18\x05 \x03(\x0e2\x13.fanfold.v1.IncludeR\ainclude\"\xd0\x02\n" +
 	"\x19ListNotificationsResponse\x125\n" +
 	"\x06groups\x18\x01 \x03(\v2\x1d.fanfold.v1.NotificationGroupR\x06groups\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12!\n" +
 	"\funread_count\x18\x03 \x01(\x05R\vunreadCount\x12\x1d\n" +
 	"\n" +
-	"read_token\x18\x04 \x01(\tR\treadToken\"\xb4\x01\n" +
+	"read_token\x18\x04 \x01(\tR\treadToken\x12F\n" +
+	"\x05users\x18\x0f \x03(\v20.fanfold.v1.ListNotificationsResponse.UsersEntryR\x05users\x1aJ\n" +
+	"\n" +
+	"UsersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.fanfold.v1.UserR\x05value:\x028\x01\"\xb4\x01\n" +
 	"\x1cMarkNotificationsReadRequest\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x1d\n" +
 	"\n" +
@@ -10809,7 +12466,100 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x122\n" +
 	"\x05types\x18\x02 \x03(\x0e2\x1c.fanfold.v1.NotificationTypeR\x05types\"E\n" +
 	" WatchUnreadNotificationsResponse\x12!\n" +
-	"\funread_count\x18\x01 \x01(\x05R\vunreadCount*\xaf\x01\n" +
+	"\funread_count\x18\x01 \x01(\x05R\vunreadCount\"}\n" +
+	"\x14BatchGetPostsRequest\x12\x1b\n" +
+	"\tviewer_id\x18\x01 \x01(\tR\bviewerId\x12\x19\n" +
+	"\bpost_ids\x18\x02 \x03(\tR\apostIds\x12-\n" +
+	"\ainclude\x18\x03 \x03(\x0e2\x13.fanfold.v1.IncludeR\ainclude\"\x91\x02\n" +
+	"\x15BatchGetPostsResponse\x120\n" +
+	"\aresults\x18\x01 \x03(\v2\x16.fanfold.v1.PostResultR\aresults\x126\n" +
+	"\bdegraded\x18\x03 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\x12B\n" +
+	"\x05users\x18\x0f \x03(\v2,.fanfold.v1.BatchGetPostsResponse.UsersEntryR\x05users\x1aJ\n" +
+	"\n" +
+	"UsersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.fanfold.v1.UserR\x05value:\x028\x01\"\xa5\x02\n" +
+	"\n" +
+	"PostResult\x12$\n" +
+	"\x04post\x18\x01 \x01(\v2\x10.fanfold.v1.PostR\x04post\x12'\n" +
+	"\x05error\x18\x02 \x01(\v2\x11.fanfold.v1.ErrorR\x05error\x12,\n" +
+	"\boriginal\x18\x03 \x01(\v2\x10.fanfold.v1.PostR\boriginal\x12\x1a\n" +
+	"\breaction\x18\x05 \x01(\tR\breaction\x12(\n" +
+	"\x06parent\x18\t \x01(\v2\x10.fanfold.v1.PostR\x06parent\x12*\n" +
+	"\areplies\x18\n" +
+	" \x03(\v2\x10.fanfold.v1.PostR\areplies\x12(\n" +
+	"\x06quoted\x18\v \x01(\v2\x10.fanfold.v1.PostR\x06quoted\"N\n" +
+	"\x14BatchGetUsersRequest\x12\x1b\n" +
+	"\tviewer_id\x18\x01 \x01(\tR\bviewerId\x12\x19\n" +
+	"\buser_ids\x18\x02 \x03(\tR\auserIds\"I\n" +
+	"\x15BatchGetUsersResponse\x120\n" +
+	"\aresults\x18\x01 \x03(\v2\x16.fanfold.v1.UserResultR\aresults\"i\n" +
+	"\n" +
+	"UserResult\x12&\n" +
+	"\x04user\x18\x01 \x01(\v2\x10.fanfold.v1.UserH\x00R\x04user\x12)\n" +
+	"\x05error\x18\x02 \x01(\v2\x11.fanfold.v1.ErrorH\x00R\x05errorB\b\n" +
+	"\x06result\"\xe3\x01\n" +
+	"\x10GetThreadRequest\x12\x1b\n" +
+	"\tviewer_id\x18\x01 \x01(\tR\bviewerId\x12\x17\n" +
+	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12-\n" +
+	"\ainclude\x18\x05 \x03(\x0e2\x13.fanfold.v1.IncludeR\ainclude\x12.\n" +
+	"\x13show_hidden_replies\x18\x06 \x01(\bR\x11showHiddenReplies\"\xb2\x03\n" +
+	"\x11GetThreadResponse\x12*\n" +
+	"\x05items\x18\x01 \x03(\v2\x14.fanfold.v1.FeedItemR\x05items\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x126\n" +
+	"\bdegraded\x18\x03 \x03(\x0e2\x1a.fanfold.v1.DegradedReasonR\bdegraded\x122\n" +
+	"\tancestors\x18\x04 \x03(\v2\x14.fanfold.v1.FeedItemR\tancestors\x12*\n" +
+	"\x05focus\x18\x05 \x01(\v2\x14.fanfold.v1.FeedItemR\x05focus\x12%\n" +
+	"\x0emore_ancestors\x18\x06 \x01(\bR\rmoreAncestors\x12>\n" +
+	"\x05users\x18\x0f \x03(\v2(.fanfold.v1.GetThreadResponse.UsersEntryR\x05users\x1aJ\n" +
+	"\n" +
+	"UsersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.fanfold.v1.UserR\x05value:\x028\x01\"\xba\x01\n" +
+	"\x10HideReplyRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
+	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x16\n" +
+	"\x06hidden\x18\x03 \x01(\bR\x06hidden\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\x05 \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version\"\x13\n" +
+	"\x11HideReplyResponse\"t\n" +
+	"\bReaction\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12;\n" +
+	"\vcreate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\"\xcb\x01\n" +
+	"\x14ListReactionsRequest\x12\x1b\n" +
+	"\tviewer_id\x18\x01 \x01(\tR\bviewerId\x12\x17\n" +
+	"\apost_id\x18\x02 \x01(\tR\x06postId\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x12\n" +
+	"\x04kind\x18\x05 \x01(\tR\x04kind\x12-\n" +
+	"\ainclude\x18\x06 \x03(\x0e2\x13.fanfold.v1.IncludeR\ainclude\"\x83\x02\n" +
+	"\x15ListReactionsResponse\x122\n" +
+	"\treactions\x18\x01 \x03(\v2\x14.fanfold.v1.ReactionR\treactions\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12B\n" +
+	"\x05users\x18\x0f \x03(\v2,.fanfold.v1.ListReactionsResponse.UsersEntryR\x05users\x1aJ\n" +
+	"\n" +
+	"UsersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.fanfold.v1.UserR\x05value:\x028\x01\"\xa9\x02\n" +
+	"\x0fModerateRequest\x12\x17\n" +
+	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
+	"\apost_id\x18\x02 \x01(\tR\x06postId\x121\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x1b.fanfold.v1.ModerationStateR\x05state\x12\x16\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\x12;\n" +
+	"\vexpire_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x06 \x01(\tR\trequestId\x12*\n" +
+	"\x0esource_version\x18\a \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
+	"\x0f_source_version*\xaf\x01\n" +
 	"\vUploadState\x12\x1c\n" +
 	"\x18UPLOAD_STATE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14UPLOAD_STATE_WAITING\x10\x01\x12\x19\n" +
@@ -10823,7 +12573,12 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x18UPLOAD_FAILURE_TOO_LARGE\x10\x02\x12\x1b\n" +
 	"\x17UPLOAD_FAILURE_REJECTED\x10\x03\x12\x1f\n" +
 	"\x1bUPLOAD_FAILURE_NOT_RECEIVED\x10\x04\x12\x1c\n" +
-	"\x18UPLOAD_FAILURE_TIMED_OUT\x10\x05*n\n" +
+	"\x18UPLOAD_FAILURE_TIMED_OUT\x10\x05*d\n" +
+	"\aInclude\x12\x17\n" +
+	"\x13INCLUDE_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rINCLUDE_USERS\x10\x01\x12\x12\n" +
+	"\x0eINCLUDE_PARENT\x10\x02\x12\x19\n" +
+	"\x15INCLUDE_REPLY_PREVIEW\x10\x03*n\n" +
 	"\n" +
 	"ItemSource\x12\x1b\n" +
 	"\x17ITEM_SOURCE_UNSPECIFIED\x10\x00\x12\x16\n" +
@@ -10845,7 +12600,7 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x18FOLLOW_STATE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16FOLLOW_STATE_FOLLOWING\x10\x01\x12\x1a\n" +
 	"\x16FOLLOW_STATE_REQUESTED\x10\x02\x12\x15\n" +
-	"\x11FOLLOW_STATE_NONE\x10\x03*\xe9\x02\n" +
+	"\x11FOLLOW_STATE_NONE\x10\x03*\x93\x03\n" +
 	"\x0eDegradedReason\x12\x1f\n" +
 	"\x1bDEGRADED_REASON_UNSPECIFIED\x10\x00\x12(\n" +
 	"$DEGRADED_REASON_TIMELINE_UNAVAILABLE\x10\x01\x12&\n" +
@@ -10855,7 +12610,8 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\"DEGRADED_REASON_RANKER_UNAVAILABLE\x10\x05\x12'\n" +
 	"#DEGRADED_REASON_RANKING_UNAVAILABLE\x10\x06\x12#\n" +
 	"\x1fDEGRADED_REASON_RANKING_EXPIRED\x10\a\x12#\n" +
-	"\x1fDEGRADED_REASON_ADS_UNAVAILABLE\x10\b*e\n" +
+	"\x1fDEGRADED_REASON_ADS_UNAVAILABLE\x10\b\x12(\n" +
+	"$DEGRADED_REASON_INCLUDES_UNAVAILABLE\x10\t*e\n" +
 	"\bAudience\x12\x18\n" +
 	"\x14AUDIENCE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fAUDIENCE_PUBLIC\x10\x01\x12\x16\n" +
@@ -10885,7 +12641,12 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\x17NOTIFICATION_TYPE_REPLY\x10\x05\x12\x1c\n" +
 	"\x18NOTIFICATION_TYPE_REPOST\x10\x06\x12\x1b\n" +
 	"\x17NOTIFICATION_TYPE_QUOTE\x10\a\x12\x1d\n" +
-	"\x19NOTIFICATION_TYPE_MENTION\x10\b2\xb3%\n" +
+	"\x19NOTIFICATION_TYPE_MENTION\x10\b*\x90\x01\n" +
+	"\x0fModerationState\x12 \n" +
+	"\x1cMODERATION_STATE_UNSPECIFIED\x10\x00\x12\x1c\n" +
+	"\x18MODERATION_STATE_VISIBLE\x10\x01\x12 \n" +
+	"\x1cMODERATION_STATE_AUTHOR_ONLY\x10\x02\x12\x1b\n" +
+	"\x17MODERATION_STATE_HIDDEN\x10\x032\xdd(\n" +
 	"\vFeedService\x12K\n" +
 	"\n" +
 	"CreatePost\x12\x1d.fanfold.v1.CreatePostRequest\x1a\x1e.fanfold.v1.CreatePostResponse\x12E\n" +
@@ -10898,7 +12659,11 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\n" +
 	"UndoRepost\x12\x1d.fanfold.v1.UndoRepostRequest\x1a\x1e.fanfold.v1.UndoRepostResponse\x12G\n" +
 	"\aGetPost\x12\x1a.fanfold.v1.GetPostRequest\x1a\x1b.fanfold.v1.GetPostResponse\"\x03\x90\x02\x01\x12S\n" +
-	"\vListReplies\x12\x1e.fanfold.v1.ListRepliesRequest\x1a\x1f.fanfold.v1.ListRepliesResponse\"\x03\x90\x02\x01\x12<\n" +
+	"\vListReplies\x12\x1e.fanfold.v1.ListRepliesRequest\x1a\x1f.fanfold.v1.ListRepliesResponse\"\x03\x90\x02\x01\x12Y\n" +
+	"\rBatchGetPosts\x12 .fanfold.v1.BatchGetPostsRequest\x1a!.fanfold.v1.BatchGetPostsResponse\"\x03\x90\x02\x01\x12M\n" +
+	"\tGetThread\x12\x1c.fanfold.v1.GetThreadRequest\x1a\x1d.fanfold.v1.GetThreadResponse\"\x03\x90\x02\x01\x12H\n" +
+	"\tHideReply\x12\x1c.fanfold.v1.HideReplyRequest\x1a\x1d.fanfold.v1.HideReplyResponse\x12Y\n" +
+	"\rListReactions\x12 .fanfold.v1.ListReactionsRequest\x1a!.fanfold.v1.ListReactionsResponse\"\x03\x90\x02\x01\x12<\n" +
 	"\x05React\x12\x18.fanfold.v1.ReactRequest\x1a\x19.fanfold.v1.ReactResponse\x12B\n" +
 	"\aUnreact\x12\x1a.fanfold.v1.UnreactRequest\x1a\x1b.fanfold.v1.UnreactResponse\x12e\n" +
 	"\x11RecordImpressions\x12$.fanfold.v1.RecordImpressionsRequest\x1a%.fanfold.v1.RecordImpressionsResponse\"\x03\x90\x02\x02\x12N\n" +
@@ -10921,7 +12686,8 @@ const file_fanfold_v1_feed_proto_rawDesc = "" +
 	"\rUnmuteKeyword\x12 .fanfold.v1.UnmuteKeywordRequest\x1a!.fanfold.v1.UnmuteKeywordResponse\x12e\n" +
 	"\x11ListMutedKeywords\x12$.fanfold.v1.ListMutedKeywordsRequest\x1a%.fanfold.v1.ListMutedKeywordsResponse\"\x03\x90\x02\x01\x12_\n" +
 	"\x0fGetRelationship\x12\".fanfold.v1.GetRelationshipRequest\x1a#.fanfold.v1.GetRelationshipResponse\"\x03\x90\x02\x01\x12G\n" +
-	"\aGetUser\x12\x1a.fanfold.v1.GetUserRequest\x1a\x1b.fanfold.v1.GetUserResponse\"\x03\x90\x02\x01\x12K\n" +
+	"\aGetUser\x12\x1a.fanfold.v1.GetUserRequest\x1a\x1b.fanfold.v1.GetUserResponse\"\x03\x90\x02\x01\x12Y\n" +
+	"\rBatchGetUsers\x12 .fanfold.v1.BatchGetUsersRequest\x1a!.fanfold.v1.BatchGetUsersResponse\"\x03\x90\x02\x01\x12K\n" +
 	"\n" +
 	"UpdateUser\x12\x1d.fanfold.v1.UpdateUserRequest\x1a\x1e.fanfold.v1.UpdateUserResponse\x12K\n" +
 	"\n" +
@@ -10966,416 +12732,514 @@ func file_fanfold_v1_feed_proto_rawDescGZIP() []byte {
 	return file_fanfold_v1_feed_proto_rawDescData
 }
 
-var file_fanfold_v1_feed_proto_enumTypes = make([]protoimpl.EnumInfo, 12)
-var file_fanfold_v1_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 135)
+var file_fanfold_v1_feed_proto_enumTypes = make([]protoimpl.EnumInfo, 14)
+var file_fanfold_v1_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 159)
 var file_fanfold_v1_feed_proto_goTypes = []any{
 	(UploadState)(0),                         // 0: fanfold.v1.UploadState
 	(UploadFailure)(0),                       // 1: fanfold.v1.UploadFailure
-	(ItemSource)(0),                          // 2: fanfold.v1.ItemSource
-	(RankingStage)(0),                        // 3: fanfold.v1.RankingStage
-	(FeedOrder)(0),                           // 4: fanfold.v1.FeedOrder
-	(FollowState)(0),                         // 5: fanfold.v1.FollowState
-	(DegradedReason)(0),                      // 6: fanfold.v1.DegradedReason
-	(Audience)(0),                            // 7: fanfold.v1.Audience
-	(FeedKind)(0),                            // 8: fanfold.v1.FeedKind
-	(FeedVisibility)(0),                      // 9: fanfold.v1.FeedVisibility
-	(PostPolicy)(0),                          // 10: fanfold.v1.PostPolicy
-	(NotificationType)(0),                    // 11: fanfold.v1.NotificationType
-	(*Post)(nil),                             // 12: fanfold.v1.Post
-	(*Attachment)(nil),                       // 13: fanfold.v1.Attachment
-	(*Upload)(nil),                           // 14: fanfold.v1.Upload
-	(*PostCounts)(nil),                       // 15: fanfold.v1.PostCounts
-	(*FeedItem)(nil),                         // 16: fanfold.v1.FeedItem
-	(*Explanation)(nil),                      // 17: fanfold.v1.Explanation
-	(*FollowEdge)(nil),                       // 18: fanfold.v1.FollowEdge
-	(*HiddenAccount)(nil),                    // 19: fanfold.v1.HiddenAccount
-	(*User)(nil),                             // 20: fanfold.v1.User
-	(*CreatePostRequest)(nil),                // 21: fanfold.v1.CreatePostRequest
-	(*CreatePostResponse)(nil),               // 22: fanfold.v1.CreatePostResponse
-	(*EditPostRequest)(nil),                  // 23: fanfold.v1.EditPostRequest
-	(*EditPostResponse)(nil),                 // 24: fanfold.v1.EditPostResponse
-	(*DeletePostRequest)(nil),                // 25: fanfold.v1.DeletePostRequest
-	(*DeletePostResponse)(nil),               // 26: fanfold.v1.DeletePostResponse
-	(*CreateUploadRequest)(nil),              // 27: fanfold.v1.CreateUploadRequest
-	(*CreateUploadResponse)(nil),             // 28: fanfold.v1.CreateUploadResponse
-	(*CompleteUploadRequest)(nil),            // 29: fanfold.v1.CompleteUploadRequest
-	(*CompleteUploadResponse)(nil),           // 30: fanfold.v1.CompleteUploadResponse
-	(*GetUploadRequest)(nil),                 // 31: fanfold.v1.GetUploadRequest
-	(*GetUploadResponse)(nil),                // 32: fanfold.v1.GetUploadResponse
-	(*UndoRepostRequest)(nil),                // 33: fanfold.v1.UndoRepostRequest
-	(*UndoRepostResponse)(nil),               // 34: fanfold.v1.UndoRepostResponse
-	(*GetPostRequest)(nil),                   // 35: fanfold.v1.GetPostRequest
-	(*GetPostResponse)(nil),                  // 36: fanfold.v1.GetPostResponse
-	(*ListRepliesRequest)(nil),               // 37: fanfold.v1.ListRepliesRequest
-	(*ListRepliesResponse)(nil),              // 38: fanfold.v1.ListRepliesResponse
-	(*ReactRequest)(nil),                     // 39: fanfold.v1.ReactRequest
-	(*ReactResponse)(nil),                    // 40: fanfold.v1.ReactResponse
-	(*UnreactRequest)(nil),                   // 41: fanfold.v1.UnreactRequest
-	(*UnreactResponse)(nil),                  // 42: fanfold.v1.UnreactResponse
-	(*RecordImpressionsRequest)(nil),         // 43: fanfold.v1.RecordImpressionsRequest
-	(*Impression)(nil),                       // 44: fanfold.v1.Impression
-	(*RecordImpressionsResponse)(nil),        // 45: fanfold.v1.RecordImpressionsResponse
-	(*SetFeaturesRequest)(nil),               // 46: fanfold.v1.SetFeaturesRequest
-	(*SetFeaturesResponse)(nil),              // 47: fanfold.v1.SetFeaturesResponse
-	(*FollowRequest)(nil),                    // 48: fanfold.v1.FollowRequest
-	(*FollowResponse)(nil),                   // 49: fanfold.v1.FollowResponse
-	(*UnfollowRequest)(nil),                  // 50: fanfold.v1.UnfollowRequest
-	(*UnfollowResponse)(nil),                 // 51: fanfold.v1.UnfollowResponse
-	(*UpdateFollowRequest)(nil),              // 52: fanfold.v1.UpdateFollowRequest
-	(*UpdateFollowResponse)(nil),             // 53: fanfold.v1.UpdateFollowResponse
-	(*RemoveFollowerRequest)(nil),            // 54: fanfold.v1.RemoveFollowerRequest
-	(*RemoveFollowerResponse)(nil),           // 55: fanfold.v1.RemoveFollowerResponse
-	(*ApproveFollowRequestRequest)(nil),      // 56: fanfold.v1.ApproveFollowRequestRequest
-	(*ApproveFollowRequestResponse)(nil),     // 57: fanfold.v1.ApproveFollowRequestResponse
-	(*RejectFollowRequestRequest)(nil),       // 58: fanfold.v1.RejectFollowRequestRequest
-	(*RejectFollowRequestResponse)(nil),      // 59: fanfold.v1.RejectFollowRequestResponse
-	(*ListFollowRequestsRequest)(nil),        // 60: fanfold.v1.ListFollowRequestsRequest
-	(*ListFollowRequestsResponse)(nil),       // 61: fanfold.v1.ListFollowRequestsResponse
-	(*BlockRequest)(nil),                     // 62: fanfold.v1.BlockRequest
-	(*BlockResponse)(nil),                    // 63: fanfold.v1.BlockResponse
-	(*UnblockRequest)(nil),                   // 64: fanfold.v1.UnblockRequest
-	(*UnblockResponse)(nil),                  // 65: fanfold.v1.UnblockResponse
-	(*ListBlocksRequest)(nil),                // 66: fanfold.v1.ListBlocksRequest
-	(*ListBlocksResponse)(nil),               // 67: fanfold.v1.ListBlocksResponse
-	(*MuteRequest)(nil),                      // 68: fanfold.v1.MuteRequest
-	(*MuteResponse)(nil),                     // 69: fanfold.v1.MuteResponse
-	(*UnmuteRequest)(nil),                    // 70: fanfold.v1.UnmuteRequest
-	(*UnmuteResponse)(nil),                   // 71: fanfold.v1.UnmuteResponse
-	(*ListMutesRequest)(nil),                 // 72: fanfold.v1.ListMutesRequest
-	(*ListMutesResponse)(nil),                // 73: fanfold.v1.ListMutesResponse
-	(*GetRelationshipRequest)(nil),           // 74: fanfold.v1.GetRelationshipRequest
-	(*GetRelationshipResponse)(nil),          // 75: fanfold.v1.GetRelationshipResponse
-	(*GetUserRequest)(nil),                   // 76: fanfold.v1.GetUserRequest
-	(*GetUserResponse)(nil),                  // 77: fanfold.v1.GetUserResponse
-	(*UpdateUserRequest)(nil),                // 78: fanfold.v1.UpdateUserRequest
-	(*UpdateUserResponse)(nil),               // 79: fanfold.v1.UpdateUserResponse
-	(*DeleteUserRequest)(nil),                // 80: fanfold.v1.DeleteUserRequest
-	(*DeleteUserResponse)(nil),               // 81: fanfold.v1.DeleteUserResponse
-	(*BatchWriteRequest)(nil),                // 82: fanfold.v1.BatchWriteRequest
-	(*Write)(nil),                            // 83: fanfold.v1.Write
-	(*BatchWriteResponse)(nil),               // 84: fanfold.v1.BatchWriteResponse
-	(*WriteResult)(nil),                      // 85: fanfold.v1.WriteResult
-	(*ListFollowersRequest)(nil),             // 86: fanfold.v1.ListFollowersRequest
-	(*ListFollowersResponse)(nil),            // 87: fanfold.v1.ListFollowersResponse
-	(*ListFollowsRequest)(nil),               // 88: fanfold.v1.ListFollowsRequest
-	(*ListFollowsResponse)(nil),              // 89: fanfold.v1.ListFollowsResponse
-	(*GetHomeFeedRequest)(nil),               // 90: fanfold.v1.GetHomeFeedRequest
-	(*GetHomeFeedResponse)(nil),              // 91: fanfold.v1.GetHomeFeedResponse
-	(*BatchGetHomeFeedsRequest)(nil),         // 92: fanfold.v1.BatchGetHomeFeedsRequest
-	(*BatchGetHomeFeedsResponse)(nil),        // 93: fanfold.v1.BatchGetHomeFeedsResponse
-	(*StreamHomeFeedsRequest)(nil),           // 94: fanfold.v1.StreamHomeFeedsRequest
-	(*StreamHomeFeedsResponse)(nil),          // 95: fanfold.v1.StreamHomeFeedsResponse
-	(*HomeFeedResult)(nil),                   // 96: fanfold.v1.HomeFeedResult
-	(*Error)(nil),                            // 97: fanfold.v1.Error
-	(*NewPosts)(nil),                         // 98: fanfold.v1.NewPosts
-	(*CountNewPostsRequest)(nil),             // 99: fanfold.v1.CountNewPostsRequest
-	(*CountNewPostsResponse)(nil),            // 100: fanfold.v1.CountNewPostsResponse
-	(*WatchHomeFeedRequest)(nil),             // 101: fanfold.v1.WatchHomeFeedRequest
-	(*WatchHomeFeedResponse)(nil),            // 102: fanfold.v1.WatchHomeFeedResponse
-	(*GetProfileFeedRequest)(nil),            // 103: fanfold.v1.GetProfileFeedRequest
-	(*GetProfileFeedResponse)(nil),           // 104: fanfold.v1.GetProfileFeedResponse
-	(*FeedFilter)(nil),                       // 105: fanfold.v1.FeedFilter
-	(*Feed)(nil),                             // 106: fanfold.v1.Feed
-	(*GetFeedRequest)(nil),                   // 107: fanfold.v1.GetFeedRequest
-	(*GetFeedResponse)(nil),                  // 108: fanfold.v1.GetFeedResponse
-	(*CreateFeedRequest)(nil),                // 109: fanfold.v1.CreateFeedRequest
-	(*CreateFeedResponse)(nil),               // 110: fanfold.v1.CreateFeedResponse
-	(*GetFeedInfoRequest)(nil),               // 111: fanfold.v1.GetFeedInfoRequest
-	(*GetFeedInfoResponse)(nil),              // 112: fanfold.v1.GetFeedInfoResponse
-	(*UpdateFeedRequest)(nil),                // 113: fanfold.v1.UpdateFeedRequest
-	(*UpdateFeedResponse)(nil),               // 114: fanfold.v1.UpdateFeedResponse
-	(*DeleteFeedRequest)(nil),                // 115: fanfold.v1.DeleteFeedRequest
-	(*DeleteFeedResponse)(nil),               // 116: fanfold.v1.DeleteFeedResponse
-	(*ListFeedsRequest)(nil),                 // 117: fanfold.v1.ListFeedsRequest
-	(*ListFeedsResponse)(nil),                // 118: fanfold.v1.ListFeedsResponse
-	(*ListFollowedFeedsRequest)(nil),         // 119: fanfold.v1.ListFollowedFeedsRequest
-	(*ListFollowedFeedsResponse)(nil),        // 120: fanfold.v1.ListFollowedFeedsResponse
-	(*AddToFeedRequest)(nil),                 // 121: fanfold.v1.AddToFeedRequest
-	(*AddToFeedResponse)(nil),                // 122: fanfold.v1.AddToFeedResponse
-	(*RemoveFromFeedRequest)(nil),            // 123: fanfold.v1.RemoveFromFeedRequest
-	(*RemoveFromFeedResponse)(nil),           // 124: fanfold.v1.RemoveFromFeedResponse
-	(*ListFeedAuthorsRequest)(nil),           // 125: fanfold.v1.ListFeedAuthorsRequest
-	(*ListFeedAuthorsResponse)(nil),          // 126: fanfold.v1.ListFeedAuthorsResponse
-	(*MutedKeyword)(nil),                     // 127: fanfold.v1.MutedKeyword
-	(*MuteKeywordRequest)(nil),               // 128: fanfold.v1.MuteKeywordRequest
-	(*MuteKeywordResponse)(nil),              // 129: fanfold.v1.MuteKeywordResponse
-	(*UnmuteKeywordRequest)(nil),             // 130: fanfold.v1.UnmuteKeywordRequest
-	(*UnmuteKeywordResponse)(nil),            // 131: fanfold.v1.UnmuteKeywordResponse
-	(*ListMutedKeywordsRequest)(nil),         // 132: fanfold.v1.ListMutedKeywordsRequest
-	(*ListMutedKeywordsResponse)(nil),        // 133: fanfold.v1.ListMutedKeywordsResponse
-	(*NotificationGroup)(nil),                // 134: fanfold.v1.NotificationGroup
-	(*ListNotificationsRequest)(nil),         // 135: fanfold.v1.ListNotificationsRequest
-	(*ListNotificationsResponse)(nil),        // 136: fanfold.v1.ListNotificationsResponse
-	(*MarkNotificationsReadRequest)(nil),     // 137: fanfold.v1.MarkNotificationsReadRequest
-	(*MarkNotificationsReadResponse)(nil),    // 138: fanfold.v1.MarkNotificationsReadResponse
-	(*CountUnreadNotificationsRequest)(nil),  // 139: fanfold.v1.CountUnreadNotificationsRequest
-	(*CountUnreadNotificationsResponse)(nil), // 140: fanfold.v1.CountUnreadNotificationsResponse
-	(*WatchUnreadNotificationsRequest)(nil),  // 141: fanfold.v1.WatchUnreadNotificationsRequest
-	(*WatchUnreadNotificationsResponse)(nil), // 142: fanfold.v1.WatchUnreadNotificationsResponse
-	nil,                                      // 143: fanfold.v1.PostCounts.ReactionsByKindEntry
-	nil,                                      // 144: fanfold.v1.CreateUploadResponse.HeadersEntry
-	nil,                                      // 145: fanfold.v1.SetFeaturesRequest.FeaturesEntry
-	nil,                                      // 146: fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
-	(*timestamppb.Timestamp)(nil),            // 147: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),              // 148: google.protobuf.Duration
-	(*Ad)(nil),                               // 149: fanfold.v1.Ad
-	(*Prediction)(nil),                       // 150: fanfold.v1.Prediction
-	(*fieldmaskpb.FieldMask)(nil),            // 151: google.protobuf.FieldMask
+	(Include)(0),                             // 2: fanfold.v1.Include
+	(ItemSource)(0),                          // 3: fanfold.v1.ItemSource
+	(RankingStage)(0),                        // 4: fanfold.v1.RankingStage
+	(FeedOrder)(0),                           // 5: fanfold.v1.FeedOrder
+	(FollowState)(0),                         // 6: fanfold.v1.FollowState
+	(DegradedReason)(0),                      // 7: fanfold.v1.DegradedReason
+	(Audience)(0),                            // 8: fanfold.v1.Audience
+	(FeedKind)(0),                            // 9: fanfold.v1.FeedKind
+	(FeedVisibility)(0),                      // 10: fanfold.v1.FeedVisibility
+	(PostPolicy)(0),                          // 11: fanfold.v1.PostPolicy
+	(NotificationType)(0),                    // 12: fanfold.v1.NotificationType
+	(ModerationState)(0),                     // 13: fanfold.v1.ModerationState
+	(*Post)(nil),                             // 14: fanfold.v1.Post
+	(*Attachment)(nil),                       // 15: fanfold.v1.Attachment
+	(*Upload)(nil),                           // 16: fanfold.v1.Upload
+	(*PostCounts)(nil),                       // 17: fanfold.v1.PostCounts
+	(*FeedItem)(nil),                         // 18: fanfold.v1.FeedItem
+	(*Explanation)(nil),                      // 19: fanfold.v1.Explanation
+	(*FollowEdge)(nil),                       // 20: fanfold.v1.FollowEdge
+	(*HiddenAccount)(nil),                    // 21: fanfold.v1.HiddenAccount
+	(*User)(nil),                             // 22: fanfold.v1.User
+	(*UserCounts)(nil),                       // 23: fanfold.v1.UserCounts
+	(*CreatePostRequest)(nil),                // 24: fanfold.v1.CreatePostRequest
+	(*CreatePostResponse)(nil),               // 25: fanfold.v1.CreatePostResponse
+	(*EditPostRequest)(nil),                  // 26: fanfold.v1.EditPostRequest
+	(*EditPostResponse)(nil),                 // 27: fanfold.v1.EditPostResponse
+	(*DeletePostRequest)(nil),                // 28: fanfold.v1.DeletePostRequest
+	(*DeletePostResponse)(nil),               // 29: fanfold.v1.DeletePostResponse
+	(*CreateUploadRequest)(nil),              // 30: fanfold.v1.CreateUploadRequest
+	(*CreateUploadResponse)(nil),             // 31: fanfold.v1.CreateUploadResponse
+	(*CompleteUploadRequest)(nil),            // 32: fanfold.v1.CompleteUploadRequest
+	(*CompleteUploadResponse)(nil),           // 33: fanfold.v1.CompleteUploadResponse
+	(*GetUploadRequest)(nil),                 // 34: fanfold.v1.GetUploadRequest
+	(*GetUploadResponse)(nil),                // 35: fanfold.v1.GetUploadResponse
+	(*UndoRepostRequest)(nil),                // 36: fanfold.v1.UndoRepostRequest
+	(*UndoRepostResponse)(nil),               // 37: fanfold.v1.UndoRepostResponse
+	(*GetPostRequest)(nil),                   // 38: fanfold.v1.GetPostRequest
+	(*GetPostResponse)(nil),                  // 39: fanfold.v1.GetPostResponse
+	(*ListRepliesRequest)(nil),               // 40: fanfold.v1.ListRepliesRequest
+	(*ListRepliesResponse)(nil),              // 41: fanfold.v1.ListRepliesResponse
+	(*ReactRequest)(nil),                     // 42: fanfold.v1.ReactRequest
+	(*ReactResponse)(nil),                    // 43: fanfold.v1.ReactResponse
+	(*UnreactRequest)(nil),                   // 44: fanfold.v1.UnreactRequest
+	(*UnreactResponse)(nil),                  // 45: fanfold.v1.UnreactResponse
+	(*RecordImpressionsRequest)(nil),         // 46: fanfold.v1.RecordImpressionsRequest
+	(*Impression)(nil),                       // 47: fanfold.v1.Impression
+	(*RecordImpressionsResponse)(nil),        // 48: fanfold.v1.RecordImpressionsResponse
+	(*SetFeaturesRequest)(nil),               // 49: fanfold.v1.SetFeaturesRequest
+	(*SetFeaturesResponse)(nil),              // 50: fanfold.v1.SetFeaturesResponse
+	(*FollowRequest)(nil),                    // 51: fanfold.v1.FollowRequest
+	(*FollowResponse)(nil),                   // 52: fanfold.v1.FollowResponse
+	(*UnfollowRequest)(nil),                  // 53: fanfold.v1.UnfollowRequest
+	(*UnfollowResponse)(nil),                 // 54: fanfold.v1.UnfollowResponse
+	(*UpdateFollowRequest)(nil),              // 55: fanfold.v1.UpdateFollowRequest
+	(*UpdateFollowResponse)(nil),             // 56: fanfold.v1.UpdateFollowResponse
+	(*RemoveFollowerRequest)(nil),            // 57: fanfold.v1.RemoveFollowerRequest
+	(*RemoveFollowerResponse)(nil),           // 58: fanfold.v1.RemoveFollowerResponse
+	(*ApproveFollowRequestRequest)(nil),      // 59: fanfold.v1.ApproveFollowRequestRequest
+	(*ApproveFollowRequestResponse)(nil),     // 60: fanfold.v1.ApproveFollowRequestResponse
+	(*RejectFollowRequestRequest)(nil),       // 61: fanfold.v1.RejectFollowRequestRequest
+	(*RejectFollowRequestResponse)(nil),      // 62: fanfold.v1.RejectFollowRequestResponse
+	(*ListFollowRequestsRequest)(nil),        // 63: fanfold.v1.ListFollowRequestsRequest
+	(*ListFollowRequestsResponse)(nil),       // 64: fanfold.v1.ListFollowRequestsResponse
+	(*BlockRequest)(nil),                     // 65: fanfold.v1.BlockRequest
+	(*BlockResponse)(nil),                    // 66: fanfold.v1.BlockResponse
+	(*UnblockRequest)(nil),                   // 67: fanfold.v1.UnblockRequest
+	(*UnblockResponse)(nil),                  // 68: fanfold.v1.UnblockResponse
+	(*ListBlocksRequest)(nil),                // 69: fanfold.v1.ListBlocksRequest
+	(*ListBlocksResponse)(nil),               // 70: fanfold.v1.ListBlocksResponse
+	(*MuteRequest)(nil),                      // 71: fanfold.v1.MuteRequest
+	(*MuteResponse)(nil),                     // 72: fanfold.v1.MuteResponse
+	(*UnmuteRequest)(nil),                    // 73: fanfold.v1.UnmuteRequest
+	(*UnmuteResponse)(nil),                   // 74: fanfold.v1.UnmuteResponse
+	(*ListMutesRequest)(nil),                 // 75: fanfold.v1.ListMutesRequest
+	(*ListMutesResponse)(nil),                // 76: fanfold.v1.ListMutesResponse
+	(*GetRelationshipRequest)(nil),           // 77: fanfold.v1.GetRelationshipRequest
+	(*GetRelationshipResponse)(nil),          // 78: fanfold.v1.GetRelationshipResponse
+	(*GetUserRequest)(nil),                   // 79: fanfold.v1.GetUserRequest
+	(*GetUserResponse)(nil),                  // 80: fanfold.v1.GetUserResponse
+	(*UpdateUserRequest)(nil),                // 81: fanfold.v1.UpdateUserRequest
+	(*UpdateUserResponse)(nil),               // 82: fanfold.v1.UpdateUserResponse
+	(*DeleteUserRequest)(nil),                // 83: fanfold.v1.DeleteUserRequest
+	(*DeleteUserResponse)(nil),               // 84: fanfold.v1.DeleteUserResponse
+	(*BatchWriteRequest)(nil),                // 85: fanfold.v1.BatchWriteRequest
+	(*Write)(nil),                            // 86: fanfold.v1.Write
+	(*BatchWriteResponse)(nil),               // 87: fanfold.v1.BatchWriteResponse
+	(*WriteResult)(nil),                      // 88: fanfold.v1.WriteResult
+	(*ListFollowersRequest)(nil),             // 89: fanfold.v1.ListFollowersRequest
+	(*ListFollowersResponse)(nil),            // 90: fanfold.v1.ListFollowersResponse
+	(*ListFollowsRequest)(nil),               // 91: fanfold.v1.ListFollowsRequest
+	(*ListFollowsResponse)(nil),              // 92: fanfold.v1.ListFollowsResponse
+	(*GetHomeFeedRequest)(nil),               // 93: fanfold.v1.GetHomeFeedRequest
+	(*GetHomeFeedResponse)(nil),              // 94: fanfold.v1.GetHomeFeedResponse
+	(*BatchGetHomeFeedsRequest)(nil),         // 95: fanfold.v1.BatchGetHomeFeedsRequest
+	(*BatchGetHomeFeedsResponse)(nil),        // 96: fanfold.v1.BatchGetHomeFeedsResponse
+	(*StreamHomeFeedsRequest)(nil),           // 97: fanfold.v1.StreamHomeFeedsRequest
+	(*StreamHomeFeedsResponse)(nil),          // 98: fanfold.v1.StreamHomeFeedsResponse
+	(*HomeFeedResult)(nil),                   // 99: fanfold.v1.HomeFeedResult
+	(*Error)(nil),                            // 100: fanfold.v1.Error
+	(*NewPosts)(nil),                         // 101: fanfold.v1.NewPosts
+	(*CountNewPostsRequest)(nil),             // 102: fanfold.v1.CountNewPostsRequest
+	(*CountNewPostsResponse)(nil),            // 103: fanfold.v1.CountNewPostsResponse
+	(*WatchHomeFeedRequest)(nil),             // 104: fanfold.v1.WatchHomeFeedRequest
+	(*WatchHomeFeedResponse)(nil),            // 105: fanfold.v1.WatchHomeFeedResponse
+	(*GetProfileFeedRequest)(nil),            // 106: fanfold.v1.GetProfileFeedRequest
+	(*GetProfileFeedResponse)(nil),           // 107: fanfold.v1.GetProfileFeedResponse
+	(*FeedFilter)(nil),                       // 108: fanfold.v1.FeedFilter
+	(*Feed)(nil),                             // 109: fanfold.v1.Feed
+	(*GetFeedRequest)(nil),                   // 110: fanfold.v1.GetFeedRequest
+	(*GetFeedResponse)(nil),                  // 111: fanfold.v1.GetFeedResponse
+	(*CreateFeedRequest)(nil),                // 112: fanfold.v1.CreateFeedRequest
+	(*CreateFeedResponse)(nil),               // 113: fanfold.v1.CreateFeedResponse
+	(*GetFeedInfoRequest)(nil),               // 114: fanfold.v1.GetFeedInfoRequest
+	(*GetFeedInfoResponse)(nil),              // 115: fanfold.v1.GetFeedInfoResponse
+	(*UpdateFeedRequest)(nil),                // 116: fanfold.v1.UpdateFeedRequest
+	(*UpdateFeedResponse)(nil),               // 117: fanfold.v1.UpdateFeedResponse
+	(*DeleteFeedRequest)(nil),                // 118: fanfold.v1.DeleteFeedRequest
+	(*DeleteFeedResponse)(nil),               // 119: fanfold.v1.DeleteFeedResponse
+	(*ListFeedsRequest)(nil),                 // 120: fanfold.v1.ListFeedsRequest
+	(*ListFeedsResponse)(nil),                // 121: fanfold.v1.ListFeedsResponse
+	(*ListFollowedFeedsRequest)(nil),         // 122: fanfold.v1.ListFollowedFeedsRequest
+	(*ListFollowedFeedsResponse)(nil),        // 123: fanfold.v1.ListFollowedFeedsResponse
+	(*AddToFeedRequest)(nil),                 // 124: fanfold.v1.AddToFeedRequest
+	(*AddToFeedResponse)(nil),                // 125: fanfold.v1.AddToFeedResponse
+	(*RemoveFromFeedRequest)(nil),            // 126: fanfold.v1.RemoveFromFeedRequest
+	(*RemoveFromFeedResponse)(nil),           // 127: fanfold.v1.RemoveFromFeedResponse
+	(*ListFeedAuthorsRequest)(nil),           // 128: fanfold.v1.ListFeedAuthorsRequest
+	(*ListFeedAuthorsResponse)(nil),          // 129: fanfold.v1.ListFeedAuthorsResponse
+	(*MutedKeyword)(nil),                     // 130: fanfold.v1.MutedKeyword
+	(*MuteKeywordRequest)(nil),               // 131: fanfold.v1.MuteKeywordRequest
+	(*MuteKeywordResponse)(nil),              // 132: fanfold.v1.MuteKeywordResponse
+	(*UnmuteKeywordRequest)(nil),             // 133: fanfold.v1.UnmuteKeywordRequest
+	(*UnmuteKeywordResponse)(nil),            // 134: fanfold.v1.UnmuteKeywordResponse
+	(*ListMutedKeywordsRequest)(nil),         // 135: fanfold.v1.ListMutedKeywordsRequest
+	(*ListMutedKeywordsResponse)(nil),        // 136: fanfold.v1.ListMutedKeywordsResponse
+	(*NotificationGroup)(nil),                // 137: fanfold.v1.NotificationGroup
+	(*ListNotificationsRequest)(nil),         // 138: fanfold.v1.ListNotificationsRequest
+	(*ListNotificationsResponse)(nil),        // 139: fanfold.v1.ListNotificationsResponse
+	(*MarkNotificationsReadRequest)(nil),     // 140: fanfold.v1.MarkNotificationsReadRequest
+	(*MarkNotificationsReadResponse)(nil),    // 141: fanfold.v1.MarkNotificationsReadResponse
+	(*CountUnreadNotificationsRequest)(nil),  // 142: fanfold.v1.CountUnreadNotificationsRequest
+	(*CountUnreadNotificationsResponse)(nil), // 143: fanfold.v1.CountUnreadNotificationsResponse
+	(*WatchUnreadNotificationsRequest)(nil),  // 144: fanfold.v1.WatchUnreadNotificationsRequest
+	(*WatchUnreadNotificationsResponse)(nil), // 145: fanfold.v1.WatchUnreadNotificationsResponse
+	(*BatchGetPostsRequest)(nil),             // 146: fanfold.v1.BatchGetPostsRequest
+	(*BatchGetPostsResponse)(nil),            // 147: fanfold.v1.BatchGetPostsResponse
+	(*PostResult)(nil),                       // 148: fanfold.v1.PostResult
+	(*BatchGetUsersRequest)(nil),             // 149: fanfold.v1.BatchGetUsersRequest
+	(*BatchGetUsersResponse)(nil),            // 150: fanfold.v1.BatchGetUsersResponse
+	(*UserResult)(nil),                       // 151: fanfold.v1.UserResult
+	(*GetThreadRequest)(nil),                 // 152: fanfold.v1.GetThreadRequest
+	(*GetThreadResponse)(nil),                // 153: fanfold.v1.GetThreadResponse
+	(*HideReplyRequest)(nil),                 // 154: fanfold.v1.HideReplyRequest
+	(*HideReplyResponse)(nil),                // 155: fanfold.v1.HideReplyResponse
+	(*Reaction)(nil),                         // 156: fanfold.v1.Reaction
+	(*ListReactionsRequest)(nil),             // 157: fanfold.v1.ListReactionsRequest
+	(*ListReactionsResponse)(nil),            // 158: fanfold.v1.ListReactionsResponse
+	(*ModerateRequest)(nil),                  // 159: fanfold.v1.ModerateRequest
+	nil,                                      // 160: fanfold.v1.PostCounts.ReactionsByKindEntry
+	nil,                                      // 161: fanfold.v1.CreateUploadResponse.HeadersEntry
+	nil,                                      // 162: fanfold.v1.GetPostResponse.UsersEntry
+	nil,                                      // 163: fanfold.v1.ListRepliesResponse.UsersEntry
+	nil,                                      // 164: fanfold.v1.SetFeaturesRequest.FeaturesEntry
+	nil,                                      // 165: fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
+	nil,                                      // 166: fanfold.v1.GetHomeFeedResponse.UsersEntry
+	nil,                                      // 167: fanfold.v1.GetProfileFeedResponse.UsersEntry
+	nil,                                      // 168: fanfold.v1.GetFeedResponse.UsersEntry
+	nil,                                      // 169: fanfold.v1.ListNotificationsResponse.UsersEntry
+	nil,                                      // 170: fanfold.v1.BatchGetPostsResponse.UsersEntry
+	nil,                                      // 171: fanfold.v1.GetThreadResponse.UsersEntry
+	nil,                                      // 172: fanfold.v1.ListReactionsResponse.UsersEntry
+	(*timestamppb.Timestamp)(nil),            // 173: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),              // 174: google.protobuf.Duration
+	(*Ad)(nil),                               // 175: fanfold.v1.Ad
+	(*Prediction)(nil),                       // 176: fanfold.v1.Prediction
+	(*fieldmaskpb.FieldMask)(nil),            // 177: google.protobuf.FieldMask
 }
 var file_fanfold_v1_feed_proto_depIdxs = []int32{
-	147, // 0: fanfold.v1.Post.create_time:type_name -> google.protobuf.Timestamp
-	13,  // 1: fanfold.v1.Post.attachments:type_name -> fanfold.v1.Attachment
-	147, // 2: fanfold.v1.Post.edit_time:type_name -> google.protobuf.Timestamp
-	15,  // 3: fanfold.v1.Post.counts:type_name -> fanfold.v1.PostCounts
-	7,   // 4: fanfold.v1.Post.audience:type_name -> fanfold.v1.Audience
-	0,   // 5: fanfold.v1.Attachment.state:type_name -> fanfold.v1.UploadState
-	148, // 6: fanfold.v1.Attachment.duration:type_name -> google.protobuf.Duration
-	1,   // 7: fanfold.v1.Attachment.failure:type_name -> fanfold.v1.UploadFailure
-	0,   // 8: fanfold.v1.Upload.state:type_name -> fanfold.v1.UploadState
-	13,  // 9: fanfold.v1.Upload.attachment:type_name -> fanfold.v1.Attachment
-	143, // 10: fanfold.v1.PostCounts.reactions_by_kind:type_name -> fanfold.v1.PostCounts.ReactionsByKindEntry
-	12,  // 11: fanfold.v1.FeedItem.post:type_name -> fanfold.v1.Post
-	12,  // 12: fanfold.v1.FeedItem.original:type_name -> fanfold.v1.Post
-	149, // 13: fanfold.v1.FeedItem.ad:type_name -> fanfold.v1.Ad
-	17,  // 14: fanfold.v1.FeedItem.explanation:type_name -> fanfold.v1.Explanation
-	2,   // 15: fanfold.v1.Explanation.source:type_name -> fanfold.v1.ItemSource
-	3,   // 16: fanfold.v1.Explanation.stage:type_name -> fanfold.v1.RankingStage
-	150, // 17: fanfold.v1.Explanation.prediction:type_name -> fanfold.v1.Prediction
-	147, // 18: fanfold.v1.FollowEdge.create_time:type_name -> google.protobuf.Timestamp
-	147, // 19: fanfold.v1.HiddenAccount.create_time:type_name -> google.protobuf.Timestamp
-	147, // 20: fanfold.v1.HiddenAccount.expire_time:type_name -> google.protobuf.Timestamp
-	13,  // 21: fanfold.v1.CreatePostRequest.attachments:type_name -> fanfold.v1.Attachment
-	147, // 22: fanfold.v1.CreatePostRequest.create_time:type_name -> google.protobuf.Timestamp
-	7,   // 23: fanfold.v1.CreatePostRequest.audience:type_name -> fanfold.v1.Audience
-	12,  // 24: fanfold.v1.CreatePostResponse.post:type_name -> fanfold.v1.Post
-	13,  // 25: fanfold.v1.EditPostRequest.attachments:type_name -> fanfold.v1.Attachment
-	151, // 26: fanfold.v1.EditPostRequest.update_mask:type_name -> google.protobuf.FieldMask
-	12,  // 27: fanfold.v1.EditPostResponse.post:type_name -> fanfold.v1.Post
-	14,  // 28: fanfold.v1.CreateUploadResponse.upload:type_name -> fanfold.v1.Upload
-	144, // 29: fanfold.v1.CreateUploadResponse.headers:type_name -> fanfold.v1.CreateUploadResponse.HeadersEntry
-	147, // 30: fanfold.v1.CreateUploadResponse.expire_time:type_name -> google.protobuf.Timestamp
-	14,  // 31: fanfold.v1.CompleteUploadResponse.upload:type_name -> fanfold.v1.Upload
-	14,  // 32: fanfold.v1.GetUploadResponse.upload:type_name -> fanfold.v1.Upload
-	12,  // 33: fanfold.v1.GetPostResponse.post:type_name -> fanfold.v1.Post
-	12,  // 34: fanfold.v1.GetPostResponse.original:type_name -> fanfold.v1.Post
-	6,   // 35: fanfold.v1.GetPostResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	16,  // 36: fanfold.v1.ListRepliesResponse.items:type_name -> fanfold.v1.FeedItem
-	6,   // 37: fanfold.v1.ListRepliesResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	44,  // 38: fanfold.v1.RecordImpressionsRequest.impressions:type_name -> fanfold.v1.Impression
-	148, // 39: fanfold.v1.Impression.dwell:type_name -> google.protobuf.Duration
-	145, // 40: fanfold.v1.SetFeaturesRequest.features:type_name -> fanfold.v1.SetFeaturesRequest.FeaturesEntry
-	5,   // 41: fanfold.v1.FollowResponse.state:type_name -> fanfold.v1.FollowState
-	18,  // 42: fanfold.v1.ListFollowRequestsResponse.follows:type_name -> fanfold.v1.FollowEdge
-	19,  // 43: fanfold.v1.ListBlocksResponse.accounts:type_name -> fanfold.v1.HiddenAccount
-	147, // 44: fanfold.v1.MuteRequest.expire_time:type_name -> google.protobuf.Timestamp
-	19,  // 45: fanfold.v1.ListMutesResponse.accounts:type_name -> fanfold.v1.HiddenAccount
-	5,   // 46: fanfold.v1.GetRelationshipResponse.following:type_name -> fanfold.v1.FollowState
-	5,   // 47: fanfold.v1.GetRelationshipResponse.followed_by:type_name -> fanfold.v1.FollowState
-	20,  // 48: fanfold.v1.GetUserResponse.user:type_name -> fanfold.v1.User
-	20,  // 49: fanfold.v1.UpdateUserResponse.user:type_name -> fanfold.v1.User
-	83,  // 50: fanfold.v1.BatchWriteRequest.requests:type_name -> fanfold.v1.Write
-	21,  // 51: fanfold.v1.Write.create_post:type_name -> fanfold.v1.CreatePostRequest
-	23,  // 52: fanfold.v1.Write.edit_post:type_name -> fanfold.v1.EditPostRequest
-	25,  // 53: fanfold.v1.Write.delete_post:type_name -> fanfold.v1.DeletePostRequest
-	33,  // 54: fanfold.v1.Write.undo_repost:type_name -> fanfold.v1.UndoRepostRequest
-	39,  // 55: fanfold.v1.Write.react:type_name -> fanfold.v1.ReactRequest
-	41,  // 56: fanfold.v1.Write.unreact:type_name -> fanfold.v1.UnreactRequest
-	46,  // 57: fanfold.v1.Write.set_features:type_name -> fanfold.v1.SetFeaturesRequest
-	48,  // 58: fanfold.v1.Write.follow:type_name -> fanfold.v1.FollowRequest
-	50,  // 59: fanfold.v1.Write.unfollow:type_name -> fanfold.v1.UnfollowRequest
-	52,  // 60: fanfold.v1.Write.update_follow:type_name -> fanfold.v1.UpdateFollowRequest
-	54,  // 61: fanfold.v1.Write.remove_follower:type_name -> fanfold.v1.RemoveFollowerRequest
-	56,  // 62: fanfold.v1.Write.approve_follow_request:type_name -> fanfold.v1.ApproveFollowRequestRequest
-	58,  // 63: fanfold.v1.Write.reject_follow_request:type_name -> fanfold.v1.RejectFollowRequestRequest
-	62,  // 64: fanfold.v1.Write.block:type_name -> fanfold.v1.BlockRequest
-	64,  // 65: fanfold.v1.Write.unblock:type_name -> fanfold.v1.UnblockRequest
-	68,  // 66: fanfold.v1.Write.mute:type_name -> fanfold.v1.MuteRequest
-	70,  // 67: fanfold.v1.Write.unmute:type_name -> fanfold.v1.UnmuteRequest
-	78,  // 68: fanfold.v1.Write.update_user:type_name -> fanfold.v1.UpdateUserRequest
-	80,  // 69: fanfold.v1.Write.delete_user:type_name -> fanfold.v1.DeleteUserRequest
-	109, // 70: fanfold.v1.Write.create_feed:type_name -> fanfold.v1.CreateFeedRequest
-	113, // 71: fanfold.v1.Write.update_feed:type_name -> fanfold.v1.UpdateFeedRequest
-	115, // 72: fanfold.v1.Write.delete_feed:type_name -> fanfold.v1.DeleteFeedRequest
-	121, // 73: fanfold.v1.Write.add_to_feed:type_name -> fanfold.v1.AddToFeedRequest
-	123, // 74: fanfold.v1.Write.remove_from_feed:type_name -> fanfold.v1.RemoveFromFeedRequest
-	128, // 75: fanfold.v1.Write.mute_keyword:type_name -> fanfold.v1.MuteKeywordRequest
-	130, // 76: fanfold.v1.Write.unmute_keyword:type_name -> fanfold.v1.UnmuteKeywordRequest
-	137, // 77: fanfold.v1.Write.mark_notifications_read:type_name -> fanfold.v1.MarkNotificationsReadRequest
-	85,  // 78: fanfold.v1.BatchWriteResponse.results:type_name -> fanfold.v1.WriteResult
-	97,  // 79: fanfold.v1.WriteResult.error:type_name -> fanfold.v1.Error
-	5,   // 80: fanfold.v1.WriteResult.state:type_name -> fanfold.v1.FollowState
-	18,  // 81: fanfold.v1.ListFollowersResponse.follows:type_name -> fanfold.v1.FollowEdge
-	18,  // 82: fanfold.v1.ListFollowsResponse.follows:type_name -> fanfold.v1.FollowEdge
-	4,   // 83: fanfold.v1.GetHomeFeedRequest.order:type_name -> fanfold.v1.FeedOrder
-	146, // 84: fanfold.v1.GetHomeFeedRequest.ad_targeting:type_name -> fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
-	105, // 85: fanfold.v1.GetHomeFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
-	16,  // 86: fanfold.v1.GetHomeFeedResponse.items:type_name -> fanfold.v1.FeedItem
-	6,   // 87: fanfold.v1.GetHomeFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	90,  // 88: fanfold.v1.BatchGetHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
-	96,  // 89: fanfold.v1.BatchGetHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
-	90,  // 90: fanfold.v1.StreamHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
-	96,  // 91: fanfold.v1.StreamHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
-	91,  // 92: fanfold.v1.HomeFeedResult.feed:type_name -> fanfold.v1.GetHomeFeedResponse
-	97,  // 93: fanfold.v1.HomeFeedResult.error:type_name -> fanfold.v1.Error
-	148, // 94: fanfold.v1.Error.retry_delay:type_name -> google.protobuf.Duration
-	6,   // 95: fanfold.v1.NewPosts.degraded:type_name -> fanfold.v1.DegradedReason
-	105, // 96: fanfold.v1.CountNewPostsRequest.filter:type_name -> fanfold.v1.FeedFilter
-	98,  // 97: fanfold.v1.CountNewPostsResponse.new_posts:type_name -> fanfold.v1.NewPosts
-	105, // 98: fanfold.v1.WatchHomeFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
-	98,  // 99: fanfold.v1.WatchHomeFeedResponse.new_posts:type_name -> fanfold.v1.NewPosts
-	105, // 100: fanfold.v1.GetProfileFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
-	16,  // 101: fanfold.v1.GetProfileFeedResponse.items:type_name -> fanfold.v1.FeedItem
-	6,   // 102: fanfold.v1.GetProfileFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	8,   // 103: fanfold.v1.Feed.kind:type_name -> fanfold.v1.FeedKind
-	9,   // 104: fanfold.v1.Feed.visibility:type_name -> fanfold.v1.FeedVisibility
-	10,  // 105: fanfold.v1.Feed.post_policy:type_name -> fanfold.v1.PostPolicy
-	147, // 106: fanfold.v1.Feed.create_time:type_name -> google.protobuf.Timestamp
-	4,   // 107: fanfold.v1.GetFeedRequest.order:type_name -> fanfold.v1.FeedOrder
-	105, // 108: fanfold.v1.GetFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
-	16,  // 109: fanfold.v1.GetFeedResponse.items:type_name -> fanfold.v1.FeedItem
-	6,   // 110: fanfold.v1.GetFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
-	8,   // 111: fanfold.v1.CreateFeedRequest.kind:type_name -> fanfold.v1.FeedKind
-	9,   // 112: fanfold.v1.CreateFeedRequest.visibility:type_name -> fanfold.v1.FeedVisibility
-	10,  // 113: fanfold.v1.CreateFeedRequest.post_policy:type_name -> fanfold.v1.PostPolicy
-	106, // 114: fanfold.v1.CreateFeedResponse.feed:type_name -> fanfold.v1.Feed
-	106, // 115: fanfold.v1.GetFeedInfoResponse.feed:type_name -> fanfold.v1.Feed
-	5,   // 116: fanfold.v1.GetFeedInfoResponse.following:type_name -> fanfold.v1.FollowState
-	10,  // 117: fanfold.v1.UpdateFeedRequest.post_policy:type_name -> fanfold.v1.PostPolicy
-	106, // 118: fanfold.v1.UpdateFeedResponse.feed:type_name -> fanfold.v1.Feed
-	8,   // 119: fanfold.v1.ListFeedsRequest.kind:type_name -> fanfold.v1.FeedKind
-	106, // 120: fanfold.v1.ListFeedsResponse.feeds:type_name -> fanfold.v1.Feed
-	8,   // 121: fanfold.v1.ListFollowedFeedsRequest.kind:type_name -> fanfold.v1.FeedKind
-	106, // 122: fanfold.v1.ListFollowedFeedsResponse.feeds:type_name -> fanfold.v1.Feed
-	147, // 123: fanfold.v1.AddToFeedRequest.create_time:type_name -> google.protobuf.Timestamp
-	147, // 124: fanfold.v1.MutedKeyword.create_time:type_name -> google.protobuf.Timestamp
-	147, // 125: fanfold.v1.MutedKeyword.expire_time:type_name -> google.protobuf.Timestamp
-	147, // 126: fanfold.v1.MuteKeywordRequest.expire_time:type_name -> google.protobuf.Timestamp
-	127, // 127: fanfold.v1.ListMutedKeywordsResponse.keywords:type_name -> fanfold.v1.MutedKeyword
-	11,  // 128: fanfold.v1.NotificationGroup.type:type_name -> fanfold.v1.NotificationType
-	12,  // 129: fanfold.v1.NotificationGroup.post:type_name -> fanfold.v1.Post
-	147, // 130: fanfold.v1.NotificationGroup.time:type_name -> google.protobuf.Timestamp
-	12,  // 131: fanfold.v1.NotificationGroup.original:type_name -> fanfold.v1.Post
-	11,  // 132: fanfold.v1.ListNotificationsRequest.types:type_name -> fanfold.v1.NotificationType
-	134, // 133: fanfold.v1.ListNotificationsResponse.groups:type_name -> fanfold.v1.NotificationGroup
-	11,  // 134: fanfold.v1.CountUnreadNotificationsRequest.types:type_name -> fanfold.v1.NotificationType
-	11,  // 135: fanfold.v1.WatchUnreadNotificationsRequest.types:type_name -> fanfold.v1.NotificationType
-	21,  // 136: fanfold.v1.FeedService.CreatePost:input_type -> fanfold.v1.CreatePostRequest
-	23,  // 137: fanfold.v1.FeedService.EditPost:input_type -> fanfold.v1.EditPostRequest
-	25,  // 138: fanfold.v1.FeedService.DeletePost:input_type -> fanfold.v1.DeletePostRequest
-	27,  // 139: fanfold.v1.FeedService.CreateUpload:input_type -> fanfold.v1.CreateUploadRequest
-	29,  // 140: fanfold.v1.FeedService.CompleteUpload:input_type -> fanfold.v1.CompleteUploadRequest
-	31,  // 141: fanfold.v1.FeedService.GetUpload:input_type -> fanfold.v1.GetUploadRequest
-	33,  // 142: fanfold.v1.FeedService.UndoRepost:input_type -> fanfold.v1.UndoRepostRequest
-	35,  // 143: fanfold.v1.FeedService.GetPost:input_type -> fanfold.v1.GetPostRequest
-	37,  // 144: fanfold.v1.FeedService.ListReplies:input_type -> fanfold.v1.ListRepliesRequest
-	39,  // 145: fanfold.v1.FeedService.React:input_type -> fanfold.v1.ReactRequest
-	41,  // 146: fanfold.v1.FeedService.Unreact:input_type -> fanfold.v1.UnreactRequest
-	43,  // 147: fanfold.v1.FeedService.RecordImpressions:input_type -> fanfold.v1.RecordImpressionsRequest
-	46,  // 148: fanfold.v1.FeedService.SetFeatures:input_type -> fanfold.v1.SetFeaturesRequest
-	48,  // 149: fanfold.v1.FeedService.Follow:input_type -> fanfold.v1.FollowRequest
-	50,  // 150: fanfold.v1.FeedService.Unfollow:input_type -> fanfold.v1.UnfollowRequest
-	52,  // 151: fanfold.v1.FeedService.UpdateFollow:input_type -> fanfold.v1.UpdateFollowRequest
-	54,  // 152: fanfold.v1.FeedService.RemoveFollower:input_type -> fanfold.v1.RemoveFollowerRequest
-	56,  // 153: fanfold.v1.FeedService.ApproveFollowRequest:input_type -> fanfold.v1.ApproveFollowRequestRequest
-	58,  // 154: fanfold.v1.FeedService.RejectFollowRequest:input_type -> fanfold.v1.RejectFollowRequestRequest
-	60,  // 155: fanfold.v1.FeedService.ListFollowRequests:input_type -> fanfold.v1.ListFollowRequestsRequest
-	62,  // 156: fanfold.v1.FeedService.Block:input_type -> fanfold.v1.BlockRequest
-	64,  // 157: fanfold.v1.FeedService.Unblock:input_type -> fanfold.v1.UnblockRequest
-	66,  // 158: fanfold.v1.FeedService.ListBlocks:input_type -> fanfold.v1.ListBlocksRequest
-	68,  // 159: fanfold.v1.FeedService.Mute:input_type -> fanfold.v1.MuteRequest
-	70,  // 160: fanfold.v1.FeedService.Unmute:input_type -> fanfold.v1.UnmuteRequest
-	72,  // 161: fanfold.v1.FeedService.ListMutes:input_type -> fanfold.v1.ListMutesRequest
-	128, // 162: fanfold.v1.FeedService.MuteKeyword:input_type -> fanfold.v1.MuteKeywordRequest
-	130, // 163: fanfold.v1.FeedService.UnmuteKeyword:input_type -> fanfold.v1.UnmuteKeywordRequest
-	132, // 164: fanfold.v1.FeedService.ListMutedKeywords:input_type -> fanfold.v1.ListMutedKeywordsRequest
-	74,  // 165: fanfold.v1.FeedService.GetRelationship:input_type -> fanfold.v1.GetRelationshipRequest
-	76,  // 166: fanfold.v1.FeedService.GetUser:input_type -> fanfold.v1.GetUserRequest
-	78,  // 167: fanfold.v1.FeedService.UpdateUser:input_type -> fanfold.v1.UpdateUserRequest
-	80,  // 168: fanfold.v1.FeedService.DeleteUser:input_type -> fanfold.v1.DeleteUserRequest
-	82,  // 169: fanfold.v1.FeedService.BatchWrite:input_type -> fanfold.v1.BatchWriteRequest
-	86,  // 170: fanfold.v1.FeedService.ListFollowers:input_type -> fanfold.v1.ListFollowersRequest
-	88,  // 171: fanfold.v1.FeedService.ListFollows:input_type -> fanfold.v1.ListFollowsRequest
-	90,  // 172: fanfold.v1.FeedService.GetHomeFeed:input_type -> fanfold.v1.GetHomeFeedRequest
-	92,  // 173: fanfold.v1.FeedService.BatchGetHomeFeeds:input_type -> fanfold.v1.BatchGetHomeFeedsRequest
-	94,  // 174: fanfold.v1.FeedService.StreamHomeFeeds:input_type -> fanfold.v1.StreamHomeFeedsRequest
-	99,  // 175: fanfold.v1.FeedService.CountNewPosts:input_type -> fanfold.v1.CountNewPostsRequest
-	101, // 176: fanfold.v1.FeedService.WatchHomeFeed:input_type -> fanfold.v1.WatchHomeFeedRequest
-	103, // 177: fanfold.v1.FeedService.GetProfileFeed:input_type -> fanfold.v1.GetProfileFeedRequest
-	107, // 178: fanfold.v1.FeedService.GetFeed:input_type -> fanfold.v1.GetFeedRequest
-	109, // 179: fanfold.v1.FeedService.CreateFeed:input_type -> fanfold.v1.CreateFeedRequest
-	111, // 180: fanfold.v1.FeedService.GetFeedInfo:input_type -> fanfold.v1.GetFeedInfoRequest
-	113, // 181: fanfold.v1.FeedService.UpdateFeed:input_type -> fanfold.v1.UpdateFeedRequest
-	115, // 182: fanfold.v1.FeedService.DeleteFeed:input_type -> fanfold.v1.DeleteFeedRequest
-	117, // 183: fanfold.v1.FeedService.ListFeeds:input_type -> fanfold.v1.ListFeedsRequest
-	119, // 184: fanfold.v1.FeedService.ListFollowedFeeds:input_type -> fanfold.v1.ListFollowedFeedsRequest
-	121, // 185: fanfold.v1.FeedService.AddToFeed:input_type -> fanfold.v1.AddToFeedRequest
-	123, // 186: fanfold.v1.FeedService.RemoveFromFeed:input_type -> fanfold.v1.RemoveFromFeedRequest
-	125, // 187: fanfold.v1.FeedService.ListFeedAuthors:input_type -> fanfold.v1.ListFeedAuthorsRequest
-	135, // 188: fanfold.v1.FeedService.ListNotifications:input_type -> fanfold.v1.ListNotificationsRequest
-	137, // 189: fanfold.v1.FeedService.MarkNotificationsRead:input_type -> fanfold.v1.MarkNotificationsReadRequest
-	139, // 190: fanfold.v1.FeedService.CountUnreadNotifications:input_type -> fanfold.v1.CountUnreadNotificationsRequest
-	141, // 191: fanfold.v1.FeedService.WatchUnreadNotifications:input_type -> fanfold.v1.WatchUnreadNotificationsRequest
-	22,  // 192: fanfold.v1.FeedService.CreatePost:output_type -> fanfold.v1.CreatePostResponse
-	24,  // 193: fanfold.v1.FeedService.EditPost:output_type -> fanfold.v1.EditPostResponse
-	26,  // 194: fanfold.v1.FeedService.DeletePost:output_type -> fanfold.v1.DeletePostResponse
-	28,  // 195: fanfold.v1.FeedService.CreateUpload:output_type -> fanfold.v1.CreateUploadResponse
-	30,  // 196: fanfold.v1.FeedService.CompleteUpload:output_type -> fanfold.v1.CompleteUploadResponse
-	32,  // 197: fanfold.v1.FeedService.GetUpload:output_type -> fanfold.v1.GetUploadResponse
-	34,  // 198: fanfold.v1.FeedService.UndoRepost:output_type -> fanfold.v1.UndoRepostResponse
-	36,  // 199: fanfold.v1.FeedService.GetPost:output_type -> fanfold.v1.GetPostResponse
-	38,  // 200: fanfold.v1.FeedService.ListReplies:output_type -> fanfold.v1.ListRepliesResponse
-	40,  // 201: fanfold.v1.FeedService.React:output_type -> fanfold.v1.ReactResponse
-	42,  // 202: fanfold.v1.FeedService.Unreact:output_type -> fanfold.v1.UnreactResponse
-	45,  // 203: fanfold.v1.FeedService.RecordImpressions:output_type -> fanfold.v1.RecordImpressionsResponse
-	47,  // 204: fanfold.v1.FeedService.SetFeatures:output_type -> fanfold.v1.SetFeaturesResponse
-	49,  // 205: fanfold.v1.FeedService.Follow:output_type -> fanfold.v1.FollowResponse
-	51,  // 206: fanfold.v1.FeedService.Unfollow:output_type -> fanfold.v1.UnfollowResponse
-	53,  // 207: fanfold.v1.FeedService.UpdateFollow:output_type -> fanfold.v1.UpdateFollowResponse
-	55,  // 208: fanfold.v1.FeedService.RemoveFollower:output_type -> fanfold.v1.RemoveFollowerResponse
-	57,  // 209: fanfold.v1.FeedService.ApproveFollowRequest:output_type -> fanfold.v1.ApproveFollowRequestResponse
-	59,  // 210: fanfold.v1.FeedService.RejectFollowRequest:output_type -> fanfold.v1.RejectFollowRequestResponse
-	61,  // 211: fanfold.v1.FeedService.ListFollowRequests:output_type -> fanfold.v1.ListFollowRequestsResponse
-	63,  // 212: fanfold.v1.FeedService.Block:output_type -> fanfold.v1.BlockResponse
-	65,  // 213: fanfold.v1.FeedService.Unblock:output_type -> fanfold.v1.UnblockResponse
-	67,  // 214: fanfold.v1.FeedService.ListBlocks:output_type -> fanfold.v1.ListBlocksResponse
-	69,  // 215: fanfold.v1.FeedService.Mute:output_type -> fanfold.v1.MuteResponse
-	71,  // 216: fanfold.v1.FeedService.Unmute:output_type -> fanfold.v1.UnmuteResponse
-	73,  // 217: fanfold.v1.FeedService.ListMutes:output_type -> fanfold.v1.ListMutesResponse
-	129, // 218: fanfold.v1.FeedService.MuteKeyword:output_type -> fanfold.v1.MuteKeywordResponse
-	131, // 219: fanfold.v1.FeedService.UnmuteKeyword:output_type -> fanfold.v1.UnmuteKeywordResponse
-	133, // 220: fanfold.v1.FeedService.ListMutedKeywords:output_type -> fanfold.v1.ListMutedKeywordsResponse
-	75,  // 221: fanfold.v1.FeedService.GetRelationship:output_type -> fanfold.v1.GetRelationshipResponse
-	77,  // 222: fanfold.v1.FeedService.GetUser:output_type -> fanfold.v1.GetUserResponse
-	79,  // 223: fanfold.v1.FeedService.UpdateUser:output_type -> fanfold.v1.UpdateUserResponse
-	81,  // 224: fanfold.v1.FeedService.DeleteUser:output_type -> fanfold.v1.DeleteUserResponse
-	84,  // 225: fanfold.v1.FeedService.BatchWrite:output_type -> fanfold.v1.BatchWriteResponse
-	87,  // 226: fanfold.v1.FeedService.ListFollowers:output_type -> fanfold.v1.ListFollowersResponse
-	89,  // 227: fanfold.v1.FeedService.ListFollows:output_type -> fanfold.v1.ListFollowsResponse
-	91,  // 228: fanfold.v1.FeedService.GetHomeFeed:output_type -> fanfold.v1.GetHomeFeedResponse
-	93,  // 229: fanfold.v1.FeedService.BatchGetHomeFeeds:output_type -> fanfold.v1.BatchGetHomeFeedsResponse
-	95,  // 230: fanfold.v1.FeedService.StreamHomeFeeds:output_type -> fanfold.v1.StreamHomeFeedsResponse
-	100, // 231: fanfold.v1.FeedService.CountNewPosts:output_type -> fanfold.v1.CountNewPostsResponse
-	102, // 232: fanfold.v1.FeedService.WatchHomeFeed:output_type -> fanfold.v1.WatchHomeFeedResponse
-	104, // 233: fanfold.v1.FeedService.GetProfileFeed:output_type -> fanfold.v1.GetProfileFeedResponse
-	108, // 234: fanfold.v1.FeedService.GetFeed:output_type -> fanfold.v1.GetFeedResponse
-	110, // 235: fanfold.v1.FeedService.CreateFeed:output_type -> fanfold.v1.CreateFeedResponse
-	112, // 236: fanfold.v1.FeedService.GetFeedInfo:output_type -> fanfold.v1.GetFeedInfoResponse
-	114, // 237: fanfold.v1.FeedService.UpdateFeed:output_type -> fanfold.v1.UpdateFeedResponse
-	116, // 238: fanfold.v1.FeedService.DeleteFeed:output_type -> fanfold.v1.DeleteFeedResponse
-	118, // 239: fanfold.v1.FeedService.ListFeeds:output_type -> fanfold.v1.ListFeedsResponse
-	120, // 240: fanfold.v1.FeedService.ListFollowedFeeds:output_type -> fanfold.v1.ListFollowedFeedsResponse
-	122, // 241: fanfold.v1.FeedService.AddToFeed:output_type -> fanfold.v1.AddToFeedResponse
-	124, // 242: fanfold.v1.FeedService.RemoveFromFeed:output_type -> fanfold.v1.RemoveFromFeedResponse
-	126, // 243: fanfold.v1.FeedService.ListFeedAuthors:output_type -> fanfold.v1.ListFeedAuthorsResponse
-	136, // 244: fanfold.v1.FeedService.ListNotifications:output_type -> fanfold.v1.ListNotificationsResponse
-	138, // 245: fanfold.v1.FeedService.MarkNotificationsRead:output_type -> fanfold.v1.MarkNotificationsReadResponse
-	140, // 246: fanfold.v1.FeedService.CountUnreadNotifications:output_type -> fanfold.v1.CountUnreadNotificationsResponse
-	142, // 247: fanfold.v1.FeedService.WatchUnreadNotifications:output_type -> fanfold.v1.WatchUnreadNotificationsResponse
-	192, // [192:248] is the sub-list for method output_type
-	136, // [136:192] is the sub-list for method input_type
-	136, // [136:136] is the sub-list for extension type_name
-	136, // [136:136] is the sub-list for extension extendee
-	0,   // [0:136] is the sub-list for field type_name
+	173, // 0: fanfold.v1.Post.create_time:type_name -> google.protobuf.Timestamp
+	15,  // 1: fanfold.v1.Post.attachments:type_name -> fanfold.v1.Attachment
+	173, // 2: fanfold.v1.Post.edit_time:type_name -> google.protobuf.Timestamp
+	17,  // 3: fanfold.v1.Post.counts:type_name -> fanfold.v1.PostCounts
+	8,   // 4: fanfold.v1.Post.audience:type_name -> fanfold.v1.Audience
+	173, // 5: fanfold.v1.Post.expire_time:type_name -> google.protobuf.Timestamp
+	0,   // 6: fanfold.v1.Attachment.state:type_name -> fanfold.v1.UploadState
+	174, // 7: fanfold.v1.Attachment.duration:type_name -> google.protobuf.Duration
+	1,   // 8: fanfold.v1.Attachment.failure:type_name -> fanfold.v1.UploadFailure
+	0,   // 9: fanfold.v1.Upload.state:type_name -> fanfold.v1.UploadState
+	15,  // 10: fanfold.v1.Upload.attachment:type_name -> fanfold.v1.Attachment
+	160, // 11: fanfold.v1.PostCounts.reactions_by_kind:type_name -> fanfold.v1.PostCounts.ReactionsByKindEntry
+	14,  // 12: fanfold.v1.FeedItem.post:type_name -> fanfold.v1.Post
+	14,  // 13: fanfold.v1.FeedItem.original:type_name -> fanfold.v1.Post
+	175, // 14: fanfold.v1.FeedItem.ad:type_name -> fanfold.v1.Ad
+	19,  // 15: fanfold.v1.FeedItem.explanation:type_name -> fanfold.v1.Explanation
+	14,  // 16: fanfold.v1.FeedItem.parent:type_name -> fanfold.v1.Post
+	14,  // 17: fanfold.v1.FeedItem.replies:type_name -> fanfold.v1.Post
+	14,  // 18: fanfold.v1.FeedItem.quoted:type_name -> fanfold.v1.Post
+	3,   // 19: fanfold.v1.Explanation.source:type_name -> fanfold.v1.ItemSource
+	4,   // 20: fanfold.v1.Explanation.stage:type_name -> fanfold.v1.RankingStage
+	176, // 21: fanfold.v1.Explanation.prediction:type_name -> fanfold.v1.Prediction
+	173, // 22: fanfold.v1.FollowEdge.create_time:type_name -> google.protobuf.Timestamp
+	173, // 23: fanfold.v1.HiddenAccount.create_time:type_name -> google.protobuf.Timestamp
+	173, // 24: fanfold.v1.HiddenAccount.expire_time:type_name -> google.protobuf.Timestamp
+	23,  // 25: fanfold.v1.User.counts:type_name -> fanfold.v1.UserCounts
+	6,   // 26: fanfold.v1.User.following:type_name -> fanfold.v1.FollowState
+	15,  // 27: fanfold.v1.CreatePostRequest.attachments:type_name -> fanfold.v1.Attachment
+	173, // 28: fanfold.v1.CreatePostRequest.create_time:type_name -> google.protobuf.Timestamp
+	8,   // 29: fanfold.v1.CreatePostRequest.audience:type_name -> fanfold.v1.Audience
+	173, // 30: fanfold.v1.CreatePostRequest.expire_time:type_name -> google.protobuf.Timestamp
+	14,  // 31: fanfold.v1.CreatePostResponse.post:type_name -> fanfold.v1.Post
+	15,  // 32: fanfold.v1.EditPostRequest.attachments:type_name -> fanfold.v1.Attachment
+	177, // 33: fanfold.v1.EditPostRequest.update_mask:type_name -> google.protobuf.FieldMask
+	14,  // 34: fanfold.v1.EditPostResponse.post:type_name -> fanfold.v1.Post
+	16,  // 35: fanfold.v1.CreateUploadResponse.upload:type_name -> fanfold.v1.Upload
+	161, // 36: fanfold.v1.CreateUploadResponse.headers:type_name -> fanfold.v1.CreateUploadResponse.HeadersEntry
+	173, // 37: fanfold.v1.CreateUploadResponse.expire_time:type_name -> google.protobuf.Timestamp
+	16,  // 38: fanfold.v1.CompleteUploadResponse.upload:type_name -> fanfold.v1.Upload
+	16,  // 39: fanfold.v1.GetUploadResponse.upload:type_name -> fanfold.v1.Upload
+	2,   // 40: fanfold.v1.GetPostRequest.include:type_name -> fanfold.v1.Include
+	14,  // 41: fanfold.v1.GetPostResponse.post:type_name -> fanfold.v1.Post
+	14,  // 42: fanfold.v1.GetPostResponse.original:type_name -> fanfold.v1.Post
+	7,   // 43: fanfold.v1.GetPostResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	14,  // 44: fanfold.v1.GetPostResponse.parent:type_name -> fanfold.v1.Post
+	14,  // 45: fanfold.v1.GetPostResponse.replies:type_name -> fanfold.v1.Post
+	14,  // 46: fanfold.v1.GetPostResponse.quoted:type_name -> fanfold.v1.Post
+	162, // 47: fanfold.v1.GetPostResponse.users:type_name -> fanfold.v1.GetPostResponse.UsersEntry
+	2,   // 48: fanfold.v1.ListRepliesRequest.include:type_name -> fanfold.v1.Include
+	18,  // 49: fanfold.v1.ListRepliesResponse.items:type_name -> fanfold.v1.FeedItem
+	7,   // 50: fanfold.v1.ListRepliesResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	163, // 51: fanfold.v1.ListRepliesResponse.users:type_name -> fanfold.v1.ListRepliesResponse.UsersEntry
+	17,  // 52: fanfold.v1.ReactResponse.counts:type_name -> fanfold.v1.PostCounts
+	17,  // 53: fanfold.v1.UnreactResponse.counts:type_name -> fanfold.v1.PostCounts
+	47,  // 54: fanfold.v1.RecordImpressionsRequest.impressions:type_name -> fanfold.v1.Impression
+	174, // 55: fanfold.v1.Impression.dwell:type_name -> google.protobuf.Duration
+	164, // 56: fanfold.v1.SetFeaturesRequest.features:type_name -> fanfold.v1.SetFeaturesRequest.FeaturesEntry
+	6,   // 57: fanfold.v1.FollowResponse.state:type_name -> fanfold.v1.FollowState
+	20,  // 58: fanfold.v1.ListFollowRequestsResponse.follows:type_name -> fanfold.v1.FollowEdge
+	21,  // 59: fanfold.v1.ListBlocksResponse.accounts:type_name -> fanfold.v1.HiddenAccount
+	173, // 60: fanfold.v1.MuteRequest.expire_time:type_name -> google.protobuf.Timestamp
+	21,  // 61: fanfold.v1.ListMutesResponse.accounts:type_name -> fanfold.v1.HiddenAccount
+	6,   // 62: fanfold.v1.GetRelationshipResponse.following:type_name -> fanfold.v1.FollowState
+	6,   // 63: fanfold.v1.GetRelationshipResponse.followed_by:type_name -> fanfold.v1.FollowState
+	22,  // 64: fanfold.v1.GetUserResponse.user:type_name -> fanfold.v1.User
+	22,  // 65: fanfold.v1.UpdateUserResponse.user:type_name -> fanfold.v1.User
+	86,  // 66: fanfold.v1.BatchWriteRequest.requests:type_name -> fanfold.v1.Write
+	24,  // 67: fanfold.v1.Write.create_post:type_name -> fanfold.v1.CreatePostRequest
+	26,  // 68: fanfold.v1.Write.edit_post:type_name -> fanfold.v1.EditPostRequest
+	28,  // 69: fanfold.v1.Write.delete_post:type_name -> fanfold.v1.DeletePostRequest
+	36,  // 70: fanfold.v1.Write.undo_repost:type_name -> fanfold.v1.UndoRepostRequest
+	42,  // 71: fanfold.v1.Write.react:type_name -> fanfold.v1.ReactRequest
+	44,  // 72: fanfold.v1.Write.unreact:type_name -> fanfold.v1.UnreactRequest
+	49,  // 73: fanfold.v1.Write.set_features:type_name -> fanfold.v1.SetFeaturesRequest
+	51,  // 74: fanfold.v1.Write.follow:type_name -> fanfold.v1.FollowRequest
+	53,  // 75: fanfold.v1.Write.unfollow:type_name -> fanfold.v1.UnfollowRequest
+	55,  // 76: fanfold.v1.Write.update_follow:type_name -> fanfold.v1.UpdateFollowRequest
+	57,  // 77: fanfold.v1.Write.remove_follower:type_name -> fanfold.v1.RemoveFollowerRequest
+	59,  // 78: fanfold.v1.Write.approve_follow_request:type_name -> fanfold.v1.ApproveFollowRequestRequest
+	61,  // 79: fanfold.v1.Write.reject_follow_request:type_name -> fanfold.v1.RejectFollowRequestRequest
+	65,  // 80: fanfold.v1.Write.block:type_name -> fanfold.v1.BlockRequest
+	67,  // 81: fanfold.v1.Write.unblock:type_name -> fanfold.v1.UnblockRequest
+	71,  // 82: fanfold.v1.Write.mute:type_name -> fanfold.v1.MuteRequest
+	73,  // 83: fanfold.v1.Write.unmute:type_name -> fanfold.v1.UnmuteRequest
+	81,  // 84: fanfold.v1.Write.update_user:type_name -> fanfold.v1.UpdateUserRequest
+	83,  // 85: fanfold.v1.Write.delete_user:type_name -> fanfold.v1.DeleteUserRequest
+	112, // 86: fanfold.v1.Write.create_feed:type_name -> fanfold.v1.CreateFeedRequest
+	116, // 87: fanfold.v1.Write.update_feed:type_name -> fanfold.v1.UpdateFeedRequest
+	118, // 88: fanfold.v1.Write.delete_feed:type_name -> fanfold.v1.DeleteFeedRequest
+	124, // 89: fanfold.v1.Write.add_to_feed:type_name -> fanfold.v1.AddToFeedRequest
+	126, // 90: fanfold.v1.Write.remove_from_feed:type_name -> fanfold.v1.RemoveFromFeedRequest
+	131, // 91: fanfold.v1.Write.mute_keyword:type_name -> fanfold.v1.MuteKeywordRequest
+	133, // 92: fanfold.v1.Write.unmute_keyword:type_name -> fanfold.v1.UnmuteKeywordRequest
+	140, // 93: fanfold.v1.Write.mark_notifications_read:type_name -> fanfold.v1.MarkNotificationsReadRequest
+	154, // 94: fanfold.v1.Write.hide_reply:type_name -> fanfold.v1.HideReplyRequest
+	159, // 95: fanfold.v1.Write.moderate:type_name -> fanfold.v1.ModerateRequest
+	88,  // 96: fanfold.v1.BatchWriteResponse.results:type_name -> fanfold.v1.WriteResult
+	100, // 97: fanfold.v1.WriteResult.error:type_name -> fanfold.v1.Error
+	6,   // 98: fanfold.v1.WriteResult.state:type_name -> fanfold.v1.FollowState
+	20,  // 99: fanfold.v1.ListFollowersResponse.follows:type_name -> fanfold.v1.FollowEdge
+	20,  // 100: fanfold.v1.ListFollowsResponse.follows:type_name -> fanfold.v1.FollowEdge
+	5,   // 101: fanfold.v1.GetHomeFeedRequest.order:type_name -> fanfold.v1.FeedOrder
+	165, // 102: fanfold.v1.GetHomeFeedRequest.ad_targeting:type_name -> fanfold.v1.GetHomeFeedRequest.AdTargetingEntry
+	108, // 103: fanfold.v1.GetHomeFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
+	2,   // 104: fanfold.v1.GetHomeFeedRequest.include:type_name -> fanfold.v1.Include
+	18,  // 105: fanfold.v1.GetHomeFeedResponse.items:type_name -> fanfold.v1.FeedItem
+	7,   // 106: fanfold.v1.GetHomeFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	166, // 107: fanfold.v1.GetHomeFeedResponse.users:type_name -> fanfold.v1.GetHomeFeedResponse.UsersEntry
+	93,  // 108: fanfold.v1.BatchGetHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
+	99,  // 109: fanfold.v1.BatchGetHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
+	93,  // 110: fanfold.v1.StreamHomeFeedsRequest.requests:type_name -> fanfold.v1.GetHomeFeedRequest
+	99,  // 111: fanfold.v1.StreamHomeFeedsResponse.results:type_name -> fanfold.v1.HomeFeedResult
+	94,  // 112: fanfold.v1.HomeFeedResult.feed:type_name -> fanfold.v1.GetHomeFeedResponse
+	100, // 113: fanfold.v1.HomeFeedResult.error:type_name -> fanfold.v1.Error
+	174, // 114: fanfold.v1.Error.retry_delay:type_name -> google.protobuf.Duration
+	7,   // 115: fanfold.v1.NewPosts.degraded:type_name -> fanfold.v1.DegradedReason
+	108, // 116: fanfold.v1.CountNewPostsRequest.filter:type_name -> fanfold.v1.FeedFilter
+	101, // 117: fanfold.v1.CountNewPostsResponse.new_posts:type_name -> fanfold.v1.NewPosts
+	108, // 118: fanfold.v1.WatchHomeFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
+	101, // 119: fanfold.v1.WatchHomeFeedResponse.new_posts:type_name -> fanfold.v1.NewPosts
+	108, // 120: fanfold.v1.GetProfileFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
+	2,   // 121: fanfold.v1.GetProfileFeedRequest.include:type_name -> fanfold.v1.Include
+	18,  // 122: fanfold.v1.GetProfileFeedResponse.items:type_name -> fanfold.v1.FeedItem
+	7,   // 123: fanfold.v1.GetProfileFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	167, // 124: fanfold.v1.GetProfileFeedResponse.users:type_name -> fanfold.v1.GetProfileFeedResponse.UsersEntry
+	9,   // 125: fanfold.v1.Feed.kind:type_name -> fanfold.v1.FeedKind
+	10,  // 126: fanfold.v1.Feed.visibility:type_name -> fanfold.v1.FeedVisibility
+	11,  // 127: fanfold.v1.Feed.post_policy:type_name -> fanfold.v1.PostPolicy
+	173, // 128: fanfold.v1.Feed.create_time:type_name -> google.protobuf.Timestamp
+	5,   // 129: fanfold.v1.GetFeedRequest.order:type_name -> fanfold.v1.FeedOrder
+	108, // 130: fanfold.v1.GetFeedRequest.filter:type_name -> fanfold.v1.FeedFilter
+	2,   // 131: fanfold.v1.GetFeedRequest.include:type_name -> fanfold.v1.Include
+	18,  // 132: fanfold.v1.GetFeedResponse.items:type_name -> fanfold.v1.FeedItem
+	7,   // 133: fanfold.v1.GetFeedResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	168, // 134: fanfold.v1.GetFeedResponse.users:type_name -> fanfold.v1.GetFeedResponse.UsersEntry
+	9,   // 135: fanfold.v1.CreateFeedRequest.kind:type_name -> fanfold.v1.FeedKind
+	10,  // 136: fanfold.v1.CreateFeedRequest.visibility:type_name -> fanfold.v1.FeedVisibility
+	11,  // 137: fanfold.v1.CreateFeedRequest.post_policy:type_name -> fanfold.v1.PostPolicy
+	109, // 138: fanfold.v1.CreateFeedResponse.feed:type_name -> fanfold.v1.Feed
+	109, // 139: fanfold.v1.GetFeedInfoResponse.feed:type_name -> fanfold.v1.Feed
+	6,   // 140: fanfold.v1.GetFeedInfoResponse.following:type_name -> fanfold.v1.FollowState
+	11,  // 141: fanfold.v1.UpdateFeedRequest.post_policy:type_name -> fanfold.v1.PostPolicy
+	109, // 142: fanfold.v1.UpdateFeedResponse.feed:type_name -> fanfold.v1.Feed
+	9,   // 143: fanfold.v1.ListFeedsRequest.kind:type_name -> fanfold.v1.FeedKind
+	109, // 144: fanfold.v1.ListFeedsResponse.feeds:type_name -> fanfold.v1.Feed
+	9,   // 145: fanfold.v1.ListFollowedFeedsRequest.kind:type_name -> fanfold.v1.FeedKind
+	109, // 146: fanfold.v1.ListFollowedFeedsResponse.feeds:type_name -> fanfold.v1.Feed
+	173, // 147: fanfold.v1.AddToFeedRequest.create_time:type_name -> google.protobuf.Timestamp
+	173, // 148: fanfold.v1.MutedKeyword.create_time:type_name -> google.protobuf.Timestamp
+	173, // 149: fanfold.v1.MutedKeyword.expire_time:type_name -> google.protobuf.Timestamp
+	173, // 150: fanfold.v1.MuteKeywordRequest.expire_time:type_name -> google.protobuf.Timestamp
+	130, // 151: fanfold.v1.ListMutedKeywordsResponse.keywords:type_name -> fanfold.v1.MutedKeyword
+	12,  // 152: fanfold.v1.NotificationGroup.type:type_name -> fanfold.v1.NotificationType
+	14,  // 153: fanfold.v1.NotificationGroup.post:type_name -> fanfold.v1.Post
+	173, // 154: fanfold.v1.NotificationGroup.time:type_name -> google.protobuf.Timestamp
+	14,  // 155: fanfold.v1.NotificationGroup.original:type_name -> fanfold.v1.Post
+	14,  // 156: fanfold.v1.NotificationGroup.parent:type_name -> fanfold.v1.Post
+	14,  // 157: fanfold.v1.NotificationGroup.replies:type_name -> fanfold.v1.Post
+	12,  // 158: fanfold.v1.ListNotificationsRequest.types:type_name -> fanfold.v1.NotificationType
+	2,   // 159: fanfold.v1.ListNotificationsRequest.include:type_name -> fanfold.v1.Include
+	137, // 160: fanfold.v1.ListNotificationsResponse.groups:type_name -> fanfold.v1.NotificationGroup
+	169, // 161: fanfold.v1.ListNotificationsResponse.users:type_name -> fanfold.v1.ListNotificationsResponse.UsersEntry
+	12,  // 162: fanfold.v1.CountUnreadNotificationsRequest.types:type_name -> fanfold.v1.NotificationType
+	12,  // 163: fanfold.v1.WatchUnreadNotificationsRequest.types:type_name -> fanfold.v1.NotificationType
+	2,   // 164: fanfold.v1.BatchGetPostsRequest.include:type_name -> fanfold.v1.Include
+	148, // 165: fanfold.v1.BatchGetPostsResponse.results:type_name -> fanfold.v1.PostResult
+	7,   // 166: fanfold.v1.BatchGetPostsResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	170, // 167: fanfold.v1.BatchGetPostsResponse.users:type_name -> fanfold.v1.BatchGetPostsResponse.UsersEntry
+	14,  // 168: fanfold.v1.PostResult.post:type_name -> fanfold.v1.Post
+	100, // 169: fanfold.v1.PostResult.error:type_name -> fanfold.v1.Error
+	14,  // 170: fanfold.v1.PostResult.original:type_name -> fanfold.v1.Post
+	14,  // 171: fanfold.v1.PostResult.parent:type_name -> fanfold.v1.Post
+	14,  // 172: fanfold.v1.PostResult.replies:type_name -> fanfold.v1.Post
+	14,  // 173: fanfold.v1.PostResult.quoted:type_name -> fanfold.v1.Post
+	151, // 174: fanfold.v1.BatchGetUsersResponse.results:type_name -> fanfold.v1.UserResult
+	22,  // 175: fanfold.v1.UserResult.user:type_name -> fanfold.v1.User
+	100, // 176: fanfold.v1.UserResult.error:type_name -> fanfold.v1.Error
+	2,   // 177: fanfold.v1.GetThreadRequest.include:type_name -> fanfold.v1.Include
+	18,  // 178: fanfold.v1.GetThreadResponse.items:type_name -> fanfold.v1.FeedItem
+	7,   // 179: fanfold.v1.GetThreadResponse.degraded:type_name -> fanfold.v1.DegradedReason
+	18,  // 180: fanfold.v1.GetThreadResponse.ancestors:type_name -> fanfold.v1.FeedItem
+	18,  // 181: fanfold.v1.GetThreadResponse.focus:type_name -> fanfold.v1.FeedItem
+	171, // 182: fanfold.v1.GetThreadResponse.users:type_name -> fanfold.v1.GetThreadResponse.UsersEntry
+	173, // 183: fanfold.v1.Reaction.create_time:type_name -> google.protobuf.Timestamp
+	2,   // 184: fanfold.v1.ListReactionsRequest.include:type_name -> fanfold.v1.Include
+	156, // 185: fanfold.v1.ListReactionsResponse.reactions:type_name -> fanfold.v1.Reaction
+	172, // 186: fanfold.v1.ListReactionsResponse.users:type_name -> fanfold.v1.ListReactionsResponse.UsersEntry
+	13,  // 187: fanfold.v1.ModerateRequest.state:type_name -> fanfold.v1.ModerationState
+	173, // 188: fanfold.v1.ModerateRequest.expire_time:type_name -> google.protobuf.Timestamp
+	22,  // 189: fanfold.v1.GetPostResponse.UsersEntry.value:type_name -> fanfold.v1.User
+	22,  // 190: fanfold.v1.ListRepliesResponse.UsersEntry.value:type_name -> fanfold.v1.User
+	22,  // 191: fanfold.v1.GetHomeFeedResponse.UsersEntry.value:type_name -> fanfold.v1.User
+	22,  // 192: fanfold.v1.GetProfileFeedResponse.UsersEntry.value:type_name -> fanfold.v1.User
+	22,  // 193: fanfold.v1.GetFeedResponse.UsersEntry.value:type_name -> fanfold.v1.User
+	22,  // 194: fanfold.v1.ListNotificationsResponse.UsersEntry.value:type_name -> fanfold.v1.User
+	22,  // 195: fanfold.v1.BatchGetPostsResponse.UsersEntry.value:type_name -> fanfold.v1.User
+	22,  // 196: fanfold.v1.GetThreadResponse.UsersEntry.value:type_name -> fanfold.v1.User
+	22,  // 197: fanfold.v1.ListReactionsResponse.UsersEntry.value:type_name -> fanfold.v1.User
+	24,  // 198: fanfold.v1.FeedService.CreatePost:input_type -> fanfold.v1.CreatePostRequest
+	26,  // 199: fanfold.v1.FeedService.EditPost:input_type -> fanfold.v1.EditPostRequest
+	28,  // 200: fanfold.v1.FeedService.DeletePost:input_type -> fanfold.v1.DeletePostRequest
+	30,  // 201: fanfold.v1.FeedService.CreateUpload:input_type -> fanfold.v1.CreateUploadRequest
+	32,  // 202: fanfold.v1.FeedService.CompleteUpload:input_type -> fanfold.v1.CompleteUploadRequest
+	34,  // 203: fanfold.v1.FeedService.GetUpload:input_type -> fanfold.v1.GetUploadRequest
+	36,  // 204: fanfold.v1.FeedService.UndoRepost:input_type -> fanfold.v1.UndoRepostRequest
+	38,  // 205: fanfold.v1.FeedService.GetPost:input_type -> fanfold.v1.GetPostRequest
+	40,  // 206: fanfold.v1.FeedService.ListReplies:input_type -> fanfold.v1.ListRepliesRequest
+	146, // 207: fanfold.v1.FeedService.BatchGetPosts:input_type -> fanfold.v1.BatchGetPostsRequest
+	152, // 208: fanfold.v1.FeedService.GetThread:input_type -> fanfold.v1.GetThreadRequest
+	154, // 209: fanfold.v1.FeedService.HideReply:input_type -> fanfold.v1.HideReplyRequest
+	157, // 210: fanfold.v1.FeedService.ListReactions:input_type -> fanfold.v1.ListReactionsRequest
+	42,  // 211: fanfold.v1.FeedService.React:input_type -> fanfold.v1.ReactRequest
+	44,  // 212: fanfold.v1.FeedService.Unreact:input_type -> fanfold.v1.UnreactRequest
+	46,  // 213: fanfold.v1.FeedService.RecordImpressions:input_type -> fanfold.v1.RecordImpressionsRequest
+	49,  // 214: fanfold.v1.FeedService.SetFeatures:input_type -> fanfold.v1.SetFeaturesRequest
+	51,  // 215: fanfold.v1.FeedService.Follow:input_type -> fanfold.v1.FollowRequest
+	53,  // 216: fanfold.v1.FeedService.Unfollow:input_type -> fanfold.v1.UnfollowRequest
+	55,  // 217: fanfold.v1.FeedService.UpdateFollow:input_type -> fanfold.v1.UpdateFollowRequest
+	57,  // 218: fanfold.v1.FeedService.RemoveFollower:input_type -> fanfold.v1.RemoveFollowerRequest
+	59,  // 219: fanfold.v1.FeedService.ApproveFollowRequest:input_type -> fanfold.v1.ApproveFollowRequestRequest
+	61,  // 220: fanfold.v1.FeedService.RejectFollowRequest:input_type -> fanfold.v1.RejectFollowRequestRequest
+	63,  // 221: fanfold.v1.FeedService.ListFollowRequests:input_type -> fanfold.v1.ListFollowRequestsRequest
+	65,  // 222: fanfold.v1.FeedService.Block:input_type -> fanfold.v1.BlockRequest
+	67,  // 223: fanfold.v1.FeedService.Unblock:input_type -> fanfold.v1.UnblockRequest
+	69,  // 224: fanfold.v1.FeedService.ListBlocks:input_type -> fanfold.v1.ListBlocksRequest
+	71,  // 225: fanfold.v1.FeedService.Mute:input_type -> fanfold.v1.MuteRequest
+	73,  // 226: fanfold.v1.FeedService.Unmute:input_type -> fanfold.v1.UnmuteRequest
+	75,  // 227: fanfold.v1.FeedService.ListMutes:input_type -> fanfold.v1.ListMutesRequest
+	131, // 228: fanfold.v1.FeedService.MuteKeyword:input_type -> fanfold.v1.MuteKeywordRequest
+	133, // 229: fanfold.v1.FeedService.UnmuteKeyword:input_type -> fanfold.v1.UnmuteKeywordRequest
+	135, // 230: fanfold.v1.FeedService.ListMutedKeywords:input_type -> fanfold.v1.ListMutedKeywordsRequest
+	77,  // 231: fanfold.v1.FeedService.GetRelationship:input_type -> fanfold.v1.GetRelationshipRequest
+	79,  // 232: fanfold.v1.FeedService.GetUser:input_type -> fanfold.v1.GetUserRequest
+	149, // 233: fanfold.v1.FeedService.BatchGetUsers:input_type -> fanfold.v1.BatchGetUsersRequest
+	81,  // 234: fanfold.v1.FeedService.UpdateUser:input_type -> fanfold.v1.UpdateUserRequest
+	83,  // 235: fanfold.v1.FeedService.DeleteUser:input_type -> fanfold.v1.DeleteUserRequest
+	85,  // 236: fanfold.v1.FeedService.BatchWrite:input_type -> fanfold.v1.BatchWriteRequest
+	89,  // 237: fanfold.v1.FeedService.ListFollowers:input_type -> fanfold.v1.ListFollowersRequest
+	91,  // 238: fanfold.v1.FeedService.ListFollows:input_type -> fanfold.v1.ListFollowsRequest
+	93,  // 239: fanfold.v1.FeedService.GetHomeFeed:input_type -> fanfold.v1.GetHomeFeedRequest
+	95,  // 240: fanfold.v1.FeedService.BatchGetHomeFeeds:input_type -> fanfold.v1.BatchGetHomeFeedsRequest
+	97,  // 241: fanfold.v1.FeedService.StreamHomeFeeds:input_type -> fanfold.v1.StreamHomeFeedsRequest
+	102, // 242: fanfold.v1.FeedService.CountNewPosts:input_type -> fanfold.v1.CountNewPostsRequest
+	104, // 243: fanfold.v1.FeedService.WatchHomeFeed:input_type -> fanfold.v1.WatchHomeFeedRequest
+	106, // 244: fanfold.v1.FeedService.GetProfileFeed:input_type -> fanfold.v1.GetProfileFeedRequest
+	110, // 245: fanfold.v1.FeedService.GetFeed:input_type -> fanfold.v1.GetFeedRequest
+	112, // 246: fanfold.v1.FeedService.CreateFeed:input_type -> fanfold.v1.CreateFeedRequest
+	114, // 247: fanfold.v1.FeedService.GetFeedInfo:input_type -> fanfold.v1.GetFeedInfoRequest
+	116, // 248: fanfold.v1.FeedService.UpdateFeed:input_type -> fanfold.v1.UpdateFeedRequest
+	118, // 249: fanfold.v1.FeedService.DeleteFeed:input_type -> fanfold.v1.DeleteFeedRequest
+	120, // 250: fanfold.v1.FeedService.ListFeeds:input_type -> fanfold.v1.ListFeedsRequest
+	122, // 251: fanfold.v1.FeedService.ListFollowedFeeds:input_type -> fanfold.v1.ListFollowedFeedsRequest
+	124, // 252: fanfold.v1.FeedService.AddToFeed:input_type -> fanfold.v1.AddToFeedRequest
+	126, // 253: fanfold.v1.FeedService.RemoveFromFeed:input_type -> fanfold.v1.RemoveFromFeedRequest
+	128, // 254: fanfold.v1.FeedService.ListFeedAuthors:input_type -> fanfold.v1.ListFeedAuthorsRequest
+	138, // 255: fanfold.v1.FeedService.ListNotifications:input_type -> fanfold.v1.ListNotificationsRequest
+	140, // 256: fanfold.v1.FeedService.MarkNotificationsRead:input_type -> fanfold.v1.MarkNotificationsReadRequest
+	142, // 257: fanfold.v1.FeedService.CountUnreadNotifications:input_type -> fanfold.v1.CountUnreadNotificationsRequest
+	144, // 258: fanfold.v1.FeedService.WatchUnreadNotifications:input_type -> fanfold.v1.WatchUnreadNotificationsRequest
+	25,  // 259: fanfold.v1.FeedService.CreatePost:output_type -> fanfold.v1.CreatePostResponse
+	27,  // 260: fanfold.v1.FeedService.EditPost:output_type -> fanfold.v1.EditPostResponse
+	29,  // 261: fanfold.v1.FeedService.DeletePost:output_type -> fanfold.v1.DeletePostResponse
+	31,  // 262: fanfold.v1.FeedService.CreateUpload:output_type -> fanfold.v1.CreateUploadResponse
+	33,  // 263: fanfold.v1.FeedService.CompleteUpload:output_type -> fanfold.v1.CompleteUploadResponse
+	35,  // 264: fanfold.v1.FeedService.GetUpload:output_type -> fanfold.v1.GetUploadResponse
+	37,  // 265: fanfold.v1.FeedService.UndoRepost:output_type -> fanfold.v1.UndoRepostResponse
+	39,  // 266: fanfold.v1.FeedService.GetPost:output_type -> fanfold.v1.GetPostResponse
+	41,  // 267: fanfold.v1.FeedService.ListReplies:output_type -> fanfold.v1.ListRepliesResponse
+	147, // 268: fanfold.v1.FeedService.BatchGetPosts:output_type -> fanfold.v1.BatchGetPostsResponse
+	153, // 269: fanfold.v1.FeedService.GetThread:output_type -> fanfold.v1.GetThreadResponse
+	155, // 270: fanfold.v1.FeedService.HideReply:output_type -> fanfold.v1.HideReplyResponse
+	158, // 271: fanfold.v1.FeedService.ListReactions:output_type -> fanfold.v1.ListReactionsResponse
+	43,  // 272: fanfold.v1.FeedService.React:output_type -> fanfold.v1.ReactResponse
+	45,  // 273: fanfold.v1.FeedService.Unreact:output_type -> fanfold.v1.UnreactResponse
+	48,  // 274: fanfold.v1.FeedService.RecordImpressions:output_type -> fanfold.v1.RecordImpressionsResponse
+	50,  // 275: fanfold.v1.FeedService.SetFeatures:output_type -> fanfold.v1.SetFeaturesResponse
+	52,  // 276: fanfold.v1.FeedService.Follow:output_type -> fanfold.v1.FollowResponse
+	54,  // 277: fanfold.v1.FeedService.Unfollow:output_type -> fanfold.v1.UnfollowResponse
+	56,  // 278: fanfold.v1.FeedService.UpdateFollow:output_type -> fanfold.v1.UpdateFollowResponse
+	58,  // 279: fanfold.v1.FeedService.RemoveFollower:output_type -> fanfold.v1.RemoveFollowerResponse
+	60,  // 280: fanfold.v1.FeedService.ApproveFollowRequest:output_type -> fanfold.v1.ApproveFollowRequestResponse
+	62,  // 281: fanfold.v1.FeedService.RejectFollowRequest:output_type -> fanfold.v1.RejectFollowRequestResponse
+	64,  // 282: fanfold.v1.FeedService.ListFollowRequests:output_type -> fanfold.v1.ListFollowRequestsResponse
+	66,  // 283: fanfold.v1.FeedService.Block:output_type -> fanfold.v1.BlockResponse
+	68,  // 284: fanfold.v1.FeedService.Unblock:output_type -> fanfold.v1.UnblockResponse
+	70,  // 285: fanfold.v1.FeedService.ListBlocks:output_type -> fanfold.v1.ListBlocksResponse
+	72,  // 286: fanfold.v1.FeedService.Mute:output_type -> fanfold.v1.MuteResponse
+	74,  // 287: fanfold.v1.FeedService.Unmute:output_type -> fanfold.v1.UnmuteResponse
+	76,  // 288: fanfold.v1.FeedService.ListMutes:output_type -> fanfold.v1.ListMutesResponse
+	132, // 289: fanfold.v1.FeedService.MuteKeyword:output_type -> fanfold.v1.MuteKeywordResponse
+	134, // 290: fanfold.v1.FeedService.UnmuteKeyword:output_type -> fanfold.v1.UnmuteKeywordResponse
+	136, // 291: fanfold.v1.FeedService.ListMutedKeywords:output_type -> fanfold.v1.ListMutedKeywordsResponse
+	78,  // 292: fanfold.v1.FeedService.GetRelationship:output_type -> fanfold.v1.GetRelationshipResponse
+	80,  // 293: fanfold.v1.FeedService.GetUser:output_type -> fanfold.v1.GetUserResponse
+	150, // 294: fanfold.v1.FeedService.BatchGetUsers:output_type -> fanfold.v1.BatchGetUsersResponse
+	82,  // 295: fanfold.v1.FeedService.UpdateUser:output_type -> fanfold.v1.UpdateUserResponse
+	84,  // 296: fanfold.v1.FeedService.DeleteUser:output_type -> fanfold.v1.DeleteUserResponse
+	87,  // 297: fanfold.v1.FeedService.BatchWrite:output_type -> fanfold.v1.BatchWriteResponse
+	90,  // 298: fanfold.v1.FeedService.ListFollowers:output_type -> fanfold.v1.ListFollowersResponse
+	92,  // 299: fanfold.v1.FeedService.ListFollows:output_type -> fanfold.v1.ListFollowsResponse
+	94,  // 300: fanfold.v1.FeedService.GetHomeFeed:output_type -> fanfold.v1.GetHomeFeedResponse
+	96,  // 301: fanfold.v1.FeedService.BatchGetHomeFeeds:output_type -> fanfold.v1.BatchGetHomeFeedsResponse
+	98,  // 302: fanfold.v1.FeedService.StreamHomeFeeds:output_type -> fanfold.v1.StreamHomeFeedsResponse
+	103, // 303: fanfold.v1.FeedService.CountNewPosts:output_type -> fanfold.v1.CountNewPostsResponse
+	105, // 304: fanfold.v1.FeedService.WatchHomeFeed:output_type -> fanfold.v1.WatchHomeFeedResponse
+	107, // 305: fanfold.v1.FeedService.GetProfileFeed:output_type -> fanfold.v1.GetProfileFeedResponse
+	111, // 306: fanfold.v1.FeedService.GetFeed:output_type -> fanfold.v1.GetFeedResponse
+	113, // 307: fanfold.v1.FeedService.CreateFeed:output_type -> fanfold.v1.CreateFeedResponse
+	115, // 308: fanfold.v1.FeedService.GetFeedInfo:output_type -> fanfold.v1.GetFeedInfoResponse
+	117, // 309: fanfold.v1.FeedService.UpdateFeed:output_type -> fanfold.v1.UpdateFeedResponse
+	119, // 310: fanfold.v1.FeedService.DeleteFeed:output_type -> fanfold.v1.DeleteFeedResponse
+	121, // 311: fanfold.v1.FeedService.ListFeeds:output_type -> fanfold.v1.ListFeedsResponse
+	123, // 312: fanfold.v1.FeedService.ListFollowedFeeds:output_type -> fanfold.v1.ListFollowedFeedsResponse
+	125, // 313: fanfold.v1.FeedService.AddToFeed:output_type -> fanfold.v1.AddToFeedResponse
+	127, // 314: fanfold.v1.FeedService.RemoveFromFeed:output_type -> fanfold.v1.RemoveFromFeedResponse
+	129, // 315: fanfold.v1.FeedService.ListFeedAuthors:output_type -> fanfold.v1.ListFeedAuthorsResponse
+	139, // 316: fanfold.v1.FeedService.ListNotifications:output_type -> fanfold.v1.ListNotificationsResponse
+	141, // 317: fanfold.v1.FeedService.MarkNotificationsRead:output_type -> fanfold.v1.MarkNotificationsReadResponse
+	143, // 318: fanfold.v1.FeedService.CountUnreadNotifications:output_type -> fanfold.v1.CountUnreadNotificationsResponse
+	145, // 319: fanfold.v1.FeedService.WatchUnreadNotifications:output_type -> fanfold.v1.WatchUnreadNotificationsResponse
+	259, // [259:320] is the sub-list for method output_type
+	198, // [198:259] is the sub-list for method input_type
+	198, // [198:198] is the sub-list for extension type_name
+	198, // [198:198] is the sub-list for extension extendee
+	0,   // [0:198] is the sub-list for field type_name
 }
 
 func init() { file_fanfold_v1_feed_proto_init() }
@@ -11385,29 +13249,29 @@ func file_fanfold_v1_feed_proto_init() {
 	}
 	file_fanfold_v1_ads_proto_init()
 	file_fanfold_v1_ranker_proto_init()
-	file_fanfold_v1_feed_proto_msgTypes[9].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[11].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[13].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[21].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[27].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[29].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[34].OneofWrappers = []any{
+	file_fanfold_v1_feed_proto_msgTypes[10].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[12].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[14].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[22].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[28].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[30].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[35].OneofWrappers = []any{
 		(*SetFeaturesRequest_UserId)(nil),
 		(*SetFeaturesRequest_PostId)(nil),
 	}
-	file_fanfold_v1_feed_proto_msgTypes[36].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[38].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[40].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[42].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[44].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[46].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[50].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[52].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[56].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[58].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[66].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[68].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[71].OneofWrappers = []any{
+	file_fanfold_v1_feed_proto_msgTypes[37].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[39].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[41].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[43].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[45].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[47].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[51].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[53].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[57].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[59].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[67].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[69].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[72].OneofWrappers = []any{
 		(*Write_CreatePost)(nil),
 		(*Write_EditPost)(nil),
 		(*Write_DeletePost)(nil),
@@ -11435,26 +13299,34 @@ func file_fanfold_v1_feed_proto_init() {
 		(*Write_MuteKeyword)(nil),
 		(*Write_UnmuteKeyword)(nil),
 		(*Write_MarkNotificationsRead)(nil),
+		(*Write_HideReply)(nil),
+		(*Write_Moderate)(nil),
 	}
-	file_fanfold_v1_feed_proto_msgTypes[84].OneofWrappers = []any{
+	file_fanfold_v1_feed_proto_msgTypes[85].OneofWrappers = []any{
 		(*HomeFeedResult_Feed)(nil),
 		(*HomeFeedResult_Error)(nil),
 	}
-	file_fanfold_v1_feed_proto_msgTypes[97].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[101].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[103].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[109].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[111].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[116].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[118].OneofWrappers = []any{}
-	file_fanfold_v1_feed_proto_msgTypes[125].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[98].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[102].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[104].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[110].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[112].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[117].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[119].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[126].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[137].OneofWrappers = []any{
+		(*UserResult_User)(nil),
+		(*UserResult_Error)(nil),
+	}
+	file_fanfold_v1_feed_proto_msgTypes[140].OneofWrappers = []any{}
+	file_fanfold_v1_feed_proto_msgTypes[145].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fanfold_v1_feed_proto_rawDesc), len(file_fanfold_v1_feed_proto_rawDesc)),
-			NumEnums:      12,
-			NumMessages:   135,
+			NumEnums:      14,
+			NumMessages:   159,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

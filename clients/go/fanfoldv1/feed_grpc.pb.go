@@ -28,6 +28,10 @@ const (
 	FeedService_UndoRepost_FullMethodName               = "/fanfold.v1.FeedService/UndoRepost"
 	FeedService_GetPost_FullMethodName                  = "/fanfold.v1.FeedService/GetPost"
 	FeedService_ListReplies_FullMethodName              = "/fanfold.v1.FeedService/ListReplies"
+	FeedService_BatchGetPosts_FullMethodName            = "/fanfold.v1.FeedService/BatchGetPosts"
+	FeedService_GetThread_FullMethodName                = "/fanfold.v1.FeedService/GetThread"
+	FeedService_HideReply_FullMethodName                = "/fanfold.v1.FeedService/HideReply"
+	FeedService_ListReactions_FullMethodName            = "/fanfold.v1.FeedService/ListReactions"
 	FeedService_React_FullMethodName                    = "/fanfold.v1.FeedService/React"
 	FeedService_Unreact_FullMethodName                  = "/fanfold.v1.FeedService/Unreact"
 	FeedService_RecordImpressions_FullMethodName        = "/fanfold.v1.FeedService/RecordImpressions"
@@ -50,6 +54,7 @@ const (
 	FeedService_ListMutedKeywords_FullMethodName        = "/fanfold.v1.FeedService/ListMutedKeywords"
 	FeedService_GetRelationship_FullMethodName          = "/fanfold.v1.FeedService/GetRelationship"
 	FeedService_GetUser_FullMethodName                  = "/fanfold.v1.FeedService/GetUser"
+	FeedService_BatchGetUsers_FullMethodName            = "/fanfold.v1.FeedService/BatchGetUsers"
 	FeedService_UpdateUser_FullMethodName               = "/fanfold.v1.FeedService/UpdateUser"
 	FeedService_DeleteUser_FullMethodName               = "/fanfold.v1.FeedService/DeleteUser"
 	FeedService_BatchWrite_FullMethodName               = "/fanfold.v1.FeedService/BatchWrite"
@@ -100,7 +105,10 @@ const (
 // reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
 // first post, or has a block with that post's author, even once that post is deleted. To a reader a
 // hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-// of a hidden post. No feed widens an audience.
+// of a hidden post. No feed widens an audience. A post is also hidden from its `expire_time` on, and
+// while a ModerationState of the post or its author says so.
+//
+// No reply passes gRPC's default limit of 4 MiB: a page that would do so ends early instead.
 //
 // Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
 // with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -133,7 +141,8 @@ type FeedServiceClient interface {
 	// ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
 	// user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
 	// `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED, and so is a reply
-	// to their own post in a private group that they have left.
+	// to their own post in a private group that they have left. A retry or a replay never brings back
+	// a post that has been taken down: its reply has `deleted` set.
 	CreatePost(ctx context.Context, in *CreatePostRequest, opts ...grpc.CallOption) (*CreatePostResponse, error)
 	// Changes a post's content. It keeps its place, and shows as edited everywhere within the post
 	// LRU's lifetime plus 1 s. An unknown, deleted or hidden post is NOT_FOUND, someone else's is
@@ -164,9 +173,30 @@ type FeedServiceClient interface {
 	// Pages through the direct replies to a post, newest first. The post must be one that GetPost
 	// would give. A warm read makes no Postgres query.
 	ListReplies(ctx context.Context, in *ListRepliesRequest, opts ...grpc.CallOption) (*ListRepliesResponse, error)
+	// Reads up to 100 posts, each as GetPost would, with a result of its own. A post that does not fit
+	// in the reply is RESOURCE_EXHAUSTED with the reason `REPLY_FULL`, and can be asked for again.
+	BatchGetPosts(ctx context.Context, in *BatchGetPostsRequest, opts ...grpc.CallOption) (*BatchGetPostsResponse, error)
+	// Reads a post, the posts above it, and a page of the replies below it at every depth. The post
+	// must be one that GetPost would give, and the others are judged as in ListReplies. A thread may
+	// be of any size and depth, and a page's cost depends on neither.
+	//
+	// A scroll gives each reply that existed when it began, once, and may give later ones. A reply shows
+	// on every server once its CreatePost has returned. A warm read makes no Postgres query while it
+	// stays within the thread's first `outbox_cap` replies.
+	GetThread(ctx context.Context, in *GetThreadRequest, opts ...grpc.CallOption) (*GetThreadResponse, error)
+	// Hides a reply from its thread, or shows it again, as promptly as an edit. It is for the author of
+	// the thread's first post, and PERMISSION_DENIED for anyone else. A hidden reply leaves GetThread,
+	// ListReplies, notifications and the posts that `include` adds, for everyone but its own author. It
+	// stays in feeds, on its author's profile and by its ID. A post that is no reply is
+	// FAILED_PRECONDITION. With a `source_version` it may come before the reply does, and then holds
+	// from the reply's first moment.
+	HideReply(ctx context.Context, in *HideReplyRequest, opts ...grpc.CallOption) (*HideReplyResponse, error)
+	// Pages through who has reacted to a post, newest first, from Postgres. The post must be one that
+	// GetPost would give. It leaves out the accounts that BatchGetUsers would not give the viewer.
+	ListReactions(ctx context.Context, in *ListReactionsRequest, opts ...grpc.CallOption) (*ListReactionsResponse, error)
 	// Sets the user's one reaction to a post, in place of any other. Once the call returns, every
-	// server shows that user their reaction. The post's counts, and the user's affinity for its
-	// author, follow in the background.
+	// server shows that user their reaction, and counts it for them. The counts that others see, and
+	// the user's affinity for the post's author, follow in the background.
 	React(ctx context.Context, in *ReactRequest, opts ...grpc.CallOption) (*ReactResponse, error)
 	// Takes the user's reaction back, if there is one, even from a post that is now hidden.
 	Unreact(ctx context.Context, in *UnreactRequest, opts ...grpc.CallOption) (*UnreactResponse, error)
@@ -229,14 +259,19 @@ type FeedServiceClient interface {
 	ListMutedKeywords(ctx context.Context, in *ListMutedKeywordsRequest, opts ...grpc.CallOption) (*ListMutedKeywordsResponse, error)
 	// Reads the follows, blocks and mute between a user and an account, from Postgres.
 	GetRelationship(ctx context.Context, in *GetRelationshipRequest, opts ...grpc.CallOption) (*GetRelationshipResponse, error)
-	// Reads an account's state, from Postgres. A user whom no write has named is NOT_FOUND.
+	// Reads an account, from Postgres. A user whom no write has named is NOT_FOUND. For a viewer to whom
+	// BatchGetUsers would not give the account, it has no `payload`, `counts` or `following`.
 	GetUser(ctx context.Context, in *GetUserRequest, opts ...grpc.CallOption) (*GetUserResponse, error)
-	// Makes an account private or public. Its followers and waiting requests stay. The change applies
-	// on this server once the call returns, and on the others from their next poll of Postgres, 0.1 s
-	// later by default.
+	// Reads up to 100 accounts, each with a result of its own. An account is NOT_FOUND if it is unknown or
+	// deleted, if it has a block with the viewer in either direction, or if its ModerationState hides it
+	// from the viewer. A private or muted account is given. A warm read makes no Postgres query.
+	BatchGetUsers(ctx context.Context, in *BatchGetUsersRequest, opts ...grpc.CallOption) (*BatchGetUsersResponse, error)
+	// Sets an account's payload, or makes it private or public. Its followers and waiting requests stay.
+	// The change applies on this server once the call returns. A change of privacy reaches the others at
+	// their next poll of Postgres, 0.1 s later by default, and a payload as promptly as an edit.
 	UpdateUser(ctx context.Context, in *UpdateUserRequest, opts ...grpc.CallOption) (*UpdateUserResponse, error)
-	// Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
-	// blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
+	// Hides a user, as quickly as UpdateUser applies, and erases their payload, posts, reactions,
+	// follows, blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
 	// members. Their ID, and their posts' IDs, stay taken. Deleting again is OK. It cannot be undone.
 	DeleteUser(ctx context.Context, in *DeleteUserRequest, opts ...grpc.CallOption) (*DeleteUserResponse, error)
 	// Makes many writes. They take effect as if made one after another, and each has its own result.
@@ -248,12 +283,13 @@ type FeedServiceClient interface {
 	// IDs.
 	//
 	// The call itself fails only when the batch as a whole is refused. If its deadline passes, the
-	// first writes may have been made. An end user's JWT cannot call it.
+	// first writes may have been made. An end user's JWT cannot call it, and a batch with a `moderate`
+	// needs a key that has the `admin` scope too.
 	BatchWrite(ctx context.Context, in *BatchWriteRequest, opts ...grpc.CallOption) (*BatchWriteResponse, error)
 	// Pages through the accounts that follow a user or a feed, newest first, from Postgres. For a
 	// viewer it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
 	// other, or the user is private and the viewer does not follow them. It leaves out the accounts
-	// that have a block with the viewer.
+	// that BatchGetUsers would not give the viewer.
 	ListFollowers(ctx context.Context, in *ListFollowersRequest, opts ...grpc.CallOption) (*ListFollowersResponse, error)
 	// Pages through the accounts that a user follows, newest follow first, from Postgres. It is
 	// hidden from a viewer in the same way as ListFollowers.
@@ -329,13 +365,13 @@ type FeedServiceClient interface {
 	// under way may still give a removed post from beyond a collection's first `outbox_cap`.
 	RemoveFromFeed(ctx context.Context, in *RemoveFromFeedRequest, opts ...grpc.CallOption) (*RemoveFromFeedResponse, error)
 	// Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
-	// have a block with the viewer.
+	// BatchGetUsers would not give the viewer.
 	ListFeedAuthors(ctx context.Context, in *ListFeedAuthorsRequest, opts ...grpc.CallOption) (*ListFeedAuthorsResponse, error)
 	// Pages through a user's notifications in groups, newest activity first, from Postgres. A
 	// notification comes in the background, usually within 0.3 s of its write, and is kept for
 	// `notification_retention_days`. Nobody is notified of their own act, or by an import.
 	//
-	// Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
+	// Nothing shows from an account that is blocked, muted, moderated or deleted, and a post shows only if
 	// ListReplies' rules would show it to the user. An act that is undone goes. Doing it again brings
 	// it back in its old place, and gives no second event. It is read if a mark has passed that place.
 	//
@@ -445,6 +481,46 @@ func (c *feedServiceClient) ListReplies(ctx context.Context, in *ListRepliesRequ
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListRepliesResponse)
 	err := c.cc.Invoke(ctx, FeedService_ListReplies_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) BatchGetPosts(ctx context.Context, in *BatchGetPostsRequest, opts ...grpc.CallOption) (*BatchGetPostsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(BatchGetPostsResponse)
+	err := c.cc.Invoke(ctx, FeedService_BatchGetPosts_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) GetThread(ctx context.Context, in *GetThreadRequest, opts ...grpc.CallOption) (*GetThreadResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetThreadResponse)
+	err := c.cc.Invoke(ctx, FeedService_GetThread_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) HideReply(ctx context.Context, in *HideReplyRequest, opts ...grpc.CallOption) (*HideReplyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(HideReplyResponse)
+	err := c.cc.Invoke(ctx, FeedService_HideReply_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) ListReactions(ctx context.Context, in *ListReactionsRequest, opts ...grpc.CallOption) (*ListReactionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListReactionsResponse)
+	err := c.cc.Invoke(ctx, FeedService_ListReactions_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -665,6 +741,16 @@ func (c *feedServiceClient) GetUser(ctx context.Context, in *GetUserRequest, opt
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetUserResponse)
 	err := c.cc.Invoke(ctx, FeedService_GetUser_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *feedServiceClient) BatchGetUsers(ctx context.Context, in *BatchGetUsersRequest, opts ...grpc.CallOption) (*BatchGetUsersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(BatchGetUsersResponse)
+	err := c.cc.Invoke(ctx, FeedService_BatchGetUsers_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -971,7 +1057,10 @@ type FeedService_WatchUnreadNotificationsClient = grpc.ServerStreamingClient[Wat
 // reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
 // first post, or has a block with that post's author, even once that post is deleted. To a reader a
 // hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-// of a hidden post. No feed widens an audience.
+// of a hidden post. No feed widens an audience. A post is also hidden from its `expire_time` on, and
+// while a ModerationState of the post or its author says so.
+//
+// No reply passes gRPC's default limit of 4 MiB: a page that would do so ends early instead.
 //
 // Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
 // with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -1004,7 +1093,8 @@ type FeedServiceServer interface {
 	// ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
 	// user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
 	// `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED, and so is a reply
-	// to their own post in a private group that they have left.
+	// to their own post in a private group that they have left. A retry or a replay never brings back
+	// a post that has been taken down: its reply has `deleted` set.
 	CreatePost(context.Context, *CreatePostRequest) (*CreatePostResponse, error)
 	// Changes a post's content. It keeps its place, and shows as edited everywhere within the post
 	// LRU's lifetime plus 1 s. An unknown, deleted or hidden post is NOT_FOUND, someone else's is
@@ -1035,9 +1125,30 @@ type FeedServiceServer interface {
 	// Pages through the direct replies to a post, newest first. The post must be one that GetPost
 	// would give. A warm read makes no Postgres query.
 	ListReplies(context.Context, *ListRepliesRequest) (*ListRepliesResponse, error)
+	// Reads up to 100 posts, each as GetPost would, with a result of its own. A post that does not fit
+	// in the reply is RESOURCE_EXHAUSTED with the reason `REPLY_FULL`, and can be asked for again.
+	BatchGetPosts(context.Context, *BatchGetPostsRequest) (*BatchGetPostsResponse, error)
+	// Reads a post, the posts above it, and a page of the replies below it at every depth. The post
+	// must be one that GetPost would give, and the others are judged as in ListReplies. A thread may
+	// be of any size and depth, and a page's cost depends on neither.
+	//
+	// A scroll gives each reply that existed when it began, once, and may give later ones. A reply shows
+	// on every server once its CreatePost has returned. A warm read makes no Postgres query while it
+	// stays within the thread's first `outbox_cap` replies.
+	GetThread(context.Context, *GetThreadRequest) (*GetThreadResponse, error)
+	// Hides a reply from its thread, or shows it again, as promptly as an edit. It is for the author of
+	// the thread's first post, and PERMISSION_DENIED for anyone else. A hidden reply leaves GetThread,
+	// ListReplies, notifications and the posts that `include` adds, for everyone but its own author. It
+	// stays in feeds, on its author's profile and by its ID. A post that is no reply is
+	// FAILED_PRECONDITION. With a `source_version` it may come before the reply does, and then holds
+	// from the reply's first moment.
+	HideReply(context.Context, *HideReplyRequest) (*HideReplyResponse, error)
+	// Pages through who has reacted to a post, newest first, from Postgres. The post must be one that
+	// GetPost would give. It leaves out the accounts that BatchGetUsers would not give the viewer.
+	ListReactions(context.Context, *ListReactionsRequest) (*ListReactionsResponse, error)
 	// Sets the user's one reaction to a post, in place of any other. Once the call returns, every
-	// server shows that user their reaction. The post's counts, and the user's affinity for its
-	// author, follow in the background.
+	// server shows that user their reaction, and counts it for them. The counts that others see, and
+	// the user's affinity for the post's author, follow in the background.
 	React(context.Context, *ReactRequest) (*ReactResponse, error)
 	// Takes the user's reaction back, if there is one, even from a post that is now hidden.
 	Unreact(context.Context, *UnreactRequest) (*UnreactResponse, error)
@@ -1100,14 +1211,19 @@ type FeedServiceServer interface {
 	ListMutedKeywords(context.Context, *ListMutedKeywordsRequest) (*ListMutedKeywordsResponse, error)
 	// Reads the follows, blocks and mute between a user and an account, from Postgres.
 	GetRelationship(context.Context, *GetRelationshipRequest) (*GetRelationshipResponse, error)
-	// Reads an account's state, from Postgres. A user whom no write has named is NOT_FOUND.
+	// Reads an account, from Postgres. A user whom no write has named is NOT_FOUND. For a viewer to whom
+	// BatchGetUsers would not give the account, it has no `payload`, `counts` or `following`.
 	GetUser(context.Context, *GetUserRequest) (*GetUserResponse, error)
-	// Makes an account private or public. Its followers and waiting requests stay. The change applies
-	// on this server once the call returns, and on the others from their next poll of Postgres, 0.1 s
-	// later by default.
+	// Reads up to 100 accounts, each with a result of its own. An account is NOT_FOUND if it is unknown or
+	// deleted, if it has a block with the viewer in either direction, or if its ModerationState hides it
+	// from the viewer. A private or muted account is given. A warm read makes no Postgres query.
+	BatchGetUsers(context.Context, *BatchGetUsersRequest) (*BatchGetUsersResponse, error)
+	// Sets an account's payload, or makes it private or public. Its followers and waiting requests stay.
+	// The change applies on this server once the call returns. A change of privacy reaches the others at
+	// their next poll of Postgres, 0.1 s later by default, and a payload as promptly as an edit.
 	UpdateUser(context.Context, *UpdateUserRequest) (*UpdateUserResponse, error)
-	// Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
-	// blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
+	// Hides a user, as quickly as UpdateUser applies, and erases their payload, posts, reactions,
+	// follows, blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
 	// members. Their ID, and their posts' IDs, stay taken. Deleting again is OK. It cannot be undone.
 	DeleteUser(context.Context, *DeleteUserRequest) (*DeleteUserResponse, error)
 	// Makes many writes. They take effect as if made one after another, and each has its own result.
@@ -1119,12 +1235,13 @@ type FeedServiceServer interface {
 	// IDs.
 	//
 	// The call itself fails only when the batch as a whole is refused. If its deadline passes, the
-	// first writes may have been made. An end user's JWT cannot call it.
+	// first writes may have been made. An end user's JWT cannot call it, and a batch with a `moderate`
+	// needs a key that has the `admin` scope too.
 	BatchWrite(context.Context, *BatchWriteRequest) (*BatchWriteResponse, error)
 	// Pages through the accounts that follow a user or a feed, newest first, from Postgres. For a
 	// viewer it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
 	// other, or the user is private and the viewer does not follow them. It leaves out the accounts
-	// that have a block with the viewer.
+	// that BatchGetUsers would not give the viewer.
 	ListFollowers(context.Context, *ListFollowersRequest) (*ListFollowersResponse, error)
 	// Pages through the accounts that a user follows, newest follow first, from Postgres. It is
 	// hidden from a viewer in the same way as ListFollowers.
@@ -1200,13 +1317,13 @@ type FeedServiceServer interface {
 	// under way may still give a removed post from beyond a collection's first `outbox_cap`.
 	RemoveFromFeed(context.Context, *RemoveFromFeedRequest) (*RemoveFromFeedResponse, error)
 	// Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
-	// have a block with the viewer.
+	// BatchGetUsers would not give the viewer.
 	ListFeedAuthors(context.Context, *ListFeedAuthorsRequest) (*ListFeedAuthorsResponse, error)
 	// Pages through a user's notifications in groups, newest activity first, from Postgres. A
 	// notification comes in the background, usually within 0.3 s of its write, and is kept for
 	// `notification_retention_days`. Nobody is notified of their own act, or by an import.
 	//
-	// Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
+	// Nothing shows from an account that is blocked, muted, moderated or deleted, and a post shows only if
 	// ListReplies' rules would show it to the user. An act that is undone goes. Doing it again brings
 	// it back in its old place, and gives no second event. It is read if a mark has passed that place.
 	//
@@ -1258,6 +1375,18 @@ func (UnimplementedFeedServiceServer) GetPost(context.Context, *GetPostRequest) 
 }
 func (UnimplementedFeedServiceServer) ListReplies(context.Context, *ListRepliesRequest) (*ListRepliesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListReplies not implemented")
+}
+func (UnimplementedFeedServiceServer) BatchGetPosts(context.Context, *BatchGetPostsRequest) (*BatchGetPostsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method BatchGetPosts not implemented")
+}
+func (UnimplementedFeedServiceServer) GetThread(context.Context, *GetThreadRequest) (*GetThreadResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetThread not implemented")
+}
+func (UnimplementedFeedServiceServer) HideReply(context.Context, *HideReplyRequest) (*HideReplyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method HideReply not implemented")
+}
+func (UnimplementedFeedServiceServer) ListReactions(context.Context, *ListReactionsRequest) (*ListReactionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListReactions not implemented")
 }
 func (UnimplementedFeedServiceServer) React(context.Context, *ReactRequest) (*ReactResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method React not implemented")
@@ -1324,6 +1453,9 @@ func (UnimplementedFeedServiceServer) GetRelationship(context.Context, *GetRelat
 }
 func (UnimplementedFeedServiceServer) GetUser(context.Context, *GetUserRequest) (*GetUserResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetUser not implemented")
+}
+func (UnimplementedFeedServiceServer) BatchGetUsers(context.Context, *BatchGetUsersRequest) (*BatchGetUsersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method BatchGetUsers not implemented")
 }
 func (UnimplementedFeedServiceServer) UpdateUser(context.Context, *UpdateUserRequest) (*UpdateUserResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method UpdateUser not implemented")
@@ -1579,6 +1711,78 @@ func _FeedService_ListReplies_Handler(srv interface{}, ctx context.Context, dec 
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(FeedServiceServer).ListReplies(ctx, req.(*ListRepliesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_BatchGetPosts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(BatchGetPostsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).BatchGetPosts(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_BatchGetPosts_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).BatchGetPosts(ctx, req.(*BatchGetPostsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_GetThread_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetThreadRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).GetThread(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_GetThread_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).GetThread(ctx, req.(*GetThreadRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_HideReply_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(HideReplyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).HideReply(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_HideReply_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).HideReply(ctx, req.(*HideReplyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_ListReactions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListReactionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).ListReactions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_ListReactions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).ListReactions(ctx, req.(*ListReactionsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -1975,6 +2179,24 @@ func _FeedService_GetUser_Handler(srv interface{}, ctx context.Context, dec func
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(FeedServiceServer).GetUser(ctx, req.(*GetUserRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FeedService_BatchGetUsers_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(BatchGetUsersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FeedServiceServer).BatchGetUsers(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FeedService_BatchGetUsers_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FeedServiceServer).BatchGetUsers(ctx, req.(*BatchGetUsersRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -2452,6 +2674,22 @@ var FeedService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _FeedService_ListReplies_Handler,
 		},
 		{
+			MethodName: "BatchGetPosts",
+			Handler:    _FeedService_BatchGetPosts_Handler,
+		},
+		{
+			MethodName: "GetThread",
+			Handler:    _FeedService_GetThread_Handler,
+		},
+		{
+			MethodName: "HideReply",
+			Handler:    _FeedService_HideReply_Handler,
+		},
+		{
+			MethodName: "ListReactions",
+			Handler:    _FeedService_ListReactions_Handler,
+		},
+		{
 			MethodName: "React",
 			Handler:    _FeedService_React_Handler,
 		},
@@ -2538,6 +2776,10 @@ var FeedService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetUser",
 			Handler:    _FeedService_GetUser_Handler,
+		},
+		{
+			MethodName: "BatchGetUsers",
+			Handler:    _FeedService_BatchGetUsers_Handler,
 		},
 		{
 			MethodName: "UpdateUser",

@@ -62,6 +62,12 @@ class _RecordKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     """Muted keywords."""
     RECORD_KIND_FEED_ITEMS: _RecordKind.ValueType  # 13
     """The authors of lists, and then the posts of collections."""
+    RECORD_KIND_MODERATIONS: _RecordKind.ValueType  # 14
+    """Moderated accounts and posts, and those that have been made visible again. One user's export has
+    none, since it may be handed to that user.
+    """
+    RECORD_KIND_REPLY_HIDES: _RecordKind.ValueType  # 15
+    """Hidden replies, and those that have been shown again. One user's export has none."""
 
 class RecordKind(_RecordKind, metaclass=_RecordKindEnumTypeWrapper):
     """The kinds of record."""
@@ -99,6 +105,12 @@ RECORD_KIND_MUTED_KEYWORDS: RecordKind.ValueType  # 12
 """Muted keywords."""
 RECORD_KIND_FEED_ITEMS: RecordKind.ValueType  # 13
 """The authors of lists, and then the posts of collections."""
+RECORD_KIND_MODERATIONS: RecordKind.ValueType  # 14
+"""Moderated accounts and posts, and those that have been made visible again. One user's export has
+none, since it may be handed to that user.
+"""
+RECORD_KIND_REPLY_HIDES: RecordKind.ValueType  # 15
+"""Hidden replies, and those that have been shown again. One user's export has none."""
 global___RecordKind = RecordKind
 
 class _EventType:
@@ -116,8 +128,8 @@ class _EventTypeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     EVENT_TYPE_POST_EDITED: _EventType.ValueType  # 2
     """`user_id` changed the content of their `post_id`."""
     EVENT_TYPE_POST_DELETED: _EventType.ValueType  # 3
-    """`user_id`'s `post_id` was deleted, taken down or, as a repost, undone. Others' reposts of it go
-    with it, and have no events.
+    """`user_id`'s `post_id` was deleted, taken down, erased after it expired or, as a repost, undone.
+    Others' reposts of it go with it, and have no events.
     """
     EVENT_TYPE_REACTION_ADDED: _EventType.ValueType  # 4
     """`user_id` reacted to `post_id`."""
@@ -154,7 +166,7 @@ class _EventTypeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     EVENT_TYPE_KEYWORD_UNMUTED: _EventType.ValueType  # 19
     """`user_id` lifted the mute of a keyword."""
     EVENT_TYPE_USER_UPDATED: _EventType.ValueType  # 20
-    """`user_id` became private or public."""
+    """`user_id` became private or public, or changed their payload."""
     EVENT_TYPE_USER_DELETED: _EventType.ValueType  # 21
     """`user_id` was deleted. All that is erased with them has no events."""
     EVENT_TYPE_FEED_CREATED: _EventType.ValueType  # 22
@@ -184,6 +196,16 @@ class _EventTypeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     """
     EVENT_TYPE_NOTIFICATIONS_READ: _EventType.ValueType  # 33
     """`user_id` marked notifications as read."""
+    EVENT_TYPE_USER_MODERATED: _EventType.ValueType  # 34
+    """A moderator changed the state of `user_id`, its reason or its end. A state that ends by itself has no
+    event.
+    """
+    EVENT_TYPE_POST_MODERATED: _EventType.ValueType  # 35
+    """The same for `post_id`. `user_id` is its author, or empty if the post has not come yet."""
+    EVENT_TYPE_REPLY_HIDDEN: _EventType.ValueType  # 36
+    """`user_id` hid the reply `post_id` from their thread."""
+    EVENT_TYPE_REPLY_UNHIDDEN: _EventType.ValueType  # 37
+    """`user_id` showed the reply `post_id` again."""
 
 class EventType(_EventType, metaclass=_EventTypeEnumTypeWrapper):
     """What changed. More types will come, so ignore those that you do not know."""
@@ -197,8 +219,8 @@ EVENT_TYPE_POST_CREATED: EventType.ValueType  # 1
 EVENT_TYPE_POST_EDITED: EventType.ValueType  # 2
 """`user_id` changed the content of their `post_id`."""
 EVENT_TYPE_POST_DELETED: EventType.ValueType  # 3
-"""`user_id`'s `post_id` was deleted, taken down or, as a repost, undone. Others' reposts of it go
-with it, and have no events.
+"""`user_id`'s `post_id` was deleted, taken down, erased after it expired or, as a repost, undone.
+Others' reposts of it go with it, and have no events.
 """
 EVENT_TYPE_REACTION_ADDED: EventType.ValueType  # 4
 """`user_id` reacted to `post_id`."""
@@ -235,7 +257,7 @@ EVENT_TYPE_KEYWORD_MUTED: EventType.ValueType  # 18
 EVENT_TYPE_KEYWORD_UNMUTED: EventType.ValueType  # 19
 """`user_id` lifted the mute of a keyword."""
 EVENT_TYPE_USER_UPDATED: EventType.ValueType  # 20
-"""`user_id` became private or public."""
+"""`user_id` became private or public, or changed their payload."""
 EVENT_TYPE_USER_DELETED: EventType.ValueType  # 21
 """`user_id` was deleted. All that is erased with them has no events."""
 EVENT_TYPE_FEED_CREATED: EventType.ValueType  # 22
@@ -265,6 +287,16 @@ notification when it comes.
 """
 EVENT_TYPE_NOTIFICATIONS_READ: EventType.ValueType  # 33
 """`user_id` marked notifications as read."""
+EVENT_TYPE_USER_MODERATED: EventType.ValueType  # 34
+"""A moderator changed the state of `user_id`, its reason or its end. A state that ends by itself has no
+event.
+"""
+EVENT_TYPE_POST_MODERATED: EventType.ValueType  # 35
+"""The same for `post_id`. `user_id` is its author, or empty if the post has not come yet."""
+EVENT_TYPE_REPLY_HIDDEN: EventType.ValueType  # 36
+"""`user_id` hid the reply `post_id` from their thread."""
+EVENT_TYPE_REPLY_UNHIDDEN: EventType.ValueType  # 37
+"""`user_id` showed the reply `post_id` again."""
 global___EventType = EventType
 
 @typing.final
@@ -579,6 +611,7 @@ class ImportedUser(google.protobuf.message.Message):
     PRIVATE_FIELD_NUMBER: builtins.int
     DELETED_FIELD_NUMBER: builtins.int
     IN_DOUBT_FIELD_NUMBER: builtins.int
+    PAYLOAD_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required."""
     private: builtins.bool
@@ -593,6 +626,10 @@ class ImportedUser(google.protobuf.message.Message):
     no `private` makes it public again, if that comes within 7 days and no live write has set its
     privacy.
     """
+    payload: builtins.bytes
+    """As in UpdateUser. When given, it replaces that of an account that exists, unless a live write has
+    set that.
+    """
     def __init__(
         self,
         *,
@@ -600,9 +637,13 @@ class ImportedUser(google.protobuf.message.Message):
         private: builtins.bool | None = ...,
         deleted: builtins.bool = ...,
         in_doubt: builtins.bool = ...,
+        payload: builtins.bytes | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_private", b"_private", "private", b"private"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_private", b"_private", "deleted", b"deleted", "in_doubt", b"in_doubt", "private", b"private", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_payload", b"_payload", "_private", b"_private", "payload", b"payload", "private", b"private"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_payload", b"_payload", "_private", b"_private", "deleted", b"deleted", "in_doubt", b"in_doubt", "payload", b"payload", "private", b"private", "user_id", b"user_id"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_payload", b"_payload"]) -> typing.Literal["payload"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_private", b"_private"]) -> typing.Literal["private"] | None: ...
 
 global___ImportedUser = ImportedUser
@@ -681,6 +722,7 @@ class ImportedPost(google.protobuf.message.Message):
     FEED_IDS_FIELD_NUMBER: builtins.int
     LABELS_FIELD_NUMBER: builtins.int
     MENTIONED_USER_IDS_FIELD_NUMBER: builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: builtins.int
     post_id: builtins.str
     """Required."""
     author_id: builtins.str
@@ -744,6 +786,10 @@ class ImportedPost(google.protobuf.message.Message):
     def mentioned_user_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """As in CreatePost."""
 
+    @property
+    def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """As in CreatePost, but it may have passed: the post is then stored as deleted."""
+
     def __init__(
         self,
         *,
@@ -766,12 +812,100 @@ class ImportedPost(google.protobuf.message.Message):
         feed_ids: collections.abc.Iterable[builtins.str] | None = ...,
         labels: collections.abc.Iterable[builtins.str] | None = ...,
         mentioned_user_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        expire_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_sequence", b"_sequence", "create_time", b"create_time", "edit_time", b"edit_time", "sequence", b"sequence"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_sequence", b"_sequence", "attachments", b"attachments", "audience", b"audience", "author_id", b"author_id", "author_only", b"author_only", "create_time", b"create_time", "deleted", b"deleted", "edit_time", b"edit_time", "feed_ids", b"feed_ids", "in_doubt", b"in_doubt", "labels", b"labels", "mentioned_user_ids", b"mentioned_user_ids", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "restorable", b"restorable", "sequence", b"sequence", "text", b"text", "was_repost", b"was_repost"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_sequence", b"_sequence", "create_time", b"create_time", "edit_time", b"edit_time", "expire_time", b"expire_time", "sequence", b"sequence"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_sequence", b"_sequence", "attachments", b"attachments", "audience", b"audience", "author_id", b"author_id", "author_only", b"author_only", "create_time", b"create_time", "deleted", b"deleted", "edit_time", b"edit_time", "expire_time", b"expire_time", "feed_ids", b"feed_ids", "in_doubt", b"in_doubt", "labels", b"labels", "mentioned_user_ids", b"mentioned_user_ids", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "restorable", b"restorable", "sequence", b"sequence", "text", b"text", "was_repost", b"was_repost"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_sequence", b"_sequence"]) -> typing.Literal["sequence"] | None: ...
 
 global___ImportedPost = ImportedPost
+
+@typing.final
+class ImportedModeration(google.protobuf.message.Message):
+    """The moderation of one account or post, which need not be stored yet. Import it before the posts, so
+    that none shows meanwhile. Within one import, the stricter state wins.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
+    REASON_FIELD_NUMBER: builtins.int
+    UPDATE_TIME_FIELD_NUMBER: builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Give this or `post_id`."""
+    post_id: builtins.str
+    """The post."""
+    state: fanfold.v1.feed_pb2.ModerationState.ValueType
+    """Required."""
+    reason: builtins.str
+    """As in Moderate."""
+    source_version: builtins.int
+    """An export sets it: the highest `source_version` that has been applied."""
+    @property
+    def update_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it was moderated. When absent, now."""
+
+    @property
+    def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it becomes visible by itself. It may have passed."""
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+        state: fanfold.v1.feed_pb2.ModerationState.ValueType = ...,
+        reason: builtins.str = ...,
+        update_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        expire_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        source_version: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "expire_time", b"expire_time", "source_version", b"source_version", "update_time", b"update_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "expire_time", b"expire_time", "post_id", b"post_id", "reason", b"reason", "source_version", b"source_version", "state", b"state", "update_time", b"update_time", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
+
+global___ImportedModeration = ImportedModeration
+
+@typing.final
+class ImportedReplyHide(google.protobuf.message.Message):
+    """A reply that HideReply has hidden. It need not be stored yet, and loads as an ImportedModeration does."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    POST_ID_FIELD_NUMBER: builtins.int
+    HIDDEN_FIELD_NUMBER: builtins.int
+    UPDATE_TIME_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    post_id: builtins.str
+    """Required. The reply."""
+    hidden: builtins.bool
+    """When absent, true. False says that it has been shown again."""
+    source_version: builtins.int
+    """As in ImportedModeration."""
+    @property
+    def update_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it was hidden or shown. When absent, now."""
+
+    def __init__(
+        self,
+        *,
+        post_id: builtins.str = ...,
+        hidden: builtins.bool | None = ...,
+        update_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        source_version: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_hidden", b"_hidden", "_source_version", b"_source_version", "hidden", b"hidden", "source_version", b"source_version", "update_time", b"update_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_hidden", b"_hidden", "_source_version", b"_source_version", "hidden", b"hidden", "post_id", b"post_id", "source_version", b"source_version", "update_time", b"update_time"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_hidden", b"_hidden"]) -> typing.Literal["hidden"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
+
+global___ImportedReplyHide = ImportedReplyHide
 
 @typing.final
 class ImportedReaction(google.protobuf.message.Message):
@@ -1044,6 +1178,8 @@ class Records(google.protobuf.message.Message):
     BLOCKS_FIELD_NUMBER: builtins.int
     MUTES_FIELD_NUMBER: builtins.int
     MUTED_KEYWORDS_FIELD_NUMBER: builtins.int
+    MODERATIONS_FIELD_NUMBER: builtins.int
+    REPLY_HIDES_FIELD_NUMBER: builtins.int
     POSTS_FIELD_NUMBER: builtins.int
     FEED_ITEMS_FIELD_NUMBER: builtins.int
     REACTIONS_FIELD_NUMBER: builtins.int
@@ -1074,6 +1210,14 @@ class Records(google.protobuf.message.Message):
     @property
     def muted_keywords(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedKeyword]:
         """Muted keywords."""
+
+    @property
+    def moderations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedModeration]:
+        """Moderated accounts and posts. At most 5,000."""
+
+    @property
+    def reply_hides(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedReplyHide]:
+        """Hidden replies."""
 
     @property
     def posts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedPost]:
@@ -1112,6 +1256,8 @@ class Records(google.protobuf.message.Message):
         blocks: collections.abc.Iterable[global___ImportedHide] | None = ...,
         mutes: collections.abc.Iterable[global___ImportedHide] | None = ...,
         muted_keywords: collections.abc.Iterable[global___ImportedKeyword] | None = ...,
+        moderations: collections.abc.Iterable[global___ImportedModeration] | None = ...,
+        reply_hides: collections.abc.Iterable[global___ImportedReplyHide] | None = ...,
         posts: collections.abc.Iterable[global___ImportedPost] | None = ...,
         feed_items: collections.abc.Iterable[global___ImportedFeedItem] | None = ...,
         reactions: collections.abc.Iterable[global___ImportedReaction] | None = ...,
@@ -1120,7 +1266,7 @@ class Records(google.protobuf.message.Message):
         versions: collections.abc.Iterable[global___ImportedVersion] | None = ...,
         deferred_writes: collections.abc.Iterable[global___DeferredWrite] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["blocks", b"blocks", "deferred_writes", b"deferred_writes", "features", b"features", "feed_items", b"feed_items", "feeds", b"feeds", "follows", b"follows", "muted_keywords", b"muted_keywords", "mutes", b"mutes", "posts", b"posts", "reactions", b"reactions", "seen_posts", b"seen_posts", "users", b"users", "versions", b"versions"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["blocks", b"blocks", "deferred_writes", b"deferred_writes", "features", b"features", "feed_items", b"feed_items", "feeds", b"feeds", "follows", b"follows", "moderations", b"moderations", "muted_keywords", b"muted_keywords", "mutes", b"mutes", "posts", b"posts", "reactions", b"reactions", "reply_hides", b"reply_hides", "seen_posts", b"seen_posts", "users", b"users", "versions", b"versions"]) -> None: ...
 
 global___Records = Records
 
@@ -1417,6 +1563,252 @@ class WaitForFanoutResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["set_aside_jobs", b"set_aside_jobs"]) -> None: ...
 
 global___WaitForFanoutResponse = WaitForFanoutResponse
+
+@typing.final
+class Moderation(google.protobuf.message.Message):
+    """How an account or a post stands with the moderators."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
+    REASON_FIELD_NUMBER: builtins.int
+    UPDATE_TIME_FIELD_NUMBER: builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """The account. Empty for a post."""
+    post_id: builtins.str
+    """The post."""
+    state: fanfold.v1.feed_pb2.ModerationState.ValueType
+    """MODERATION_STATE_VISIBLE if it has never been moderated, or its state has ended."""
+    reason: builtins.str
+    """As it was given. Empty once a timed state has ended."""
+    @property
+    def update_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it was last moderated, if it was."""
+
+    @property
+    def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When its state ends by itself."""
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+        state: fanfold.v1.feed_pb2.ModerationState.ValueType = ...,
+        reason: builtins.str = ...,
+        update_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        expire_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["expire_time", b"expire_time", "update_time", b"update_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["expire_time", b"expire_time", "post_id", b"post_id", "reason", b"reason", "state", b"state", "update_time", b"update_time", "user_id", b"user_id"]) -> None: ...
+
+global___Moderation = Moderation
+
+@typing.final
+class ReviewItem(google.protobuf.message.Message):
+    """An account or a post, as a moderator sees it."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    MODERATION_FIELD_NUMBER: builtins.int
+    POST_FIELD_NUMBER: builtins.int
+    USER_FIELD_NUMBER: builtins.int
+    AUTHOR_MODERATION_FIELD_NUMBER: builtins.int
+    @property
+    def moderation(self) -> global___Moderation:
+        """Its own."""
+
+    @property
+    def post(self) -> fanfold.v1.feed_pb2.Post:
+        """The post. Absent for an account, and for a post that has not come yet."""
+
+    @property
+    def user(self) -> fanfold.v1.feed_pb2.User:
+        """The account, or the post's author."""
+
+    @property
+    def author_moderation(self) -> global___Moderation:
+        """With `post`, its author's."""
+
+    def __init__(
+        self,
+        *,
+        moderation: global___Moderation | None = ...,
+        post: fanfold.v1.feed_pb2.Post | None = ...,
+        user: fanfold.v1.feed_pb2.User | None = ...,
+        author_moderation: global___Moderation | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["author_moderation", b"author_moderation", "moderation", b"moderation", "post", b"post", "user", b"user"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["author_moderation", b"author_moderation", "moderation", b"moderation", "post", b"post", "user", b"user"]) -> None: ...
+
+global___ReviewItem = ReviewItem
+
+@typing.final
+class ModerateResponse(google.protobuf.message.Message):
+    """The reply to Moderate."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    MODERATION_FIELD_NUMBER: builtins.int
+    @property
+    def moderation(self) -> global___Moderation:
+        """As it now stands."""
+
+    def __init__(
+        self,
+        *,
+        moderation: global___Moderation | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["moderation", b"moderation"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["moderation", b"moderation"]) -> None: ...
+
+global___ModerateResponse = ModerateResponse
+
+@typing.final
+class GetModerationRequest(google.protobuf.message.Message):
+    """The request of GetModeration."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Give this or `post_id`."""
+    post_id: builtins.str
+    """The post."""
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["post_id", b"post_id", "user_id", b"user_id"]) -> None: ...
+
+global___GetModerationRequest = GetModerationRequest
+
+@typing.final
+class GetModerationResponse(google.protobuf.message.Message):
+    """The reply to GetModeration."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ITEM_FIELD_NUMBER: builtins.int
+    @property
+    def item(self) -> global___ReviewItem:
+        """The account or the post."""
+
+    def __init__(
+        self,
+        *,
+        item: global___ReviewItem | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["item", b"item"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["item", b"item"]) -> None: ...
+
+global___GetModerationResponse = GetModerationResponse
+
+@typing.final
+class ListModerationsRequest(google.protobuf.message.Message):
+    """The request of ListModerations."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    STATE_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    state: fanfold.v1.feed_pb2.ModerationState.ValueType
+    """Only those in this state, which cannot be MODERATION_STATE_VISIBLE. When unspecified, both others."""
+    page_size: builtins.int
+    """0 means 20, and more than 100 means 100. Not negative."""
+    page_token: builtins.str
+    """The previous page's `next_page_token`, with the same `state`."""
+    def __init__(
+        self,
+        *,
+        state: fanfold.v1.feed_pb2.ModerationState.ValueType = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "state", b"state"]) -> None: ...
+
+global___ListModerationsRequest = ListModerationsRequest
+
+@typing.final
+class ListModerationsResponse(google.protobuf.message.Message):
+    """The reply to ListModerations."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty at the end."""
+    @property
+    def items(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ReviewItem]:
+        """A short or empty page is not the end."""
+
+    def __init__(
+        self,
+        *,
+        items: collections.abc.Iterable[global___ReviewItem] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["items", b"items", "next_page_token", b"next_page_token"]) -> None: ...
+
+global___ListModerationsResponse = ListModerationsResponse
+
+@typing.final
+class ReviewPostsRequest(google.protobuf.message.Message):
+    """The request of ReviewPosts."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    AUTHOR_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    author_id: builtins.str
+    """Required. Whose posts to read."""
+    page_size: builtins.int
+    """0 means 20, and more than 100 means 100. Not negative."""
+    page_token: builtins.str
+    """The previous page's `next_page_token`, for the same author."""
+    def __init__(
+        self,
+        *,
+        author_id: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["author_id", b"author_id", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+
+global___ReviewPostsRequest = ReviewPostsRequest
+
+@typing.final
+class ReviewPostsResponse(google.protobuf.message.Message):
+    """The reply to ReviewPosts."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty at the end."""
+    @property
+    def items(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ReviewItem]:
+        """Without the deleted ones. A short or empty page is not the end."""
+
+    def __init__(
+        self,
+        *,
+        items: collections.abc.Iterable[global___ReviewItem] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["items", b"items", "next_page_token", b"next_page_token"]) -> None: ...
+
+global___ReviewPostsResponse = ReviewPostsResponse
 
 @typing.final
 class TakeDownPostRequest(google.protobuf.message.Message):

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from fanfold.v1 import admin_pb2 as fanfold_dot_v1_dot_admin__pb2
+from fanfold.v1 import feed_pb2 as fanfold_dot_v1_dot_feed__pb2
 
 GRPC_GENERATED_VERSION = '1.71.0'
 GRPC_VERSION = grpc.__version__
@@ -64,6 +65,26 @@ class AdminServiceStub(object):
                 '/fanfold.v1.AdminService/WaitForFanout',
                 request_serializer=fanfold_dot_v1_dot_admin__pb2.WaitForFanoutRequest.SerializeToString,
                 response_deserializer=fanfold_dot_v1_dot_admin__pb2.WaitForFanoutResponse.FromString,
+                _registered_method=True)
+        self.Moderate = channel.unary_unary(
+                '/fanfold.v1.AdminService/Moderate',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.ModerateRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_admin__pb2.ModerateResponse.FromString,
+                _registered_method=True)
+        self.GetModeration = channel.unary_unary(
+                '/fanfold.v1.AdminService/GetModeration',
+                request_serializer=fanfold_dot_v1_dot_admin__pb2.GetModerationRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_admin__pb2.GetModerationResponse.FromString,
+                _registered_method=True)
+        self.ListModerations = channel.unary_unary(
+                '/fanfold.v1.AdminService/ListModerations',
+                request_serializer=fanfold_dot_v1_dot_admin__pb2.ListModerationsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_admin__pb2.ListModerationsResponse.FromString,
+                _registered_method=True)
+        self.ReviewPosts = channel.unary_unary(
+                '/fanfold.v1.AdminService/ReviewPosts',
+                request_serializer=fanfold_dot_v1_dot_admin__pb2.ReviewPostsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_admin__pb2.ReviewPostsResponse.FromString,
                 _registered_method=True)
         self.TakeDownPost = channel.unary_unary(
                 '/fanfold.v1.AdminService/TakeDownPost',
@@ -179,8 +200,40 @@ class AdminServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Moderate(self, request, context):
+        """Hides an account or a post, or brings it back in its place. It holds in every feed, thread, count of
+        new posts and notification: for a post as promptly as a delete, and for an account as promptly as
+        a change of privacy. A post that comes back shows in a new scroll, and not in a refresh. An unknown
+        or deleted post is NOT_FOUND, and a deleted account is FAILED_PRECONDITION.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetModeration(self, request, context):
+        """Reads an account or a post with its moderation, from Postgres, whatever hides it from readers. One
+        that is unknown or deleted is NOT_FOUND.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListModerations(self, request, context):
+        """Pages through the accounts and posts that are not visible, last moderated first, from Postgres.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReviewPosts(self, request, context):
+        """Pages through all of one author's posts, newest first, from Postgres, whatever hides them from readers.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def TakeDownPost(self, request, context):
-        """Deletes anyone's post, as its author's DeletePost would. Taking it down again is OK.
+        """Erases anyone's post for good, as its author's DeletePost would. Taking it down again is OK.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -294,6 +347,26 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.WaitForFanout,
                     request_deserializer=fanfold_dot_v1_dot_admin__pb2.WaitForFanoutRequest.FromString,
                     response_serializer=fanfold_dot_v1_dot_admin__pb2.WaitForFanoutResponse.SerializeToString,
+            ),
+            'Moderate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Moderate,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.ModerateRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_admin__pb2.ModerateResponse.SerializeToString,
+            ),
+            'GetModeration': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetModeration,
+                    request_deserializer=fanfold_dot_v1_dot_admin__pb2.GetModerationRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_admin__pb2.GetModerationResponse.SerializeToString,
+            ),
+            'ListModerations': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListModerations,
+                    request_deserializer=fanfold_dot_v1_dot_admin__pb2.ListModerationsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_admin__pb2.ListModerationsResponse.SerializeToString,
+            ),
+            'ReviewPosts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReviewPosts,
+                    request_deserializer=fanfold_dot_v1_dot_admin__pb2.ReviewPostsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_admin__pb2.ReviewPostsResponse.SerializeToString,
             ),
             'TakeDownPost': grpc.unary_unary_rpc_method_handler(
                     servicer.TakeDownPost,
@@ -504,6 +577,114 @@ class AdminService(object):
             '/fanfold.v1.AdminService/WaitForFanout',
             fanfold_dot_v1_dot_admin__pb2.WaitForFanoutRequest.SerializeToString,
             fanfold_dot_v1_dot_admin__pb2.WaitForFanoutResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Moderate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.AdminService/Moderate',
+            fanfold_dot_v1_dot_feed__pb2.ModerateRequest.SerializeToString,
+            fanfold_dot_v1_dot_admin__pb2.ModerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetModeration(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.AdminService/GetModeration',
+            fanfold_dot_v1_dot_admin__pb2.GetModerationRequest.SerializeToString,
+            fanfold_dot_v1_dot_admin__pb2.GetModerationResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListModerations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.AdminService/ListModerations',
+            fanfold_dot_v1_dot_admin__pb2.ListModerationsRequest.SerializeToString,
+            fanfold_dot_v1_dot_admin__pb2.ListModerationsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReviewPosts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.AdminService/ReviewPosts',
+            fanfold_dot_v1_dot_admin__pb2.ReviewPostsRequest.SerializeToString,
+            fanfold_dot_v1_dot_admin__pb2.ReviewPostsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,7 @@ isort:skip_file
 import abc
 import collections.abc
 import fanfold.v1.admin_pb2
+import fanfold.v1.feed_pb2
 import grpc
 import grpc.aio
 import typing
@@ -82,11 +83,41 @@ class AdminServiceStub:
     events. It is UNAVAILABLE after 10 minutes.
     """
 
+    Moderate: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.ModerateRequest,
+        fanfold.v1.admin_pb2.ModerateResponse,
+    ]
+    """Hides an account or a post, or brings it back in its place. It holds in every feed, thread, count of
+    new posts and notification: for a post as promptly as a delete, and for an account as promptly as
+    a change of privacy. A post that comes back shows in a new scroll, and not in a refresh. An unknown
+    or deleted post is NOT_FOUND, and a deleted account is FAILED_PRECONDITION.
+    """
+
+    GetModeration: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.GetModerationRequest,
+        fanfold.v1.admin_pb2.GetModerationResponse,
+    ]
+    """Reads an account or a post with its moderation, from Postgres, whatever hides it from readers. One
+    that is unknown or deleted is NOT_FOUND.
+    """
+
+    ListModerations: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.ListModerationsRequest,
+        fanfold.v1.admin_pb2.ListModerationsResponse,
+    ]
+    """Pages through the accounts and posts that are not visible, last moderated first, from Postgres."""
+
+    ReviewPosts: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.ReviewPostsRequest,
+        fanfold.v1.admin_pb2.ReviewPostsResponse,
+    ]
+    """Pages through all of one author's posts, newest first, from Postgres, whatever hides them from readers."""
+
     TakeDownPost: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.TakeDownPostRequest,
         fanfold.v1.admin_pb2.TakeDownPostResponse,
     ]
-    """Deletes anyone's post, as its author's DeletePost would. Taking it down again is OK."""
+    """Erases anyone's post for good, as its author's DeletePost would. Taking it down again is OK."""
 
     UpdateFlags: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.UpdateFlagsRequest,
@@ -226,11 +257,41 @@ class AdminServiceAsyncStub:
     events. It is UNAVAILABLE after 10 minutes.
     """
 
+    Moderate: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.ModerateRequest,
+        fanfold.v1.admin_pb2.ModerateResponse,
+    ]
+    """Hides an account or a post, or brings it back in its place. It holds in every feed, thread, count of
+    new posts and notification: for a post as promptly as a delete, and for an account as promptly as
+    a change of privacy. A post that comes back shows in a new scroll, and not in a refresh. An unknown
+    or deleted post is NOT_FOUND, and a deleted account is FAILED_PRECONDITION.
+    """
+
+    GetModeration: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.GetModerationRequest,
+        fanfold.v1.admin_pb2.GetModerationResponse,
+    ]
+    """Reads an account or a post with its moderation, from Postgres, whatever hides it from readers. One
+    that is unknown or deleted is NOT_FOUND.
+    """
+
+    ListModerations: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.ListModerationsRequest,
+        fanfold.v1.admin_pb2.ListModerationsResponse,
+    ]
+    """Pages through the accounts and posts that are not visible, last moderated first, from Postgres."""
+
+    ReviewPosts: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.admin_pb2.ReviewPostsRequest,
+        fanfold.v1.admin_pb2.ReviewPostsResponse,
+    ]
+    """Pages through all of one author's posts, newest first, from Postgres, whatever hides them from readers."""
+
     TakeDownPost: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.TakeDownPostRequest,
         fanfold.v1.admin_pb2.TakeDownPostResponse,
     ]
-    """Deletes anyone's post, as its author's DeletePost would. Taking it down again is OK."""
+    """Erases anyone's post for good, as its author's DeletePost would. Taking it down again is OK."""
 
     UpdateFlags: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.admin_pb2.UpdateFlagsRequest,
@@ -383,12 +444,50 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         """
 
     @abc.abstractmethod
+    def Moderate(
+        self,
+        request: fanfold.v1.feed_pb2.ModerateRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.admin_pb2.ModerateResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.ModerateResponse]]:
+        """Hides an account or a post, or brings it back in its place. It holds in every feed, thread, count of
+        new posts and notification: for a post as promptly as a delete, and for an account as promptly as
+        a change of privacy. A post that comes back shows in a new scroll, and not in a refresh. An unknown
+        or deleted post is NOT_FOUND, and a deleted account is FAILED_PRECONDITION.
+        """
+
+    @abc.abstractmethod
+    def GetModeration(
+        self,
+        request: fanfold.v1.admin_pb2.GetModerationRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.admin_pb2.GetModerationResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.GetModerationResponse]]:
+        """Reads an account or a post with its moderation, from Postgres, whatever hides it from readers. One
+        that is unknown or deleted is NOT_FOUND.
+        """
+
+    @abc.abstractmethod
+    def ListModerations(
+        self,
+        request: fanfold.v1.admin_pb2.ListModerationsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.admin_pb2.ListModerationsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.ListModerationsResponse]]:
+        """Pages through the accounts and posts that are not visible, last moderated first, from Postgres."""
+
+    @abc.abstractmethod
+    def ReviewPosts(
+        self,
+        request: fanfold.v1.admin_pb2.ReviewPostsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.admin_pb2.ReviewPostsResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.ReviewPostsResponse]]:
+        """Pages through all of one author's posts, newest first, from Postgres, whatever hides them from readers."""
+
+    @abc.abstractmethod
     def TakeDownPost(
         self,
         request: fanfold.v1.admin_pb2.TakeDownPostRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.admin_pb2.TakeDownPostResponse, collections.abc.Awaitable[fanfold.v1.admin_pb2.TakeDownPostResponse]]:
-        """Deletes anyone's post, as its author's DeletePost would. Taking it down again is OK."""
+        """Erases anyone's post for good, as its author's DeletePost would. Taking it down again is OK."""
 
     @abc.abstractmethod
     def UpdateFlags(

@@ -96,6 +96,41 @@ UPLOAD_FAILURE_TIMED_OUT: UploadFailure.ValueType  # 5
 """Its processing took too long."""
 global___UploadFailure = UploadFailure
 
+class _Include:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _IncludeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Include.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    INCLUDE_UNSPECIFIED: _Include.ValueType  # 0
+    """Refused."""
+    INCLUDE_USERS: _Include.ValueType  # 1
+    """Fills the reply's `users` with the author of every post in it, and with the first 10 of each
+    `reposted_by`, as BatchGetUsers would give them.
+    """
+    INCLUDE_PARENT: _Include.ValueType  # 2
+    """Fills `parent`."""
+    INCLUDE_REPLY_PREVIEW: _Include.ValueType  # 3
+    """Fills `replies` with up to 3, newest first. It gives fewer if most of the newest 50 are hidden."""
+
+class Include(_Include, metaclass=_IncludeEnumTypeWrapper):
+    """What a read adds to its posts, so that a screen takes one call. Tokens are not bound to it. An added
+    post is judged as ListReplies would judge it, and is left out if it is hidden or has one of the
+    filter's `excluded_labels`. A warm read makes no Postgres query for any of these.
+    """
+
+INCLUDE_UNSPECIFIED: Include.ValueType  # 0
+"""Refused."""
+INCLUDE_USERS: Include.ValueType  # 1
+"""Fills the reply's `users` with the author of every post in it, and with the first 10 of each
+`reposted_by`, as BatchGetUsers would give them.
+"""
+INCLUDE_PARENT: Include.ValueType  # 2
+"""Fills `parent`."""
+INCLUDE_REPLY_PREVIEW: Include.ValueType  # 3
+"""Fills `replies` with up to 3, newest first. It gives fewer if most of the newest 50 are hidden."""
+global___Include = Include
+
 class _ItemSource:
     ValueType = typing.NewType("ValueType", builtins.int)
     V: typing_extensions.TypeAlias = ValueType
@@ -201,7 +236,7 @@ class _FollowState:
 class _FollowStateEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_FollowState.ValueType], builtins.type):
     DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
     FOLLOW_STATE_UNSPECIFIED: _FollowState.ValueType  # 0
-    """Never sent."""
+    """Nobody's follow was asked about."""
     FOLLOW_STATE_FOLLOWING: _FollowState.ValueType  # 1
     """The user follows the account."""
     FOLLOW_STATE_REQUESTED: _FollowState.ValueType  # 2
@@ -213,7 +248,7 @@ class FollowState(_FollowState, metaclass=_FollowStateEnumTypeWrapper):
     """Whether one user follows another."""
 
 FOLLOW_STATE_UNSPECIFIED: FollowState.ValueType  # 0
-"""Never sent."""
+"""Nobody's follow was asked about."""
 FOLLOW_STATE_FOLLOWING: FollowState.ValueType  # 1
 """The user follows the account."""
 FOLLOW_STATE_REQUESTED: FollowState.ValueType  # 2
@@ -248,6 +283,8 @@ class _DegradedReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper.
     """The scroll's order is gone, so it has started again, newest first."""
     DEGRADED_REASON_ADS_UNAVAILABLE: _DegradedReason.ValueType  # 8
     """The ad service failed, so the page has no ads."""
+    DEGRADED_REASON_INCLUDES_UNAVAILABLE: _DegradedReason.ValueType  # 9
+    """Some of `users`, `parent`, `replies` or `quoted` could not be read, and are left out."""
 
 class DegradedReason(_DegradedReason, metaclass=_DegradedReasonEnumTypeWrapper):
     """Why a page lacks something. Any posts that it lacks come on the following pages."""
@@ -272,6 +309,8 @@ DEGRADED_REASON_RANKING_EXPIRED: DegradedReason.ValueType  # 7
 """The scroll's order is gone, so it has started again, newest first."""
 DEGRADED_REASON_ADS_UNAVAILABLE: DegradedReason.ValueType  # 8
 """The ad service failed, so the page has no ads."""
+DEGRADED_REASON_INCLUDES_UNAVAILABLE: DegradedReason.ValueType  # 9
+"""Some of `users`, `parent`, `replies` or `quoted` could not be read, and are left out."""
 global___DegradedReason = DegradedReason
 
 class _Audience:
@@ -458,6 +497,39 @@ NOTIFICATION_TYPE_MENTION: NotificationType.ValueType  # 8
 """The actor mentioned the user, in a new post or by an edit. Each stands alone."""
 global___NotificationType = NotificationType
 
+class _ModerationState:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _ModerationStateEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_ModerationState.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    MODERATION_STATE_UNSPECIFIED: _ModerationState.ValueType  # 0
+    """Refused by Moderate."""
+    MODERATION_STATE_VISIBLE: _ModerationState.ValueType  # 1
+    """Whoever the other rules allow."""
+    MODERATION_STATE_AUTHOR_ONLY: _ModerationState.ValueType  # 2
+    """Only the author, to whom nothing looks any different."""
+    MODERATION_STATE_HIDDEN: _ModerationState.ValueType  # 3
+    """Nobody. The author can delete such a post, but cannot read or edit it."""
+
+class ModerationState(_ModerationState, metaclass=_ModerationStateEnumTypeWrapper):
+    """Who may see a moderated post, or a moderated account and its posts. Where both are moderated, the
+    stricter holds. Nothing is erased or uncounted, and others' replies stay, as under a deleted post.
+
+    A moderated account can still read and write. Its reactions, follows and requests are left out of
+    others' lists and notifications. All that it did, before or meanwhile, shows once it is visible.
+    """
+
+MODERATION_STATE_UNSPECIFIED: ModerationState.ValueType  # 0
+"""Refused by Moderate."""
+MODERATION_STATE_VISIBLE: ModerationState.ValueType  # 1
+"""Whoever the other rules allow."""
+MODERATION_STATE_AUTHOR_ONLY: ModerationState.ValueType  # 2
+"""Only the author, to whom nothing looks any different."""
+MODERATION_STATE_HIDDEN: ModerationState.ValueType  # 3
+"""Nobody. The author can delete such a post, but cannot read or edit it."""
+global___ModerationState = ModerationState
+
 @typing.final
 class Post(google.protobuf.message.Message):
     """A post, the same for every reader."""
@@ -478,6 +550,8 @@ class Post(google.protobuf.message.Message):
     FEED_IDS_FIELD_NUMBER: builtins.int
     LABELS_FIELD_NUMBER: builtins.int
     MENTIONED_USER_IDS_FIELD_NUMBER: builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: builtins.int
+    DELETED_FIELD_NUMBER: builtins.int
     post_id: builtins.str
     """The app's own ID, or a generated one."""
     author_id: builtins.str
@@ -495,6 +569,10 @@ class Post(google.protobuf.message.Message):
     audience: global___Audience.ValueType
     """Its own audience, which is never AUDIENCE_UNSPECIFIED. A reply is also held to the audience of its
     thread's first post, so a reply with AUDIENCE_PUBLIC may not be public.
+    """
+    deleted: builtins.bool
+    """Only in the reply to a write, such as a retried CreatePost. The post has been deleted or taken down,
+    or has expired, and so has no content.
     """
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
@@ -524,6 +602,10 @@ class Post(google.protobuf.message.Message):
     def mentioned_user_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The users whom it mentions."""
 
+    @property
+    def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it disappears, if it does."""
+
     def __init__(
         self,
         *,
@@ -541,9 +623,11 @@ class Post(google.protobuf.message.Message):
         feed_ids: collections.abc.Iterable[builtins.str] | None = ...,
         labels: collections.abc.Iterable[builtins.str] | None = ...,
         mentioned_user_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        expire_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        deleted: builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["counts", b"counts", "create_time", b"create_time", "edit_time", b"edit_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["attachments", b"attachments", "audience", b"audience", "author_id", b"author_id", "counts", b"counts", "create_time", b"create_time", "edit_time", b"edit_time", "feed_ids", b"feed_ids", "labels", b"labels", "mentioned_user_ids", b"mentioned_user_ids", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "text", b"text"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["counts", b"counts", "create_time", b"create_time", "edit_time", b"edit_time", "expire_time", b"expire_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["attachments", b"attachments", "audience", b"audience", "author_id", b"author_id", "counts", b"counts", "create_time", b"create_time", "deleted", b"deleted", "edit_time", b"edit_time", "expire_time", b"expire_time", "feed_ids", b"feed_ids", "labels", b"labels", "mentioned_user_ids", b"mentioned_user_ids", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "text", b"text"]) -> None: ...
 
 global___Post = Post
 
@@ -650,7 +734,7 @@ global___Upload = Upload
 @typing.final
 class PostCounts(google.protobuf.message.Message):
     """How people have responded to a post, whoever may see them. Counts trail by up to the post LRU's
-    lifetime, and a hot post's by 15 s more.
+    lifetime, and a hot post's by 15 s more. Beside a reader's own `reaction`, that kind is at least 1.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -715,6 +799,12 @@ class FeedItem(google.protobuf.message.Message):
     AD_FIELD_NUMBER: builtins.int
     EXPLANATION_FIELD_NUMBER: builtins.int
     FEED_ID_FIELD_NUMBER: builtins.int
+    PARENT_FIELD_NUMBER: builtins.int
+    REPLIES_FIELD_NUMBER: builtins.int
+    QUOTED_FIELD_NUMBER: builtins.int
+    DEPTH_FIELD_NUMBER: builtins.int
+    PLACEHOLDER_FIELD_NUMBER: builtins.int
+    HIDDEN_REPLY_FIELD_NUMBER: builtins.int
     catch_up: builtins.bool
     """The post is newer than some that this scroll has already given, because the first page did
     not read its source. No other item comes out of order.
@@ -723,9 +813,19 @@ class FeedItem(google.protobuf.message.Message):
     """The kind of the reader's own reaction to the post or, on a repost, to the original."""
     feed_id: builtins.str
     """In a home feed, the followed group or topic that brought the post, if its author did not."""
+    depth: builtins.int
+    """In a thread's `items`: 1 for a direct reply to the post that was asked for, 2 for a reply to that,
+    and so on. An item's parent is the nearest earlier item whose depth is one less.
+    """
+    placeholder: builtins.bool
+    """In a thread, it stands for a post that is deleted or hidden, above one that shows. It has no other
+    field but `depth`, and does not say why.
+    """
+    hidden_reply: builtins.bool
+    """HideReply has hidden it. Only the author of the thread's first post is told."""
     @property
     def post(self) -> global___Post:
-        """The post shown there. Absent on an ad."""
+        """The post shown there. Absent on an ad and on a placeholder."""
 
     @property
     def original(self) -> global___Post:
@@ -747,6 +847,18 @@ class FeedItem(google.protobuf.message.Message):
     def explanation(self) -> global___Explanation:
         """Only when the request has `explain`."""
 
+    @property
+    def parent(self) -> global___Post:
+        """With INCLUDE_PARENT, the post that this one replies to or, on a repost, that the original does."""
+
+    @property
+    def replies(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Post]:
+        """With INCLUDE_REPLY_PREVIEW, its newest direct replies or, on a repost, the original's."""
+
+    @property
+    def quoted(self) -> global___Post:
+        """On a repost of a quote, the post that `original` quotes, unless that is hidden."""
+
     def __init__(
         self,
         *,
@@ -758,9 +870,15 @@ class FeedItem(google.protobuf.message.Message):
         ad: fanfold.v1.ads_pb2.Ad | None = ...,
         explanation: global___Explanation | None = ...,
         feed_id: builtins.str = ...,
+        parent: global___Post | None = ...,
+        replies: collections.abc.Iterable[global___Post] | None = ...,
+        quoted: global___Post | None = ...,
+        depth: builtins.int = ...,
+        placeholder: builtins.bool = ...,
+        hidden_reply: builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["ad", b"ad", "explanation", b"explanation", "original", b"original", "post", b"post"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["ad", b"ad", "catch_up", b"catch_up", "explanation", b"explanation", "feed_id", b"feed_id", "original", b"original", "post", b"post", "reaction", b"reaction", "reposted_by", b"reposted_by"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["ad", b"ad", "explanation", b"explanation", "original", b"original", "parent", b"parent", "post", b"post", "quoted", b"quoted"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["ad", b"ad", "catch_up", b"catch_up", "depth", b"depth", "explanation", b"explanation", "feed_id", b"feed_id", "hidden_reply", b"hidden_reply", "original", b"original", "parent", b"parent", "placeholder", b"placeholder", "post", b"post", "quoted", b"quoted", "reaction", b"reaction", "replies", b"replies", "reposted_by", b"reposted_by"]) -> None: ...
 
 global___FeedItem = FeedItem
 
@@ -903,6 +1021,9 @@ class User(google.protobuf.message.Message):
     PRIVATE_FIELD_NUMBER: builtins.int
     DELETED_FIELD_NUMBER: builtins.int
     ERASED_FIELD_NUMBER: builtins.int
+    PAYLOAD_FIELD_NUMBER: builtins.int
+    COUNTS_FIELD_NUMBER: builtins.int
+    FOLLOWING_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """The app's own ID."""
     private: builtins.bool
@@ -911,6 +1032,14 @@ class User(google.protobuf.message.Message):
     """It was deleted."""
     erased: builtins.bool
     """Its data has been erased since."""
+    payload: builtins.bytes
+    """The app's own bytes, such as a name and a picture's URL. A private account's are not secret."""
+    following: global___FollowState.ValueType
+    """Whether the viewer follows it. Unspecified with no viewer, and on the viewer's own account."""
+    @property
+    def counts(self) -> global___UserCounts:
+        """They follow a write in the background, and then show as promptly as an edit."""
+
     def __init__(
         self,
         *,
@@ -918,17 +1047,46 @@ class User(google.protobuf.message.Message):
         private: builtins.bool = ...,
         deleted: builtins.bool = ...,
         erased: builtins.bool = ...,
+        payload: builtins.bytes = ...,
+        counts: global___UserCounts | None = ...,
+        following: global___FollowState.ValueType = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["deleted", b"deleted", "erased", b"erased", "private", b"private", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["counts", b"counts"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["counts", b"counts", "deleted", b"deleted", "erased", b"erased", "following", b"following", "payload", b"payload", "private", b"private", "user_id", b"user_id"]) -> None: ...
 
 global___User = User
+
+@typing.final
+class UserCounts(google.protobuf.message.Message):
+    """An account's totals, whoever may see what they count."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FOLLOWERS_FIELD_NUMBER: builtins.int
+    FOLLOWS_FIELD_NUMBER: builtins.int
+    POSTS_FIELD_NUMBER: builtins.int
+    followers: builtins.int
+    """The accounts that follow it. Requests and lists do not count."""
+    follows: builtins.int
+    """The accounts that it follows. Requests and feeds do not count."""
+    posts: builtins.int
+    """Its posts, replies, reposts and quotes, without those that have been erased."""
+    def __init__(
+        self,
+        *,
+        followers: builtins.int = ...,
+        follows: builtins.int = ...,
+        posts: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["followers", b"followers", "follows", b"follows", "posts", b"posts"]) -> None: ...
+
+global___UserCounts = UserCounts
 
 @typing.final
 class CreatePostRequest(google.protobuf.message.Message):
     """The request of CreatePost. It needs one of `text`, `payload`, `attachments` and
     `repost_of_post_id`, and a reply needs one of the first three. With the labels and mentions,
-    those three may take 18,000 bytes, so that a page of 100 quotes fits gRPC's default limit on a
-    message.
+    those three may take 18,000 bytes.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -947,6 +1105,7 @@ class CreatePostRequest(google.protobuf.message.Message):
     FEED_IDS_FIELD_NUMBER: builtins.int
     LABELS_FIELD_NUMBER: builtins.int
     MENTIONED_USER_IDS_FIELD_NUMBER: builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: builtins.int
     author_id: builtins.str
     """Required. Who posts."""
     post_id: builtins.str
@@ -994,6 +1153,13 @@ class CreatePostRequest(google.protobuf.message.Message):
         Fanfold does not look for mentions in the text. A repost takes none.
         """
 
+    @property
+    def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it disappears, for good, as a story does. From that moment, by Postgres's clock, every read
+        and write takes it as deleted, and a few seconds later it is erased as TakeDownPost would erase
+        it. Without a `source_version` it must be in the future. A repost takes none.
+        """
+
     def __init__(
         self,
         *,
@@ -1011,9 +1177,10 @@ class CreatePostRequest(google.protobuf.message.Message):
         feed_ids: collections.abc.Iterable[builtins.str] | None = ...,
         labels: collections.abc.Iterable[builtins.str] | None = ...,
         mentioned_user_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        expire_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "create_time", b"create_time", "source_version", b"source_version"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "attachments", b"attachments", "audience", b"audience", "author_id", b"author_id", "create_time", b"create_time", "feed_ids", b"feed_ids", "labels", b"labels", "mentioned_user_ids", b"mentioned_user_ids", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "request_id", b"request_id", "source_version", b"source_version", "text", b"text"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "create_time", b"create_time", "expire_time", b"expire_time", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "attachments", b"attachments", "audience", b"audience", "author_id", b"author_id", "create_time", b"create_time", "expire_time", b"expire_time", "feed_ids", b"feed_ids", "labels", b"labels", "mentioned_user_ids", b"mentioned_user_ids", "payload", b"payload", "post_id", b"post_id", "reply_to_post_id", b"reply_to_post_id", "repost_of_post_id", b"repost_of_post_id", "request_id", b"request_id", "source_version", b"source_version", "text", b"text"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___CreatePostRequest = CreatePostRequest
@@ -1398,17 +1565,23 @@ class GetPostRequest(google.protobuf.message.Message):
 
     POST_ID_FIELD_NUMBER: builtins.int
     VIEWER_ID_FIELD_NUMBER: builtins.int
+    INCLUDE_FIELD_NUMBER: builtins.int
     post_id: builtins.str
     """Required. The post to read."""
     viewer_id: builtins.str
     """Who is reading. When empty, with no JWT, only a public post is returned."""
+    @property
+    def include(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___Include.ValueType]:
+        """What to add to the posts."""
+
     def __init__(
         self,
         *,
         post_id: builtins.str = ...,
         viewer_id: builtins.str = ...,
+        include: collections.abc.Iterable[global___Include.ValueType] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["post_id", b"post_id", "viewer_id", b"viewer_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["include", b"include", "post_id", b"post_id", "viewer_id", b"viewer_id"]) -> None: ...
 
 global___GetPostRequest = GetPostRequest
 
@@ -1418,10 +1591,32 @@ class GetPostResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class UsersEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___User: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___User | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     POST_FIELD_NUMBER: builtins.int
     ORIGINAL_FIELD_NUMBER: builtins.int
     REACTION_FIELD_NUMBER: builtins.int
     DEGRADED_FIELD_NUMBER: builtins.int
+    PARENT_FIELD_NUMBER: builtins.int
+    REPLIES_FIELD_NUMBER: builtins.int
+    QUOTED_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
     reaction: builtins.str
     """As in a FeedItem."""
     @property
@@ -1436,6 +1631,22 @@ class GetPostResponse(google.protobuf.message.Message):
     def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___DegradedReason.ValueType]:
         """Why the reply lacks something. Empty if nothing is missing."""
 
+    @property
+    def parent(self) -> global___Post:
+        """As in a FeedItem."""
+
+    @property
+    def replies(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Post]:
+        """As in a FeedItem."""
+
+    @property
+    def quoted(self) -> global___Post:
+        """As in a FeedItem."""
+
+    @property
+    def users(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___User]:
+        """With INCLUDE_USERS, by ID."""
+
     def __init__(
         self,
         *,
@@ -1443,9 +1654,13 @@ class GetPostResponse(google.protobuf.message.Message):
         original: global___Post | None = ...,
         reaction: builtins.str = ...,
         degraded: collections.abc.Iterable[global___DegradedReason.ValueType] | None = ...,
+        parent: global___Post | None = ...,
+        replies: collections.abc.Iterable[global___Post] | None = ...,
+        quoted: global___Post | None = ...,
+        users: collections.abc.Mapping[builtins.str, global___User] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["original", b"original", "post", b"post"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["degraded", b"degraded", "original", b"original", "post", b"post", "reaction", b"reaction"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["original", b"original", "parent", b"parent", "post", b"post", "quoted", b"quoted"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["degraded", b"degraded", "original", b"original", "parent", b"parent", "post", b"post", "quoted", b"quoted", "reaction", b"reaction", "replies", b"replies", "users", b"users"]) -> None: ...
 
 global___GetPostResponse = GetPostResponse
 
@@ -1459,6 +1674,7 @@ class ListRepliesRequest(google.protobuf.message.Message):
     POST_ID_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    INCLUDE_FIELD_NUMBER: builtins.int
     viewer_id: builtins.str
     """Who is reading. When empty, with no JWT, only public posts are returned."""
     post_id: builtins.str
@@ -1467,6 +1683,10 @@ class ListRepliesRequest(google.protobuf.message.Message):
     """0 means 20, and more than 100 means 100. Not negative."""
     page_token: builtins.str
     """The previous page's `next_page_token`, for the same viewer and post."""
+    @property
+    def include(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___Include.ValueType]:
+        """What to add to the posts."""
+
     def __init__(
         self,
         *,
@@ -1474,8 +1694,9 @@ class ListRepliesRequest(google.protobuf.message.Message):
         post_id: builtins.str = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        include: collections.abc.Iterable[global___Include.ValueType] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "post_id", b"post_id", "viewer_id", b"viewer_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["include", b"include", "page_size", b"page_size", "page_token", b"page_token", "post_id", b"post_id", "viewer_id", b"viewer_id"]) -> None: ...
 
 global___ListRepliesRequest = ListRepliesRequest
 
@@ -1485,9 +1706,28 @@ class ListRepliesResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class UsersEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___User: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___User | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     ITEMS_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
     DEGRADED_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
     """Empty at the end."""
     @property
@@ -1498,14 +1738,19 @@ class ListRepliesResponse(google.protobuf.message.Message):
     def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___DegradedReason.ValueType]:
         """Why the page lacks something. Empty if nothing is missing."""
 
+    @property
+    def users(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___User]:
+        """With INCLUDE_USERS, by ID."""
+
     def __init__(
         self,
         *,
         items: collections.abc.Iterable[global___FeedItem] | None = ...,
         next_page_token: builtins.str = ...,
         degraded: collections.abc.Iterable[global___DegradedReason.ValueType] | None = ...,
+        users: collections.abc.Mapping[builtins.str, global___User] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["degraded", b"degraded", "items", b"items", "next_page_token", b"next_page_token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["degraded", b"degraded", "items", b"items", "next_page_token", b"next_page_token", "users", b"users"]) -> None: ...
 
 global___ListRepliesResponse = ListRepliesResponse
 
@@ -1551,9 +1796,18 @@ class ReactResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    COUNTS_FIELD_NUMBER: builtins.int
+    @property
+    def counts(self) -> global___PostCounts:
+        """The post's counts as this write left them. Absent if the write is deferred."""
+
     def __init__(
         self,
+        *,
+        counts: global___PostCounts | None = ...,
     ) -> None: ...
+    def HasField(self, field_name: typing.Literal["counts", b"counts"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["counts", b"counts"]) -> None: ...
 
 global___ReactResponse = ReactResponse
 
@@ -1595,9 +1849,18 @@ class UnreactResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    COUNTS_FIELD_NUMBER: builtins.int
+    @property
+    def counts(self) -> global___PostCounts:
+        """As in React. Also absent if the post is hidden from the user."""
+
     def __init__(
         self,
+        *,
+        counts: global___PostCounts | None = ...,
     ) -> None: ...
+    def HasField(self, field_name: typing.Literal["counts", b"counts"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["counts", b"counts"]) -> None: ...
 
 global___UnreactResponse = UnreactResponse
 
@@ -2474,14 +2737,20 @@ class GetUserRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     USER_ID_FIELD_NUMBER: builtins.int
+    VIEWER_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. The account to read."""
+    viewer_id: builtins.str
+    """Who is reading. When it is empty and there is no JWT, the caller is the app, from which nothing is
+    hidden.
+    """
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
+        viewer_id: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["user_id", b"user_id", "viewer_id", b"viewer_id"]) -> None: ...
 
 global___GetUserRequest = GetUserRequest
 
@@ -2516,6 +2785,7 @@ class UpdateUserRequest(google.protobuf.message.Message):
     PRIVATE_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    PAYLOAD_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. The account to change."""
     private: builtins.bool
@@ -2524,6 +2794,8 @@ class UpdateUserRequest(google.protobuf.message.Message):
     """Makes retries safe."""
     source_version: builtins.int
     """The app's own version of this change; see FeedService."""
+    payload: builtins.bytes
+    """At most 8,192 bytes, of any kind. Left as it is when absent."""
     def __init__(
         self,
         *,
@@ -2531,9 +2803,12 @@ class UpdateUserRequest(google.protobuf.message.Message):
         private: builtins.bool | None = ...,
         request_id: builtins.str = ...,
         source_version: builtins.int | None = ...,
+        payload: builtins.bytes | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_private", b"_private", "_source_version", b"_source_version", "private", b"private", "source_version", b"source_version"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_private", b"_private", "_source_version", b"_source_version", "private", b"private", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_payload", b"_payload", "_private", b"_private", "_source_version", b"_source_version", "payload", b"payload", "private", b"private", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_payload", b"_payload", "_private", b"_private", "_source_version", b"_source_version", "payload", b"payload", "private", b"private", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_payload", b"_payload"]) -> typing.Literal["payload"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_private", b"_private"]) -> typing.Literal["private"] | None: ...
     @typing.overload
@@ -2655,6 +2930,8 @@ class Write(google.protobuf.message.Message):
     MUTE_KEYWORD_FIELD_NUMBER: builtins.int
     UNMUTE_KEYWORD_FIELD_NUMBER: builtins.int
     MARK_NOTIFICATIONS_READ_FIELD_NUMBER: builtins.int
+    HIDE_REPLY_FIELD_NUMBER: builtins.int
+    MODERATE_FIELD_NUMBER: builtins.int
     @property
     def create_post(self) -> global___CreatePostRequest:
         """As for CreatePost."""
@@ -2763,6 +3040,14 @@ class Write(google.protobuf.message.Message):
     def mark_notifications_read(self) -> global___MarkNotificationsReadRequest:
         """As for MarkNotificationsRead."""
 
+    @property
+    def hide_reply(self) -> global___HideReplyRequest:
+        """As for HideReply."""
+
+    @property
+    def moderate(self) -> global___ModerateRequest:
+        """As for AdminService's Moderate."""
+
     def __init__(
         self,
         *,
@@ -2793,10 +3078,12 @@ class Write(google.protobuf.message.Message):
         mute_keyword: global___MuteKeywordRequest | None = ...,
         unmute_keyword: global___UnmuteKeywordRequest | None = ...,
         mark_notifications_read: global___MarkNotificationsReadRequest | None = ...,
+        hide_reply: global___HideReplyRequest | None = ...,
+        moderate: global___ModerateRequest | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["add_to_feed", b"add_to_feed", "approve_follow_request", b"approve_follow_request", "block", b"block", "create_feed", b"create_feed", "create_post", b"create_post", "delete_feed", b"delete_feed", "delete_post", b"delete_post", "delete_user", b"delete_user", "edit_post", b"edit_post", "follow", b"follow", "mark_notifications_read", b"mark_notifications_read", "mute", b"mute", "mute_keyword", b"mute_keyword", "react", b"react", "reject_follow_request", b"reject_follow_request", "remove_follower", b"remove_follower", "remove_from_feed", b"remove_from_feed", "request", b"request", "set_features", b"set_features", "unblock", b"unblock", "undo_repost", b"undo_repost", "unfollow", b"unfollow", "unmute", b"unmute", "unmute_keyword", b"unmute_keyword", "unreact", b"unreact", "update_feed", b"update_feed", "update_follow", b"update_follow", "update_user", b"update_user"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["add_to_feed", b"add_to_feed", "approve_follow_request", b"approve_follow_request", "block", b"block", "create_feed", b"create_feed", "create_post", b"create_post", "delete_feed", b"delete_feed", "delete_post", b"delete_post", "delete_user", b"delete_user", "edit_post", b"edit_post", "follow", b"follow", "mark_notifications_read", b"mark_notifications_read", "mute", b"mute", "mute_keyword", b"mute_keyword", "react", b"react", "reject_follow_request", b"reject_follow_request", "remove_follower", b"remove_follower", "remove_from_feed", b"remove_from_feed", "request", b"request", "set_features", b"set_features", "unblock", b"unblock", "undo_repost", b"undo_repost", "unfollow", b"unfollow", "unmute", b"unmute", "unmute_keyword", b"unmute_keyword", "unreact", b"unreact", "update_feed", b"update_feed", "update_follow", b"update_follow", "update_user", b"update_user"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["create_post", "edit_post", "delete_post", "undo_repost", "react", "unreact", "set_features", "follow", "unfollow", "update_follow", "remove_follower", "approve_follow_request", "reject_follow_request", "block", "unblock", "mute", "unmute", "update_user", "delete_user", "create_feed", "update_feed", "delete_feed", "add_to_feed", "remove_from_feed", "mute_keyword", "unmute_keyword", "mark_notifications_read"] | None: ...
+    def HasField(self, field_name: typing.Literal["add_to_feed", b"add_to_feed", "approve_follow_request", b"approve_follow_request", "block", b"block", "create_feed", b"create_feed", "create_post", b"create_post", "delete_feed", b"delete_feed", "delete_post", b"delete_post", "delete_user", b"delete_user", "edit_post", b"edit_post", "follow", b"follow", "hide_reply", b"hide_reply", "mark_notifications_read", b"mark_notifications_read", "moderate", b"moderate", "mute", b"mute", "mute_keyword", b"mute_keyword", "react", b"react", "reject_follow_request", b"reject_follow_request", "remove_follower", b"remove_follower", "remove_from_feed", b"remove_from_feed", "request", b"request", "set_features", b"set_features", "unblock", b"unblock", "undo_repost", b"undo_repost", "unfollow", b"unfollow", "unmute", b"unmute", "unmute_keyword", b"unmute_keyword", "unreact", b"unreact", "update_feed", b"update_feed", "update_follow", b"update_follow", "update_user", b"update_user"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["add_to_feed", b"add_to_feed", "approve_follow_request", b"approve_follow_request", "block", b"block", "create_feed", b"create_feed", "create_post", b"create_post", "delete_feed", b"delete_feed", "delete_post", b"delete_post", "delete_user", b"delete_user", "edit_post", b"edit_post", "follow", b"follow", "hide_reply", b"hide_reply", "mark_notifications_read", b"mark_notifications_read", "moderate", b"moderate", "mute", b"mute", "mute_keyword", b"mute_keyword", "react", b"react", "reject_follow_request", b"reject_follow_request", "remove_follower", b"remove_follower", "remove_from_feed", b"remove_from_feed", "request", b"request", "set_features", b"set_features", "unblock", b"unblock", "undo_repost", b"undo_repost", "unfollow", b"unfollow", "unmute", b"unmute", "unmute_keyword", b"unmute_keyword", "unreact", b"unreact", "update_feed", b"update_feed", "update_follow", b"update_follow", "update_user", b"update_user"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["create_post", "edit_post", "delete_post", "undo_repost", "react", "unreact", "set_features", "follow", "unfollow", "update_follow", "remove_follower", "approve_follow_request", "reject_follow_request", "block", "unblock", "mute", "unmute", "update_user", "delete_user", "create_feed", "update_feed", "delete_feed", "add_to_feed", "remove_from_feed", "mute_keyword", "unmute_keyword", "mark_notifications_read", "hide_reply", "moderate"] | None: ...
 
 global___Write = Write
 
@@ -2829,10 +3116,13 @@ class WriteResult(google.protobuf.message.Message):
     ERROR_FIELD_NUMBER: builtins.int
     POST_ID_FIELD_NUMBER: builtins.int
     STATE_FIELD_NUMBER: builtins.int
+    DELETED_FIELD_NUMBER: builtins.int
     post_id: builtins.str
     """For `create_post`, the post's ID."""
     state: global___FollowState.ValueType
     """For `follow`, the state that it led to."""
+    deleted: builtins.bool
+    """For `create_post`, as in a Post."""
     @property
     def error(self) -> global___Error:
         """Absent if the write is OK. BatchWrite says what becomes of the later writes after UNAVAILABLE
@@ -2846,9 +3136,10 @@ class WriteResult(google.protobuf.message.Message):
         error: global___Error | None = ...,
         post_id: builtins.str = ...,
         state: global___FollowState.ValueType = ...,
+        deleted: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["error", b"error"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["error", b"error", "post_id", b"post_id", "state", b"state"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["deleted", b"deleted", "error", b"error", "post_id", b"post_id", "state", b"state"]) -> None: ...
 
 global___WriteResult = WriteResult
 
@@ -3004,6 +3295,7 @@ class GetHomeFeedRequest(google.protobuf.message.Message):
     SKIP_ADS_FIELD_NUMBER: builtins.int
     FILTER_FIELD_NUMBER: builtins.int
     START_POST_ID_FIELD_NUMBER: builtins.int
+    INCLUDE_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. The reader."""
     page_size: builtins.int
@@ -3039,6 +3331,10 @@ class GetHomeFeedRequest(google.protobuf.message.Message):
         token from a read with no filter works with any.
         """
 
+    @property
+    def include(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___Include.ValueType]:
+        """What to add to the posts."""
+
     def __init__(
         self,
         *,
@@ -3052,9 +3348,10 @@ class GetHomeFeedRequest(google.protobuf.message.Message):
         skip_ads: builtins.bool = ...,
         filter: global___FeedFilter | None = ...,
         start_post_id: builtins.str = ...,
+        include: collections.abc.Iterable[global___Include.ValueType] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["filter", b"filter"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["ad_targeting", b"ad_targeting", "explain", b"explain", "filter", b"filter", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "refresh_token", b"refresh_token", "skip_ads", b"skip_ads", "start_post_id", b"start_post_id", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["ad_targeting", b"ad_targeting", "explain", b"explain", "filter", b"filter", "include", b"include", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "refresh_token", b"refresh_token", "skip_ads", b"skip_ads", "start_post_id", b"start_post_id", "user_id", b"user_id"]) -> None: ...
 
 global___GetHomeFeedRequest = GetHomeFeedRequest
 
@@ -3064,6 +3361,24 @@ class GetHomeFeedResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class UsersEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___User: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___User | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     ITEMS_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
     REFRESH_TOKEN_FIELD_NUMBER: builtins.int
@@ -3071,6 +3386,7 @@ class GetHomeFeedResponse(google.protobuf.message.Message):
     MAY_REPEAT_FIELD_NUMBER: builtins.int
     DEGRADED_FIELD_NUMBER: builtins.int
     DEFERRED_OUTBOXES_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
     """Empty at the end of the feed or, in a refresh, after the last new post."""
     refresh_token: builtins.str
@@ -3101,6 +3417,10 @@ class GetHomeFeedResponse(google.protobuf.message.Message):
     def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___DegradedReason.ValueType]:
         """Why the page lacks something. Empty if nothing is missing."""
 
+    @property
+    def users(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___User]:
+        """With INCLUDE_USERS, by ID."""
+
     def __init__(
         self,
         *,
@@ -3111,8 +3431,9 @@ class GetHomeFeedResponse(google.protobuf.message.Message):
         may_repeat: builtins.bool = ...,
         degraded: collections.abc.Iterable[global___DegradedReason.ValueType] | None = ...,
         deferred_outboxes: builtins.int = ...,
+        users: collections.abc.Mapping[builtins.str, global___User] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["deferred_outboxes", b"deferred_outboxes", "degraded", b"degraded", "items", b"items", "may_repeat", b"may_repeat", "next_page_token", b"next_page_token", "not_modified", b"not_modified", "refresh_token", b"refresh_token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["deferred_outboxes", b"deferred_outboxes", "degraded", b"degraded", "items", b"items", "may_repeat", b"may_repeat", "next_page_token", b"next_page_token", "not_modified", b"not_modified", "refresh_token", b"refresh_token", "users", b"users"]) -> None: ...
 
 global___GetHomeFeedResponse = GetHomeFeedResponse
 
@@ -3418,6 +3739,7 @@ class GetProfileFeedRequest(google.protobuf.message.Message):
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
     FILTER_FIELD_NUMBER: builtins.int
+    INCLUDE_FIELD_NUMBER: builtins.int
     viewer_id: builtins.str
     """Who is reading. When empty, with no JWT, only public posts are returned."""
     author_id: builtins.str
@@ -3430,6 +3752,10 @@ class GetProfileFeedRequest(google.protobuf.message.Message):
     def filter(self) -> global___FeedFilter:
         """Keep it the same for a scroll."""
 
+    @property
+    def include(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___Include.ValueType]:
+        """What to add to the posts."""
+
     def __init__(
         self,
         *,
@@ -3438,9 +3764,10 @@ class GetProfileFeedRequest(google.protobuf.message.Message):
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
         filter: global___FeedFilter | None = ...,
+        include: collections.abc.Iterable[global___Include.ValueType] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["filter", b"filter"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["author_id", b"author_id", "filter", b"filter", "page_size", b"page_size", "page_token", b"page_token", "viewer_id", b"viewer_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["author_id", b"author_id", "filter", b"filter", "include", b"include", "page_size", b"page_size", "page_token", b"page_token", "viewer_id", b"viewer_id"]) -> None: ...
 
 global___GetProfileFeedRequest = GetProfileFeedRequest
 
@@ -3450,9 +3777,28 @@ class GetProfileFeedResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class UsersEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___User: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___User | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     ITEMS_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
     DEGRADED_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
     """Empty at the end."""
     @property
@@ -3463,14 +3809,19 @@ class GetProfileFeedResponse(google.protobuf.message.Message):
     def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___DegradedReason.ValueType]:
         """Why the page lacks something. Empty if nothing is missing."""
 
+    @property
+    def users(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___User]:
+        """With INCLUDE_USERS, by ID."""
+
     def __init__(
         self,
         *,
         items: collections.abc.Iterable[global___FeedItem] | None = ...,
         next_page_token: builtins.str = ...,
         degraded: collections.abc.Iterable[global___DegradedReason.ValueType] | None = ...,
+        users: collections.abc.Mapping[builtins.str, global___User] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["degraded", b"degraded", "items", b"items", "next_page_token", b"next_page_token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["degraded", b"degraded", "items", b"items", "next_page_token", b"next_page_token", "users", b"users"]) -> None: ...
 
 global___GetProfileFeedResponse = GetProfileFeedResponse
 
@@ -3572,6 +3923,7 @@ class GetFeedRequest(google.protobuf.message.Message):
     REFRESH_TOKEN_FIELD_NUMBER: builtins.int
     ORDER_FIELD_NUMBER: builtins.int
     FILTER_FIELD_NUMBER: builtins.int
+    INCLUDE_FIELD_NUMBER: builtins.int
     viewer_id: builtins.str
     """Who is reading. When empty, with no JWT, only public feeds and posts are returned."""
     feed_id: builtins.str
@@ -3592,6 +3944,10 @@ class GetFeedRequest(google.protobuf.message.Message):
         token from a read with no filter works with any.
         """
 
+    @property
+    def include(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___Include.ValueType]:
+        """What to add to the posts."""
+
     def __init__(
         self,
         *,
@@ -3602,9 +3958,10 @@ class GetFeedRequest(google.protobuf.message.Message):
         refresh_token: builtins.str = ...,
         order: global___FeedOrder.ValueType = ...,
         filter: global___FeedFilter | None = ...,
+        include: collections.abc.Iterable[global___Include.ValueType] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["filter", b"filter"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["feed_id", b"feed_id", "filter", b"filter", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "refresh_token", b"refresh_token", "viewer_id", b"viewer_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["feed_id", b"feed_id", "filter", b"filter", "include", b"include", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "refresh_token", b"refresh_token", "viewer_id", b"viewer_id"]) -> None: ...
 
 global___GetFeedRequest = GetFeedRequest
 
@@ -3614,6 +3971,24 @@ class GetFeedResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class UsersEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___User: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___User | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     ITEMS_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
     REFRESH_TOKEN_FIELD_NUMBER: builtins.int
@@ -3621,6 +3996,7 @@ class GetFeedResponse(google.protobuf.message.Message):
     MAY_REPEAT_FIELD_NUMBER: builtins.int
     DEGRADED_FIELD_NUMBER: builtins.int
     DEFERRED_OUTBOXES_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
     """Empty at the end."""
     refresh_token: builtins.str
@@ -3639,6 +4015,10 @@ class GetFeedResponse(google.protobuf.message.Message):
     def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___DegradedReason.ValueType]:
         """As in GetHomeFeed."""
 
+    @property
+    def users(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___User]:
+        """With INCLUDE_USERS, by ID."""
+
     def __init__(
         self,
         *,
@@ -3649,8 +4029,9 @@ class GetFeedResponse(google.protobuf.message.Message):
         may_repeat: builtins.bool = ...,
         degraded: collections.abc.Iterable[global___DegradedReason.ValueType] | None = ...,
         deferred_outboxes: builtins.int = ...,
+        users: collections.abc.Mapping[builtins.str, global___User] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["deferred_outboxes", b"deferred_outboxes", "degraded", b"degraded", "items", b"items", "may_repeat", b"may_repeat", "next_page_token", b"next_page_token", "not_modified", b"not_modified", "refresh_token", b"refresh_token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["deferred_outboxes", b"deferred_outboxes", "degraded", b"degraded", "items", b"items", "may_repeat", b"may_repeat", "next_page_token", b"next_page_token", "not_modified", b"not_modified", "refresh_token", b"refresh_token", "users", b"users"]) -> None: ...
 
 global___GetFeedResponse = GetFeedResponse
 
@@ -4362,11 +4743,13 @@ class NotificationGroup(google.protobuf.message.Message):
     TIME_FIELD_NUMBER: builtins.int
     FEED_ID_FIELD_NUMBER: builtins.int
     ORIGINAL_FIELD_NUMBER: builtins.int
+    PARENT_FIELD_NUMBER: builtins.int
+    REPLIES_FIELD_NUMBER: builtins.int
     type: global___NotificationType.ValueType
     """What the actors did."""
     actor_count: builtins.int
-    """How many actors there are, without those who are blocked, muted or deleted. Beyond a post's
-    latest 20 reposts, it includes those that are outside the user's sight for their audience.
+    """How many actors there are, without those who are blocked, muted, moderated or deleted. Beyond a
+    post's latest 20 reposts, it includes those that are outside the user's sight for their audience.
     """
     unread: builtins.bool
     """Its latest act has not been marked as read."""
@@ -4392,6 +4775,14 @@ class NotificationGroup(google.protobuf.message.Message):
     def original(self) -> global___Post:
         """If `post` is a quote, the post that it quotes, unless that is hidden. A group of reposts has none."""
 
+    @property
+    def parent(self) -> global___Post:
+        """As in a FeedItem."""
+
+    @property
+    def replies(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Post]:
+        """As in a FeedItem."""
+
     def __init__(
         self,
         *,
@@ -4404,9 +4795,11 @@ class NotificationGroup(google.protobuf.message.Message):
         time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         feed_id: builtins.str = ...,
         original: global___Post | None = ...,
+        parent: global___Post | None = ...,
+        replies: collections.abc.Iterable[global___Post] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["original", b"original", "post", b"post", "time", b"time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["actor_count", b"actor_count", "actor_ids", b"actor_ids", "feed_id", b"feed_id", "group_id", b"group_id", "original", b"original", "post", b"post", "time", b"time", "type", b"type", "unread", b"unread"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["original", b"original", "parent", b"parent", "post", b"post", "time", b"time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["actor_count", b"actor_count", "actor_ids", b"actor_ids", "feed_id", b"feed_id", "group_id", b"group_id", "original", b"original", "parent", b"parent", "post", b"post", "replies", b"replies", "time", b"time", "type", b"type", "unread", b"unread"]) -> None: ...
 
 global___NotificationGroup = NotificationGroup
 
@@ -4420,6 +4813,7 @@ class ListNotificationsRequest(google.protobuf.message.Message):
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
     TYPES_FIELD_NUMBER: builtins.int
+    INCLUDE_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Required. Whose notifications. An unknown or deleted user has none."""
     page_size: builtins.int
@@ -4430,6 +4824,10 @@ class ListNotificationsRequest(google.protobuf.message.Message):
     def types(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___NotificationType.ValueType]:
         """Only these. When empty, every type."""
 
+    @property
+    def include(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___Include.ValueType]:
+        """What to add to the posts. INCLUDE_USERS adds the actors too."""
+
     def __init__(
         self,
         *,
@@ -4437,8 +4835,9 @@ class ListNotificationsRequest(google.protobuf.message.Message):
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
         types: collections.abc.Iterable[global___NotificationType.ValueType] | None = ...,
+        include: collections.abc.Iterable[global___Include.ValueType] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "types", b"types", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["include", b"include", "page_size", b"page_size", "page_token", b"page_token", "types", b"types", "user_id", b"user_id"]) -> None: ...
 
 global___ListNotificationsRequest = ListNotificationsRequest
 
@@ -4448,10 +4847,29 @@ class ListNotificationsResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class UsersEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___User: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___User | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     GROUPS_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
     UNREAD_COUNT_FIELD_NUMBER: builtins.int
     READ_TOKEN_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
     """Empty at the end."""
     unread_count: builtins.int
@@ -4464,6 +4882,10 @@ class ListNotificationsResponse(google.protobuf.message.Message):
     def groups(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___NotificationGroup]:
         """Newest activity first. A short or empty page is not the end."""
 
+    @property
+    def users(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___User]:
+        """With INCLUDE_USERS, by ID."""
+
     def __init__(
         self,
         *,
@@ -4471,8 +4893,9 @@ class ListNotificationsResponse(google.protobuf.message.Message):
         next_page_token: builtins.str = ...,
         unread_count: builtins.int = ...,
         read_token: builtins.str = ...,
+        users: collections.abc.Mapping[builtins.str, global___User] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["groups", b"groups", "next_page_token", b"next_page_token", "read_token", b"read_token", "unread_count", b"unread_count"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["groups", b"groups", "next_page_token", b"next_page_token", "read_token", b"read_token", "unread_count", b"unread_count", "users", b"users"]) -> None: ...
 
 global___ListNotificationsResponse = ListNotificationsResponse
 
@@ -4603,3 +5026,542 @@ class WatchUnreadNotificationsResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["unread_count", b"unread_count"]) -> None: ...
 
 global___WatchUnreadNotificationsResponse = WatchUnreadNotificationsResponse
+
+@typing.final
+class BatchGetPostsRequest(google.protobuf.message.Message):
+    """The request of BatchGetPosts."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VIEWER_ID_FIELD_NUMBER: builtins.int
+    POST_IDS_FIELD_NUMBER: builtins.int
+    INCLUDE_FIELD_NUMBER: builtins.int
+    viewer_id: builtins.str
+    """Who is reading. When empty, with no JWT, only public posts are returned."""
+    @property
+    def post_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """At most 100. One may come more than once."""
+
+    @property
+    def include(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___Include.ValueType]:
+        """What to add to the posts."""
+
+    def __init__(
+        self,
+        *,
+        viewer_id: builtins.str = ...,
+        post_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        include: collections.abc.Iterable[global___Include.ValueType] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["include", b"include", "post_ids", b"post_ids", "viewer_id", b"viewer_id"]) -> None: ...
+
+global___BatchGetPostsRequest = BatchGetPostsRequest
+
+@typing.final
+class BatchGetPostsResponse(google.protobuf.message.Message):
+    """The reply to BatchGetPosts."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class UsersEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___User: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___User | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    RESULTS_FIELD_NUMBER: builtins.int
+    DEGRADED_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
+    @property
+    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PostResult]:
+        """One for each ID, in the same order."""
+
+    @property
+    def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___DegradedReason.ValueType]:
+        """Why the reply lacks something. Empty if nothing is missing."""
+
+    @property
+    def users(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___User]:
+        """With INCLUDE_USERS, by ID."""
+
+    def __init__(
+        self,
+        *,
+        results: collections.abc.Iterable[global___PostResult] | None = ...,
+        degraded: collections.abc.Iterable[global___DegradedReason.ValueType] | None = ...,
+        users: collections.abc.Mapping[builtins.str, global___User] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["degraded", b"degraded", "results", b"results", "users", b"users"]) -> None: ...
+
+global___BatchGetPostsResponse = BatchGetPostsResponse
+
+@typing.final
+class PostResult(google.protobuf.message.Message):
+    """What GetPost would have answered for one ID. It has either `post` or `error`."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    POST_FIELD_NUMBER: builtins.int
+    ERROR_FIELD_NUMBER: builtins.int
+    ORIGINAL_FIELD_NUMBER: builtins.int
+    REACTION_FIELD_NUMBER: builtins.int
+    PARENT_FIELD_NUMBER: builtins.int
+    REPLIES_FIELD_NUMBER: builtins.int
+    QUOTED_FIELD_NUMBER: builtins.int
+    reaction: builtins.str
+    """As in a FeedItem."""
+    @property
+    def post(self) -> global___Post:
+        """The post."""
+
+    @property
+    def error(self) -> global___Error:
+        """Why there is none. It is then the only field."""
+
+    @property
+    def original(self) -> global___Post:
+        """As in a FeedItem."""
+
+    @property
+    def parent(self) -> global___Post:
+        """As in a FeedItem."""
+
+    @property
+    def replies(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Post]:
+        """As in a FeedItem."""
+
+    @property
+    def quoted(self) -> global___Post:
+        """As in a FeedItem."""
+
+    def __init__(
+        self,
+        *,
+        post: global___Post | None = ...,
+        error: global___Error | None = ...,
+        original: global___Post | None = ...,
+        reaction: builtins.str = ...,
+        parent: global___Post | None = ...,
+        replies: collections.abc.Iterable[global___Post] | None = ...,
+        quoted: global___Post | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["error", b"error", "original", b"original", "parent", b"parent", "post", b"post", "quoted", b"quoted"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["error", b"error", "original", b"original", "parent", b"parent", "post", b"post", "quoted", b"quoted", "reaction", b"reaction", "replies", b"replies"]) -> None: ...
+
+global___PostResult = PostResult
+
+@typing.final
+class BatchGetUsersRequest(google.protobuf.message.Message):
+    """The request of BatchGetUsers."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VIEWER_ID_FIELD_NUMBER: builtins.int
+    USER_IDS_FIELD_NUMBER: builtins.int
+    viewer_id: builtins.str
+    """Who is reading. When empty, with no JWT, it is a signed-out reader."""
+    @property
+    def user_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """At most 100. One may come more than once."""
+
+    def __init__(
+        self,
+        *,
+        viewer_id: builtins.str = ...,
+        user_ids: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["user_ids", b"user_ids", "viewer_id", b"viewer_id"]) -> None: ...
+
+global___BatchGetUsersRequest = BatchGetUsersRequest
+
+@typing.final
+class BatchGetUsersResponse(google.protobuf.message.Message):
+    """The reply to BatchGetUsers."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RESULTS_FIELD_NUMBER: builtins.int
+    @property
+    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___UserResult]:
+        """One for each ID, in the same order."""
+
+    def __init__(
+        self,
+        *,
+        results: collections.abc.Iterable[global___UserResult] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["results", b"results"]) -> None: ...
+
+global___BatchGetUsersResponse = BatchGetUsersResponse
+
+@typing.final
+class UserResult(google.protobuf.message.Message):
+    """One account of a batch."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_FIELD_NUMBER: builtins.int
+    ERROR_FIELD_NUMBER: builtins.int
+    @property
+    def user(self) -> global___User:
+        """The account."""
+
+    @property
+    def error(self) -> global___Error:
+        """Why there is none."""
+
+    def __init__(
+        self,
+        *,
+        user: global___User | None = ...,
+        error: global___Error | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["error", b"error", "result", b"result", "user", b"user"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["error", b"error", "result", b"result", "user", b"user"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["result", b"result"]) -> typing.Literal["user", "error"] | None: ...
+
+global___UserResult = UserResult
+
+@typing.final
+class GetThreadRequest(google.protobuf.message.Message):
+    """The request of GetThread."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VIEWER_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    INCLUDE_FIELD_NUMBER: builtins.int
+    SHOW_HIDDEN_REPLIES_FIELD_NUMBER: builtins.int
+    viewer_id: builtins.str
+    """Who is reading. When empty, with no JWT, only public posts are returned."""
+    post_id: builtins.str
+    """Required. Any post of the thread. A repost's ID means its original."""
+    page_size: builtins.int
+    """How many `items`, placeholders included. 0 means 20, and more than 100 means 100. Not negative."""
+    page_token: builtins.str
+    """The previous page's `next_page_token`, for the same viewer and post."""
+    show_hidden_replies: builtins.bool
+    """Also gives the replies that HideReply has hidden, so that they can be shown again. It is ignored
+    for anyone but the author of the thread's first post.
+    """
+    @property
+    def include(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___Include.ValueType]:
+        """What to add to the posts."""
+
+    def __init__(
+        self,
+        *,
+        viewer_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+        include: collections.abc.Iterable[global___Include.ValueType] | None = ...,
+        show_hidden_replies: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["include", b"include", "page_size", b"page_size", "page_token", b"page_token", "post_id", b"post_id", "show_hidden_replies", b"show_hidden_replies", "viewer_id", b"viewer_id"]) -> None: ...
+
+global___GetThreadRequest = GetThreadRequest
+
+@typing.final
+class GetThreadResponse(google.protobuf.message.Message):
+    """The reply to GetThread."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class UsersEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___User: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___User | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    ITEMS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    DEGRADED_FIELD_NUMBER: builtins.int
+    ANCESTORS_FIELD_NUMBER: builtins.int
+    FOCUS_FIELD_NUMBER: builtins.int
+    MORE_ANCESTORS_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty at the end."""
+    more_ancestors: builtins.bool
+    """Some posts between the first two `ancestors` are left out. Read the thread of an ancestor to go on."""
+    @property
+    def items(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___FeedItem]:
+        """The replies below the post, depth first: each is followed by its own replies, oldest first. A short
+        or empty page is not the end.
+        """
+
+    @property
+    def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___DegradedReason.ValueType]:
+        """Why the page lacks something. Empty if nothing is missing."""
+
+    @property
+    def ancestors(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___FeedItem]:
+        """On the first page, the posts above the post, from the thread's first post down to its parent. At
+        most 100: of a longer line, the first post and the nearest ones.
+        """
+
+    @property
+    def focus(self) -> global___FeedItem:
+        """On the first page, the post that was asked for."""
+
+    @property
+    def users(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___User]:
+        """With INCLUDE_USERS, by ID."""
+
+    def __init__(
+        self,
+        *,
+        items: collections.abc.Iterable[global___FeedItem] | None = ...,
+        next_page_token: builtins.str = ...,
+        degraded: collections.abc.Iterable[global___DegradedReason.ValueType] | None = ...,
+        ancestors: collections.abc.Iterable[global___FeedItem] | None = ...,
+        focus: global___FeedItem | None = ...,
+        more_ancestors: builtins.bool = ...,
+        users: collections.abc.Mapping[builtins.str, global___User] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["focus", b"focus"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["ancestors", b"ancestors", "degraded", b"degraded", "focus", b"focus", "items", b"items", "more_ancestors", b"more_ancestors", "next_page_token", b"next_page_token", "users", b"users"]) -> None: ...
+
+global___GetThreadResponse = GetThreadResponse
+
+@typing.final
+class HideReplyRequest(google.protobuf.message.Message):
+    """The request of HideReply."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    HIDDEN_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Required. The author of the thread's first post."""
+    post_id: builtins.str
+    """Required. A reply at any depth of the thread."""
+    hidden: builtins.bool
+    """False shows it again."""
+    request_id: builtins.str
+    """Makes retries safe."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService."""
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+        hidden: builtins.bool = ...,
+        request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "hidden", b"hidden", "post_id", b"post_id", "request_id", b"request_id", "source_version", b"source_version", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
+
+global___HideReplyRequest = HideReplyRequest
+
+@typing.final
+class HideReplyResponse(google.protobuf.message.Message):
+    """The reply to HideReply."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___HideReplyResponse = HideReplyResponse
+
+@typing.final
+class Reaction(google.protobuf.message.Message):
+    """One user's reaction to a post."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """Who reacted."""
+    kind: builtins.str
+    """As in React."""
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When they first reacted. A change of kind keeps it."""
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        kind: builtins.str = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["create_time", b"create_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "kind", b"kind", "user_id", b"user_id"]) -> None: ...
+
+global___Reaction = Reaction
+
+@typing.final
+class ListReactionsRequest(google.protobuf.message.Message):
+    """The request of ListReactions."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VIEWER_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    INCLUDE_FIELD_NUMBER: builtins.int
+    viewer_id: builtins.str
+    """Who is reading. When empty, with no JWT, it is a signed-out reader."""
+    post_id: builtins.str
+    """Required. The post. A repost's ID means its original."""
+    page_size: builtins.int
+    """0 means 20, and more than 100 means 100. Not negative."""
+    page_token: builtins.str
+    """The previous page's `next_page_token`, for the same post and kind."""
+    kind: builtins.str
+    """Only this one of the server's `reaction_kinds`. When empty, every kind."""
+    @property
+    def include(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___Include.ValueType]:
+        """Only INCLUDE_USERS has an effect: it adds those who reacted."""
+
+    def __init__(
+        self,
+        *,
+        viewer_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+        kind: builtins.str = ...,
+        include: collections.abc.Iterable[global___Include.ValueType] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["include", b"include", "kind", b"kind", "page_size", b"page_size", "page_token", b"page_token", "post_id", b"post_id", "viewer_id", b"viewer_id"]) -> None: ...
+
+global___ListReactionsRequest = ListReactionsRequest
+
+@typing.final
+class ListReactionsResponse(google.protobuf.message.Message):
+    """The reply to ListReactions."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class UsersEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___User: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___User | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    REACTIONS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty at the end."""
+    @property
+    def reactions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Reaction]:
+        """Newest first. A short or empty page is not the end."""
+
+    @property
+    def users(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___User]:
+        """With INCLUDE_USERS, by ID."""
+
+    def __init__(
+        self,
+        *,
+        reactions: collections.abc.Iterable[global___Reaction] | None = ...,
+        next_page_token: builtins.str = ...,
+        users: collections.abc.Mapping[builtins.str, global___User] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "reactions", b"reactions", "users", b"users"]) -> None: ...
+
+global___ListReactionsResponse = ListReactionsResponse
+
+@typing.final
+class ModerateRequest(google.protobuf.message.Message):
+    """The request of AdminService's Moderate."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: builtins.int
+    POST_ID_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
+    REASON_FIELD_NUMBER: builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    user_id: builtins.str
+    """The account to moderate. Give this or `post_id`."""
+    post_id: builtins.str
+    """The post to moderate. A repost's ID means that repost alone."""
+    state: global___ModerationState.ValueType
+    """Required. It replaces the earlier state, with its reason and its end."""
+    reason: builtins.str
+    """For moderators alone. At most 1,024 bytes of UTF-8, with no NUL."""
+    request_id: builtins.str
+    """Makes retries safe. It is remembered for the account, or for the post's author."""
+    source_version: builtins.int
+    """The app's own version of this change; see FeedService. With one, it may come before its post does,
+    and then holds from the post's first moment.
+    """
+    @property
+    def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it becomes visible by itself. Without a `source_version` it must be in the future.
+        MODERATION_STATE_VISIBLE takes none.
+        """
+
+    def __init__(
+        self,
+        *,
+        user_id: builtins.str = ...,
+        post_id: builtins.str = ...,
+        state: global___ModerationState.ValueType = ...,
+        reason: builtins.str = ...,
+        expire_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        request_id: builtins.str = ...,
+        source_version: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "expire_time", b"expire_time", "source_version", b"source_version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "expire_time", b"expire_time", "post_id", b"post_id", "reason", b"reason", "request_id", b"request_id", "source_version", b"source_version", "state", b"state", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
+
+global___ModerateRequest = ModerateRequest

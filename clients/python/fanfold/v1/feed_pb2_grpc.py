@@ -45,7 +45,10 @@ class FeedServiceStub(object):
     reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
     first post, or has a block with that post's author, even once that post is deleted. To a reader a
     hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-    of a hidden post. No feed widens an audience.
+    of a hidden post. No feed widens an audience. A post is also hidden from its `expire_time` on, and
+    while a ModerationState of the post or its author says so.
+
+    No reply passes gRPC's default limit of 4 MiB: a page that would do so ends early instead.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -124,6 +127,26 @@ class FeedServiceStub(object):
                 '/fanfold.v1.FeedService/ListReplies',
                 request_serializer=fanfold_dot_v1_dot_feed__pb2.ListRepliesRequest.SerializeToString,
                 response_deserializer=fanfold_dot_v1_dot_feed__pb2.ListRepliesResponse.FromString,
+                _registered_method=True)
+        self.BatchGetPosts = channel.unary_unary(
+                '/fanfold.v1.FeedService/BatchGetPosts',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.BatchGetPostsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.BatchGetPostsResponse.FromString,
+                _registered_method=True)
+        self.GetThread = channel.unary_unary(
+                '/fanfold.v1.FeedService/GetThread',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.GetThreadRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.GetThreadResponse.FromString,
+                _registered_method=True)
+        self.HideReply = channel.unary_unary(
+                '/fanfold.v1.FeedService/HideReply',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.HideReplyRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.HideReplyResponse.FromString,
+                _registered_method=True)
+        self.ListReactions = channel.unary_unary(
+                '/fanfold.v1.FeedService/ListReactions',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.ListReactionsRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.ListReactionsResponse.FromString,
                 _registered_method=True)
         self.React = channel.unary_unary(
                 '/fanfold.v1.FeedService/React',
@@ -234,6 +257,11 @@ class FeedServiceStub(object):
                 '/fanfold.v1.FeedService/GetUser',
                 request_serializer=fanfold_dot_v1_dot_feed__pb2.GetUserRequest.SerializeToString,
                 response_deserializer=fanfold_dot_v1_dot_feed__pb2.GetUserResponse.FromString,
+                _registered_method=True)
+        self.BatchGetUsers = channel.unary_unary(
+                '/fanfold.v1.FeedService/BatchGetUsers',
+                request_serializer=fanfold_dot_v1_dot_feed__pb2.BatchGetUsersRequest.SerializeToString,
+                response_deserializer=fanfold_dot_v1_dot_feed__pb2.BatchGetUsersResponse.FromString,
                 _registered_method=True)
         self.UpdateUser = channel.unary_unary(
                 '/fanfold.v1.FeedService/UpdateUser',
@@ -382,7 +410,10 @@ class FeedServiceServicer(object):
     reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
     first post, or has a block with that post's author, even once that post is deleted. To a reader a
     hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-    of a hidden post. No feed widens an audience.
+    of a hidden post. No feed widens an audience. A post is also hidden from its `expire_time` on, and
+    while a ModerationState of the post or its author says so.
+
+    No reply passes gRPC's default limit of 4 MiB: a page that would do so ends early instead.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -417,7 +448,8 @@ class FeedServiceServicer(object):
         ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
         user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
         `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED, and so is a reply
-        to their own post in a private group that they have left.
+        to their own post in a private group that they have left. A retry or a replay never brings back
+        a post that has been taken down: its reply has `deleted` set.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -492,10 +524,51 @@ class FeedServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def BatchGetPosts(self, request, context):
+        """Reads up to 100 posts, each as GetPost would, with a result of its own. A post that does not fit
+        in the reply is RESOURCE_EXHAUSTED with the reason `REPLY_FULL`, and can be asked for again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetThread(self, request, context):
+        """Reads a post, the posts above it, and a page of the replies below it at every depth. The post
+        must be one that GetPost would give, and the others are judged as in ListReplies. A thread may
+        be of any size and depth, and a page's cost depends on neither.
+
+        A scroll gives each reply that existed when it began, once, and may give later ones. A reply shows
+        on every server once its CreatePost has returned. A warm read makes no Postgres query while it
+        stays within the thread's first `outbox_cap` replies.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def HideReply(self, request, context):
+        """Hides a reply from its thread, or shows it again, as promptly as an edit. It is for the author of
+        the thread's first post, and PERMISSION_DENIED for anyone else. A hidden reply leaves GetThread,
+        ListReplies, notifications and the posts that `include` adds, for everyone but its own author. It
+        stays in feeds, on its author's profile and by its ID. A post that is no reply is
+        FAILED_PRECONDITION. With a `source_version` it may come before the reply does, and then holds
+        from the reply's first moment.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListReactions(self, request, context):
+        """Pages through who has reacted to a post, newest first, from Postgres. The post must be one that
+        GetPost would give. It leaves out the accounts that BatchGetUsers would not give the viewer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def React(self, request, context):
         """Sets the user's one reaction to a post, in place of any other. Once the call returns, every
-        server shows that user their reaction. The post's counts, and the user's affinity for its
-        author, follow in the background.
+        server shows that user their reaction, and counts it for them. The counts that others see, and
+        the user's affinity for the post's author, follow in the background.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -663,24 +736,34 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetUser(self, request, context):
-        """Reads an account's state, from Postgres. A user whom no write has named is NOT_FOUND.
+        """Reads an account, from Postgres. A user whom no write has named is NOT_FOUND. For a viewer to whom
+        BatchGetUsers would not give the account, it has no `payload`, `counts` or `following`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BatchGetUsers(self, request, context):
+        """Reads up to 100 accounts, each with a result of its own. An account is NOT_FOUND if it is unknown or
+        deleted, if it has a block with the viewer in either direction, or if its ModerationState hides it
+        from the viewer. A private or muted account is given. A warm read makes no Postgres query.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def UpdateUser(self, request, context):
-        """Makes an account private or public. Its followers and waiting requests stay. The change applies
-        on this server once the call returns, and on the others from their next poll of Postgres, 0.1 s
-        later by default.
+        """Sets an account's payload, or makes it private or public. Its followers and waiting requests stay.
+        The change applies on this server once the call returns. A change of privacy reaches the others at
+        their next poll of Postgres, 0.1 s later by default, and a payload as promptly as an edit.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def DeleteUser(self, request, context):
-        """Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
-        blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
+        """Hides a user, as quickly as UpdateUser applies, and erases their payload, posts, reactions,
+        follows, blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
         members. Their ID, and their posts' IDs, stay taken. Deleting again is OK. It cannot be undone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -697,7 +780,8 @@ class FeedServiceServicer(object):
         IDs.
 
         The call itself fails only when the batch as a whole is refused. If its deadline passes, the
-        first writes may have been made. An end user's JWT cannot call it.
+        first writes may have been made. An end user's JWT cannot call it, and a batch with a `moderate`
+        needs a key that has the `admin` scope too.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -707,7 +791,7 @@ class FeedServiceServicer(object):
         """Pages through the accounts that follow a user or a feed, newest first, from Postgres. For a
         viewer it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
         other, or the user is private and the viewer does not follow them. It leaves out the accounts
-        that have a block with the viewer.
+        that BatchGetUsers would not give the viewer.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -868,7 +952,7 @@ class FeedServiceServicer(object):
 
     def ListFeedAuthors(self, request, context):
         """Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
-        have a block with the viewer.
+        BatchGetUsers would not give the viewer.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -879,7 +963,7 @@ class FeedServiceServicer(object):
         notification comes in the background, usually within 0.3 s of its write, and is kept for
         `notification_retention_days`. Nobody is notified of their own act, or by an import.
 
-        Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
+        Nothing shows from an account that is blocked, muted, moderated or deleted, and a post shows only if
         ListReplies' rules would show it to the user. An act that is undone goes. Doing it again brings
         it back in its old place, and gives no second event. It is read if a mark has passed that place.
 
@@ -961,6 +1045,26 @@ def add_FeedServiceServicer_to_server(servicer, server):
                     servicer.ListReplies,
                     request_deserializer=fanfold_dot_v1_dot_feed__pb2.ListRepliesRequest.FromString,
                     response_serializer=fanfold_dot_v1_dot_feed__pb2.ListRepliesResponse.SerializeToString,
+            ),
+            'BatchGetPosts': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchGetPosts,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.BatchGetPostsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.BatchGetPostsResponse.SerializeToString,
+            ),
+            'GetThread': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetThread,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.GetThreadRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.GetThreadResponse.SerializeToString,
+            ),
+            'HideReply': grpc.unary_unary_rpc_method_handler(
+                    servicer.HideReply,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.HideReplyRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.HideReplyResponse.SerializeToString,
+            ),
+            'ListReactions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListReactions,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.ListReactionsRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.ListReactionsResponse.SerializeToString,
             ),
             'React': grpc.unary_unary_rpc_method_handler(
                     servicer.React,
@@ -1071,6 +1175,11 @@ def add_FeedServiceServicer_to_server(servicer, server):
                     servicer.GetUser,
                     request_deserializer=fanfold_dot_v1_dot_feed__pb2.GetUserRequest.FromString,
                     response_serializer=fanfold_dot_v1_dot_feed__pb2.GetUserResponse.SerializeToString,
+            ),
+            'BatchGetUsers': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchGetUsers,
+                    request_deserializer=fanfold_dot_v1_dot_feed__pb2.BatchGetUsersRequest.FromString,
+                    response_serializer=fanfold_dot_v1_dot_feed__pb2.BatchGetUsersResponse.SerializeToString,
             ),
             'UpdateUser': grpc.unary_unary_rpc_method_handler(
                     servicer.UpdateUser,
@@ -1225,7 +1334,10 @@ class FeedService(object):
     reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
     first post, or has a block with that post's author, even once that post is deleted. To a reader a
     hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-    of a hidden post. No feed widens an audience.
+    of a hidden post. No feed widens an audience. A post is also hidden from its `expire_time` on, and
+    while a ModerationState of the post or its author says so.
+
+    No reply passes gRPC's default limit of 4 MiB: a page that would do so ends early instead.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -1487,6 +1599,114 @@ class FeedService(object):
             '/fanfold.v1.FeedService/ListReplies',
             fanfold_dot_v1_dot_feed__pb2.ListRepliesRequest.SerializeToString,
             fanfold_dot_v1_dot_feed__pb2.ListRepliesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchGetPosts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/BatchGetPosts',
+            fanfold_dot_v1_dot_feed__pb2.BatchGetPostsRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.BatchGetPostsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetThread(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/GetThread',
+            fanfold_dot_v1_dot_feed__pb2.GetThreadRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.GetThreadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def HideReply(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/HideReply',
+            fanfold_dot_v1_dot_feed__pb2.HideReplyRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.HideReplyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListReactions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/ListReactions',
+            fanfold_dot_v1_dot_feed__pb2.ListReactionsRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.ListReactionsResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -2081,6 +2301,33 @@ class FeedService(object):
             '/fanfold.v1.FeedService/GetUser',
             fanfold_dot_v1_dot_feed__pb2.GetUserRequest.SerializeToString,
             fanfold_dot_v1_dot_feed__pb2.GetUserResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchGetUsers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fanfold.v1.FeedService/BatchGetUsers',
+            fanfold_dot_v1_dot_feed__pb2.BatchGetUsersRequest.SerializeToString,
+            fanfold_dot_v1_dot_feed__pb2.BatchGetUsersResponse.FromString,
             options,
             channel_credentials,
             insecure,

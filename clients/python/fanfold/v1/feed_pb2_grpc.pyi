@@ -37,7 +37,10 @@ class FeedServiceStub:
     reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
     first post, or has a block with that post's author, even once that post is deleted. To a reader a
     hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-    of a hidden post. No feed widens an audience.
+    of a hidden post. No feed widens an audience. A post is also hidden from its `expire_time` on, and
+    while a ModerationState of the post or its author says so.
+
+    No reply passes gRPC's default limit of 4 MiB: a page that would do so ends early instead.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -76,7 +79,8 @@ class FeedServiceStub:
     ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
     user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
     `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED, and so is a reply
-    to their own post in a private group that they have left.
+    to their own post in a private group that they have left. A retry or a replay never brings back
+    a post that has been taken down: its reply has `deleted` set.
     """
 
     EditPost: grpc.UnaryUnaryMultiCallable[
@@ -146,13 +150,54 @@ class FeedServiceStub:
     would give. A warm read makes no Postgres query.
     """
 
+    BatchGetPosts: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.BatchGetPostsRequest,
+        fanfold.v1.feed_pb2.BatchGetPostsResponse,
+    ]
+    """Reads up to 100 posts, each as GetPost would, with a result of its own. A post that does not fit
+    in the reply is RESOURCE_EXHAUSTED with the reason `REPLY_FULL`, and can be asked for again.
+    """
+
+    GetThread: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.GetThreadRequest,
+        fanfold.v1.feed_pb2.GetThreadResponse,
+    ]
+    """Reads a post, the posts above it, and a page of the replies below it at every depth. The post
+    must be one that GetPost would give, and the others are judged as in ListReplies. A thread may
+    be of any size and depth, and a page's cost depends on neither.
+
+    A scroll gives each reply that existed when it began, once, and may give later ones. A reply shows
+    on every server once its CreatePost has returned. A warm read makes no Postgres query while it
+    stays within the thread's first `outbox_cap` replies.
+    """
+
+    HideReply: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.HideReplyRequest,
+        fanfold.v1.feed_pb2.HideReplyResponse,
+    ]
+    """Hides a reply from its thread, or shows it again, as promptly as an edit. It is for the author of
+    the thread's first post, and PERMISSION_DENIED for anyone else. A hidden reply leaves GetThread,
+    ListReplies, notifications and the posts that `include` adds, for everyone but its own author. It
+    stays in feeds, on its author's profile and by its ID. A post that is no reply is
+    FAILED_PRECONDITION. With a `source_version` it may come before the reply does, and then holds
+    from the reply's first moment.
+    """
+
+    ListReactions: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.ListReactionsRequest,
+        fanfold.v1.feed_pb2.ListReactionsResponse,
+    ]
+    """Pages through who has reacted to a post, newest first, from Postgres. The post must be one that
+    GetPost would give. It leaves out the accounts that BatchGetUsers would not give the viewer.
+    """
+
     React: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.ReactRequest,
         fanfold.v1.feed_pb2.ReactResponse,
     ]
     """Sets the user's one reaction to a post, in place of any other. Once the call returns, every
-    server shows that user their reaction. The post's counts, and the user's affinity for its
-    author, follow in the background.
+    server shows that user their reaction, and counts it for them. The counts that others see, and
+    the user's affinity for the post's author, follow in the background.
     """
 
     Unreact: grpc.UnaryUnaryMultiCallable[
@@ -309,23 +354,34 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.GetUserRequest,
         fanfold.v1.feed_pb2.GetUserResponse,
     ]
-    """Reads an account's state, from Postgres. A user whom no write has named is NOT_FOUND."""
+    """Reads an account, from Postgres. A user whom no write has named is NOT_FOUND. For a viewer to whom
+    BatchGetUsers would not give the account, it has no `payload`, `counts` or `following`.
+    """
+
+    BatchGetUsers: grpc.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.BatchGetUsersRequest,
+        fanfold.v1.feed_pb2.BatchGetUsersResponse,
+    ]
+    """Reads up to 100 accounts, each with a result of its own. An account is NOT_FOUND if it is unknown or
+    deleted, if it has a block with the viewer in either direction, or if its ModerationState hides it
+    from the viewer. A private or muted account is given. A warm read makes no Postgres query.
+    """
 
     UpdateUser: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.UpdateUserRequest,
         fanfold.v1.feed_pb2.UpdateUserResponse,
     ]
-    """Makes an account private or public. Its followers and waiting requests stay. The change applies
-    on this server once the call returns, and on the others from their next poll of Postgres, 0.1 s
-    later by default.
+    """Sets an account's payload, or makes it private or public. Its followers and waiting requests stay.
+    The change applies on this server once the call returns. A change of privacy reaches the others at
+    their next poll of Postgres, 0.1 s later by default, and a payload as promptly as an edit.
     """
 
     DeleteUser: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.DeleteUserRequest,
         fanfold.v1.feed_pb2.DeleteUserResponse,
     ]
-    """Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
-    blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
+    """Hides a user, as quickly as UpdateUser applies, and erases their payload, posts, reactions,
+    follows, blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
     members. Their ID, and their posts' IDs, stay taken. Deleting again is OK. It cannot be undone.
     """
 
@@ -342,7 +398,8 @@ class FeedServiceStub:
     IDs.
 
     The call itself fails only when the batch as a whole is refused. If its deadline passes, the
-    first writes may have been made. An end user's JWT cannot call it.
+    first writes may have been made. An end user's JWT cannot call it, and a batch with a `moderate`
+    needs a key that has the `admin` scope too.
     """
 
     ListFollowers: grpc.UnaryUnaryMultiCallable[
@@ -352,7 +409,7 @@ class FeedServiceStub:
     """Pages through the accounts that follow a user or a feed, newest first, from Postgres. For a
     viewer it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
     other, or the user is private and the viewer does not follow them. It leaves out the accounts
-    that have a block with the viewer.
+    that BatchGetUsers would not give the viewer.
     """
 
     ListFollows: grpc.UnaryUnaryMultiCallable[
@@ -510,7 +567,7 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.ListFeedAuthorsResponse,
     ]
     """Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
-    have a block with the viewer.
+    BatchGetUsers would not give the viewer.
     """
 
     ListNotifications: grpc.UnaryUnaryMultiCallable[
@@ -521,7 +578,7 @@ class FeedServiceStub:
     notification comes in the background, usually within 0.3 s of its write, and is kept for
     `notification_retention_days`. Nobody is notified of their own act, or by an import.
 
-    Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
+    Nothing shows from an account that is blocked, muted, moderated or deleted, and a post shows only if
     ListReplies' rules would show it to the user. An act that is undone goes. Doing it again brings
     it back in its old place, and gives no second event. It is read if a mark has passed that place.
 
@@ -572,7 +629,10 @@ class FeedServiceAsyncStub:
     reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
     first post, or has a block with that post's author, even once that post is deleted. To a reader a
     hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-    of a hidden post. No feed widens an audience.
+    of a hidden post. No feed widens an audience. A post is also hidden from its `expire_time` on, and
+    while a ModerationState of the post or its author says so.
+
+    No reply passes gRPC's default limit of 4 MiB: a page that would do so ends early instead.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -610,7 +670,8 @@ class FeedServiceAsyncStub:
     ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
     user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
     `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED, and so is a reply
-    to their own post in a private group that they have left.
+    to their own post in a private group that they have left. A retry or a replay never brings back
+    a post that has been taken down: its reply has `deleted` set.
     """
 
     EditPost: grpc.aio.UnaryUnaryMultiCallable[
@@ -680,13 +741,54 @@ class FeedServiceAsyncStub:
     would give. A warm read makes no Postgres query.
     """
 
+    BatchGetPosts: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.BatchGetPostsRequest,
+        fanfold.v1.feed_pb2.BatchGetPostsResponse,
+    ]
+    """Reads up to 100 posts, each as GetPost would, with a result of its own. A post that does not fit
+    in the reply is RESOURCE_EXHAUSTED with the reason `REPLY_FULL`, and can be asked for again.
+    """
+
+    GetThread: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.GetThreadRequest,
+        fanfold.v1.feed_pb2.GetThreadResponse,
+    ]
+    """Reads a post, the posts above it, and a page of the replies below it at every depth. The post
+    must be one that GetPost would give, and the others are judged as in ListReplies. A thread may
+    be of any size and depth, and a page's cost depends on neither.
+
+    A scroll gives each reply that existed when it began, once, and may give later ones. A reply shows
+    on every server once its CreatePost has returned. A warm read makes no Postgres query while it
+    stays within the thread's first `outbox_cap` replies.
+    """
+
+    HideReply: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.HideReplyRequest,
+        fanfold.v1.feed_pb2.HideReplyResponse,
+    ]
+    """Hides a reply from its thread, or shows it again, as promptly as an edit. It is for the author of
+    the thread's first post, and PERMISSION_DENIED for anyone else. A hidden reply leaves GetThread,
+    ListReplies, notifications and the posts that `include` adds, for everyone but its own author. It
+    stays in feeds, on its author's profile and by its ID. A post that is no reply is
+    FAILED_PRECONDITION. With a `source_version` it may come before the reply does, and then holds
+    from the reply's first moment.
+    """
+
+    ListReactions: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.ListReactionsRequest,
+        fanfold.v1.feed_pb2.ListReactionsResponse,
+    ]
+    """Pages through who has reacted to a post, newest first, from Postgres. The post must be one that
+    GetPost would give. It leaves out the accounts that BatchGetUsers would not give the viewer.
+    """
+
     React: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.ReactRequest,
         fanfold.v1.feed_pb2.ReactResponse,
     ]
     """Sets the user's one reaction to a post, in place of any other. Once the call returns, every
-    server shows that user their reaction. The post's counts, and the user's affinity for its
-    author, follow in the background.
+    server shows that user their reaction, and counts it for them. The counts that others see, and
+    the user's affinity for the post's author, follow in the background.
     """
 
     Unreact: grpc.aio.UnaryUnaryMultiCallable[
@@ -843,23 +945,34 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.GetUserRequest,
         fanfold.v1.feed_pb2.GetUserResponse,
     ]
-    """Reads an account's state, from Postgres. A user whom no write has named is NOT_FOUND."""
+    """Reads an account, from Postgres. A user whom no write has named is NOT_FOUND. For a viewer to whom
+    BatchGetUsers would not give the account, it has no `payload`, `counts` or `following`.
+    """
+
+    BatchGetUsers: grpc.aio.UnaryUnaryMultiCallable[
+        fanfold.v1.feed_pb2.BatchGetUsersRequest,
+        fanfold.v1.feed_pb2.BatchGetUsersResponse,
+    ]
+    """Reads up to 100 accounts, each with a result of its own. An account is NOT_FOUND if it is unknown or
+    deleted, if it has a block with the viewer in either direction, or if its ModerationState hides it
+    from the viewer. A private or muted account is given. A warm read makes no Postgres query.
+    """
 
     UpdateUser: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.UpdateUserRequest,
         fanfold.v1.feed_pb2.UpdateUserResponse,
     ]
-    """Makes an account private or public. Its followers and waiting requests stay. The change applies
-    on this server once the call returns, and on the others from their next poll of Postgres, 0.1 s
-    later by default.
+    """Sets an account's payload, or makes it private or public. Its followers and waiting requests stay.
+    The change applies on this server once the call returns. A change of privacy reaches the others at
+    their next poll of Postgres, 0.1 s later by default, and a payload as promptly as an edit.
     """
 
     DeleteUser: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.DeleteUserRequest,
         fanfold.v1.feed_pb2.DeleteUserResponse,
     ]
-    """Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
-    blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
+    """Hides a user, as quickly as UpdateUser applies, and erases their payload, posts, reactions,
+    follows, blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
     members. Their ID, and their posts' IDs, stay taken. Deleting again is OK. It cannot be undone.
     """
 
@@ -876,7 +989,8 @@ class FeedServiceAsyncStub:
     IDs.
 
     The call itself fails only when the batch as a whole is refused. If its deadline passes, the
-    first writes may have been made. An end user's JWT cannot call it.
+    first writes may have been made. An end user's JWT cannot call it, and a batch with a `moderate`
+    needs a key that has the `admin` scope too.
     """
 
     ListFollowers: grpc.aio.UnaryUnaryMultiCallable[
@@ -886,7 +1000,7 @@ class FeedServiceAsyncStub:
     """Pages through the accounts that follow a user or a feed, newest first, from Postgres. For a
     viewer it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
     other, or the user is private and the viewer does not follow them. It leaves out the accounts
-    that have a block with the viewer.
+    that BatchGetUsers would not give the viewer.
     """
 
     ListFollows: grpc.aio.UnaryUnaryMultiCallable[
@@ -1044,7 +1158,7 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.ListFeedAuthorsResponse,
     ]
     """Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
-    have a block with the viewer.
+    BatchGetUsers would not give the viewer.
     """
 
     ListNotifications: grpc.aio.UnaryUnaryMultiCallable[
@@ -1055,7 +1169,7 @@ class FeedServiceAsyncStub:
     notification comes in the background, usually within 0.3 s of its write, and is kept for
     `notification_retention_days`. Nobody is notified of their own act, or by an import.
 
-    Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
+    Nothing shows from an account that is blocked, muted, moderated or deleted, and a post shows only if
     ListReplies' rules would show it to the user. An act that is undone goes. Doing it again brings
     it back in its old place, and gives no second event. It is read if a mark has passed that place.
 
@@ -1106,7 +1220,10 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
     reposts or quotes. A reply is also hidden when the reader is outside the audience of its thread's
     first post, or has a block with that post's author, even once that post is deleted. To a reader a
     hidden post is NOT_FOUND, in writes too. Readers always see their own posts, except for a repost
-    of a hidden post. No feed widens an audience.
+    of a hidden post. No feed widens an audience. A post is also hidden from its `expire_time` on, and
+    while a ModerationState of the post or its author says so.
+
+    No reply passes gRPC's default limit of 4 MiB: a page that would do so ends early instead.
 
     Every write takes an optional `request_id`, remembered per acting user for 24 hours. A retry
     with the same ID, even a concurrent one, takes effect once. Using the ID for a different write
@@ -1146,7 +1263,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         ALREADY_EXISTS. Reposting or quoting another's post that is not public is FAILED_PRECONDITION. A
         user has one repost of a post: asking again returns it, or is ALREADY_EXISTS with another
         `post_id`. A group whose PostPolicy leaves the author out is PERMISSION_DENIED, and so is a reply
-        to their own post in a private group that they have left.
+        to their own post in a private group that they have left. A retry or a replay never brings back
+        a post that has been taken down: its reply has `deleted` set.
         """
 
     @abc.abstractmethod
@@ -1233,14 +1351,63 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         """
 
     @abc.abstractmethod
+    def BatchGetPosts(
+        self,
+        request: fanfold.v1.feed_pb2.BatchGetPostsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.BatchGetPostsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.BatchGetPostsResponse]]:
+        """Reads up to 100 posts, each as GetPost would, with a result of its own. A post that does not fit
+        in the reply is RESOURCE_EXHAUSTED with the reason `REPLY_FULL`, and can be asked for again.
+        """
+
+    @abc.abstractmethod
+    def GetThread(
+        self,
+        request: fanfold.v1.feed_pb2.GetThreadRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.GetThreadResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.GetThreadResponse]]:
+        """Reads a post, the posts above it, and a page of the replies below it at every depth. The post
+        must be one that GetPost would give, and the others are judged as in ListReplies. A thread may
+        be of any size and depth, and a page's cost depends on neither.
+
+        A scroll gives each reply that existed when it began, once, and may give later ones. A reply shows
+        on every server once its CreatePost has returned. A warm read makes no Postgres query while it
+        stays within the thread's first `outbox_cap` replies.
+        """
+
+    @abc.abstractmethod
+    def HideReply(
+        self,
+        request: fanfold.v1.feed_pb2.HideReplyRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.HideReplyResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.HideReplyResponse]]:
+        """Hides a reply from its thread, or shows it again, as promptly as an edit. It is for the author of
+        the thread's first post, and PERMISSION_DENIED for anyone else. A hidden reply leaves GetThread,
+        ListReplies, notifications and the posts that `include` adds, for everyone but its own author. It
+        stays in feeds, on its author's profile and by its ID. A post that is no reply is
+        FAILED_PRECONDITION. With a `source_version` it may come before the reply does, and then holds
+        from the reply's first moment.
+        """
+
+    @abc.abstractmethod
+    def ListReactions(
+        self,
+        request: fanfold.v1.feed_pb2.ListReactionsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.ListReactionsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ListReactionsResponse]]:
+        """Pages through who has reacted to a post, newest first, from Postgres. The post must be one that
+        GetPost would give. It leaves out the accounts that BatchGetUsers would not give the viewer.
+        """
+
+    @abc.abstractmethod
     def React(
         self,
         request: fanfold.v1.feed_pb2.ReactRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.ReactResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ReactResponse]]:
         """Sets the user's one reaction to a post, in place of any other. Once the call returns, every
-        server shows that user their reaction. The post's counts, and the user's affinity for its
-        author, follow in the background.
+        server shows that user their reaction, and counts it for them. The counts that others see, and
+        the user's affinity for the post's author, follow in the background.
         """
 
     @abc.abstractmethod
@@ -1439,7 +1606,20 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.GetUserRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.GetUserResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.GetUserResponse]]:
-        """Reads an account's state, from Postgres. A user whom no write has named is NOT_FOUND."""
+        """Reads an account, from Postgres. A user whom no write has named is NOT_FOUND. For a viewer to whom
+        BatchGetUsers would not give the account, it has no `payload`, `counts` or `following`.
+        """
+
+    @abc.abstractmethod
+    def BatchGetUsers(
+        self,
+        request: fanfold.v1.feed_pb2.BatchGetUsersRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[fanfold.v1.feed_pb2.BatchGetUsersResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.BatchGetUsersResponse]]:
+        """Reads up to 100 accounts, each with a result of its own. An account is NOT_FOUND if it is unknown or
+        deleted, if it has a block with the viewer in either direction, or if its ModerationState hides it
+        from the viewer. A private or muted account is given. A warm read makes no Postgres query.
+        """
 
     @abc.abstractmethod
     def UpdateUser(
@@ -1447,9 +1627,9 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.UpdateUserRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.UpdateUserResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.UpdateUserResponse]]:
-        """Makes an account private or public. Its followers and waiting requests stay. The change applies
-        on this server once the call returns, and on the others from their next poll of Postgres, 0.1 s
-        later by default.
+        """Sets an account's payload, or makes it private or public. Its followers and waiting requests stay.
+        The change applies on this server once the call returns. A change of privacy reaches the others at
+        their next poll of Postgres, 0.1 s later by default, and a payload as promptly as an edit.
         """
 
     @abc.abstractmethod
@@ -1458,8 +1638,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.DeleteUserRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.DeleteUserResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.DeleteUserResponse]]:
-        """Hides a user, as quickly as UpdateUser applies, and erases their posts, reactions, follows,
-        blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
+        """Hides a user, as quickly as UpdateUser applies, and erases their payload, posts, reactions,
+        follows, blocks, mutes, keywords, lists and collections in the background. Their groups stay, for the
         members. Their ID, and their posts' IDs, stay taken. Deleting again is OK. It cannot be undone.
         """
 
@@ -1478,7 +1658,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         IDs.
 
         The call itself fails only when the batch as a whole is refused. If its deadline passes, the
-        first writes may have been made. An end user's JWT cannot call it.
+        first writes may have been made. An end user's JWT cannot call it, and a batch with a `moderate`
+        needs a key that has the `admin` scope too.
         """
 
     @abc.abstractmethod
@@ -1490,7 +1671,7 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         """Pages through the accounts that follow a user or a feed, newest first, from Postgres. For a
         viewer it is PERMISSION_DENIED, with the reason `LIST_IS_HIDDEN`, if either of the two blocks the
         other, or the user is private and the viewer does not follow them. It leaves out the accounts
-        that have a block with the viewer.
+        that BatchGetUsers would not give the viewer.
         """
 
     @abc.abstractmethod
@@ -1682,7 +1863,7 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.ListFeedAuthorsResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.ListFeedAuthorsResponse]]:
         """Pages through a list's authors, last added first, from Postgres. It leaves out the accounts that
-        have a block with the viewer.
+        BatchGetUsers would not give the viewer.
         """
 
     @abc.abstractmethod
@@ -1695,7 +1876,7 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         notification comes in the background, usually within 0.3 s of its write, and is kept for
         `notification_retention_days`. Nobody is notified of their own act, or by an import.
 
-        Nothing shows from an account that is blocked, muted or deleted, and a post shows only if
+        Nothing shows from an account that is blocked, muted, moderated or deleted, and a post shows only if
         ListReplies' rules would show it to the user. An act that is undone goes. Doing it again brings
         it back in its old place, and gives no second event. It is read if a mark has passed that place.
 
