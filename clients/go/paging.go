@@ -3,11 +3,14 @@ package fanfold
 import (
 	"context"
 	"iter"
+	"maps"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"fanfold/clients/go/fanfoldv1"
 )
 
 // PagedRequest is the request of a paged method.
@@ -48,7 +51,8 @@ func Pages[Q PagedRequest, P Page](
 	}
 }
 
-// Items ranges over the items of a home feed, a named feed, a profile or a post's replies.
+// Items ranges over the items of a home feed, a named feed, a profile, a thread or a post's replies,
+// and over those that moderators list or review.
 func Items[Q PagedRequest, P interface {
 	Page
 	GetItems() []T
@@ -74,6 +78,26 @@ func Flatten[P, T any](pages iter.Seq2[P, error], entries func(P) []T) iter.Seq2
 				}
 			}
 		}
+	}
+}
+
+// Users holds accounts by their IDs. The getters of a missing one return zero values.
+type Users map[string]*fanfoldv1.User
+
+// GatherUsers wraps a method so that it adds the users of each reply to the map, which must not be
+// nil. Give the result to [Items] or [Pages], and ask for INCLUDE_USERS: an item's author is then in
+// the map when the item comes. Like the map, the result is for one goroutine at a time.
+func GatherUsers[Q any, P interface {
+	GetUsers() map[string]*fanfoldv1.User
+}](
+	users Users, method func(context.Context, Q, ...grpc.CallOption) (P, error),
+) func(context.Context, Q, ...grpc.CallOption) (P, error) {
+	return func(ctx context.Context, request Q, opts ...grpc.CallOption) (P, error) {
+		page, err := method(ctx, request, opts...)
+		if err == nil {
+			maps.Copy(users, page.GetUsers())
+		}
+		return page, err
 	}
 }
 

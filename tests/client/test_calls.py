@@ -57,7 +57,11 @@ def test_each_method_sends_its_own_rpc_and_each_write_gets_a_new_request_id():
         _, *parameters = inspect.signature(method).parameters.values()
         required = {it.name: it.name for it in parameters if it.default is it.empty}
         fields = rpc.input_type.fields_by_name
-        strings = {name: name for name in required if fields[name].type == fields[name].TYPE_STRING}
+        strings = {
+            name: sample_of(fields[name])
+            for name in required
+            if fields[name].type == fields[name].TYPE_STRING
+        }
         empty = {name: 0 if fields[name].message_type is None else {} for name in required}
         first, second = (method(client, **empty | strings) for _ in range(2))
 
@@ -70,7 +74,10 @@ def test_each_method_sends_its_own_rpc_and_each_write_gets_a_new_request_id():
 
 def test_every_text_number_and_flag_that_a_method_takes_reaches_its_request():
     client = Mock(_send=lambda call: call)
-    for rpc in feed_pb2.DESCRIPTOR.services_by_name["FeedService"].methods:
+    moderators = {"Moderate", "GetModeration", "ListModerations", "ReviewPosts"}
+    for rpc in (
+        it for it in RPCS if it.containing_service.name == "FeedService" or it.name in moderators
+    ):
         fields = [it for it in rpc.input_type.fields if it.name != "update_mask"]
         if (
             rpc.server_streaming or rpc.name == "SetFeatures"

@@ -12,13 +12,6 @@ def get_status(*, timeout: float | None = None) -> Call[admin.GetStatusResponse]
     return Call(admin.GetStatusRequest(), admin.GetStatusResponse, timeout)
 
 
-def take_down_post(
-    post_id: str, *, timeout: float | None = None
-) -> Call[admin.TakeDownPostResponse]:
-    """Deletes anyone's post."""
-    return Call(admin.TakeDownPostRequest(post_id=post_id), admin.TakeDownPostResponse, timeout)
-
-
 def update_flags(
     *,
     celebrity_threshold: int | None = None,

@@ -9,7 +9,10 @@ from typing import Generic, TypeVar
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from fanfold.v1.feed_pb2 import Include
+
 Reply = TypeVar("Reply", bound=Message)
+Includes = Iterable[Include.ValueType]
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from fanfold._calls import Call
+from fanfold._calls import Call, Includes
 from fanfold.v1 import feed_pb2 as feed
 
 
@@ -21,6 +21,7 @@ def get_home_feed(
     explain: bool = False,
     ad_targeting: Mapping[str, str] | None = None,
     skip_ads: bool = False,
+    include: Includes = (),
     timeout: float | None = None,
 ) -> Call[feed.GetHomeFeedResponse]:
     """Reads the user's home feed or, with `refresh_token`, what is new in it."""
@@ -35,6 +36,7 @@ def get_home_feed(
         explain=explain,
         ad_targeting=ad_targeting,
         skip_ads=skip_ads,
+        include=include,
     )
     return Call(request, feed.GetHomeFeedResponse, timeout)
 
@@ -86,6 +88,7 @@ def get_profile_feed(
     page_size: int = 0,
     page_token: str = "",
     filter: feed.FeedFilter | None = None,
+    include: Includes = (),
     timeout: float | None = None,
 ) -> Call[feed.GetProfileFeedResponse]:
     """Reads one author's posts, replies and reposts, newest first."""
@@ -95,6 +98,7 @@ def get_profile_feed(
         page_size=page_size,
         page_token=page_token,
         filter=filter,
+        include=include,
     )
     return Call(request, feed.GetProfileFeedResponse, timeout)
 
@@ -108,6 +112,7 @@ def get_feed(
     refresh_token: str = "",
     order: feed.FeedOrder.ValueType = feed.FEED_ORDER_UNSPECIFIED,
     filter: feed.FeedFilter | None = None,
+    include: Includes = (),
     timeout: float | None = None,
 ) -> Call[feed.GetFeedResponse]:
     """Reads a group, a topic, a list or a collection or, with no `feed_id`, all public posts."""
@@ -119,5 +124,6 @@ def get_feed(
         refresh_token=refresh_token,
         order=order,
         filter=filter,
+        include=include,
     )
     return Call(request, feed.GetFeedResponse, timeout)

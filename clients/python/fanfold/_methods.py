@@ -3,12 +3,14 @@
 from fanfold import _admin_calls as admin
 from fanfold import _event_calls as events
 from fanfold import _feed_calls as feeds
+from fanfold import _moderation_calls as moderation
 from fanfold import _mute_calls as mutes
 from fanfold import _named_feed_calls as named
 from fanfold import _notification_calls as notifications
 from fanfold import _people_calls as people
 from fanfold import _post_calls as posts
 from fanfold import _ranking_calls as ranking
+from fanfold import _thread_calls as threads
 from fanfold import _transfer_calls as transfer
 from fanfold import _upload_calls as uploads
 from fanfold._method_kinds import Paged, Rpc, Streamed, Watched
@@ -18,9 +20,11 @@ from fanfold._paging import (
     hidden_accounts,
     listed_authors,
     listed_feeds,
+    listed_reactions,
     logged_impressions,
     muted_keywords,
     notification_groups,
+    review_items,
 )
 from fanfold._watching import new_posts, whole_reply
 
@@ -31,9 +35,14 @@ class Methods:
     delete_post = Rpc(posts.delete_post)
     undo_repost = Rpc(posts.undo_repost)
     get_post = Rpc(posts.get_post)
-    list_replies = Rpc(posts.list_replies)
+    batch_get_posts = Rpc(posts.batch_get_posts)
     react = Rpc(posts.react)
     unreact = Rpc(posts.unreact)
+    list_reactions = Rpc(posts.list_reactions)
+
+    list_replies = Rpc(threads.list_replies)
+    get_thread = Rpc(threads.get_thread)
+    hide_reply = Rpc(threads.hide_reply)
 
     create_upload = Rpc(uploads.create_upload)
     complete_upload = Rpc(uploads.complete_upload)
@@ -53,6 +62,7 @@ class Methods:
     list_blocks = Rpc(people.list_blocks)
     get_relationship = Rpc(people.get_relationship)
     get_user = Rpc(people.get_user)
+    batch_get_users = Rpc(people.batch_get_users)
     update_user = Rpc(people.update_user)
     delete_user = Rpc(people.delete_user)
 
@@ -92,8 +102,13 @@ class Methods:
     set_features = Rpc(ranking.set_features)
     export_impressions = Rpc(ranking.export_impressions)
 
+    moderate = Rpc(moderation.moderate)
+    get_moderation = Rpc(moderation.get_moderation)
+    list_moderations = Rpc(moderation.list_moderations)
+    review_posts = Rpc(moderation.review_posts)
+    take_down_post = Rpc(moderation.take_down_post)
+
     get_status = Rpc(admin.get_status)
-    take_down_post = Rpc(admin.take_down_post)
     update_flags = Rpc(admin.update_flags)
     list_set_aside_jobs = Rpc(admin.list_set_aside_jobs)
     retry_jobs = Rpc(admin.retry_jobs)
@@ -111,7 +126,9 @@ class Methods:
     iter_home_feed = Paged(feeds.get_home_feed, feed_items)
     iter_profile_feed = Paged(feeds.get_profile_feed, feed_items)
     iter_feed = Paged(feeds.get_feed, feed_items)
-    iter_replies = Paged(posts.list_replies, feed_items)
+    iter_replies = Paged(threads.list_replies, feed_items)
+    iter_thread = Paged(threads.get_thread, feed_items)
+    iter_reactions = Paged(posts.list_reactions, listed_reactions)
     iter_followers = Paged(people.list_followers, follow_edges)
     iter_follows = Paged(people.list_follows, follow_edges)
     iter_follow_requests = Paged(people.list_follow_requests, follow_edges)
@@ -122,6 +139,8 @@ class Methods:
     iter_followed_feeds = Paged(named.list_followed_feeds, listed_feeds)
     iter_feed_authors = Paged(named.list_feed_authors, listed_authors)
     iter_notifications = Paged(notifications.list_notifications, notification_groups)
+    iter_moderations = Paged(moderation.list_moderations, review_items)
+    iter_review_posts = Paged(moderation.review_posts, review_items)
     iter_impressions = Paged(ranking.export_impressions, logged_impressions)
     iter_records = Paged(transfer.export_records, transfer.exported_records)
     iter_deferred_writes = Paged(transfer.list_deferred_writes, transfer.deferred_writes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from fanfold._calls import Call, or_new
+from fanfold._calls import Call, Includes, or_new
 from fanfold.v1 import feed_pb2 as feed
 
 
@@ -12,11 +12,12 @@ def list_notifications(
     page_size: int = 0,
     page_token: str = "",
     types: Iterable[feed.NotificationType.ValueType] = (),
+    include: Includes = (),
     timeout: float | None = None,
 ) -> Call[feed.ListNotificationsResponse]:
     """Reads the user's notifications in groups, newest activity first."""
     request = feed.ListNotificationsRequest(
-        user_id=user_id, page_size=page_size, page_token=page_token, types=types
+        user_id=user_id, page_size=page_size, page_token=page_token, types=types, include=include
     )
     return Call(request, feed.ListNotificationsResponse, timeout)
 

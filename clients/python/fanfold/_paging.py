@@ -22,7 +22,8 @@ def feed_items(
     page: feed.GetHomeFeedResponse
     | feed.GetFeedResponse
     | feed.GetProfileFeedResponse
-    | feed.ListRepliesResponse,
+    | feed.ListRepliesResponse
+    | feed.GetThreadResponse,
 ) -> Iterable[feed.FeedItem]:
     return page.items
 
@@ -53,6 +54,16 @@ def listed_authors(page: feed.ListFeedAuthorsResponse) -> Iterable[str]:
     return page.author_ids
 
 
+def listed_reactions(page: feed.ListReactionsResponse) -> Iterable[feed.Reaction]:
+    return page.reactions
+
+
+def review_items(
+    page: admin.ListModerationsResponse | admin.ReviewPostsResponse,
+) -> Iterable[admin.ReviewItem]:
+    return page.items
+
+
 def notification_groups(page: feed.ListNotificationsResponse) -> Iterable[feed.NotificationGroup]:
     return page.groups
 
@@ -70,8 +81,12 @@ class _Progress(Generic[Page, Item]):
         self._unread: deque[Item] = deque()
         self._ended = False
         self._token: str = getattr(first.request, "page_token", "")
+        #: The first page fetched, if any. A thread's has its `ancestors` and `focus`.
+        self.first_page: Page | None = None
         #: The latest page fetched, if any.
         self.last_page: Page | None = None
+        #: With INCLUDE_USERS, the users of every page fetched so far, by ID.
+        self.users: dict[str, feed.User] = {}
 
     @property
     def next_page_token(self) -> str:
@@ -106,6 +121,11 @@ class _Progress(Generic[Page, Item]):
         if token and token == self._token:
             raise FanfoldError(StatusCode.INTERNAL, "the server's page token did not move forward")
         self._token, self._ended, self.last_page = token, not token, page
+        if self.first_page is None:
+            self.first_page = page
+        for user_id, user in getattr(page, "users", {}).items():
+            # A copy, since a part of a message keeps the whole message in memory.
+            self.users[user_id] = copy.copy(user)
         return page
 
 

@@ -1,11 +1,11 @@
 """The calls about accounts and their relations: follows, requests and blocks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from google.protobuf.message import Message
 
-from fanfold._calls import Call, Reply, or_new
+from fanfold._calls import Call, Reply, one_or_many, or_new
 from fanfold.v1 import feed_pb2 as feed
 
 
@@ -234,23 +234,36 @@ def get_relationship(
     return Call(request, feed.GetRelationshipResponse, timeout)
 
 
-def get_user(user_id: str, *, timeout: float | None = None) -> Call[feed.GetUserResponse]:
-    """Reads whether an account is private or deleted."""
-    return Call(feed.GetUserRequest(user_id=user_id), feed.GetUserResponse, timeout)
+def get_user(
+    user_id: str, *, viewer_id: str = "", timeout: float | None = None
+) -> Call[feed.GetUserResponse]:
+    """Reads an account: its payload, its counts, and whether it is private or deleted."""
+    request = feed.GetUserRequest(user_id=user_id, viewer_id=viewer_id)
+    return Call(request, feed.GetUserResponse, timeout)
+
+
+def batch_get_users(
+    user_ids: Iterable[str], *, viewer_id: str = "", timeout: float | None = None
+) -> Call[feed.BatchGetUsersResponse]:
+    """Reads up to 100 users. The results are in the same order, and each has a user or an error."""
+    request = feed.BatchGetUsersRequest(user_ids=one_or_many(user_ids), viewer_id=viewer_id)
+    return Call(request, feed.BatchGetUsersResponse, timeout)
 
 
 def update_user(
     user_id: str,
     *,
     private: bool | None = None,
+    payload: bytes | None = None,
     request_id: str = "",
     source_version: int | None = None,
     timeout: float | None = None,
 ) -> Call[feed.UpdateUserResponse]:
-    """Makes an account private or public."""
+    """Sets an account's payload, or makes it private or public. An empty payload clears it."""
     request = feed.UpdateUserRequest(
         user_id=user_id,
         private=private,
+        payload=payload,
         request_id=or_new(request_id),
         source_version=source_version,
     )

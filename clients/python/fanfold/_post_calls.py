@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from fanfold._calls import Call, one_or_many, or_new, timestamp
+from fanfold._calls import Call, Includes, one_or_many, or_new, timestamp
 from fanfold.v1 import feed_pb2 as feed
 
 
@@ -21,13 +21,15 @@ def create_post(
     mentioned_user_ids: Iterable[str] = (),
     post_id: str = "",
     create_time: datetime | None = None,
+    expire_time: datetime | None = None,
     request_id: str = "",
     source_version: int | None = None,
     timeout: float | None = None,
 ) -> Call[feed.CreatePostResponse]:
     """Stores a post, under a generated ID unless `post_id` is given.
 
-    `repost_of_post_id` alone makes a repost. With any content it makes a quote.
+    `repost_of_post_id` alone makes a repost. With any content it makes a quote. A post with an
+    `expire_time` disappears at that moment, for good.
     """
     request = feed.CreatePostRequest(
         author_id=author_id,
@@ -42,6 +44,7 @@ def create_post(
         mentioned_user_ids=one_or_many(mentioned_user_ids),
         post_id=post_id,
         create_time=timestamp("create_time", create_time),
+        expire_time=timestamp("expire_time", expire_time),
         request_id=or_new(request_id),
         source_version=source_version,
     )
@@ -121,26 +124,25 @@ def undo_repost(
 
 
 def get_post(
-    post_id: str, *, viewer_id: str = "", timeout: float | None = None
+    post_id: str, *, viewer_id: str = "", include: Includes = (), timeout: float | None = None
 ) -> Call[feed.GetPostResponse]:
     """Reads one post."""
-    request = feed.GetPostRequest(post_id=post_id, viewer_id=viewer_id)
+    request = feed.GetPostRequest(post_id=post_id, viewer_id=viewer_id, include=include)
     return Call(request, feed.GetPostResponse, timeout)
 
 
-def list_replies(
-    post_id: str,
+def batch_get_posts(
+    post_ids: Iterable[str],
     *,
     viewer_id: str = "",
-    page_size: int = 0,
-    page_token: str = "",
+    include: Includes = (),
     timeout: float | None = None,
-) -> Call[feed.ListRepliesResponse]:
-    """Reads the direct replies to a post, newest first."""
-    request = feed.ListRepliesRequest(
-        post_id=post_id, viewer_id=viewer_id, page_size=page_size, page_token=page_token
+) -> Call[feed.BatchGetPostsResponse]:
+    """Reads up to 100 posts. The results are in the same order, and each has a post or an error."""
+    request = feed.BatchGetPostsRequest(
+        post_ids=one_or_many(post_ids), viewer_id=viewer_id, include=include
     )
-    return Call(request, feed.ListRepliesResponse, timeout)
+    return Call(request, feed.BatchGetPostsResponse, timeout)
 
 
 def react(
@@ -152,7 +154,10 @@ def react(
     source_version: int | None = None,
     timeout: float | None = None,
 ) -> Call[feed.ReactResponse]:
-    """Sets the user's one reaction to a post. With no `kind` it is the server's first: `like`."""
+    """Sets the user's one reaction to a post, and returns the post's counts.
+
+    With no `kind` it is the server's first: `like`.
+    """
     request = feed.ReactRequest(
         user_id=user_id,
         post_id=post_id,
@@ -171,7 +176,7 @@ def unreact(
     source_version: int | None = None,
     timeout: float | None = None,
 ) -> Call[feed.UnreactResponse]:
-    """Takes the user's reaction back, if there is one."""
+    """Takes the user's reaction back, if there is one, and returns the post's counts."""
     request = feed.UnreactRequest(
         user_id=user_id,
         post_id=post_id,
@@ -179,3 +184,25 @@ def unreact(
         source_version=source_version,
     )
     return Call(request, feed.UnreactResponse, timeout)
+
+
+def list_reactions(
+    post_id: str,
+    *,
+    viewer_id: str = "",
+    kind: str = "",
+    page_size: int = 0,
+    page_token: str = "",
+    include: Includes = (),
+    timeout: float | None = None,
+) -> Call[feed.ListReactionsResponse]:
+    """Reads who has reacted to a post, newest first."""
+    request = feed.ListReactionsRequest(
+        post_id=post_id,
+        viewer_id=viewer_id,
+        kind=kind,
+        page_size=page_size,
+        page_token=page_token,
+        include=include,
+    )
+    return Call(request, feed.ListReactionsResponse, timeout)
