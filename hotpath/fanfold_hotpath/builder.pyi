@@ -11,12 +11,15 @@ class LatePosts(Protocol):
 class ClusterState(Protocol):
     watermark: int
     pull_set: list[int]
-    # Recent changes to accounts, which overrule cached posts: who is deleted, and who is private.
+    # Recent changes to accounts, which overrule cached posts: who is deleted, who is private, and
+    # the moderation of each of the latter.
     just_deleted: frozenset[int]
     new_privacy: dict[int, bool]
+    new_moderation: dict[int, int]
 
     @property
     def late_posts(self) -> LatePosts: ...
+    def now_ms(self) -> int: ...
     def trusted(self, watermark: int) -> int: ...
 
 class Stopwatch(Protocol):
@@ -31,6 +34,10 @@ class Read:
     degraded: list[Any]
     stopwatch: Stopwatch | None
     filter: Filter | None
+    # The bit of each Include that the request has.
+    includes: int
+    # What the server may yet add to the reply.
+    spare_bytes: int
     caller: Any
     deadline: float
 
@@ -50,6 +57,7 @@ class Builder:
         cluster: ClusterState,
         settings: object,
         drops: MutableMapping[tuple[str, ...], int],
+        max_reply_bytes: int = ...,
     ) -> None:
         """`drops` counts the entries that are left off pages, by reason."""
 

@@ -6,6 +6,11 @@
 """
 
 cimport cython
+from cpython.pyport cimport PY_SSIZE_T_MAX
+
+
+class TooLarge(Exception):
+    pass
 
 
 cdef class Read:
@@ -29,6 +34,26 @@ cdef class Read:
         """Frees the read's state as it ends, which is cheapest: it is still in the CPU's cache."""
         self.needs.values = {}
 
+    cdef int require_fit(self, Py_ssize_t reply_bytes, Py_ssize_t items) except -1:
+        """Makes the read begin again with fewer items, if a client would refuse its reply.
+
+        Only a finished page has a size, and its tokens cannot be wound back.
+        """
+        cdef Py_ssize_t room = self.builder.max_reply_bytes - self.spare_bytes
+        if reply_bytes > room and items > 1:
+            self.size = max(1, min(items * room // reply_bytes, items * 3 // 4))
+            raise TooLarge()
+
+    cdef bint go_on(self) except -1:
+        """Runs until it lacks something. False once it is done."""
+        while True:
+            if self.steps is None:
+                self.steps = self.build()
+            try:
+                return next(self.steps, END) is not END
+            except TooLarge:
+                self.steps, self.degraded, self.has_shrunk = None, [], True
+
     cdef int lap(self, str stage) except -1:
         if self.stopwatch is not None:
             self.stopwatch.lap(stage)
@@ -36,24 +61,30 @@ cdef class Read:
 
 @cython.final
 cdef class Builder:
-    def __cinit__(self, PostCache posts not None, Signer signer not None, cluster, settings, drops):
+    def __cinit__(
+        self,
+        PostCache posts not None,
+        Signer signer not None,
+        cluster,
+        settings,
+        drops,
+        Py_ssize_t max_reply_bytes=PY_SSIZE_T_MAX,
+    ):
         self.posts, self.signer, self.cluster = posts, signer, cluster
-        self.settings, self.drops = settings, drops
+        self.settings, self.drops, self.max_reply_bytes = settings, drops, max_reply_bytes
         self.max_outboxes = settings.max_outboxes
         self.refresh_memory, self.repost_memory = settings.refresh_memory, settings.repost_memory
 
     def advance(self, list reads not None, double now):
         cdef dict wanted = {}
         cdef Read read
-        self.now = now
+        self.now, self.now_ms = now, self.cluster.now_ms()
         for read in reads:
             if read is None or read.is_done:
                 continue
-            read.needs.asked = {}
+            read.builder, read.needs.asked = self, {}
             try:
-                if read.steps is None:
-                    read.builder, read.steps = self, read.build()
-                if next(read.steps, END) is END:
+                if not read.go_on():
                     read.is_done, read.steps = True, None
                     read.free_state()
                     continue

@@ -10,6 +10,7 @@ cdef class Filter:
     # The same for two filters that pass the same posts. Tokens are bound to it.
     cdef readonly str name
 
+    cdef Filter for_includes(self)
     cdef bint passes(self, CachedPost post) except -1
     cdef bint passes_original(self, CachedPost post, CachedPost original) except -1
     cdef bint passes_content(self, CachedPost post) except -1

@@ -24,6 +24,10 @@ cdef class Filter:
         flags = exclude_replies, exclude_reposts, only_media
         self.name = repr((sorted(self.labels), sorted(self.excluded_labels), flags))
 
+    cdef Filter for_includes(self):
+        """A label that is kept out of a feed is also kept out of what is shown with its posts."""
+        return Filter(excluded_labels=map(bytes.decode, self.excluded_labels))
+
     cdef bint passes(self, CachedPost post) except -1:
         """What can be told without the original of a repost or quote."""
         if post.is_repost:

@@ -12,7 +12,6 @@ from fanfold_hotpath.viewer cimport Viewer
 cdef class HomeRead(Read):
     cdef readonly str user_id
     cdef str page_token, refresh_token
-    cdef Py_ssize_t size
     # Unless this is None, the finished page goes to the server to have ads added.
     cdef public object ads
     # None for the user's home feed, and empty for all public posts.

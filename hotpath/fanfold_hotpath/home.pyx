@@ -11,16 +11,17 @@ from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.hydrate cimport Hydrator, Item
 from fanfold_hotpath.membership cimport InHome
 from fanfold_hotpath.spans cimport TOP, span_of
-from fanfold_hotpath.splice cimport put_field, put_items, put_number, put_numbers
+from fanfold_hotpath.splice cimport put_field, put_items, put_number, put_numbers, put_users
 from fanfold_hotpath.wire cimport (
     HOME_DEFERRED_OUTBOXES, HOME_DEGRADED, HOME_MAY_REPEAT, HOME_NOT_MODIFIED, HOME_REFRESH_TOKEN,
-    NEXT_PAGE_TOKEN, OUTBOX_UNAVAILABLE, RANKING_EXPIRED, TIMELINE_UNAVAILABLE,
+    ITEMS, NEXT_PAGE_TOKEN, OUTBOX_UNAVAILABLE, RANKING_EXPIRED, TIMELINE_UNAVAILABLE,
 )
 
 from os import urandom
 
 from fanfold_hotpath import need
 from fanfold_hotpath.feeds import open_feed
+from fanfold_hotpath.includes import add_includes
 from fanfold_hotpath.need import NotFound, Unreadable
 from fanfold_hotpath.tokens import ForgedToken
 
@@ -40,6 +41,7 @@ cdef class HomeRead(Read):
         yield from (self.fill_later_page() if self.page_token else self.fill_first_page())
         self.lap("fill")
         yield from self.page.finish(self.newest_reactions)
+        yield from add_includes(self, self.page)
         self.reply = self.splice(self.cursor, "scroll", self.cursor.late_below > self.since, 0)
         if self.ads is not None:
             yield from self.add_ads()
@@ -96,7 +98,8 @@ cdef class HomeRead(Read):
         cdef bint is_first = not self.page_token
         if self.cursor.pull_set_size > len(self.builder.cluster.pull_set):
             yield from self.needs.fetch(need.PULL_SET, self.cursor.pull_set_size)
-        if is_first and self.refresh_token and is_limited and self.feed_id is None:
+        is_limited &= self.feed_id is None and not self.has_shrunk
+        if is_first and self.refresh_token and is_limited:
             refusal = yield from self.needs.fetch(need.REFRESH_LIMIT, self)
             if refusal:
                 raise refusal
@@ -250,7 +253,7 @@ cdef class HomeRead(Read):
             self.degraded.append(trouble)
 
         cdef Buffer out = Buffer.__new__(Buffer)
-        put_items(out, page.items)
+        put_items(out, ITEMS, page.items)
         if has_more:
             context = (purpose, self.user_id, self.refresh_token) + self.scope
             token = self.builder.signer.token_of(cursor.encode(), context)
@@ -261,6 +264,8 @@ cdef class HomeRead(Read):
         put_number(out, HOME_MAY_REPEAT, self.seen.forgotten > 0 or trouble == RANKING_EXPIRED)
         put_numbers(out, HOME_DEGRADED, self.degraded)
         put_number(out, HOME_DEFERRED_OUTBOXES, len(self.late_celebrities) if is_first else 0)
+        put_users(out, page.users)
+        self.require_fit(out.size, len(page.items))
         self.lap("reply")
         return out.finish()
 

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from fanfold_hotpath.builder cimport Builder
 from fanfold_hotpath.cursors cimport RefreshCursor
@@ -29,7 +29,14 @@ cdef class Item:
     cdef list reposts
     # The kind of the reader's reaction, and the item's framed `explanation`, or None.
     cdef bytes reaction, explanation
+    # What includes.pyx adds, or None.
+    cdef readonly CachedPost parent, quoted
+    cdef readonly list replies
+    # In a thread, where an item with no post is a placeholder.
+    cdef uint32_t depth
+    cdef bint is_hidden_reply
 
+    cdef CachedPost subject(self)
     cdef uint64_t arrival(self) except? 0
 
 
@@ -45,8 +52,9 @@ cdef class Hydrator:
     # The posts that were fetched for this read, by position. None for one that could not be read.
     cdef dict fetched
     cdef list missing
-    # Recent changes of privacy, which overrule what cached posts say of their authors.
-    cdef object privacy
+    # Recent changes to accounts, which overrule what cached posts say of their authors. Or None.
+    cdef object privacy, moderation
+    cdef bint shows_hidden_replies
     # If set, a post's outline will do in place of the post. It can be scored, but not shown.
     cdef bint takes_outlines
     # In a refresh, what the client has been given. Otherwise None.
@@ -55,6 +63,8 @@ cdef class Hydrator:
     cdef set consulted
 
     cdef list items_of(self, Span entries)
+    cdef object hydrate_at(self, list positions)
+    cdef int learn_changes(self) except -1
     cdef int judge(self, Item item) except -1
     cdef CachedPost find(self, uint64_t position)
     cdef int update(self, Header* header) except -1

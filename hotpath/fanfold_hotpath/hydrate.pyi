@@ -8,3 +8,6 @@ class Item:
     # What it reposts or quotes, unless that is hidden.
     original: CachedPost | None
     shown: CachedPost
+    # What the read's `include` asked for, where there is any to show.
+    parent: CachedPost | None
+    replies: list[CachedPost] | None

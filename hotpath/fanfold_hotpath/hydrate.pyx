@@ -11,9 +11,11 @@ cimport cython
 from libc.stdint cimport uint32_t
 
 from fanfold_hotpath.audiences cimport PUBLIC, feed_at, feed_count, kind_of
+from fanfold_hotpath.buffer cimport Buffer
+from fanfold_hotpath.moderation cimport state_at
 from fanfold_hotpath.posts cimport DELETED
 from fanfold_hotpath.rules cimport (
-    BARE, FILTERED, HIDE, SHOW, STALE, UNKNOWN, judge, judge_original
+    AS_QUOTED, BARE, FILTERED, HIDE, SHOW, STALE, UNKNOWN, judge, judge_original
 )
 from fanfold_hotpath.spans cimport ENTRY_BYTES, Span, read_entry, span_of
 
@@ -30,6 +32,9 @@ cdef class Item:
 
     @property
     def shown(self):
+        return self.subject()
+
+    cdef CachedPost subject(self):
         """The post itself or, for a repost, its original."""
         return self.original if self.post is not None and self.post.is_repost else self.post
 
@@ -61,8 +66,7 @@ cdef class Hydrator:
             follower = self.membership.follower
         while True:
             self.missing = []
-            self.viewer.just_deleted = self.builder.cluster.just_deleted or None
-            self.privacy = self.builder.cluster.new_privacy or None
+            self.learn_changes()
             for item in items:
                 if item.verdict == UNKNOWN or had_questions:
                     item.verdict = self.judge(item)
@@ -83,6 +87,20 @@ cdef class Hydrator:
             if item.verdict == BARE:
                 item.original = None
         return items
+
+    cdef object hydrate_at(self, list positions):
+        """As `hydrate`, for posts that come from no source."""
+        cdef Buffer entries = Buffer.__new__(Buffer)
+        for position in positions:
+            entries.put_entry(Entry(position, 0, 0))
+        return self.hydrate(entries.finish())
+
+    cdef int learn_changes(self) except -1:
+        cluster = self.builder.cluster
+        self.viewer.just_deleted = cluster.just_deleted or None
+        self.privacy = cluster.new_privacy or None
+        if self.privacy is not None:
+            self.moderation = cluster.new_moderation
 
     cdef list items_of(self, Span entries):
         cdef list items = []
@@ -119,7 +137,7 @@ cdef class Hydrator:
         verdict = max(verdict, judge(self.viewer, self.surface, named, &post))
         if verdict == SHOW and self.filter is not None and not self.filter.passes(item.post):
             return FILTERED
-        if verdict != SHOW or not item.post.original:
+        if verdict != SHOW or not item.post.original or self.surface == AS_QUOTED:
             return verdict
 
         if item.original is None:
@@ -158,10 +176,16 @@ cdef class Hydrator:
         return post
 
     cdef int update(self, Header* header) except -1:
-        """Applies the recent changes to accounts."""
-        header.is_deleted |= self.viewer.is_deleted(header.author)
-        if self.privacy is not None:
-            header.author_is_private = self.privacy.get(header.author, header.author_is_private)
+        """Applies the recent changes to accounts, and the time."""
+        cdef uint64_t now_ms = self.builder.now_ms
+        header.is_deleted |= self.viewer.is_deleted(header.author) or 0 < header.expire_ms <= now_ms
+        if self.privacy is not None and header.author in self.privacy:
+            header.author_is_private = self.privacy[header.author]
+            header.author_moderation = self.moderation[header.author]
+        header.moderation = state_at(header.moderation, now_ms)
+        header.author_moderation = state_at(header.author_moderation, now_ms)
+        if self.shows_hidden_replies and header.root_author == self.viewer.number != 0:
+            header.is_hidden_reply = False
         if self.privacy is not None and header.root_author:
             header.root_is_private = self.privacy.get(header.root_author, header.root_is_private)
         if self.consulted is not None:

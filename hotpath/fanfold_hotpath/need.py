@@ -21,6 +21,12 @@ OVERFLOW: Final = "overflow"
 PROFILE: Final = "profile"
 # position: Source
 REPLIES: Final = "replies"
+# the position of a thread's first post: Walk, its first replies.
+THREAD: Final = "thread"
+# the arguments of Postgres's `walk_thread`: Walk
+WALK: Final = "walk"
+# (a reply's position, a limit): it and the replies above it, nearest first.
+ANCESTORS: Final = "ancestors"
 # feed ID: FeedRecord
 FEED: Final = "feed"
 # feed ID: Source, the entries of a group or a collection.
@@ -36,6 +42,8 @@ RENEWAL: Final = "renewal"
 
 # position: CachedPost
 POST: Final = "post"
+# user ID: CachedUser
+USER: Final = "user"
 # post ID: its position, or 0 if there is no such post.
 POSITION: Final = "position"
 # user ID: the first bytes of their list of reactions, or b"" if it is not cached.

@@ -11,16 +11,15 @@ A group is unread if the post of one of its acts shows. An act with no post alwa
 
 from libc.stdint cimport uint64_t
 
-from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.builder cimport Read
 from fanfold_hotpath.hydrate cimport Hydrator, Item
+from fanfold_hotpath.page cimport Page
 from fanfold_hotpath.rules cimport AMONG_REPLIES, BARE, UNKNOWN
-from fanfold_hotpath.spans cimport (
-    TOP, Entry, Span, read_u32, read_u64, span_of, take_number
-)
+from fanfold_hotpath.spans cimport TOP, Span, read_u32, read_u64, span_of, take_number
 from fanfold_hotpath.viewer cimport Viewer
 
 from fanfold_hotpath import need
+from fanfold_hotpath.includes import add_includes
 from fanfold_hotpath.need import Unreadable
 
 cdef enum:
@@ -47,7 +46,7 @@ def check(bytes unread not None, deleted):
         if deleted and (
             read_u32(acts, at + ACTOR_AT) in deleted or read_u32(acts, at + FEED_AT) in deleted
         ):
-            raise ValueError("an account has been deleted since")
+            raise ValueError("an account has been hidden since")
     return unread
 
 
@@ -70,12 +69,9 @@ cdef class NotifiedRead(Read):
 
     def shown_among(self, list positions):
         """The items that the user may see, by position."""
-        cdef Buffer entries = Buffer.__new__(Buffer)
         cdef dict shown = {}
         cdef Item item
-        for position in positions:
-            entries.put_entry(Entry(position, 0, 0))
-        items = yield from self.hydrator.hydrate(entries.finish())
+        items = yield from self.hydrator.hydrate_at(positions)
         for item in items:
             if item.verdict == UNKNOWN:
                 raise Unreadable(need.POST)
@@ -94,7 +90,15 @@ cdef class ShownRead(NotifiedRead):
         self.needs.ask(need.VIEWER, self.user_id)
         yield
         self.take_viewer()
-        self.reply = yield from self.shown_among(self.positions)
+        cdef dict shown = (yield from self.shown_among(self.positions))
+        cdef Page page
+        if self.includes:
+            page = Page(self.hydrator, len(shown))
+            page.items = list(shown.values())
+            yield from add_includes(self, page)
+            if page.lacks_includes:
+                raise Unreadable(need.POST)
+        self.reply = shown
 
 
 cdef class BadgeRead(NotifiedRead):

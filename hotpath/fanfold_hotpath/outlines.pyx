@@ -96,6 +96,7 @@ cdef inline bint can_be_outlined(CachedPost post) noexcept:
         post.header.is_deleted
         or post.header.author_is_private
         or post.header.root_is_private
+        or post.header.expire_ms | post.header.moderation | post.header.author_moderation
         or post.header.audience.size
         or post.header.root_audience.size
     )

@@ -20,7 +20,9 @@ cdef class Page:
     cdef Py_ssize_t dropped, dead
     # The position that the last call of `candidates` reached. It saw every entry from there up.
     cdef uint64_t reached
-    cdef bint author_is_hidden, lacks_reactions
+    cdef bint author_is_hidden, lacks_reactions, lacks_includes
+    # The serialised Users that includes.pyx has added, by ID. Or None.
+    cdef dict users
     # The last fill read its sources to the end.
     cdef bint ran_out
     # What stopped the page early, if something could not be read.

@@ -12,7 +12,7 @@ from fanfold_hotpath.rules cimport (
 )
 from fanfold_hotpath.sources cimport Sources
 from fanfold_hotpath.spans cimport ENTRY_BYTES, Entry
-from fanfold_hotpath.wire cimport PAGE_CUT_SHORT, REACTIONS_UNKNOWN
+from fanfold_hotpath.wire cimport INCLUDES_UNAVAILABLE, PAGE_CUT_SHORT, REACTIONS_UNKNOWN
 
 from fanfold_hotpath import need
 from fanfold_hotpath.need import Unreadable
@@ -188,4 +188,6 @@ cdef class Page:
         cdef list reasons = [] if self.failure is None else [PAGE_CUT_SHORT]
         if self.lacks_reactions:
             reasons.append(REACTIONS_UNKNOWN)
+        if self.lacks_includes:
+            reasons.append(INCLUDES_UNAVAILABLE)
         return reasons

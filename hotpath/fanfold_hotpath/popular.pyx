@@ -15,6 +15,7 @@ from fanfold_hotpath.spans cimport (
 from fanfold_hotpath.wire cimport RANKING_EXPIRED, RANKING_UNAVAILABLE
 
 from fanfold_hotpath import need
+from fanfold_hotpath.includes import add_includes
 from fanfold_hotpath.need import Unreadable
 
 
@@ -39,6 +40,7 @@ cdef class PopularRead(HomeRead):
             page.leave_out(page.taken_early, [])
             yield from self.fill_later_page()
         yield from page.finish(self.newest_reactions)
+        yield from add_includes(self, page)
         # The ranking covers every outbox, and so does the rest of the scroll.
         self.late_celebrities = []
         has_more = place.given < place.length or self.cursor.below > self.since

@@ -4,6 +4,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from fanfold_hotpath.outlines cimport Outlines
 from fanfold_hotpath.posts cimport CachedPost
+from fanfold_hotpath.user_cache cimport UserCache
 
 
 cdef struct Slot:
@@ -25,6 +26,7 @@ cdef class PostCache:
     # The position of each put, oldest first.
     cdef object queue
     cdef Outlines outlines
+    cdef readonly UserCache users
     cdef double lifetime_seconds, hot_rate
     cdef Py_ssize_t free_bytes
     cdef readonly unsigned long long hits, misses

@@ -1,10 +1,12 @@
 from collections.abc import Iterable
 
 from fanfold_hotpath.posts import CachedPost
+from fanfold_hotpath.user_cache import UserCache
 
 class PostCache:
     hits: int
     misses: int
+    users: UserCache
 
     def __init__(self, size_bytes: int, lifetime_seconds: float, hot_rate: float) -> None: ...
     def get(self, position: int, now: float) -> CachedPost | None: ...

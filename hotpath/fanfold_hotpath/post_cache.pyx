@@ -20,7 +20,7 @@ from collections import deque
 cdef enum:
     FIRST_SLOTS = 64
     # A post's memory besides its value (two objects and three slots), and that of a queue entry.
-    POST_BYTES = 420
+    POST_BYTES = 460
     QUEUED_BYTES = 40
 
 cdef double SHORTEST_RATE_WINDOW_SECONDS = 1
@@ -32,6 +32,7 @@ cdef class PostCache:
         self.queue, self.free_bytes = deque(), size_bytes
         self.lifetime_seconds, self.hot_rate = lifetime_seconds, hot_rate
         self.outlines = Outlines(size_bytes // 2, lifetime_seconds)
+        self.users = UserCache(size_bytes // 4, lifetime_seconds)
         self.resize(FIRST_SLOTS)
 
     def __dealloc__(self):
@@ -93,6 +94,7 @@ cdef class PostCache:
 
     def clear(self):
         self.outlines.clear()
+        self.users.clear()
         while self.count:
             self.evict_oldest()
 

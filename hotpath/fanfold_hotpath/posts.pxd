@@ -6,7 +6,7 @@ from fanfold_hotpath.spans cimport Span
 
 cdef enum:
     # From the start of a cached post to the end of its counts.
-    LONGEST_OUTLINE_BYTES = 61
+    LONGEST_OUTLINE_BYTES = 62
 
 
 # What the rules know of a post.
@@ -21,6 +21,12 @@ cdef struct Header:
     bint author_is_private
     bint root_is_private
     bint is_deleted
+    # The author of its thread's first post has hidden it.
+    bint is_hidden_reply
+    # In Unix milliseconds, or 0.
+    uint64_t expire_ms
+    # See moderation.pxd. The rules are given only the states that are in force.
+    uint64_t moderation, author_moderation
     # Its own, and that of its thread's first post: see audiences.pxd.
     Span audience, root_audience
     # The Post. An outline has none.
@@ -39,6 +45,8 @@ cdef class CachedPost:
     cdef readonly uint64_t subject
     # For a back-dated post, the position of the write that created it. Otherwise 0.
     cdef uint64_t arrival
+    # On a reply, the positions of its parent and of its thread's first post. An outline has neither.
+    cdef uint64_t parent, root
     cdef readonly uint32_t revision
     cdef readonly bint is_repost, is_pulled
     # True if only the header and counts are here, with no content: see outlines.pyx.

@@ -1,13 +1,15 @@
 """Decodes a cached post: a header that decides who may see it, and then its wire bytes.
 
-    | flags: 1 | revision: 4 | author: 4 | replies to: 4 | original: 8 | its author: 4 | item |
+    | flags: 2 | revision: 4 | author: 4 | replies to: 4 | original: 8 | its author: 4 | item |
 
 Before the item come those of these parts that the flags name:
 
     a reply in another's thread   | the author of the thread's first post: 4 |
     a back-dated post             | its arrival: 8 |
     an audience, feeds, mentions  | length: 2 | its audience | length: 2 | its first post's |
+    an expiry, or moderation      | when it expires: 8 | its moderation: 8 | its author's: 8 |
     for ranking                   | the counts of rank.pyx: 24 | length: 2 | the app's features |
+    a reply                       | its parent: 8 | its thread's first post: 8 |
 
 The item is a Post, framed as the `post` of one of a reply's `items`. It holds nothing that is
 particular to a reader. A deleted post's value is empty: a tombstone.
@@ -29,6 +31,10 @@ cdef enum:
     PRIVATE_ROOT_FLAG = 32
     LATE_FLAG = 64
     AUDIENCE_FLAG = 128
+    TIMED_FLAG = 256
+    REPLY_FLAG = 512
+    HIDDEN_REPLY_FLAG = 1024
+    ALL_FLAGS = 2047
     COUNTS_BYTES = 24
 
 
@@ -68,6 +74,10 @@ cpdef CachedPost decode(uint64_t position, bytes value):
     cdef Span rest = post.item
     if post.counts.size:
         post.app_features = take_span(&rest, take_number(&rest, 2))
+    if value[0] << 8 & REPLY_FLAG:
+        post.parent, post.root = take_number(&rest, 8), take_number(&rest, 8)
+        if not (post.parent and post.root) or (post.parent | post.root) >> 63:
+            raise ValueError("the reply has no thread")
     post.item, post.is_outline = rest, False
     post.header.message = only_field(only_field(rest))
     # A Post starts with its ID and its author's.
@@ -82,7 +92,7 @@ cdef CachedPost decode_outline(uint64_t position, bytes value):
     cdef Span rest = span_of(value)
     cdef CachedPost post = CachedPost.__new__(CachedPost)
     post.value, post.size = value, rest.size
-    cdef int flags = take_number(&rest, 1)
+    cdef int flags = take_number(&rest, 2)
     post.revision = take_number(&rest, 4)
     post.header.author = take_number(&rest, 4)
     post.header.replies_to = take_number(&rest, 4)
@@ -95,11 +105,17 @@ cdef CachedPost decode_outline(uint64_t position, bytes value):
     if flags & AUDIENCE_FLAG:
         post.header.audience = take_audience(&rest)
         post.header.root_audience = take_audience(&rest)
+    if flags & TIMED_FLAG:
+        post.header.expire_ms = take_number(&rest, 8)
+        post.header.moderation = take_number(&rest, 8)
+        post.header.author_moderation = take_number(&rest, 8)
+    post.header.is_hidden_reply = flags & HIDDEN_REPLY_FLAG
     post.header.author_is_private = flags & PRIVATE_FLAG
     post.header.root_is_private = flags & PRIVATE_ROOT_FLAG
     post.is_repost, post.is_pulled = flags & REPOST_FLAG != 0, flags & PULLED_FLAG != 0
     if (
-        not post.header.author
+        flags > ALL_FLAGS
+        or not post.header.author
         or max(post.header.author, post.header.replies_to, post.header.original_author) > INT32_MAX
         or post.header.root_author > INT32_MAX
         or (post.header.root_is_private and not post.header.root_author)

@@ -22,6 +22,7 @@ from fanfold_hotpath.wire cimport RANKER_UNAVAILABLE, RANKING_EXPIRED, RANKING_U
 from os import urandom
 
 from fanfold_hotpath import need
+from fanfold_hotpath.includes import add_includes
 from fanfold_hotpath.need import Unreadable
 from fanfold_hotpath.spread import flooders_among, spread
 
@@ -43,6 +44,7 @@ cdef class RankedRead(HomeRead):
         yield from (self.later_page() if self.page_token else self.first_page())
         self.lap("rank")
         yield from self.page.finish(self.newest_reactions)
+        yield from add_includes(self, self.page)
         cdef Item item
         if self.explainer is not None:
             for item in self.page.items:

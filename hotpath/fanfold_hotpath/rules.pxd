@@ -41,4 +41,5 @@ cdef int judge(Viewer viewer, Surface surface, uint32_t named, Header* post) exc
 cdef int judge_original(
     Viewer viewer, Surface surface, uint32_t named, Header* post, bint is_repost, Header* original
 ) except -1
+cdef bint may_see_account(Viewer viewer, uint32_t account, int moderation) except -1
 cdef bint may_read_feed(Viewer viewer, uint32_t feed, uint32_t private_owner) except -1

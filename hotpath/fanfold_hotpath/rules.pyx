@@ -7,6 +7,7 @@ from fanfold_hotpath cimport keywords
 from fanfold_hotpath.audiences cimport (
     FEEDS, NOBODY, PUBLIC, feed_at, feed_count, kind_of, mentioned_in, private_owner_at
 )
+from fanfold_hotpath.moderation cimport hides
 from fanfold_hotpath.spans cimport Span, holds
 
 
@@ -29,6 +30,18 @@ cdef struct Rule:
 
 cdef bint is_deleted(Viewer viewer, Case* case) except -1:
     return case.post.is_deleted
+
+
+cdef bint is_moderated(Viewer viewer, Case* case) except -1:
+    return hides(case.post.moderation, case.post.author == viewer.number)
+
+
+cdef bint by_moderated(Viewer viewer, Case* case) except -1:
+    return hides(case.post.author_moderation, case.post.author == viewer.number)
+
+
+cdef bint is_hidden_reply(Viewer viewer, Case* case) except -1:
+    return case.post.is_hidden_reply
 
 
 cdef bint by_blocked(Viewer viewer, Case* case) except -1:
@@ -125,12 +138,18 @@ cdef bint may_read_feed(Viewer viewer, uint32_t feed, uint32_t private_owner) ex
 
 
 cdef enum:
-    RULE_COUNT = 12
+    RULE_COUNT = 15
+    # Only this many rows, the first, apply to a reader's own posts.
+    OWN_RULE_COUNT = 3
 
 cdef Rule RULES[RULE_COUNT]
 RULES[:] = [
     #                        home  replies profile     group list  by ID repost quote
     Rule(is_deleted,         [GONE, GONE,  GONE,        GONE, GONE, GONE, HIDE, BARE]),
+    # Unlike a deleted post, these stay in their sources, so that they can come back in their places.
+    Rule(is_moderated,       [HIDE, HIDE,  HIDE,        HIDE, HIDE, HIDE, HIDE, BARE]),
+    Rule(by_moderated,       [HIDE, HIDE,  HIDE_AUTHOR, HIDE, HIDE, HIDE, HIDE, BARE]),
+    Rule(is_hidden_reply,    [SHOW, HIDE,  SHOW,        SHOW, SHOW, SHOW, SHOW, SHOW]),
     Rule(by_blocked,         [HIDE, HIDE,  HIDE_AUTHOR, HIDE, HIDE, HIDE, HIDE, HIDE]),
     Rule(by_muted,           [HIDE, HIDE,  SHOW,        HIDE, HIDE, SHOW, HIDE, HIDE]),
     # A private account's whole profile is hidden. Elsewhere, the next row decides post by post.
@@ -153,13 +172,19 @@ RULES[:] = [
 
 cdef int strictest(Viewer viewer, Surface surface, Case case) except -1:
     cdef int row
-    # Readers see their own posts for as long as those exist.
-    if case.post.author == viewer.number and not case.post.is_deleted:
-        return SHOW
-    for row in range(RULE_COUNT):
+    for row in range(OWN_RULE_COUNT if case.post.author == viewer.number else RULE_COUNT):
         if RULES[row].verdicts[<int>surface] > case.verdict and RULES[row].applies(viewer, &case):
             case.verdict = RULES[row].verdicts[<int>surface]
     return case.verdict
+
+
+cdef bint may_see_account(Viewer viewer, uint32_t account, int moderation) except -1:
+    """Its name and picture, which even a private or a muted account shows."""
+    return not (
+        viewer.is_deleted(account)
+        or hides(moderation, account == viewer.number)
+        or viewer.has_block_with(account)
+    )
 
 
 cdef int judge(Viewer viewer, Surface surface, uint32_t named, Header* post) except -1:

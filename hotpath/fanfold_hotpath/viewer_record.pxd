@@ -14,7 +14,7 @@ cdef class ViewerRecord:
     cdef readonly bint has_filter, lists_hidden, follows_groups, has_timed_mutes
     # The spans point into the value.
     cdef bytes value
-    cdef Span muted_authors, hidden_codes, no_reposts, keywords, follows
+    cdef Span muted_authors, hidden_codes, no_reposts, requested, keywords, follows
     # Decoded on first use.
     cdef object bloom
 

@@ -1,7 +1,7 @@
 """Decodes the viewer record: whom a reader follows and hides, in one value.
 
-    | flags: 1 | reader: 4 | the pull set's size: 4 | the lengths of the next five: 4 each |
-    | celebrities | muted follows | hidden | no reposts | keywords | follows |
+    | flags: 1 | reader: 4 | the pull set's size: 4 | the lengths of the next six: 4 each |
+    | celebrities | muted follows | hidden | no reposts | requested | keywords | follows |
 
 The lists hold 4-byte numbers, and all but the celebrities ascend. A hidden code is an author, and
 then a bit that is set for a block and clear for a mute. The follows leave out every hidden author.
@@ -44,7 +44,8 @@ cdef class ViewerRecord:
         self.number, self.pull_set_size = take_number(&rest, 4), take_number(&rest, 4)
         cdef uint64_t celebrities = take_number(&rest, 4)
         cdef uint64_t muted = take_number(&rest, 4), hidden = take_number(&rest, 4)
-        cdef uint64_t no_reposts = take_number(&rest, 4), keyword_bytes = take_number(&rest, 4)
+        cdef uint64_t no_reposts = take_number(&rest, 4), requested = take_number(&rest, 4)
+        cdef uint64_t keyword_bytes = take_number(&rest, 4)
         if flags > ALL_FLAGS or self.number > INT32_MAX:
             raise ValueError("the viewer record has no header")
 
@@ -52,6 +53,7 @@ cdef class ViewerRecord:
         self.muted_authors = ascending(take_span(&rest, 4 * muted), INT32_MAX)
         self.hidden_codes = ascending(take_span(&rest, 4 * hidden), UINT32_MAX)
         self.no_reposts = ascending(take_span(&rest, 4 * no_reposts), INT32_MAX)
+        self.requested = ascending(take_span(&rest, 4 * requested), INT32_MAX)
         self.keywords = keywords.checked(take_span(&rest, keyword_bytes))
         self.follows = whole_filter(rest) if has_filter else ascending(rest, INT32_MAX)
         self.celebrities = []
@@ -85,7 +87,7 @@ cdef class ViewerRecord:
 
     @property
     def preferences(self):
-        return bytes_of(self.no_reposts), bytes_of(self.keywords)
+        return bytes_of(self.no_reposts), bytes_of(self.requested), bytes_of(self.keywords)
 
 
 cdef Span ascending(Span numbers, uint32_t highest) except *:

@@ -98,7 +98,7 @@ async def test_a_refresh_looks_no_further_back_than_the_late_posts_lie(site):
     async with site.redis_commands() as commands:
         assert (await api.home("reader", refresh_token=token)).not_modified
 
-    assert not any(":post3:" in word for command in commands for word in command)
+    assert not any(":post4:" in word for command in commands for word in command)
 
 
 def test_the_look_back_covers_every_arrival_however_few_steps_are_kept(monkeypatch):

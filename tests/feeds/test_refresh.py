@@ -39,9 +39,9 @@ async def test_not_modified_hydrates_nothing(site):
         news = await api.home("reader", refresh_token=page.refresh_token)
 
     assert page.not_modified and not (page.items or page.next_page_token)
-    assert not any(":post3:" in word for command in unchanged for word in command)
+    assert not any(":post4:" in word for command in unchanged for word in command)
     assert ids(news) == ["new"] and not news.not_modified
-    assert any(":post3:" in word for command in changed for word in command)
+    assert any(":post4:" in word for command in changed for word in command)
 
 
 async def test_a_gap_is_bounded_at_both_ends(api):

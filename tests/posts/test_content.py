@@ -107,7 +107,7 @@ async def test_an_edit_reaches_other_servers_every_salt_and_reposts(site, lastin
     api, other = [await site.start(**settings) for _ in range(2)]
     await api.post("a", "post", text="one")
     await api.repost("b", "post")
-    while len(await site.redis.keys(f"*hot3:{await site.position('post')}:*")) < 3:
+    while len(await site.redis.keys(f"*hot4:{await site.position('post')}:*")) < 3:
         await other.home("a")
 
     await edit(api, text="two")

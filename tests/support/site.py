@@ -16,6 +16,7 @@ from fanfold.v1 import (
     testing_pb2,
     testing_pb2_grpc,
 )
+from fanfold_server.accounts import counts
 from fanfold_server.app.server import run_server
 from fanfold_server.infra.queues import Queue
 from fanfold_server.infra.settings import Settings
@@ -86,10 +87,9 @@ class Api:
         return self.parts.caches.keys
 
     def call(self, method, timeout=30, **fields):
-        stub, module = (
-            (self.feeds, feed_pb2) if hasattr(self.feeds, method) else (self.admin, admin_pb2)
-        )
-        return getattr(stub, method)(getattr(module, f"{method}Request")(**fields), timeout=timeout)
+        stub, name = self.feeds if hasattr(self.feeds, method) else self.admin, f"{method}Request"
+        request = getattr(feed_pb2, name, None) or getattr(admin_pb2, name)
+        return getattr(stub, method)(request(**fields), timeout=timeout)
 
     async def post(self, author, post_id="", text="text", **fields):
         reply = await self.call(
@@ -141,7 +141,7 @@ class Api:
 
     async def pages(self, user, first=None, **fields):
         """Pages to the end, from the start or from a page already read."""
-        return await self._to_the_end("GetHomeFeed", first, user_id=user, **fields)
+        return await self.to_the_end("GetHomeFeed", first, user_id=user, **fields)
 
     async def scroll(self, user, **fields):
         return ids(*await self.pages(user, **fields))
@@ -150,10 +150,10 @@ class Api:
         return ids(*await self.profile_pages(author, **fields))
 
     async def profile_pages(self, author, **fields):
-        return await self._to_the_end("GetProfileFeed", None, author_id=author, **fields)
+        return await self.to_the_end("GetProfileFeed", author_id=author, **fields)
 
     async def replies(self, post_id, **fields):
-        return ids(*await self._to_the_end("ListReplies", None, post_id=post_id, **fields))
+        return ids(*await self.to_the_end("ListReplies", post_id=post_id, **fields))
 
     async def create_feed(self, owner, feed_id, kind="GROUP", visibility="PUBLIC", **fields):
         kind, visibility = f"FEED_KIND_{kind}", f"FEED_VISIBILITY_{visibility}"
@@ -178,7 +178,7 @@ class Api:
         return ids(*await self.feed_pages(feed_id, viewer, **fields))
 
     async def feed_pages(self, feed_id, viewer="", first=None, **fields):
-        return await self._to_the_end("GetFeed", first, feed_id=feed_id, viewer_id=viewer, **fields)
+        return await self.to_the_end("GetFeed", first, feed_id=feed_id, viewer_id=viewer, **fields)
 
     async def can_get(self, post_id, viewer=""):
         try:
@@ -211,7 +211,7 @@ class Api:
 
         await eventually(settled)
 
-    async def _to_the_end(self, method, first, **fields):
+    async def to_the_end(self, method, first=None, **fields):
         pages = [first or await self.call(method, **fields)]
         while token := pages[-1].next_page_token:
             assert len(pages) < _MAX_PAGES, "the feed does not end"
@@ -301,9 +301,10 @@ class Site:
         return sorted(taken, key=lambda job: job.position)
 
     async def run_jobs(self, api, taken=None):
-        """With no jobs given, it makes the waiting notifications too."""
+        """With no jobs given, it makes the waiting notifications and users' counts too."""
         if taken is None:
             await api.parts.notifier.catch_up()
+            await counts.compact(api.parts.caches.database)
         taken = await self.take_jobs() if taken is None else taken
         for job in taken:
             await api.parts.worker.handlers.run(job)

@@ -1,1 +1,1 @@
-"""Private accounts, and the deletion and erasure of users."""
+"""Users' payloads and counts, private accounts, and the deletion and erasure of users."""

@@ -40,6 +40,7 @@ _STEPS: dict[str, Callable[[list[Any]], Event] | None] = {
     "source_versions": None,
     "follow_changes": None,
     "live_writes": None,
+    "moderations": None,
 }
 
 

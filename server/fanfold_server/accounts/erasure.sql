@@ -133,9 +133,15 @@ DELETE FROM fanfold.live_writes WHERE ctid = ANY (ARRAY(
 ))
 RETURNING true
 
+-- name: moderations
+DELETE FROM fanfold.moderations WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM fanfold.moderations WHERE account = $1 LIMIT $2 FOR UPDATE
+))
+RETURNING true
+
 -- name: finish
 -- `private` stays, since it still hides the replies in their threads.
 WITH forgotten AS (DELETE FROM fanfold.privacy_changes WHERE account = $1),
 emptied AS (UPDATE fanfold.feeds SET payload = '', size = 0 WHERE number = $1)
-UPDATE fanfold.users SET erased = true, features = NULL WHERE number = $1
+UPDATE fanfold.users SET erased = true, features = NULL, payload = '' WHERE number = $1
 RETURNING fanfold.empty_held_writes($1, NULL, NULL)

@@ -1,6 +1,6 @@
-"""The job that carries a change of privacy, or the deletion of a user or feed, to cached posts.
+"""The job that carries an account's privacy, moderation or deletion to cached posts.
 
-A cached post says whether its author is private, so that a read needs no key for each author.
+A cached post says how its author stands, so that a read needs no key for each author.
 Until the old cached posts are gone, every server knows of the change from its cluster state.
 """
 
@@ -30,14 +30,14 @@ class AccountJobs:
         database: Database,
         posts: Posts,
         refresher: Refresher,
-        withdraw_notifications: Callable[[int], Awaitable[None]],
+        update_notifications: Callable[[int, bool], Awaitable[None]],
         checkpoint: Checkpoint,
         settings: Settings,
     ) -> None:
         self._database = database
         self._posts = posts
         self._refresher = refresher
-        self._withdraw_notifications = withdraw_notifications
+        self._update_notifications = update_notifications
         self._checkpoint = checkpoint
         self._chunk = settings.fanout_chunk
         # An evicted post can still be on its way to a hot copy, and from there reach an LRU.
@@ -63,7 +63,7 @@ class AccountJobs:
             async with self._database.connection() as connection:
                 owned = await store.feeds_of(connection, account.number)
             await self._refresher.in_job([FeedsChanged(owned)])
-            await self._withdraw_notifications(account.number)
+        await self._update_notifications(account.number, account.deleted)
         async with self._database.connection() as connection:
             seconds = self._lingering_seconds
             await store.forget_change(connection, account.number, job.position, seconds)

@@ -1,6 +1,6 @@
 """Accounts' states, and the list of those whose cached posts may not know of a change yet."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from fanfold_server.events.users import Account
 from fanfold_server.infra.postgres.database import Connection, columns, queries, row_count
@@ -14,6 +14,16 @@ async def change(
     """Stores each account's state, and lists it for every server until `forget_change`."""
     states = [(account.number, account.private, account.deleted) for account in accounts]
     await connection.execute(_SQL["change"], *columns(states, 3), positions)
+
+
+async def payloads(connection: Connection, numbers: Collection[int]) -> dict[int, bytes]:
+    rows = await connection.fetch(_SQL["payloads"], list(numbers)) if numbers else []
+    return {row["number"]: row["payload"] for row in rows}
+
+
+async def set_payloads(connection: Connection, by_number: Mapping[int, bytes]) -> None:
+    if by_number:
+        await connection.execute(_SQL["set_payloads"], list(by_number), list(by_number.values()))
 
 
 async def count_changed(connection: Connection) -> int:

@@ -9,6 +9,13 @@ WITH batch AS (
 INSERT INTO fanfold.changed_accounts (author, position) SELECT who, position FROM batch
 ON CONFLICT (author) DO UPDATE SET position = excluded.position, forget_time = 'infinity'
 
+-- name: payloads
+SELECT number, payload FROM fanfold.users WHERE number = ANY ($1::integer[])
+
+-- name: set_payloads
+UPDATE fanfold.users SET payload = new FROM unnest($1::integer[], $2::bytea[]) AS batch (who, new)
+WHERE number = ANY ($1) AND number = who
+
 -- name: count_changed
 SELECT count(*) FROM fanfold.changed_accounts WHERE forget_time > now()
 

@@ -1,15 +1,20 @@
-"""Making accounts private or public, and deleting them."""
+"""Setting accounts' payloads, making them private or public, and deleting them."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from fanfold.v1.admin_pb2 import EVENT_TYPE_USER_DELETED, EVENT_TYPE_USER_UPDATED
-from fanfold_server.accounts import store
+from fanfold_server.accounts import profiles, store
 from fanfold_server.events.changes import Change, Write
 from fanfold_server.events.reports import LogEvent
 from fanfold_server.events.transaction import Transaction
-from fanfold_server.events.types import AccountChanged, AccountDeleted, FollowsReplaced
+from fanfold_server.events.types import (
+    AccountChanged,
+    AccountDeleted,
+    FollowsReplaced,
+    UsersChanged,
+)
 from fanfold_server.events.users import Account
 from fanfold_server.events.versions import HIGHEST, NONE, Thing
 from fanfold_server.graph import histories
@@ -34,19 +39,20 @@ class _AccountChange(Change):
 
 @dataclass
 class UpdateAccount(_AccountChange):
-    """Its result is the Account."""
+    """Its result is the Profile."""
 
-    # None leaves it as it is.
+    # None leaves either as it is.
     private: bool | None
+    payload: bytes | None = None
 
     @staticmethod
     async def apply(transaction: Transaction, writes: "Sequence[Write[UpdateAccount]]") -> None:
         connection, changed, late = transaction.connection, [], []
+        updated = await _set_payloads(transaction, writes)
         versioned = [write.user for write in writes if write.version is not None]
         privacy = await histories.of_privacy(connection, versioned) if versioned else {}
         for write in writes:
             account, private, version = write.user, write.change.private, write.version
-            write.result = account
             write.confirm(event_of(account))
             if private is None or write.earlier or account.deleted:
                 continue
@@ -65,15 +71,44 @@ class UpdateAccount(_AccountChange):
                 if any(other > version for other, _ in old.changes):
                     continue
             if private != account.private:
-                write.result = account._replace(private=private)
-                changed.append((write, write.result))
-                write.log(LogEvent(EVENT_TYPE_USER_UPDATED, write.user_id))
+                changed.append((write, account._replace(private=private)))
+                updated.add(write)
         await change_accounts(transaction, changed)
+        stored = await profiles.stored(connection, [write.user_id for write in writes])
+        for write in writes:
+            write.result = stored[write.user_id]
+            if write in updated:
+                write.log(LogEvent(EVENT_TYPE_USER_UPDATED, write.user_id))
         for write, old, version in late:
             await judge_requests_again(transaction, write, write.user_id, old, version)
 
     def content(self) -> tuple[object, ...]:
-        return "account", self.private, ""
+        return "account", self.private, "" if self.payload is None else self.payload
+
+
+async def _set_payloads(
+    transaction: Transaction, writes: Sequence[Write[UpdateAccount]]
+) -> set[Write[UpdateAccount]]:
+    """Returns the writes that have changed one."""
+    connection, versions, changed = transaction.connection, transaction.versions, {}
+    given = {
+        write: payload
+        for write in writes
+        if (payload := write.change.payload) is not None
+        and not (write.earlier or write.user.deleted)
+    }
+    stored = await store.payloads(connection, [write.user.number for write in given])
+    await versions.load((it.user.number, Thing.USER_PAYLOAD, 0) for it in given)
+    for write, payload in given.items():
+        if write.version is None:
+            transaction.keep_from_imports(write.user.number, Thing.USER_PAYLOAD)
+        elif not versions.claim(write.user.number, Thing.USER_PAYLOAD, 0, write.version):
+            continue
+        if payload != stored[write.user.number]:
+            changed[write] = payload
+            write.emit(UsersChanged([write.user_id]))
+    await store.set_payloads(connection, {it.user.number: new for it, new in changed.items()})
+    return set(changed)
 
 
 class DeleteAccount(_AccountChange):

@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_hotpath.tokens import Signer
 from fanfold_server.accounts.writes import DeleteAccount, UpdateAccount
-from fanfold_server.api import content, feed_fields, validate
+from fanfold_server.api import content, feed_fields, moderation_fields, validate
 from fanfold_server.api.validate import optional_id, required_id
 from fanfold_server.events.changes import Change
 from fanfold_server.events.feeds import PostPolicy
@@ -18,6 +18,8 @@ from fanfold_server.graph.model import Hide
 from fanfold_server.infra.errors import InvalidArgument
 from fanfold_server.infra.feed_ids import account_of
 from fanfold_server.infra.settings import Settings
+from fanfold_server.moderation.model import Decision, Kind, State
+from fanfold_server.moderation.writes import HideReply, Moderate
 from fanfold_server.named_feeds.items import SetItem
 from fanfold_server.named_feeds.writes import CreateFeed, DeleteFeed, UpdateFeed
 from fanfold_server.notifications.marks import MarkRead, seen_by
@@ -64,6 +66,8 @@ def converters(signer: Signer, settings: Settings) -> dict[str, Callable[[Any], 
         "add_to_feed": partial(_set_in_feed, True),
         "remove_from_feed": partial(_set_in_feed, False),
         "mark_notifications_read": partial(_mark_read, signer),
+        "hide_reply": _hide_reply,
+        "moderate": _moderate,
     }
 
 
@@ -178,7 +182,19 @@ def _mark_read(signer: Signer, request: pb.MarkNotificationsReadRequest) -> Chan
 
 def _update_user(request: pb.UpdateUserRequest) -> Change:
     private = request.private if request.HasField("private") else None
-    return UpdateAccount(required_id("user_id", request.user_id), private, **_identity(request))
+    payload = validate.user_payload(request)
+    user_id = required_id("user_id", request.user_id)
+    return UpdateAccount(user_id, private, payload, **_identity(request))
+
+
+def _hide_reply(request: pb.HideReplyRequest) -> Change:
+    user_id, post_id = _post_of(request)
+    decision = Decision(Kind.REPLY, post_id, State.HIDDEN if request.hidden else State.VISIBLE)
+    return HideReply(user_id, decision, **_identity(request))
+
+
+def _moderate(request: pb.ModerateRequest) -> Change:
+    return Moderate(request.user_id, moderation_fields.decision(request), **_identity(request))
 
 
 def _delete_user(request: pb.DeleteUserRequest) -> Change:

@@ -38,11 +38,15 @@ def draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft
     for field in RARE_FIELDS:
         if getattr(content, field):
             raise InvalidArgument(field, "must be empty on a repost, which shows its original's")
+    if bare.expire_ms:
+        raise InvalidArgument(
+            "expire_time", "must be empty on a repost, which goes with its original"
+        )
     return bare
 
 
 def bare_draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> Draft:
-    """The draft's IDs, time and audience, with no content."""
+    """The draft's IDs, times and audience, with no content."""
     author_id = required_id("author_id", request.author_id)
     post_id = optional_id("post_id", request.post_id)
     parent = optional_id("reply_to_post_id", request.reply_to_post_id)
@@ -57,7 +61,10 @@ def bare_draft(request: feed_pb2.CreatePostRequest | admin_pb2.ImportedPost) -> 
         validate.known("audience", request.audience, _AUDIENCES),
         _feed_ids(request),
     )
-    return Draft(author_id, post_id, Content(), parent, original, microseconds, audience, feed_ids)
+    return Draft(
+        *(author_id, post_id, Content(), parent, original, microseconds, audience, feed_ids),
+        expire_ms=validate.expire_ms(request),
+    )
 
 
 def changes(request: feed_pb2.EditPostRequest) -> dict[str, Any]:

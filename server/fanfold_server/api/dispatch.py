@@ -102,10 +102,10 @@ def _serve(
         started, queued = time.perf_counter(), admission.queue_seconds
         reply: Message | bytes = b""
         try:
-            user = guard.admit(context)
+            caller = guard.admit(context)
             request: Any = _parse(request_class, data)
-            if user:
-                guard.check_actors(user, request)
+            if caller:
+                guard.check_request(caller, request)
             weight = max(1, len(request.requests)) if is_batch else 1
             admission.enter(seconds_left := context.time_remaining(), weight, pace.seconds)
             try:
@@ -141,10 +141,10 @@ def _stream(
 
     async def serve(data: bytes, context: Context) -> None:
         try:
-            user = guard.admit(context)
+            caller = guard.admit(context)
             request = _parse(request_class, data)
-            if user:
-                guard.check_actors(user, request)
+            if caller:
+                guard.check_request(caller, request)
             # A stream can be refused as it opens, but does not count as a running call after that.
             admission.enter(context.time_remaining())
             admission.leave()

@@ -142,6 +142,7 @@ class HomeHandlers:
             _check_targeting(targeting)
         if self.ads and not request.skip_ads:
             read.ads = self.ads.ask(user_id, size, targeting)
+            read.spare_bytes = self.ads.most_bytes
         read.stopwatch = metrics.stopwatch()
         return read
 
@@ -154,6 +155,8 @@ class HomeHandlers:
             read.ranking = self.ranking
         if request.HasField("filter"):
             read.filter = validate.feed_filter(request.filter)
+        if include := request.include:
+            read.includes = validate.includes(include)
         return read
 
     def _measure(self, reads: Sequence[Read], started: float) -> None:

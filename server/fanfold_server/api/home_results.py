@@ -6,11 +6,9 @@ from typing import TypeAlias
 
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_server.api.statuses import as_message, for_caller
-from fanfold_server.infra.errors import Exhausted
+from fanfold_server.infra.errors import ReplyFull
 from fanfold_server.infra.framing import frame, header
-
-# gRPC's default limit, less room for the framing, the indexes and a hundred errors.
-MAX_PAGE_BYTES = (4 << 20) - (64 << 10)
+from fanfold_server.infra.limits import MAX_REPLY_BYTES
 
 # A serialised GetHomeFeedResponse, or why there is none.
 Outcome: TypeAlias = bytes | Exception
@@ -18,7 +16,7 @@ Outcome: TypeAlias = bytes | Exception
 
 def batch_reply(outcomes: Sequence[Outcome]) -> bytes:
     """A BatchGetHomeFeedsResponse, with an error in place of each page that does not fit."""
-    parts, room = list[bytes](), MAX_PAGE_BYTES
+    parts, room = list[bytes](), MAX_REPLY_BYTES
     for outcome in outcomes:
         outcome, size = _within(room, outcome)
         parts += _result(outcome, "BatchGetHomeFeeds")
@@ -28,12 +26,12 @@ def batch_reply(outcomes: Sequence[Outcome]) -> bytes:
 
 def stream_messages(outcomes: Mapping[int, Outcome]) -> Iterator[bytes]:
     """Packs the outcomes, keyed by request index, into as few StreamHomeFeedsResponses as fit."""
-    parts, indexes, room = list[bytes](), list[int](), MAX_PAGE_BYTES
+    parts, indexes, room = list[bytes](), list[int](), MAX_REPLY_BYTES
     for index, outcome in outcomes.items():
-        outcome, size = _within(MAX_PAGE_BYTES, outcome)
+        outcome, size = _within(MAX_REPLY_BYTES, outcome)
         if size > room:
             yield _message(parts, indexes)
-            parts, indexes, room = [], [], MAX_PAGE_BYTES
+            parts, indexes, room = [], [], MAX_REPLY_BYTES
         parts += _result(outcome, "StreamHomeFeeds")
         indexes.append(index)
         room -= size
@@ -45,7 +43,7 @@ def _within(room: int, outcome: Outcome) -> tuple[Outcome, int]:
     if not isinstance(outcome, bytes):
         return outcome, 0
     if len(outcome) > room:
-        return Exhausted("REPLY_FULL", "the batch's reply is full: ask for this page again", 0), 0
+        return ReplyFull(), 0
     return outcome, len(outcome)
 
 

@@ -1,16 +1,15 @@
-"""The reads that go straight to Postgres: accounts, feeds, relationships, and lists of those."""
+"""The reads that go straight to Postgres: feeds, relationships, and lists of those."""
 
 import struct
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
 from fanfold_hotpath.tokens import Signer
-from fanfold_server.events import feeds, users
+from fanfold_server.events import feeds
 from fanfold_server.events.feeds import Feed
-from fanfold_server.events.users import Account
 from fanfold_server.graph import edges, follows, keywords
 from fanfold_server.graph.model import Edge
-from fanfold_server.infra.errors import FeedNotFound, NotFound, PermissionDenied
+from fanfold_server.infra.errors import FeedNotFound, PermissionDenied
 from fanfold_server.infra.feed_ids import is_topic
 from fanfold_server.infra.postgres.database import Connection, Database
 from fanfold_server.infra.settings import Settings
@@ -33,13 +32,6 @@ class Lookups:
         self._signer = signer
         self._half_life_days = settings.affinity_half_life_days
 
-    async def account(self, user_id: str) -> Account:
-        async with self._database.connection() as connection:
-            account = await users.get(connection, user_id)
-        if account is None:
-            raise NotFound("USER_NOT_FOUND", "no write has named this user_id")
-        return account
-
     async def relationship(self, user_id: str, target_id: str) -> follows.Relationship:
         async with self._database.connection() as connection:
             return await follows.relationship(connection, user_id, target_id, self._half_life_days)
@@ -51,7 +43,7 @@ class Lookups:
         after = self._after(page_token, which, user_id)
         async with self._database.connection() as connection:
             viewer = await _admitted(connection, user_id, viewer_id)
-            found = await edges.page(connection, which, user_id, after, size + 1, viewer or 0)
+            found = await edges.page(connection, which, user_id, after, size + 1, viewer)
         return self._cut(found, size, which, user_id)
 
     async def feed(self, feed_id: str, viewer_id: str) -> tuple[Feed, Access]:
@@ -64,12 +56,14 @@ class Lookups:
                 raise FeedNotFound
             feed.require_standing()
             access = await named_feeds.access(connection, feed.number, viewer_id)
-        if viewer_id and not access.may_read:
+        if not viewer_id:
+            return feed, access._replace(viewer=None)
+        if not access.may_read:
             raise FeedNotFound
         return feed, access
 
     async def list_feed_edges(
-        self, which: edges.Listing, feed: Feed, size: int, page_token: str, viewer: int
+        self, which: edges.Listing, feed: Feed, size: int, page_token: str, viewer: int | None
     ) -> tuple[list[Edge], str]:
         after = self._after(page_token, which, feed.account_id)
         async with self._database.connection() as connection:

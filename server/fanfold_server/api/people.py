@@ -1,4 +1,4 @@
-"""FeedService's handlers that read accounts, follows, blocks and mutes."""
+"""FeedService's handlers that read follows, blocks and mutes."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -7,7 +7,6 @@ from fanfold.v1 import feed_pb2 as pb
 from fanfold_server.api import validate
 from fanfold_server.api.lookups import Lookups
 from fanfold_server.api.validate import optional_id, required_id
-from fanfold_server.events.users import Account
 from fanfold_server.graph import keywords
 from fanfold_server.graph.edges import Listing
 from fanfold_server.graph.history import Standing
@@ -89,10 +88,6 @@ class PeopleHandlers:
             hide_reposts=found.hide_reposts,
         )
 
-    async def get_user(self, request: pb.GetUserRequest) -> pb.GetUserResponse:
-        account = await self.lookups.account(required_id("user_id", request.user_id))
-        return pb.GetUserResponse(user=user_message(account))
-
     async def _list(
         self, which: Listing, request: _ListRequest, viewer_id: str = ""
     ) -> tuple[list[Edge], str]:
@@ -118,11 +113,6 @@ def follow_state(following: bool, requested: bool) -> pb.FollowState.ValueType:
     if following:
         return pb.FOLLOW_STATE_FOLLOWING
     return pb.FOLLOW_STATE_REQUESTED if requested else pb.FOLLOW_STATE_NONE
-
-
-def user_message(account: Account) -> pb.User:
-    _, user_id, private, deleted, erased = account
-    return pb.User(user_id=user_id, private=private and not erased, deleted=deleted, erased=erased)
 
 
 def _follow(edge: Edge) -> pb.FollowEdge:

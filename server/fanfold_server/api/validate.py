@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, TypeVar
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from fanfold.v1.feed_pb2 import FeedFilter
+from fanfold.v1.feed_pb2 import FeedFilter, Include
 from fanfold_hotpath.filters import Filter
 from fanfold_hotpath.keywords import count_words
 from fanfold_server.graph.keywords import MAX_KEYWORD_BYTES, MAX_KEYWORD_WORDS
@@ -16,12 +16,13 @@ from fanfold_server.infra import feed_ids
 from fanfold_server.infra.errors import InvalidArgument
 from fanfold_server.infra.limits import MAX_AFFINITY, MAX_ID_BYTES, storable
 from fanfold_server.infra.settings import Settings
-from fanfold_server.posts.limits import MAX_LABEL_BYTES
+from fanfold_server.posts.limits import MAX_LABEL_BYTES, MAX_PAYLOAD_BYTES
 
 _MAX_DWELL_MS = 3_600_000
 _MAX_FEATURES = 128
 _MAX_FEATURE_NAME_BYTES = 64
 _MAX_FILTER_LABELS = 100
+_INCLUDES = frozenset(filter(None, Include.values()))
 # The end of the year 9999, which is as far as a Timestamp goes.
 _LAST_SECOND = 253_402_300_799
 # The app's clock may be ahead of this one.
@@ -123,6 +124,17 @@ def all_known(field: str, values: Sequence[int], allowed: Collection[int]) -> li
     return sorted(distinct)
 
 
+def user_payload(given: Any) -> bytes | None:
+    if len(given.payload) > MAX_PAYLOAD_BYTES:
+        raise InvalidArgument("payload", f"must be at most {MAX_PAYLOAD_BYTES:,} bytes")
+    return given.payload if given.HasField("payload") else None
+
+
+def includes(given: Sequence[int]) -> int:
+    """The bit of each Include."""
+    return sum(1 << it for it in all_known("include", given, _INCLUDES)) if given else 0
+
+
 def user_and_target(user_id: str, target_id: str) -> tuple[str, str]:
     if required_id("user_id", user_id) == required_id("target_id", target_id):
         raise InvalidArgument("target_id", "must not be the same as user_id")
@@ -183,6 +195,12 @@ def expire_time(request: Any) -> int | None:
     return min(
         microseconds("expire_time", request.expire_time) // 1000 * 1000, _LAST_SECOND * 10**6
     )
+
+
+def expire_ms(request: Any) -> int:
+    """In Unix milliseconds, or 0 if there is none."""
+    ends = expire_time(request)
+    return 0 if ends is None else max(1, ends // 1000)
 
 
 def dwell_ms(field: str, dwell: Duration) -> int:

@@ -6,6 +6,7 @@ Only the wiring in this folder sees them all. Every other part is given the ones
 import asyncio
 
 from fanfold_hotpath.post_cache import PostCache
+from fanfold_server.accounts.cache import Users
 from fanfold_server.events.touches import Key, Refresher
 from fanfold_server.feeds.popular import Rankings
 from fanfold_server.feeds.ranking.cache import ReaderSignals
@@ -25,6 +26,7 @@ from fanfold_server.named_feeds.cache import FeedRecords
 from fanfold_server.notifications.badges import Badges
 from fanfold_server.posts import deferred
 from fanfold_server.posts.cache import Posts
+from fanfold_server.posts.threads import Threads
 from fanfold_server.reactions.cache import OwnReactions
 from fanfold_server.timelines.fanout import Fanout
 from fanfold_server.timelines.outboxes import Outboxes
@@ -54,6 +56,8 @@ class CacheWiring:
         self.post_values = Values(post_redis, settings.lease_seconds, background)
         self.timelines = Timelines(redis, keys, background, settings)
         self.posts = Posts(database, post_redis, self.post_values, keys, lru, settings)
+        self.threads = Threads(database, query_limit, values, keys, background, settings)
+        self.users = Users(database, values, keys, lru.users, self.posts.now)
         self.outboxes = Outboxes(database, redis, values, keys, settings)
         self.viewer_records = ViewerRecords(redis, keys)
         self.viewers = Viewers(database, self.viewer_records, values, keys, cluster, settings)
@@ -85,7 +89,10 @@ class CacheWiring:
                 Key.TOMBSTONE: posts.tombstone,
                 Key.POST_REVISION: posts.show_edits,
                 Key.REPLIES: outboxes.discard_replies,
+                Key.WALK_ABOVE: self.threads.discard_above,
+                Key.WALK: self.threads.discard,
                 Key.OWN_FEEDS: self.fanout.publish,
+                Key.POST_BY_ID: posts.forget_by_id,
                 Key.DEFERRED_WRITES: lambda ids: deferred.queue_releases(self.database, ids),
                 Key.FEED: self._discard_feeds,
                 Key.CHANGED_ACCOUNTS: lambda _: self.cluster.poll(),
@@ -99,6 +106,7 @@ class CacheWiring:
                 Key.SIGNALS: signals.discard,
                 Key.RANKED_ORDERS: self.orders.discard,
                 Key.BADGE: self.badges.discard,
+                Key.USER: self.users.refresh,
                 Key.FILLED_REACTIONS: self.reactions.fill,
                 Key.FILLED_SIGNALS: signals.fill_all,
                 Key.REFILLED_SIGNALS: signals.refill_cached,

@@ -18,9 +18,12 @@ from fanfold_server.api.notifications import NotificationHandlers
 from fanfold_server.api.operations import Operations
 from fanfold_server.api.people import PeopleHandlers
 from fanfold_server.api.posts import PostHandlers
+from fanfold_server.api.reactions import ReactionHandlers
+from fanfold_server.api.review import ReviewHandlers
 from fanfold_server.api.status import Status
 from fanfold_server.api.testing import ResetHandler
 from fanfold_server.api.uploads import UploadHandlers
+from fanfold_server.api.users import UserHandlers
 from fanfold_server.api.writes import WriteHandlers
 from fanfold_server.app.caches import CacheWiring
 from fanfold_server.app.lookups import lookups_for
@@ -42,6 +45,7 @@ from fanfold_server.feeds.verify import Verifier
 from fanfold_server.feeds.warming import Warming
 from fanfold_server.feeds.watch import Watchers
 from fanfold_server.infra.errors import SetupError
+from fanfold_server.infra.limits import MAX_REPLY_BYTES
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.infra.telemetry import metrics
@@ -98,8 +102,11 @@ async def rpc_handlers(
     return [
         HomeHandlers(pipeline, ranking, watchers, read_latency, settings, ads),
         PostHandlers(pipeline, settings),
+        UserHandlers(reads, pipeline),
         PeopleHandlers(lookups, settings),
         FeedHandlers(lookups, settings),
+        ReactionHandlers(reads, pipeline, signer, settings),
+        ReviewHandlers(reads, signer, settings),
         NotificationHandlers(listing, pipeline, watchers, settings),
         write_handlers,
         ImpressionHandlers(Sights(reads, caches.posts, caches.signals), writer),
@@ -157,7 +164,7 @@ def _pipeline(
     overflows = Overflows(outboxes, caches.values, caches.keys, background, settings)
     refresh_limit = RefreshLimit(caches.redis, caches.keys, settings)
     return Pipeline(
-        Builder(caches.lru, signer, process.cluster, settings, metrics.DROPS),
+        Builder(caches.lru, signer, process.cluster, settings, metrics.DROPS, MAX_REPLY_BYTES),
         lookups_for(caches, sources, overflows, refresh_limit, ranking, ads),
         caches.posts.now,
         background,

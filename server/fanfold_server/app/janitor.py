@@ -3,6 +3,8 @@ changes, popularity, events and notifications.
 
 It also queues a job for each upload that is due a sweep, and for each post that deferred writes
 were waiting for. It drops the deferred writes whose posts never came.
+
+More often, it erases expired posts and ends timed moderation.
 """
 
 from functools import partial
@@ -13,14 +15,16 @@ from fanfold_server.accounts import store as accounts
 from fanfold_server.app.failover import processes
 from fanfold_server.events import requests
 from fanfold_server.events.delivery import destinations
+from fanfold_server.events.writer import Writer
 from fanfold_server.feeds import popular
 from fanfold_server.graph import hides, keywords
 from fanfold_server.infra.postgres.database import Connection, Database
 from fanfold_server.infra.settings import Settings
 from fanfold_server.jobs import store as jobs
 from fanfold_server.media import uploads
+from fanfold_server.moderation import writes as moderation
 from fanfold_server.notifications import store as notifications
-from fanfold_server.posts import deferred
+from fanfold_server.posts import deferred, expiry
 from fanfold_server.transfer.imports import progress
 
 log = structlog.get_logger()
@@ -46,6 +50,11 @@ async def sweep(database: Database, settings: Settings) -> None:
             async with database.transaction() as connection:
                 if await purge(connection, _ROWS_PER_STATEMENT) < _ROWS_PER_STATEMENT:
                     break
+
+
+async def end_timed(database: Database, writer: Writer) -> None:
+    await expiry.erase_expired(database, writer)
+    await moderation.end_timed(database, writer)
 
 
 async def _drop_deferred_writes(days: float, connection: Connection, limit: int) -> int:

@@ -35,8 +35,8 @@ def job_handlers(
         await rebuilds.rebuild(job.subject["user_id"], rebuilds.long_lease_seconds)
 
     posts = PostJobs(caches.posts, caches.fanout, refresher, checkpoint)
-    withdraw = partial(notifier.withdraw, database)
-    accounts = AccountJobs(database, caches.posts, refresher, withdraw, checkpoint, settings)
+    notify = partial(notifier.account_changed, database)
+    accounts = AccountJobs(database, caches.posts, refresher, notify, checkpoint, settings)
     imported = ImportedPostJobs(database, caches.timelines, refresher, checkpoint, settings)
     by_kind: dict[JobKind, Handler] = {
         # For most events, refreshing their keys is all that there is to do.

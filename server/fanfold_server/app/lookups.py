@@ -21,7 +21,7 @@ def lookups_for(
     ranking: Ranking,
     ads: Ads | None,
 ) -> dict[str, Lookup]:
-    outboxes, posts = caches.outboxes, caches.posts
+    outboxes, posts, threads = caches.outboxes, caches.posts, caches.threads
     return {
         **viewer_lookups(caches),
         need.TIMELINE: Lookup(sources.timelines),
@@ -29,7 +29,10 @@ def lookups_for(
         need.OUTBOX: Lookup(outboxes.peek, outboxes.fill),
         need.OVERFLOW: Lookup(overflows.peek, _each(overflows.fill)),
         need.PROFILE: Lookup(outboxes.peek_profiles, _each(outboxes.fill_profile)),
-        need.REPLIES: Lookup(outboxes.peek_replies, _each(outboxes.fill_replies)),
+        need.REPLIES: Lookup(outboxes.peek_replies, outboxes.fill_replies),
+        need.THREAD: Lookup(threads.peek, _each(threads.fill)),
+        need.WALK: Lookup(load=_each_tuple(threads.walk)),
+        need.ANCESTORS: Lookup(load=_each_tuple(threads.ancestors)),
         need.FEED: Lookup(caches.feed_records.peek, _each(caches.feed_records.fill)),
         need.ENTRIES: Lookup(outboxes.peek_entries, _each(outboxes.fill_entries)),
         need.COLLECTED: Lookup(load=_each_tuple(sources.collected)),
@@ -37,7 +40,8 @@ def lookups_for(
         need.ARCHIVE: Lookup(load=_each_tuple(sources.archive)),
         need.RENEWAL: Lookup(sources.renew),
         need.POST: Lookup(posts.peek, posts.fill),
-        need.POSITION: Lookup(posts.peek_positions, _each(posts.fill_position)),
+        need.POSITION: Lookup(posts.peek_positions, posts.fill_positions),
+        need.USER: Lookup(caches.users.peek, caches.users.fill),
         need.NEWEST_REACTIONS: Lookup(caches.reactions.heads),
         need.REACTIONS: Lookup(load=_each_tuple(caches.reactions.to)),
         need.UNREAD: Lookup(caches.badges.peek, _each(caches.badges.fill)),

@@ -10,6 +10,7 @@ from redis.exceptions import ResponseError
 
 from fanfold_hotpath.post_cache import PostCache
 from fanfold_hotpath.tokens import Signer
+from fanfold_server.accounts import counts
 from fanfold_server.app import delivery, gauges, janitor
 from fanfold_server.app.caches import CacheWiring
 from fanfold_server.app.failover import former_namespaces
@@ -159,6 +160,10 @@ class Process:
         if start and Queue.REACTION in (settings.worker_lanes or Queue):
             # Two polls, so that a post's job has usually cached it by then.
             self.background.repeat("notifier", 2 * settings.poll_seconds, notifier.catch_up)
+            counting = partial(counts.compact, database)
+            self.background.repeat("user counts", 2 * settings.poll_seconds, counting)
+            ending = partial(janitor.end_timed, database, writer)
+            self.background.repeat("expiry", 2 * self.chore_seconds, ending)
             numbering = partial(event_log.number_all, database)
             self.background.repeat("event log", self.chore_seconds, numbering)
         return worker

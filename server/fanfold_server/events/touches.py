@@ -25,11 +25,14 @@ class Key(IntEnum):
     TOMBSTONE = auto()
     POST_REVISION = auto()  # replaced in place
     REPLIES = auto()
+    WALK_ABOVE = auto()  # the walk of the thread that the post is in
+    WALK = auto()  # the walk of the thread that the post begins
     # By PostCreated. Its entry is added to its author's timeline, profile and outbox, and to its
     # groups.
     OWN_FEEDS = auto()
-    # By post ID. The writes that wait for it get their job.
-    DEFERRED_WRITES = auto()
+    # By post ID.
+    POST_BY_ID = auto()
+    DEFERRED_WRITES = auto()  # the writes that wait for it get their job
     # By feed ID: its record, its entries and its popular ranking.
     FEED = auto()
     # By author.
@@ -45,6 +48,7 @@ class Key(IntEnum):
     SIGNALS = auto()
     RANKED_ORDERS = auto()
     BADGE = auto()
+    USER = auto()  # filled again if it was cached
     # By user ID. Each is filled ahead of the user's next read.
     FILLED_REACTIONS = auto()
     FILLED_SIGNALS = auto()
@@ -81,6 +85,8 @@ def touches(event: Event) -> tuple[Touched, Touched]:
             return {Key.POST: positions}, {}
         case event_types.ThreadsChanged(positions):
             return {Key.THREAD: positions}, {}
+        case event_types.PostsModerated(post_ids, reader_ids):
+            return {Key.POST_BY_ID: post_ids, Key.UNKNOWN_VIEWER: reader_ids}, {}
         case event_types.PostAwaited(post_id):
             return {Key.DEFERRED_WRITES: [post_id]}, {}
         case event_types.PostArrived():
@@ -102,19 +108,22 @@ def touches(event: Event) -> tuple[Touched, Touched]:
             return _follows(user_ids, Key.HIDDEN, Key.BADGE), {}
         case event_types.BadgesChanged(user_ids):
             return {Key.BADGE: user_ids}, {}
+        case event_types.UsersChanged(user_ids):
+            return {Key.USER: user_ids}, {}
         case event_types.FeedsChanged(feed_ids):
             return {Key.FEED: feed_ids}, {}
         case event_types.AccountDeleted(user_id, author):
             own = Key.PROFILE, Key.TIMELINE, Key.HIDDEN, Key.REACTIONS, Key.RANKED_ORDERS
             by_number = dict.fromkeys((Key.CHANGED_ACCOUNTS, Key.OUTBOX), (author,))
             feed: Touched = {Key.FEED: filter(None, [feed_of(user_id)])}
-            return {**by_number, **feed, **_follows([user_id], *own, Key.BADGE)}, {}
+            return {**by_number, **feed, **_follows([user_id], *own, Key.BADGE, Key.USER)}, {}
         case event_types.AccountChanged(user_id, author):
-            return {Key.CHANGED_ACCOUNTS: [author], **_follows([user_id])}, {}
+            return {Key.CHANGED_ACCOUNTS: [author], **_follows([user_id], Key.USER)}, {}
         case event_types.PostsImported(_, pulled_from, user_ids, parents, feed_ids):
             own_feeds = dict.fromkeys((Key.PROFILE, Key.TIMELINE), user_ids)
-            shared: Touched = {Key.REPLIES: parents, Key.OUTBOX: pulled_from, Key.FEED: feed_ids}
-            return {}, {**shared, **own_feeds}
+            shared: Touched = {Key.OUTBOX: pulled_from, Key.FEED: feed_ids}
+            threads = dict.fromkeys((Key.REPLIES, Key.WALK_ABOVE), parents)
+            return {}, {**shared, **threads, **own_feeds}
         case event_types.CountsImported(positions, user_ids):
             return {}, {Key.REACTIONS: user_ids, Key.COUNTS_IN_BULK: positions}
         case event_types.SignalsImported(positions, user_ids):
@@ -128,7 +137,8 @@ def _follows(user_ids: Iterable[str], *more: Key) -> Touched:
 
 
 def _published(event: event_types.PostCreated) -> Touched:
-    return {Key.OWN_FEEDS: [event], Key.UNKNOWN_VIEWER: event.named_readers}
+    roots = [event.root] if event.root else []
+    return {Key.OWN_FEEDS: [event], Key.UNKNOWN_VIEWER: event.named_readers, Key.WALK: roots}
 
 
 def _linked(event: event_types.PostEvent) -> Touched:

@@ -52,8 +52,10 @@ class Group(NamedTuple):
 class PostCreated(PostEvent):
     author: int
     is_pulled: bool
-    # For a reply, its parent's position and the author whom it replies to. Otherwise 0.
+    # For a reply, the positions of its parent and its thread's first post, and the author whom it
+    # replies to. Otherwise 0.
     parent: int
+    root: int = 0
     replies_to: int
     # For a back-dated post, the position of the write. Otherwise 0.
     arrival: int
@@ -195,6 +197,24 @@ class BadgesChanged(Event):
 
     kind, queue = JobKind.BADGES, Queue.FOLLOW
     user_ids: Sequence[str]
+
+
+@dataclass(eq=False)
+class UsersChanged(Event):
+    """Their payloads or their counts have changed."""
+
+    kind, queue = JobKind.USERS, Queue.REACTION
+    user_ids: Sequence[str]
+
+
+@dataclass(eq=False)
+class PostsModerated(Event):
+    """Or hidden as replies. It goes by ID, since another transaction may have been storing them."""
+
+    kind, queue = JobKind.MODERATION, Queue.FOLLOW
+    post_ids: Sequence[str]
+    # The authors, and others who may see more of these posts than a stranger does.
+    reader_ids: Sequence[str] = ()
 
 
 @dataclass(eq=False)

@@ -25,6 +25,7 @@ class Thing(StrEnum):
     UNREPOSTED = "unreposted"
     REACTION = "reaction"
     FEATURES = "features"  # a post's position, or 0 for the user's own
+    USER_PAYLOAD = "user_payload"  # 0
     BLOCK = "block"  # an account's number, as for the next
     MUTE = "mute"
     KEYWORD = "keyword"  # its digest

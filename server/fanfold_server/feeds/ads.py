@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fanfold.v1.ads_pb2 import Ad, SelectAdsRequest
 from fanfold.v1.feed_pb2 import DEGRADED_REASON_ADS_UNAVAILABLE, FeedItem, GetHomeFeedResponse
-from fanfold_server.feeds.ad_client import AdSource
+from fanfold_server.feeds.ad_client import MAX_AD_BYTES, AdSource
 from fanfold_server.infra.framing import end_of_frame, frame
 from fanfold_server.infra.telemetry import metrics
 
@@ -25,6 +25,8 @@ class Ads:
         self._source = source
         # For each slot, the organic items that come before it.
         self._depths = [slot - 1 - earlier for earlier, slot in enumerate(sorted(set(slots)))]
+        # What a page's ads can add to it, with their framing.
+        self.most_bytes = len(self._depths) * (MAX_AD_BYTES + 8)
 
     def ask(self, user_id: str, size: int, targeting: Mapping[str, str]) -> Asked | None:
         """Starts the call for ads, to run while the page is built.

@@ -57,7 +57,7 @@ class Overflows:
             segments = [merged, *(outbox.segment for outbox in outboxes.values())]
             merged = merge(segments, TOP, since, self._settings.timeline_cap)
         with suppress(Unavailable):
-            await self._values.overwrite([self._key(overflow)], merged, _LIFETIME_SECONDS)
+            await self._values.overwrite({self._key(overflow): merged}, _LIFETIME_SECONDS)
         return _decode(overflow, merged)
 
     def _key(self, overflow: Overflow) -> bytes:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from fanfold_hotpath.post_cache import PostCache
+from fanfold_server.accounts import counts
 from fanfold_server.events import log, reports
 from fanfold_server.infra.cluster import clock
 from fanfold_server.infra.cluster.state import ClusterState
@@ -39,6 +40,8 @@ class Settling:
                 # Twice, since a deleted user's job queues further jobs.
                 for _ in range(2):
                     await self._finish_jobs()
+                await counts.compact(self._database)
+                await self._finish_jobs()
                 await self._pass_watermark()
                 await log.number_all(self._database)
         except TimeoutError:

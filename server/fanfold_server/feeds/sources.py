@@ -99,7 +99,7 @@ async def stored_entries(
 ) -> bytes:
     """A segment of some sources together. `names` has the name of each source, by its kind."""
     if need.REPLIES in names:
-        return await stored_segments.replies(connection, names[need.REPLIES], count, below)
+        return (await stored_segments.replies(connection, [names[need.REPLIES]], count, below))[0]
     if need.ENTRIES in names:
         feed_id = names[need.ENTRIES]
         return await stored_segments.of_feed(connection, feed_id, count, below, since, except_by)

@@ -112,7 +112,8 @@ SELECT coalesce((SELECT number FROM reader), 0),
        coalesce(bool_or(followee IN (SELECT target FROM timed)), false),
        ceil(1000 * extract(epoch FROM least(
            (SELECT min(expire_time) FROM timed), (SELECT min(expire_time) FROM keywords)
-       ) - now()))::bigint
+       ) - now()))::bigint,
+       ARRAY(SELECT followee FROM fanfold.follow_requests WHERE follower = (SELECT number FROM reader) ORDER BY followee)
 FROM fanfold.follows WHERE follower = (SELECT number FROM reader)
 
 -- name: relationship

@@ -105,7 +105,7 @@ class Graph:
         if self._in_bulk:
             return
         self._follow_counts[pair[0]] += bool(follow) - bool(old)
-        if old and not old.requested:
+        if (old and not old.requested) or not follow or follow.requested:
             self._events.append(FollowsChanged([self.user_ids[pair[0]]]))
         else:
             self._backfill(pair)

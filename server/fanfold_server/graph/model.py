@@ -95,3 +95,5 @@ class Following:
     has_timed_mutes: bool = False
     # How long it is until a timed mute of any kind ends. None if there is none.
     lasts_ms: int | None = None
+    # Ascending: the accounts that the reader has asked to follow.
+    requested: Sequence[int] = ()

@@ -20,7 +20,7 @@ from fanfold_server.infra.redis.keys import Keys
 from fanfold_server.infra.redis.transport import Command
 
 _STORE = Script(__file__, "viewer_store")
-_HEADER = struct.Struct(">BIIIIIII")
+_HEADER = struct.Struct(">BIIIIIIII")
 _FILTER, _LISTS_HIDDEN, _FOLLOWS_GROUPS, _TIMED_MUTES = 1, 2, 4, 8
 _LIFETIME_MS = 24 * 3600 * 1000
 # Added to every exact set, so that its absence shows that the set was lost. No author has it.
@@ -49,6 +49,7 @@ def encode(following: Following, bloom_error_rate: float | None) -> bytes:
         following.muted_follows,
         following.hidden or (),
         following.no_reposts,
+        following.requested,
     )
     muted_keywords = keywords.encode(list(following.keywords)) if following.keywords else b""
     flags = (

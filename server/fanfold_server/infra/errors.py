@@ -37,6 +37,11 @@ class PostNotFound(NotFound):
         super().__init__("POST_NOT_FOUND", f"{field} names no post that can be seen")
 
 
+class UserNotFound(NotFound):
+    def __init__(self) -> None:
+        super().__init__("USER_NOT_FOUND", "user_id names no user who can be seen")
+
+
 class FeedNotFound(NotFound):
     def __init__(self, field: str = "feed_id") -> None:
         super().__init__("FEED_NOT_FOUND", f"{field} names no feed that can be seen")
@@ -196,3 +201,8 @@ class CursorExpired(CallError):
     def __init__(self) -> None:
         advice = "an empty cursor starts at the oldest that is kept"
         super().__init__("CURSOR_EXPIRED", f"events after this cursor have been dropped; {advice}")
+
+
+class ReplyFull(Exhausted):
+    def __init__(self) -> None:
+        super().__init__("REPLY_FULL", "the batch's reply is full: ask for this again", 0)

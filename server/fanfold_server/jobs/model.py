@@ -28,6 +28,8 @@ class JobKind(StrEnum):
     FEEDS = "feeds"
     AUDIENCE = "audience"
     BADGES = "badges"
+    USERS = "users"
+    MODERATION = "moderation"
     IMPORTED_POSTS = "imported_posts"
     IMPORTED_COUNTS = "imported_counts"
     IMPORTED_SIGNALS = "imported_signals"

@@ -144,7 +144,7 @@ FROM (
 -- name: backlog
 SELECT (SELECT count(*) FROM fanfold.jobs WHERE state = 'pending')
      + (SELECT count(*) FROM fanfold.jobs WHERE state = 'done' AND position >= $1)
-     + (SELECT count(*) FROM fanfold.new_acts),
+     + (SELECT count(*) FROM fanfold.new_acts) + (SELECT count(*) FROM fanfold.new_user_counts),
        (SELECT count(*) FROM fanfold.jobs WHERE state = 'set_aside'),
        (SELECT greatest(fanfold.wall_ms() - (min(position) >> 20), 0) / 1000.0::float
         FROM fanfold.jobs WHERE state = 'pending' AND lane = ANY ($2::text[]))

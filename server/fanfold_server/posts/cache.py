@@ -109,15 +109,14 @@ class Posts:
         keys = list(map(self._keys.position, post_ids))
         return await self._values.peek(post_ids, keys, _decode_position)
 
-    async def fill_position(self, post_id: str) -> int:
+    async def fill_positions(self, post_ids: list[str]) -> dict[str, int]:
         """0 if there is no such post. A position never changes, so it is stored with no lease."""
         async with self._database.connection() as connection:
-            position = (await posts.positions_of(connection, [post_id])).get(post_id)
-        if position:
-            with suppress(Unavailable):
-                key = self._keys.position(post_id)
-                await self._values.overwrite([key], b"%d" % position, _LIFETIME_SECONDS)
-        return position or 0
+            found = await posts.positions_of(connection, post_ids)
+        with suppress(Unavailable):
+            values = {self._keys.position(post_id): b"%d" % at for post_id, at in found.items()}
+            await self._values.overwrite(values, _LIFETIME_SECONDS)
+        return dict.fromkeys(post_ids, 0) | found
 
     async def load(self, positions: list[int]) -> dict[int, Post]:
         """Reads posts for their jobs, and caches them ahead of their readers."""
@@ -134,7 +133,9 @@ class Posts:
             self._lru.put(position, TOMBSTONE, now)
         # In this order: a salted key that is leased after its removal then copies the tombstone.
         try:
-            await self._values.overwrite(self._keys.posts(positions), b"", _LIFETIME_SECONDS)
+            await self._values.overwrite(
+                dict.fromkeys(self._keys.posts(positions), b""), _LIFETIME_SECONDS
+            )
         except Unavailable:
             # A Redis that is full still deletes.
             await self.evict(positions)
@@ -146,6 +147,11 @@ class Posts:
         await self._discard_salts(positions)
         for position in positions:
             self._lru.drop(position)
+
+    async def forget_by_id(self, post_ids: list[str]) -> None:
+        async with self._database.connection() as connection:
+            positions = await posts.positions_of(connection, post_ids)
+        await self.forget(list(positions.values()))
 
     async def forget_threads(self, positions: list[int]) -> None:
         async with self._database.connection() as connection:

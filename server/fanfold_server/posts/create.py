@@ -17,6 +17,7 @@ from fanfold_server.infra.errors import (
     TimeIsFull,
 )
 from fanfold_server.infra.feed_ids import account_of
+from fanfold_server.infra.limits import require_in_future
 from fanfold_server.infra.queues import Queue
 from fanfold_server.posts import (
     arriving,
@@ -81,10 +82,10 @@ class CreatePost(Change):
         await deferred.release_for(connection, writes)
 
     def content(self) -> tuple[object, ...]:
-        author_id, post_id, content, *links_and_time, audience, feed_ids = self.draft
+        author_id, post_id, content, *links_and_time, audience, feed_ids, expire_ms = self.draft
         given = author_id, post_id, content[:3], *(it for it in links_and_time if it is not None)
         for_whom = audience, feed_ids, content.labels, content.mentioned_user_ids
-        return "post", *given, *([for_whom] if any(for_whom) else [])
+        return "post", *given, *([for_whom] if any(for_whom) else []), *filter(None, [expire_ms])
 
     def users(self) -> dict[str, bool]:
         # A plain post changes nothing else of its author's, so it waits for no other write.
@@ -119,7 +120,7 @@ class _New(NamedTuple):
 
 
 async def _answer_retries(transaction: Transaction, writes: Sequence[Write[CreatePost]]) -> None:
-    """With the first call's reply, whatever has happened to the post since."""
+    """With the first call's reply, however the post has been edited since."""
     positions = [int(it.earlier.outcome or it.earlier.position or 0) for it in writes if it.earlier]
     posts = await store.at_positions(transaction.connection, positions)
     for write, position in zip(writes, positions, strict=True):
@@ -168,6 +169,7 @@ async def _judge(
 ) -> list[_New]:
     """For a write with no version."""
     draft, author = write.change.draft, write.user.number
+    require_in_future(draft.expire_ms * 1000 or None)
 
     def visible(field: str) -> Subject | None:
         subject = subjects.get((post_id := getattr(draft, field), author))
@@ -271,8 +273,9 @@ async def _add(transaction: Transaction, new: Sequence[_New]) -> None:
             is_repost=draft.content.is_blank,
             readers=routed(it.readers, places.celebrities),
             arrival=now if position < now else 0,
+            expire_ms=draft.expire_ms,
         )
-    replies_to, _ = await store.insert(
+    replies, _ = await store.insert(
         connection, list(map(PostRow.of, posts.values())), places.celebrities
     )
     await earn_affinity(transaction, [post for post in posts.values() if not post.deleted], 1)
@@ -281,8 +284,9 @@ async def _add(transaction: Transaction, new: Sequence[_New]) -> None:
         if it.stand_in:
             subject = it.original if it.original and post.is_repost else post
             await arriving.join(connection, it.write, {it.stand_in.position: subject.position})
-        if post.position in replies_to:
-            post = replace(post, replies_to=replies_to[post.position])
+        if post.position in replies:
+            replies_to, root = replies[post.position]
+            post = replace(post, replies_to=replies_to, root=root)
         it.write.result = post = await attachments.attach_to_new(connection, post)
         its_sources = post.author, *(group.number for group in post.readers.groups)
         queue = Queue.SMALL if places.large_fan_outs.isdisjoint(its_sources) else Queue.LARGE

@@ -71,6 +71,8 @@ async def _applies(transaction: Transaction, write: Write[EditPost], post: Post 
         if post is None or post.deleted:
             return False
     assert post
+    if write.version is None and (post.moderation or post.author_moderation):
+        await _require_sight(transaction, write, post)
     if write.earlier:
         write.result = post
         write.confirm(PostEdited(post.position))
@@ -89,6 +91,13 @@ async def _applies(transaction: Transaction, write: Write[EditPost], post: Post 
         if {*content.mentioned_user_ids} - {*post.content.mentioned_user_ids}:
             await _require_leave_to_mention(transaction, post)
     return True
+
+
+async def _require_sight(transaction: Transaction, write: Write[EditPost], post: Post) -> None:
+    """The reply has the post, so its author cannot edit what they may not read."""
+    subjects = await store.subjects(transaction.connection, [(post.post_id, write.viewer)])
+    if not subjects[post.post_id, write.viewer].is_visible:
+        raise PostNotFound
 
 
 async def _require_leave_to_mention(transaction: Transaction, post: Post) -> None:

@@ -15,12 +15,14 @@ from fanfold_server.posts.messages import post_message
 from fanfold_server.posts.model import EVERYONE, Post, Readers
 
 _REVISE = Script(__file__, "post_revise")
-_HEADER = struct.Struct(">BIIIQI")
+_HEADER = struct.Struct(">HIIIQI")
 _ROOT_AUTHOR, _ARRIVAL = struct.Struct(">I"), struct.Struct(">Q")
+_TIMES, _THREAD = struct.Struct(">QQQ"), struct.Struct(">QQ")
 _NOBODY = 2**32 - 1
 ENGAGEMENT = struct.Struct(">6I")
 _PRIVATE, _REPOST, _PULLED, _HAS_SIGNALS = 1, 2, 4, 8
 _HAS_ROOT, _PRIVATE_ROOT, _LATE, _HAS_AUDIENCE = 16, 32, 64, 128
+_TIMED, _REPLY, _HIDDEN_REPLY = 256, 512, 1024
 
 
 def encode(post: Post | None) -> bytes:
@@ -38,10 +40,16 @@ def encode(post: Post | None) -> bytes:
     if post.readers != EVERYONE or post.thread_readers or post.has_been_in_a_group:
         flags |= _HAS_AUDIENCE
         extras += _audience(post.readers) + _audience(post.thread_readers)
+    if any(times := (post.expire_ms, post.moderation, post.author_moderation)):
+        flags |= _TIMED
+        extras += _TIMES.pack(*times)
     if any(post.counts.values()) or post.features:
         flags |= _HAS_SIGNALS
         features = Candidate(post_features=post.features).SerializeToString(deterministic=True)
         extras += _engagement(post.counts) + len(features).to_bytes(2) + features
+    if post.reply_to:
+        flags |= _REPLY | post.is_hidden_reply * _HIDDEN_REPLY
+        extras += _THREAD.pack(post.reply_to.position, post.root or post.reply_to.position)
     header = _HEADER.pack(
         flags, post.revision, post.author, post.replies_to, original, original_author
     )

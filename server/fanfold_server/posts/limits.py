@@ -12,7 +12,7 @@ MAX_FEEDS = 10
 MAX_LABELS = 32
 MAX_LABEL_BYTES = 64
 MAX_MENTIONS = 100
-# A page of 100 quotes, each with its original, then fits gRPC's default limit of 4 MiB.
+# A page of 100 quotes, each with its original, then need not end early.
 MAX_CONTENT_BYTES = 18_000
 
 # Set aside for an upload's ID, type and two URLs, which are filled in after the post is stored.

@@ -83,6 +83,8 @@ class Draft(NamedTuple):
     microseconds: int | None = None
     audience: int = Audience.UNSPECIFIED
     feed_ids: tuple[str, ...] = ()
+    # In Unix milliseconds, or 0.
+    expire_ms: int = 0
 
     @property
     def named_ids(self) -> list[str]:
@@ -106,7 +108,7 @@ class Post:
     content: Content
     # The route, fixed for life: read from the author's outbox, or else pushed to followers.
     pulled: bool
-    # Also true from the moment that its author is deleted.
+    # Also true from the moment that it expires, or that its author is deleted.
     deleted: bool = False
     # It was deleted with a `source_version`, so a create with a higher one brings it back.
     is_restorable: bool = False
@@ -120,6 +122,8 @@ class Post:
     # On a reply, the author of the thread's first post. 0 if that is the reply's own author.
     root_author: int = 0
     root_is_private: bool = False
+    # On a reply, the position of the thread's first post.
+    root: int = 0
     readers: Readers = EVERYONE
     # On a reply, those of its thread's first post. None if they cannot narrow its own.
     thread_readers: Readers | None = None
@@ -129,6 +133,12 @@ class Post:
     is_author_only: bool = False
     # For a back-dated post, the position of the write that created it. Otherwise 0.
     arrival: int = 0
+    # In Unix milliseconds, or 0.
+    expire_ms: int = 0
+    # Its own and its author's, as the page builder's moderation.pxd describes them.
+    moderation: int = 0
+    author_moderation: int = 0
+    is_hidden_reply: bool = False
     # By counter: `reply`, `repost`, `quote`, and `reaction:` with a kind. For ranking, each other
     # person also counts once, under `early:` or `late:` with `reply`, `repost` or `reaction`.
     counts: Mapping[str, int] = field(default_factory=dict)
@@ -152,6 +162,7 @@ class Post:
             author=self.author,
             is_pulled=self.pulled,
             parent=self.reply_to.position if self.reply_to else 0,
+            root=self.root,
             replies_to=self.replies_to,
             arrival=self.arrival,
             groups=self.readers.groups,
@@ -164,7 +175,6 @@ class Post:
         return AudienceChanged(self.position, is_restricted, self.content.mentioned_user_ids)
 
     def _named_readers(self) -> Sequence[str]:
+        is_for_all = self.readers.audience == Audience.PUBLIC and not self.moderation
         mentioned = self.content.mentioned_user_ids
-        return (
-            mentioned if self.readers.audience == Audience.PUBLIC else (self.author_id, *mentioned)
-        )
+        return mentioned if is_for_all else (self.author_id, *mentioned)

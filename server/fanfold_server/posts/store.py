@@ -13,6 +13,11 @@ from fanfold_server.media.model import Attachment
 from fanfold_server.posts.model import EVERYONE, Audience, Content, Link, Post, Readers
 
 _SQL = queries(__file__)
+# So that a viral post's reactions do not slow down while its workers are behind.
+_MAX_DELTAS_SUMMED = 1_000
+
+# By counter.
+Counts = dict[str, int]
 
 
 class Subject(NamedTuple):
@@ -57,6 +62,7 @@ class PostRow(NamedTuple):
     # None for public, which spares most batches a column.
     audience: int | None = None
     feeds: str | None = None
+    expire_ms: int | None = None
 
     @classmethod
     def of(cls, post: Post) -> "PostRow":
@@ -68,6 +74,7 @@ class PostRow(NamedTuple):
             deleted=post.deleted,
             restorable=post.is_restorable,
             arrival=post.arrival,
+            expire_ms=post.expire_ms or None,
         ).for_readers(post.readers)
 
     def for_readers(self, readers: Readers) -> "PostRow":
@@ -103,14 +110,14 @@ async def places(
 
 async def insert(
     connection: Connection, rows: Sequence[PostRow], celebrities: Collection[int]
-) -> tuple[dict[int, int], list[int]]:
-    """Returns whom each reply replies to, by its position; and the posts whose counts rise."""
+) -> tuple[dict[int, tuple[int, int]], list[int]]:
+    """Returns each reply's `replies_to` and `root`, by position; and the posts whose counts rise."""
     if not rows:
         return {}, []
-    ((replies_to, counted, _),) = await connection.fetch(
+    ((replies, counted, _),) = await connection.fetch(
         _SQL["insert"], *sparse(columns(rows, len(PostRow._fields))), list(celebrities)
     )
-    return dict(replies_to), counted
+    return {position: (answers, root) for position, answers, root in replies}, counted
 
 
 async def at_positions(connection: Connection, positions: Sequence[int]) -> dict[int, Post]:
@@ -201,6 +208,22 @@ async def compact_counts(connection: Connection, positions: Sequence[int]) -> No
     await connection.execute(_SQL["compact_counts"], positions)
 
 
+async def latest_counts(connection: Connection, positions: Collection[int]) -> dict[int, Counts]:
+    """With the deltas that are still to be compacted. A deleted post has none."""
+    rows = await connection.fetch(_SQL["latest_counts"], list(positions), _MAX_DELTAS_SUMMED)
+    return {position: json.loads(counts) for position, counts in rows}
+
+
+async def raise_revisions(connection: Connection, post_ids: Collection[str]) -> None:
+    """For a change that their cached copies hold and their rows do not. They must be locked."""
+    await connection.execute(_SQL["raise_revisions"], list(post_ids))
+
+
+async def expired(connection: Connection, limit: int) -> list[str]:
+    """The IDs of the posts that have expired, and are not erased yet."""
+    return list(await connection.fetchval(_SQL["expired"], limit))
+
+
 async def in_threads_of(connection: Connection, author: int, below: int, limit: int) -> list[int]:
     """Others' replies in the threads that this author began, newest first."""
     positions: list[int] = await connection.fetchval(_SQL["in_threads_of"], author, below, limit)
@@ -253,6 +276,7 @@ def _attachments_column(attachments: Sequence[Attachment]) -> str | None:
 
 def _post(row: asyncpg.Record) -> Post:
     attachments = json.loads(row["attachments"]) if row["attachments"] else ()
+    moderation = dict(row["moderation"] or ())
     return Post(
         position=row["position"],
         post_id=row["post_id"],
@@ -273,11 +297,16 @@ def _post(row: asyncpg.Record) -> Post:
         replies_to=row["answers"],
         root_author=row["root_author"],
         root_is_private=bool(row["root_is_private"]),
+        root=row["root"] or 0,
         readers=_readers(row["readers"]) if row["readers"] else EVERYONE,
         thread_readers=row["thread_readers"] and _readers(row["thread_readers"]),
         has_been_in_a_group=row["has_been_in_a_group"],
         is_author_only=row["author_only"],
         arrival=row["arrival"] or 0,
+        expire_ms=row["expire_ms"] or 0,
+        moderation=moderation.get("post", 0),
+        author_moderation=moderation.get("user", 0),
+        is_hidden_reply="reply" in moderation,
         counts=json.loads(row["counts"]) if row["counts"] else {},
         revision=row["revision"],
         edit_time=row["edit_time"],

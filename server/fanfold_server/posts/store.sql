@@ -25,26 +25,26 @@ WITH batch AS (
     SELECT * FROM unnest(
         $1::bigint[], $2::integer[], $3::text[], $4::text[], $5::bytea[], $6::text[], $7::text[],
         $8::text[], $9::bigint[], $10::bigint[], $11::boolean[], $12::boolean[], $13::boolean[],
-        $14::boolean[], $15::bigint[], $16::bigint[], $17::smallint[], $18::text[]
+        $14::boolean[], $15::bigint[], $16::bigint[], $17::smallint[], $18::text[], $19::bigint[]
     ) AS batch (
         position, author, post_id, text, payload, attachments, labels, mentions, reply_to, repost_of,
-        is_repost, deleted, restorable, placeholder, edited, arrival, audience, feeds
+        is_repost, deleted, restorable, placeholder, edited, arrival, audience, feeds, expire_ms
     )
 ), added AS (
     INSERT INTO fanfold.posts (
         position, author, post_id, text, payload, attachments, reply_to, repost_of, is_repost,
-        deleted, restorable, placeholder, pulled, edit_time, labels, mentions, audience, feeds
+        deleted, restorable, placeholder, pulled, edit_time, labels, mentions, audience, feeds, expire_ms
     )
     SELECT position, author, post_id, coalesce(text, ''), coalesce(payload, ''), attachments::jsonb,
            reply_to, repost_of, is_repost IS true, deleted IS true, restorable IS true,
-           placeholder IS true, author = ANY ($19::integer[]),
+           placeholder IS true, author = ANY ($20::integer[]),
            timestamptz 'epoch' + edited / 1000 * interval '1 millisecond',
-           labels::jsonb, mentions::jsonb, coalesce(audience, 1), feeds::integer[]
+           labels::jsonb, mentions::jsonb, coalesce(audience, 1), feeds::integer[], expire_ms
     FROM batch ORDER BY position
-    RETURNING position, author, reply_to, repost_of, is_repost, deleted, pulled, answers, feeds
+    RETURNING position, author, reply_to, repost_of, is_repost, deleted, pulled, answers, root, feeds
 ), grouped AS (
     INSERT INTO fanfold.group_posts (feed, pulled, post, deleted)
-    SELECT feed, feed = ANY ($19), position, deleted FROM added, unnest(feeds) AS feed WHERE feeds IS NOT NULL
+    SELECT feed, feed = ANY ($20), position, deleted FROM added, unnest(feeds) AS feed WHERE feeds IS NOT NULL
     RETURNING feed, pulled
 ), late AS (
     INSERT INTO fanfold.arrivals (post, arrival) SELECT position, arrival FROM batch WHERE arrival <> 0
@@ -54,7 +54,7 @@ WITH batch AS (
     WHERE NOT deleted AND coalesce(reply_to, repost_of) IS NOT NULL
     RETURNING post
 )
-SELECT ARRAY(SELECT (position, answers) FROM added WHERE answers <> 0),
+SELECT ARRAY(SELECT (position, answers, coalesce(root, 0)) FROM added WHERE reply_to IS NOT NULL),
        ARRAY(SELECT DISTINCT post FROM counted),
        -- Last, since the pull set's lock comes after those of users and posts.
        (SELECT count(fanfold.join_pull_set(author)) FROM (
@@ -65,8 +65,13 @@ SELECT ARRAY(SELECT (position, answers) FROM added WHERE answers <> 0),
 -- The subquery hides the array from the planner. It would otherwise plan each call anew, which costs
 -- five times as much as reading one post.
 SELECT post.position, post.post_id, post.author, user_id, text, payload, attachments, pulled,
-       post.deleted OR writer.deleted AS deleted, private, is_repost, counts, revision, edit_time,
-       post.features, restorable AND NOT writer.deleted AS restorable, answers,
+       post.deleted OR is_over AS deleted, private, is_repost, counts, revision, edit_time,
+       post.features, restorable AND NOT is_over AS restorable, answers, post.root, expire_ms,
+       CASE WHEN (SELECT true FROM fanfold.moderations LIMIT 1) THEN ARRAY(
+           SELECT (kind, fanfold.moderation_code(state, decision.expire_ms)) FROM fanfold.moderations AS decision
+           WHERE subject = ANY (ARRAY[post.post_id, user_id]) AND state + 0 > 1
+             AND subject = CASE kind WHEN 'user' THEN user_id ELSE post.post_id END
+       ) END AS moderation,
        closed_by IS NOT NULL AS author_only, thread.root_author,
        thread.root_author <> 0 AND (SELECT private FROM fanfold.users WHERE number = thread.root_author)
            AS root_is_private,
@@ -84,7 +89,8 @@ SELECT post.position, post.post_id, post.author, user_id, text, payload, attachm
        (SELECT (position, post_id, author) FROM fanfold.posts WHERE position = post.repost_of)
            AS repost_of
 FROM fanfold.posts AS post, LATERAL (
-    SELECT user_id, private, deleted FROM fanfold.users WHERE number = post.author LIMIT 1
+    SELECT user_id, private, deleted OR coalesce(post.expire_ms <= (SELECT fanfold.wall_ms()), false) AS is_over
+    FROM fanfold.users WHERE number = post.author LIMIT 1
 ) AS writer, fanfold.thread_under(post.closed_by, post.root, post.root_author) AS thread
 WHERE post.position = ANY ((SELECT $1::bigint[])::bigint[])
 
@@ -112,7 +118,13 @@ SELECT asked, reader.number, post.position, post.post_id, post.author,
            private OR post.audience <> 1 OR (SELECT audience <> 1 FROM fanfold.posts WHERE position = post.root)
        ) IS true,
        reader.number = 0 OR (
-    SELECT bool_and(NOT (judged.deleted OR owner.deleted) AND (
+    SELECT bool_and(NOT (judged.deleted OR owner.deleted) AND coalesce(judged.expire_ms > (SELECT fanfold.wall_ms()), true)
+    AND CASE WHEN (SELECT true FROM fanfold.moderations LIMIT 1) THEN (
+        SELECT true FROM fanfold.moderated
+        WHERE subject = ANY (ARRAY[judged.post_id, owner.user_id]) AND (state = 3 OR owner.number <> reader.number)
+          AND subject = CASE kind WHEN 'user' THEN owner.user_id WHEN 'post' THEN judged.post_id END
+        LIMIT 1
+    ) END IS NULL AND (
         owner.number = reader.number OR NOT EXISTS (
             SELECT FROM fanfold.hidden
             WHERE hidden.reader = reader.number AND code % 2 = 1 AND hidden.author = ANY (ARRAY[
@@ -132,7 +144,7 @@ SELECT asked, reader.number, post.position, post.post_id, post.author,
         END
     ))
     FROM fanfold.posts AS judged, LATERAL (
-        SELECT number, deleted, private FROM fanfold.users WHERE number = judged.author LIMIT 1
+        SELECT number, user_id, deleted, private FROM fanfold.users WHERE number = judged.author LIMIT 1
     ) AS owner, fanfold.thread_under(judged.closed_by, judged.root, judged.root_author) AS thread
     WHERE judged.position IN (named.position, post.position)
 ), CASE WHEN post.author = reader.number THEN EXISTS (
@@ -228,6 +240,27 @@ SELECT ARRAY(SELECT author FROM sources WHERE NOT pulled ORDER BY author),
        ARRAY(SELECT user_id FROM fanfold.users WHERE number = ANY (ARRAY(SELECT DISTINCT author FROM shown))),
        ARRAY(SELECT DISTINCT reply_to FROM shown WHERE reply_to IS NOT NULL),
        ARRAY(SELECT feed_id FROM fanfold.named_feeds WHERE number = ANY (ARRAY(SELECT number FROM groups)))
+
+-- name: latest_counts
+SELECT position, (
+    SELECT coalesce(jsonb_object_agg(counter, total), '{}') FROM (
+        SELECT counter, sum(amount) AS total FROM (
+            SELECT key, value::bigint FROM jsonb_each_text(counts)
+            UNION ALL
+            (SELECT counter, delta FROM fanfold.count_deltas WHERE post = position LIMIT $2)
+        ) AS amounts (counter, amount) GROUP BY counter
+    ) AS totals WHERE total > 0
+)
+FROM fanfold.posts WHERE position = ANY ((SELECT $1::bigint[])::bigint[]) AND deleted IS NOT true
+
+-- name: raise_revisions
+UPDATE fanfold.posts SET revision = revision + 1 WHERE post_id = ANY ($1::text[]) AND NOT placeholder
+
+-- name: expired
+SELECT ARRAY(
+    SELECT post_id FROM fanfold.posts WHERE expire_ms <= (SELECT fanfold.wall_ms()) AND NOT deleted
+    ORDER BY expire_ms LIMIT $1
+)
 
 -- name: lock_positions
 -- In one order, so that two transactions cannot deadlock.

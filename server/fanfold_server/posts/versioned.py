@@ -4,6 +4,7 @@ A post stands while its highest create is above its highest delete. Each field o
 the value of its highest create or edit. Of a user's reposts of one post, the highest stands.
 """
 
+import math
 from typing import Any
 
 from fanfold_server.events.changes import Write
@@ -82,6 +83,9 @@ async def create_again(
     if is_latest and not is_gone_for_good and would_show_more(post.readers, readers):
         write.error = AlreadyExists("POST_ID_TAKEN", "this post is stored with another audience")
         return
+    if is_latest and not is_gone_for_good and 0 < draft.expire_ms < (post.expire_ms or math.inf):
+        write.error = AlreadyExists("POST_ID_TAKEN", "this post is stored with a later expire_time")
+        return
     write.result, reposted = post, post.repost_of if post.is_repost else None
     if not is_gone_for_good and await claim_create(
         transaction, write, post.post_id, reposted, reposts
@@ -105,6 +109,7 @@ async def defer_create(
         "microseconds": draft.microseconds,
         "audience": draft.audience,
         "feed_ids": draft.feed_ids,
+        "expire_ms": draft.expire_ms,
     }
     await deferred.defer(connection, write, deferred.Kind.CREATE, post_id, arguments, awaited)
     # The content of a post that has been deleted already must not be kept.

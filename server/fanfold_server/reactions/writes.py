@@ -1,6 +1,6 @@
 """Reacting to posts, and taking that back."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from fanfold.v1 import admin_pb2, feed_pb2
@@ -22,18 +22,26 @@ _EVENT_TYPES = {
     (True, True): admin_pb2.EVENT_TYPE_REACTION_CHANGED,
     (True, False): admin_pb2.EVENT_TYPE_REACTION_REMOVED,
 }
+# By a post's ID and the viewer who names it.
+_Subjects = Mapping[tuple[str, int], posts.Subject]
 
 
 @dataclass
 class SetReaction(Change):
+    """With `wants_counts`, its result is the post's counts, or None if the user may not see it."""
+
     post_id: str
     # None takes the reaction back.
     kind: str | None
+    wants_counts: bool = False
 
     @staticmethod
     async def apply(transaction: Transaction, writes: "Sequence[Write[SetReaction]]") -> None:
         versions, earnings = transaction.versions, []
-        links = await _posts_of(transaction, [write for write in writes if not write.user.deleted])
+        writes = [write for write in writes if not write.user.deleted]
+        named = [(write.change.post_id, write.viewer) for write in writes]
+        subjects = await posts.subjects(transaction.connection, named)
+        links = await _posts_of(transaction, writes, subjects)
         pairs = {write: (write.user.number, link.position) for write, link in links.items()}
         reactions = await Reactions.load(transaction.connection, set(pairs.values()))
         await versions.load(
@@ -59,6 +67,7 @@ class SetReaction(Change):
                 earnings.append(Earning(user, author, -1, old.microseconds))
         await reactions.store()
         await earn(transaction, earnings)
+        await _give_counts(transaction, writes, subjects, reactions)
 
     def content(self) -> tuple[object, ...]:
         return "react", self.post_id, self.kind, ""
@@ -76,11 +85,10 @@ def _report(write: Write[SetReaction], post: Link, had_one: bool) -> None:
 
 
 async def _posts_of(
-    transaction: Transaction, writes: Collection[Write[SetReaction]]
+    transaction: Transaction, writes: Collection[Write[SetReaction]], subjects: _Subjects
 ) -> dict[Write[SetReaction], Link]:
     """The post that each write reacts to. It answers, defers or refuses the others."""
     connection, links = transaction.connection, {}
-    subjects = await posts.subjects(connection, [(it.change.post_id, it.viewer) for it in writes])
     for write in writes:
         post_id, kind = write.change.post_id, write.change.kind
         subject = subjects.get((post_id, write.viewer))
@@ -94,3 +102,24 @@ async def _posts_of(
         else:
             await deferred.defer(connection, write, deferred.Kind.REACT, post_id, {"kind": kind})
     return links
+
+
+async def _give_counts(
+    transaction: Transaction,
+    writes: Collection[Write[SetReaction]],
+    subjects: _Subjects,
+    reactions: Reactions,
+) -> None:
+    asked = {
+        write: subject.link.position
+        for write in writes
+        if write.change.wants_counts
+        and (subject := subjects.get((write.change.post_id, write.viewer)))
+        and subject.is_visible
+    }
+    counts = await posts.latest_counts(transaction.connection, set(asked.values())) if asked else {}
+    for write, post in asked.items():
+        write.result = counts.get(post)
+        # The counts can lack the newest deltas, if there are many.
+        if post in counts and (own := reactions.get((write.user.number, post))):
+            write.result = {f"reaction:{own.kind}": 1} | counts[post]

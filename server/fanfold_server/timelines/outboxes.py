@@ -100,9 +100,14 @@ class Outboxes:
     async def peek_replies(self, parents: list[int]) -> dict[int, Source]:
         return await self._values.peek(parents, list(map(self._keys.replies, parents)), _REPLIES)
 
-    async def fill_replies(self, parent: int) -> Source:
-        query = partial(stored_segments.replies, parent=parent, limit=self._cap)
-        return _REPLIES(parent, await self._fill_one(self._keys.replies(parent), query))
+    async def fill_replies(self, parents: list[int]) -> dict[int, Source]:
+        async def query() -> list[bytes]:
+            async with self._database.connection() as connection:
+                return await stored_segments.replies(connection, parents, self._cap)
+
+        keys = list(map(self._keys.replies, parents))
+        segments = await self._values.fill(keys, query, _LIFETIME_SECONDS)
+        return {it.name: it for it in map(_REPLIES, parents, segments)}
 
     async def peek_entries(self, feed_ids: list[str]) -> dict[str, Source]:
         return await self._values.peek(feed_ids, list(map(self._keys.entries, feed_ids)), _ENTRIES)

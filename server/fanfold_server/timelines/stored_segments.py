@@ -84,9 +84,11 @@ async def outboxes(connection: Connection, authors: Sequence[int], limit: int) -
     return {author: _as_segment(entries or b"", limit, 0) for author, entries in rows}
 
 
-async def replies(connection: Connection, parent: int, limit: int, below: int = TOP) -> bytes:
-    entries = await connection.fetchval(_SQL["replies"], parent, below, limit + 1)
-    return _as_segment(entries or b"", limit, 0)
+async def replies(
+    connection: Connection, parents: Sequence[int], limit: int, below: int = TOP
+) -> list[bytes]:
+    rows = await connection.fetch(_SQL["replies"], parents, below, limit + 1)
+    return [_as_segment(entries or b"", limit, 0) for (entries,) in rows]
 
 
 def _as_segment(entries: bytes, limit: int, since: int) -> bytes:

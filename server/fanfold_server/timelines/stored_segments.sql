@@ -96,12 +96,15 @@ SELECT authors.author, (
 FROM unnest($1::integer[]) AS authors (author)
 
 -- name: replies
-SELECT string_agg(int8send(position) || int4send(author) || int4send(0), '' ORDER BY position DESC)
-FROM (
-    SELECT position, author FROM fanfold.posts
-    WHERE reply_to = $1 AND NOT deleted AND position + 0 < $2
-    ORDER BY position + 0 DESC LIMIT $3
-) AS entries
+SELECT (
+    SELECT string_agg(int8send(position) || int4send(author) || int4send(0), '' ORDER BY position DESC)
+    FROM (
+        SELECT position, author FROM fanfold.posts
+        WHERE reply_to = parent AND NOT deleted AND position + 0 < $2
+        ORDER BY position + 0 DESC LIMIT $3
+    ) AS entries
+)
+FROM unnest($1::bigint[]) WITH ORDINALITY AS parents (parent, ordinal) ORDER BY ordinal
 
 -- name: feed
 SELECT number, kind FROM fanfold.named_feeds WHERE account_id = fanfold.feed_account($1)

@@ -56,6 +56,7 @@ def _change(write: DeferredWrite) -> Change:
                 *(user_id, post_id, content, parent, original, arguments["microseconds"]),
                 audience=arguments.get("audience", Audience.UNSPECIFIED),
                 feed_ids=tuple(arguments.get("feed_ids", ())),
+                expire_ms=arguments.get("expire_ms", 0),
             )
             return CreatePost(user_id, draft, version=write.version)
         case Kind.EDIT:

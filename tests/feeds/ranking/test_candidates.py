@@ -116,7 +116,7 @@ async def test_deleted_posts_use_up_no_candidates(site, total, threshold):
     await api.home("reader")
     # What that many calls of DeletePost would leave: the entries, and no posts behind them.
     await site.sql.execute("UPDATE fanfold.posts SET deleted = true WHERE post_id::integer >= 50")
-    await site.redis.delete(*await site.redis.keys("*:post3:*"))
+    await site.redis.delete(*await site.redis.keys("*:post4:*"))
 
     assert await first_page(api) == ["0", *map(str, range(49, 30, -1))]
 

@@ -29,6 +29,8 @@ class Access:
     app_only_field: Callable[[Any], str | None] | None = None
     # With a JWT, an empty `viewer_id` means its subject, so that leaving it out escapes no block.
     has_viewer: bool = False
+    # Whether a request also needs the admin scope.
+    needs_admin: Callable[[Any], bool] | None = None
 
 
 def _user(request: Any) -> Iterable[str]:
@@ -70,6 +72,10 @@ def _replay_field(request: Any) -> str | None:
 
 def _any_skip_ads(batch: Any) -> str | None:
     return next(filter(None, map(_skip_ads, batch.requests)), None)
+
+
+def _moderates(batch: Any) -> bool:
+    return any(write.HasField("moderate") for write in batch.requests)
 
 
 _READ, _WRITE = frozenset({Scope.READ}), frozenset({Scope.WRITE})
@@ -115,7 +121,8 @@ ACCESS: Mapping[str, Access] = {
     "fanfold.v1.FeedService.MuteKeyword": _write_as(_user),
     "fanfold.v1.FeedService.UnmuteKeyword": _write_as(_user),
     "fanfold.v1.FeedService.MarkNotificationsRead": _write_as(_user),
-    "fanfold.v1.FeedService.BatchWrite": Access(_WRITE),
+    "fanfold.v1.FeedService.HideReply": _write_as(_user),
+    "fanfold.v1.FeedService.BatchWrite": Access(_WRITE, needs_admin=_moderates),
     "fanfold.v1.FeedService.BatchGetHomeFeeds": Access(
         _READ, _every_reader, app_only_field=_any_skip_ads
     ),
@@ -143,8 +150,15 @@ ACCESS: Mapping[str, Access] = {
     "fanfold.v1.FeedService.ListFeeds": _READ_AS_VIEWER,
     "fanfold.v1.FeedService.ListFollowedFeeds": _READ_AS_VIEWER,
     "fanfold.v1.FeedService.ListFeedAuthors": _READ_AS_VIEWER,
-    # Any end user may call this. Its `user_id` is the account to read, and not the caller.
-    "fanfold.v1.FeedService.GetUser": Access(_READ, _nobody),
+    "fanfold.v1.FeedService.GetUser": _READ_AS_VIEWER,
+    "fanfold.v1.FeedService.BatchGetUsers": _READ_AS_VIEWER,
+    "fanfold.v1.FeedService.BatchGetPosts": _READ_AS_VIEWER,
+    "fanfold.v1.FeedService.GetThread": _READ_AS_VIEWER,
+    "fanfold.v1.FeedService.ListReactions": _READ_AS_VIEWER,
+    "fanfold.v1.AdminService.Moderate": _ADMIN,
+    "fanfold.v1.AdminService.GetModeration": _ADMIN,
+    "fanfold.v1.AdminService.ListModerations": _ADMIN,
+    "fanfold.v1.AdminService.ReviewPosts": _ADMIN,
     "fanfold.v1.AdminService.ExportImpressions": _ADMIN,
     "fanfold.v1.AdminService.ExportRecords": _ADMIN,
     "fanfold.v1.AdminService.ExportSnapshot": _ADMIN,

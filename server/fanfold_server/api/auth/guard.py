@@ -4,10 +4,13 @@ from typing import Any
 
 import grpc
 
-from fanfold_server.api.auth.access import ACCESS
+from fanfold_server.api.auth.access import ACCESS, Scope
 from fanfold_server.api.auth.callers import Callers
 from fanfold_server.api.auth.user_tokens import EndUser
 from fanfold_server.infra.errors import PermissionDenied
+
+# An end user, or the scopes of an API key.
+Caller = EndUser | frozenset[Scope]
 
 
 class Guard:
@@ -17,8 +20,8 @@ class Guard:
         self._access = ACCESS.get(method_name)
         self._callers = callers
 
-    def admit(self, context: grpc.aio.ServicerContext[Any, Any]) -> EndUser | None:
-        """Checks the credential. If it is an end user's, returns that user, for `check_actors`."""
+    def admit(self, context: grpc.aio.ServicerContext[Any, Any]) -> Caller | None:
+        """Checks the credential. Returns the caller if `check_request` must look further."""
         access = self._access
         if access is None:
             raise PermissionDenied("METHOD_CLOSED", "no access is declared for this method")
@@ -32,9 +35,15 @@ class Guard:
         if access.scopes.isdisjoint(caller):
             needed = " or ".join(sorted(access.scopes))
             raise PermissionDenied("SCOPE_MISSING", f"this method needs a key with {needed} scope")
-        return None
+        return caller if access.needs_admin and Scope.ADMIN not in caller else None
 
-    def check_actors(self, user: EndUser, request: Any) -> None:
+    def check_request(self, caller: Caller, request: Any) -> None:
+        if isinstance(caller, EndUser):
+            self._check_actors(caller, request)
+        elif self._access and self._access.needs_admin and self._access.needs_admin(request):
+            raise PermissionDenied("SCOPE_MISSING", "moderating needs a key with admin scope")
+
+    def _check_actors(self, user: EndUser, request: Any) -> None:
         """Checks that the request acts only as this end user, and fills in an empty `viewer_id`."""
         access = self._access
         if access and access.has_viewer and not request.viewer_id:

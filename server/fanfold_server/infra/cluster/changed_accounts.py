@@ -1,4 +1,4 @@
-"""A copy in Redis of who has just gone private or public, or been deleted.
+"""A copy in Redis of who has just gone private or public, or been moderated or deleted.
 
 Servers read that list from Postgres. The copy is for one that cannot.
 """
@@ -12,8 +12,9 @@ from fanfold_server.infra.redis.client import Redis, Script
 from fanfold_server.infra.redis.keys import Keys
 
 _EXCHANGE, _RETIRE = Script(__file__, "accounts"), Script(__file__, "retire")
-# An author, whether they are private, and whether they are deleted.
-_CHANGE = struct.Struct(">I??")
+# An author, whether they are private, whether they are deleted, and their moderation.
+_CHANGE = struct.Struct(">I??Q")
+Change = tuple[int, bool, bool, int]
 
 
 class Changes(NamedTuple):
@@ -22,10 +23,10 @@ class Changes(NamedTuple):
     packed: bytes
 
     @classmethod
-    def of(cls, version: tuple[int, int], accounts: Iterable[tuple[int, bool, bool]]) -> "Changes":
+    def of(cls, version: tuple[int, int], accounts: Iterable[Change]) -> "Changes":
         return cls(version, b"".join(_CHANGE.pack(*account) for account in accounts))
 
-    def accounts(self) -> Iterator[tuple[int, bool, bool]]:
+    def accounts(self) -> Iterator[Change]:
         return _CHANGE.iter_unpack(self.packed)
 
 

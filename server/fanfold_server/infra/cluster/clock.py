@@ -17,14 +17,16 @@ class Reading(NamedTuple):
     # Who joined the pull set after it had the given size.
     joined: list[int]
     active_window_days: float | None
-    # The authors whose cached posts may be out of date: (author, private, deleted).
-    changed_accounts: list[tuple[int, bool, bool]]
+    # The authors whose cached posts may be out of date: (author, private, deleted, moderation).
+    changed_accounts: list[tuple[int, bool, bool, int]]
     # The start and end of each gap, ascending: see `note_failover_gap`.
     failover_gaps: list[int]
     # Unix microseconds. A later reading includes everything that was committed before this time.
     time_us: int
     # The arrival of the latest back-dated post, or 0.
     last_arrival: int
+    # Postgres's clock, in Unix milliseconds.
+    wall_ms: int
 
 
 async def next_position(connection: Connection) -> int:

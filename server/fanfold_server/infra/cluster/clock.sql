@@ -13,11 +13,14 @@ SELECT fanfold.advance_watermark($1, $2)
 SELECT watermark, ARRAY(SELECT author FROM fanfold.pull_set WHERE ordinal > $1 ORDER BY ordinal),
        (SELECT active_window_days FROM fanfold.flags),
        ARRAY(
-           SELECT (SELECT (number, private, deleted) FROM fanfold.users WHERE number = author)
+           SELECT (SELECT (number, private, deleted, coalesce((
+               SELECT fanfold.moderation_code(state, expire_ms) FROM fanfold.moderations
+               WHERE account = number AND kind = 'user'
+           ), 0)) FROM fanfold.users WHERE number = author)
            FROM fanfold.changed_accounts WHERE forget_time > now() ORDER BY author
        ),
        lapses, (extract(epoch FROM statement_timestamp()) * 1e6)::bigint,
-       (SELECT coalesce(max(arrival), 0) FROM fanfold.arrivals)
+       (SELECT coalesce(max(arrival), 0) FROM fanfold.arrivals), fanfold.wall_ms()
 FROM fanfold.clock
 
 -- name: lock

@@ -1,6 +1,7 @@
 """Shares through Redis the news that a server which is cut off from Postgres must not miss.
 
-The *news* is each change of privacy, each deleted user, and the end of the cache's namespace.
+The *news* is each change of an account's privacy or moderation, each deleted user, and the end of
+the cache's namespace.
 """
 
 import asyncio

@@ -30,10 +30,15 @@ class ClusterState:
         # Append-only, in the order of joining. It covers every post below the watermark.
         self.pull_set: list[int] = []
         self.active_window_days: float | None = None
-        # Recent changes to accounts, which overrule cached posts: who is deleted, and who is
-        # private.
+        # Recent changes to accounts, which overrule cached posts: who is deleted, who is private,
+        # and the moderation of each of the latter.
         self.just_deleted: frozenset[int] = frozenset()
         self.new_privacy: dict[int, bool] = {}
+        self.new_moderation: dict[int, int] = {}
+        # Those of them who are deleted or moderated.
+        self.just_hidden: frozenset[int] = frozenset()
+        # Postgres's clock, less the monotonic one.
+        self._clock_offset_ms = 0.0
         self.changes = Changes((0, 0), b"")
         self.on_new_changes: Callable[[], object] = lambda: None
         self.late_posts = LatePosts()
@@ -47,6 +52,10 @@ class ClusterState:
     def postgres_answers(self) -> bool:
         return self._last_poll_worked and self._gate.is_open
 
+    def now_ms(self) -> int:
+        """By Postgres's clock, so that a post expires at one moment for every read and write."""
+        return int(time.monotonic() * 1000 + self._clock_offset_ms)
+
     async def poll(self) -> None:
         known = len(self.pull_set)
         try:
@@ -57,7 +66,10 @@ class ClusterState:
                 await self.history.check(connection)
                 heartbeat = self.history.heartbeat.number
                 await clock.advance_watermark(connection, self._settings.poll_seconds / 2)
+                # From before the query, so that `now_ms` is never behind. The 1 is for the rounding.
+                asked_ms = time.monotonic() * 1000 - 1
                 reading = await clock.read_state(connection, known)
+                self._clock_offset_ms = reading.wall_ms - asked_ms
                 await self.late_posts.learn(connection, reading.watermark, reading.last_arrival)
         except Exception:
             self._last_poll_worked = False
@@ -77,8 +89,12 @@ class ClusterState:
         if self.changes.packed == before.packed:
             return False
         accounts = list(changes.accounts())
-        self.just_deleted = frozenset(author for author, _, deleted in accounts if deleted)
-        self.new_privacy = {author: private for author, private, _ in accounts}
+        self.just_deleted = frozenset(author for author, _, deleted, _ in accounts if deleted)
+        self.new_privacy = {author: private for author, private, _, _ in accounts}
+        self.new_moderation = {author: moderation for author, _, _, moderation in accounts}
+        self.just_hidden = self.just_deleted.union(
+            filter(self.new_moderation.get, self.new_privacy)
+        )
         return True
 
     def trusted(self, watermark: int) -> int:

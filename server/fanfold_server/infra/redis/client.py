@@ -69,7 +69,8 @@ class Redis:
         """
         groups = self._transport.group(keys)
         if groups is None:
-            await self.run(script, keys, *shared, *values)
+            if keys:
+                await self.run(script, keys, *shared, *values)
             return
         calls = [(_pick(keys, group), (*shared, *_pick(values, group))) for group in groups]
         raise_any(await self.run_all(script, calls))

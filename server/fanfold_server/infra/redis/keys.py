@@ -28,7 +28,7 @@ class Keys:
         return self._tagged(b"timeline1", user_ids)
 
     def viewers(self, user_ids: Sequence[str]) -> list[bytes]:
-        return self._tagged(b"viewer2", user_ids)
+        return self._tagged(b"viewer3", user_ids)
 
     def follow_sets(self, user_ids: Sequence[str]) -> list[bytes]:
         return self._tagged(b"follows1", user_ids)
@@ -42,11 +42,14 @@ class Keys:
     def reaction_lists(self, user_ids: Sequence[str]) -> list[bytes]:
         return self._tagged(b"reactions1", user_ids)
 
+    def users(self, user_ids: Sequence[str]) -> list[bytes]:
+        return self._tagged(b"user1", user_ids)
+
     def badges(self, user_ids: Sequence[str]) -> list[bytes]:
         return self._tagged(b"badge1", user_ids)
 
     def posts(self, positions: Sequence[int]) -> list[bytes]:
-        pattern = self._prefix + b"post3:%d"
+        pattern = self._prefix + b"post4:%d"
         return [pattern % position for position in positions]
 
     def viewer(self, user_id: str) -> bytes:
@@ -100,14 +103,17 @@ class Keys:
     def replies(self, position: int) -> bytes:
         return b"%breplies1:%d" % (self._prefix, position)
 
+    def thread(self, root: int) -> bytes:
+        return b"%bthread1:%d" % (self._prefix, root)
+
     def salted_post(self, position: int, salt: int) -> bytes:
-        return b"%bhot3:%d:%d" % (self._prefix, position, salt)
+        return b"%bhot4:%d:%d" % (self._prefix, position, salt)
 
     def heartbeat(self, tag: int) -> bytes:
         return b"%bheartbeat1:{%d}" % (self._prefix, tag)
 
     def accounts(self) -> bytes:
-        return self._prefix + b"accounts1"
+        return self._prefix + b"accounts2"
 
     def is_heartbeat(self, key: bytes) -> bool:
         return key.startswith(self.heartbeat(0)[:-2])

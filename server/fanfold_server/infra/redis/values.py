@@ -6,7 +6,7 @@ value is never stored. A version check could not do that once its key was lost.
 """
 
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
@@ -86,8 +86,11 @@ class Values:
             yield lease
         except BaseException:
             # Until the lease is gone nobody can fill these keys, and their readers go to Postgres.
-            self._background.spawn(self._redis.run_on_each(_STORE, keys, lease, 0))
+            self._background.spawn(self.release(keys, lease))
             raise
+
+    async def release(self, keys: Sequence[bytes], lease: bytes) -> None:
+        await self._redis.run_on_each(_STORE, keys, lease, 0)
 
     async def take(self, keys: Sequence[bytes], lease: bytes) -> None:
         """Leases the keys that are empty."""
@@ -99,9 +102,9 @@ class Values:
         lifetime_ms = max(1, int(seconds * 1000))
         await self._redis.run_on_each(_STORE, keys, lease, lifetime_ms, values=values)
 
-    async def overwrite(self, keys: Sequence[bytes], value: bytes, seconds: int) -> None:
-        commands = [("SET", key, value, "EX", seconds) for key in keys]
-        raise_any(await self._redis.send_all(keys, commands))
+    async def overwrite(self, values: Mapping[bytes, bytes], seconds: int) -> None:
+        commands = [("SET", key, value, "EX", seconds) for key, value in values.items()]
+        raise_any(await self._redis.send_all(list(values), commands))
 
     async def discard(self, keys: Sequence[bytes]) -> None:
         await self._redis.unlink(keys)

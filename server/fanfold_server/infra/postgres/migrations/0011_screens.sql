@@ -20,6 +20,7 @@ CREATE TABLE fanfold.moderations (
 CREATE INDEX moderations_by_account ON fanfold.moderations (account, kind);
 CREATE INDEX moderations_by_age ON fanfold.moderations (state, update_time, subject, kind)
     WHERE state > 1 AND kind <> 'reply';
+CREATE INDEX moderations_of_users ON fanfold.moderations (account) WHERE kind = 'user' AND state + 0 > 1;
 CREATE INDEX moderations_ending ON fanfold.moderations (expire_ms) WHERE expire_ms IS NOT NULL;
 
 -- The decisions that hide something at this moment.

@@ -1,0 +1,1 @@
+"""Moderated accounts and posts, and hidden replies: their writes, and what moderators read."""
