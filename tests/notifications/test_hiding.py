@@ -5,6 +5,7 @@ from base64 import urlsafe_b64decode
 
 import pytest
 
+from tests.support.moderation import moderate
 from tests.support.notifications import badge, inbox, lines, page, pushes
 from tests.support.waiting import eventually
 
@@ -13,6 +14,7 @@ HIDES = {
     "blocking": lambda api: api.relate("Block", "troll", "ada"),
     "muted": lambda api: api.relate("Mute", "ada", "troll"),
     "deleted": lambda api: api.call("DeleteUser", user_id="troll"),
+    "moderated": lambda api: moderate(api, "AUTHOR_ONLY", user_id="troll"),
 }
 
 

@@ -2,9 +2,9 @@
 
 from fanfold.v1.admin_pb2 import EventType
 from fanfold.v1.feed_pb2 import NotificationType
+from fanfold_server.infra.sealed_tokens import unseal
 from fanfold_server.notifications.groups import TYPES
 from fanfold_server.notifications.marks import seen_by
-from fanfold_server.notifications.tokens import unseal
 
 
 def kinds(*names):

@@ -28,7 +28,8 @@ class NotificationHandlers:
     ) -> pb.ListNotificationsResponse:
         user_id, types = required_id("user_id", request.user_id), _types(request.types)
         size = validate.page_size(request.page_size, self.settings)
-        return await self.listing.page(user_id, types, size, request.page_token)
+        include = validate.includes(request.include)
+        return await self.listing.page(user_id, types, size, request.page_token, include)
 
     async def count_unread_notifications(
         self, request: pb.CountUnreadNotificationsRequest

@@ -18,9 +18,14 @@ async def admitted_viewer(connection: Connection, user_id: str, viewer_id: str) 
 
 
 async def page(
-    connection: Connection, listing: Listing, user_id: str, after: Cursor, limit: int, viewer: int
+    connection: Connection,
+    listing: Listing,
+    user_id: str,
+    after: Cursor,
+    limit: int,
+    viewer: int | None,
 ) -> list[Edge]:
-    """A list of followers or follows leaves out those who have a block with the viewer."""
+    """A list of followers or follows leaves out those who are hidden from the viewer, if any."""
     if isinstance(listing, Hide):
         rows = await connection.fetch(_SQL["hides"], user_id, *after, limit, listing)
     elif listing == "requests":

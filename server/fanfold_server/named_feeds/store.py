@@ -14,8 +14,8 @@ Listing = Literal["owned", "followed"]
 
 
 class Access(NamedTuple):
-    # 0 for a viewer who is unknown or deleted.
-    viewer: int
+    # 0 for a viewer who is unknown or deleted, and None for the app.
+    viewer: int | None
     following: bool
     requested: bool
     may_read: bool

@@ -58,4 +58,4 @@ class Badges:
         return self._query_limit.slot(PLANNED_ONCE)
 
     def _up_to_date(self, _: str, value: bytes) -> bytes:
-        return check(value, self._cluster.just_deleted)
+        return check(value, self._cluster.just_hidden)

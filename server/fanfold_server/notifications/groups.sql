@@ -42,6 +42,14 @@ WITH found AS (
         WHERE (recipient, type, subject, day) = ($1, passed.type, passed.subject, passed.day)
     ), number
     FROM fanfold.notifications AS passed WHERE number = ANY ($6::bigint[]) AND recipient + 0 = $1
+), large AS MATERIALIZED (
+    SELECT type, subject, day, size FROM found WHERE size >= $7::integer
+), all_moderated AS MATERIALIZED (
+    -- Every moderated account, or null if looking each of them up would cost more than reading these groups.
+    SELECT CASE WHEN cardinality(accounts) < most THEN accounts END AS accounts
+    FROM (SELECT sum(size) / count(DISTINCT type) AS most FROM large HAVING count(*) > 0) AS budget, LATERAL (
+        SELECT ARRAY(SELECT account FROM fanfold.moderated WHERE kind = 'user' LIMIT most) AS accounts OFFSET 0
+    ) AS first_ones
 ), uncounted AS MATERIALIZED (
     -- This goes by the accounts that are hidden, so its cost does not grow with a group. It runs only
     -- if a group has more acts than are listed. A deleted account is withdrawn before it is forgotten.
@@ -49,7 +57,17 @@ WITH found AS (
         SELECT author FROM fanfold.hidden WHERE reader = $1
         UNION
         SELECT author FROM fanfold.changed_accounts WHERE (SELECT deleted FROM fanfold.users WHERE number = author)
-    ) AS accounts, (SELECT DISTINCT type AS each FROM found WHERE size >= $7::integer) AS types, LATERAL (
+        UNION
+        SELECT unnest(accounts) FROM all_moderated
+        UNION
+        SELECT actor FROM large, LATERAL (
+            SELECT actor FROM fanfold.notifications
+            WHERE (recipient, type, subject, day, undone) = ($1, large.type, large.subject, large.day, false)
+              AND day >= 0 OFFSET 0
+        ) AS in_group
+        WHERE (SELECT accounts IS NULL FROM all_moderated)
+          AND (SELECT true FROM fanfold.moderated WHERE account = actor AND kind = 'user' LIMIT 1)
+    ) AS accounts, (SELECT DISTINCT type AS each FROM large) AS types, LATERAL (
         SELECT type, subject, day FROM fanfold.notifications
         WHERE actor = author AND recipient = $1 AND type = each AND NOT undone AND number + 0 <= $3 OFFSET 0
     ) AS theirs

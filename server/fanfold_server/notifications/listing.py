@@ -17,10 +17,11 @@ from fanfold_hotpath.tokens import Signer
 from fanfold_server.feeds.pipeline import Pipeline
 from fanfold_server.infra.positions import milliseconds_of
 from fanfold_server.infra.postgres.database import PLANNED_ONCE, Database
+from fanfold_server.infra.sealed_tokens import seal, unseal
 from fanfold_server.notifications import groups, marks
 from fanfold_server.notifications.groups import LISTED_ACTORS, TYPES, Inbox, StoredGroup
+from fanfold_server.notifications.includes import Line, drawn
 from fanfold_server.notifications.judge import Judge
-from fanfold_server.notifications.tokens import seal, unseal
 
 # A page that is still short after this many queries is returned as it is.
 _MAX_ROUNDS = 10
@@ -45,6 +46,25 @@ class _Shown(NamedTuple):
     item: Item | None
 
 
+class _Found(NamedTuple):
+    shown: list[_Shown]
+    # Every group with a top from here up has been read.
+    reached: int
+
+    def ready(self) -> list[_Shown]:
+        """Newest first. No group that is still to be read can come before these."""
+        ready = [it for it in self.shown if it.place >= self.reached]
+        return sorted(ready, key=lambda it: it.place, reverse=True)
+
+    def cursor_after(self, cursor: _Cursor, count: int) -> _Cursor:
+        """Once a page has given this many of those that are ready."""
+        ready = self.ready()
+        below = min(cursor.below, ready[count - 1].place) if len(ready) > count else self.reached
+        given = {it.group.top for it in ready[:count]}
+        tops = [it.group.top for it in self.shown]
+        return _Cursor(cursor.seen, below, [it for it in tops if it >= below and it not in given])
+
+
 @dataclass(frozen=True)
 class Listing:
     database: Database
@@ -53,7 +73,7 @@ class Listing:
     signer: Signer
 
     async def page(
-        self, user_id: str, types: Sequence[int], size: int, page_token: str
+        self, user_id: str, types: Sequence[int], size: int, page_token: str, include: int
     ) -> pb.ListNotificationsResponse:
         context = "notifications", user_id, *map(str, types)
         cursor = self._cursor_of(page_token, context) if page_token else None
@@ -67,14 +87,14 @@ class Listing:
             # Not from the cache, so that the count agrees with the page.
             badge = BadgeRead(user_id, types)
             badge.unread, _ = await groups.unread(connection, inbox, types, max(cursor.seen))
-        shown, cursor = await self._fill(user_id, inbox, types, size, cursor)
-        messages = [_message(it, inbox) for it in shown]
-        reply = pb.ListNotificationsResponse(
-            groups=messages,
-            # A page looks past more hidden posts than a badge does.
-            unread_count=max(await self.pipeline.read(badge), sum(it.unread for it in messages)),
-            read_token=marks.read_token(self.signer, user_id, cursor.seen),
-        )
+        found = await self._find(user_id, inbox, types, size, cursor)
+        lines = [Line(_message(it, inbox), it.group.acts[0].post) for it in found.ready()[:size]]
+        reply = await drawn(self.pipeline, user_id, lines, include)
+        cursor = found.cursor_after(cursor, len(reply.groups))
+        # A page looks past more hidden posts than a badge does.
+        unread_here = sum(it.unread for it in reply.groups)
+        reply.unread_count = max(await self.pipeline.read(badge), unread_here)
+        reply.read_token = marks.read_token(self.signer, user_id, cursor.seen)
         if cursor.below:
             numbers = len(cursor.passed), *cursor.passed, cursor.below, *cursor.seen
             reply.next_page_token = seal(self.signer, numbers, *context)
@@ -84,11 +104,11 @@ class Listing:
         count, *numbers = unseal(self.signer, "page_token", token, *context)
         return _Cursor(numbers[count + 1 :], numbers[count], numbers[:count])
 
-    async def _fill(
+    async def _find(
         self, user_id: str, inbox: Inbox, types: Collection[int], size: int, cursor: _Cursor
-    ) -> tuple[list[_Shown], _Cursor]:
-        """Returns the page, and the cursor after it."""
-        found, ready = list[_Shown](), list[_Shown]()
+    ) -> _Found:
+        """Reads on until a page's worth of groups is ready."""
+        found = list[_Shown]()
         reached, also, passed = cursor.below, cursor.passed, len(cursor.passed)
         for round_number in range(_MAX_ROUNDS):
             limit = min((size + 1) << round_number, _MAX_GROUPS_PER_ROUND)
@@ -103,15 +123,9 @@ class Listing:
                     passed += 1
                     it = it._replace(place=it.group.top) if passed > _MAX_PASSED else it
                 found.append(it)
-            # No group that is still to be read can come before these.
-            ready = [it for it in found if it.place >= reached]
-            if len(ready) >= size or not reached:
+            if sum(it.place >= reached for it in found) >= size or not reached:
                 break
-        page = sorted(ready, key=lambda it: it.place, reverse=True)[:size]
-        below = min(cursor.below, page[-1].place) if len(ready) > size else reached
-        given = {it.group.top for it in page}
-        left = [it.group.top for it in found if it.group.top >= below and it.group.top not in given]
-        return page, _Cursor(cursor.seen, below, left)
+        return _Found(found, reached)
 
     async def _visible(self, user_id: str, stored: Sequence[StoredGroup]) -> list[_Shown]:
         positions = {act.post for group in stored for act in group.acts} - {0}

@@ -10,7 +10,7 @@ from fanfold_server.events.reports import LogEvent
 from fanfold_server.events.transaction import Transaction
 from fanfold_server.events.types import BadgesChanged
 from fanfold_server.infra.postgres.database import columns, queries
-from fanfold_server.notifications.tokens import seal, unseal
+from fanfold_server.infra.sealed_tokens import seal, unseal
 
 _SQL = queries(__file__)
 

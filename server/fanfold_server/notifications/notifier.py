@@ -41,7 +41,24 @@ class Notifier:
         while has_more:
             has_more = await self._take_batch() >= _ACTS_AT_ONCE
 
-    async def withdraw(self, database: Database, account: int) -> None:
+    async def account_changed(self, database: Database, account: int, is_deleted: bool) -> None:
+        await (self._withdraw if is_deleted else self._discard_badges)(database, account)
+
+    async def _discard_badges(self, database: Database, account: int) -> None:
+        """Those of everyone whom it has notified, since a moderator may have hidden or shown it."""
+        above = 0
+        while True:
+            async with database.transaction(BY_INDEX) as connection:
+                if not (
+                    users := await store.notified_by(connection, account, above, _ACTS_AT_ONCE)
+                ):
+                    return
+                user_ids, above = list(users.values()), max(users)
+                # The job wakes their watchers.
+                await record(connection, store.badge_jobs(user_ids))
+            await self.refresher.in_job([BadgesChanged(user_ids)])
+
+    async def _withdraw(self, database: Database, account: int) -> None:
         """Takes a deleted user or feed out of everyone's notifications."""
         while True:
             async with database.transaction(BY_INDEX) as connection:
@@ -86,7 +103,7 @@ class Notifier:
 
 
 def _needs_judging(news: News) -> bool:
-    """Everyone may see their own post."""
+    """A reaction is to the recipient's own post, and store.sql has checked what can hide that."""
     return bool(news.post) and news.type != NOTIFICATION_TYPE_REACTION
 
 

@@ -15,7 +15,7 @@ _SQL = queries(__file__)
 
 
 class News(NamedTuple):
-    """A new notification, from an actor whom its recipient has not hidden."""
+    """A new notification, from an actor who is not hidden from its recipient."""
 
     type: int
     recipient_id: str
@@ -56,6 +56,12 @@ async def withdraw(connection: Connection, account: int, limit: int) -> list[str
     user_ids: list[str] = await connection.fetchval(_SQL["withdraw"], account, limit)
     await record(connection, badge_jobs(user_ids))
     return user_ids
+
+
+async def notified_by(connection: Connection, actor: int, above: int, limit: int) -> dict[int, str]:
+    """The next users whom an account has notified, by number. It needs no lock."""
+    rows = await connection.fetch(_SQL["notified_by"], actor, above, limit)
+    return {row["number"]: row["user_id"] for row in rows}
 
 
 async def purge(days: float, connection: Connection, limit: int) -> int:

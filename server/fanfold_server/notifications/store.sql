@@ -1,4 +1,4 @@
--- Types 1 to 3 are those of follows: the follow, the request and the approval.
+-- Types 1 to 3 are those of follows: the follow, the request and the approval. 4 is a reaction.
 
 -- name: try_lock
 SELECT pg_try_advisory_xact_lock(x'46460005'::integer, 0)
@@ -74,11 +74,24 @@ SELECT ARRAY(SELECT recipient_id FROM new UNION SELECT recipient_id FROM changed
         edit_time IS NOT NULL
     ) ORDER BY number), '[]')
     FROM new LEFT JOIN LATERAL (
-        SELECT post_id, deleted, edit_time FROM fanfold.posts WHERE type > 3 AND position = subject LIMIT 1
+        SELECT post_id, deleted OR expire_ms <= fanfold.wall_ms() AS deleted, edit_time FROM fanfold.posts
+        WHERE type > 3 AND position = subject LIMIT 1
     ) AS about ON true
     WHERE about.deleted IS NOT true
       AND (SELECT true FROM fanfold.hidden WHERE reader = recipient AND author = actor LIMIT 1) IS NULL
+      AND (SELECT true FROM fanfold.moderated WHERE account = actor AND kind = 'user' LIMIT 1) IS NULL
+      -- The page builder does not judge a reaction's post. Only state 3 hides it from its own author.
+      AND (type <> 4 OR coalesce(
+          (SELECT false FROM fanfold.moderated WHERE subject = post_id AND kind = 'post' AND state = 3 LIMIT 1),
+          (SELECT false FROM fanfold.moderated WHERE account = recipient AND kind = 'user' AND state = 3 LIMIT 1),
+          true
+      ))
 )
+
+-- name: notified_by
+SELECT number, user_id FROM fanfold.users WHERE number = ANY (ARRAY(
+    SELECT recipient FROM fanfold.notifications WHERE actor = $1 AND recipient > $2 ORDER BY recipient LIMIT $3
+))
 
 -- name: withdraw
 WITH chosen AS MATERIALIZED (
