@@ -12,7 +12,7 @@ class ViewerRecord:
     muted_follows: bytes
     # None if there are too many, and they have a key of their own.
     hidden: bytes | None
-    # The followed authors whose reposts are hidden, those asked to be followed, and the muted keywords.
+    # The authors whose reposts are hidden, those asked to be followed, and the muted keywords.
     preferences: tuple[bytes, bytes, bytes]
 
     def __init__(self, user_id: str, value: bytes) -> None:

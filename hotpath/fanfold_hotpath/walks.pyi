@@ -6,4 +6,4 @@ class Walk:
         """Raises ValueError if it is truncated."""
 
     def as_head(self) -> Walk:
-        """Returns itself. Raises ValueError unless it could be the start of a whole thread's walk."""
+        """Returns itself. Raises ValueError unless it could begin a whole thread's walk."""

@@ -7,8 +7,8 @@ import pytest
 
 from fanfold.v1.feed_pb2 import FeedItem
 from tests.support.rows_read import counting_rows_read
-from tests.support.screens import EVERYTHING, outline, set_state, thread
-from tests.support.site import code_of, refusal
+from tests.support.screens import EVERYTHING, outline, thread
+from tests.support.site import code_of
 
 
 async def grow(api, parents, author_of=lambda _: "ann"):
@@ -158,5 +158,6 @@ async def test_the_author_of_a_thread_hides_a_reply_and_shows_it_again(api):
     await hide("ann", request_id="first")
     assert await thread(api, "root") == [(1, "rude"), (2, "under")]
 
-    await set_state(api, "HIDDEN", post_id="rude")
-    assert "POST_NOT_FOUND" in str((await refusal(hide("ann"))).trailing_metadata())
+    await api.relate("Block", "bob", "ann")
+    await hide("ann")
+    assert await api.replies("root") == []

@@ -38,8 +38,9 @@ const (
 	// Mutes.
 	RecordKind_RECORD_KIND_MUTES RecordKind = 4
 	// Posts, the deleted ones too, oldest first. An upload is given as the file that is served, once
-	// it is ready, and a post with nothing but failed uploads as deleted. A back-dated reply can come
-	// before its parent: import it again afterwards, with `allow_missing_parents`.
+	// it is ready. A post that has expired, or has nothing but failed uploads, is given as deleted. A
+	// back-dated reply can come before its parent: import it again afterwards, with
+	// `allow_missing_parents`.
 	RecordKind_RECORD_KIND_POSTS RecordKind = 5
 	// Reactions.
 	RecordKind_RECORD_KIND_REACTIONS RecordKind = 6
@@ -973,7 +974,7 @@ type ImportedUser struct {
 	// privacy.
 	InDoubt bool `protobuf:"varint,4,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
 	// As in UpdateUser. When given, it replaces that of an account that exists, unless a live write has
-	// set that.
+	// set that. A record whose payload is too large or out of date still makes its account private.
 	Payload       []byte `protobuf:"bytes,5,opt,name=payload,proto3,oneof" json:"payload,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1183,7 +1184,9 @@ type ImportedPost struct {
 	Labels []string `protobuf:"bytes,18,rep,name=labels,proto3" json:"labels,omitempty"`
 	// As in CreatePost.
 	MentionedUserIds []string `protobuf:"bytes,19,rep,name=mentioned_user_ids,json=mentionedUserIds,proto3" json:"mentioned_user_ids,omitempty"`
-	// As in CreatePost, but it may have passed: the post is then stored as deleted.
+	// As in CreatePost, but it may have passed: the record then counts as `deleted`. A stored post takes
+	// an earlier one. A record with a later one, or with none, is refused as CONFLICT, even with
+	// `overwrite`.
 	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,20,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1360,7 +1363,10 @@ func (x *ImportedPost) GetExpireTime() *timestamppb.Timestamp {
 }
 
 // The moderation of one account or post, which need not be stored yet. Import it before the posts, so
-// that none shows meanwhile. Within one import, the stricter state wins.
+// that none shows meanwhile. Within one import the stricter state wins, and then the later end.
+//
+// A record that differs from what a live write left is refused as NEWER_WRITE, unless its `update_time`
+// is after that write, or it has no `update_time` and hides more.
 type ImportedModeration struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Give this or `post_id`.
@@ -1373,10 +1379,14 @@ type ImportedModeration struct {
 	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
 	// When it was moderated. When absent, now.
 	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
-	// When it becomes visible by itself. It may have passed.
+	// When it becomes visible by itself. If that has passed, the record counts as
+	// MODERATION_STATE_VISIBLE.
 	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
-	// An export sets it: the highest `source_version` that has been applied.
+	// An export sets it: the highest `source_version` that has been applied. Once one is stored, a record
+	// needs a higher one to take effect.
 	SourceVersion *int64 `protobuf:"varint,7,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	// An export sets it. A live write left this state, so it keeps that protection from older files.
+	FromLiveWrite bool `protobuf:"varint,8,opt,name=from_live_write,json=fromLiveWrite,proto3" json:"from_live_write,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1460,6 +1470,13 @@ func (x *ImportedModeration) GetSourceVersion() int64 {
 	return 0
 }
 
+func (x *ImportedModeration) GetFromLiveWrite() bool {
+	if x != nil {
+		return x.FromLiveWrite
+	}
+	return false
+}
+
 // A reply that HideReply has hidden. It need not be stored yet, and loads as an ImportedModeration does.
 type ImportedReplyHide struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1471,6 +1488,8 @@ type ImportedReplyHide struct {
 	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
 	// As in ImportedModeration.
 	SourceVersion *int64 `protobuf:"varint,4,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	// As in ImportedModeration.
+	FromLiveWrite bool `protobuf:"varint,5,opt,name=from_live_write,json=fromLiveWrite,proto3" json:"from_live_write,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1531,6 +1550,13 @@ func (x *ImportedReplyHide) GetSourceVersion() int64 {
 		return *x.SourceVersion
 	}
 	return 0
+}
+
+func (x *ImportedReplyHide) GetFromLiveWrite() bool {
+	if x != nil {
+		return x.FromLiveWrite
+	}
+	return false
 }
 
 // One reaction to import. If the user has another kind of reaction to that post, it is refused as
@@ -2044,7 +2070,7 @@ type Records struct {
 	MutedKeywords []*ImportedKeyword `protobuf:"bytes,12,rep,name=muted_keywords,json=mutedKeywords,proto3" json:"muted_keywords,omitempty"`
 	// Moderated accounts and posts. At most 5,000.
 	Moderations []*ImportedModeration `protobuf:"bytes,14,rep,name=moderations,proto3" json:"moderations,omitempty"`
-	// Hidden replies.
+	// Hidden replies. At most 5,000.
 	ReplyHides []*ImportedReplyHide `protobuf:"bytes,15,rep,name=reply_hides,json=replyHides,proto3" json:"reply_hides,omitempty"`
 	// Posts, replies, reposts and quotes.
 	Posts []*ImportedPost `protobuf:"bytes,5,rep,name=posts,proto3" json:"posts,omitempty"`
@@ -4965,7 +4991,7 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"\x12mentioned_user_ids\x18\x13 \x03(\tR\x10mentionedUserIds\x12;\n" +
 	"\vexpire_time\x18\x14 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"expireTimeB\v\n" +
-	"\t_sequence\"\xca\x02\n" +
+	"\t_sequence\"\xf2\x02\n" +
 	"\x12ImportedModeration\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x17\n" +
 	"\apost_id\x18\x02 \x01(\tR\x06postId\x121\n" +
@@ -4975,14 +5001,16 @@ const file_fanfold_v1_admin_proto_rawDesc = "" +
 	"updateTime\x12;\n" +
 	"\vexpire_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"expireTime\x12*\n" +
-	"\x0esource_version\x18\a \x01(\x03H\x00R\rsourceVersion\x88\x01\x01B\x11\n" +
-	"\x0f_source_version\"\xd0\x01\n" +
+	"\x0esource_version\x18\a \x01(\x03H\x00R\rsourceVersion\x88\x01\x01\x12&\n" +
+	"\x0ffrom_live_write\x18\b \x01(\bR\rfromLiveWriteB\x11\n" +
+	"\x0f_source_version\"\xf8\x01\n" +
 	"\x11ImportedReplyHide\x12\x17\n" +
 	"\apost_id\x18\x01 \x01(\tR\x06postId\x12\x1b\n" +
 	"\x06hidden\x18\x02 \x01(\bH\x00R\x06hidden\x88\x01\x01\x12;\n" +
 	"\vupdate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"updateTime\x12*\n" +
-	"\x0esource_version\x18\x04 \x01(\x03H\x01R\rsourceVersion\x88\x01\x01B\t\n" +
+	"\x0esource_version\x18\x04 \x01(\x03H\x01R\rsourceVersion\x88\x01\x01\x12&\n" +
+	"\x0ffrom_live_write\x18\x05 \x01(\bR\rfromLiveWriteB\t\n" +
 	"\a_hiddenB\x11\n" +
 	"\x0f_source_version\"\x95\x01\n" +
 	"\x10ImportedReaction\x12\x17\n" +

@@ -1405,7 +1405,7 @@ type FeedItem struct {
 	// In a thread, it stands for a post that is deleted or hidden, above one that shows. It has no other
 	// field but `depth`, and does not say why.
 	Placeholder bool `protobuf:"varint,13,opt,name=placeholder,proto3" json:"placeholder,omitempty"`
-	// HideReply has hidden it. Only the author of the thread's first post is told.
+	// In a thread, HideReply has hidden it. Only the author of the thread's first post is told.
 	HiddenReply   bool `protobuf:"varint,14,opt,name=hidden_reply,json=hiddenReply,proto3" json:"hidden_reply,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

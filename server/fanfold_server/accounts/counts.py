@@ -1,4 +1,4 @@
-"""Compacts the changes that triggers append into each user's counts of followers, follows and posts."""
+"""Compacts what triggers append into each user's counts of followers, follows and posts."""
 
 from fanfold_server.events.changes import NewJob
 from fanfold_server.events.transaction import record

@@ -97,13 +97,17 @@ class HideReply(_Deciding):
         for write in live:
             with write:
                 post = found.get(write)
-                if post is None or not subjects[post.post_id, write.viewer].is_visible:
+                if post is None or post.deleted:
+                    raise PostNotFound
+                # Even a block does not stop them, or a reply's author could keep it in the thread.
+                if post.root and roots[post.root].author == write.user.number:
+                    continue
+                if not subjects[post.post_id, write.viewer].is_visible:
                     raise PostNotFound
                 if not post.reply_to:
                     raise FailedPrecondition("NOT_A_REPLY", "only a reply can be hidden")
-                if roots[post.root].author != write.user.number:
-                    message = "only the author of the thread's first post can hide a reply"
-                    raise PermissionDenied("NOT_THE_AUTHOR", message)
+                message = "only the author of the thread's first post can hide a reply"
+                raise PermissionDenied("NOT_THE_AUTHOR", message)
         for write in await _settle(transaction, writes, now_ms=0):
             _, post_id, state, *_ = write.change.decision
             is_hidden = state is State.HIDDEN
@@ -116,7 +120,7 @@ class HideReply(_Deciding):
 
 
 class _EndTimed(_Deciding):
-    """Reads go by the time anyway. This brings badges and watchers up to date, and frees the row."""
+    """Reads go by the time anyway. This brings badges and watchers up to date."""
 
     takes_deleted_user = True
 

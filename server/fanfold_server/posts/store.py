@@ -111,7 +111,7 @@ async def places(
 async def insert(
     connection: Connection, rows: Sequence[PostRow], celebrities: Collection[int]
 ) -> tuple[dict[int, tuple[int, int]], list[int]]:
-    """Returns each reply's `replies_to` and `root`, by position; and the posts whose counts rise."""
+    """Returns each reply's `replies_to` and `root` by position, and the posts whose counts rise."""
     if not rows:
         return {}, []
     ((replies, counted, _),) = await connection.fetch(

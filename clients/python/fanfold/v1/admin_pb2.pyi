@@ -41,8 +41,9 @@ class _RecordKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     """Mutes."""
     RECORD_KIND_POSTS: _RecordKind.ValueType  # 5
     """Posts, the deleted ones too, oldest first. An upload is given as the file that is served, once
-    it is ready, and a post with nothing but failed uploads as deleted. A back-dated reply can come
-    before its parent: import it again afterwards, with `allow_missing_parents`.
+    it is ready. A post that has expired, or has nothing but failed uploads, is given as deleted. A
+    back-dated reply can come before its parent: import it again afterwards, with
+    `allow_missing_parents`.
     """
     RECORD_KIND_REACTIONS: _RecordKind.ValueType  # 6
     """Reactions."""
@@ -84,8 +85,9 @@ RECORD_KIND_MUTES: RecordKind.ValueType  # 4
 """Mutes."""
 RECORD_KIND_POSTS: RecordKind.ValueType  # 5
 """Posts, the deleted ones too, oldest first. An upload is given as the file that is served, once
-it is ready, and a post with nothing but failed uploads as deleted. A back-dated reply can come
-before its parent: import it again afterwards, with `allow_missing_parents`.
+it is ready. A post that has expired, or has nothing but failed uploads, is given as deleted. A
+back-dated reply can come before its parent: import it again afterwards, with
+`allow_missing_parents`.
 """
 RECORD_KIND_REACTIONS: RecordKind.ValueType  # 6
 """Reactions."""
@@ -628,7 +630,7 @@ class ImportedUser(google.protobuf.message.Message):
     """
     payload: builtins.bytes
     """As in UpdateUser. When given, it replaces that of an account that exists, unless a live write has
-    set that.
+    set that. A record whose payload is too large or out of date still makes its account private.
     """
     def __init__(
         self,
@@ -788,7 +790,10 @@ class ImportedPost(google.protobuf.message.Message):
 
     @property
     def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
-        """As in CreatePost, but it may have passed: the post is then stored as deleted."""
+        """As in CreatePost, but it may have passed: the record then counts as `deleted`. A stored post takes
+        an earlier one. A record with a later one, or with none, is refused as CONFLICT, even with
+        `overwrite`.
+        """
 
     def __init__(
         self,
@@ -823,7 +828,10 @@ global___ImportedPost = ImportedPost
 @typing.final
 class ImportedModeration(google.protobuf.message.Message):
     """The moderation of one account or post, which need not be stored yet. Import it before the posts, so
-    that none shows meanwhile. Within one import, the stricter state wins.
+    that none shows meanwhile. Within one import the stricter state wins, and then the later end.
+
+    A record that differs from what a live write left is refused as NEWER_WRITE, unless its `update_time`
+    is after that write, or it has no `update_time` and hides more.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -835,6 +843,7 @@ class ImportedModeration(google.protobuf.message.Message):
     UPDATE_TIME_FIELD_NUMBER: builtins.int
     EXPIRE_TIME_FIELD_NUMBER: builtins.int
     SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    FROM_LIVE_WRITE_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """Give this or `post_id`."""
     post_id: builtins.str
@@ -844,14 +853,20 @@ class ImportedModeration(google.protobuf.message.Message):
     reason: builtins.str
     """As in Moderate."""
     source_version: builtins.int
-    """An export sets it: the highest `source_version` that has been applied."""
+    """An export sets it: the highest `source_version` that has been applied. Once one is stored, a record
+    needs a higher one to take effect.
+    """
+    from_live_write: builtins.bool
+    """An export sets it. A live write left this state, so it keeps that protection from older files."""
     @property
     def update_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When it was moderated. When absent, now."""
 
     @property
     def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
-        """When it becomes visible by itself. It may have passed."""
+        """When it becomes visible by itself. If that has passed, the record counts as
+        MODERATION_STATE_VISIBLE.
+        """
 
     def __init__(
         self,
@@ -863,9 +878,10 @@ class ImportedModeration(google.protobuf.message.Message):
         update_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         expire_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         source_version: builtins.int | None = ...,
+        from_live_write: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_source_version", b"_source_version", "expire_time", b"expire_time", "source_version", b"source_version", "update_time", b"update_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "expire_time", b"expire_time", "post_id", b"post_id", "reason", b"reason", "source_version", b"source_version", "state", b"state", "update_time", b"update_time", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_source_version", b"_source_version", "expire_time", b"expire_time", "from_live_write", b"from_live_write", "post_id", b"post_id", "reason", b"reason", "source_version", b"source_version", "state", b"state", "update_time", b"update_time", "user_id", b"user_id"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_source_version", b"_source_version"]) -> typing.Literal["source_version"] | None: ...
 
 global___ImportedModeration = ImportedModeration
@@ -880,11 +896,14 @@ class ImportedReplyHide(google.protobuf.message.Message):
     HIDDEN_FIELD_NUMBER: builtins.int
     UPDATE_TIME_FIELD_NUMBER: builtins.int
     SOURCE_VERSION_FIELD_NUMBER: builtins.int
+    FROM_LIVE_WRITE_FIELD_NUMBER: builtins.int
     post_id: builtins.str
     """Required. The reply."""
     hidden: builtins.bool
     """When absent, true. False says that it has been shown again."""
     source_version: builtins.int
+    """As in ImportedModeration."""
+    from_live_write: builtins.bool
     """As in ImportedModeration."""
     @property
     def update_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
@@ -897,9 +916,10 @@ class ImportedReplyHide(google.protobuf.message.Message):
         hidden: builtins.bool | None = ...,
         update_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         source_version: builtins.int | None = ...,
+        from_live_write: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_hidden", b"_hidden", "_source_version", b"_source_version", "hidden", b"hidden", "source_version", b"source_version", "update_time", b"update_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_hidden", b"_hidden", "_source_version", b"_source_version", "hidden", b"hidden", "post_id", b"post_id", "source_version", b"source_version", "update_time", b"update_time"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_hidden", b"_hidden", "_source_version", b"_source_version", "from_live_write", b"from_live_write", "hidden", b"hidden", "post_id", b"post_id", "source_version", b"source_version", "update_time", b"update_time"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_hidden", b"_hidden"]) -> typing.Literal["hidden"] | None: ...
     @typing.overload
@@ -1217,7 +1237,7 @@ class Records(google.protobuf.message.Message):
 
     @property
     def reply_hides(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedReplyHide]:
-        """Hidden replies."""
+        """Hidden replies. At most 5,000."""
 
     @property
     def posts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImportedPost]:

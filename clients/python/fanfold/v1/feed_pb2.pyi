@@ -822,7 +822,7 @@ class FeedItem(google.protobuf.message.Message):
     field but `depth`, and does not say why.
     """
     hidden_reply: builtins.bool
-    """HideReply has hidden it. Only the author of the thread's first post is told."""
+    """In a thread, HideReply has hidden it. Only the author of the thread's first post is told."""
     @property
     def post(self) -> global___Post:
         """The post shown there. Absent on an ad and on a placeholder."""

@@ -547,7 +547,8 @@ class FeedServiceServicer(object):
 
     def HideReply(self, request, context):
         """Hides a reply from its thread, or shows it again, as promptly as an edit. It is for the author of
-        the thread's first post, and PERMISSION_DENIED for anyone else. A hidden reply leaves GetThread,
+        the thread's first post, even if a block or anything but a delete hides the reply from them. For
+        anyone else who may see the reply it is PERMISSION_DENIED. A hidden reply leaves GetThread,
         ListReplies, notifications and the posts that `include` adds, for everyone but its own author. It
         stays in feeds, on its author's profile and by its ID. A post that is no reply is
         FAILED_PRECONDITION. With a `source_version` it may come before the reply does, and then holds

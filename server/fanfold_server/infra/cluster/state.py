@@ -66,7 +66,7 @@ class ClusterState:
                 await self.history.check(connection)
                 heartbeat = self.history.heartbeat.number
                 await clock.advance_watermark(connection, self._settings.poll_seconds / 2)
-                # From before the query, so that `now_ms` is never behind. The 1 is for the rounding.
+                # From before the query, so that `now_ms` is never behind. The 1 is for rounding.
                 asked_ms = time.monotonic() * 1000 - 1
                 reading = await clock.read_state(connection, known)
                 self._clock_offset_ms = reading.wall_ms - asked_ms
