@@ -81,6 +81,7 @@ def test_an_edit_replaces_only_what_it_is_given(fanfold, client, bakery, rye):
         (["edit", "bakery", "rye"], "--attach or --detach"),
         (["feed", "bakery", "--viewer", "reader"], "needs --profile"),
         (["account", "set", "bakery"], "--private"),
+        (["thread", "rye", "--show-hidden"], "needs --viewer"),
     ],
 )
 def test_an_incomplete_command_says_what_it_needs(fanfold, arguments, advice):
@@ -91,6 +92,8 @@ def test_a_reaction_shows_to_its_reader_until_it_is_taken_back(fanfold, reader, 
     profile = ("feed", bakery, "--profile", "--viewer", reader)
     fanfold("react", reader, rye, "love")
     assert "your reaction: love" in fanfold(*profile).stdout
+    assert fanfold("reactions", rye).stdout.endswith(f"UTC  love  {reader}\n")
+    assert fanfold("reactions", rye, "--kind=like").stderr == "No reactions.\n"
     fanfold("unreact", reader, rye)
     assert "your reaction" not in fanfold(*profile).stdout
 
@@ -125,10 +128,41 @@ def test_a_user_is_deleted_only_with_consent(fanfold, client, bakery, flags, ans
     client.create_post(bakery, "Rye.")
     for refusal in ("", "\n", "no\n"):
         assert "--yes" in fanfold("account", "delete", bakery, stdin=refusal, exits=1).stderr
-    assert fanfold("account", "show", bakery).stdout == f"{bakery} is public\n"
+    assert fanfold("account", "show", bakery).stdout.startswith(f"{bakery} is public\n")
 
     fanfold("account", "delete", bakery, *flags, stdin=answer)
     assert f"{bakery} is deleted" in fanfold("account", "show", bakery).stdout
+
+
+def test_an_account_is_shown_with_its_payload_and_counts(fanfold, client, reader, bakery, rye):
+    client.follow(reader, bakery)
+    fanfold("account", "set", bakery, "--private")
+    assert (
+        fanfold("account", "set", bakery, "--payload", "Ann\n").stdout == f"{bakery} is private\n"
+    )
+    client.wait_for_fanout()
+
+    assert fanfold("account", "show", bakery, "--viewer", reader).stdout.splitlines() == [
+        f"{bakery} is private",
+        r"  Ann\n",
+        "= 1 follower, 0 follows, 1 post; you follow it",
+    ]
+    client.block(bakery, reader)
+    assert fanfold("account", "show", bakery, "--viewer", reader).stdout == f"{bakery} is private\n"
+
+
+def test_a_repost_of_a_quote_shows_the_quoted_post_and_its_end(fanfold, reader, bakery, rye):
+    quote = "post", bakery, "Still warm.", "--repost", rye, "--until", "2999-01-01T09:00Z"
+    quote += "--post-id", reader, "--request-id", "once"
+    assert fanfold(*quote).stdout == f"Posted {reader} until 2999-01-01 09:00:00 UTC\n"
+    fanfold("post", reader, "--repost", reader)
+
+    profile = fanfold("feed", reader, "--profile").stdout
+    assert "; until 2999-01-01 09:00:00 UTC)\n  Still warm.\n" in profile
+    assert "\n>   Rye.\n" in profile
+
+    fanfold("take-down", reader)
+    assert fanfold(*quote).stdout == f"Posted {reader}, but it is gone now\n"
 
 
 def test_a_post_is_taken_down(fanfold, client, rye):

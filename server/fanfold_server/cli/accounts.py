@@ -4,41 +4,61 @@ from typing import Annotated
 
 import typer
 
-from fanfold.v1 import feed_pb2
+from fanfold_server.cli.account_text import print_account, state_of
 from fanfold_server.cli.options import (
     Address,
     Config,
     Json,
+    ListViewer,
     RequestId,
     User,
     Yes,
     confirm_deletion,
     connect,
 )
-from fanfold_server.cli.render import report
+from fanfold_server.cli.render import print_json, report
 
 
-def show(user: User, as_json: Json = False, address: Address = None, config: Config = None) -> None:
-    """Say whether an account is public, private or deleted."""
+def show(
+    user: User,
+    viewer: ListViewer = "",
+    as_json: Json = False,
+    address: Address = None,
+    config: Config = None,
+) -> None:
+    """Show whether an account is public, private or deleted, with its payload and its counts."""
     with connect(address, config) as client:
-        reply = client.get_user(user)
-    report(reply, _state_of(reply.user), as_json)
+        reply = client.get_user(user, viewer_id=viewer)
+    if as_json:
+        print_json(reply)
+    else:
+        print_account(reply.user)
 
 
 def update(
     user: User,
     private: Annotated[
-        bool, typer.Option("--private/--public", help="Whether followers need approval.")
-    ],
+        bool | None, typer.Option("--private/--public", help="Whether followers need approval.")
+    ] = None,
+    payload: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Your own data, such as the user's name.")
+    ] = None,
     request_id: RequestId = "",
     as_json: Json = False,
     address: Address = None,
     config: Config = None,
 ) -> None:
-    """Make an account private or public."""
+    """Change an account's payload, or make it private or public."""
+    if private is None and payload is None:
+        raise typer.BadParameter("give it, or --private or --public", param_hint="--payload")
     with connect(address, config) as client:
-        reply = client.update_user(user, private=private, request_id=request_id)
-    report(reply, _state_of(reply.user), as_json)
+        reply = client.update_user(
+            user,
+            private=private,
+            payload=None if payload is None else payload.encode(),
+            request_id=request_id,
+        )
+    report(reply, state_of(reply.user), as_json)
 
 
 def delete(
@@ -55,9 +75,3 @@ def delete(
             confirm_deletion(f"{user} and all their data at {client.address}")
         reply = client.delete_user(user, request_id=request_id)
     report(reply, f"Deleted {user}. Their data is erased in the background.", as_json)
-
-
-def _state_of(user: feed_pb2.User) -> str:
-    if user.deleted:
-        return f"{user.user_id} is deleted, and {'erased' if user.erased else 'being erased'}"
-    return f"{user.user_id} is {'private' if user.private else 'public'}"

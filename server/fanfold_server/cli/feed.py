@@ -17,23 +17,11 @@ from fanfold.v1.feed_pb2 import (
 )
 from fanfold_server.cli import filters
 from fanfold_server.cli.feed_text import print_feed
-from fanfold_server.cli.options import Address, Config, Json, PageToken, PostId, connect
-from fanfold_server.cli.paging import MAX_LIMIT, joined, limit_of, pages_of
+from fanfold_server.cli.options import Address, Config, Json, PageToken, PostId, Viewer, connect
+from fanfold_server.cli.paging import All, Limit, PageSize, joined, limit_of, pages_of
 from fanfold_server.cli.render import note_degraded, note_end_of_page, print_json
 
 Page = GetHomeFeedResponse | GetFeedResponse | GetProfileFeedResponse | ListRepliesResponse
-
-Viewer = Annotated[
-    str, typer.Option(metavar="USER", help="Who is reading. Default: only public posts show.")
-]
-Limit = Annotated[
-    int | None,
-    typer.Option(min=1, max=MAX_LIMIT, help="Posts to show. Default: the page size, or 20."),
-]
-All = Annotated[bool, typer.Option("--all", help=f"Page to the end, or to {MAX_LIMIT:,} posts.")]
-PageSize = Annotated[
-    int | None, typer.Option(min=1, max=MAX_LIMIT, help="Posts to ask for in each call.")
-]
 
 
 def feed(
@@ -147,7 +135,6 @@ def _posts_in(page: Page) -> int:
 
 def _joined(pages: Iterator[Page]) -> Page:
     whole = joined(pages)
-    whole.degraded[:] = sorted(set(whole.degraded))
     if isinstance(whole, GetHomeFeedResponse | GetFeedResponse) and whole.items:
         whole.not_modified = False
     return whole

@@ -36,25 +36,38 @@ _AUDIENCES = {AUDIENCE_FOLLOWERS: "for followers", AUDIENCE_FEEDS: "for its feed
 
 
 def print_feed(items: Iterable[FeedItem]) -> None:
-    out = console()
     for item in items:
-        for line in _ad_lines(item.ad) if item.HasField("ad") else _item_lines(item):
-            out.print(line)
-        out.print()
+        print_item(item)
+
+
+def print_item(item: FeedItem, margin: str = "") -> None:
+    """Starts each line with the margin, which shows an item's place in a thread."""
+    out = console()
+    for line in _ad_lines(item.ad) if item.HasField("ad") else _item_lines(item):
+        out.print(Text.assemble(_aside(margin), line))
+    out.print()
 
 
 def _item_lines(item: FeedItem) -> Iterator[Text]:
+    if item.placeholder:
+        yield _aside("(a post that is deleted or hidden)")
+        return
     post, marks = item.post, ["catching up"] if item.catch_up else []
+    if item.hidden_reply:
+        marks.append("you hid this reply")
     if item.feed_id:
         marks.append(f"via {item.feed_id}")
     if item.reposted_by:
         post = item.original
         marks.append(f"reposted by {', '.join(item.reposted_by)}")
     yield from _post_lines(post, marks)
-    if item.HasField("original") and not item.reposted_by:
-        yield from (Text("> ") + line for line in _post_lines(item.original, []))
+    quoted = item.quoted if item.reposted_by else item.original
+    if quoted.post_id:
+        yield from (Text("> ") + line for line in _post_lines(quoted, []))
     elif post.repost_of_post_id:
-        yield _aside(f"> quotes {post.repost_of_post_id}, which is not shown")
+        # Only a moderator's view has a repost without its original.
+        verb = "quotes" if post.text or post.payload or post.attachments else "reposts"
+        yield _aside(f"> {verb} {post.repost_of_post_id}, which is not shown")
     responses = [_counts(post.counts), item.reaction and f"your reaction: {item.reaction}"]
     if any(responses):
         yield _aside(f"= {'; '.join(filter(None, responses))}")
@@ -78,6 +91,8 @@ def _post_lines(post: Post, marks: list[str]) -> Iterator[Text]:
         marks = [*marks, f"reply to {post.reply_to_post_id}"]
     if post.HasField("edit_time"):
         marks = [*marks, "edited"]
+    if post.HasField("expire_time"):
+        marks = [*marks, f"until {utc(post.expire_time)}"]
     details = f"  {utc(post.create_time)}  {post.post_id}"
     if marks:
         details += f"  ({'; '.join(marks)})"

@@ -1,8 +1,5 @@
 """The commands that mute accounts, feeds and keywords."""
 
-import re
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 import typer
@@ -21,16 +18,9 @@ from fanfold_server.cli.options import (
     connect,
 )
 from fanfold_server.cli.render import report, show_page, utc
-
-_SECONDS_PER_UNIT = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
+from fanfold_server.cli.spans import Span, Until, end_of, ending, until_text
 
 Keyword = Annotated[str, typer.Argument(metavar="KEYWORD", help="A word or a phrase.")]
-Span = Annotated[
-    str, typer.Option("--for", metavar="SPAN", help="How long it lasts, such as 30m, 8h or 7d.")
-]
-Until = Annotated[
-    str, typer.Option(metavar="TIME", help="When it ends, such as 2030-01-01T09:00Z.")
-]
 
 
 def mute(
@@ -45,12 +35,12 @@ def mute(
     config: Config = None,
 ) -> None:
     """Hide the posts of an account or a feed from a user."""
-    muted, end = account_or_feed(target, feed), _end(span, until, request_id)
+    muted, end = account_or_feed(target, feed), end_of(span, until, request_id)
     with connect(address, config) as client:
         reply = client.mute(
             user, target or "", feed_id=feed, expire_time=end, request_id=request_id
         )
-    report(reply, f"{user} mutes {muted}{_until(end)}", as_json)
+    report(reply, f"{user} mutes {muted}{until_text(end)}", as_json)
 
 
 def unmute(
@@ -94,10 +84,10 @@ def mute_keyword(
     config: Config = None,
 ) -> None:
     """Hide the posts that have a word or a phrase from a user."""
-    end = _end(span, until, request_id)
+    end = end_of(span, until, request_id)
     with connect(address, config) as client:
         reply = client.mute_keyword(user, keyword, expire_time=end, request_id=request_id)
-    report(reply, f"{user} mutes the keyword {keyword}{_until(end)}", as_json)
+    report(reply, f"{user} mutes the keyword {keyword}{until_text(end)}", as_json)
 
 
 def unmute_keyword(
@@ -127,29 +117,5 @@ def list_keywords(
     show_page(reply, (_line(it, it.keyword) for it in reply.keywords), "No keywords.", as_json)
 
 
-def _end(span: str, until: str, request_id: str) -> datetime | None:
-    if span and until:
-        raise typer.BadParameter("it cannot go with --until", param_hint="--for")
-    if span and request_id:
-        problem = "a repeat would end at another time, so give --until with --request-id"
-        raise typer.BadParameter(problem, param_hint="--for")
-    if span:
-        if not (parts := re.fullmatch(r"([0-9]{1,6})([smhd])", span)):
-            raise typer.BadParameter("expected a span such as 30m, 8h or 7d", param_hint="--for")
-        return datetime.now(UTC) + timedelta(seconds=int(parts[1]) * _SECONDS_PER_UNIT[parts[2]])
-    if until:
-        with suppress(ValueError, OverflowError):
-            if (end := datetime.fromisoformat(until)).tzinfo:
-                return end.astimezone(UTC)
-        problem = "expected a time with a zone, such as 2030-01-01T09:00Z"
-        raise typer.BadParameter(problem, param_hint="--until")
-    return None
-
-
-def _until(end: datetime | None) -> str:
-    return f" until {end:%Y-%m-%d %H:%M:%S} UTC" if end else ""
-
-
 def _line(entry: HiddenAccount | MutedKeyword, name: str) -> str:
-    end = entry.expire_time.ToDatetime(UTC) if entry.HasField("expire_time") else None
-    return f"{utc(entry.create_time)}  {name}{_until(end)}"
+    return f"{utc(entry.create_time)}  {name}{ending(entry)}"

@@ -27,7 +27,7 @@ from fanfold_server.cli.options import (
     confirm_deletion,
     connect,
 )
-from fanfold_server.cli.render import report, say, show_page
+from fanfold_server.cli.render import report, say_payload, show_page
 
 _Kind = Literal["group", "list", "collection"]
 
@@ -81,8 +81,8 @@ def show(
     with connect(address, config) as client:
         reply = client.get_feed_info(feed_id, viewer_id=viewer)
     report(reply, _described(reply.feed), as_json)
-    if reply.feed.payload and not as_json:
-        say("  " + reply.feed.payload.decode(errors="backslashreplace"))
+    if not as_json:
+        say_payload(reply.feed.payload)
 
 
 def update(

@@ -20,6 +20,9 @@ FeedInstead = Annotated[
     str,
     typer.Option("--feed", metavar="FEED_ID", help="A feed or a #topic, in place of an account."),
 ]
+Viewer = Annotated[
+    str, typer.Option(metavar="USER", help="Who is reading. Default: only public posts show.")
+]
 ListViewer = Annotated[
     str, typer.Option("--viewer", metavar="USER", help="Show only what this user may see.")
 ]

@@ -1,13 +1,22 @@
 """What `--limit`, `--all` and `--page-size` do."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol, TypeVar
+from typing import Annotated, Any, Protocol, TypeVar
 
 import typer
 
 DEFAULT_LIMIT = 20
 MAX_LIMIT = 100_000
 MAX_EMPTY_PAGES = 1_000
+
+Limit = Annotated[
+    int | None,
+    typer.Option(min=1, max=MAX_LIMIT, help="Posts to show. Default: the page size, or 20."),
+]
+All = Annotated[bool, typer.Option("--all", help=f"Page to the end, or to {MAX_LIMIT:,} posts.")]
+PageSize = Annotated[
+    int | None, typer.Option(min=1, max=MAX_LIMIT, help="Posts to ask for in each call.")
+]
 
 
 class _Page(Protocol):
@@ -49,4 +58,6 @@ def joined(pages: Iterator[Page]) -> Page:
     for page in pages:
         whole.MergeFrom(page)
         whole.next_page_token = page.next_page_token
+    if reasons := getattr(whole, "degraded", None):
+        reasons[:] = sorted(set(reasons))
     return whole

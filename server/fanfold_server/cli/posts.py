@@ -1,4 +1,4 @@
-"""The commands that write posts and reactions."""
+"""The commands that write posts."""
 
 import mimetypes
 import re
@@ -11,8 +11,9 @@ import typer
 
 from fanfold import Client
 from fanfold.v1.feed_pb2 import Attachment, Audience, UploadFailure
-from fanfold_server.cli.options import Address, Config, Json, PostId, RequestId, User, connect
+from fanfold_server.cli.options import Address, Config, Json, PostId, RequestId, connect
 from fanfold_server.cli.render import report
+from fanfold_server.cli.spans import Span, Until, end_of, ending
 from fanfold_server.infra.errors import SetupError
 
 _ATTACHMENT_FORM = "URL [TYPE] [WIDTHxHEIGHT] [ALT TEXT]"
@@ -70,6 +71,8 @@ def post(
     ] = None,
     label: Label = None,
     mention: Mention = None,
+    span: Span = "",
+    until: Until = "",
     post_id: Annotated[
         str, typer.Option(metavar="ID", help="Your own ID for it. Default: a generated one.")
     ] = "",
@@ -78,11 +81,12 @@ def post(
     address: Address = None,
     config: Config = None,
 ) -> None:
-    """Publish a post, a reply, a repost or a quote."""
+    """Publish a post, a reply, a repost or a quote. With --for or --until, it then disappears."""
     if not (text or attach or upload or repost):
         raise typer.BadParameter("give it, or --attach, --upload or --repost", param_hint="TEXT")
     if len(alt or ()) > len(upload or ()):
         raise typer.BadParameter("give at most one for each --upload", param_hint="--alt")
+    end = end_of(span, until, request_id)
     attachments = list(map(_attachment, attach or ()))
     with connect(address, config) as client:
         for at, (path, alt_text) in enumerate(zip_longest(upload or (), alt or ())):
@@ -100,10 +104,12 @@ def post(
             feed_ids=feed or (),
             labels=label or (),
             mentioned_user_ids=mention or (),
+            expire_time=end,
             post_id=post_id,
             request_id=request_id,
         )
-    report(reply, f"Posted {reply.post.post_id}", as_json)
+    fate = ", but it is gone now" if reply.post.deleted else ending(reply.post)
+    report(reply, f"Posted {reply.post.post_id}{fate}", as_json)
 
 
 def edit(
@@ -159,45 +165,6 @@ def delete(
     report(
         reply, f"{author} does not repost {post_id}" if repost else f"Deleted {post_id}", as_json
     )
-
-
-def react(
-    user: User,
-    post_id: PostId,
-    kind: Annotated[
-        str, typer.Argument(metavar="KIND", help="Default: the server's first, such as like.")
-    ] = "",
-    request_id: RequestId = "",
-    as_json: Json = False,
-    address: Address = None,
-    config: Config = None,
-) -> None:
-    """Set a user's one reaction to a post."""
-    with connect(address, config) as client:
-        reply = client.react(user, post_id, kind, request_id=request_id)
-    report(reply, f"{user} reacted to {post_id}", as_json)
-
-
-def unreact(
-    user: User,
-    post_id: PostId,
-    request_id: RequestId = "",
-    as_json: Json = False,
-    address: Address = None,
-    config: Config = None,
-) -> None:
-    """Take a reaction back."""
-    with connect(address, config) as client:
-        reply = client.unreact(user, post_id, request_id=request_id)
-    report(reply, f"{user} has no reaction to {post_id}", as_json)
-
-
-def take_down(
-    post_id: PostId, as_json: Json = False, address: Address = None, config: Config = None
-) -> None:
-    """Delete anyone's post, as a moderator."""
-    with connect(address, config) as client:
-        report(client.take_down_post(post_id), f"Took down {post_id}", as_json)
 
 
 def _upload(client: Client, author: str, path: Path, request_id: str) -> str:

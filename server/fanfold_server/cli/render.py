@@ -34,6 +34,12 @@ def say(line: str) -> None:
     console().print(printable(line))
 
 
+def say_payload(payload: bytes) -> None:
+    """The app's own bytes, which are often text, on one indented line."""
+    if payload:
+        say("  " + payload.decode(errors="backslashreplace"))
+
+
 def note(line: str) -> None:
     """To stderr, so that it stays out of piped results."""
     console(stderr=True).print(printable(line))
