@@ -66,7 +66,7 @@ func setETag(w http.ResponseWriter, refreshToken string) {
 	w.Header().Set("ETag", `"`+refreshToken+`"`)
 }
 
-// lacksPosts is false for a page with no ads, ranking or reactions, which still beats an old one.
+// lacksPosts is false for a page with no ads, ranking, reactions or users, which still beats an old one.
 func lacksPosts(page *pb.GetHomeFeedResponse) bool {
 	return slices.ContainsFunc(page.GetDegraded(), func(reason pb.DegradedReason) bool {
 		return reason == pb.DegradedReason_DEGRADED_REASON_TIMELINE_UNAVAILABLE ||

@@ -28,7 +28,7 @@ type keptPages struct {
 	bytes    int
 }
 
-// keptPage has every field of the request that homeRequest sets for a first page. If you pass on
+// keptPage has every field of the request that can differ between first pages. If you pass on
 // another, such as a filter, compare it in get too.
 type keptPage struct {
 	reader string
@@ -53,6 +53,7 @@ func (k *keptPages) put(request *pb.GetHomeFeedRequest, page *pb.GetHomeFeedResp
 	isAd := func(item *pb.FeedItem) bool { return item.GetAd() != nil }
 	wire, err := proto.Marshal(&pb.GetHomeFeedResponse{
 		Items:            slices.DeleteFunc(slices.Clone(page.GetItems()), isAd),
+		Users:            page.GetUsers(),
 		NextPageToken:    page.GetNextPageToken(),
 		RefreshToken:     page.GetRefreshToken(),
 		DeferredOutboxes: page.GetDeferredOutboxes(),

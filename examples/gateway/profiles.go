@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"net/http"
 
 	pb "fanfold/clients/go/fanfoldv1"
@@ -26,7 +25,9 @@ func (g *gateway) publicProfile(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if len(page.GetDegraded()) == 0 && g.isPublic(r.Context(), r.PathValue("author")) {
+	// A page with no posts does not name its author, and so is never cached.
+	author := page.GetUsers()[r.PathValue("author")]
+	if len(page.GetDegraded()) == 0 && author != nil && !author.GetPrivate() {
 		w.Header().Set("Cache-Control", publicCaching)
 	}
 	return reply(w, page)
@@ -38,10 +39,4 @@ func (g *gateway) readProfile(r *http.Request, viewer string) (*pb.GetProfileFee
 		return nil, err
 	}
 	return g.feeds.GetProfileFeed(r.Context(), request)
-}
-
-// isPublic is false when in doubt. It asks Postgres, and so knows of a change before any cache does.
-func (g *gateway) isPublic(ctx context.Context, author string) bool {
-	found, err := g.feeds.GetUser(ctx, &pb.GetUserRequest{UserId: author})
-	return err == nil && !found.GetUser().GetPrivate() && !found.GetUser().GetDeleted()
 }

@@ -17,6 +17,9 @@ var orders = map[string]pb.FeedOrder{
 	"ranked":        pb.FeedOrder_FEED_ORDER_RANKED,
 }
 
+// included is what an app needs to draw a page with no second request.
+var included = []pb.Include{pb.Include_INCLUDE_USERS, pb.Include_INCLUDE_PARENT}
+
 // checkText refuses what protobuf could not encode. Fanfold itself judges the values.
 func checkText(r *http.Request) error {
 	query, err := url.QueryUnescape(r.URL.RawQuery)
@@ -44,7 +47,7 @@ func homeRequest(r *http.Request, reader string) (*pb.GetHomeFeedRequest, error)
 	}
 	size, err := pageSize(query)
 	return &pb.GetHomeFeedRequest{
-		UserId: reader, PageSize: size, PageToken: query.Get("page_token"), Order: order,
+		UserId: reader, PageSize: size, PageToken: query.Get("page_token"), Order: order, Include: included,
 	}, err
 }
 
@@ -53,6 +56,7 @@ func profileRequest(r *http.Request, viewer string) (*pb.GetProfileFeedRequest, 
 	size, err := pageSize(query)
 	return &pb.GetProfileFeedRequest{
 		ViewerId: viewer, AuthorId: r.PathValue("author"), PageSize: size, PageToken: query.Get("page_token"),
+		Include: included,
 	}, err
 }
 

@@ -24,6 +24,7 @@ async def api(site):
     api = await site.start(celebrity_threshold=3, watch_seconds=0.02)
     await api.make_famous("star")
     await api.follow("reader", "friend", "star")
+    await api.call("UpdateUser", user_id="friend", payload=b"Ann")
     for post_id in ["star-1", "friend-1", "friend-2"]:
         await api.post(post_id[:-2], post_id)
     await api.settle()
@@ -63,6 +64,8 @@ async def test_a_reader_pages_through_their_own_feed(gateway):
 
     assert (shown(first), shown(second)) == (["friend-2", "friend-1"], ["star-1"])
     assert (first.content_type, second.body["next_page_token"]) == ("application/json", "")
+    assert [list(page.body["users"]) for page in (first, second)] == [["friend"], ["star"]]
+    assert first.body["users"]["friend"]["payload"] == "QW5u"
     assert sorted(shown(ranked)) == ["friend-1", "friend-2", "star-1"]
     assert shown(await gateway.get("/home", "stranger", user_id="reader")) == []
 
@@ -297,6 +300,7 @@ async def test_in_an_outage_a_kept_page_is_shown_only_to_its_reader(site, api, s
     ]
 
     assert shown(kept) == shown(latest) == ["late-1", "late-0"]
+    assert list(kept.body["users"]) == ["star"]
     assert kept.body["degraded"] == NO_TIMELINE
     for reply in refused:
         assert (reply.status, reply.headers["Retry-After"]) == (503, "1")
