@@ -12,7 +12,7 @@ import pytest
 from grpc import StatusCode
 
 from fanfold import AsyncClient, Client, FanfoldError, _batching
-from fanfold.v1.feed_pb2 import FeedFilter, StreamHomeFeedsResponse
+from fanfold.v1.feed_pb2 import INCLUDE_USERS, FeedFilter, StreamHomeFeedsResponse
 from tests.api.auth.credentials import AUTH, token_for
 from tests.client.feed_proxy import ALONE, STUCK, FeedProxy
 from tests.client.proxy import fail_with
@@ -398,3 +398,15 @@ def test_a_forked_child_does_not_wait_for_its_parents_threads(endless_wait):
 def test_a_batch_size_that_the_server_cannot_take_is_refused(size):
     with pytest.raises(ValueError, match="max_batch_size"):
         Client(max_batch_size=size)
+
+
+async def test_each_read_of_a_batch_has_the_users_that_it_asked_for(busy, feeds, client, reader):
+    client.update_user(reader, payload=b"Ann")
+    client.create_post(reader, "Rye.")
+    caller = await busy(2)
+
+    drawn, plain = await asyncio.gather(
+        caller.start(reader, include=[INCLUDE_USERS]), caller.start(reader)
+    )
+
+    assert (feeds.sizes, drawn.users[reader].payload, len(plain.users)) == ([2], b"Ann", 0)

@@ -29,6 +29,7 @@ def test_the_go_examples_run_in_a_module_of_their_own(served, tmp_path):
     printed = run("bash", "-euc", set_up_and_run, cwd=app, env=env).splitlines()
 
     assert {"Buoy 4 is adrift.", "INVALID_FIELD target_id", "1 new"} <= set(printed)
+    assert "The pilot: Buoy 4 is adrift." in printed
     assert [line for line in printed if "failed" in line] == ["write 1 failed: INVALID_FIELD"]
 
 
