@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from fanfold_hotpath.users import UsersRead
-
 from fanfold.v1 import feed_pb2 as pb
 from fanfold_hotpath.named import SubjectRead
 from fanfold_hotpath.tokens import Signer
+from fanfold_hotpath.users import UsersRead
 from fanfold_server.api import validate
 from fanfold_server.api.pages import fill_page
 from fanfold_server.api.validate import optional_id, required_id

@@ -3,13 +3,12 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from fanfold_server.moderation.messages import moderation_message
-from fanfold_server.moderation.model import Decision, Key, Kind, State
-
 from fanfold.v1.admin_pb2 import Moderation, ReviewItem
 from fanfold_server.accounts import profiles
 from fanfold_server.infra.postgres.database import Connection, queries
 from fanfold_server.moderation import store
+from fanfold_server.moderation.messages import moderation_message
+from fanfold_server.moderation.model import Decision, Key, Kind, State
 from fanfold_server.posts import store as stored_posts
 from fanfold_server.posts.messages import post_message
 from fanfold_server.posts.model import Post
@@ -46,7 +45,7 @@ async def moderated(
     ]
     items = await _named(connection, [(Kind(it.kind), it.subject) for it in cursors])
     return [
-        (cursor, item if item and item.moderation.state in states else None)
+        (cursor, item if item and State(item.moderation.state) in states else None)
         for cursor, item in zip(cursors, items, strict=True)
     ]
 
