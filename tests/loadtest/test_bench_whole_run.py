@@ -7,6 +7,7 @@ import pytest
 
 from fanfold_loadtest.bench.data.named_feeds import KINDS
 from fanfold_loadtest.bench.measures.writes import ROWS
+from fanfold_loadtest.bench.threads import PLACES, SHAPES
 from fanfold_loadtest.graph import generate_edges, write_edges
 from fanfold_server.cli.capacity_costs import Layout, load_costs
 from tests.gateways.toolchain import go_environment
@@ -21,6 +22,10 @@ NAMED_FEED_TARGETS = {
 NOTIFICATION_TARGETS = {
     *("badge_over_home", "capped_badge_over_home", "badge_queries"),
     *("viral_over_modest", "viral_like_waits"),
+}
+SCREEN_TARGETS = {
+    *("screen_over_home", "batched_screen_over_home", "screen_queries"),
+    *(f"thread_{shape}_{place}_over_small" for shape in SHAPES for place in PLACES),
 }
 WRITE_TARGETS = {f"write_{row}_over_other" for row in ROWS}
 
@@ -67,6 +72,7 @@ def test_a_tiny_run_on_a_graph_takes_the_other_measures(tmp_path):
         *("cold_read_over_other", "past_cap_page_over_other"),
         *NAMED_FEED_TARGETS,
         *NOTIFICATION_TARGETS,
+        *SCREEN_TARGETS,
         *WRITE_TARGETS,
     }
 
@@ -85,3 +91,11 @@ def test_a_tiny_run_measures_notifications_and_every_kind_of_write(tmp_path):
 
     assert not unmeasured(results) & (NOTIFICATION_TARGETS | WRITE_TARGETS)
     assert results["figures"]["badge_queries"]["value"] == 0
+
+
+def test_a_tiny_run_measures_includes_and_threads(tmp_path):
+    results = bench(tmp_path, "--workload", "generated", "--only", "screens")["generated"]
+
+    assert not unmeasured(results) & SCREEN_TARGETS
+    assert results["figures"]["screen_queries"]["value"] == 0
+    assert results["figures"]["screen_parents"]["value"] > 0

@@ -44,6 +44,8 @@ class Load(NamedTuple):
     label: str = ""
     # If not 0, each reader reads their badge instead, which must show this count.
     unread: int = 0
+    # Values of Include, for the home feed.
+    include: Sequence[int] = ()
 
     def only(self, places: Sequence[int]) -> "Load":
         """With the readers, and their feeds, at these places."""
@@ -104,7 +106,7 @@ class GoDriver:
         order = {"readers": list(map(user_id, load.readers)), "callers": load.callers, **more}
         order |= {"pageSize": PAGE_SIZE, "batchSize": load.batch_size, "ranked": load.ranked}
         order |= {"feeds": load.feeds, "popular": load.popular, "label": load.label}
-        order |= {"unread": load.unread}
+        order |= {"unread": load.unread, "include": load.include}
         self.process.write_line(json.dumps(order))
         return dict(json.loads(await self.process.read_line()))
 

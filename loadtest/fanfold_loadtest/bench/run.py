@@ -13,6 +13,7 @@ from fanfold_loadtest.bench.measures import (
     notifications,
     pages,
     rate,
+    screens,
     variants,
     versions,
     writes,
@@ -40,6 +41,7 @@ _SEPARATE_MEASURES = {
     "feeds": feeds.measure,
     "versions": versions.measure,
     "notifications": notifications.measure,
+    "screens": screens.measure,
     "writes": writes.measure,
 }
 NAMES = (*(name for names in _MEASURES for name in names), *_SEPARATE_MEASURES)

@@ -78,6 +78,19 @@ TARGETS = (
     ),
     Target("viral_rate_over_spread", "Likes a second of one post / of 1,000 posts"),
     Target("notifier_rate", "Likes that one worker turns into notifications"),
+    Target("screen_over_home", "A home page with users and parents / a plain one", "at most", 1.6),
+    Target("batched_screen_over_home", "The same, both in batches of 16", "at most", 1.6),
+    Target("screen_queries", "Postgres queries made by those two", "at most", 0, ""),
+    *(
+        Target(
+            f"thread_{shape}_{place}_over_small",
+            f"The {place} page of {title} of 20,000 replies / of 2,000",
+            "at most",
+            1.5,
+        )
+        for shape, title in (("wide", "a wide thread"), ("chain", "a chain"))
+        for place in ("first", "middle", "last")
+    ),
     *(
         Target(f"write_{row}_over_other", f"{title} / the other version's", "at most", 1.25)
         for row, title in _WRITES.items()

@@ -21,6 +21,10 @@ SELECT follower, followee, timestamptz '2000-01-01' + ($3 + place) * interval '1
        'user-' || lpad(follower::text, 8, '0')
 FROM unnest($1::integer[], $2::integer[]) WITH ORDINALITY AS edges (follower, followee, place)
 """
+_INSERT_USER_COUNTS = """
+INSERT INTO fanfold.user_counts (followers, follows, posts, account)
+SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[]) WITH ORDINALITY
+"""
 _POST_COLUMNS = (
     *("position", "author", "pulled", "post_id", "text"),
     *("is_repost", "answers", "reply_to", "repost_of", "counts", "root", "root_author"),
@@ -104,10 +108,13 @@ async def _fill(connection: Connection, network: Network) -> None:
         "SELECT * FROM unnest($1::integer[]) WITH ORDINALITY",
         np.flatnonzero(network.is_celebrity).tolist(),
     )
+    # The triggers would leave the users' counts for a worker to add up, during a measure.
+    await connection.execute("ALTER TABLE fanfold.follows DISABLE TRIGGER USER")
     for start in range(0, len(network.followers), _ROWS_PER_CHUNK):
         chunk = slice(start, start + _ROWS_PER_CHUNK)
         edges = network.followers[chunk].tolist(), network.followees[chunk].tolist()
         await connection.execute(_INSERT_FOLLOWS, *edges, start)
+    await connection.execute("ALTER TABLE fanfold.follows ENABLE TRIGGER USER")
     # The triggers would look for each parent with no index. Here every parent is its thread's root.
     await connection.execute("ALTER TABLE fanfold.posts DISABLE TRIGGER USER")
     await connection.copy_to_table(
@@ -116,6 +123,11 @@ async def _fill(connection: Connection, network: Network) -> None:
     await connection.execute("ALTER TABLE fanfold.posts ENABLE TRIGGER USER")
     for _, create in indexes:
         await connection.execute(create)
+    # An older version has no such table.
+    if await connection.fetchval("SELECT to_regclass('fanfold.user_counts')"):
+        columns = network.followees, network.followers, network.authors
+        counts = (np.bincount(it, minlength=network.users + 1)[1:].tolist() for it in columns)
+        await connection.execute(_INSERT_USER_COUNTS, *counts)
 
 
 async def _post_rows(network: Network) -> AsyncIterator[bytes]:

@@ -118,7 +118,7 @@ func (l *load) read(ctx context.Context, deadline time.Time, readers []int) ([]*
 	}
 	requests := make([]*pb.GetHomeFeedRequest, len(readers))
 	for i, reader := range readers {
-		requests[i] = &pb.GetHomeFeedRequest{UserId: l.Readers[reader], PageSize: int32(l.PageSize)}
+		requests[i] = &pb.GetHomeFeedRequest{UserId: l.Readers[reader], PageSize: int32(l.PageSize), Include: l.Include}
 		if l.Ranked {
 			requests[i].Order = pb.FeedOrder_FEED_ORDER_RANKED
 		}

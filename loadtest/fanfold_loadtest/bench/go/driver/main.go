@@ -33,6 +33,8 @@ type order struct {
 	Label string
 	// If not 0, each reader reads their badge instead. One with this count is a whole page.
 	Unread int
+	// What each home page adds to its posts.
+	Include []pb.Include
 }
 
 type outcome struct {
