@@ -10,7 +10,7 @@ from fanfold import AsyncClient
 from fanfold.v1 import feed_pb2 as pb
 from fanfold.v1.admin_pb2 import RecordKind
 
-KINDS = "users", "follows", "blocks", "mutes", "posts", "reactions"
+KINDS = "users", "follows", "blocks", "mutes", "moderations", "reply_hides", "posts", "reactions"
 KINDS_WITH_FEEDS = "users", "feeds", *KINDS[1:], "muted_keywords", "feed_items"
 USERS = [f"user-{n}" for n in range(6)]
 _START = datetime(2024, 5, 1, tzinfo=UTC)
@@ -20,6 +20,11 @@ _WEIGHTS = {
     **{"follow": 14, "unfollow": 2, "update_follow": 4, "remove_follower": 1},
     **{"approve_follow_request": 5, "reject_follow_request": 2},
     **{"block": 1, "unblock": 4, "mute": 1, "unmute": 3},
+}
+# One step in seven is one of these.
+_SCREEN_WEIGHTS = {
+    **{"payload": 3, "story": 2, "expired story": 1},
+    **{"moderate user": 2, "moderate post": 3, "hide_reply": 4},
 }
 # A history with named feeds has these too.
 _FEED_WEIGHTS = {
@@ -48,6 +53,8 @@ async def live_through(api, seed, steps, after=(), with_feeds=False):
     for step in steps:
         is_of_feeds = with_feeds and random.random() < 0.6
         made = (_some_feed_write if is_of_feeds else _some_write)(random, step, posts)
+        if step % 7 == 6 and posts:
+            made = _some_screen_write(random, step, posts, log)
         items = await export(api, "feed_items") if made.add_to_feed.post_id else None
         (result,) = (await api.call("BatchWrite", requests=[made])).results
         # An app logs no add that changed nothing. With a version, it would move its post.
@@ -101,6 +108,8 @@ async def everything_seen(api, users=USERS):
     seen = {}
     for user in users:
         seen["home", user] = _items(await api.pages(user, page_size=100))
+        accounts = await api.call("BatchGetUsers", viewer_id=user, user_ids=users)
+        seen["users", user] = MessageToDict(accounts)
         for other in users:
             pages = await api.profile_pages(other, viewer_id=user, page_size=100)
             seen["profile", user, other] = _items(pages)
@@ -109,6 +118,12 @@ async def everything_seen(api, users=USERS):
                 # Its earned part decays from when each write arrived, and is below 100.
                 standing.affinity = round(standing.affinity / 1000)
                 seen["relationship", user, other] = MessageToDict(standing)
+        posts = [item["post"] for other in users for item in seen["profile", user, other]]
+        answered = [it["postId"] for it in posts if "replies" in it.get("counts", ())]
+        seen["threads", user] = [
+            _items([await api.call("GetThread", viewer_id=user, post_id=it, page_size=100)])
+            for it in answered
+        ]
     return seen
 
 
@@ -204,6 +219,39 @@ def _some_write(random, step, posts):
         case _:
             fields = {"user_id": user, "target_id": other}
     return pb.Write(**{kind: fields})
+
+
+def _some_screen_write(random, step, posts, log):
+    (kind,) = random.choices(list(_SCREEN_WEIGHTS), list(_SCREEN_WEIGHTS.values()))
+    user, (_, post_id) = random.choice(USERS), random.choice(posts[-12:])
+    now = _START + timedelta(minutes=step)
+    later = {"expire_time": now.replace(year=2200)}
+    story = {"author_id": user, "post_id": f"post-{step}", "create_time": now, "text": "Story"}
+    story["reply_to_post_id"] = random.choice(["", post_id])
+    # Most accounts must end up visible, or there would be little to compare.
+    state = random.choice([1, 1, 1, 2, 3] if kind == "moderate user" else [1, 2, 3])
+    decision = {"state": state, "reason": f"Case {step}"}
+    decision |= random.choice([{}, later]) if state > 1 else {}
+    created = {it.create_post.post_id: it.create_post for it in log}
+    replies = [it for it in created.values() if it.reply_to_post_id]
+    match kind:
+        case "story":
+            return pb.Write(create_post=story | later)
+        case "expired story":
+            # Only a write with a version may have expired already.
+            return write("create_post", step, **story, expire_time=now + timedelta(days=1))
+        case "moderate user":
+            return pb.Write(moderate={"user_id": user} | decision)
+        case "moderate post":
+            return pb.Write(moderate={"post_id": post_id} | decision)
+        case "hide_reply" if replies:
+            first = reply = random.choice(replies[-4:])
+            while first.reply_to_post_id:
+                first = created[first.reply_to_post_id]
+            hide = {"post_id": reply.post_id, "hidden": random.random() < 0.7}
+            return pb.Write(hide_reply={"user_id": first.author_id} | hide)
+    payload = random.randbytes(random.choice([0, 2, 2]))
+    return pb.Write(update_user={"user_id": user, "payload": payload})
 
 
 def _some_feed_write(random, step, posts):

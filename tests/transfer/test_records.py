@@ -45,7 +45,7 @@ async def test_one_users_export_holds_only_what_they_made(api):
         await api.react(user, await api.post(user, f"by-{user}"))
 
     for user in ("reader", "bakery"):
-        for kind in KINDS:
+        for kind in {*KINDS} - {"moderations", "reply_hides"}:
             (record,) = await export(api, kind, user_id=user, page_size=1)
             assert (record.author_id if kind == "posts" else record.user_id) == user
     unknown = api.call("ExportRecords", kind=pb.RECORD_KIND_POSTS, user_id="nobody")

@@ -6,7 +6,14 @@ from typing import Any
 
 from fanfold.v1 import admin_pb2 as pb
 from fanfold.v1.feed_pb2 import AUDIENCE_PUBLIC, AUDIENCE_UNSPECIFIED
-from fanfold_server.api import content, feed_records, stored_records, validate
+from fanfold_server.api import (
+    content,
+    feed_fields,
+    feed_records,
+    moderation_records,
+    stored_records,
+    validate,
+)
 from fanfold_server.api.feed_records import create_time
 from fanfold_server.api.validate import required_id
 from fanfold_server.infra.errors import CallError, InvalidArgument
@@ -23,9 +30,14 @@ from fanfold_server.transfer.records import (
     UserRecord,
 )
 
-# Each user or feed may cause an account change, and only so many of those can be under way at once.
-# Each deferred write takes a transaction of its own.
-_SMALLER_BATCHES = {"users": 5_000, "feeds": 5_000, "deferred_writes": 500}
+_SMALLER_BATCHES = {
+    # Each may cause an account change, and only so many of those can be under way at once.
+    **dict.fromkeys(["users", "feeds", "moderations"], 5_000),
+    # Each locks a post, and rewrites it in the cache.
+    "reply_hides": 5_000,
+    # Each takes a transaction of its own.
+    "deferred_writes": 500,
+}
 
 
 def filled_field(records: pb.Records) -> tuple[str, Sequence[Any]]:
@@ -41,7 +53,7 @@ def filled_field(records: pb.Records) -> tuple[str, Sequence[Any]]:
 def checked(kind: str, messages: Sequence[Any], settings: Settings) -> tuple[dict[int, Any], Tally]:
     """Returns the valid records by their index, and a tally with the refusals of the rest.
 
-    A refused post that may not be public is among both: see `PostRecord.refused`.
+    A refused post or user that may not be public is among both: see their `is_refused`.
     """
     readers: dict[str, Callable[[Any], object]] = {
         "users": _user,
@@ -50,6 +62,8 @@ def checked(kind: str, messages: Sequence[Any], settings: Settings) -> tuple[dic
         "blocks": _block,
         "mutes": _hide,
         "muted_keywords": feed_records.keyword,
+        "moderations": moderation_records.moderation,
+        "reply_hides": moderation_records.reply_hide,
         "posts": _post,
         "feed_items": feed_records.item,
         "reactions": lambda message: _reaction(message, settings),
@@ -64,13 +78,21 @@ def checked(kind: str, messages: Sequence[Any], settings: Settings) -> tuple[dic
             records[at] = read(message)
         except CallError as error:
             tally.refuse(at, error)
-            if kind == "posts" and _may_not_be_public(message):
-                with suppress(CallError):
+            with suppress(CallError):
+                if kind == "posts" and _may_not_be_public(message):
                     records[at] = _refused_post(message)
+                elif kind == "users" and (message.private or message.in_doubt):
+                    records[at] = _bare_user(message)._replace(is_refused=True)
     return records, tally
 
 
 def _user(user: pb.ImportedUser) -> UserRecord:
+    if user.deleted or not user.HasField("payload"):
+        return _bare_user(user)
+    return _bare_user(user)._replace(payload=feed_fields.payload(user.payload))
+
+
+def _bare_user(user: pb.ImportedUser) -> UserRecord:
     private = user.private if user.HasField("private") else None
     return UserRecord(
         required_id("user_id", user.user_id), user.in_doubt or private, user.deleted, user.in_doubt

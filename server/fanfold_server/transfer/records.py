@@ -22,6 +22,9 @@ class UserRecord(NamedTuple):
     private: bool | None
     deleted: bool
     in_doubt: bool = False
+    payload: bytes | None = None
+    # It stands for a refused record that makes its account private, so it never counts as loaded.
+    is_refused: bool = False
 
 
 class FollowRecord(NamedTuple):

@@ -214,6 +214,50 @@ async def test_its_replies_get_their_roots_and_its_people_count_once_each(upgrad
     assert (counts.replies, counts.reactions) == (1, 1)
 
 
+async def test_its_users_get_their_counts_and_its_threads_open(upgraded):
+    api = upgraded
+
+    async def counts(*user_ids):
+        await api.call("WaitForFanout")
+        results = (await api.call("BatchGetUsers", user_ids=user_ids)).results
+        return [
+            (it.user.counts.followers, it.user.counts.follows, it.user.counts.posts)
+            for it in results
+        ]
+
+    async def thread(post_id, viewer=""):
+        page = await api.call("GetThread", post_id=post_id, viewer_id=viewer)
+        return [(it.post.post_id, it.depth, it.placeholder) for it in page.items], page.ancestors
+
+    assert await counts("ann", "bob", "bakery", "star") == [
+        (0, 2, 0),
+        (0, 1, 1),
+        (1, 0, 3),
+        (2, 0, 1),
+    ]
+    assert await counts("diary", "archive", "log", "pal") == [
+        (0, 0, 1),
+        (1, 0, 1),
+        (1, 0, 3),
+        (1, 1, 4),
+    ]
+    assert (await thread("own"))[0] == [(it, 1, False) for it in ("own-2", "once", "twice")]
+    # Its one reply was erased with its author.
+    assert (await thread("review"))[0] == []
+    # These replies are dated before their parents, and their thread's first post is deleted.
+    assert (await thread("part-1", "owl"))[0] == [("part-2", 1, False)]
+    _, above = await thread("part-2", "owl")
+    assert [(it.post.post_id, it.placeholder) for it in above][1:] == [("part-1", False)]
+    assert above[0].placeholder
+
+    await api.unfollow("ann", "bakery")
+    await api.reply("ann", "once", "new")
+    await api.delete("liker", "once")
+    assert await counts("ann", "bakery", "liker") == [(0, 1, 1), (0, 0, 3), (0, 0, 1)]
+    below, _ = await thread("own")
+    assert [it[1:] for it in below] == [(1, False), (1, True), (2, False), (1, False)]
+
+
 async def test_it_is_not_migrated_while_the_older_release_runs(site):
     await store_as_released(site.sql)
     await site.sql.execute(

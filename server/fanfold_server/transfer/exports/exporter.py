@@ -20,8 +20,8 @@ MAX_SNAPSHOTS = 2
 MAX_ROWS = 5_000
 # With one more record, still well under gRPC's default limit of 4 MiB.
 _MAX_PAGE_BYTES = 2 << 20
-# These reveal what others did, such as removing the user as a follower.
-_NOT_FOR_ONE_USER = "versions", "deferred_writes"
+# These reveal what others did, such as moderating the user or removing them as a follower.
+_NOT_FOR_ONE_USER = "moderations", "reply_hides", "versions", "deferred_writes"
 # In a page token, a feed's account is named by a NUL, which no ID has, and the feed's own ID.
 _FEED_MARK = "\0"
 
@@ -106,7 +106,7 @@ class RecordExport:
 def _tables_by_kind(half_life_days: float) -> dict[str, list[_Table]]:
     """In the order in which to import them."""
     return {
-        "users": [_Table("users", make.user, arguments=[CLOSED_USER_ID])],
+        "users": [_Table("users", make.user, 1_000, [CLOSED_USER_ID])],
         "feeds": [_Table("feeds", make.feed, 1_000)],
         "follows": [
             _Table("follows", make.follow, arguments=[half_life_days]),
@@ -115,6 +115,8 @@ def _tables_by_kind(half_life_days: float) -> dict[str, list[_Table]]:
         "blocks": [_Table("hides", make.hide, arguments=["block"])],
         "mutes": [_Table("hides", make.hide, arguments=["mute"])],
         "muted_keywords": [_Table("muted_keywords", make.keyword)],
+        "moderations": [_Table("moderations", make.moderation, arguments=[["user", "post"]])],
+        "reply_hides": [_Table("moderations", make.reply_hide, arguments=[["reply"]])],
         "posts": [_Table("posts", make.post, 1_000), _Table("posts_in_doubt", make.post_in_doubt)],
         "feed_items": [
             _Table("list_authors", make.list_author),

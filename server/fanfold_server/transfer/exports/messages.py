@@ -11,13 +11,15 @@ from fanfold_server.infra.feed_ids import feed_of, is_topic
 from fanfold_server.infra.positions import SEQUENCE_BITS, milliseconds_of
 from fanfold_server.media.messages import attachment_message
 from fanfold_server.media.model import Attachment
+from fanfold_server.moderation.model import State
 from fanfold_server.posts.deferred import Kind, from_json
 from fanfold_server.posts.model import Audience, Post
 from fanfold_server.transfer.records import portable
 
 
-def user(field: Any, user_id: str, _: str, private: bool, deleted: bool) -> Any:
-    return field.add(user_id=user_id, private=private, deleted=deleted)
+def user(field: Any, user_id: str, _: str, private: bool, deleted: bool, payload: bytes) -> Any:
+    kept = None if deleted else payload or None
+    return field.add(user_id=user_id, private=private, deleted=deleted, payload=kept)
 
 
 def feed(
@@ -106,6 +108,48 @@ def hide(
     return field.add(user_id=user_id, **target, create_time=create_time, expire_time=expire_time)
 
 
+def moderation(
+    field: Any,
+    subject: str,
+    kind: str,
+    state: int,
+    reason: str,
+    update_time: datetime,
+    expire_ms: int | None,
+    source_version: int | None,
+    is_imported: bool,
+) -> Any:
+    return field.add(
+        **{f"{kind}_id": subject},
+        state=state,
+        reason=reason,
+        update_time=update_time,
+        expire_time=_time(expire_ms, per_second=1000),
+        source_version=source_version,
+        from_live_write=not is_imported,
+    )
+
+
+def reply_hide(
+    field: Any,
+    post_id: str,
+    _kind: str,
+    state: int,
+    _reason: str,
+    update_time: datetime,
+    _expire_ms: None,
+    source_version: int | None,
+    is_imported: bool,
+) -> Any:
+    return field.add(
+        post_id=post_id,
+        hidden=state != State.VISIBLE,
+        update_time=update_time,
+        source_version=source_version,
+        from_live_write=not is_imported,
+    )
+
+
 def post(field: Any, author_id: str, post_id: str, stored: Post) -> Any:
     text, payload, attachments, labels, mentions = stored.content
     has_failed = attachments and all(it.failure for it in attachments) and not (text or payload)
@@ -120,6 +164,7 @@ def post(field: Any, author_id: str, post_id: str, stored: Post) -> Any:
         # A deleted post has these too, since they still bound its replies.
         audience=None if stored.readers.audience == Audience.PUBLIC else stored.readers.audience,
         feed_ids=[group.feed_id for group in stored.readers.groups],
+        expire_time=_time(stored.expire_ms or None, per_second=1000),
     )
     message.create_time.FromMilliseconds(milliseconds_of(stored.position))
     if message.deleted:
@@ -224,6 +269,7 @@ def _request(kind: Kind, user_id: str, arguments: Mapping[str, Any]) -> tuple[st
         case Kind.CREATE:
             content["reply_to_post_id"], content["repost_of_post_id"] = arguments["links"]
             content |= {it: arguments[it] for it in ("audience", "feed_ids") if it in arguments}
+            content["expire_time"] = _time(arguments.get("expire_ms") or None, per_second=1000)
             return "create_post", content | _create_time(arguments) | {"author_id": user_id}
         case Kind.EDIT:
             return "edit_post", content | {
@@ -245,10 +291,16 @@ def _request(kind: Kind, user_id: str, arguments: Mapping[str, Any]) -> tuple[st
 
 
 def _create_time(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    if arguments["microseconds"] is None:
-        return {}
-    seconds, microseconds = divmod(arguments["microseconds"], 10**6)
-    return {"create_time": {"seconds": seconds, "nanos": microseconds * 1000}}
+    given = _time(arguments["microseconds"], per_second=10**6)
+    return {"create_time": given} if given else {}
+
+
+def _time(since_1970: int | None, *, per_second: int) -> dict[str, int] | None:
+    """A Timestamp's fields. None leaves it absent."""
+    if since_1970 is None:
+        return None
+    seconds, rest = divmod(since_1970, per_second)
+    return {"seconds": seconds, "nanos": rest * (10**9 // per_second)}
 
 
 def _as_sent(attachment: Attachment) -> Any:

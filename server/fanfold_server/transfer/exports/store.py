@@ -12,6 +12,7 @@ _LAST_USER = 2**31 - 1
 _STARTS: dict[str, Sequence[int | str]] = {
     "source_versions": (0, "", ""),
     **dict.fromkeys(["feeds", "list_authors", "collected_posts"], (0, -1)),
+    "moderations": ("", ""),
     "posts_in_doubt": ("",),
     "live_writes": (0, "", 0),
     "deferred_writes": ("", 0, "", "", -1),
@@ -36,7 +37,7 @@ async def rows(
 
     Each row has its cursor, two IDs and then the rest. Skip it if an ID is null.
 
-    One author's posts leave out the deleted ones.
+    One author's posts leave out the deleted and the expired ones.
     """
     if table not in ("posts", "post_features"):
         return await connection.fetch(_SQL[table], *after, user or _LAST_USER, limit, *more)  # type: ignore[return-value]
@@ -48,4 +49,7 @@ async def rows(
         return await connection.fetch(_SQL[table], positions)  # type: ignore[return-value]
     found = [post for _, post in sorted((await posts.at_positions(connection, positions)).items())]
     # A placeholder has no author. An import makes it again from the posts that name it.
-    return [(0, post.position, post.author_id or None, post.post_id, post) for post in found]
+    return [
+        (0, it.position, None if user and it.deleted else it.author_id or None, it.post_id, it)
+        for it in found
+    ]

@@ -6,7 +6,7 @@ SELECT set_config('idle_in_transaction_session_timeout', $1::integer::text, true
 
 -- name: users
 SELECT number, 0, CASE WHEN user_id NOT IN ('', $5) AND NOT fanfold.is_feed(user_id) THEN user_id END, '',
-       private, deleted
+       private, deleted, payload
 FROM fanfold.users
 WHERE number >= $1 AND (number, 0) > ($1, $2::bigint) AND number <= $3 ORDER BY number LIMIT $4
 
@@ -34,6 +34,7 @@ ORDER BY number, followee LIMIT $4
 SELECT number, post, feed_id, (
            SELECT post_id FROM fanfold.posts
            WHERE posts.position = item.post AND (NOT posts.deleted OR restorable AND $3 = 2147483647)
+             AND coalesce(expire_ms > fanfold.wall_ms(), true)
        ), position
 FROM fanfold.named_feeds AS named, LATERAL (
     SELECT post, position FROM fanfold.collected_posts
@@ -48,6 +49,13 @@ ORDER BY number, post LIMIT $4
 SELECT owner, digest, (SELECT user_id FROM fanfold.users WHERE number = owner AND NOT deleted),
        CASE WHEN coalesce(expire_time > now(), true) THEN keyword END, create_time, expire_time
 FROM fanfold.muted_keywords WHERE (owner, digest) > ($1, $2) AND owner <= $3 ORDER BY owner, digest LIMIT $4
+
+-- name: moderations
+-- Only a full export has them. Those of a deleted account and its posts are about to be erased.
+SELECT subject, kind, CASE WHEN kind = ANY ($5::text[]) AND $3 = 2147483647 THEN subject END,
+       CASE WHEN (SELECT deleted FROM fanfold.users WHERE number = account) IS NOT true THEN kind END,
+       state, reason, update_time, expire_ms, version, is_imported
+FROM fanfold.moderations WHERE (subject, kind) > ($1, $2) ORDER BY subject, kind LIMIT $4
 
 -- name: follows
 -- What a list follows are its items.
@@ -92,7 +100,7 @@ WHERE number >= $1 AND (number, 0) > ($1, $2::bigint) AND number <= $3 ORDER BY 
 
 -- name: post_features
 -- Takes the positions of a page of posts.
-SELECT 0, position, CASE WHEN features IS NOT NULL THEN
+SELECT 0, position, CASE WHEN features IS NOT NULL AND coalesce(expire_ms > fanfold.wall_ms(), true) THEN
            (SELECT '' FROM fanfold.users WHERE number = author AND NOT deleted)
        END, post_id, features
 FROM fanfold.posts WHERE position = ANY ($1::bigint[]) ORDER BY position
@@ -111,7 +119,7 @@ SELECT owner, kind, subject,
        CASE
            WHEN kind IN ('block', 'mute') THEN
                (SELECT user_id FROM fanfold.users WHERE number = subject::integer AND NOT deleted)
-           WHEN kind IN ('features', 'feed_payload', 'post_policy') AND subject = '0' THEN ''
+           WHEN kind IN ('features', 'user_payload', 'feed_payload', 'post_policy') AND subject = '0' THEN ''
            WHEN kind IN ('reposted', 'unreposted', 'reaction', 'features', 'item') THEN
                (SELECT post_id FROM fanfold.posts WHERE position = subject::bigint)
            ELSE subject
@@ -139,7 +147,7 @@ GROUP BY account ORDER BY account LIMIT $4
 SELECT owner, kind, subject,
        (SELECT user_id FROM fanfold.users WHERE number = owner AND NOT deleted),
        CASE
-           WHEN kind IN ('privacy', 'feed_payload') THEN ''
+           WHEN kind IN ('privacy', 'user_payload', 'feed_payload') THEN ''
            WHEN kind = 'keyword' THEN subject::text
            WHEN kind IN ('reaction', 'item') THEN (SELECT post_id FROM fanfold.posts WHERE position = subject)
            ELSE (SELECT user_id FROM fanfold.users WHERE number = subject AND NOT deleted)

@@ -1,12 +1,10 @@
 """Hides the posts that an import gives as not public, and shows again those that it corrects."""
 
 from collections.abc import Mapping
-from hashlib import blake2b
 
-from fanfold_server.events.live_writes import Pair
 from fanfold_server.events.types import ThreadsChanged
 from fanfold_server.events.versions import Thing
-from fanfold_server.transfer.imports import imported_posts
+from fanfold_server.transfer.imports import imported_posts, progress
 from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.records import PostRecord
 
@@ -17,7 +15,7 @@ async def least_visible(
     """If any record of this import marks a post as author-only, marks all its records so."""
     if not (any(it.author_only for it in records.values()) or (await batch.in_use()).restrictions):
         return records
-    keys = {at: _key(record) for at, record in records.items()}
+    keys = {at: progress.key_of(it.draft.author_id, it.draft.post_id) for at, it in records.items()}
     given = {keys[at] for at, record in records.items() if record.author_only}
     hidden = given | await batch.restricted(Thing.PRIVACY, set(keys.values()))
     await batch.restrict(Thing.PRIVACY, given)
@@ -32,9 +30,3 @@ async def set_author_only(batch: Batch, wanted: Mapping[int, bool]) -> None:
     if wanted:
         await imported_posts.set_author_only(batch.connection, wanted)
         batch.write.emit(ThreadsChanged(list(wanted)))
-
-
-def _key(record: PostRecord) -> Pair:
-    """A hash, since a post that is not stored yet has no position."""
-    name = f"{record.draft.author_id}\0{record.draft.post_id}".encode()
-    return 0, int.from_bytes(blake2b(name, digest_size=8).digest(), signed=True)

@@ -1,5 +1,6 @@
 """Handles the imported records of posts that are stored already."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -11,11 +12,11 @@ from fanfold_server.infra.feed_ids import is_topic
 from fanfold_server.infra.positions import milliseconds_of
 from fanfold_server.posts import store as posts
 from fanfold_server.posts.backdating import MAX_SHIFT_MS
-from fanfold_server.posts.model import Content, Post
+from fanfold_server.posts.model import Content, Draft, Post
 from fanfold_server.posts.reports import acts_undone
 from fanfold_server.posts.reposts import Reposts
 from fanfold_server.posts.versioned import would_show_more
-from fanfold_server.transfer.imports import store
+from fanfold_server.transfer.imports import imported_posts, store
 from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.imports.imported_posts import KnownPost
 from fanfold_server.transfer.records import PostRecord
@@ -41,6 +42,7 @@ class ExistingPosts:
         self._is_restorable: dict[int, bool] = {}
         self._contents: dict[int, Content] = {}
         self._edit_times: dict[int, int | None] = {}
+        self._expiries: dict[int, int] = {}
         self._reposts = Reposts({})
 
     async def revise(self, records: Mapping[int, PostRecord], repeats: Sequence[int]) -> None:
@@ -81,7 +83,8 @@ class ExistingPosts:
                     continue
                 # An audience cannot change, so a post that should have fewer readers is hidden.
                 is_exposed = _is_exposed(record, post)
-                if record.deleted or record.author_only or is_exposed:
+                ends_sooner = not post.deleted and _end_of(record.draft) < _end_of(post)
+                if record.deleted or record.author_only or is_exposed or ends_sooner:
                     _require_same_post(record, post)
                 if is_exposed:
                     narrowed.add((0, post.position))
@@ -89,6 +92,8 @@ class ExistingPosts:
                     record = record._replace(author_only=True)
                 # Hide it first, so that it stays hidden even if the record's content is refused.
                 is_hidden = (record.author_only or is_exposed) and self._set_author_only(post, True)
+                if ends_sooner:
+                    post = stored[post.post_id] = self._shorten(post, record.draft.expire_ms)
                 if post.deleted and not record.deleted and post.position in kept_deleted:
                     raise Conflict("another record gives this post as deleted")
                 revised = await self._apply(record, post, post.post_id in versioned)
@@ -100,7 +105,7 @@ class ExistingPosts:
                 batch.tally.refuse(at, error)
                 continue
             is_shown = self._show_if_public(record, revised or post)
-            is_change = revised or is_shown or (is_hidden and not post.deleted)
+            is_change = revised or is_shown or ends_sooner or (is_hidden and not post.deleted)
             batch.tally.loaded += bool(is_change and not record.is_refused)
             if revised:
                 mentions = () if revised.deleted else revised.content.mentioned_user_ids
@@ -112,6 +117,12 @@ class ExistingPosts:
                 self.recounted.update(link.position for link in post.links)
         await batch.restrict(Thing.PRIVACY, narrowed)
         await self._store()
+
+    def _shorten(self, post: Post, expire_ms: int) -> Post:
+        """Like a delete, it holds whatever else the record says, and whatever was written since."""
+        self._expiries[post.position] = expire_ms
+        self.rewritten.append(post.position)
+        return replace(post, expire_ms=expire_ms)
 
     def _undo_acts(self, post: Post, revised: Post, numbers: Mapping[str, int]) -> None:
         """An import notifies nobody, but it takes notifications away."""
@@ -149,6 +160,8 @@ class ExistingPosts:
             raise NewerWrite("deleted this post")
         if field := _fixed_field_that_differs(record, post, self._known):
             raise Conflict(f"this post is stored with another {field}, which cannot change")
+        if _end_of(record.draft) > _end_of(post):
+            raise Conflict("this post is stored with an earlier expire_time, which is final")
         if _is_exposed(record, post):
             raise Conflict(
                 "this post is stored with feed_ids that give it other readers, so it is now shown "
@@ -164,6 +177,8 @@ class ExistingPosts:
         served = tuple(it for it in post.content.attachments if it.url)
         if post.deleted:
             await self._restore(post, content)
+            if _end_of(record.draft) < _end_of(post):
+                post = self._shorten(post, record.draft.expire_ms)
         elif content == post.content._replace(attachments=served):
             return None
         elif not overwrite:
@@ -188,7 +203,12 @@ class ExistingPosts:
     async def _store(self) -> None:
         await posts.set_contents(self._batch.connection, self._contents, self._edit_times)
         await posts.delete(self._batch.connection, self._is_restorable)
-        self._contents, self._is_restorable = {}, {}
+        await imported_posts.shorten(self._batch.connection, self._expiries)
+        self._contents, self._is_restorable, self._expiries = {}, {}, {}
+
+
+def _end_of(post: Draft | Post) -> float:
+    return post.expire_ms or math.inf
 
 
 def _is_exposed(record: PostRecord, post: Post) -> bool:

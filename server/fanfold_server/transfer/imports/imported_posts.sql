@@ -6,6 +6,23 @@ FROM fanfold.posts AS named, LATERAL (
 ) AS subject
 WHERE named.post_id = ANY ($1::text[]) AND NOT named.placeholder
 
+-- name: adopt_moderations
+WITH adopted AS (
+    UPDATE fanfold.moderations SET (account, reason) = (
+        SELECT author, CASE WHEN deleted AND NOT restorable THEN '' ELSE reason END
+        FROM fanfold.posts WHERE post_id = subject
+    )
+    WHERE subject = ANY ($1::text[]) AND kind <> 'user' RETURNING account
+)
+SELECT ARRAY(SELECT DISTINCT (SELECT user_id FROM fanfold.users WHERE number = account) FROM adopted)
+
+-- name: expired
+SELECT ARRAY(SELECT post_id FROM fanfold.posts WHERE post_id = ANY ($1::text[]) AND expire_ms <= fanfold.wall_ms())
+
+-- name: shorten
+UPDATE fanfold.posts SET expire_ms = least(expire_ms, sooner), revision = revision + 1
+FROM unnest($1::bigint[], $2::bigint[]) AS batch (post, sooner) WHERE position = ANY ($1) AND position = post
+
 -- name: set_author_only
 UPDATE fanfold.posts
 SET closed_by = (SELECT number FROM fanfold.users WHERE user_id = $3 AND author_only), revision = revision + 1

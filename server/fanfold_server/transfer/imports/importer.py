@@ -19,6 +19,7 @@ from fanfold_server.transfer.imports.batch import Batch
 from fanfold_server.transfer.imports.feeds import store_feeds
 from fanfold_server.transfer.imports.items import store_items
 from fanfold_server.transfer.imports.keywords import store_keywords
+from fanfold_server.transfer.imports.moderations import store_moderations
 from fanfold_server.transfer.imports.posts import store_posts
 from fanfold_server.transfer.imports.reactions import store_reactions
 from fanfold_server.transfer.imports.relations import store_follows, store_hides
@@ -35,6 +36,8 @@ _BY_KIND: dict[str, Callable[[Batch, Mapping[int, Any]], Awaitable[None]]] = {
     "blocks": partial(store_hides, Hide.BLOCK),
     "mutes": partial(store_hides, Hide.MUTE),
     "muted_keywords": store_keywords,
+    "moderations": store_moderations,
+    "reply_hides": store_moderations,
     "posts": store_posts,
     "feed_items": store_items,
     "reactions": store_reactions,

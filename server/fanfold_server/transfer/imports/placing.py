@@ -149,6 +149,7 @@ class Placing:
             deleted=deleted,
             restorable=record.restorable,
             edit_microseconds=record.edit_microseconds,
+            expire_ms=draft.expire_ms or None,
         ).for_readers(record.readers)
         if original and row.is_repost:
             return row, original._replace(position=position)

@@ -13,9 +13,11 @@ from fanfold_server.events.types import (
 from fanfold_server.events.versions import Thing
 from fanfold_server.infra.errors import AlreadyReposted
 from fanfold_server.infra.feed_ids import is_topic
+from fanfold_server.moderation import store as moderations
 from fanfold_server.posts import deferred, placeholders
 from fanfold_server.posts import store as posts
 from fanfold_server.posts.arriving import join
+from fanfold_server.posts.model import Content
 from fanfold_server.posts.reposts import Reposts
 from fanfold_server.posts.store import PostRow
 from fanfold_server.transfer.imports import audiences, imported_posts
@@ -28,7 +30,7 @@ from fanfold_server.transfer.records import PostRecord
 
 
 async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
-    records = await least_visible(batch, records)
+    records = await least_visible(batch, await _expired_as_deleted(batch, records))
     connection, drafts = batch.connection, [record.draft for record in records.values()]
     is_lenient, nobody = batch.options.allow_missing_parents, 0
     if is_lenient or any(map(_may_be_hidden, records.values())):
@@ -67,6 +69,9 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
     closed = await placeholders.close_threads(connection, unknown, ())
     new_rows = [*placing.new_placeholders, *rows.values()]
     _, counted = await posts.insert(connection, new_rows, places.celebrities)
+    moderated = await imported_posts.adopt_moderations(
+        connection, [it.post_id for it in rows.values()]
+    )
     moves = {stand_ins[it].position: placing.known[it].subject for it in arrived}
     await join(connection, batch.write, moves)
     closed += await placeholders.close_threads(
@@ -83,7 +88,8 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
     for at, error in refused.items():
         batch.tally.refuse(at, error)
     # A user who read a feed before being stored is cached as unknown, and would be a stranger.
-    if readers := {it for record in sound.values() for it in audiences.named_readers(record)}:
+    readers = {it for record in sound.values() for it in audiences.named_readers(record)}
+    if readers := readers.union(moderated):
         (batch.write.emit if batch.tally.loaded else batch.write.confirm)(
             FollowsChanged([*readers])
         )
@@ -99,6 +105,20 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
         batch.write.emit(await posts.as_imported(connection, shown))
     if recounted := existing.recounted.union(counted):
         batch.write.emit(CountsImported(list(recounted)))
+
+
+async def _expired_as_deleted(
+    batch: Batch, records: Mapping[int, PostRecord]
+) -> Mapping[int, PostRecord]:
+    if not any(record.draft.expire_ms for record in records.values()):
+        return records
+    now_ms = await moderations.now_ms(batch.connection)
+    return {
+        at: it._replace(draft=it.draft._replace(content=Content()), deleted=True, restorable=False)
+        if 0 < it.draft.expire_ms <= now_ms
+        else it
+        for at, it in records.items()
+    }
 
 
 def _may_be_hidden(record: PostRecord) -> bool:

@@ -6,6 +6,7 @@ import cannot undo it.
 
 import json
 from collections.abc import Collection, Mapping, Sequence
+from hashlib import blake2b
 
 from fanfold_server.events.live_writes import Pair
 from fanfold_server.events.versions import Thing
@@ -22,6 +23,12 @@ async def recall(connection: Connection, batch: BatchKey) -> dict[int, Refusal] 
 
 async def remember(connection: Connection, batch: BatchKey, refused: Mapping[int, Refusal]) -> None:
     await connection.execute(_SQL["remember"], *batch, json.dumps(refused))
+
+
+def key_of(*names: str) -> Pair:
+    """A restriction's key for something that may not be stored yet, and so has no number."""
+    digest = blake2b("\0".join(names).encode(), digest_size=8).digest()
+    return 0, int.from_bytes(digest, signed=True)
 
 
 async def restricted(

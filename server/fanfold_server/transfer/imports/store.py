@@ -45,12 +45,11 @@ async def lock_users(connection: Connection, numbers: Collection[int]) -> None:
     await connection.execute(_SQL["lock_users"], sorted(numbers))
 
 
-async def add_users(connection: Connection, records: Sequence[UserRecord]) -> int:
-    """Returns how many were new."""
+async def add_users(connection: Connection, records: Sequence[UserRecord]) -> set[str]:
+    """Returns those who were new."""
     private = [bool(it.private) for it in records]
     columns = [it.user_id for it in records], private, [it.deleted for it in records]
-    added: int = await connection.fetchval(_SQL["add_users"], *columns)
-    return added
+    return set(await connection.fetchval(_SQL["add_users"], *columns))
 
 
 async def without_posts(connection: Connection, numbers: Sequence[int]) -> set[int]:

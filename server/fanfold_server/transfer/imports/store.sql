@@ -19,9 +19,9 @@ WITH added AS (
     SELECT user_id, private, deleted, deleted
     FROM unnest($1::text[], $2::boolean[], $3::boolean[]) AS batch (user_id, private, deleted)
     ORDER BY user_id COLLATE "C"
-    ON CONFLICT DO NOTHING RETURNING true
+    ON CONFLICT DO NOTHING RETURNING user_id
 )
-SELECT count(*) FROM added
+SELECT ARRAY(SELECT user_id FROM added)
 
 -- name: stop_posting
 -- Unlike the usual lock, this one holds up a user's new posts. It must not wait for a write that

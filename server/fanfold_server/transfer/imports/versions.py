@@ -20,11 +20,13 @@ async def store_versions(batch: Batch, records: Mapping[int, VersionRecord]) -> 
     tally.loaded = await live_writes.add(connection, times)
     keys = {at: key for at, key in keys.items() if records[at].steps}
     stored, newer = await versions.states(connection, set(keys.values())), {}
+    # An expired post was exported without its content, and no write can bring it back.
+    expired = await imported_posts.expired(connection, {records[at].post_id for at in keys})
     for at, key in keys.items():
         record, (state, highest) = records[at], stored[key]
         if (given := max(version for version, _, _ in record.steps)) <= highest:
             continue
-        if record.state != state:
+        if record.state != state and record.post_id not in expired:
             # Storing this version would make the missing write look stale when it is replayed.
             tally.refuse(at, Conflict(f"this server lacks the write of version {given}: replay it"))
         else:
