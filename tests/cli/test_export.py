@@ -67,6 +67,20 @@ def test_one_users_export_holds_what_they_made_and_loads_as_duplicates(fanfold, 
     assert "Skipped 6 duplicates" in fanfold("import", "all", "-", stdin=printed).stdout
 
 
+def test_a_row_of_moderations_that_the_server_refuses_still_hides_its_account(
+    fanfold, client, named
+):
+    troll = named("troll")
+    post_id = client.create_post(troll, "Boo.").post.post_id
+
+    rows = f"user_id,state,reason\n{troll},banned,{'x' * 1025}\n"
+    done = fanfold("import", "moderations", "-", stdin=rows, exits=1)
+
+    assert "line 2: reason" in done.stderr and "1 bad row loaded in part" in done.stderr
+    assert client.batch_get_posts([post_id]).results[0].HasField("error")
+    assert "moderat" not in fanfold("export", "all", "--user", troll).stdout
+
+
 def test_an_empty_or_unknown_user_exports_nobody(fanfold, named):
     assert not fanfold("export", "all", "--user", "", exits=2).stdout
     assert "names no user" in fanfold("export", "all", "--user", named("nobody"), exits=1).stderr
@@ -126,6 +140,7 @@ def test_an_export_gives_an_empty_server_the_same_feeds(fanfold, tmp_path):
 def test_a_file_carries_feeds_and_their_versions_to_an_empty_server(fanfold, tmp_path):
     club, saved = ({"user_id": "ann", "feed_id": it} for it in ("club", "saved"))
     post = {"author_id": "ann", "text": "Rye", "labels": ["private"], "mentioned_user_ids": ["0"]}
+    forever = {"expire_time": {"seconds": 253402300799}}
     log = [
         write("create_feed", 1, owner_id="ann", feed_id="club", kind="FEED_KIND_GROUP"),
         write("update_feed", 2, **club, payload=b"{\xff"),
@@ -135,9 +150,15 @@ def test_a_file_carries_feeds_and_their_versions_to_an_empty_server(fanfold, tmp
         write("add_to_feed", 6, **saved, post_id="rye"),
         write("add_to_feed", 7, user_id="ann", feed_id="friends", author_id="bo"),
         write("delete_feed", 8, user_id="ann", feed_id="gone"),
-        write("mute", 9, user_id="bo", feed_id="#rye", expire_time={"seconds": 253402300799}),
+        write("mute", 9, user_id="bo", feed_id="#rye", **forever),
         write("mute_keyword", 10, user_id="bo", keyword=" Sour dough"),
         write("unmute_keyword", 11, user_id="bo", keyword="oats"),
+        write("update_user", 12, user_id="ann", payload=b"{\xff"),
+        write("create_post", 13, **post, post_id="story", reply_to_post_id="rye", **forever),
+        write("hide_reply", 14, user_id="ann", post_id="story", hidden=False),
+        write("moderate", 2**63 - 1, user_id="bo", state=2, reason=" NULL\n", **forever),
+        write("moderate", 15, post_id="waits", state=3),
+        write("create_post", 16, **post, post_id="later", feed_ids=["late"], **forever),
     ]
     with ephemeral_server() as address, Client(address) as client:
         assert not any(it.HasField("error") for it in client.batch_write(log).results)
@@ -151,6 +172,9 @@ def test_a_file_carries_feeds_and_their_versions_to_an_empty_server(fanfold, tmp
         return sorted(str(json.loads(it) | {"defer_time": None}) for it in lines.splitlines())
 
     assert records(again) == records(file.read_text())
+    kinds = [json.loads(it)["record"] for it in again.splitlines()]
+    assert kinds.index("moderation") < kinds.index("reply_hide") < kinds.index("post")
+    assert again.count("9999-12-31T23:59:59Z") == 4
     assert "waits for the feed late" in waiting and "::" not in again
 
 

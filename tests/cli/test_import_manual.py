@@ -26,7 +26,7 @@ def test_the_examples_in_the_manual_run(tmp_path):
         )
     assert done.returncode == 0, done.stderr
     assert "choir  2024-03-04 17:00:00 UTC  concert\n  Tonight, at eight.\n= 1 react" in done.stdout
-    assert "Checked 18 records" in done.stdout
+    assert "Checked 21 records" in done.stdout
     assert '{"record": "post", "post_id": "concert"' in done.stdout
 
 

@@ -8,7 +8,16 @@ import shlex
 
 import pytest
 
-from fanfold_server.cli.importing.kinds import BLOCKS, FOLLOWS, MUTES, POSTS, REACTIONS, USERS
+from fanfold_server.cli.importing.kinds import (
+    BLOCKS,
+    FOLLOWS,
+    MODERATIONS,
+    MUTES,
+    POSTS,
+    REACTIONS,
+    REPLY_HIDES,
+    USERS,
+)
 from tests.cli.reading import TIME, Read, clean, refusal
 
 PAIR = {"user_id": "a", "target_id": "b"}
@@ -17,6 +26,7 @@ BASES = {
     FOLLOWS: PAIR,
     BLOCKS: PAIR,
     MUTES: PAIR,
+    MODERATIONS: {"user_id": "a", "state": "MODERATION_STATE_HIDDEN"},
     POSTS: {"post_id": "1", "author_id": "a", "create_time": TIME},
     REACTIONS: {"user_id": "a", "post_id": "1"},
 }
@@ -59,6 +69,17 @@ def files(kind, fields):
         (POSTS, {"visibility": "Public", "status": "published", "expires_at": None}, {}),
         (POSTS, {"privacy": {"value": "EVERYONE"}, "author_is_private": False}, {}),
         (POSTS, {"status": "published", "deleted_at": TIME}, DELETED),
+        *((POSTS, {it: LATER}, {"expire_time": LATER}) for it in ("Expires At", "expired_at")),
+        (POSTS, {"expiry": TIME}, {"expire_time": TIME}),
+        (POSTS, {"expires": "infinity"}, {}),
+        (USERS, {"payload": {"name": "A"}}, {"payload": "eyJuYW1lIjogIkEifQ=="}),
+        (USERS, {"payload": "spam"}, {"payload": "spam"}),
+        (
+            MODERATIONS,
+            {"banned_until": LATER, "reason": "Spam"},
+            {"expire_time": LATER, "reason": "Spam"},
+        ),
+        (MODERATIONS, {"source_version": 2**63 - 1}, {"source_version": str(2**63 - 1)}),
     ],
 )
 def test_a_state_is_understood_in_its_many_spellings(kind, fields, stored):
@@ -112,7 +133,7 @@ def test_a_row_that_does_not_count_is_left_out_and_counted(kind, fields):
         {"private": True, "deleted": True},
         {"meta": {"visibility": "private"}},
         {"hidden_at": TIME},
-        {"expires_at": LATER},
+        {"ends_at": LATER},
     ],
 )
 def test_a_post_that_is_not_public_is_refused_and_no_advice_publishes_it(fields):
@@ -142,7 +163,12 @@ def test_a_post_that_is_not_public_is_refused_and_no_advice_publishes_it(fields)
         (POSTS, {"extra": "{'private': True}"}, "extra"),
         (POSTS, {"labels": ["art", "private"]}, 'labels "private"'),
         (POSTS, {"type": "direct"}, 'type "direct"'),
+        *((POSTS, {it: 86400}, it) for it in ("ttl_seconds", "expires_in", "lifetime")),
+        (POSTS, {"is_story": True}, "is_story"),
+        (POSTS, {"end_time": LATER}, "end_time"),
         (USERS, {"is_priv": True}, "is_priv"),
+        (USERS, {"role": "Shadow banned"}, "role"),
+        (USERS, {"suspended_until": LATER}, "suspended_until"),
         (REACTIONS, {"vote": -1}, 'vote "-1"'),
         (USERS, {"deletion_date": TIME}, "deletion_date"),
     ],
@@ -193,6 +219,9 @@ def test_numbered_columns_do_not_pass_over_a_state():
         "id,status,deleted_at\na,active,2024-03-04\n",
         "id,is_active,deleted_at\na,true,2024-03-04\n",
         "id,status\na,suspended\n",
+        "id,is_shadowbanned\na,true\n",
+        "id,private,payload\na,true,?\n",
+        '{"id": "a", "payload": {"private": true}}',
         'id,is_private\n="a",true\n',
         '{"id": "a", "private": tru}',
         "{'id': 'a', 'private': True}",
@@ -241,6 +270,32 @@ def test_a_deleted_post_is_deleted_though_its_content_is_bad():
 )
 def test_a_column_that_may_narrow_or_undo_a_row_is_not_passed_over(kind, content, cause):
     assert cause in refusal(kind, content)
+
+
+def test_a_post_whose_expiry_is_unclear_does_not_load_and_one_that_has_expired_is_deleted():
+    for cell in ("tomorrow", "86400", "true", "1980-01-01T00:00:00Z", "2099-01-01 00:00"):
+        assert f'expires_at "{cell}"' in refusal(POSTS, files(POSTS, {"expires_at": cell})[0])
+    content, _ = files(POSTS, {"valid_until": TIME})
+    assert "--rename valid_until=expire_time" in refusal(POSTS, content)
+    renamed = clean(POSTS, content, rename=["valid_until=expire_time"])
+    assert renamed == [BASES[POSTS] | {"expire_time": TIME}]
+
+    content, _ = files(POSTS, {"payload": "?", "expires_at": TIME})
+    named = {"post_id": "1", "author_id": "a", "in_doubt": True}
+    assert Read(POSTS, content).precautions == [named | DELETED]
+
+
+def test_a_bad_row_that_clearly_hides_something_still_hides_it():
+    rows = "a,suspended,soon\nb,Shadow banned,\nc,active,\nd,visible,soon\n"
+    read = Read(MODERATIONS, f"user_id,status,until\n{rows}")
+    assert read.records == [{"user_id": "b", "state": "MODERATION_STATE_AUTHOR_ONLY"}]
+    assert (read.precautions, len(read.problems)) == ([BASES[MODERATIONS]], 3)
+
+    rows = "p,1,true,\np,2,,\np,3,false,\np,4,true,soon\n"
+    read = Read(REPLY_HIDES, f"post_id,comment_id,hidden,updated_at\n{rows}")
+    assert read.records == [{"post_id": "1", "hidden": True}, {"post_id": "3", "hidden": False}]
+    assert (read.precautions, len(read.problems)) == ([{"post_id": "4"}], 2)
+    assert "fanfold import moderations" in refusal(USERS, "id,banned\na,true\n")
 
 
 def test_a_like_that_is_false_is_left_out():

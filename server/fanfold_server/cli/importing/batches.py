@@ -1,5 +1,6 @@
 """Gathers rows into batches of one kind."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,6 +11,7 @@ from fanfold_server.cli.importing.filler import Filler, LeftOut
 from fanfold_server.cli.importing.ids import checked_id, unspoilt
 from fanfold_server.cli.importing.kinds import BLOCKS, FEEDS, POSTS, USERS, Kind
 from fanfold_server.cli.importing.lines import UnreadableFile
+from fanfold_server.cli.importing.moderations import hide_anyway
 from fanfold_server.cli.importing.report import Report
 from fanfold_server.cli.importing.rows import BadRow, BrokenRow, Row
 from fanfold_server.cli.importing.verdicts import BadState
@@ -111,11 +113,12 @@ def _add(batch: Batch, row: Row, filler: Filler, report: Report) -> None:
         )
         may_hide = may_hide or (kind is FEEDS and may_be_private(added))
         batch.guard(line, _own_ids(row, filler) if may_hide or kind is POSTS else ())
-        if kind is POSTS and added.deleted:
+        if kind is POSTS and (added.deleted or 0 < added.expire_time.seconds < time.time()):
             batch.precautions.posts.extend(filler.named_post(shape, cells, deleted=True))
         # Only the block's date is bad. Store it without the date, so that it protects the user now.
         if kind is BLOCKS and added.user_id and added.target_id:
             batch.precautions.blocks.add(user_id=added.user_id, target_id=added.target_id)
+        hide_anyway(batch.precautions, added)
     if kind is POSTS and (added.author_only or added.audience):
         hidden = {"author_only": added.author_only, "audience": added.audience}
         for post in filler.named_post(shape, cells, **hidden):

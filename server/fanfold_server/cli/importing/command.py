@@ -16,7 +16,7 @@ from fanfold_server.cli.importing.batches import batches_of
 from fanfold_server.cli.importing.filler import Filler
 from fanfold_server.cli.importing.formats import read_rows
 from fanfold_server.cli.importing.hints import Hints
-from fanfold_server.cli.importing.kinds import KINDS, POSTS, USERS, Kind
+from fanfold_server.cli.importing.kinds import KINDS, MODERATIONS, POSTS, USERS, Kind
 from fanfold_server.cli.importing.lines import UnreadableFile, read_lines
 from fanfold_server.cli.importing.loader import Loader
 from fanfold_server.cli.importing.report import Report
@@ -27,6 +27,7 @@ from fanfold_server.infra.errors import SetupError
 
 _UNTIL_IT_IS_WHOLE: dict[Kind | None, str] = {
     USERS: "Import no posts until every user is loaded: any other author counts as public.",
+    MODERATIONS: "Import no posts until every moderation is loaded: any other post is visible.",
     POSTS: "Import no other file of replies until this one is loaded: a missing post counts as "
     "deleted, so its replies are public.",
 }

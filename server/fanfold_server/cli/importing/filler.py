@@ -10,7 +10,7 @@ from fanfold.v1.admin_pb2 import ImportedPost
 from fanfold_server.cli.importing.groups import refuse_unread_groups, whose_followers
 from fanfold_server.cli.importing.hints import Hints
 from fanfold_server.cli.importing.ids import checked_id
-from fanfold_server.cli.importing.kinds import FEEDS, FOLLOWS, POSTS
+from fanfold_server.cli.importing.kinds import FEEDS, FOLLOWS, POSTS, USERS
 from fanfold_server.cli.importing.lines import NOT_TEXT
 from fanfold_server.cli.importing.lists import MAYBE_COUNTS, SEPARATORS, set_list, topic_of
 from fanfold_server.cli.importing.meanings import Meaning
@@ -68,7 +68,7 @@ class Filler:
         findings = self._states.findings(shape, cells) if shape.states else ()
         if findings and (reason := apply_states(record, kind, findings)):
             raise LeftOut(reason)
-        for finding in findings if "expire_time" in kind.aliases else ():
+        for finding in findings if "expire_time" in kind.aliases and kind is not POSTS else ():
             if finding.meaning is Meaning.EXPIRING and finding.cell:
                 try:
                     self._set_end(record, "expire_time", finding.cell)
@@ -140,7 +140,7 @@ class Filler:
         if field in (*shape.kind.required, *_LINKS, "feed_id", "feed_ids"):
             return False
         # A deleted post is stored as deleted even if, say, its picture's URL is bad.
-        if shape.kind is POSTS:
+        if shape.kind in (POSTS, USERS):
             return bool(record.deleted)
         # A user who names the columns, or says how to read dates, expects those to be loaded.
         wants_dates = field == "create_time" and (hints.times.zone or hints.times.order)
@@ -188,14 +188,18 @@ class Filler:
         stamp.seconds, stamp.nanos = seconds, microseconds * 1_000
 
     def _set_end(self, record: Any, field: str, cell: str) -> None:
-        """A stand-in for "never", such as 0 or infinity, leaves the mute without an end."""
+        """A stand-in for "never", such as 0 or infinity, leaves the record without an end."""
         times, microseconds = self._hints.times, 0
-        if times.tense(cell) is Tense.NEVER:
+        if (tense := times.tense(cell)) is Tense.NEVER:
             with suppress(ValueError):
                 microseconds = times.microseconds(cell)
             if microseconds < time.time() * 1e6:
                 return
-        getattr(record, field).FromMicroseconds(microseconds or times.microseconds(cell))
+        microseconds = microseconds or times.microseconds(cell)
+        # A past end deletes a post, and lifts a moderation.
+        if tense is None and microseconds < time.time() * 1e6:
+            raise ValueError("is ambiguous: it may stand for never; if so, leave it empty")
+        getattr(record, field).FromMicroseconds(microseconds)
 
 
 def _set_topic(record: Any, _: str, cell: str) -> None:

@@ -11,6 +11,11 @@ _CREATED = (
     "date_created inserted_at timestamp time date"
 )
 _USER = "user_id user account_id actor actor_id"
+_POST = "post photo_id tweet_id toot_id status_id"
+_EXPIRES = (
+    "expires_at expires expire_at expires_on expire_date expired_at expiry expiry_time expiry_date "
+    "expiration expiration_time expiration_date"
+)
 
 
 # Compared by identity, so that a kind can key a cache.
@@ -54,7 +59,12 @@ _HIDE = {"user_id": "", "target_id": ""}
 # Either stands in place of the target.
 _OF_A_FEED = {"feed_id": "", "hashtag": ""}
 
-USERS = Kind("users", {"user_id": "id id_str uuid user account_id"}, ("user_id",), batch_rows=5_000)
+USERS = Kind(
+    "users",
+    {"user_id": "id id_str uuid user account_id", "payload": ""},
+    ("user_id",),
+    batch_rows=5_000,
+)
 FEEDS = Kind(
     "feeds",
     {
@@ -99,11 +109,39 @@ MUTED_KEYWORDS = Kind(
     {"user_id": _USER, "keyword": "word phrase term muted_keyword muted_word", **_MUTE_TIMES},
     ("user_id", "keyword"),
 )
+_EXPORTED = {"source_version": "", "from_live_write": ""}
+MODERATIONS = Kind(
+    "moderations",
+    {
+        "user_id": "user account_id",
+        "post_id": _POST,
+        "state": "moderation_state moderation status",
+        "reason": "",
+        "update_time": "updated_at moderated_at created_at",
+        "expire_time": f"{_EXPIRES} until suspended_until banned_until",
+        **_EXPORTED,
+    },
+    ("state",),
+    batch_rows=5_000,
+)
+REPLY_HIDES = Kind(
+    "reply_hides",
+    {
+        "post_id": "reply_id comment_id",
+        "hidden": "is_hidden",
+        "update_time": "updated_at",
+        **_EXPORTED,
+    },
+    ("post_id", "hidden"),
+    batch_rows=5_000,
+)
 POSTS = Kind(
     "posts",
     {
         "post_id": "id id_str uuid tweet_id toot_id status_id comment_id",
         "author_id": f"author {_USER} owner_id creator_id created_by",
+        # Ahead of the cells that may be bad, since an expired post is deleted even so.
+        "expire_time": f"{_EXPIRES} disappears_at",
         "text": "body caption content message full_text comment",
         "create_time": f"{_CREATED} posted_at published_at",
         "reply_to_post_id": "reply_to reply_to_id in_reply_to in_reply_to_id parent_id parent "
@@ -139,7 +177,7 @@ FEED_ITEMS = Kind(
     "feed_items",
     {
         "feed_id": "feed list_id list collection_id collection",
-        "post_id": "post photo_id tweet_id toot_id status_id",
+        "post_id": _POST,
         "author_id": "author member_id member user_id user account_id",
         "create_time": f"{_CREATED} added_at saved_at bookmarked_at pinned_at",
         "sequence": "",
@@ -150,14 +188,17 @@ REACTIONS = Kind(
     "reactions",
     {
         "user_id": _USER,
-        "post_id": "post photo_id tweet_id toot_id status_id",
+        "post_id": _POST,
         "kind": "reaction reaction_type type",
         "create_time": f"{_CREATED} liked_at",
     },
     ("user_id", "post_id"),
 )
 # In the order in which to import them.
-KINDS = USERS, FEEDS, FOLLOWS, BLOCKS, MUTES, MUTED_KEYWORDS, POSTS, FEED_ITEMS, REACTIONS
+KINDS = (
+    *(USERS, FEEDS, FOLLOWS, BLOCKS, MUTES, MUTED_KEYWORDS),
+    *(MODERATIONS, REPLY_HIDES, POSTS, FEED_ITEMS, REACTIONS),
+)
 # Only an export writes these, and its lines are protobuf's JSON.
 EXPORT_ONLY_KINDS = (
     Kind("features", batch_rows=5_000),

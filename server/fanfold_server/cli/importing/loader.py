@@ -19,6 +19,7 @@ from fanfold_server.cli.importing.kinds import (
     Kind,
 )
 from fanfold_server.cli.importing.lines import UnreadableFile
+from fanfold_server.cli.importing.moderations import hide_anyway
 from fanfold_server.cli.importing.orphans import Orphans
 from fanfold_server.cli.importing.report import Report
 from fanfold_server.cli.importing.rows import BadRow, Remark
@@ -133,15 +134,25 @@ class Loader:
             for refusal in reply.refused:
                 remark = Remark("post_id", f"{refusal.message}, so the stored post is not hidden")
                 self._report.add_doubt(batch.lines_to_hide[refusal.index], remark)
-        if batch.precautions.ListFields():
-            reply = call(batch.precautions)
-            self._report.precautions += reply.loaded + reply.duplicates
+        self._take_precautions(batch.precautions, call)
         reply = ImportRecordsResponse()
         if batch.lines:
             reply = call(batch.records, allow_missing_parents=allow_missing_parents)
         if batch.kind is FEEDS and not self._report.dry_run:
             self._guard_feeds(batch, reply, call)
+        for_invalid = Records()
+        for refusal in reply.refused:
+            if refusal.reason == "INVALID_FIELD":
+                hide_anyway(for_invalid, batch.messages[refusal.index])
+        self._take_precautions(for_invalid, call)
         return reply
+
+    def _take_precautions(
+        self, precautions: Records, call: Callable[[Records], ImportRecordsResponse]
+    ) -> None:
+        if precautions.ListFields():
+            reply = call(precautions)
+            self._report.precautions += reply.loaded + reply.duplicates
 
     def _guard_feeds(
         self,

@@ -54,7 +54,7 @@ STATUS_WORDS = _table(
         Meaning.ENDED: "ended inactive removed rejected declined denied cancelled canceled revoked "
         "expired withdrawn trash trashed discarded unfollowed unblocked unmuted unliked",
         Meaning.HIDDEN: "hidden suspended banned blocked muted disabled deactivated archived spam "
-        "flagged silenced quarantined taken_down",
+        "flagged silenced shadowbanned quarantined taken_down",
     }
 )
 MEMBERSHIP_WORDS = STATUS_WORDS | _table(
@@ -64,7 +64,7 @@ MEMBERSHIP_WORDS = STATUS_WORDS | _table(
 ALARMING_WORDS = plain_names(
     "private protected followers_only friends_only close_friends only_me unlisted direct_message "
     "dm members_only pending requested follow_request unapproved draft unpublished deleted "
-    "removed rejected hidden suspended banned blocked deactivated spam"
+    "removed rejected hidden suspended banned shadowbanned blocked deactivated spam"
 )
 ALARMING_IN_MEMBERSHIPS = plain_names("left kicked applicant invited invitee")
 ALARMING_IN_POSTS = plain_names("direct friends followers mutuals")

@@ -142,7 +142,7 @@ def parse_user(given: str | None, kind: Kind | None) -> str | None:
         return None
     if not given or NOT_TEXT.search(given):
         raise typer.BadParameter("expected a user's ID", param_hint="--user")
-    if kind is None or len(kind.required) == 1:
+    if kind is None or len(kind.required) == 1 or kind.owner not in kind.aliases:
         raise typer.BadParameter("these rows name their own users", param_hint="--user")
     return given
 

@@ -84,7 +84,7 @@ class Report(Skipped):
             yield (
                 f"To be safe, {counted(self.precautions, 'bad row')} "
                 f"{'would load' if self.dry_run else 'loaded'} in part: an account or a feed "
-                "as private, a block without its date, or only a post's deletion. "
+                "as private, a block or a moderation without its dates, or only a post's deletion. "
                 "Correct the file and import it again."
             )
         if self.hidden_posts:

@@ -12,8 +12,11 @@ from fanfold_server.cli.importing.kinds import (
     FEED_ITEMS,
     FEEDS,
     FOLLOWS,
+    MODERATIONS,
     POSTS,
     REACTIONS,
+    REPLY_HIDES,
+    USERS,
     Kind,
     vocabulary_of,
 )
@@ -87,6 +90,11 @@ def _shape(
     """If `is_lenient`, a column that is not understood stops only the rows that fill it."""
     if kind is FEED_ITEMS:
         _settle_items(known, columns)
+    if kind is MODERATIONS and columns.keys().isdisjoint(["user_id", "post_id"]):
+        raise ValueError(
+            "a moderation needs user_id or post_id, and no name here means either; say which does "
+            "with --rename NAME=user_id or --rename NAME=post_id"
+        )
     given = _given_field(kind, names, columns) if hints.user else None
     present = {*columns, given, "target_id" if names_feeds(columns) else None}
     if missing := [it for it in kind.required if it not in present]:
@@ -107,6 +115,9 @@ def _shape(
         # A label such as "private" may be all that says so. Only an export has a `sequence`.
         if at == columns.get("labels") and "sequence" not in columns:
             states[at] = State(Form.OTHER)
+        # So may a key of a JSON object, such as `private`.
+        if at == columns.get("payload") and kind is USERS:
+            states[at] = State(Form.UNRELATED)
         if at in columns.values():
             continue
         state = State(Form.UNRELATED) if known[at] == SKIPPED else state_of(words, known[at])
@@ -203,6 +214,10 @@ def _fields(
             rivals[field].append(at)
     if kind is POSTS:
         _settle_comments(rivals, names, hints)
+    if kind is REPLY_HIDES and len(ids := rivals.get("post_id", [])) > 1:
+        # Beside a reply's own ID, `post_id` is the post that it replies to.
+        own = [at for at in ids if plain[at] != "postid" or plain_name(names[at]) in hints.renames]
+        rivals["post_id"] = own or ids
     columns = {}
     for field, places in rivals.items():
         spellings = {plain[at] for at in places}

@@ -11,10 +11,12 @@ from fanfold_server.cli.importing.kinds import (
     FEEDS,
     FOLLOWS,
     MEMBERSHIPS,
+    MODERATIONS,
     MUTED_KEYWORDS,
     MUTES,
     POSTS,
     REACTIONS,
+    REPLY_HIDES,
     USERS,
     Kind,
 )
@@ -65,7 +67,7 @@ FLAGS = {
     "cancelled canceled expired ended unfollowed unblocked unmuted unliked",
     (Meaning.LIVE, Meaning.HIDDEN): "visible",
     (Meaning.HIDDEN, Meaning.LIVE): "hidden suspended banned blocked muted disabled deactivated "
-    "archived spam flagged silenced",
+    "archived spam flagged silenced shadowbanned",
 }
 STATUSES = "status state visibility privacy audience scope approval moderation"
 _FOLLOW_WORDS = plain_names("follow follows following followed follower friend friends mutual")
@@ -79,6 +81,8 @@ OWN_WORDS = {
     MUTED_KEYWORDS: plain_names("mute mutes muting muted"),
     FEEDS: frozenset[str](),
     FEED_ITEMS: plain_names("saved bookmarked pinned"),
+    MODERATIONS: frozenset[str](),
+    REPLY_HIDES: frozenset[str](),
     POSTS: frozenset[str](),
     REACTIONS: plain_names("like liked"),
 }
@@ -96,6 +100,8 @@ _SUBJECTS = {
     MUTED_KEYWORDS: "mute|keyword",
     FEEDS: "feed|group|community|list|collection",
     FEED_ITEMS: "item|bookmark",
+    MODERATIONS: "ban|suspension",
+    REPLY_HIDES: "hide",
     POSTS: "post|tweet|toot",
     REACTIONS: "like|reaction",
 }
@@ -127,10 +133,12 @@ _SUSPECT_IN_POSTS = plain_names(
     "close_friends friends mutuals subscribers supporters patrons exclusive premium paid"
 )
 _SUSPECT_NAMES = {
-    # If a post's group is not read, the post may be public.
+    # If a post's group is not read, the post may be public. If its lifetime is not, it stays.
     POSTS: re.compile(
         r"(?:target|parent|to|meta|context)?(?:groups?|community|communities)"
         r"(?:ids?|uuids?|slugs?|names?)?"
+        rf"|(?:is)?(?:story|temporary)|until|end(?:{_WHEN})+|(?:show|keep|available)until"
+        r"|ttl.*|.*(?:timetolive|lifetime|lifespan|ephemeral|disappear|vanish|selfdestruct).*"
     ),
     # Someone who was invited to a group may not have joined it.
     MEMBERSHIPS: re.compile(rf"(?:is|was)?invit(?:ed?|ation)(?:{_WHEN})*"),

@@ -103,9 +103,10 @@ def _shape(layout: Layout, kind: Kind, hints: Hints) -> Shape:
 
 
 def _spans_lines(shape: Shape) -> bool:
-    """Whether a cell may hold a line break, as a post's text or a column that is not read may."""
+    """Whether a cell may hold a line break, as a text, a payload or an unread column may."""
     read = sum(state.form is not Form.OTHER for state in shape.states.values())
-    return shape.kind is POSTS or len(shape.names) > len(shape.columns) + read
+    has_text = shape.kind is POSTS or not shape.columns.keys().isdisjoint(["payload", "reason"])
+    return has_text or len(shape.names) > len(shape.columns) + read
 
 
 def _rows(

@@ -28,9 +28,10 @@ _GROUPED = re.compile(
     r"(.)[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?"
 )
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
-# The words for each value of two enums.
+# The words for each value of three enums.
 FEED_KINDS = {"group": "community", "list": "", "collection": "bookmarks"}
 _POST_POLICIES = {"members": "member members_only", "owner": "owner_only", "anyone": "everyone"}
+_MODERATION_STATES = {"visible": "", "author_only": "shadowbanned", "hidden": "suspended banned"}
 
 
 def _set_text(record: Any, field: str, cell: str) -> None:
@@ -103,6 +104,13 @@ def _set_whole_number(record: Any, field: str, cell: str) -> None:
         raise ValueError("is not a whole number in range, in plain digits") from None
 
 
+def _set_version(record: Any, field: str, cell: str) -> None:
+    """It may have more digits than a float keeps."""
+    if not (re.fullmatch("[0-9]{1,19}", cell) and int(cell) < 2**63):
+        raise ValueError("is not a whole number in range, in plain digits")
+    setattr(record, field, int(cell))
+
+
 def _set_payload(record: Any, _: str, cell: str) -> None:
     try:
         if cell.startswith(("{", "[")):
@@ -160,6 +168,10 @@ SETTERS: dict[str, Setter] = {
     "show_reposts": _set_show_reposts,
     "post_policy": _one_of(_POST_POLICIES, "POST_POLICY_"),
     "keyword": _set_text,
+    "state": _one_of(_MODERATION_STATES, "MODERATION_STATE_"),
+    "reason": _set_text,
+    **dict.fromkeys(["hidden", "from_live_write"], _set_truth),
+    "source_version": _set_version,
     **dict.fromkeys(["restorable", "was_repost", "in_doubt", "author_only"], _set_truth),
     **dict.fromkeys(["affinity", "earned_affinity"], _set_affinity),
     "sequence": _set_whole_number,

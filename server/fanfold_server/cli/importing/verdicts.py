@@ -10,10 +10,12 @@ from fanfold_server.cli.importing.kinds import (
     FEED_ITEMS,
     FEEDS,
     FOLLOWS,
+    MODERATIONS,
     MUTED_KEYWORDS,
     MUTES,
     POSTS,
     REACTIONS,
+    REPLY_HIDES,
     USERS,
     Kind,
 )
@@ -31,6 +33,8 @@ CHOICES = {
     MUTED_KEYWORDS: (Meaning.LIVE, Meaning.SKIP),
     FEEDS: (Meaning.LIVE, Meaning.PUBLIC, Meaning.PRIVATE, Meaning.DELETED, Meaning.SKIP),
     FEED_ITEMS: (Meaning.LIVE, Meaning.SKIP),
+    MODERATIONS: (Meaning.LIVE, Meaning.SKIP),
+    REPLY_HIDES: (Meaning.LIVE, Meaning.SKIP),
     POSTS: (Meaning.PUBLIC, Meaning.FOLLOWERS, Meaning.FEEDS, Meaning.DELETED, Meaning.SKIP),
     REACTIONS: (Meaning.LIVE, Meaning.SKIP),
 }
@@ -50,6 +54,8 @@ _LEFT_OUT = {
     MUTED_KEYWORDS: _OVER,
     FEEDS: frozenset([Meaning.SKIP]),
     FEED_ITEMS: _OVER,
+    MODERATIONS: frozenset([Meaning.SKIP]),
+    REPLY_HIDES: frozenset([Meaning.SKIP]),
     POSTS: frozenset([Meaning.PENDING, Meaning.SKIP]),
     REACTIONS: _OVER | {Meaning.PENDING, Meaning.HIDDEN},
 }
@@ -62,6 +68,8 @@ _STORED = {
     MUTED_KEYWORDS: HARMLESS | {Meaning.PRIVATE, Meaning.EXPIRING},
     FEEDS: HARMLESS | {Meaning.PRIVATE, Meaning.DELETED},
     FEED_ITEMS: HARMLESS,
+    MODERATIONS: HARMLESS | {Meaning.EXPIRING},
+    REPLY_HIDES: HARMLESS,
     POSTS: HARMLESS | {Meaning.DELETED, *_AUDIENCES},
     REACTIONS: HARMLESS,
 }
@@ -111,7 +119,8 @@ def apply_states(record: Any, kind: Kind, findings: Sequence[Finding]) -> Findin
 
 def _problem(kind: Kind, finding: Finding) -> str:
     meaning, column, cell = finding
-    is_date = state_of(kind, column).form in (Form.DATE, Form.DEADLINE)
+    form = state_of(kind, column).form
+    is_date, is_deadline = form in (Form.DATE, Form.DEADLINE), form is Form.DEADLINE
     key = "true" if is_date and meaning in (Meaning.ENDED, Meaning.HIDDEN) else shown(cell)
     key = "false" if meaning is Meaning.EXPIRING else key
 
@@ -132,7 +141,15 @@ def _problem(kind: Kind, finding: Finding) -> str:
         advice = f"{option('skip')} leaves such rows out"
     if kind is POSTS and meaning is Meaning.PRIVATE:
         advice += "; if they are for all followers of their author, give followers in place of skip"
+    if kind is POSTS and is_deadline and meaning in (Meaning.ENDED, Meaning.EXPIRING):
+        renamed = shlex.quote(f"{shown(column)}=expire_time")
+        advice += f"; if that is when the post disappears for good, give --rename {renamed}"
+    if kind in (USERS, POSTS) and meaning is Meaning.HIDDEN:
+        advice += (
+            f"; to keep such {kind.name} hidden, load them with `fanfold import moderations` "
+            "first, and then give this file without that column"
+        )
     return (
-        f"{finding} means that the {kind.noun} is {meaning.value}, which Fanfold cannot store; "
-        f"{advice}"
+        f"{finding} means that the {kind.noun} is {meaning.value}, which a {kind.noun}'s row "
+        f"cannot say; {advice}"
     )
