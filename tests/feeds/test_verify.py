@@ -48,6 +48,7 @@ async def damage(site, api):
         ("outbox", lambda: redis.set(outbox, segment[:8] + segment[24:])),
         ("outbox", lambda: redis.set(outbox, segment[:-1])),
         ("profile", lambda: redis.set(keys.profile(READER), bytes(8))),
+        ("user", lambda: redis.set(keys.users([READER])[0], b"")),
         ("follows", lambda: redis.set(keys.viewer(READER), "?")),
         ("follows", lambda: site.sql.execute(unfollow)),
     ], ("post", lambda: redis.set(deleted, live_post))

@@ -4058,7 +4058,7 @@ type FeedDifference struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A reader whose feed uses it.
 	UserId string `protobuf:"bytes,1,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	// `timeline`, `follows`, `hidden`, `reactions`, `outbox`, `profile`, `post`, `feed`, `group` or
+	// `timeline`, `follows`, `hidden`, `reactions`, `user`, `outbox`, `profile`, `post`, `feed`, `group` or
 	// `collection`. A list has a `timeline` and `follows` of its own.
 	Part string `protobuf:"bytes,2,opt,name=part,proto3" json:"part,omitempty"`
 	// How it differs, for people to read.

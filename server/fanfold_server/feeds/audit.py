@@ -12,6 +12,8 @@ from zlib import crc32
 from redis.exceptions import ResponseError
 
 from fanfold_hotpath.viewer_record import ViewerRecord
+from fanfold_server.accounts import profiles
+from fanfold_server.accounts.cache import encode as encode_user
 from fanfold_server.events.feeds import Feed, Kind
 from fanfold_server.graph.hidden import HiddenAuthors
 from fanfold_server.graph.model import Following
@@ -72,7 +74,13 @@ class Audit:
         async def reactions() -> bytes:
             return (await self.reactions.stored([user_id]))[0]
 
+        async def user() -> bytes:
+            async with self.database.connection() as connection:
+                found = await profiles.stored(connection, [user_id])
+            return encode_user(found[user_id]) if found else b""
+
         await self._check(keys.reactions(user_id), "reactions", partial(self._value, reactions))
+        await self._check(keys.users([user_id])[0], "user", partial(self._value, user))
         own = stored_segments.Selection(written_by=user_id)
         await self._check(keys.profile(user_id), "profile", partial(self._packed_segment, own))
         async with self.database.connection() as connection:
@@ -219,7 +227,10 @@ class Audit:
         async with self.database.connection() as connection:
             stored = await posts.at_positions(connection, positions)
         for position, key, value in zip(positions, keys, cached, strict=True):
-            if value is not None and value != encoding.encode(stored.get(position)):
+            post = stored.get(position)
+            # A post that has expired stays cached until it is erased.
+            has_expired = post and post.expire_ms and post.deleted
+            if value is not None and value != encoding.encode(post) and not has_expired:
                 description = f"the post at {position} is not as stored: checksum {crc32(value)}"
                 self.differences[Difference(key, "post", description)] = self._reader
         return {position: post for position, post in stored.items() if not post.deleted}

@@ -590,7 +590,9 @@ class Settings(BaseSettings):
         "edit.",
     )
     post_lru_mb: int = Field(
-        64, ge=1, description="The size of that cache. Ranking takes up to half as much again."
+        64,
+        ge=1,
+        description="The size of that cache. Ranking can add a half, and cached users a quarter.",
     )
     hot_post_rate: float = Field(
         100, gt=0, description="Reads a second, in one process, that make a post hot."

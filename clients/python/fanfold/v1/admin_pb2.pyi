@@ -2107,7 +2107,7 @@ class FeedDifference(google.protobuf.message.Message):
     user_id: builtins.str
     """A reader whose feed uses it."""
     part: builtins.str
-    """`timeline`, `follows`, `hidden`, `reactions`, `outbox`, `profile`, `post`, `feed`, `group` or
+    """`timeline`, `follows`, `hidden`, `reactions`, `user`, `outbox`, `profile`, `post`, `feed`, `group` or
     `collection`. A list has a `timeline` and `follows` of its own.
     """
     description: builtins.str
