@@ -13,6 +13,9 @@ from unittest.mock import patch
 
 import grpc
 
+from fanfold_server.accounts import counts
+from fanfold_server.app import janitor
+from fanfold_server.app.process import Process
 from fanfold_server.app.server import run_server
 from fanfold_server.feeds import popular
 from fanfold_server.graph.viewer_records import ViewerRecords
@@ -27,7 +30,8 @@ from fanfold_server.timelines import outboxes, public, rebuild
 from fanfold_server.timelines.outboxes import Outboxes
 from fanfold_server.timelines.timelines import Timelines
 from tests.model.ledger import Ledger
-from tests.model.model import MAX_OUTBOXES, REFRESH_MEMORY, REPOST_MEMORY, TIMELINE_CAP
+from tests.model.model import MAX_OUTBOXES, OUTBOX_CAP, REFRESH_MEMORY, REPOST_MEMORY, TIMELINE_CAP
+from tests.support.clock import REAL_MS, set_clock
 from tests.support.site import QUERY_SLOT_LOCK, Api, empty_site
 from tests.support.waiting import PATIENCE_SECONDS
 
@@ -37,7 +41,7 @@ _LIMITS = {
     "max_outboxes": MAX_OUTBOXES,
     "refresh_memory": REFRESH_MEMORY,
     "repost_memory": REPOST_MEMORY,
-    "outbox_cap": 3,
+    "outbox_cap": OUTBOX_CAP,
     "reaction_cap": 2,
     "rank_candidates": 6,
     "rank_shortlist": 2,
@@ -77,9 +81,10 @@ DELETE FROM fanfold.hides; DELETE FROM fanfold.reactions; DELETE FROM fanfold.co
 DELETE FROM fanfold.changed_accounts; DELETE FROM fanfold.engagements;
 DELETE FROM fanfold.live_writes; DELETE FROM fanfold.group_posts; DELETE FROM fanfold.popularity;
 DELETE FROM fanfold.collected_posts; DELETE FROM fanfold.muted_keywords; DELETE FROM fanfold.feeds;
-DELETE FROM fanfold.users WHERE fanfold.is_feed(user_id);
+DELETE FROM fanfold.moderations; DELETE FROM fanfold.user_counts;
+DELETE FROM fanfold.new_user_counts; DELETE FROM fanfold.users WHERE fanfold.is_feed(user_id);
 SELECT setval(pg_get_serial_sequence('fanfold.users', 'number'), max(number)) FROM fanfold.users;
-UPDATE fanfold.users SET private = false, deleted = false, erased = false
+UPDATE fanfold.users SET private = false, deleted = false, erased = false, payload = ''
 """
 # Otherwise the machine's speed would decide whether the watermark can pass the latest write.
 _NEXT_MILLISECOND = """
@@ -154,6 +159,8 @@ class Driver:
         self._post_clock = Clock()
         self._ranking_clock = Clock()
         self._spawned = set()
+        # Each server's worker's, by its caches.
+        self._writers = {}
         self._held_calls = []
         self._held_author = None
 
@@ -212,6 +219,14 @@ class Driver:
 
     # Time
 
+    async def clock_ms(self):
+        return await self.site.sql.fetchval("SELECT fanfold.wall_ms()")
+
+    async def move_clock_to(self, time_ms):
+        """Postgres's, which runs on from there. It never goes back, even for a new example."""
+        ahead_ms = time_ms - await self.site.sql.fetchval(f"SELECT {REAL_MS}")
+        await set_clock(self.site, f"{REAL_MS} + {ahead_ms}")
+
     def expire_outbox_caches(self):
         self._clock.now += _LIMITS["outbox_cache_seconds"]
 
@@ -265,6 +280,12 @@ class Driver:
                 resumed = job.kind == "post" and bool(job.progress)
                 self.reached["fan-outs resumed from a checkpoint"] += resumed
         await jobs.finish(self.site.sql, finished)
+
+    async def end_timed(self, server):
+        await janitor.end_timed(server.parts.caches.database, self._writers[server.parts.caches])
+
+    async def add_up_user_counts(self, server):
+        await counts.compact(server.parts.caches.database)
 
     async def unfinished_writes(self):
         rows = await self.site.sql.fetch(_UNFINISHED)
@@ -357,7 +378,13 @@ class Driver:
                 key, work = server.keys.post(position), caches.posts.hydrate([position])
             case "replies":
                 position = await self.site.position(name)
-                key, work = server.keys.replies(position), caches.outboxes.fill_replies(position)
+                key, work = server.keys.replies(position), caches.outboxes.fill_replies([position])
+            case "thread":
+                # Readers wait for a fill that their own server shares, so this is another's.
+                position = await self.site.position(name)
+                key, work = server.keys.thread(position), caches.threads._fill(position)
+            case "user":
+                (key,), work = server.keys.users([name]), caches.users.fill([name])
             case "entries":
                 key, work = server.keys.entries(name), caches.outboxes.fill_entries(name)
             case "reactions":
@@ -437,6 +464,10 @@ class Driver:
             self.outbox_fetches.append(len(authors))
             return call()
 
+        def note_writer(call, _, caches):
+            self._writers.setdefault(caches, writer := call())
+            return writer
+
         def note_task(call, work):
             if (stall := _current_stall.get()) and work.__qualname__.startswith("HiddenAuthors."):
                 stall.adopted.append(asyncio.create_task(work))
@@ -454,6 +485,7 @@ class Driver:
         self._wrap(ViewerRecords, "store", pause_before)
         self._wrap(ViewerRecords, "confirm", count_false_positives)
         self._wrap(Outboxes, "peek", note_fetch)
+        self._wrap(Process, "writer", note_writer)
         self._wrap(Background, "spawn", note_task)
 
     def _wrap(self, owner, name, around):

@@ -1,7 +1,7 @@
 """What has been written, and how far each write has travelled.
 
-This, `content`, `sight`, `views`, `events`, `notifications` and the scrolls are the model. They
-import no server code.
+This, `content`, `sight`, `views`, `events`, `notifications`, `items`, `includes`, `users` and the
+scrolls are the model. They import no server code.
 """
 
 from collections import Counter
@@ -14,9 +14,12 @@ from tests.model.events import Log
 from tests.model.notifications import Act, Notifications, acts_of
 
 TIMELINE_CAP = 8
+OUTBOX_CAP = 3
 MAX_OUTBOXES = 3
 REFRESH_MEMORY = 4
 REPOST_MEMORY = 2
+# How far the clock jumps. It also runs, but no example lasts this long, so nothing ends in between.
+TICK_MS = 900_000
 # Each topic, with the ways to write it.
 TOPICS = {"#news": ["#news", "#News", "#NEWS"], "#café": ["#café", "#CAFÉ", "#Cafe\u0301"]}
 
@@ -31,9 +34,23 @@ class Stage(IntEnum):
     LANDED = 3
 
 
+class Moderation(NamedTuple):
+    state: str = "VISIBLE"
+    reason: str = ""
+    # 0 if it does not end by itself.
+    end_ms: int = 0
+
+    def hides(self, from_the_author=False):
+        return self.state == "HIDDEN" or (self.state == "AUTHOR_ONLY" and not from_the_author)
+
+
+UNMODERATED = Moderation()
+
+
 class Account(NamedTuple):
     private: bool = False
     deleted: bool = False
+    moderation: Moderation = UNMODERATED
 
 
 class Rank(NamedTuple):
@@ -80,8 +97,14 @@ class Post:
     # The groups that it has not been removed from.
     feeds: list
     content: Content
+    # 0 if it never expires.
+    expire_ms: int
     stage: Stage = Stage.UNCOMMITTED
+    # An expired post is counted, and has no event, until the chore has deleted it too.
+    has_expired: bool = False
     deleted: bool = False
+    moderation: Moderation = UNMODERATED
+    is_hidden_reply: bool = False
     edits: int = 0
     # No cache can hold older counts than the true ones.
     counts_are_due: bool = True
@@ -105,6 +128,10 @@ class Post:
         return "" if self.is_repost else text
 
     @property
+    def is_gone(self):
+        return self.deleted or self.has_expired
+
+    @property
     def subject(self):
         """The post that a reader sees in it, and for which its ID stands."""
         return self.original if self.is_repost else self
@@ -112,6 +139,10 @@ class Post:
     @property
     def root(self):
         return self.parent.root if self.parent else self
+
+    @property
+    def ancestors(self):
+        return [*self.parent.ancestors, self.parent] if self.parent else []
 
     @property
     def answered(self):
@@ -133,6 +164,8 @@ class Post:
 class World:
     def __init__(self, servers):
         self.threshold = None
+        # Postgres's clock, at its last jump.
+        self.now_ms = 0
         self.posts = {}
         self.feeds = {topic: Feed("GROUP") for topic in TOPICS}
         # These five are by (user, target). A target may be a feed, and a list follows its authors.
@@ -144,10 +177,17 @@ class World:
         # Kinds, by (user, post).
         self.reactions = {}
         self.accounts = {}
+        self.payloads = {}
+        # By user, as they were when they were last added up. Empty while that is in doubt.
+        self.user_counts = {}
         # The muted ones, by user.
         self.keywords = {}
         # The accounts that have changed since the in-process caches last expired.
         self.just_changed = set()
+        # The accounts whose moderation has ended, until the chore has run, and then those that
+        # have become visible, until jobs have. A warm badge may not count them yet.
+        self.just_ended = set()
+        self.just_visible = set()
         # The deleted groups that a cached post may still name.
         self.lingering = set()
         self._bookmarks_made = 0
@@ -171,6 +211,7 @@ class World:
         audience="",
         feeds=(),
         content=NO_CONTENT,
+        ticks=0,
     ):
         sources = author, *feeds
         follows = {
@@ -184,7 +225,7 @@ class World:
         audience = audience or ("FEEDS" if self.has_private(feeds) else "PUBLIC")
         return Post(
             *(len(self.posts), author, sources, pulled, follows, *links, is_repost),
-            *(audience, list(feeds), content),
+            *(audience, list(feeds), content, self.time_in(ticks)),
         )
 
     def has_private(self, feeds):
@@ -240,6 +281,9 @@ class World:
             sum(it.original is post and not it.is_repost for it in live),
             Counter(kind for (_, to), kind in self.reactions.items() if to is post and kind),
         )
+
+    def is_moderated(self, post):
+        return post.moderation.hides() or self.account(post.author).moderation.hides()
 
     def _recount(self, posts):
         for post in posts:
@@ -338,6 +382,16 @@ class World:
     def awaiting_erasure(self):
         return [user for user in self.accounts if self.is_deleted(user) and user not in self.erased]
 
+    def count_for_users(self):
+        """Once every erasure is done."""
+        follows = [pair for pair in self.follows if self.feeds.keys().isdisjoint(pair)]
+        followers, followed = Counter(it for _, it in follows), Counter(it for it, _ in follows)
+        posts = Counter(post.author for post in self.live_posts())
+        self.user_counts = {it: (followers[it], followed[it], posts[it]) for it in followers}
+
+    def muted_accounts(self):
+        return {target for _, target in self.mutes}
+
     def block_stands(self, one, other):
         return (one, other) in self.blocks or (other, one) in self.blocks
 
@@ -347,6 +401,24 @@ class World:
         if (user, target) in self.follows:
             return "FOLLOWING"
         return "REQUESTED" if (user, target) in self.requests else "NONE"
+
+    # The clock
+
+    def time_in(self, ticks):
+        """0, which means never, for none."""
+        return ticks and self.now_ms + ticks * TICK_MS
+
+    def end_what_is_due(self, reached):
+        for post in self.live_posts():
+            post.has_expired = 0 < post.expire_ms <= self.now_ms
+            if 0 < post.moderation.end_ms <= self.now_ms:
+                post.moderation = UNMODERATED
+                reached["states of posts that ended"] += 1
+        for user, account in self.accounts.items():
+            if 0 < account.moderation.end_ms <= self.now_ms:
+                self.accounts[user] = account._replace(moderation=UNMODERATED)
+                self.just_ended.add(user)
+                reached["states of accounts that ended"] += 1
 
     # Travel
 

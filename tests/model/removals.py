@@ -12,10 +12,12 @@ from fanfold_server.feeds.pipeline import Pipeline
 from fanfold_server.graph import viewer_records
 from fanfold_server.graph.viewer_records import ViewerRecords
 from fanfold_server.infra.cluster import clock
+from fanfold_server.infra.cluster.state import ClusterState
 from fanfold_server.infra.redis.values import Values, new_lease
 from fanfold_server.notifications.badges import Badges
 from fanfold_server.posts import encoding
 from fanfold_server.posts.model import Audience, Post
+from fanfold_server.posts.threads import Threads
 from fanfold_server.timelines.segments import FLOOR, pack_segment
 from fanfold_server.timelines.timelines import Claim, Timelines
 
@@ -87,7 +89,7 @@ def store_values_without_a_lease(patches):
 
     @_around(patches, Values, "store")
     async def store(real, values, keys, lease, *arguments):
-        await values.overwrite(keys, lease, _LEASE_SECONDS)
+        await values.overwrite(dict.fromkeys(keys, lease), _LEASE_SECONDS)
         await real(values, keys, lease, *arguments)
 
 
@@ -117,7 +119,7 @@ def call_every_author_public(patches):
     @_around(patches, clock, "read_state")
     async def read_state(real, *arguments):
         reading = await real(*arguments)
-        public = [(author, False, deleted) for author, _, deleted in reading.changed_accounts]
+        public = [(author, False, *rest) for author, _, *rest in reading.changed_accounts]
         return reading._replace(changed_accounts=public)
 
 
@@ -141,11 +143,21 @@ def leave_keywords_out_of_viewer_records(patches):
         return real(replace(following, keywords=[]), *arguments, **options)
 
 
-def keep_stale_badges(patches):
-    async def discard(*_):
-        pass
+async def _do_nothing(*_):
+    pass
 
-    patches.setattr(Badges, "discard", discard)
+
+def keep_stale_badges(patches):
+    patches.setattr(Badges, "discard", _do_nothing)
+
+
+def keep_stale_threads(patches):
+    patches.setattr(Threads, "discard", _do_nothing)
+
+
+def leave_expiry_to_the_chore(patches):
+    """The page builder is told that it is 1970."""
+    patches.setattr(ClusterState, "now_ms", lambda _: 0)
 
 
 def give_each_repost_its_own_original(patches):

@@ -12,10 +12,12 @@ from tests.model.steps.events import EventSteps
 from tests.model.steps.faults import FaultSteps
 from tests.model.steps.feed_reads import FeedReadSteps
 from tests.model.steps.jobs import JobSteps
+from tests.model.steps.moderation import ModerationSteps
 from tests.model.steps.notifications import NotificationSteps
 from tests.model.steps.people import PeopleSteps
 from tests.model.steps.posts import PostSteps
 from tests.model.steps.reads import ReadSteps
+from tests.model.steps.threads import ThreadSteps
 
 
 class Feeds(
@@ -27,6 +29,8 @@ class Feeds(
     FaultSteps,
     NotificationSteps,
     EventSteps,
+    ThreadSteps,
+    ModerationSteps,
 ):
     @classmethod
     def with_only(cls, names):

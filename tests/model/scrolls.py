@@ -20,6 +20,7 @@ class Scroll:
     is_popular = False
     # The DegradedReasons of its first page that hold for the whole scroll.
     lasting_reasons = ()
+    has_full_pages = True
 
     def __init__(self, world, reader, owed, reached):
         """`owed` has the grounds on which each post is owed: see `views`."""
@@ -68,6 +69,9 @@ class Scroll:
     def feed_ids_for(self, post):
         return [""]
 
+    def items_of(self, page):
+        return page.items
+
     def leaves_out_sources(self, page):
         return False
 
@@ -88,7 +92,7 @@ class Scroll:
         assert token not in self.tokens, "G6: the token did not move"
         self.tokens.append(token)
         assert len(page.items) <= size, "G6: the page is too long"
-        if token and not (partial or page.degraded):
+        if token and self.has_full_pages and not (partial or page.degraded):
             assert len(page.items) == size, "G6: a short page gives no reason"
         if not token:
             self._claim_everything_from(-math.inf)
@@ -175,4 +179,4 @@ class RepliesScroll(Scroll):
     def check(self, page, size, server):
         super().check(page, size, server)
         assert self.may.by_id(self.named), f"G4: {self.reader} got the replies to {self.named}"
-        self.reached["later pages of replies"] += bool(self.tokens[1:] and page.items)
+        self.reached[f"later pages of {self.method}"] += bool(self.tokens[1:] and page.items)

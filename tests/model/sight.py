@@ -49,8 +49,10 @@ class Sight:
         shows = self._shows(post, lambda user: user != author and self._mutes(user))
         return shows and not self._is_muted_for_content(post, [author])
 
-    def among_replies(self, post):
+    def among_replies(self, post, with_hidden=False):
         """The reader has named the thread, so only the reply's author and original can be muted."""
+        if post.is_hidden_reply and not (with_hidden or post.author == self._reader):
+            return False
         own = {post.author, (post.original or post).author}
         shows = self._shows(post, lambda user: user in own and self._mutes(user))
         return shows and not self._is_muted_for_content(post)
@@ -63,13 +65,22 @@ class Sight:
         actor, feed_id = notification.act.actor, notification.act.feed
         if any(self._is(it, "deleted") for it in (self._reader, actor, feed_id)):
             return False
-        if self._blocks(actor) or self._mutes(actor):
+        if self._blocks(actor) or self._mutes(actor) or self._is_moderated(actor):
             return False
         return not notification.through or self.among_replies(notification.through)
 
     def shows_original_of(self, post, named):
         """For a repost or a quote that is shown. The mutes of the `named` users are overlooked."""
         return self._shows_original(post, lambda user: user not in named and self._mutes(user))
+
+    def shows_quoted(self, post):
+        """As the post that a reposted quote quotes. The reader has named nobody in it."""
+        is_muted = post.author != self._reader and (
+            any(map(self._mutes, post.involved))
+            or self._has_muted_keyword(post)
+            or self._is_in_muted_group(post)
+        )
+        return self._is_open(post) and not is_muted
 
     def passes(self, post, chosen, named):
         """`chosen` is a filter, or None."""
@@ -79,6 +90,14 @@ class Sight:
         return chosen.passes(post) and not (
             quotes_excluded and self.opposite.shows_original_of(post, named)
         )
+
+    # Accounts
+
+    def finds(self, user):
+        return not (self._is(user, "deleted") or self._blocks(user) or self._is_moderated(user))
+
+    def privacies_of(self, user):
+        return {self._is(user, "private"), self.opposite._is(user, "private")}
 
     # Feeds and follows
 
@@ -147,8 +166,10 @@ class Sight:
         return any(map(self._mutes, self.opposite.groups_of(post)))
 
     def _is_open(self, post):
-        """It exists, and neither a block nor an audience hides it."""
-        if not post.stage or post.deleted or self._is(post.author, "deleted"):
+        """It exists, and no moderator, block or audience hides it."""
+        if not post.stage or post.is_gone or self._is(post.author, "deleted"):
+            return False
+        if post.moderation.hides(post.author == self._reader) or self._is_moderated(post.author):
             return False
         if post.author == self._reader:
             return True
@@ -164,12 +185,17 @@ class Sight:
         if author == reader:
             if post.audience != "FEEDS":
                 return True
-        elif reader in post.content.mentions and not (post.deleted or self._is(author, "deleted")):
+        elif reader in post.content.mentions and self._keeps_its_mentions(post):
             return True
         if post.audience == "FEEDS":
             closed = TOPICS if self._world.is_closed(post) else ()
             return any(self._is_let_into(it) for it in post.feeds if it not in closed)
         return self._follows(author)
+
+    def _keeps_its_mentions(self, post):
+        """Those of an expired post may let readers into its thread until they are erased."""
+        is_gone = post.deleted if self.is_generous else post.is_gone
+        return not (is_gone or self._is(post.author, "deleted"))
 
     def _is_let_into(self, feed_id):
         is_owner = self._world.feeds[feed_id].owner == self._living_reader
@@ -183,6 +209,11 @@ class Sight:
             return now
         earlier = [getattr(it, attribute) for who, it in self._outdated if who == user]
         return (all if self.is_generous else any)([now, *earlier])
+
+    def _is_moderated(self, user):
+        accounts = [self._world.account(user), *(it for who, it in self._outdated if who == user)]
+        hidden = [it.moderation.hides(user == self._reader) for it in accounts]
+        return (all if self.is_generous else any)(hidden)
 
     def _follows(self, user):
         world = self._world

@@ -98,6 +98,16 @@ MECHANISMS = {
         "crowd_round_a_reader run_the_notifier mark_notifications_read",
         r"Notifications: \S+ badge is",
     ),
+    "the invalidation of threads": Mechanism(
+        removals.keep_stale_threads,
+        "grow_a_thread_and_read_it change_a_thread_between_its_pages",
+        r"G2: \S* was never given",
+    ),
+    "the rule on expiry": Mechanism(
+        removals.leave_expiry_to_the_chore,
+        "post_a_story",
+        r"(G4: .* (which is hidden|the original of)|Notifications: \S+ badge is)",
+    ),
     "the numbering of events after their commits": Mechanism(
         removals.NUMBER_EVENTS_AS_THEY_ARE_STORED,
         "overtake_a_reactions_commit",

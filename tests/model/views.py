@@ -87,8 +87,9 @@ class AllPublic(View):
         # Each server keeps its copy of this feed for as long as that of an outbox.
         if not sight.is_generous and post.author in self.world.just_changed:
             return False
-        is_public = all(it.audience == "PUBLIC" for it in (post, post.root, post.subject))
-        return is_public and post.subject.root.audience == "PUBLIC" and sight.of("").by_id(post)
+        # Moderation is for `allows` to judge, since an author may still find their own post here.
+        stranger, linked = sight.of(""), (post, post.root, post.subject, post.subject.root)
+        return all(it.audience == "PUBLIC" and stranger.admits(it) for it in linked)
 
     def as_news(self, post):
         return _ALWAYS if post.stage == Stage.LANDED else set()
@@ -98,7 +99,7 @@ class Collection(View):
     @property
     def named_users(self):
         owner = self.world.feeds[self.feed_id].owner
-        return {it for _, it in self.world.mutes} if owner == self.reader else [owner]
+        return self.world.muted_accounts() if owner == self.reader else [owner]
 
     def holds(self, sight, post):
         return post in self._bookmarks

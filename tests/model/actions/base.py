@@ -1,12 +1,24 @@
 """What the steps and the stories are made of. Each does the same to the servers and the model."""
 
+from itertools import cycle
+
 from tests.model.driver import outcome_of
+from tests.model.includes import INCLUDES, Includes
 from tests.model.model import World
 
 USERS = [f"user-{n}" for n in range(8)]
 # Few read, so that one reader's steps meet often. They are never deleted.
 READERS = USERS[:2]
 PAGE_SIZE = 3
+_REPLY_WITH_HOW_THINGS_STAND = (
+    "EditPost",
+    "UpdateUser",
+    "CreateFeed",
+    "UpdateFeed",
+    "Moderate",
+    "React",
+    "Unreact",
+)
 
 
 class Base:
@@ -24,9 +36,11 @@ class Base:
         # under their ID, and any other feed under its View.
         self.latest = {}
         self.caches_outboxes = False
+        self._includes = cycle(INCLUDES)
 
     async def begin(self, follows, threshold):
         await self.driver.reset()
+        self.world.now_ms = await self.driver.clock_ms()
         # So that every user exists, with the same number each time.
         await self.server.import_follows(("bystander", user) for user in USERS)
         await self.server.import_follows(follows)
@@ -42,6 +56,16 @@ class Base:
 
     def change_server(self):
         self.server = next(it for it in self.driver.servers if it is not self.server)
+
+    def next_includes(self, reader, chosen=None):
+        names = next(self._includes)
+        return Includes(self.world, reader, self.server, names, self.reached, chosen)
+
+    def ending_at(self, end_ms):
+        seconds, milliseconds = divmod(end_ms, 1_000)
+        return (
+            {"expire_time": {"seconds": seconds, "nanos": milliseconds * 10**6}} if end_ms else {}
+        )
 
     async def write(self, method, statuses=("OK",), **fields):
         """The reply, or None if the write was refused. Its status must be among `statuses`."""
@@ -62,14 +86,28 @@ class Base:
         again = await outcome_of(self.server.call(method, **fields))
         if self._actor_is_deleted(method, fields):
             reply = "FAILED_PRECONDITION"
-        elif method in ("EditPost", "UpdateUser", "CreateFeed", "UpdateFeed"):
-            # These reply with how things now stand.
+        elif method == "Moderate" and self._is_gone(fields.get("post_id")):
+            return
+        elif method in _REPLY_WITH_HOW_THINGS_STAND:
             again, reply = type(again), type(reply)
+        elif method == "CreatePost" and self._is_gone(fields.get("post_id")):
+            assert not isinstance(again, str), f"G1: a retry of {fields} was {again}"
+            post = again.post
+            content = post.text, post.attachments, post.labels, post.mentioned_user_ids
+            again, reply = (
+                (post.post_id, post.deleted, any(content)),
+                (reply.post.post_id, True, False),
+            )
+            self.reached["retries of posts that have gone"] += 1
         elif method == "CreatePost" and "post_id" not in fields:
             # It found a repost that stood, which may have left a group since.
             again, reply = again.post.post_id, reply.post.post_id
-        assert again == reply, f"G1: a retry of {method} got another reply"
+        assert again == reply, f"G1: a retry of {method} got {again}, and not {reply}"
+
+    def _is_gone(self, post_id):
+        post = self.world.posts.get(post_id)
+        return post and (post.is_gone or self.world.is_deleted(post.author))
 
     def _actor_is_deleted(self, method, fields):
-        actor = fields.get("user_id") or fields.get("owner_id") or fields["author_id"]
+        actor = fields.get("user_id") or fields.get("owner_id") or fields.get("author_id")
         return self.world.is_deleted(actor) and method not in ("DeleteUser", "DeleteFeed")

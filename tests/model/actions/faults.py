@@ -1,12 +1,16 @@
 """Races that chance would seldom set up. `Actions` is the whole set."""
 
+from tests.model.actions.endings import EndingActions
 from tests.model.actions.feeds import FeedActions
+from tests.model.actions.moderation import ModerationActions
 from tests.model.actions.notifications import NotificationActions
 from tests.model.actions.people import PeopleActions
 from tests.model.actions.reads import ReadActions
 
 
-class Actions(ReadActions, NotificationActions, PeopleActions, FeedActions):
+class Actions(
+    ReadActions, NotificationActions, EndingActions, ModerationActions, PeopleActions, FeedActions
+):
     async def refresh_while_a_post_is_late(self, name, author, hold_commit, **details):
         """The refresh token must not pass the post, which the next refresh then owes."""
         await self.run_jobs()
@@ -33,8 +37,12 @@ class Actions(ReadActions, NotificationActions, PeopleActions, FeedActions):
         await self.run_jobs((await self.driver.pending_jobs())[-1:])
         stall = await self.driver.stall_fill(self.server, kind, name)
         match kind:
+            case "post" if post.order % 3 == 0:
+                await self.moderate_post(post, "HIDDEN", ticks=1)
             case "post":
                 await (self.edit if post.order % 2 else self.delete)(post)
+            case "user":
+                await self.set_payload(author, post.post_id.encode())
             case "viewer":
                 await self.unfollow(reader, author)
             case "hidden":
@@ -52,6 +60,8 @@ class Actions(ReadActions, NotificationActions, PeopleActions, FeedActions):
         match kind:
             case "viewer" | "outbox":
                 return await self.begin_scroll(reader, keep_its_token=False)
+            case "user":
+                return await self.get_users(reader, [author])
             case "profile":
                 return await self.open(self.profile(reader, author))
             case "replies":

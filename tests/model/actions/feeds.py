@@ -101,7 +101,7 @@ class FeedActions(PostActions):
 
     def _expect_removal(self, user, feed_id, post):
         # A deleted post may have left the feed already.
-        is_sure = not (post.deleted or self.world.is_deleted(post.author))
+        is_sure = not (post.is_gone or self.world.is_deleted(post.author))
         self.world.log.expect(
             "REMOVED_FROM_FEED", user, post=post.post_id, feed=feed_id, is_sure=is_sure
         )

@@ -49,11 +49,14 @@ class JobActions(PostActions):
         # A poll can queue rebuilds, and an erasure makes jobs of its own.
         for _ in range(6):
             await self.notify()
+            await self.driver.add_up_user_counts(self.server)
             await self.run_jobs()
             await self.pass_time()
             if await self.server.pending_jobs() == 0:
                 assert not self.world.awaiting_erasure(), "G4: a deleted user was never erased"
-                return self.world.forget_the_erased()
+                self.world.forget_the_erased()
+                self.world.just_visible.clear()
+                return self.world.count_for_users()
         raise AssertionError("fan-out does not settle")
 
     async def settle_for_long(self):

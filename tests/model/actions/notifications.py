@@ -33,9 +33,12 @@ class NotificationActions(JobActions, EventActions):
         return scroll
 
     async def page_notifications(self, scroll, size):
-        page = await self.server.call("ListNotifications", page_size=size, **scroll.request())
+        includes = self.next_includes(scroll.reader)
+        fields = scroll.request() | includes.request()
+        page = await self.server.call("ListNotifications", page_size=size, **fields)
         await self.driver.quiesce()
         scroll.check(page, size, self.server)
+        includes.check(page, page.groups)
 
     async def finish_notifications(self, scroll, size=_LARGEST_PAGE):
         while not scroll.ended:
@@ -47,11 +50,18 @@ class NotificationActions(JobActions, EventActions):
         reply = await self.server.call("CountUnreadNotifications", user_id=reader, types=names)
         await self.driver.quiesce()
         notifications = self.world.notifications
-        bounds = (
+        may_show, must_show = (
             notifications.groups(sight, reader, types, len(notifications.all))
             for sight in sights(self.world, reader, self.server)
         )
-        check_unread_count(reply.unread_count, notifications, *bounds, f"{reader}'s badge")
+        late = self.world.just_ended | self.world.just_visible
+        must_show = {
+            group: counted
+            for group, acts in must_show.items()
+            if (counted := [it for it in acts if it.act.actor not in late])
+        }
+        what = f"{reader}'s badge"
+        check_unread_count(reply.unread_count, notifications, may_show, must_show, what)
         self.reached["badges above 0"] += reply.unread_count > 0
 
     async def mark_read(self, scroll):

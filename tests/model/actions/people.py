@@ -131,6 +131,16 @@ class PeopleActions(Base):
                 self.world.log.expect("USER_UPDATED", user)
             self.world.change_account(user, self.server, private=private)
 
+    async def set_payload(self, user, payload):
+        if reply := await self.write("UpdateUser", user_id=user, payload=payload):
+            assert (reply.user.payload, reply.user.private) == (
+                payload,
+                self.world.account(user).private,
+            )
+            if self.world.payloads.get(user, b"") != payload:
+                self.world.log.expect("USER_UPDATED", user)
+            self.world.payloads[user] = payload
+
     async def delete_user(self, user):
         await self.write("DeleteUser", user_id=user)
         if not self.world.is_deleted(user):

@@ -1,6 +1,7 @@
 """Writing posts, and reacting to them."""
 
 from tests.model.actions.base import Base
+from tests.model.items import check_counts
 from tests.model.model import Stage
 from tests.model.notifications import Act, acts_of
 from tests.model.sight import sights
@@ -82,6 +83,10 @@ class PostActions(Base):
         if reply := await self.write("CreatePost", statuses, **fields):
             assert reply.post.post_id == repost.post_id, f"G1: {repost} was made twice"
 
+    async def retry_making(self, post):
+        made = (it for it in self.writes if it[0] == "CreatePost")
+        await self.retry(*next(it for it in made if it[1].get("post_id") == post.post_id))
+
     async def undo_repost(self, user, named):
         if await self.write("UndoRepost", user_id=user, post_id=named.post_id) and (
             repost := self.world.repost_by(user, named.subject)
@@ -90,7 +95,9 @@ class PostActions(Base):
 
     async def edit(self, post, content=None):
         """With no content it replaces only the text."""
-        status = "NOT_FOUND" if post.deleted else "FAILED_PRECONDITION" if post.is_repost else "OK"
+        moderations = post.moderation, self.world.account(post.author).moderation
+        is_hidden = post.is_gone or any(it.hides(from_the_author=True) for it in moderations)
+        status = "NOT_FOUND" if is_hidden else "FAILED_PRECONDITION" if post.is_repost else "OK"
         before = post.content
         adds_mentions = content and not set(content.mentions) <= set(before.mentions)
         if status == "OK" and adds_mentions and not sights(self.world, post.author)[0].admits(post):
@@ -118,12 +125,19 @@ class PostActions(Base):
     async def react(self, user, named, kind, began=None):
         """`began` is a tick of the log, for a reaction whose commit is held."""
         statuses = self._if_visible(user, [named], "OK")
-        if await self.write("React", statuses, user_id=user, post_id=named.post_id, kind=kind):
+        fields = {"user_id": user, "post_id": named.post_id, "kind": kind}
+        if reply := await self.write("React", statuses, **fields):
             self._note_reaction(user, named.subject, kind, began)
+            if began is None:
+                self._check_counts_left(reply, named.subject)
 
     async def unreact(self, user, named):
-        if await self.write("Unreact", user_id=user, post_id=named.post_id):
+        if reply := await self.write("Unreact", user_id=user, post_id=named.post_id):
             self._note_reaction(user, named.subject, "")
+            status = "OK" if reply.HasField("counts") else "NOT_FOUND"
+            assert status in self._if_visible(user, [named], "OK"), f"G4: the counts of {named}"
+            if status == "OK":
+                self._check_counts_left(reply, named.subject)
 
     async def hold_commit(self, author, **details):
         """A post in a group locks its author's row, so they can write nothing until its release."""
@@ -148,14 +162,22 @@ class PostActions(Base):
         self.world.log.expect("POST_CREATED", post.author, post=post.post_id)
         self.world.notifications.make(acts_of(post, post.content.mentions), post)
 
-    def _note_deletion(self, post):
+    def _check_counts_left(self, reply, post):
+        # What a deleted user did is uncounted at some time during their erasure.
+        if not self.world.awaiting_erasure():
+            check_counts(reply.counts, post, self.world)
+            self.reached["counts given by a reaction"] += 1
+
+    def _note_deletion(self, post, began=None):
         world = self.world
         if not post.deleted:
             # It may have gone with its author, or with the post that it reposts.
             is_sure = not any(
                 it.deleted or world.is_deleted(it.author) for it in (post, post.subject)
             )
-            world.log.expect("POST_DELETED", post.author, post=post.post_id, is_sure=is_sure)
+            world.log.expect(
+                "POST_DELETED", post.author, post=post.post_id, is_sure=is_sure, began=began
+            )
         world.delete(post)
 
     def _note_reaction(self, user, post, kind, began=None):
@@ -173,6 +195,7 @@ class PostActions(Base):
         return _fields_of(post) | {
             "audience": f"AUDIENCE_{details.get('audience') or 'UNSPECIFIED'}",
             "feed_ids": list(map(self.world.spelling_of, post.feeds)),
+            **self.ending_at(post.expire_ms),
         }
 
     def _may_share(self, user, original):

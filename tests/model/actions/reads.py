@@ -2,7 +2,12 @@
 
 from dataclasses import replace
 
-from fanfold.v1.feed_pb2 import DEGRADED_REASON_RANKING_EXPIRED
+from grpc import StatusCode
+
+from fanfold.v1.feed_pb2 import (
+    DEGRADED_REASON_INCLUDES_UNAVAILABLE,
+    DEGRADED_REASON_RANKING_EXPIRED,
+)
 from tests.model.actions.base import PAGE_SIZE, USERS
 from tests.model.actions.jobs import JobActions
 from tests.model.driver import outcome_of
@@ -12,12 +17,21 @@ from tests.model.model import MAX_OUTBOXES
 from tests.model.ranked_scrolls import RankedRefresh, RankedScroll
 from tests.model.scrolls import ProfileScroll, RepliesScroll
 from tests.model.sight import sights
+from tests.model.thread_scrolls import ThreadScroll
+from tests.model.users import check_user
 from tests.model.views import View, view_of
 
 _MAX_OPEN_SCROLLS = 4
 _MAX_KEPT_VIEWS = 4
 _LARGEST_PAGE = 100
 _MOST_COUNTED = 99
+
+
+def _is_not_found(result):
+    if result.HasField("error"):
+        assert result.error.code == StatusCode.NOT_FOUND.value[0], f"G7: a result is {result}"
+        assert len(result.ListFields()) == 1, f"G4: an error came with more: {result}"
+    return result.HasField("error")
 
 
 class ReadActions(JobActions):
@@ -37,17 +51,36 @@ class ReadActions(JobActions):
     def replies(self, viewer, post):
         return RepliesScroll(self.world, viewer, post, self.reached)
 
+    def thread(self, viewer, post, show_hidden=False):
+        return ThreadScroll(self.world, viewer, post, self.reached, show_hidden)
+
     async def get_post(self, viewer, post):
+        includes = self.next_includes(viewer)
+        fields = {"viewer_id": viewer, "post_id": post.post_id, **includes.request()}
+        if (reply := await self._read("GetPost", **fields)) == "NOT_FOUND":
+            return self._check_result(viewer, post, None)
+        self._check_health(reply)
+        self._check_result(viewer, post, reply)
+        return includes.check(reply, [reply])
+
+    async def get_posts(self, viewer, posts):
+        includes, post_ids = self.next_includes(viewer), [post.post_id for post in posts]
+        fields = {"viewer_id": viewer, "post_ids": post_ids, **includes.request()}
+        self._check_health(reply := await self._read("BatchGetPosts", **fields))
+        for post, result in zip(posts, reply.results, strict=True):
+            self._check_result(viewer, post, None if _is_not_found(result) else result)
+        includes.check(reply, reply.results)
+
+    async def get_users(self, viewer, users):
         may, must = sights(self.world, viewer, self.server)
-        reply = await self._read("GetPost", viewer_id=viewer, post_id=post.post_id)
-        if reply == "NOT_FOUND":
-            assert not must.by_id(post), f"G2: {viewer} cannot get {post}"
-            self.reached["hidden posts not found"] += not post.deleted
-            return
-        assert not isinstance(reply, str), f"G7: GetPost was {reply}"
-        assert may.by_id(post), f"G4: {viewer} got {post}, which is hidden"
-        assert not reply.degraded, "G7: a post was degraded with nothing wrong"
-        check_item(reply, post, viewer, may, must, self.world, self.reached, named=USERS)
+        reply = await self._read("BatchGetUsers", viewer_id=viewer, user_ids=users)
+        assert not isinstance(reply, str), f"G7: BatchGetUsers was {reply}"
+        for user, result in zip(users, reply.results, strict=True):
+            if _is_not_found(result):
+                assert not must.finds(user), f"G2: {viewer} cannot get {user}"
+                self.reached["hidden users not found"] += not self.world.is_deleted(user)
+            else:
+                check_user(result.user, user, viewer, may, self.world, self.reached)
 
     async def begin_scroll(self, reader, size=PAGE_SIZE, keep_its_token=True):
         scroll = self.home(reader)
@@ -143,7 +176,9 @@ class ReadActions(JobActions):
         if not self.caches_outboxes:
             driver.expire_outbox_caches()
         driver.outbox_fetches.clear()
-        page = await self._read(scroll.method, page_size=size, **scroll.request())
+        includes = self.next_includes(scroll.reader, scroll.filter)
+        fields = scroll.request() | includes.request()
+        page = await self._read(scroll.method, page_size=size, **fields)
         if page == "NOT_FOUND" and scroll.may_be_not_found(self.server):
             self.open_scrolls = [it for it in self.open_scrolls if it is not scroll]
             self.reached["feeds not found"] += scroll.method == "GetFeed"
@@ -163,8 +198,28 @@ class ReadActions(JobActions):
         fetched = (max if scroll.tokens or scroll.is_popular else sum)([0, *driver.outbox_fetches])
         assert fetched <= MAX_OUTBOXES, "G9: too many outboxes were fetched"
         scroll.check(page, size, self.server)
+        includes.check(page, scroll.items_of(page))
         self.reached["pages"] += 1
         return page
+
+    def _check_health(self, reply):
+        assert not isinstance(reply, str), f"G7: a read by ID was {reply}"
+        # A preview may need a query.
+        excused = {DEGRADED_REASON_INCLUDES_UNAVAILABLE} if self.driver.slots_are_taken else set()
+        assert set(reply.degraded) <= excused, "G7: a post was degraded with nothing wrong"
+
+    def _check_result(self, viewer, post, result):
+        """None is NOT_FOUND."""
+        may, must = sights(self.world, viewer, self.server)
+        if result:
+            assert may.by_id(post), f"G4: {viewer} got {post}, which is hidden"
+            check_item(result, post, viewer, may, must, self.world, self.reached, named=USERS)
+        else:
+            assert not must.by_id(post), f"G2: {viewer} cannot get {post}"
+            self.reached["hidden posts not found"] += not post.is_gone
+            self.reached["expired posts asked for before erasure"] += (
+                post.has_expired and not post.deleted
+            )
 
     async def _read(self, method, **fields):
         reply = await outcome_of(self.server.call(method, **fields))

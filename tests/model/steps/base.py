@@ -95,7 +95,18 @@ class Steps(RuleBasedStateMachine):
         audiences += ["FEEDS"] * (is_careless or bool(feeds))
         audiences += ["PUBLIC"] * (is_careless or not world.has_private(feeds))
         details = {"audience": chance.choice(audiences), "feeds": feeds}
-        return details if is_repost else details | {"content": self.some_content(chance.random())}
+        if is_repost:
+            return details
+        ticks = chance.choice([0] * 14 + [1, 3])
+        return details | {"content": self.some_content(chance.random()), "ticks": ticks}
+
+    def some_decision(self, moderation, chance):
+        """What is hidden mostly comes back."""
+        state = chance.choice(
+            ["HIDDEN", "AUTHOR_ONLY"] * 2 + ["VISIBLE"] * (9 if moderation.hides() else 1)
+        )
+        ticks = 0 if state == "VISIBLE" else chance.choice([0, 0, 1, 2])
+        return {"state": state, "reason": chance.choice(["", "spam"]), "ticks": ticks}
 
     def some_post(self, pick, such_that=lambda _: True):
         """A recent one, so that replies, reposts and reactions meet. Any will do if none fits."""

@@ -7,9 +7,9 @@ from tests.model.steps.base import IDLE, Steps, one_of, picks, readers, seldom, 
 # A post's job caches the post, writes its author's timeline, and then pushes chunk by chunk.
 _PAUSES_BEFORE_SECOND_CHUNK = 3
 
-FILL_KINDS = ["viewer", "outbox", "profile", "post", "hidden", "reactions", "replies"]
+FILL_KINDS = ["viewer", "outbox", "profile", "post", "hidden", "reactions", "replies", "user"]
 _KEY_KINDS = ["timeline", *FILL_KINDS, "follows", "fold", "hot", "position", "", "all"]
-_KEY_KINDS += ["feed", "entries", "popular", "ranking", "badge"]
+_KEY_KINDS += ["feed", "entries", "popular", "ranking", "badge", "thread"]
 
 
 class FaultSteps(Steps):

@@ -127,6 +127,9 @@ class FeedSteps(Steps):
             details = {"audience": audience, "content": content._replace(mentions=(reader,))}
         root = await do.post(author, **details)
         reply = await do.post(self.another(reader, pick // 2), root) or await do.post(author, root)
+        if not reply:
+            # A moderator has hidden the author, even from themself.
+            return
         if private:
             await do.set_private(author)
         await do.get_post(reader, reply)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tests.model.actions.base import READERS, USERS
 from tests.model.content import KEYWORDS
-from tests.model.steps.base import IDLE, Steps, one_of, picks, readers, seldom, step, users
+from tests.model.steps.base import IDLE, Steps, one_of, picks, readers, seldom, step, users, viewers
 
 # With more, the readers would soon have nothing to read.
 _MAX_HIDES = 4
@@ -120,6 +120,12 @@ class PeopleSteps(Steps):
     async def go_private_or_public(self, user, viewer):
         await self.do.set_private(user, not self.world.account(user).private)
         await self.do.open(self.do.profile(viewer, user))
+
+    @step(user=users, pick=picks, viewer=viewers)
+    async def set_a_payload_and_get_users(self, user, pick, viewer):
+        await self.do.set_payload(user, one_of([b"\xff\0", b"a name", b""], pick))
+        self.do.change_server()
+        await self.do.get_users(viewer, [user, *USERS])
 
     @step(pick=picks, mid_post=seldom)
     async def delete_a_user(self, pick, mid_post):

@@ -59,10 +59,14 @@ class ReadSteps(Steps):
         if await self.do.open(scroll := self.do.home(reader), size) and not scroll.ended:
             await self.do.page(scroll)
 
-    @step(viewer=viewers, some_picks=st.lists(picks, min_size=1, max_size=4))
-    async def get_posts(self, viewer, some_picks):
-        for pick in some_picks:
-            await self.do.get_post(viewer, one_of(self.world.committed_posts()[::-1], pick))
+    @step(viewer=viewers, some_picks=st.lists(picks, min_size=1, max_size=4), at_once=st.booleans())
+    async def get_posts(self, viewer, some_picks, at_once):
+        posts = [one_of(self.world.committed_posts()[::-1], pick) for pick in some_picks]
+        if at_once:
+            await self.do.get_posts(viewer, [*posts, self.some_post(some_picks[0])])
+        else:
+            for post in posts:
+                await self.do.get_post(viewer, post)
 
     @step(pick=picks, size=sizes)
     async def page_on(self, pick, size):
