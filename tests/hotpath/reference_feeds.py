@@ -1,7 +1,9 @@
 """Who sees what, as docs/concepts.md says it, from the whole world, with no thought for speed."""
 
+from dataclasses import replace
+
 from fanfold_server.posts.model import Audience
-from tests.hotpath.world import USERS
+from tests.hotpath.world import MODERATIONS, NOW_MS, USERS
 
 # Stands for the muted keyword, among a reader's muted users and groups.
 SPOILER = "spoiler"
@@ -36,6 +38,15 @@ class Sight:
         is_shunned = is_muted or any(map(self._blocks, involved))
         return None if is_shunned and original.author != self.reader else original
 
+    def quoted_by(self, post):
+        """What a repost's original quotes. Mutes hold even if the reader wrote the quote."""
+        quote = self.world.posts[subject_of(post)]
+        return self.original_of(replace(quote, author=None)) if post.is_repost else None
+
+    def finds(self, user):
+        is_moderated = self._hides(self.world.moderation[user], user)
+        return not (user in self.world.deleted or is_moderated or self._blocks(user))
+
     def reaction_to(self, post):
         return self.world.reactions[self.reader].get(subject_of(post), "")
 
@@ -49,12 +60,26 @@ class Sight:
         """None if the parent cannot be seen."""
         if not self.can_get(parent):
             return None
+        thread = self.world.below(self.world.posts[subject_of(parent)])
+        return [it for depth, it in thread[::-1] if depth == 1 and self.among_replies(it)]
+
+    def among_replies(self, post, with_hidden=False):
+        """The mutes of those whom a reply answers do not hold. No reply here is also a quote."""
+        if post.author != self.reader and (
+            post.author in self.mutes or (post.is_hidden_reply and not with_hidden)
+        ):
+            return False
+        return self._shows(post, self.mutes - set(self._answered_by(post)))
+
+    def thread(self, post, with_hidden):
+        """Each item's depth and post, which is None for a placeholder."""
         return [
-            it
-            for it in self.world.newest_first()
-            if it.reply_to and it.reply_to.position == subject_of(parent)
-            if self.can_get(it) and it.author not in self.mutes
-            if it.author == self.reader or SPOILER not in self._holds(it) & self.mutes
+            (depth, it if self.among_replies(it, with_hidden) else None)
+            for depth, it in self.world.below(post)
+            if any(
+                self.among_replies(each, with_hidden)
+                for _, each in [(0, it), *self.world.below(it)]
+            )
         ]
 
     def home_with_copies(self):
@@ -98,15 +123,15 @@ class Sight:
             return self.original_of(post, mutes) is not None
         involved = self._answered_by(post) + ([post.repost_of.author] if post.repost_of else [])
         muted = self._holds(post) & {SPOILER}
-        if post.repost_of and self._would_embed(post):
+        if post.repost_of and self._would_embed(post, mutes):
             muted |= self._holds(self.world.posts[post.repost_of.position])
         return post.author == self.reader or not (
             muted & mutes or any(it in mutes or self._blocks(it) for it in involved)
         )
 
-    def _would_embed(self, quote):
+    def _would_embed(self, quote, mutes):
         """Whether it would show another's original, were no keyword or group muted."""
-        original = self.original_of(quote, {it for it in self.mutes if it in USERS})
+        original = self.original_of(quote, {it for it in mutes if it in USERS})
         return original is not None and original.author != self.reader
 
     def _holds(self, post):
@@ -133,13 +158,20 @@ class Sight:
 
     def _is_open(self, post):
         """Whatever it reposts or quotes."""
-        if post.deleted or post.author in self.world.deleted:
+        if post.deleted or post.author in self.world.deleted or 0 < post.expire_ms <= NOW_MS:
+            return False
+        moderations = post.moderation, self.world.moderation[post.author]
+        if any(self._hides(it, post.author) for it in moderations):
             return False
         if post.author == self.reader:
             return True
         root = [post, *self.world.above(post)][-1]
         involved = [post.author, *self._answered_by(post)]
         return all(map(self._is_for_reader, [post, root])) and not any(map(self._blocks, involved))
+
+    def _hides(self, moderation, author):
+        state = MODERATIONS[moderation]
+        return state == "HIDDEN" or (state == "AUTHOR_ONLY" and author != self.reader)
 
     def _answered_by(self, post):
         """The nearest other author above a reply, and the author of its thread's first post."""

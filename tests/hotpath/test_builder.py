@@ -1,6 +1,7 @@
 """The whole page builder against the reference, on small random worlds."""
 
 import math
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -24,10 +25,20 @@ def items_of(pages):
     return [item for page in pages for item in page.items]
 
 
-def assert_presented(item, post, sight, mutes, knows_reactions=True):
+def message_of(post, reaction=""):
+    """An absent field reads as an empty Post. A reader's own reaction counts at least once."""
+    if reaction and not post.counts.get(counter := f"reaction:{reaction}"):
+        post = replace(post, counts={**post.counts, counter: 1})
+    return post_message(post) if post else feed_pb2.Post()
+
+
+def assert_presented(item, post, sight, mutes, degraded=()):
+    assert item.post == message_of(post, "" if post.is_repost else item.reaction)
     original = sight.original_of(post, mutes)
-    assert item.post == post_message(post)
-    assert item.original == (post_message(original) if original else feed_pb2.Post())
+    assert item.original == message_of(original, item.reaction if post.is_repost else "")
+    if item.HasField("quoted") or feed_pb2.DEGRADED_REASON_INCLUDES_UNAVAILABLE not in degraded:
+        assert item.quoted == message_of(sight.quoted_by(post))
+    knows_reactions = feed_pb2.DEGRADED_REASON_REACTIONS_UNKNOWN not in degraded
     assert item.reaction == (sight.reaction_to(post) if knows_reactions else "")
 
 
@@ -37,8 +48,7 @@ def posts_on(pages, sight, named=0):
     for page in pages:
         for item in page.items:
             posts.append(post := by_id[item.post.post_id])
-            lacks_reactions = feed_pb2.DEGRADED_REASON_REACTIONS_UNKNOWN in page.degraded
-            assert_presented(item, post, sight, sight.mutes - {named}, not lacks_reactions)
+            assert_presented(item, post, sight, sight.mutes - {named}, page.degraded)
             assert item.reposted_by[:1] == [post.author_id] * post.is_repost
     return posts
 

@@ -19,8 +19,13 @@ from fanfold_hotpath.popular import checked_ranking
 from fanfold_hotpath.reactions import search
 from fanfold_hotpath.segments import Source, packed_timeline, zset_timeline
 from fanfold_hotpath.tokens import ForgedToken, Signer
+from fanfold_hotpath.users import UsersRead
 from fanfold_hotpath.viewer_record import ViewerRecord
+from fanfold_hotpath.walks import ThreadCursor, Walk
+from fanfold_server.accounts import cache as cached_users
+from fanfold_server.accounts.profiles import Profile
 from fanfold_server.events.types import Group
+from fanfold_server.events.users import Account
 from fanfold_server.feeds.ranking import signals
 from fanfold_server.feeds.ranking.features import ReaderFeatures
 from fanfold_server.graph import viewer_records as viewers
@@ -31,14 +36,14 @@ from fanfold_server.posts import encoding as cached_posts
 from fanfold_server.posts.model import Audience, Content, Link, Post, Readers
 from fanfold_server.reactions import encoding as reaction_lists
 from fanfold_server.timelines.segments import pack_segment
-from tests.hotpath.reading import SIGNER, Reading, reply_of
-from tests.hotpath.values import WEIGHTS, as_members, as_packed, decode_post
-from tests.hotpath.world import START, examples, name_of, worlds
+from tests.hotpath.reading import EVERY_INCLUDE, SIGNER, Reading, reply_of
+from tests.hotpath.values import WEIGHTS, as_members, as_packed, decode_post, pack_walk
+from tests.hotpath.world import NOW_MS, START, USERS, examples, name_of, worlds
 
 SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
 
 SEGMENT = pack_segment([(START + 9, 3, 1), (START + 5, 4, 6), (START, 3, 0)], START)
-FOLLOWING = Following(1, [2, 3, 5], [2], 1, [4], [8, 13])
+FOLLOWING = Following(1, [2, 3, 5], [2], 1, [4], [8, 13], requested=[7, 9])
 QUOTE = Post(
     *(START, "quote", 3, "author", Content("wörds"), False),
     repost_of=Link(START - 1, "original", 4),
@@ -49,6 +54,17 @@ QUOTE = Post(
     counts={"reply": 2},
     features={"length": 5},
 )
+TIMED_REPLY = Post(
+    *(START, "reply", 3, "author", Content("words"), False),
+    reply_to=Link(START - 1, "parent", 4),
+    root=START - 2,
+    expire_ms=NOW_MS,
+    moderation=NOW_MS << 2 | 2,
+    author_moderation=NOW_MS << 2 | 3,
+    is_hidden_reply=True,
+)
+USER = Profile(Account(3, "ada", True, False, False), b"name", (1, 2, 3), NOW_MS << 2 | 3)
+WALK = pack_walk([(START, 1, 1), (START + 2, 2, 2), (START + 1, 1, 0)], is_whole=True)
 # Each decoder, a value of its kind, and the lengths at which a cut leaves another such value.
 DECODERS = {
     "segment": (lambda it: Source(need.OUTBOX, 3, it), SEGMENT, [8, 24, 40]),
@@ -64,7 +80,7 @@ DECODERS = {
         b"\xff" + SEGMENT,
         [9, 25, 41],
     ),
-    "viewer": (lambda it: ViewerRecord("", it), viewers.encode(FOLLOWING, None), [49, 53]),
+    "viewer": (lambda it: ViewerRecord("", it), viewers.encode(FOLLOWING, None), [61, 65]),
     "viewer with keywords": (
         lambda it: ViewerRecord("", it),
         viewers.encode(Following(1, [], [], 0, no_reposts=[2], keywords=["a b", "c"]), None),
@@ -79,6 +95,10 @@ DECODERS = {
     ),
     # No bytes are a tombstone.
     "post": (lambda it: decode_post(START, it), cached_posts.encode(QUOTE), [0]),
+    "timed reply": (lambda it: decode_post(START, it), cached_posts.encode(TIMED_REPLY), [0]),
+    # No bytes are a deleted user.
+    "user": (lambda it: cached_users.decode("ada", it), cached_users.encode(USER), [0, 18, 24]),
+    "thread": (lambda it: Walk(it).as_head(), WALK, [8, 24, 40]),
     "reactions": (
         lambda it: search(it, [90, 7]),
         reaction_lists.encode([(90, "like"), (8, "❤️")], 5),
@@ -92,6 +112,12 @@ DECODERS = {
     "refresh cursor": (lambda it: RefreshCursor().decode(it), RefreshCursor().encode(), []),
     "page cursor": (lambda it: PageCursor().decode(it), PageCursor().encode(), []),
     "ranked cursor": (lambda it: RankedCursor().decode(it), RankedCursor().encode(), []),
+    # It has one fork.
+    "thread cursor": (
+        lambda it: ThreadCursor().decode(it),
+        ThreadCursor().encode() + START.to_bytes(8) + (1).to_bytes(4),
+        [18],
+    ),
 }
 _EDGES = [
     number.to_bytes(size)
@@ -148,7 +174,7 @@ def test_any_bytes_are_decoded_or_are_a_value_error(kind):
 def test_whatever_decodes_makes_replies_that_parse(world, max_outboxes, share):
     reading, reader, chance = Reading(world, max_outboxes), name_of(world.reader), world.chance
     reading.values.damage = lambda it: mutated(it, chance) if chance.random() < share else it
-    reading.size = max(reading.size, 3)
+    reading.size, reading.include = max(reading.size, 3), chance.choice([0, EVERY_INCLUDE])
 
     for kind in (reading.home, reading.explained):
         pages = reading.pages(kind, reader)
@@ -158,6 +184,9 @@ def test_whatever_decodes_makes_replies_that_parse(world, max_outboxes, share):
         reading.pages(reading.profile, reader, post.author_id)
         reading.pages(reading.replies, reader, post.post_id)
         reading.reply(PostRead(reader, post.post_id))
+        for focus in [post, *world.above(post)[-1:]]:
+            reading.pages(reading.thread, reader, focus.post_id)
+    reading.reply(UsersRead(reader, map(name_of, USERS)))
 
 
 def reads_with(reading, reader):
@@ -173,6 +202,7 @@ def reads_with(reading, reader):
         ("explained", reader, ""): lambda token: [reading.explained(reader, token)],
         ("profile", reader, reader): lambda token: [reading.profile(reader, reader, token)],
         ("replies", reader, "post-0"): lambda token: [reading.replies(reader, "post-0", token)],
+        ("thread", reader, "post-0"): lambda token: [reading.thread(reader, "post-0", token)],
     }
 
 

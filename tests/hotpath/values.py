@@ -7,6 +7,8 @@ from random import Random
 from fanfold_hotpath import need, posts
 from fanfold_hotpath.segments import Source, packed_timeline, unknown_timeline, zset_timeline
 from fanfold_hotpath.viewer_record import ViewerRecord
+from fanfold_hotpath.walks import Walk
+from fanfold_server.accounts import cache as cached_users
 from fanfold_server.feeds.ranking import signals
 from fanfold_server.feeds.ranking.features import ReaderFeatures
 from fanfold_server.graph import viewer_records as viewers
@@ -15,9 +17,10 @@ from fanfold_server.infra.settings import Settings
 from fanfold_server.posts import encoding as cached_posts
 from fanfold_server.reactions import encoding as reaction_lists
 from fanfold_server.timelines.segments import ENTRY, FLOOR, entry_of, pack_segment
-from tests.hotpath.world import USERS, number_of
+from tests.hotpath.world import USERS, name_of, number_of
 
 WEIGHTS = signals.Weights.of(Settings())
+_NODE = struct.Struct(">QII")
 
 
 def as_packed(segment, free_entries=1):
@@ -36,6 +39,11 @@ def decode_post(position, value):
     if not cached_posts.all_parse([post]):
         raise ValueError("the post does not parse")
     return post
+
+
+def pack_walk(nodes, is_whole):
+    """Each node is a position, a depth and its flags."""
+    return is_whole.to_bytes(8) + b"".join(_NODE.pack(*node) for node in nodes)
 
 
 def _segment(entries, cap, since=0):
@@ -78,6 +86,7 @@ class Values:
             no_reposts=sorted(it for user, it in world.no_reposts if user == reader),
             keywords=["spoiler"] * (reader in world.spoiler_shy),
             follows_groups=max(heard, default=0) not in (0, *USERS),
+            requested=sorted(it for user, it in world.requests if user == reader),
         )
         value = viewers.encode(following, self.bloom_error_rate if heard else None)
         return self._decoded(lambda it: ViewerRecord(user_id, it), value)
@@ -116,6 +125,25 @@ class Values:
 
     def replies(self, parent):
         return self._source(need.REPLIES, parent, self._replies_to(parent))
+
+    def thread(self, root):
+        return self._decoded(lambda it: Walk(it).as_head(), self._walk(root, 0, self.cap))
+
+    def walk(self, key):
+        """It needs no forks, since it has the whole thread. None here is so deep that it climbs."""
+        below, depth, *_, steps = key
+        return Walk(self._walk(below, depth, steps))
+
+    def ancestors(self, key):
+        reply = self.world.posts.get(key[0])
+        return [it.position for it in [reply, *self.world.above(reply)][:-1]] if reply else []
+
+    def user(self, user_id):
+        known = {name_of(user): user for user in USERS}
+        value = (
+            cached_users.encode(self.world.profile_of(known[user_id])) if user_id in known else b""
+        )
+        return self._decoded(lambda it: cached_users.decode(user_id, it), value)
 
     def archive(self, key):
         sources, below, since, count, except_by = key
@@ -178,6 +206,19 @@ class Values:
 
     def _source(self, kind, name, entries):
         return self._decoded(lambda it: Source(kind, name, it), _segment(entries, self.cap))
+
+    def _walk(self, below, depth, steps):
+        """From after the post `below`, which is at this depth under the post that was asked for."""
+        world, last = self.world, self.world.posts.get(below)
+        line = [last, *world.above(last)] if last else []
+        thread = world.below(line[depth]) if depth < len(line) else []
+        youngest = {it.reply_to.position: it for _, it in thread}
+        nodes = [
+            (it.position, at, (it is not youngest[it.reply_to.position]) + 2 * it.deleted)
+            for at, it in thread
+        ]
+        rest = nodes[thread.index((depth, last)) + 1 :] if thread and depth else nodes
+        return pack_walk(rest[:steps], is_whole=len(rest) <= steps)
 
     def _all_of(self, source):
         match source.kind:

@@ -7,7 +7,9 @@ from random import Random
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 
+from fanfold_server.accounts.profiles import Profile
 from fanfold_server.events.types import Group
+from fanfold_server.events.users import Account
 from fanfold_server.infra.positions import SEQUENCE_BITS
 from fanfold_server.posts.model import EVERYONE, Audience, Content, Link, Post, Readers
 
@@ -18,6 +20,19 @@ GROUPS = [
     Group(103, "square", 0, False),
 ]
 START = 1_700_000_000_000 << SEQUENCE_BITS
+# By Postgres's clock, which stands still.
+NOW_MS = 1_800_000_000_000
+_NEVER_MS = 1 << 60
+# Each moderation as it is cached, with its end above its state, and the state that is in force.
+MODERATIONS = {
+    0: "VISIBLE",
+    _NEVER_MS << 2 | 2: "AUTHOR_ONLY",
+    _NEVER_MS << 2 | 3: "HIDDEN",
+    (NOW_MS + 1) << 2 | 2: "AUTHOR_ONLY",
+    (NOW_MS + 1) << 2 | 3: "HIDDEN",
+    NOW_MS << 2 | 2: "VISIBLE",
+    NOW_MS << 2 | 3: "VISIBLE",
+}
 _KINDS = ["post"] * 3 + ["reply"] * 3 + ["repost"] * 3 + ["quote"] * 2
 
 
@@ -58,6 +73,11 @@ class World:
         # These users mute the word "spoiler".
         self.spoiler_shy = self._some(users, 0.4 * share)
 
+        self.requests = self._some(sorted(set(pairs) - self.follows), 0.4)
+        # Half of the worlds have no moderation, hidden reply or post that expires.
+        self._moderated_share = self.chance.choice([0, 0.2])
+        self.moderation = {user: self._some_moderation() for user in USERS}
+
         self.posts, self.reactions = {}, defaultdict(dict)
         self.next_position = START
         self.publish(self.chance.randint(5, 45))
@@ -83,12 +103,15 @@ class World:
                 self.reactions[user][post.position] = self.chance.choice(["like", "❤️"])
 
     def change_accounts_and_posts(self):
-        """Others are private, and other posts are deleted. The cached posts say so."""
+        """Others are private or moderated, and other posts are deleted. The cached posts say so."""
         self.private, self.new_privacy = self._some(USERS, 0.25), {}
+        self.moderation = {user: self._some_moderation() for user in USERS}
         for position, post in self.posts.items():
             self.posts[position] = replace(
                 post,
                 deleted=self.chance.random() < 0.1,
+                moderation=self._some_moderation(),
+                author_moderation=self.moderation[post.author],
                 author_is_private=post.author in self.private,
                 root_is_private=post.root_author in self.private,
             )
@@ -119,10 +142,14 @@ class World:
             pulled=author in self.celebrities and chance.random() < 0.8,
             deleted=chance.random() < 0.1,
             author_is_private=self._is_cached_as_private(author),
+            moderation=self._some_moderation(),
+            author_moderation=self._cached_moderation_of(author),
             counts=dict.fromkeys(
                 ["reaction:like", "early:reaction"], chance.choice([0, 0, 1, 500])
             ),
         )
+        if chance.random() < self._moderated_share:
+            post = replace(post, expire_ms=chance.choice([NOW_MS, NOW_MS + 1]))
         earlier = [it for it in self.posts.values() if not it.is_repost and it.position < position]
         if not earlier or (kind := chance.choice(_KINDS)) == "post":
             return post
@@ -132,7 +159,9 @@ class World:
             return self._as_reply(replace(post, reply_to=link))
         if kind == "quote":
             return replace(post, repost_of=link)
-        return replace(post, repost_of=link, is_repost=True, content=Content(), counts={})
+        return replace(
+            post, repost_of=link, is_repost=True, content=Content(), counts={}, expire_ms=0
+        )
 
     def _readers(self):
         if self.is_plain or self.chance.random() < 0.4:
@@ -146,6 +175,24 @@ class World:
         parent = post.reply_to and self.posts[post.reply_to.position]
         return [parent, *self.above(parent)] if parent else []
 
+    def below(self, post):
+        """The replies at every depth, each before its own, oldest first, with their depths."""
+        return [
+            (depth + 1, it)
+            for reply in self.posts.values()
+            if reply.reply_to and reply.reply_to.position == post.position
+            for depth, it in [(0, reply), *self.below(reply)]
+        ]
+
+    def profile_of(self, user):
+        """As it is cached."""
+        is_private, is_erased = (
+            self._is_cached_as_private(user),
+            user in self.deleted - self.just_deleted,
+        )
+        account = Account(user, name_of(user), is_private, is_erased, is_erased)
+        return Profile(account, bytes(40 * user), (user, 0, 300), self._cached_moderation_of(user))
+
     def _as_reply(self, post):
         above = self.above(post)
         others = [it.author for it in above if it.author != post.author]
@@ -155,9 +202,20 @@ class World:
             post,
             thread_readers=None if is_plain else above[-1].readers,
             replies_to=others[0] if others else 0,
+            root=above[-1].position,
+            is_hidden_reply=self.chance.random() < self._moderated_share,
             root_author=root,
             root_is_private=self._is_cached_as_private(root),
         )
+
+    def _some_moderation(self):
+        is_moderated = self.chance.random() < self._moderated_share
+        return self.chance.choice(list(MODERATIONS)) if is_moderated else 0
+
+    def _cached_moderation_of(self, author):
+        if author not in self.new_privacy:
+            return self.moderation[author]
+        return 0 if self.moderation[author] else _NEVER_MS << 2 | 3
 
     def _is_cached_as_private(self, author):
         return (author in self.private) != (author in self.new_privacy)

@@ -38,7 +38,7 @@ class Users:
     async def peek(self, user_ids: list[str]) -> dict[str, CachedUser]:
         """Those that Redis has. The process keeps them too."""
         asked_at = self._clock()
-        found = await self._values.peek(user_ids, self._keys.users(user_ids), _decode)
+        found = await self._values.peek(user_ids, self._keys.users(user_ids), decode)
         metrics.count_lookups("user", len(found), len(user_ids))
         self._kept.put_all(found, asked_at)
         return found
@@ -76,7 +76,7 @@ def encode(profile: Profile) -> bytes:
     return header + message.SerializeToString()
 
 
-def _decode(user_id: str, value: bytes) -> CachedUser:
+def decode(user_id: str, value: bytes) -> CachedUser:
     """One bad user would spoil the replies of a whole batch."""
     user = CachedUser(value)
     with suppress(DecodeError):
