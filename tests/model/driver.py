@@ -30,7 +30,7 @@ from fanfold_server.timelines import outboxes, public, rebuild
 from fanfold_server.timelines.outboxes import Outboxes
 from fanfold_server.timelines.timelines import Timelines
 from tests.model.ledger import Ledger
-from tests.model.model import MAX_OUTBOXES, OUTBOX_CAP, REFRESH_MEMORY, REPOST_MEMORY, TIMELINE_CAP
+from tests.model.model import MAX_OUTBOXES, REFRESH_MEMORY, REPOST_MEMORY, TIMELINE_CAP
 from tests.support.clock import REAL_MS, set_clock
 from tests.support.site import QUERY_SLOT_LOCK, Api, empty_site
 from tests.support.waiting import PATIENCE_SECONDS
@@ -41,7 +41,7 @@ _LIMITS = {
     "max_outboxes": MAX_OUTBOXES,
     "refresh_memory": REFRESH_MEMORY,
     "repost_memory": REPOST_MEMORY,
-    "outbox_cap": OUTBOX_CAP,
+    "outbox_cap": 3,
     "reaction_cap": 2,
     "rank_candidates": 6,
     "rank_shortlist": 2,

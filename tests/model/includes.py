@@ -2,7 +2,6 @@
 
 from fanfold.v1.feed_pb2 import DEGRADED_REASON_INCLUDES_UNAVAILABLE
 from tests.model.items import check_post
-from tests.model.model import OUTBOX_CAP
 from tests.model.sight import sights
 from tests.model.users import check_user
 
@@ -17,6 +16,8 @@ INCLUDES = [
     ("REPLY_PREVIEW",),
 ]
 _PREVIEW = 3
+# It may give fewer if it has to look further back than this.
+_SURELY_LOOKED_AT = 10
 
 
 class Includes:
@@ -28,6 +29,8 @@ class Includes:
         self._names = names
         self._reached = reached
         self._filter = chosen
+        # The cache of replies is so small here that a preview may read past it.
+        self.may_need_a_query = "REPLY_PREVIEW" in names
 
     def request(self):
         return {"include": [f"INCLUDE_{it}" for it in self._names]}
@@ -69,10 +72,7 @@ class Includes:
         assert given == [it for it in newest if it in given][:_PREVIEW], problem
         for message, reply in zip(item.replies, given, strict=True):
             self._check_added(message, reply)
-        # It makes no query, so it need look no further back than the cache goes.
-        looked_at = newest.index(given[-1]) if given else 0
-        if len(given) < _PREVIEW:
-            looked_at = max(looked_at, OUTBOX_CAP)
+        looked_at = newest.index(given[-1]) if len(given) == _PREVIEW else _SURELY_LOOKED_AT
         owed = [it for it in newest[:looked_at] if self._adds(self._must, it)]
         assert set(owed) <= set(given) or not self._is_whole, f"{problem}, without {owed}"
         self._reached["replies in a preview"] += len(given)

@@ -14,7 +14,6 @@ from tests.model.events import Log
 from tests.model.notifications import Act, Notifications, acts_of
 
 TIMELINE_CAP = 8
-OUTBOX_CAP = 3
 MAX_OUTBOXES = 3
 REFRESH_MEMORY = 4
 REPOST_MEMORY = 2

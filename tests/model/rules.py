@@ -73,4 +73,5 @@ class Feeds(
         # Not after a step that failed, whose error this could hide.
         if self.do.latest and sys.exception() is None:
             self.run(self.do.audit([*READERS, *self.do.kept_views()[-1:]]))
+            self.run(self.do.end_what_is_timed())
             self.run(self.do.audit_notifications(USERS))

@@ -211,9 +211,12 @@ class Sight:
         return (all if self.is_generous else any)([now, *earlier])
 
     def _is_moderated(self, user):
-        accounts = [self._world.account(user), *(it for who, it in self._outdated if who == user)]
-        hidden = [it.moderation.hides(user == self._reader) for it in accounts]
-        return (all if self.is_generous else any)(hidden)
+        is_own = user == self._reader
+        now = self._world.account(user).moderation.hides(is_own)
+        if not self._outdated:
+            return now
+        earlier = [it.moderation.hides(is_own) for who, it in self._outdated if who == user]
+        return (all if self.is_generous else any)([now, *earlier])
 
     def _follows(self, user):
         world = self._world

@@ -4,6 +4,7 @@ import asyncio
 
 from tests.model.actions.events import EventActions
 from tests.model.actions.jobs import JobActions
+from tests.model.driver import outcome_of
 from tests.model.notification_scrolls import NotificationScroll, check_unread_count
 from tests.model.sight import sights
 
@@ -35,10 +36,14 @@ class NotificationActions(JobActions, EventActions):
     async def page_notifications(self, scroll, size):
         includes = self.next_includes(scroll.reader)
         fields = scroll.request() | includes.request()
-        page = await self.server.call("ListNotifications", page_size=size, **fields)
+        page = await outcome_of(self.server.call("ListNotifications", page_size=size, **fields))
         await self.driver.quiesce()
+        # The reply has no way to say that it lacks a preview, so it is refused instead.
+        if page == "UNAVAILABLE" and self.driver.slots_are_taken and includes.may_need_a_query:
+            return await self.page_notifications(scroll, size)
+        assert not isinstance(page, str), f"G7: ListNotifications was {page} with nothing wrong"
         scroll.check(page, size, self.server)
-        includes.check(page, page.groups)
+        return includes.check(page, page.groups)
 
     async def finish_notifications(self, scroll, size=_LARGEST_PAGE):
         while not scroll.ended:

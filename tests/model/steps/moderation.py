@@ -97,6 +97,7 @@ class ModerationSteps(Steps):
             await self._look_for(story, reader, chance)
             await do.move_the_clock()
             await self._look_for(story, reader, chance)
+            await do.retry_making(story)
 
     @step(reader=readers, pick=picks, erase=seldom)
     async def move_the_clock(self, reader, pick, erase):

@@ -30,6 +30,7 @@ class ThreadSteps(Steps):
     async def change_a_thread_between_its_pages(self, viewer, seed, size):
         do, chance, root = self.do, random.Random(seed), self._some_root(seed)
         await self._change(root, chance)
+        await do.page(do.thread(viewer, self._posts_in(root)[-1]), size)
         focus = chance.choice([root, root, *self._posts_in(root)[:2]])
         scroll = do.thread(viewer, focus, show_hidden=chance.random() < 0.3)
         for _ in range(3):
@@ -42,7 +43,7 @@ class ThreadSteps(Steps):
     @step(pick=picks, reader=readers, by_another=seldom, show_hidden=st.booleans())
     async def hide_or_show_a_reply(self, pick, reader, by_another, show_hidden):
         do = self.do
-        post = self.some_post(pick, lambda it: it.is_hidden_reply if pick % 4 == 0 else it.parent)
+        post = self.some_post(pick, lambda it: it.is_hidden_reply if pick % 2 else it.parent)
         post = post.subject
         user = reader if by_another else post.root.author
         await do.check_badge(reader)
