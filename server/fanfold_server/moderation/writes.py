@@ -158,7 +158,10 @@ async def lock(transaction: Transaction, keys: Collection[Key]) -> dict[Key, Dec
 
 
 async def decide(transaction: Transaction, made: Sequence[tuple[Write[Any], Decision]]) -> None:
-    """Stores decisions whose subjects `lock` has locked, and tells every cache."""
+    """Stores decisions whose subjects `lock` has locked, and tells every cache.
+
+    An import must emit a PostsModerated for its posts itself.
+    """
     connection, kept, accounts = transaction.connection, [], []
     found = await posts.lock(connection, [it.subject for _, it in made if it.kind is not Kind.USER])
     for write, decision in made:
@@ -166,6 +169,10 @@ async def decide(transaction: Transaction, made: Sequence[tuple[Write[Any], Deci
             account = transaction.accounts[decision.subject]
             kept.append(decision._replace(account=account.number))
             accounts.append((write, account))
+        elif write.change.is_import:
+            # It emits one event for its whole batch, which spares a job for each post.
+            stored = found.get(decision.subject)
+            kept.append(decision._replace(account=stored.author if stored else 0))
         elif post := found.get(decision.subject):
             kept.append(decision._replace(account=post.author))
             write.emit(PostEdited(post.position))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 
+from fanfold_server.accounts.writes import event_of
 from fanfold_server.events import users
 from fanfold_server.events.types import PostsModerated
 from fanfold_server.events.versions import NONE, Thing
@@ -22,7 +23,8 @@ async def store_moderations(batch: Batch, records: Mapping[int, Decision]) -> No
     records = batch.not_refused(records)
     marks = {it.key: progress.key_of("moderation", *it.key) for it in records.values()}
     stored = await writes.lock(transaction, marks.keys())
-    found = await posts.lock(connection, [name for kind, name in marks if kind is Kind.POST])
+    post_ids = [name for kind, name in marks if kind is not Kind.USER]
+    found = await posts.lock(connection, post_ids)
     erased = {
         (Kind.POST, it.post_id) for it in found.values() if it.deleted and not it.is_restorable
     }
@@ -48,8 +50,11 @@ async def store_moderations(batch: Batch, records: Mapping[int, Decision]) -> No
     await batch.restrict(Thing.PRIVACY, hidden)
     await writes.decide(transaction, [(batch.write, it) for it in changed.values()])
     # A user who read a feed before being stored is cached as unknown, and would be a stranger.
-    if moderated := [name for kind, name in changed if kind is Kind.USER]:
-        batch.write.emit(PostsModerated([], moderated))
+    readers = user_ids.union(post.author_id for post in found.values())
+    event = PostsModerated(post_ids, list(readers))
+    (batch.write.emit if changed else batch.write.confirm)(event)
+    for user_id in user_ids:
+        batch.write.confirm(event_of(transaction.accounts[user_id]))
 
 
 def _judged(
