@@ -40,11 +40,12 @@ class ThreadSteps(Steps):
             do.change_server()
         await do.finish(scroll)
 
-    @step(pick=picks, reader=readers, by_another=seldom, show_hidden=st.booleans())
-    async def hide_or_show_a_reply(self, pick, reader, by_another, show_hidden):
+    @step(
+        pick=picks, reader=readers, by_another=seldom, show_hidden=st.booleans(), undo=st.booleans()
+    )
+    async def hide_or_show_a_reply(self, pick, reader, by_another, show_hidden, undo):
         do = self.do
-        post = self.some_post(pick, lambda it: it.is_hidden_reply if pick % 2 else it.parent)
-        post = post.subject
+        post = self.some_post(pick, lambda it: it.parent).subject
         user = reader if by_another else post.root.author
         await do.check_badge(reader)
         await do.hide_reply(user, post, not post.is_hidden_reply)
@@ -52,6 +53,9 @@ class ThreadSteps(Steps):
         await do.check_badge(reader)
         await do.open(do.replies(reader, post.parent or post))
         await do.open(do.thread(user, post.parent or post, show_hidden), size=5)
+        if undo:
+            await do.hide_reply(user, post, not post.is_hidden_reply)
+            await do.open(do.thread(reader, post.parent or post), size=5)
 
     @step(pick=picks)
     async def overtake_the_fill_of_a_thread(self, pick):
