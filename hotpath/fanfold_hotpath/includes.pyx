@@ -71,7 +71,7 @@ def add_parents(Read read, Page page):
 
 
 def add_previews(Read read, Page page):
-    """Each is a small page of replies. They are filled side by side, and share their round trips."""
+    """Each is a small page of replies. They are filled side by side, and share round trips."""
     cdef Item item, reply
     cdef Page preview
     cdef Viewer viewer

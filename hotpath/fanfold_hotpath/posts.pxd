@@ -45,7 +45,7 @@ cdef class CachedPost:
     cdef readonly uint64_t subject
     # For a back-dated post, the position of the write that created it. Otherwise 0.
     cdef uint64_t arrival
-    # On a reply, the positions of its parent and of its thread's first post. An outline has neither.
+    # On a reply, the positions of its parent and its thread's first post. An outline has neither.
     cdef uint64_t parent, root
     cdef readonly uint32_t revision
     cdef readonly bint is_repost, is_pulled

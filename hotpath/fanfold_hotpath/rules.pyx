@@ -146,7 +146,7 @@ cdef Rule RULES[RULE_COUNT]
 RULES[:] = [
     #                        home  replies profile     group list  by ID repost quote
     Rule(is_deleted,         [GONE, GONE,  GONE,        GONE, GONE, GONE, HIDE, BARE]),
-    # Unlike a deleted post, these stay in their sources, so that they can come back in their places.
+    # Unlike deleted posts, these stay in their sources, so they can come back in their places.
     Rule(is_moderated,       [HIDE, HIDE,  HIDE,        HIDE, HIDE, HIDE, HIDE, BARE]),
     Rule(by_moderated,       [HIDE, HIDE,  HIDE_AUTHOR, HIDE, HIDE, HIDE, HIDE, BARE]),
     Rule(is_hidden_reply,    [SHOW, HIDE,  SHOW,        SHOW, SHOW, SHOW, SHOW, SHOW]),

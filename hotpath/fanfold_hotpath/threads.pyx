@@ -1,7 +1,7 @@
 """A thread's screen: a post, the posts above it, and a page of the replies below it.
 
     the cached head of the thread's walk ──▶ the rest of it, from Postgres
-                     └─▶ hydrate and judge ──▶ posts, and a placeholder for each hidden one above them
+                     └─▶ hydrate and judge ──▶ posts, and placeholders for hidden ones above them
 """
 
 from libc.stdint cimport uint32_t, uint64_t
@@ -18,6 +18,8 @@ from fanfold_hotpath.wire cimport (
     ITEMS, LIST_DEGRADED, THREAD_ANCESTORS, THREAD_FOCUS, THREAD_MORE_ANCESTORS
 )
 
+from cryptography.exceptions import InvalidTag
+
 from fanfold_hotpath import need
 from fanfold_hotpath.includes import add_includes
 from fanfold_hotpath.need import Unreadable
@@ -31,6 +33,7 @@ cdef enum:
 
 cdef class ThreadRead(NamedRead):
     cdef public bint shows_hidden_replies
+    cdef Py_ssize_t page_size
     cdef ThreadCursor cursor
     cdef Page page
     # The walk of the whole thread's first replies, or None if the scroll has no use for it.
@@ -39,6 +42,8 @@ cdef class ThreadRead(NamedRead):
     def build(self):
         context = "thread", self.viewer_id, self.name
         self.cursor = self.open(context)
+        # Once the read has shrunk, its size limits the ancestors too, and may be above the page's.
+        self.page_size = min(self.page_size, self.size) if self.has_shrunk else self.size
         cdef Page found = (yield from self.find_post())
         if not found.items:
             return
@@ -50,7 +55,7 @@ cdef class ThreadRead(NamedRead):
             if focus.verdict > BARE:
                 return
         cdef CachedPost post = focus.post
-        self.page, self.head = self.new_page(AMONG_REPLIES, self.size), None
+        self.page, self.head = self.new_page(AMONG_REPLIES, self.page_size), None
         self.page.hydrator.shows_hidden_replies = self.shows_hidden_replies
         if not self.cursor.is_past_head:
             self.head = yield from self.needs.fetch(need.THREAD, post.root or post.subject)
@@ -67,7 +72,9 @@ cdef class ThreadRead(NamedRead):
         cdef Buffer out = Buffer()
         put_items(out, ITEMS, items)
         if not self.page.ran_out:
-            self.put_token(out, self.cursor.encode(), context)
+            # Encrypted, since a hidden reply's position would tell when it was written.
+            sealed = self.builder.signer.cipher.encrypt(self.cursor.encode(), None)
+            self.put_token(out, sealed, context)
         put_numbers(out, LIST_DEGRADED, self.page.degraded())
         put_items(out, THREAD_ANCESTORS, ancestors)
         put_items(out, THREAD_FOCUS, focused)
@@ -77,9 +84,12 @@ cdef class ThreadRead(NamedRead):
         self.reply = out.finish()
 
     cdef ThreadCursor open(self, tuple context):
+        if not self.page_token:
+            return ThreadCursor()
+        sealed = self.payload(context)
         try:
-            return ThreadCursor().decode(self.payload(context)) if self.page_token else ThreadCursor()
-        except ValueError:
+            return ThreadCursor().decode(self.builder.signer.cipher.decrypt(sealed, None))
+        except (InvalidTag, ValueError):
             raise ForgedToken("page_token") from None
 
     def find_ancestors(self, CachedPost post):
@@ -120,7 +130,7 @@ cdef class ThreadRead(NamedRead):
             page.failure = error.need
 
     cdef Walk rest_of_head(self, CachedPost post):
-        """What the head has of the post's replies from the cursor on. None if it does not reach it."""
+        """What the head has of the post's replies from the cursor on. None if it ends sooner."""
         if self.head is None:
             return None
         cdef Py_ssize_t top = self.head.index_of(post.subject)

@@ -8,8 +8,10 @@ to. The context is not in the token, so the request must supply it again.
 
 from base64 import urlsafe_b64decode
 from binascii import b2a_base64
-from hashlib import blake2b
+from hashlib import blake2b, sha256
 from hmac import compare_digest
+
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 cdef enum:
     MAX_CHARACTERS = 32_768
@@ -27,6 +29,8 @@ class ForgedToken(Exception):
 cdef class Signer:
     def __cinit__(self, bytes key not None):
         self.keyed = blake2b(key=key, digest_size=SIGNATURE_BYTES)
+        # Its key comes from a signature that is never given out.
+        self.cipher = AESSIV(sha256(self.token_of(b"", ("cipher key",))).digest())
 
     def sign(self, bytes payload not None, *context):
         return self.token_of(payload, context).decode()

@@ -54,7 +54,7 @@ cdef class UserCache:
                 self.hold(user_id, user, asked_at)
 
     def drop(self, user_ids, double now):
-        """An empty user takes each one's place, so that a slow fetch cannot put the old one back."""
+        """An empty user takes each one's place, so that a slow fetch cannot put it back."""
         for user_id in user_ids:
             self.hold(user_id, CachedUser(b""), now)
 

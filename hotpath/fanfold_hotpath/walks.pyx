@@ -2,8 +2,8 @@
 
     | is whole: 8 | position: 8, depth: 4, flags: 4 | position, depth, flags | ...
 
-Postgres's `walk_thread` makes a stretch of nodes. It takes a few index probes for each, whatever the
-thread's size, since the cursor has the *forks*: the nodes on its line that have a later sibling.
+Postgres's `walk_thread` makes a stretch of nodes. It takes a few index probes for each, whatever
+the thread's size, since the cursor has the *forks*: the nodes on its line that have a later sibling.
 
     a ─┬─ b ─┬─ c ── d        after d the forks are b and c, so the walk goes on
        │     └─ e             with c's sibling e, and then with b's sibling f
@@ -40,9 +40,8 @@ cdef class Walk:
         cdef uint32_t depth
         for index in range(self.count):
             depth, node = node.depth, self.at(index)
-            if not (
-                0 < node.position < TOP and 0 < node.depth <= depth + 1 and node.flags < IS_CLIMBED_TO
-            ):
+            is_in_line = 0 < node.depth <= depth + 1 and node.flags < IS_CLIMBED_TO
+            if not (is_in_line and 0 < node.position < TOP):
                 raise ValueError("the walk holds what is no node")
         return self
 
@@ -60,7 +59,7 @@ cdef class Walk:
         return -1
 
     cdef Walk after(self, Py_ssize_t index, uint32_t top_depth):
-        """The nodes after this one that are under a post of this depth, with depths from that post."""
+        """The later nodes that are under a post of this depth, with depths from that post."""
         cdef Py_ssize_t start = index + 1, end = start
         while end < self.count and self.at(end).depth > top_depth:
             end += 1

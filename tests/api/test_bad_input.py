@@ -52,7 +52,7 @@ async def test_each_bad_field_is_named_and_nothing_changes(api, site, method):
             assert_names(await refusal(api.call(method, **GOOD[method] | {field: value})), field)
 
     assert await site.sql.fetchval("SELECT count(*) FROM fanfold.users") == 0
-    assert {key.split(b":")[2] for key in await site.redis.keys()} <= {b"heartbeat1", b"accounts1"}
+    assert {key.split(b":")[2] for key in await site.redis.keys()} <= {b"heartbeat1", b"accounts2"}
 
 
 async def test_text_that_is_not_utf8_is_an_invalid_argument(api):

@@ -57,8 +57,8 @@ async def test_status_counts_jobs_until_a_lone_worker_has_run_them(site):
         await api.settle()
 
     levels = {level.name: level.value for level in waiting.service_levels}
-    # The two writes' jobs, and the follow's notification.
-    assert waiting.pending_jobs == 3
+    # The two writes' jobs and users' counts, and the follow's notification.
+    assert waiting.pending_jobs == 5
     assert levels.keys() == {"read_p99", "fanout_lag", "redis_memory"} and all(levels.values())
     assert await api.scroll("reader") == ["post"]
 
@@ -112,7 +112,7 @@ async def test_the_janitor_removes_only_what_is_old_and_done(site):
     api = await site.start(run_workers=False)
     for request_id in ("old", "recent"):
         await api.post("author", request_id=request_id)
-    await site.run_jobs(api)
+    await site.run_jobs(api, await site.take_jobs())
     await api.post("author", request_id="old-but-pending")
     await site.sql.execute(
         """UPDATE fanfold.jobs

@@ -149,9 +149,8 @@ async def test_the_wait_for_a_rebuild_comes_from_the_calls_deadline(site):
 
 
 async def test_an_expired_call_gives_up_its_query_and_its_connection(site):
-    api = await site.start(postgres_connections=1, postgres_timeout_seconds=600)
+    api = await site.start(postgres_connections=1, postgres_timeout_seconds=600, run_workers=False)
     await api.follow("reader", "friend")
-    await api.settle()
 
     async with site.tables_locked():
         for method, fields in [

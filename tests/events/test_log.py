@@ -15,6 +15,7 @@ from tests.support.site import code_of, refusal
 from tests.support.waiting import eventually
 
 GROUP, LIST, COLLECTION = (f"FEED_KIND_{it}" for it in ("GROUP", "LIST", "COLLECTION"))
+HIDDEN = "MODERATION_STATE_HIDDEN"
 
 
 def pair(user, target, **more):
@@ -72,6 +73,16 @@ STORY = [
     ),
     ("RemoveFromFeed", on("club", post_id="q"), "REMOVED_FROM_FEED ada q club"),
     ("DeletePost", {"author_id": "ada", "post_id": "q"}, "POST_DELETED ada q"),
+    (
+        "CreatePost",
+        {"author_id": "ben", "post_id": "r", "text": "secret", "reply_to_post_id": "p"},
+        "POST_CREATED ben r",
+    ),
+    ("HideReply", {"user_id": "ada", "post_id": "r", "hidden": True}, "REPLY_HIDDEN ada r"),
+    ("HideReply", {"user_id": "ada", "post_id": "r"}, "REPLY_UNHIDDEN ada r"),
+    ("Moderate", {"post_id": "r", "state": HIDDEN, "reason": "secret"}, "POST_MODERATED ben r"),
+    ("Moderate", {"user_id": "cy", "state": HIDDEN}, "USER_MODERATED cy"),
+    ("UpdateUser", {"user_id": "eve", "payload": b"secret"}, "USER_UPDATED eve"),
     ("DeleteFeed", on("club"), "FEED_DELETED ada club"),
     ("DeleteUser", {"user_id": "cy"}, "USER_DELETED cy"),
 ]

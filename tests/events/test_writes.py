@@ -51,7 +51,7 @@ async def test_concurrent_retries_make_one_post(api, site, post_id):
 
     assert len(set(made)) == 1
     assert await api.profile("author") == made[:1]
-    assert await site.sql.fetchval("SELECT count(*) FROM fanfold.jobs") == 1
+    assert await site.sql.fetchval("SELECT count(*) FROM fanfold.jobs WHERE kind = 'post'") == 1
 
 
 async def test_a_request_id_belongs_to_its_user_and_its_write(api):

@@ -3,7 +3,8 @@
 import pytest
 
 from fanfold.v1 import feed_pb2
-from tests.support.screens import EVERYTHING, set_state, user
+from tests.support.moderation import moderate
+from tests.support.screens import EVERYTHING, user
 from tests.support.site import code_of, ids
 from tests.support.waiting import eventually
 
@@ -77,7 +78,7 @@ async def test_what_is_included_is_judged_for_the_reader(api):
 
     await api.set_private("eve")
     await api.relate("Block", "r3", "reader")
-    await set_state(api, "AUTHOR_ONLY", user_id="r2")
+    await moderate(api, "AUTHOR_ONLY", user_id="r2")
     await api.delete("bob", "first")
     assert await screen() == ("", "", ["reply-1", "reply-0"], ["bob", "dan", "r0", "r1"])
 
@@ -212,6 +213,9 @@ async def test_a_reply_that_a_client_would_refuse_ends_its_page_early(api):
     pages = await api.to_the_end("GetThread", None, post_id="post-70", **large)
     assert ids(*pages) == line[71:]
     assert (pages[0].ancestors[0].post.post_id, pages[0].more_ancestors) == ("post-0", True)
+
+    small = await api.call("GetThread", post_id="post-110", page_size=5, include=EVERYTHING)
+    assert (ids(small), len(small.ancestors) < 100) == (line[111:116], True)
 
     results = (await api.call("BatchGetPosts", post_ids=line[:100], include=EVERYTHING)).results
     fitting = [it.post.post_id for it in results if it.HasField("post")]

@@ -22,6 +22,8 @@ async def api(site):
 
 async def post_and_refresh(site, api, author, post_id, token):
     await api.post(author, post_id)
+    # Users' counts would take positions too.
+    await site.sql.execute("DELETE FROM fanfold.new_user_counts")
     await site.run_jobs(api)
     # A celebrity's first post shows once the server has polled the pull set.
     await api.parts.cluster.poll()

@@ -68,7 +68,7 @@ async def test_posts_can_have_a_redis_of_their_own(site, other):
     assert await api.scroll("reader") == posts and await api.can_get(posts[0])
 
     kinds = {key.split(b":")[2] for key in other.call("KEYS", "*")}
-    assert kinds - {b"heartbeat1"} == {b"post3", b"position1"}
+    assert kinds - {b"heartbeat1"} == {b"post4", b"position1"}
     assert not await site.redis.keys("*:pos*")
 
     other.call("SET", api.keys.post(await site.position(posts[0])), "")

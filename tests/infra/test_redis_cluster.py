@@ -118,7 +118,7 @@ async def test_a_cluster_takes_tls_and_a_password_and_skips_a_dead_seed(site, tm
             posts = await api.post_many("author", 10)
             await api.settle()
             assert await api.scroll("author") == posts
-        assert sum(len(node.call("KEYS", "*post3*")) for node in cluster.nodes) == 10
+        assert sum(len(node.call("KEYS", "*post4*")) for node in cluster.nodes) == 10
 
         for wrong in (url.replace("s3cret", "guess"), url.partition("?")[0]):
             with pytest.raises(SetupError, match="cannot use redis_url") as refusal:

@@ -61,7 +61,7 @@ FILLS = {
     ),
     "salted post": Fill(
         keys=lambda keys, star, position: [keys.salted_post(position, 0)],
-        query=(Posts, "_decoded", lambda _, __, keys: b":post3:" in keys[0]),
+        query=(Posts, "_decoded", lambda _, __, keys: b":post4:" in keys[0]),
         store=("post_values", "store"),
         write=lambda api: api.delete("friend", "pushed"),
         after=["pulled"],

@@ -1,6 +1,6 @@
 """Moderated accounts in lists of followers, follows, requests and authors."""
 
-from tests.support.moderation import let_it_expire, moderate, soon
+from tests.support.moderation import in_hours, let_hours_pass, moderate
 from tests.support.site import code_of
 
 USERS = ["banned", "quiet", "plain"]
@@ -22,7 +22,7 @@ async def test_lists_leave_out_the_accounts_that_their_viewer_is_not_given(site)
         await api.join("#topic", user)
         await api.on_feed("Follow", user, "club")
         await api.on_feed("AddToFeed", "ada", "list", author_id=user)
-    await moderate(api, "HIDDEN", user_id="banned", expire_time=soon())
+    await moderate(api, "HIDDEN", user_id="banned", expire_time=in_hours(1))
     await moderate(api, "AUTHOR_ONLY", user_id="quiet")
 
     async def require_shown(viewer, expected):
@@ -47,7 +47,7 @@ async def test_lists_leave_out_the_accounts_that_their_viewer_is_not_given(site)
     await require_asking(["plain"])
 
     await moderate(api, "VISIBLE", user_id="quiet")
-    await let_it_expire(site)
+    await let_hours_pass(site, 2)
     await require_asking(USERS)
     assert await edges(api, "ListFollowers", "user_id", user_id="ada", viewer_id="eve") == USERS
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.screens import EVERYTHING, in_hours, let_hours_pass, set_state, thread, user
+from tests.support.moderation import in_hours, let_hours_pass, moderate
+from tests.support.screens import EVERYTHING, thread, user
 from tests.support.site import code_of, ids
 from tests.support.waiting import eventually
 
@@ -53,13 +54,13 @@ async def test_what_is_hidden_leaves_every_screen_and_comes_back_in_its_place(si
     before = {viewer: await screens(api, viewer) for viewer in ("reader", "bob")}
     assert how_many_show_it(before["reader"]) == len(before["reader"])
 
-    await set_state(api, "AUTHOR_ONLY", **subject)
+    await moderate(api, "AUTHOR_ONLY", **subject)
     assert how_many_show_it(await screens(api, "reader")) == 0
     assert await screens(api, "bob") == before["bob"]
     assert await thread(api, "root", "reader") == [(1, None), (2, "answer")]
     assert await code_of(api.react("reader", "spam")) == "NOT_FOUND"
 
-    await set_state(api, "HIDDEN", **subject)
+    await moderate(api, "HIDDEN", **subject)
     await api.call("WaitForFanout")
     for viewer in "reader", "bob":
         assert how_many_show_it(await screens(api, viewer)) == 0
@@ -72,7 +73,7 @@ async def test_what_is_hidden_leaves_every_screen_and_comes_back_in_its_place(si
     await site.redis.delete(*(it for it in await site.redis.keys() if b"heartbeat" not in it))
     api.parts.caches.lru.clear()
     assert how_many_show_it(await screens(api, "reader")) == 0
-    await set_state(api, "VISIBLE", **subject)
+    await moderate(api, "VISIBLE", **subject)
     assert {viewer: await screens(api, viewer) for viewer in before} == before
 
 
@@ -83,7 +84,7 @@ async def test_a_timed_state_ends_on_every_server_with_no_job(site, subject):
     await one.post("bob", "spam")
     assert await other.can_get("spam")
 
-    await set_state(one, "HIDDEN", expire_time=in_hours(1), **subject)
+    await moderate(one, "HIDDEN", expire_time=in_hours(1), **subject)
 
     async def is_hidden():
         return not await other.can_get("spam")
@@ -109,7 +110,7 @@ async def test_a_watched_count_follows_a_timed_state(site, subject):
             pass
 
     await count_becomes(1)
-    await set_state(api, "AUTHOR_ONLY", expire_time=in_hours(1), **subject)
+    await moderate(api, "AUTHOR_ONLY", expire_time=in_hours(1), **subject)
     await count_becomes(0)
     await let_hours_pass(site, 2, api)
     await count_becomes(1)
@@ -120,20 +121,42 @@ async def test_an_author_who_read_before_their_first_write_notices_nothing(api):
     await api.call("GetProfileFeed", author_id="bob", viewer_id="bob")
     await api.post("bob", "spam")
 
-    await set_state(api, "AUTHOR_ONLY", post_id="spam")
+    await moderate(api, "AUTHOR_ONLY", post_id="spam")
 
     assert await api.profile("bob", viewer_id="bob") == ["spam"]
 
 
+async def test_nor_does_one_whose_post_was_hidden_before_it_came(site):
+    api = await site.start(run_workers=False)
+    await api.post("ann", "root")
+    await moderate(api, "AUTHOR_ONLY", post_id="bob-reply", source_version=2)
+    await api.call("HideReply", user_id="ann", post_id="cat-reply", hidden=True, source_version=2)
+
+    for author in "bob", "cat":
+        assert await thread(api, "root", author) == []
+        await api.reply(author, "root", f"{author}-reply")
+        assert await thread(api, "root", author) == [(1, f"{author}-reply")]
+
+
+async def test_a_reason_is_not_kept_for_a_post_that_comes_after_its_authors_erasure(site, api):
+    await api.call("DeleteUser", user_id="bob")
+    await api.call("WaitForFanout")
+    await moderate(api, "HIDDEN", post_id="spam", reason="personal", source_version=2)
+
+    await api.post("bob", "spam", source_version=1)
+
+    assert await site.sql.fetchval("SELECT reason FROM fanfold.moderations") == ""
+
+
 async def test_the_highest_version_wins_and_holds_from_the_posts_first_moment(site):
     api = await site.start(run_workers=False)
-    await set_state(api, "HIDDEN", post_id="spam", reason="ads", source_version=5)
+    await moderate(api, "HIDDEN", post_id="spam", reason="ads", source_version=5)
     await api.post("bob", "spam", source_version=1)
     assert not await api.can_get("spam")
 
-    assert (await set_state(api, "VISIBLE", post_id="spam", source_version=4)).reason == "ads"
+    assert (await moderate(api, "VISIBLE", post_id="spam", source_version=4)).reason == "ads"
     assert not await api.can_get("spam")
-    await set_state(api, "VISIBLE", post_id="spam", source_version=6)
+    await moderate(api, "VISIBLE", post_id="spam", source_version=6)
     assert await api.can_get("spam")
 
 
@@ -141,9 +164,9 @@ async def test_a_late_retry_does_not_undo_a_later_decision(api):
     await api.post("bob", "spam")
     for subject in SUBJECTS:
         first = {"request_id": str(subject), **subject}
-        await set_state(api, "HIDDEN", **first)
-        await set_state(api, "VISIBLE", **subject)
-        await set_state(api, "HIDDEN", **first)
+        await moderate(api, "HIDDEN", **first)
+        await moderate(api, "VISIBLE", **subject)
+        await moderate(api, "HIDDEN", **first)
     assert await api.can_get("spam")
 
 
@@ -169,16 +192,16 @@ async def test_bad_decisions_are_refused_and_reasons_are_erased_with_their_subje
         ("HIDDEN", {"user_id": "bob", "expire_time": in_hours(-1)}),
         ("VISIBLE", {"user_id": "bob", "expire_time": in_hours(1)}),
     ]:
-        assert await code_of(set_state(api, state, **fields)) == "INVALID_ARGUMENT", fields
+        assert await code_of(moderate(api, state, **fields)) == "INVALID_ARGUMENT", fields
     for subject in {"user_id": "bob"}, {"post_id": "bob-0"}, {"post_id": "bob-1"}:
-        await set_state(api, "HIDDEN", reason="personal", **subject)
+        await moderate(api, "HIDDEN", reason="personal", **subject)
 
     await api.delete("bob", "bob-0")
     assert await site.sql.fetchval("SELECT count(*) FROM fanfold.moderations") == 2
-    assert await code_of(set_state(api, "VISIBLE", post_id="bob-0")) == "NOT_FOUND"
+    assert await code_of(moderate(api, "VISIBLE", post_id="bob-0")) == "NOT_FOUND"
     await api.call("DeleteUser", user_id="bob")
     await api.call("WaitForFanout")
-    assert await code_of(set_state(api, "VISIBLE", user_id="bob")) == "FAILED_PRECONDITION"
+    assert await code_of(moderate(api, "VISIBLE", user_id="bob")) == "FAILED_PRECONDITION"
     assert await site.sql.fetchval("SELECT count(*) FROM fanfold.moderations") == 0
 
 

@@ -2,7 +2,7 @@
 
 from fanfold.v1.feed_pb2 import ModerationState
 from fanfold_server.infra.limits import MAX_REPLY_BYTES
-from tests.support.moderation import let_it_expire, moderate, soon
+from tests.support.moderation import in_hours, let_hours_pass, moderate
 from tests.support.site import code_of
 
 
@@ -27,7 +27,7 @@ async def test_a_moderator_reads_what_is_hidden_with_its_reasons(site):
     untouched = (await read(post_id="troll")).moderation
     assert brief(untouched) == ("troll", "VISIBLE", "") and not untouched.HasField("update_time")
     await moderate(api, "HIDDEN", post_id="troll", reason="abuse")
-    ends = soon()
+    ends = in_hours(1)
     await moderate(api, "AUTHOR_ONLY", user_id="troll", reason="spam", expire_time=ends)
 
     post, user = await read(post_id="troll"), await read(user_id="troll")
@@ -35,11 +35,11 @@ async def test_a_moderator_reads_what_is_hidden_with_its_reasons(site):
     assert brief(post.moderation) == ("troll", "HIDDEN", "abuse") and post.moderation.post_id
     assert (post.author_moderation, post.user) == (user.moderation, user.user)
     assert brief(user.moderation) == ("troll", "AUTHOR_ONLY", "spam")
-    assert user.moderation.expire_time.seconds == ends["seconds"]
+    assert user.moderation.expire_time.seconds == int(ends.timestamp())
     assert not (user.HasField("post") or user.HasField("author_moderation"))
 
-    await api.post("ben", "story", expire_time=soon())
-    await let_it_expire(site)
+    await api.post("ben", "story", expire_time=in_hours(1))
+    await let_hours_pass(site, 2)
     assert brief((await read(user_id="troll")).moderation) == ("troll", "VISIBLE", "")
     await api.call("DeleteUser", user_id="troll")
     for field, gone in ("post_id", "story"), ("user_id", "troll"), ("post_id", "troll"):
@@ -53,14 +53,14 @@ async def test_the_list_has_what_is_still_hidden_and_still_exists_last_moderated
     api = await site.start(run_workers=False)
     for post_id in "kept", "restored", "timed", "deleted":
         await api.post("ada", post_id)
-    await api.post("ada", "story", expire_time=soon())
+    await api.post("ada", "story", expire_time=in_hours(1))
     await api.post("gone", "orphan")
     await api.reply("ben", "kept", "reply")
     await api.call("HideReply", user_id="ada", post_id="reply", hidden=True)
     await moderate(api, "AUTHOR_ONLY", user_id="ben")
     for post_id in "kept", "restored", "deleted", "story", "orphan":
         await moderate(api, "HIDDEN", post_id=post_id)
-    await moderate(api, "HIDDEN", post_id="timed", expire_time=soon())
+    await moderate(api, "HIDDEN", post_id="timed", expire_time=in_hours(1))
     await moderate(api, "HIDDEN", user_id="gone")
     await moderate(api, "AUTHOR_ONLY", post_id="early", source_version=1)
     await moderate(api, "HIDDEN", user_id="cy")
@@ -68,7 +68,7 @@ async def test_the_list_has_what_is_still_hidden_and_still_exists_last_moderated
     await moderate(api, "VISIBLE", post_id="restored")
     await api.delete("ada", "deleted", source_version=1)
     await api.call("DeleteUser", user_id="gone")
-    await let_it_expire(site)
+    await let_hours_pass(site, 2)
 
     assert await listed(api, "ListModerations", page_size=2) == [["ben", "cy"], ["early", "kept"]]
     hidden = {"state": "MODERATION_STATE_HIDDEN", "page_size": 1}
@@ -86,13 +86,13 @@ async def test_a_review_has_all_of_an_authors_posts_that_exist(site):
     await api.post("ada", "pushed", audience="AUDIENCE_FOLLOWERS")
     await api.make_famous("ada")
     await api.reply("ada", "other", "reply")
-    await api.post("ada", "story", expire_time=soon())
+    await api.post("ada", "story", expire_time=in_hours(1))
     await api.post("ada", "deleted")
     await api.repost("ada", "other", "repost")
     await api.delete("ada", "deleted")
     await moderate(api, "HIDDEN", post_id="repost", reason="spam")
     await moderate(api, "HIDDEN", user_id="ada", reason="bot")
-    await let_it_expire(site)
+    await let_hours_pass(site, 2)
 
     found = await listed(api, "ReviewPosts", author_id="ada", page_size=2)
 

@@ -5,7 +5,7 @@ import pytest
 from fanfold_server.infra.positions import TOP
 from fanfold_server.infra.postgres.database import PLANNED_ONCE
 from fanfold_server.notifications import groups
-from tests.support.moderation import let_it_expire, moderate, soon
+from tests.support.moderation import in_hours, let_hours_pass, moderate
 from tests.support.notifications import badge, inbox, lines, page, pushes
 from tests.support.rows_read import counting_rows_read
 from tests.support.waiting import eventually
@@ -52,9 +52,9 @@ async def test_a_watcher_hears_of_each_thing_that_is_hidden_or_comes_back(site):
     for hidden in True, False:
         await api.call("HideReply", user_id="ada", post_id="r", hidden=hidden)
         assert await told() == 2 - hidden
-    await moderate(api, "HIDDEN", user_id="ben", expire_time=soon())
+    await moderate(api, "HIDDEN", user_id="ben", expire_time=in_hours(1))
     assert await told() == 1
-    await let_it_expire(site)
+    await let_hours_pass(site, 2)
     assert await told() == 2
     stream.cancel()
 
@@ -63,20 +63,20 @@ async def test_a_post_that_is_hidden_or_has_expired_is_not_listed_counted_or_pus
     api = await site.start(run_workers=False)
     for post_id in "hidden", "quiet":
         await api.post("ada", post_id)
-    await api.post("ada", "story", expire_time=soon())
+    await api.post("ada", "story", expire_time=in_hours(1))
     await api.post("banned", "own")
     for post_id in "hidden", "quiet", "story", "own":
         await api.react("ben", post_id)
     await api.repost("ben", "hidden")
     await api.reply("ben", "quiet", "folded")
     await api.reply("ben", "quiet", "rude")
-    await api.post("ben", "fleeting", mentioned_user_ids=["ada"], expire_time=soon())
+    await api.post("ben", "fleeting", mentioned_user_ids=["ada"], expire_time=in_hours(1))
     await moderate(api, "HIDDEN", post_id="hidden")
     await moderate(api, "HIDDEN", user_id="banned")
     await moderate(api, "AUTHOR_ONLY", post_id="quiet")
     await moderate(api, "AUTHOR_ONLY", post_id="rude")
     await api.call("HideReply", user_id="ada", post_id="folded", hidden=True)
-    await let_it_expire(site)
+    await let_hours_pass(site, 2)
 
     async def has_expired():
         return not await api.can_get("story")

@@ -1,6 +1,7 @@
 """Posts that disappear by themselves."""
 
-from tests.support.screens import in_hours, let_hours_pass, thread
+from tests.support.moderation import in_hours, let_hours_pass
+from tests.support.screens import thread
 from tests.support.site import code_of
 from tests.support.waiting import eventually
 
@@ -36,7 +37,8 @@ async def test_an_expired_post_is_erased_and_uncounted(site, api):
     await api.post("ann", "root")
     await api.post("bob", "story", reply_to_post_id="root", expire_time=in_hours(1))
     await api.post("bob", "longer", expire_time=in_hours(3))
-    await api.post("bob", "replayed", expire_time=in_hours(-1), source_version=1)
+    late = {"post_id": "replayed", "text": "text", "expire_time": in_hours(-1), "source_version": 1}
+    assert (await api.call("CreatePost", author_id="bob", **late)).post.deleted
     assert not await api.can_get("replayed")
     assert (await api.counts("root")).replies == 1
 
@@ -59,6 +61,15 @@ async def test_an_expiry_must_be_ahead_and_on_a_post_with_content(api):
     assert await code_of(api.post("ann", expire_time=in_hours(-1))) == "INVALID_ARGUMENT"
     repost = api.post("bob", text="", repost_of_post_id="post", expire_time=in_hours(1))
     assert await code_of(repost) == "INVALID_ARGUMENT"
-    # New content for a day must not take the place of content that stays.
-    shorter = api.post("ann", "post", expire_time=in_hours(24), source_version=2)
-    assert await code_of(shorter) == "ALREADY_EXISTS"
+
+
+async def test_the_highest_create_sets_the_expiry_in_any_order(site, api):
+    creates = [(1, {"expire_time": in_hours(1)}), (2, {}), (3, {"expire_time": in_hours(3)})]
+    for post_id, order in {"rising": creates, "falling": creates[::-1]}.items():
+        for version, fields in order:
+            await api.post("ann", post_id, source_version=version, **fields)
+
+    await let_hours_pass(site, 2, api)
+    assert await api.profile("ann") == ["falling", "rising"]
+    await let_hours_pass(site, 4, api)
+    assert await api.profile("ann") == []

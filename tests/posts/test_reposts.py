@@ -127,6 +127,7 @@ async def test_a_retry_gets_its_repost_after_the_original_is_gone_and_undoes_no_
     assert await api.profile("b") == ["later"]
 
     await api.delete("a", "original")
+    first.post.deleted = True
     assert await api.call("CreatePost", **request) == first
     assert await code_of(api.repost("c", "original")) == "NOT_FOUND"
 
@@ -138,6 +139,7 @@ async def test_a_retry_of_a_call_that_found_the_repost_made_does_not_bring_it_ba
     found = await api.call("CreatePost", **request)
     await api.call("UndoRepost", user_id="b", post_id="original")
 
+    found.post.deleted = True
     assert await api.call("CreatePost", **request) == found
     assert await api.profile("b") == [] and (await api.counts("original")).reposts == 0
     assert await code_of(api.post("b", request_id="again")) == "INVALID_ARGUMENT"

@@ -1,6 +1,7 @@
 """GetThread and HideReply."""
 
 import random
+from base64 import urlsafe_b64decode
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -122,10 +123,11 @@ async def test_a_reply_shows_on_every_server_at_once_and_a_warm_thread_needs_no_
         assert await other.call("GetThread", timeout=5, **asked) == page
 
 
-async def test_a_token_is_for_one_reader_and_post(api):
+async def test_a_token_is_for_one_reader_and_post_and_tells_no_position(site, api):
     await grow(api, [0, 0, 1])
     token = (await api.call("GetThread", post_id="0", viewer_id="a", page_size=1)).next_page_token
 
+    assert (await site.position("1")).to_bytes(8) not in urlsafe_b64decode(token + "==")
     for asked in {"post_id": "1", "viewer_id": "a"}, {"post_id": "0", "viewer_id": "b"}:
         assert await code_of(api.call("GetThread", page_token=token, **asked)) == "INVALID_ARGUMENT"
 

@@ -1,21 +1,20 @@
 """Moderating, and times at which things end by themselves."""
 
-import time
+from datetime import UTC, datetime, timedelta
 
 from tests.support.clock import REAL_MS, set_clock
 
-_SECONDS = 600
-
 
 async def moderate(api, state, **fields):
-    return await api.call("Moderate", state=f"MODERATION_STATE_{state}", **fields)
+    return (await api.call("Moderate", state=f"MODERATION_STATE_{state}", **fields)).moderation
 
 
-def soon():
-    """An `expire_time` that only `let_it_expire` reaches."""
-    return {"seconds": int(time.time()) + _SECONDS}
+def in_hours(hours):
+    return datetime.now(UTC) + timedelta(hours=hours)
 
 
-async def let_it_expire(site):
-    """Servers learn the new time at their next poll."""
-    await set_clock(site, f"{REAL_MS} + {(_SECONDS + 1) * 1000}")
+async def let_hours_pass(site, hours, *apis):
+    """Any other server learns the new time at its next poll."""
+    await set_clock(site, f"{REAL_MS} + {hours * 3_600_000}")
+    for api in apis:
+        await api.parts.caches.cluster.poll()

@@ -1,9 +1,5 @@
 """Calls that draw screens, and their replies as plain values."""
 
-from datetime import UTC, datetime, timedelta
-
-from tests.support.clock import REAL_MS, set_clock
-
 EVERYTHING = ["INCLUDE_USERS", "INCLUDE_PARENT", "INCLUDE_REPLY_PREVIEW"]
 
 
@@ -21,17 +17,3 @@ async def user(api, user_id, viewer=""):
     """None if BatchGetUsers does not give them."""
     (result,) = (await api.call("BatchGetUsers", viewer_id=viewer, user_ids=[user_id])).results
     return result.user if result.HasField("user") else None
-
-
-async def set_state(api, state, **fields):
-    return (await api.call("Moderate", state=f"MODERATION_STATE_{state}", **fields)).moderation
-
-
-def in_hours(hours):
-    return datetime.now(UTC) + timedelta(hours=hours)
-
-
-async def let_hours_pass(site, hours, *apis):
-    await set_clock(site, f"{REAL_MS} + {hours * 3_600_000}")
-    for api in apis:
-        await api.parts.caches.cluster.poll()

@@ -320,11 +320,12 @@ class Site:
             yield
 
     async def someone_waits_for_a_lock(self, count=1):
-        """Servers' polls wait for one another now and then, and do not count."""
+        """Servers' polls and chores wait now and then, and do not count."""
         waiting = """
             SELECT count(*) >= $1 FROM pg_locks JOIN pg_stat_activity USING (pid)
             WHERE NOT granted
               AND query !~ '[.](clock|check_history|advance_watermark|processes|redis_histories)'
+              AND query !~ 'ORDER BY expire_ms|46460006'
         """
         await eventually(lambda: self.sql.fetchval(waiting, count))
 

@@ -70,7 +70,7 @@ async def test_a_worker_takes_only_its_queues(site):
     waiting = "SELECT ARRAY(SELECT lane FROM fanfold.jobs WHERE state = 'pending') = '{large}'"
     await eventually(lambda: site.sql.fetchval(waiting))
     assert await site.sql.fetchval("SELECT attempts FROM fanfold.jobs WHERE lane = 'large'") == 0
-    await site.start(fanout_chunk=2, worker_lanes="large")
+    await site.start(fanout_chunk=2, worker_lanes="large, reaction")
     await api.settle()
 
 

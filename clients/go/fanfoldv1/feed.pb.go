@@ -2019,7 +2019,8 @@ type CreatePostRequest struct {
 	MentionedUserIds []string `protobuf:"bytes,14,rep,name=mentioned_user_ids,json=mentionedUserIds,proto3" json:"mentioned_user_ids,omitempty"`
 	// When it disappears, for good, as a story does. From that moment, by Postgres's clock, every read
 	// and write takes it as deleted, and a few seconds later it is erased as TakeDownPost would erase
-	// it. Without a `source_version` it must be in the future. A repost takes none.
+	// it. Without a `source_version` it must be in the future. With one, the highest version sets it,
+	// unless the post has expired by then. A repost takes none.
 	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

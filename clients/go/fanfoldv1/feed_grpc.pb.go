@@ -181,16 +181,16 @@ type FeedServiceClient interface {
 	// be of any size and depth, and a page's cost depends on neither.
 	//
 	// A scroll gives each reply that existed when it began, once, and may give later ones. A reply shows
-	// on every server once its CreatePost has returned. A warm read makes no Postgres query while it
-	// stays within the thread's first `outbox_cap` replies.
+	// on every server once its CreatePost has returned, or once its import's jobs have run. A warm read
+	// makes no Postgres query while it stays within the thread's first `outbox_cap` replies.
 	GetThread(ctx context.Context, in *GetThreadRequest, opts ...grpc.CallOption) (*GetThreadResponse, error)
 	// Hides a reply from its thread, or shows it again, as promptly as an edit. It is for the author of
 	// the thread's first post, even if a block or anything but a delete hides the reply from them. For
 	// anyone else who may see the reply it is PERMISSION_DENIED. A hidden reply leaves GetThread,
 	// ListReplies, notifications and the posts that `include` adds, for everyone but its own author. It
 	// stays in feeds, on its author's profile and by its ID. A post that is no reply is
-	// FAILED_PRECONDITION. With a `source_version` it may come before the reply does, and then holds
-	// from the reply's first moment.
+	// FAILED_PRECONDITION. With a `source_version` the app has judged who may hide it, so `user_id` is
+	// not checked. It may then come before the reply does, and holds from the reply's first moment.
 	HideReply(ctx context.Context, in *HideReplyRequest, opts ...grpc.CallOption) (*HideReplyResponse, error)
 	// Pages through who has reacted to a post, newest first, from Postgres. The post must be one that
 	// GetPost would give. It leaves out the accounts that BatchGetUsers would not give the viewer.
@@ -258,7 +258,8 @@ type FeedServiceClient interface {
 	UnmuteKeyword(ctx context.Context, in *UnmuteKeywordRequest, opts ...grpc.CallOption) (*UnmuteKeywordResponse, error)
 	// Pages through the keywords that a user mutes, newest first, from Postgres.
 	ListMutedKeywords(ctx context.Context, in *ListMutedKeywordsRequest, opts ...grpc.CallOption) (*ListMutedKeywordsResponse, error)
-	// Reads the follows, blocks and mute between a user and an account, from Postgres.
+	// Reads the follows, blocks and mute between a user and an account, from Postgres. Moderation changes
+	// none of these.
 	GetRelationship(ctx context.Context, in *GetRelationshipRequest, opts ...grpc.CallOption) (*GetRelationshipResponse, error)
 	// Reads an account, from Postgres. A user whom no write has named is NOT_FOUND. For a viewer to whom
 	// BatchGetUsers would not give the account, it has no `payload`, `counts` or `following`.
@@ -1134,16 +1135,16 @@ type FeedServiceServer interface {
 	// be of any size and depth, and a page's cost depends on neither.
 	//
 	// A scroll gives each reply that existed when it began, once, and may give later ones. A reply shows
-	// on every server once its CreatePost has returned. A warm read makes no Postgres query while it
-	// stays within the thread's first `outbox_cap` replies.
+	// on every server once its CreatePost has returned, or once its import's jobs have run. A warm read
+	// makes no Postgres query while it stays within the thread's first `outbox_cap` replies.
 	GetThread(context.Context, *GetThreadRequest) (*GetThreadResponse, error)
 	// Hides a reply from its thread, or shows it again, as promptly as an edit. It is for the author of
 	// the thread's first post, even if a block or anything but a delete hides the reply from them. For
 	// anyone else who may see the reply it is PERMISSION_DENIED. A hidden reply leaves GetThread,
 	// ListReplies, notifications and the posts that `include` adds, for everyone but its own author. It
 	// stays in feeds, on its author's profile and by its ID. A post that is no reply is
-	// FAILED_PRECONDITION. With a `source_version` it may come before the reply does, and then holds
-	// from the reply's first moment.
+	// FAILED_PRECONDITION. With a `source_version` the app has judged who may hide it, so `user_id` is
+	// not checked. It may then come before the reply does, and holds from the reply's first moment.
 	HideReply(context.Context, *HideReplyRequest) (*HideReplyResponse, error)
 	// Pages through who has reacted to a post, newest first, from Postgres. The post must be one that
 	// GetPost would give. It leaves out the accounts that BatchGetUsers would not give the viewer.
@@ -1211,7 +1212,8 @@ type FeedServiceServer interface {
 	UnmuteKeyword(context.Context, *UnmuteKeywordRequest) (*UnmuteKeywordResponse, error)
 	// Pages through the keywords that a user mutes, newest first, from Postgres.
 	ListMutedKeywords(context.Context, *ListMutedKeywordsRequest) (*ListMutedKeywordsResponse, error)
-	// Reads the follows, blocks and mute between a user and an account, from Postgres.
+	// Reads the follows, blocks and mute between a user and an account, from Postgres. Moderation changes
+	// none of these.
 	GetRelationship(context.Context, *GetRelationshipRequest) (*GetRelationshipResponse, error)
 	// Reads an account, from Postgres. A user whom no write has named is NOT_FOUND. For a viewer to whom
 	// BatchGetUsers would not give the account, it has no `payload`, `counts` or `following`.

@@ -7,9 +7,6 @@ encrypted as well as signed, and no two are alike.
 import os
 import struct
 from collections.abc import Sequence
-from hashlib import sha256
-
-from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 from fanfold_hotpath.tokens import Signer
 
@@ -18,14 +15,9 @@ _NONCE_BYTES = 8
 
 def seal(signer: Signer, numbers: Sequence[int], *context: str) -> str:
     plain = os.urandom(_NONCE_BYTES) + struct.pack(f">{len(numbers)}Q", *numbers)
-    return signer.sign(_cipher(signer).encrypt(plain, None), *context)
+    return signer.sign(signer.cipher.encrypt(plain, None), *context)
 
 
 def unseal(signer: Signer, field: str, token: str, *context: str) -> list[int]:
-    plain = _cipher(signer).decrypt(signer.verify(field, token, *context), None)
+    plain = signer.cipher.decrypt(signer.verify(field, token, *context), None)
     return [number for (number,) in struct.iter_unpack(">Q", plain[_NONCE_BYTES:])]
-
-
-def _cipher(signer: Signer) -> AESSIV:
-    """Its key comes from a signature that is never given out."""
-    return AESSIV(sha256(signer.sign(b"", "cipher key").encode()).digest())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fanfold_server.events.changes import Change, Write
 from fanfold_server.events.steps import post_named
 from fanfold_server.events.transaction import Transaction
-from fanfold_server.events.types import Group
+from fanfold_server.events.types import Group, PostsModerated
 from fanfold_server.infra.errors import (
     FailedPrecondition,
     PermissionDenied,
@@ -18,6 +18,7 @@ from fanfold_server.infra.errors import (
 )
 from fanfold_server.infra.feed_ids import account_of
 from fanfold_server.infra.limits import require_in_future
+from fanfold_server.infra.positions import milliseconds_of
 from fanfold_server.infra.queues import Queue
 from fanfold_server.posts import (
     arriving,
@@ -278,6 +279,8 @@ async def _add(transaction: Transaction, new: Sequence[_New]) -> None:
     replies, _ = await store.insert(
         connection, list(map(PostRow.of, posts.values())), places.celebrities
     )
+    if moderated := places.moderated_ids - places.taken_ids:
+        await store.adopt_moderations(connection, list(moderated))
     await earn_affinity(transaction, [post for post in posts.values() if not post.deleted], 1)
 
     for it, post in posts.items():
@@ -287,7 +290,11 @@ async def _add(transaction: Transaction, new: Sequence[_New]) -> None:
         if post.position in replies:
             replies_to, root = replies[post.position]
             post = replace(post, replies_to=replies_to, root=root)
-        it.write.result = post = await attachments.attach_to_new(connection, post)
+        post = await attachments.attach_to_new(connection, post)
+        has_expired = 0 < post.expire_ms <= milliseconds_of(post.arrival or post.position)
+        it.write.result = replace(post, deleted=True) if has_expired else post
+        if post.post_id in moderated:
+            it.write.emit(PostsModerated([], [post.author_id]))
         its_sources = post.author, *(group.number for group in post.readers.groups)
         queue = Queue.SMALL if places.large_fan_outs.isdisjoint(its_sources) else Queue.LARGE
         it.write.emit(post.event(), queue, it.write.position)

@@ -175,6 +175,7 @@ class Post:
         return AudienceChanged(self.position, is_restricted, self.content.mentioned_user_ids)
 
     def _named_readers(self) -> Sequence[str]:
-        is_for_all = self.readers.audience == Audience.PUBLIC and not self.moderation
+        is_moderated = self.moderation or self.is_hidden_reply
+        is_for_all = self.readers.audience == Audience.PUBLIC and not is_moderated
         mentioned = self.content.mentioned_user_ids
         return mentioned if is_for_all else (self.author_id, *mentioned)

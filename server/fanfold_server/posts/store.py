@@ -40,6 +40,8 @@ class Places(NamedTuple):
     celebrities: set[int]
     large_fan_outs: set[int]
     taken_ids: set[str]
+    # Those that a decision has come ahead of.
+    moderated_ids: set[str]
 
 
 class PostRow(NamedTuple):
@@ -96,7 +98,7 @@ async def places(
 
     Groups are given among the authors.
     """
-    ((taken, followers, threshold, found),) = await connection.fetch(
+    ((taken, followers, threshold, moderated, found),) = await connection.fetch(
         _SQL["places"], post_ids, list(authors), settings.celebrity_threshold, positions
     )
     counts = dict(zip(authors, followers, strict=True))
@@ -105,6 +107,7 @@ async def places(
         celebrities={it for it in authors if counts[it] >= threshold},
         large_fan_outs={it for it in authors if settings.fanout_chunk < counts[it] < threshold},
         taken_ids=set(taken),
+        moderated_ids=set(moderated),
     )
 
 
@@ -212,6 +215,18 @@ async def latest_counts(connection: Connection, positions: Collection[int]) -> d
     """With the deltas that are still to be compacted. A deleted post has none."""
     rows = await connection.fetch(_SQL["latest_counts"], list(positions), _MAX_DELTAS_SUMMED)
     return {position: json.loads(counts) for position, counts in rows}
+
+
+async def adopt_moderations(connection: Connection, post_ids: Sequence[str]) -> list[str]:
+    """For new posts that were moderated or hidden before they came. Returns their authors.
+
+    A post that has come as deleted for good keeps no reason.
+    """
+    return list(await connection.fetchval(_SQL["adopt_moderations"], post_ids))
+
+
+async def set_expiry(connection: Connection, position: int, expire_ms: int) -> None:
+    await connection.execute(_SQL["set_expiry"], position, expire_ms or None)
 
 
 async def raise_revisions(connection: Connection, post_ids: Collection[str]) -> None:

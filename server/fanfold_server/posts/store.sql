@@ -11,6 +11,7 @@ SELECT ARRAY(SELECT post_id FROM fanfold.posts WHERE post_id = ANY ($1::text[]))
            FROM unnest($2::integer[]) WITH ORDINALITY AS authors (author, ordinal) ORDER BY ordinal
        ),
        threshold,
+       ARRAY(SELECT subject FROM fanfold.moderations WHERE subject = ANY ($1) AND kind <> 'user'),
        ARRAY(
            SELECT CASE place WHEN 1 THEN first ELSE first >> 20 << 20 | nextval('fanfold.position_sequence') END
            FROM (SELECT fanfold.next_position() WHERE $4 > 0) AS clock (first), generate_series(1, $4) AS place
@@ -252,6 +253,22 @@ SELECT position, (
     ) AS totals WHERE total > 0
 )
 FROM fanfold.posts WHERE position = ANY ((SELECT $1::bigint[])::bigint[]) AND deleted IS NOT true
+
+-- name: adopt_moderations
+WITH adopted AS (
+    UPDATE fanfold.moderations SET (account, reason) = (
+        SELECT author, CASE
+            WHEN deleted AND NOT restorable OR (SELECT deleted FROM fanfold.users WHERE number = author) THEN ''
+            ELSE reason
+        END
+        FROM fanfold.posts WHERE post_id = subject
+    )
+    WHERE subject = ANY ($1::text[]) AND kind <> 'user' RETURNING account
+)
+SELECT ARRAY(SELECT DISTINCT (SELECT user_id FROM fanfold.users WHERE number = account) FROM adopted)
+
+-- name: set_expiry
+UPDATE fanfold.posts SET expire_ms = $2, revision = revision + 1 WHERE position = $1
 
 -- name: raise_revisions
 UPDATE fanfold.posts SET revision = revision + 1 WHERE post_id = ANY ($1::text[]) AND NOT placeholder

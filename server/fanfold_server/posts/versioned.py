@@ -1,10 +1,11 @@
 """Decides what a create with a `source_version` comes to.
 
 A post stands while its highest create is above its highest delete. Each field of its content has
-the value of its highest create or edit. Of a user's reposts of one post, the highest stands.
+the value of its highest create or edit, and its expiry that of its highest create. Of a user's
+reposts of one post, the highest stands.
 """
 
-import math
+from dataclasses import replace
 from typing import Any
 
 from fanfold_server.events.changes import Write
@@ -83,14 +84,15 @@ async def create_again(
     if is_latest and not is_gone_for_good and would_show_more(post.readers, readers):
         write.error = AlreadyExists("POST_ID_TAKEN", "this post is stored with another audience")
         return
-    if is_latest and not is_gone_for_good and 0 < draft.expire_ms < (post.expire_ms or math.inf):
-        write.error = AlreadyExists("POST_ID_TAKEN", "this post is stored with a later expire_time")
-        return
     write.result, reposted = post, post.repost_of if post.is_repost else None
     if not is_gone_for_good and await claim_create(
         transaction, write, post.post_id, reposted, reposts
     ):
         fields = draft.content._asdict()
+        if draft.expire_ms != post.expire_ms:
+            await store.set_expiry(transaction.connection, post.position, draft.expire_ms)
+            write.result = replace(post, expire_ms=draft.expire_ms)
+            write.emit(PostsRewritten([post.position]))
         if post.deleted:
             write.result, fields = await _restore(transaction, write, post, draft.content), {}
         if not reposted:

@@ -16,7 +16,12 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from fanfold import AsyncClient, FanfoldError
 from fanfold._errors import error_from
-from fanfold.v1.feed_pb2 import FOLLOW_STATE_FOLLOWING, FOLLOW_STATE_NONE, FOLLOW_STATE_REQUESTED
+from fanfold.v1.feed_pb2 import (
+    FOLLOW_STATE_FOLLOWING,
+    FOLLOW_STATE_NONE,
+    FOLLOW_STATE_REQUESTED,
+    BatchWriteRequest,
+)
 from fanfold_server.api.auth import security
 from fanfold_server.api.auth.access import ACCESS
 from tests.api.auth.credentials import AUTH, KEYS, bearer, token_for
@@ -31,7 +36,6 @@ CALLERS = {
     "other user": token_for("bakery"),
 }
 UNKNOWN = {"nobody", "stranger", "forger"}
-ABOUT_ANYONE = {"GetUser"}
 FOR_THE_APP = {"SetFeatures", "BatchWrite"}
 MALFORMED = b"\xff\xff\xff"
 
@@ -49,7 +53,7 @@ def expected_callers(method):
     scope = "read" if options.idempotency_level == options.NO_SIDE_EFFECTS else "write"
     if method.name in FOR_THE_APP:
         return {scope}
-    return {scope, "same user"} | ({"other user"} if method.name in ABOUT_ANYONE else set())
+    return {scope, "same user"}
 
 
 def as_reader(request):
@@ -149,8 +153,25 @@ async def test_an_end_user_acts_as_themselves_and_sees_what_is_public(guarded):
                 await attempt
             assert failed.value.reason == "SUBJECT_MISMATCH"
 
+        assert (await reader.get_user("bakery")).user.user_id == "bakery"
         assert (await reader.get_post(post.post_id)).post == post
         assert (await reader.get_profile_feed("bakery")).items[0].post == post
+
+
+async def test_a_batch_moderates_only_with_a_key_that_is_an_admins_too(site):
+    both = secrets.token_hex(16)
+    keys = {"write_keys": f"{KEYS['write']},{both}", "admin_keys": f"{KEYS['admin']},{both}"}
+    api = await site.start(**{**AUTH, **keys})
+    method = descriptor_pool.Default().FindMethodByName("fanfold.v1.FeedService.BatchWrite")
+    hide = {"moderate": {"user_id": "bakery", "state": "MODERATION_STATE_HIDDEN"}}
+    batch = BatchWriteRequest(
+        requests=[{"delete_user": {"user_id": "a"}}, hide]
+    ).SerializeToString()
+
+    for key in KEYS["write"], KEYS["admin"]:
+        assert (await denial(api, method, key, batch)).reason == "SCOPE_MISSING"
+    assert await site.number("a") is None
+    assert await denial(api, method, both, batch) is None
 
 
 async def test_an_end_user_cannot_approve_their_own_follow(guarded):

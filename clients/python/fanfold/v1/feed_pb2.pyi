@@ -1157,7 +1157,8 @@ class CreatePostRequest(google.protobuf.message.Message):
     def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When it disappears, for good, as a story does. From that moment, by Postgres's clock, every read
         and write takes it as deleted, and a few seconds later it is erased as TakeDownPost would erase
-        it. Without a `source_version` it must be in the future. A repost takes none.
+        it. Without a `source_version` it must be in the future. With one, the highest version sets it,
+        unless the post has expired by then. A repost takes none.
         """
 
     def __init__(

@@ -538,8 +538,8 @@ class FeedServiceServicer(object):
         be of any size and depth, and a page's cost depends on neither.
 
         A scroll gives each reply that existed when it began, once, and may give later ones. A reply shows
-        on every server once its CreatePost has returned. A warm read makes no Postgres query while it
-        stays within the thread's first `outbox_cap` replies.
+        on every server once its CreatePost has returned, or once its import's jobs have run. A warm read
+        makes no Postgres query while it stays within the thread's first `outbox_cap` replies.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -551,8 +551,8 @@ class FeedServiceServicer(object):
         anyone else who may see the reply it is PERMISSION_DENIED. A hidden reply leaves GetThread,
         ListReplies, notifications and the posts that `include` adds, for everyone but its own author. It
         stays in feeds, on its author's profile and by its ID. A post that is no reply is
-        FAILED_PRECONDITION. With a `source_version` it may come before the reply does, and then holds
-        from the reply's first moment.
+        FAILED_PRECONDITION. With a `source_version` the app has judged who may hide it, so `user_id` is
+        not checked. It may then come before the reply does, and holds from the reply's first moment.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -730,7 +730,8 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetRelationship(self, request, context):
-        """Reads the follows, blocks and mute between a user and an account, from Postgres.
+        """Reads the follows, blocks and mute between a user and an account, from Postgres. Moderation changes
+        none of these.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -167,8 +167,8 @@ class FeedServiceStub:
     be of any size and depth, and a page's cost depends on neither.
 
     A scroll gives each reply that existed when it began, once, and may give later ones. A reply shows
-    on every server once its CreatePost has returned. A warm read makes no Postgres query while it
-    stays within the thread's first `outbox_cap` replies.
+    on every server once its CreatePost has returned, or once its import's jobs have run. A warm read
+    makes no Postgres query while it stays within the thread's first `outbox_cap` replies.
     """
 
     HideReply: grpc.UnaryUnaryMultiCallable[
@@ -180,8 +180,8 @@ class FeedServiceStub:
     anyone else who may see the reply it is PERMISSION_DENIED. A hidden reply leaves GetThread,
     ListReplies, notifications and the posts that `include` adds, for everyone but its own author. It
     stays in feeds, on its author's profile and by its ID. A post that is no reply is
-    FAILED_PRECONDITION. With a `source_version` it may come before the reply does, and then holds
-    from the reply's first moment.
+    FAILED_PRECONDITION. With a `source_version` the app has judged who may hide it, so `user_id` is
+    not checked. It may then come before the reply does, and holds from the reply's first moment.
     """
 
     ListReactions: grpc.UnaryUnaryMultiCallable[
@@ -349,7 +349,9 @@ class FeedServiceStub:
         fanfold.v1.feed_pb2.GetRelationshipRequest,
         fanfold.v1.feed_pb2.GetRelationshipResponse,
     ]
-    """Reads the follows, blocks and mute between a user and an account, from Postgres."""
+    """Reads the follows, blocks and mute between a user and an account, from Postgres. Moderation changes
+    none of these.
+    """
 
     GetUser: grpc.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.GetUserRequest,
@@ -759,8 +761,8 @@ class FeedServiceAsyncStub:
     be of any size and depth, and a page's cost depends on neither.
 
     A scroll gives each reply that existed when it began, once, and may give later ones. A reply shows
-    on every server once its CreatePost has returned. A warm read makes no Postgres query while it
-    stays within the thread's first `outbox_cap` replies.
+    on every server once its CreatePost has returned, or once its import's jobs have run. A warm read
+    makes no Postgres query while it stays within the thread's first `outbox_cap` replies.
     """
 
     HideReply: grpc.aio.UnaryUnaryMultiCallable[
@@ -772,8 +774,8 @@ class FeedServiceAsyncStub:
     anyone else who may see the reply it is PERMISSION_DENIED. A hidden reply leaves GetThread,
     ListReplies, notifications and the posts that `include` adds, for everyone but its own author. It
     stays in feeds, on its author's profile and by its ID. A post that is no reply is
-    FAILED_PRECONDITION. With a `source_version` it may come before the reply does, and then holds
-    from the reply's first moment.
+    FAILED_PRECONDITION. With a `source_version` the app has judged who may hide it, so `user_id` is
+    not checked. It may then come before the reply does, and holds from the reply's first moment.
     """
 
     ListReactions: grpc.aio.UnaryUnaryMultiCallable[
@@ -941,7 +943,9 @@ class FeedServiceAsyncStub:
         fanfold.v1.feed_pb2.GetRelationshipRequest,
         fanfold.v1.feed_pb2.GetRelationshipResponse,
     ]
-    """Reads the follows, blocks and mute between a user and an account, from Postgres."""
+    """Reads the follows, blocks and mute between a user and an account, from Postgres. Moderation changes
+    none of these.
+    """
 
     GetUser: grpc.aio.UnaryUnaryMultiCallable[
         fanfold.v1.feed_pb2.GetUserRequest,
@@ -1373,8 +1377,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         be of any size and depth, and a page's cost depends on neither.
 
         A scroll gives each reply that existed when it began, once, and may give later ones. A reply shows
-        on every server once its CreatePost has returned. A warm read makes no Postgres query while it
-        stays within the thread's first `outbox_cap` replies.
+        on every server once its CreatePost has returned, or once its import's jobs have run. A warm read
+        makes no Postgres query while it stays within the thread's first `outbox_cap` replies.
         """
 
     @abc.abstractmethod
@@ -1388,8 +1392,8 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         anyone else who may see the reply it is PERMISSION_DENIED. A hidden reply leaves GetThread,
         ListReplies, notifications and the posts that `include` adds, for everyone but its own author. It
         stays in feeds, on its author's profile and by its ID. A post that is no reply is
-        FAILED_PRECONDITION. With a `source_version` it may come before the reply does, and then holds
-        from the reply's first moment.
+        FAILED_PRECONDITION. With a `source_version` the app has judged who may hide it, so `user_id` is
+        not checked. It may then come before the reply does, and holds from the reply's first moment.
         """
 
     @abc.abstractmethod
@@ -1601,7 +1605,9 @@ class FeedServiceServicer(metaclass=abc.ABCMeta):
         request: fanfold.v1.feed_pb2.GetRelationshipRequest,
         context: _ServicerContext,
     ) -> typing.Union[fanfold.v1.feed_pb2.GetRelationshipResponse, collections.abc.Awaitable[fanfold.v1.feed_pb2.GetRelationshipResponse]]:
-        """Reads the follows, blocks and mute between a user and an account, from Postgres."""
+        """Reads the follows, blocks and mute between a user and an account, from Postgres. Moderation changes
+        none of these.
+        """
 
     @abc.abstractmethod
     def GetUser(

@@ -1,6 +1,6 @@
 """What an import looks up about stored posts, and the hiding of those that are not public."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from fanfold_server.infra.postgres.database import Connection, queries
@@ -21,14 +21,6 @@ class KnownPost(NamedTuple):
 async def known(connection: Connection, post_ids: Collection[str]) -> dict[str, KnownPost]:
     rows = await connection.fetch(_SQL["known"], sorted(post_ids))
     return {post_id: KnownPost(*rest) for post_id, *rest in rows}
-
-
-async def adopt_moderations(connection: Connection, post_ids: Sequence[str]) -> list[str]:
-    """For new posts that were moderated or hidden before they came. Returns their authors.
-
-    A post that has come as deleted for good keeps no reason.
-    """
-    return list(await connection.fetchval(_SQL["adopt_moderations"], post_ids))
 
 
 async def expired(connection: Connection, post_ids: Collection[str]) -> set[str]:

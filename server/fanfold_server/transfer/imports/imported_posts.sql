@@ -6,16 +6,6 @@ FROM fanfold.posts AS named, LATERAL (
 ) AS subject
 WHERE named.post_id = ANY ($1::text[]) AND NOT named.placeholder
 
--- name: adopt_moderations
-WITH adopted AS (
-    UPDATE fanfold.moderations SET (account, reason) = (
-        SELECT author, CASE WHEN deleted AND NOT restorable THEN '' ELSE reason END
-        FROM fanfold.posts WHERE post_id = subject
-    )
-    WHERE subject = ANY ($1::text[]) AND kind <> 'user' RETURNING account
-)
-SELECT ARRAY(SELECT DISTINCT (SELECT user_id FROM fanfold.users WHERE number = account) FROM adopted)
-
 -- name: expired
 SELECT ARRAY(SELECT post_id FROM fanfold.posts WHERE post_id = ANY ($1::text[]) AND expire_ms <= fanfold.wall_ms())
 

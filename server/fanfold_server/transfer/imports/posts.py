@@ -69,9 +69,7 @@ async def store_posts(batch: Batch, records: Mapping[int, PostRecord]) -> None:
     closed = await placeholders.close_threads(connection, unknown, ())
     new_rows = [*placing.new_placeholders, *rows.values()]
     _, counted = await posts.insert(connection, new_rows, places.celebrities)
-    moderated = await imported_posts.adopt_moderations(
-        connection, [it.post_id for it in rows.values()]
-    )
+    moderated = await posts.adopt_moderations(connection, [it.post_id for it in rows.values()])
     moves = {stand_ins[it].position: placing.known[it].subject for it in arrived}
     await join(connection, batch.write, moves)
     closed += await placeholders.close_threads(
