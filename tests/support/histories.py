@@ -9,6 +9,8 @@ from google.protobuf.json_format import MessageToDict
 from fanfold import AsyncClient
 from fanfold.v1 import feed_pb2 as pb
 from fanfold.v1.admin_pb2 import RecordKind
+from fanfold_server.posts.store import expired
+from tests.support.waiting import eventually
 
 KINDS = "users", "follows", "blocks", "mutes", "moderations", "reply_hides", "posts", "reactions"
 KINDS_WITH_FEEDS = "users", "feeds", *KINDS[1:], "muted_keywords", "feed_items"
@@ -104,6 +106,13 @@ async def restore(api, batches, **options):
 
 
 async def everything_seen(api, users=USERS):
+    async def expired_posts_are_erased():
+        async with api.parts.caches.database.connection() as connection:
+            return not await expired(connection, limit=1)
+
+    # Until then, one is in its author's count. A deferred one is stored by a job.
+    await api.call("WaitForFanout")
+    await eventually(expired_posts_are_erased)
     await api.call("WaitForFanout")
     seen = {}
     for user in users:

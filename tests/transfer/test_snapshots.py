@@ -87,6 +87,17 @@ async def test_a_move_halfway_through_a_shuffled_log_changes_nothing(site, api, 
     assert await everything_seen(second) == await everything_seen(api)
 
 
+async def test_a_follow_outlasts_a_move_while_the_unblock_before_it_is_still_to_come(site, api):
+    await api.relate("Block", "bakery", "reader", source_version=1)
+    await api.follow("reader", "bakery", source_version=3)
+    moved, batches = await site.start_another(), await snapshot(api)
+    assert await restore(moved, batches) == []
+
+    await moved.relate("Unblock", "bakery", "reader", source_version=2)
+
+    assert [it.user_id for it in await export(moved, "follows")] == ["reader"]
+
+
 async def test_a_version_is_not_taken_ahead_of_its_write(site, api):
     behind = await site.start_another()
     for server in (api, behind):

@@ -127,8 +127,9 @@ def _tables_by_kind(half_life_days: float) -> dict[str, list[_Table]]:
         "seen_posts": [_Table("seen_posts", make.seen_post)],
         "versions": [
             _Table("source_versions", make.version),
-            _Table("follow_changes", make.version),
+            # First, since a follow's steps are judged by them.
             _Table("privacy_changes", make.version),
+            _Table("follow_changes", make.version),
             _Table("live_writes", make.live_write),
         ],
         "deferred_writes": [_Table("deferred_writes", make.deferred_write, 500)],

@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 
-from fanfold_server.events import live_writes, versions
+from fanfold_server.events import live_writes, users, versions
+from fanfold_server.events.types import FollowsReplaced
 from fanfold_server.events.versions import ABOUT_A_POST_ID, Key, Thing
+from fanfold_server.graph.graph import Graph
+from fanfold_server.graph.history import Step
 from fanfold_server.infra.errors import Conflict, PostNotFound, UserDeleted
 from fanfold_server.transfer.imports import imported_posts, store
 from fanfold_server.transfer.imports.batch import Batch
@@ -22,17 +25,50 @@ async def store_versions(batch: Batch, records: Mapping[int, VersionRecord]) -> 
     stored, newer = await versions.states(connection, set(keys.values())), {}
     # An expired post was exported without its content, and no write can bring it back.
     expired = await imported_posts.expired(connection, {records[at].post_id for at in keys})
+    lacking: dict[int, Key] = {}
     for at, key in keys.items():
         record, (state, highest) = records[at], stored[key]
         if (given := max(version for version, _, _ in record.steps)) <= highest:
             continue
         if record.state != state and record.post_id not in expired:
-            # Storing this version would make the missing write look stale when it is replayed.
-            tally.refuse(at, Conflict(f"this server lacks the write of version {given}: replay it"))
+            lacking[at] = key
         else:
             newer[key], stored[key] = record.steps, (state, given)
             tally.loaded += 1
     await versions.replace(connection, newer)
+    replayed = await _replay_across_blocks(batch, records, lacking)
+    tally.loaded += len(replayed)
+    for at in lacking.keys() - replayed:
+        # Storing this version would make the missing write look stale when it is replayed.
+        given = max(version for version, _, _ in records[at].steps)
+        tally.refuse(at, Conflict(f"this server lacks the write of version {given}: replay it"))
+
+
+async def _replay_across_blocks(
+    batch: Batch, records: Mapping[int, VersionRecord], lacking: Mapping[int, Key]
+) -> set[int]:
+    """Brings back the follows that the import's own blocks ended, and returns their indexes.
+
+    A follow can have a higher version than a block whose unblock has not arrived yet.
+    """
+    pairs = {
+        at: (owner, int(subject))
+        for at, (owner, thing, subject) in lacking.items()
+        if thing is Thing.FOLLOW
+    }
+    if not pairs:
+        return set()
+    follower_ids = {follower: records[at].user_id for at, (follower, _) in pairs.items()}
+    graph = Graph(batch.transaction, follower_ids, in_bulk=True, is_import=True)
+    await graph.load(set(pairs.values()))
+    if pairs := {at: pair for at, pair in pairs.items() if graph.has_block(pair)}:
+        followees = await users.lock(batch.connection, {records[at].target_id for at in pairs})
+        await graph.load_histories(set(pairs.values()), followees.values())
+        for at, pair in pairs.items():
+            graph.move(pair, [Step(*step) for step in records[at].steps])
+        await graph.store()
+        batch.write.emit(FollowsReplaced([records[at].user_id for at in pairs]))
+    return set(pairs)
 
 
 async def _locked(batch: Batch, records: Mapping[int, VersionRecord]) -> dict[int, Key]:
