@@ -66,6 +66,9 @@ class Feeds(
             links = chance.choice([{}, {"parent": link}, {"original": link}, repost, repost])
             await do.post(author, **links, **details(author, links is repost))
         await do.settle()
+        # Later on, blocks, mutes and moderators seldom leave a crowd of more than are named.
+        if chance.random() < 0.2:
+            await self.crowd_round(READERS[0], chance, len(USERS) - 1)
         for reader in READERS:
             await do.begin_scroll(reader)
 

@@ -70,7 +70,7 @@ MECHANISMS = {
     "the rule on private accounts": Mechanism(
         removals.call_every_author_public,
         "go_private_or_public",
-        r"G4: .* (which is hidden|the original of)",
+        r"G4: .* (which is hidden|the original of|privacy is out of date)",
     ),
     "the rule on audiences": Mechanism(
         removals.call_every_audience_public,

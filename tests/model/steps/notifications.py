@@ -28,8 +28,12 @@ class NotificationSteps(Steps):
 
     @step(reader=readers, seed=seeds, notify=st.booleans())
     async def crowd_round_a_reader(self, reader, seed, notify):
-        chance, others = random.Random(seed), self._others(reader)
-        post, crowd = await self._post_of(reader, seed), chance.choice([2, 3, len(others)])
+        chance = random.Random(seed)
+        crowd = chance.choice([2, 3, len(self._others(reader))])
+        await self.crowd_round(reader, chance, crowd, notify)
+
+    async def crowd_round(self, reader, chance, crowd, notify=True):
+        post, others = await self._post_of(reader, chance.randrange(60)), self._others(reader)
         name = chance.choice(["REACTION", "REACTION", "REPOST", "FOLLOW", "MENTION"])
         for actor in chance.sample(others, crowd):
             await self._do_or_undo(actor, name, reader, post)
