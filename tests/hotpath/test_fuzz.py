@@ -229,7 +229,13 @@ def test_any_payload_that_is_signed_gives_a_reply_or_is_refused(world, max_outbo
         first = reading.reply(make("")[0])
         token = first and (first.refresh_token if context[0] == "mark" else first.next_page_token)
         payload = SIGNER.verify("", token, *context) if token else TOP.to_bytes(8)
-        tokens = [SIGNER.sign(mutated(payload, world.chance), *context) for _ in range(12)]
+        payloads = [mutated(payload, world.chance) for _ in range(12)]
+        if token and context[0] == "thread":
+            # Its cursor is encrypted, so none of those gets as far as being decoded.
+            cursor = SIGNER.cipher.decrypt(payload, None)
+            cursors = filter(None, (mutated(cursor, world.chance) for _ in range(12)))
+            payloads += [SIGNER.cipher.encrypt(it, None) for it in cursors]
+        tokens = [SIGNER.sign(it, *context) for it in payloads]
         for read in reading.finish([read for token in tokens for read in make(token)]):
             if not isinstance(read.error, ForgedToken | Unreadable):
                 replied += reply_of(read) is not None
