@@ -86,12 +86,14 @@ test-managed: install
 	$(OLDEST) MANAGED=1 $(PYTEST) $(QUICK) $(SERVICE_TESTS)
 
 # The page builder's tests, on a build that ends the process at a read out of bounds.
+# Python's debug allocator overwrites what is freed, so a read of that gives a wrong reply.
 CHECKED := build/checked/lib
 test-checked: install
 	FANFOLD_CHECKED_BUILD=1 $(BIN)/python setup.py --quiet build_ext \
 		--build-lib $(CHECKED) --build-temp build/checked/objects
 	cp hotpath/fanfold_hotpath/*.py $(CHECKED)/fanfold_hotpath
-	BOUNDS_CHECKED=1 PYTHONPATH=$(CURDIR)/$(CHECKED) $(BIN)/pytest --quiet $(QUICK) tests/hotpath
+	BOUNDS_CHECKED=1 PYTHONMALLOC=debug PYTHONPATH=$(CURDIR)/$(CHECKED) \
+		$(BIN)/pytest --quiet $(QUICK) tests/hotpath
 
 test-model: install
 	$(BIN)/python -m tests.model.long $(STEPS:%=--steps %) $(JOBS:%=--jobs %) $(SEED:%=--seed %)

@@ -10,8 +10,8 @@ A first page reads at most 30 outboxes. The sources that it leaves out, or canno
 from fanfold_hotpath.buffer cimport Buffer
 from fanfold_hotpath.hydrate cimport Hydrator, Item
 from fanfold_hotpath.membership cimport InHome
-from fanfold_hotpath.spans cimport TOP, span_of
-from fanfold_hotpath.splice cimport put_field, put_items, put_number, put_numbers, put_users
+from fanfold_hotpath.spans cimport TOP
+from fanfold_hotpath.splice cimport put_bytes, put_items, put_number, put_numbers, put_users
 from fanfold_hotpath.wire cimport (
     HOME_DEFERRED_OUTBOXES, HOME_DEGRADED, HOME_MAY_REPEAT, HOME_NOT_MODIFIED, HOME_REFRESH_TOKEN,
     ITEMS, NEXT_PAGE_TOKEN, OUTBOX_UNAVAILABLE, RANKING_EXPIRED, TIMELINE_UNAVAILABLE,
@@ -257,9 +257,9 @@ cdef class HomeRead(Read):
         if has_more:
             context = (purpose, self.user_id, self.refresh_token) + self.scope
             token = self.builder.signer.token_of(cursor.encode(), context)
-            put_field(out, NEXT_PAGE_TOKEN, span_of(token))
+            put_bytes(out, NEXT_PAGE_TOKEN, token)
         token = self.builder.signer.token_of(refresh.encode(), ("mark", self.user_id) + self.scope)
-        put_field(out, HOME_REFRESH_TOKEN, span_of(token))
+        put_bytes(out, HOME_REFRESH_TOKEN, token)
         put_number(out, HOME_NOT_MODIFIED, not_modified)
         put_number(out, HOME_MAY_REPEAT, self.seen.forgotten > 0 or trouble == RANKING_EXPIRED)
         put_numbers(out, HOME_DEGRADED, self.degraded)

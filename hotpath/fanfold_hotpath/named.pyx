@@ -3,8 +3,8 @@
 from fanfold_hotpath.hydrate cimport Hydrator, Item
 from fanfold_hotpath.rules cimport AMONG_REPLIES, BARE, BY_ID, ON_A_PROFILE, UNKNOWN
 from fanfold_hotpath.sources cimport Sources
-from fanfold_hotpath.spans cimport TOP, span_of
-from fanfold_hotpath.splice cimport put_field, put_fields_of, put_items, put_numbers, put_users
+from fanfold_hotpath.spans cimport TOP
+from fanfold_hotpath.splice cimport put_bytes, put_fields_of, put_items, put_numbers, put_users
 from fanfold_hotpath.wire cimport (
     ITEM_ORIGINAL, ITEM_REACTION, ITEMS, LIST_DEGRADED, NEXT_PAGE_TOKEN, POST_DEGRADED,
     POST_ORIGINAL, POST_REACTION,
@@ -63,7 +63,7 @@ cdef class NamedRead(Read):
             return self.builder.signer.payload_of("page_token", self.page_token, context)
 
     cdef int put_token(self, Buffer out, bytes payload, tuple context) except -1:
-        put_field(out, NEXT_PAGE_TOKEN, span_of(self.builder.signer.token_of(payload, context)))
+        put_bytes(out, NEXT_PAGE_TOKEN, self.builder.signer.token_of(payload, context))
 
     cdef uint64_t start(self, tuple context) except? 0:
         if not self.page_token:

@@ -26,7 +26,8 @@ cdef enum:
     ENTRY_LIMIT = 2048
 
 
-# Part of a bytes object. Whoever keeps a span must keep that object too.
+# Part of a bytes object. Whoever keeps a span must keep that object too. In `f(span_of(g()))`
+# nobody does: Cython frees what `g` gave before it calls `f`.
 cdef struct Span:
     const unsigned char* data
     Py_ssize_t size

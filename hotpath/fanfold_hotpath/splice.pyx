@@ -49,7 +49,7 @@ cdef int put_fields_of(Buffer out, Item item, int original_field, int reaction_f
         for post in item.reposts:
             put_field(out, ITEM_REPOSTED_BY, post.author_id)
     if item.reaction is not None:
-        put_field(out, reaction_field, span_of(item.reaction))
+        put_bytes(out, reaction_field, item.reaction)
     if item.explanation is not None:
         out.put(span_of(item.explanation))
     if item.via.size:
@@ -68,7 +68,7 @@ cdef inline int put_post(Buffer out, int field, CachedPost post, bytes reaction)
     if reaction is None:
         put_field(out, field, post.header.message)
     else:
-        put_field(out, field, span_of(counting(post.header.message, reaction)))
+        put_bytes(out, field, counting(post.header.message, reaction))
 
 
 cdef bytes counting(Span message, bytes reaction):
@@ -87,7 +87,7 @@ cdef bytes counting(Span message, bytes reaction):
     if next_varint(&counts, &tag) and tag == REACTIONS << 3 | VARINT:
         next_varint(&counts, &total)
     cdef Buffer own = Buffer(), more = Buffer(), out = Buffer()
-    put_field(own, KEY, span_of(reaction))
+    put_bytes(own, KEY, reaction)
     put_number(own, VALUE, 1)
     put_number(more, REACTIONS, total + 1)
     put_field(more, REACTIONS_BY_KIND, Span(own.data, own.size))
@@ -103,9 +103,13 @@ cdef int put_users(Buffer out, dict users) except -1:
     cdef Buffer entry = Buffer.__new__(Buffer)
     for user_id, user in users.items():
         entry.size = 0
-        put_field(entry, KEY, span_of((<str>user_id).encode()))
-        put_field(entry, VALUE, span_of(user))
+        put_bytes(entry, KEY, (<str>user_id).encode())
+        put_bytes(entry, VALUE, user)
         put_field(out, USERS, Span(entry.data, entry.size))
+
+
+cdef int put_bytes(Buffer out, int field, bytes body) except -1:
+    put_field(out, field, span_of(body))
 
 
 cdef int put_field(Buffer out, int field, Span body) except -1:
