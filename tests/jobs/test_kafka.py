@@ -50,8 +50,12 @@ async def produce(kafka, topic, *values):
             await producer.send_and_wait(topic, value, partition=0)
 
 
+def state_of_the_posts_job(site):
+    return site.sql.fetchval("SELECT state FROM fanfold.jobs WHERE kind = 'post'")
+
+
 async def test_an_offset_is_committed_only_after_its_job(site, kafka, on_kafka):
-    settings = on_kafka | {"kafka_partitions": 1, "worker_lanes": "small"}
+    settings = on_kafka | {"kafka_partitions": 1, "worker_lanes": "small,reaction"}
     api, group = await site.start(**settings), f"{on_kafka['kafka_prefix']}.small"
     await api.post("author", "first")
     await api.settle()
@@ -119,10 +123,10 @@ async def test_a_message_that_kafka_lost_is_sent_again(site, on_kafka):
         await api.post("author")
         await eventually(lambda: site.sql.fetchval("SELECT isfinite(relay_at) FROM fanfold.jobs"))
 
-    api = await site.start(**on_kafka, worker_lanes="small")
+    api = await site.start(**on_kafka, worker_lanes="small,reaction")
 
     await api.settle()
-    assert await site.sql.fetchval("SELECT state FROM fanfold.jobs") == "done"
+    assert await state_of_the_posts_job(site) == "done"
 
 
 async def test_kafka_takes_tls_and_a_password_and_feeds_serve_without_it(
@@ -132,19 +136,20 @@ async def test_kafka_takes_tls_and_a_password_and_feeds_serve_without_it(
         "kafka_servers": kafka.secure_address,
         "kafka_ca_file": tls / "ca.pem",
         "kafka_username": USERNAME,
-        "worker_lanes": "small",
+        "worker_lanes": "small,reaction",
     }
     async with site.serving(**settings, kafka_password="wrong") as api:
         await api.post("author", "post")
-        assert await api.scroll("author") == ["post"] and await api.pending_jobs() == 1
+        assert await api.scroll("author") == ["post"]
+        assert await state_of_the_posts_job(site) == "pending"
 
     trustme.CA().cert_pem.write_to_path(rotated := tmp_path / "ca.pem")
     api = await site.start(**settings | {"kafka_ca_file": rotated}, kafka_password=PASSWORD)
-    assert await api.pending_jobs() == 1
+    assert await state_of_the_posts_job(site) == "pending"
     rotated.write_bytes((tls / "ca.pem").read_bytes())
 
     await api.settle()
-    assert await site.sql.fetchval("SELECT state FROM fanfold.jobs") == "done"
+    assert await state_of_the_posts_job(site) == "done"
 
 
 async def test_topics_that_force_compression_carry_jobs_and_events(site, kafka, on_kafka):

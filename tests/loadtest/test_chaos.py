@@ -108,6 +108,7 @@ async def test_the_audit_notices_a_push_that_a_real_server_lost(site):
         assert await audit(client, ledger, users, load.refreshers) == (0, [])
         await load.post(Tally())
         await site.sql.execute("UPDATE fanfold.jobs SET state = 'done'")
+        await site.run_jobs(api)
         await api.settle()
 
         _, problems = await audit(client, ledger, users, load.refreshers)

@@ -372,9 +372,9 @@ func (*GetStatusRequest) Descriptor() ([]byte, []int) {
 // The reply to GetStatus.
 type GetStatusResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Jobs that are unfinished, or not yet passed by the watermark, and writes whose notifications are
-	// still to be made. 0 means that fan-out has settled: every acknowledged write shows in every feed
-	// and every list of notifications where it belongs.
+	// Jobs that are unfinished, or not yet passed by the watermark, and writes that are still to be
+	// turned into notifications or users' counts. 0 means that fan-out has settled: every acknowledged
+	// write shows in every feed, count and list of notifications where it belongs.
 	PendingJobs int64 `protobuf:"varint,1,opt,name=pending_jobs,json=pendingJobs,proto3" json:"pending_jobs,omitempty"`
 	// Dead-lettered jobs, which failed too often and are no longer tried. They are not among
 	// `pending_jobs`.

@@ -328,9 +328,9 @@ class GetStatusResponse(google.protobuf.message.Message):
     RELIEF_THRESHOLD_FIELD_NUMBER: builtins.int
     HELD_WRITES_FIELD_NUMBER: builtins.int
     pending_jobs: builtins.int
-    """Jobs that are unfinished, or not yet passed by the watermark, and writes whose notifications are
-    still to be made. 0 means that fan-out has settled: every acknowledged write shows in every feed
-    and every list of notifications where it belongs.
+    """Jobs that are unfinished, or not yet passed by the watermark, and writes that are still to be
+    turned into notifications or users' counts. 0 means that fan-out has settled: every acknowledged
+    write shows in every feed, count and list of notifications where it belongs.
     """
     set_aside_jobs: builtins.int
     """Dead-lettered jobs, which failed too often and are no longer tried. They are not among
