@@ -63,10 +63,11 @@ SERVICE_TESTS := \
 	$(call test_files,feeds,home_feed refresh verify watching) \
 	$(call test_files,feeds/ranking,candidates impressions ranked_paging ranking) \
 	$(call test_files,graph,hiding keywords mutes) \
+	$(call test_files,moderation,moderate review) \
 	$(call test_files,named_feeds,lifecycle) \
 	$(call test_files,notifications,hiding paging) \
 	$(call test_files,infra,query_plans) \
-	$(call test_files,posts,audiences content replies reposts threads) \
+	$(call test_files,posts,audiences content expiry replies reposts thread_screens threads) \
 	$(call test_files,reactions,reactions) \
 	$(call test_files,timelines,flags layouts)
 OLDEST := POSTGRES=14 REDIS=redis7
