@@ -98,6 +98,18 @@ async def test_a_follow_outlasts_a_move_while_the_unblock_before_it_is_still_to_
     assert [it.user_id for it in await export(moved, "follows")] == ["reader"]
 
 
+@pytest.mark.parametrize("overwrite", [False, True])
+async def test_a_snapshot_brings_no_follow_across_a_live_block(site, api, overwrite):
+    await api.follow("reader", "bakery", source_version=3)
+    moved = await site.start_another()
+    await moved.relate("Block", "bakery", "reader")
+
+    refused = await restore(moved, await snapshot(api), overwrite=overwrite)
+
+    assert refused == ["BLOCKED", "CONFLICT"]
+    assert await export(moved, "follows") == []
+
+
 async def test_a_version_is_not_taken_ahead_of_its_write(site, api):
     behind = await site.start_another()
     for server in (api, behind):

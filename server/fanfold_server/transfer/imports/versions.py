@@ -47,7 +47,7 @@ async def store_versions(batch: Batch, records: Mapping[int, VersionRecord]) -> 
 async def _replay_across_blocks(
     batch: Batch, records: Mapping[int, VersionRecord], lacking: Mapping[int, Key]
 ) -> set[int]:
-    """Brings back the follows that the import's own blocks ended, and returns their indexes.
+    """Brings back the follows that imported blocks ended, and returns their indexes.
 
     A follow can have a higher version than a block whose unblock has not arrived yet.
     """
@@ -56,7 +56,9 @@ async def _replay_across_blocks(
         for at, (owner, thing, subject) in lacking.items()
         if thing is Thing.FOLLOW
     }
-    if not pairs:
+    # A live block ends a follow for good, even in an import that overwrites.
+    ended = await live_writes.times(batch.connection, Thing.FOLLOW, set(pairs.values()))
+    if not (pairs := {at: pair for at, pair in pairs.items() if pair not in ended}):
         return set()
     follower_ids = {follower: records[at].user_id for at, (follower, _) in pairs.items()}
     graph = Graph(batch.transaction, follower_ids, in_bulk=True, is_import=True)
