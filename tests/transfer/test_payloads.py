@@ -47,3 +47,14 @@ async def test_large_payloads_fit_an_export_and_one_too_large_leaves_nobody_publ
     assert max(it.ByteSize() for it in batches) < 4 << 20
     assert exported["user-0"].private
     assert sum(len(it.payload) for it in exported.values()) == 598 * 8192
+
+
+async def test_a_later_snapshot_takes_away_a_payload_that_has_been_cleared(site, api):
+    await load(api, users=users(b"first"))
+    moved = await site.start_another()
+    await restore(moved, await snapshot(api))
+    await api.call("UpdateUser", user_id="live", payload=b"")
+
+    assert await restore(moved, await snapshot(api)) == []
+
+    assert await payloads(moved) == [b"first", b"", b"first"]

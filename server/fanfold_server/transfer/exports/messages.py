@@ -18,7 +18,7 @@ from fanfold_server.transfer.records import portable
 
 
 def user(field: Any, user_id: str, _: str, private: bool, deleted: bool, payload: bytes) -> Any:
-    kept = None if deleted else payload or None
+    kept = None if deleted else payload
     return field.add(user_id=user_id, private=private, deleted=deleted, payload=kept)
 
 
