@@ -148,6 +148,18 @@ async def test_a_reason_is_not_kept_for_a_post_that_comes_after_its_authors_eras
     assert await site.sql.fetchval("SELECT reason FROM fanfold.moderations") == ""
 
 
+async def test_erasure_takes_the_reason_for_a_post_that_is_still_deferred(site, api):
+    for author in "ann", "bob":
+        await moderate(api, "HIDDEN", post_id=f"by-{author}", reason="personal", source_version=2)
+        await api.post(author, f"by-{author}", reply_to_post_id="late", source_version=1)
+
+    await api.call("DeleteUser", user_id="bob")
+    await api.call("WaitForFanout")
+
+    rows = await site.sql.fetch("SELECT subject, reason FROM fanfold.moderations")
+    assert dict(rows) == {"by-ann": "personal", "by-bob": ""}
+
+
 async def test_the_highest_version_wins_and_holds_from_the_posts_first_moment(site):
     api = await site.start(run_workers=False)
     await moderate(api, "HIDDEN", post_id="spam", reason="ads", source_version=5)

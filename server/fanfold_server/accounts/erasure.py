@@ -41,6 +41,7 @@ _STEPS: dict[str, Callable[[list[Any]], Event] | None] = {
     "follow_changes": None,
     "live_writes": None,
     "moderations": None,
+    "reasons_of_deferred_posts": None,
 }
 
 

@@ -139,6 +139,17 @@ DELETE FROM fanfold.moderations WHERE ctid = ANY (ARRAY(
 ))
 RETURNING true
 
+-- name: reasons_of_deferred_posts
+UPDATE fanfold.moderations SET reason = '' WHERE ctid = ANY (ARRAY(
+    SELECT decision.ctid FROM fanfold.held_writes AS deferred, LATERAL (
+        SELECT ctid FROM fanfold.moderations
+        WHERE subject = deferred.post_id AND kind = 'post' AND account + 0 = 0 AND reason <> ''
+        FOR UPDATE
+    ) AS decision
+    WHERE actor = $1 AND deferred.kind = 'create' LIMIT $2
+))
+RETURNING true
+
 -- name: finish
 -- `private` stays, since it still hides the replies in their threads.
 WITH forgotten AS (DELETE FROM fanfold.privacy_changes WHERE account = $1),
