@@ -73,3 +73,18 @@ async def test_the_highest_create_sets_the_expiry_in_any_order(site, api):
     assert await api.profile("ann") == ["falling", "rising"]
     await let_hours_pass(site, 4, api)
     assert await api.profile("ann") == []
+
+
+async def test_a_create_below_a_delete_sets_the_expiry_of_what_may_be_restored(site, api):
+    for post_id in "in-order", "overtaken":
+        await api.post("ann", post_id, source_version=1, expire_time=in_hours(1))
+    await api.delete("ann", "overtaken", source_version=3)
+    for post_id in "in-order", "overtaken":
+        await api.post("ann", post_id, source_version=2)
+    await api.delete("ann", "in-order", source_version=3)
+
+    await let_hours_pass(site, 2, api)
+
+    for post_id in "in-order", "overtaken":
+        await api.post("ann", post_id, source_version=4)
+    assert await api.profile("ann") == ["overtaken", "in-order"]

@@ -85,14 +85,15 @@ async def create_again(
         write.error = AlreadyExists("POST_ID_TAKEN", "this post is stored with another audience")
         return
     write.result, reposted = post, post.repost_of if post.is_repost else None
+    # Even under a higher delete, since the expiry decides how long the post can be restored.
+    if is_latest and not is_gone_for_good and draft.expire_ms != post.expire_ms:
+        await store.set_expiry(transaction.connection, post.position, draft.expire_ms)
+        write.result = replace(post, expire_ms=draft.expire_ms)
+        write.emit(PostsRewritten([post.position]))
     if not is_gone_for_good and await claim_create(
         transaction, write, post.post_id, reposted, reposts
     ):
         fields = draft.content._asdict()
-        if draft.expire_ms != post.expire_ms:
-            await store.set_expiry(transaction.connection, post.position, draft.expire_ms)
-            write.result = replace(post, expire_ms=draft.expire_ms)
-            write.emit(PostsRewritten([post.position]))
         if post.deleted:
             write.result, fields = await _restore(transaction, write, post, draft.content), {}
         if not reposted:
