@@ -79,7 +79,8 @@ cdef class RankedPage(Page):
         if len(found) < len(items):
             return False
         for item, whole in zip(items, found):
-            item.post, item.original = whole.post, whole.original
+            # `via` points into the post.
+            item.post, item.original, item.via = whole.post, whole.original, whole.via
         return True
 
     cdef int keep_outlines(self, list items) except -1:
