@@ -20,6 +20,8 @@ SELECT ARRAY(
     SELECT oid::regclass::text FROM pg_class
     WHERE relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'fanfold.users'::regclass)
       AND relkind = 'r' AND relname <> ALL ($1::text[])
+    -- Last, since deleting follows adds to it.
+    ORDER BY relname = 'new_user_counts'
 )
 """
 
