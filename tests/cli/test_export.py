@@ -247,4 +247,6 @@ def test_an_export_of_the_last_release_imports_whole(fanfold):
         # Earned affinity decays.
         return sorted(re.sub(r', "earned_affinity": [^,}]*', "", lines).splitlines())
 
+    # That release had no payloads for users.
+    again = re.sub(r'("record": "user".*), "payload": ""', r"\1", again)
     assert records(again) == records(file.read_text())
