@@ -15,8 +15,8 @@ from tests.support.site import ids
 from tests.support.waiting import eventually
 
 QUERY_SLOTS, POOL = 4, 3
-# A server's pools: polling, the queue, query slots, and one each for jobs, reads and writes.
-CONNECTIONS_PER_SERVER = 3 + QUERY_SLOTS + 3 * POOL
+# As the setting `postgres_connections` promises.
+CONNECTIONS_PER_SERVER = 5 + QUERY_SLOTS + 3 * POOL
 # gRPC itself cancels what does not fit in its queue.
 REFUSALS = {grpc.StatusCode[name] for name in ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "CANCELLED")}
 AUTHORS_WITH_POSTS = range(0, 5_000, 250)

@@ -630,7 +630,8 @@ class Settings(BaseSettings):
         10,
         ge=1,
         description="The size of each of three pools. A server opens at most three times this, "
-        "plus `rebuild_budget`, plus 5 (6 with Kafka), plus 2 if events are delivered.",
+        "plus `rebuild_budget`, plus 5 (6 with Kafka), plus 2 if events are delivered, plus 1 for "
+        "each of up to 2 exports.",
     )
     postgres_timeout_seconds: float = Field(
         10, gt=0, description="The longest wait for a connection or a statement."
