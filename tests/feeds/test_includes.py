@@ -83,6 +83,22 @@ async def test_what_is_included_is_judged_for_the_reader(api):
     assert await screen() == ("", "", ["reply-1", "reply-0"], ["bob", "dan", "r0", "r1"])
 
 
+async def test_a_quote_of_an_excluded_label_is_no_parent_and_is_in_no_preview(api):
+    await api.post("eve", "marked", labels=["nsfw"])
+    await api.post("dan", "parent", repost_of_post_id="marked")
+    await api.reply("bob", "parent", "answer")
+    await api.post("dan", "reply", reply_to_post_id="answer", repost_of_post_id="marked")
+    await api.call("WaitForFanout")
+
+    async def around(**chosen):
+        page = await api.call("GetProfileFeed", author_id="bob", include=EVERYTHING, filter=chosen)
+        (item,) = page.items
+        return item.parent.post_id, [it.post_id for it in item.replies]
+
+    assert await around(excluded_labels=["other"]) == ("parent", ["reply"])
+    assert await around(excluded_labels=["nsfw"]) == ("", [])
+
+
 async def test_an_include_that_cannot_be_read_is_left_out_and_the_page_says_so(site):
     postgres = await site.proxy("postgres_url")
     api = await site.start(postgres_url=postgres.url)

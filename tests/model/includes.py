@@ -1,6 +1,7 @@
 """Judges what `include` adds to a reply, whichever RPC gave it."""
 
 from fanfold.v1.feed_pb2 import DEGRADED_REASON_INCLUDES_UNAVAILABLE
+from tests.model.content import Filter
 from tests.model.items import check_post
 from tests.model.sight import sights
 from tests.model.users import check_user
@@ -22,13 +23,13 @@ _SURELY_LOOKED_AT = 10
 
 class Includes:
     def __init__(self, world, reader, server, names, reached, chosen=None):
-        """`chosen` is the read's filter, or None."""
+        """`chosen` is the read's filter, or None. Only its excluded labels apply here."""
         self._world = world
         self._reader = reader
         self._server = server
         self._names = names
         self._reached = reached
-        self._filter = chosen
+        self._filter = chosen and Filter(excluded_labels=chosen.excluded_labels)
         # The cache of replies is so small here that a preview may read past it.
         self.may_need_a_query = "REPLY_PREVIEW" in names
 
@@ -46,7 +47,7 @@ class Includes:
         self._check_users(reply.users, items)
 
     def _adds(self, sight, post):
-        return sight.among_replies(post) and not (self._filter and self._filter.excludes(post))
+        return sight.among_replies(post) and sight.passes(post, self._filter, named=())
 
     def _check_added(self, message, post):
         assert self._adds(self._may, post), f"G4: {self._reader} got {post} added, which is hidden"

@@ -155,8 +155,8 @@ func (UploadFailure) EnumDescriptor() ([]byte, []int) {
 }
 
 // What a read adds to its posts, so that a screen takes one call. Tokens are not bound to it. An added
-// post is judged as ListReplies would judge it, and is left out if it is hidden or has one of the
-// filter's `excluded_labels`. A warm read makes no Postgres query for any of these.
+// post is judged as ListReplies would judge it, and is left out if it is hidden or the filter's
+// `excluded_labels` rule it out. A warm read makes no Postgres query for any of these.
 type Include int32
 
 const (
