@@ -126,6 +126,32 @@ async def test_an_author_who_read_before_their_first_write_notices_nothing(api):
     assert await api.profile("bob", viewer_id="bob") == ["spam"]
 
 
+@pytest.mark.parametrize("subject", [{"user_id": "bob"}, {"post_id": "mine"}], ids=["user", "post"])
+@pytest.mark.parametrize("is_repost", [True, False], ids=["repost", "retry"])
+async def test_nor_does_one_who_edits_what_is_out_of_sight_for_another_reason(
+    site, subject, is_repost
+):
+    api = await site.start(run_workers=False)
+
+    def edit():
+        return api.call("EditPost", author_id="bob", post_id="mine", text="new", request_id="edit")
+
+    if is_repost:
+        await api.post("ann", "original")
+        await api.repost("bob", "original", "mine")
+        await api.relate("Block", "ann", "bob")
+    else:
+        await api.post("bob", "mine", expire_time=in_hours(1))
+        await edit()
+    await moderate(api, "AUTHOR_ONLY", **subject)
+    await let_hours_pass(site, 2, api)
+
+    if is_repost:
+        assert await code_of(edit()) == "FAILED_PRECONDITION"
+    else:
+        assert (await edit()).post.deleted
+
+
 async def test_nor_does_one_whose_post_was_hidden_before_it_came(site):
     api = await site.start(run_workers=False)
     await api.post("ann", "root")

@@ -71,8 +71,9 @@ async def _applies(transaction: Transaction, write: Write[EditPost], post: Post 
         if post is None or post.deleted:
             return False
     assert post
-    if write.version is None and (post.moderation or post.author_moderation):
-        await _require_sight(transaction, write, post)
+    # The reply has the post, so its author cannot edit what they may not read.
+    if write.version is None and await store.is_hidden_from_author(transaction.connection, post):
+        raise PostNotFound
     if write.earlier:
         write.result = post
         write.confirm(PostEdited(post.position))
@@ -91,13 +92,6 @@ async def _applies(transaction: Transaction, write: Write[EditPost], post: Post 
         if {*content.mentioned_user_ids} - {*post.content.mentioned_user_ids}:
             await _require_leave_to_mention(transaction, post)
     return True
-
-
-async def _require_sight(transaction: Transaction, write: Write[EditPost], post: Post) -> None:
-    """The reply has the post, so its author cannot edit what they may not read."""
-    subjects = await store.subjects(transaction.connection, [(post.post_id, write.viewer)])
-    if not subjects[post.post_id, write.viewer].is_visible:
-        raise PostNotFound
 
 
 async def _require_leave_to_mention(transaction: Transaction, post: Post) -> None:

@@ -225,6 +225,14 @@ async def adopt_moderations(connection: Connection, post_ids: Sequence[str]) -> 
     return list(await connection.fetchval(_SQL["adopt_moderations"], post_ids))
 
 
+async def is_hidden_from_author(connection: Connection, post: Post) -> bool:
+    """Whether it or its author is HIDDEN by a moderator."""
+    if not (post.moderation or post.author_moderation):
+        return False
+    query = _SQL["is_hidden_from_author"]
+    return bool(await connection.fetchval(query, post.post_id, post.author_id))
+
+
 async def set_expiry(connection: Connection, position: int, expire_ms: int) -> None:
     await connection.execute(_SQL["set_expiry"], position, expire_ms or None)
 

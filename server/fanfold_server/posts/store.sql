@@ -267,6 +267,13 @@ WITH adopted AS (
 )
 SELECT ARRAY(SELECT DISTINCT (SELECT user_id FROM fanfold.users WHERE number = account) FROM adopted)
 
+-- name: is_hidden_from_author
+SELECT EXISTS (
+    SELECT FROM fanfold.moderated
+    WHERE subject = ANY (ARRAY[$1::text, $2::text]) AND state = 3
+      AND subject = CASE kind WHEN 'post' THEN $1 WHEN 'user' THEN $2 END
+)
+
 -- name: set_expiry
 UPDATE fanfold.posts SET expire_ms = $2, revision = revision + 1 WHERE position = $1
 

@@ -88,6 +88,10 @@ class Base:
             reply = "FAILED_PRECONDITION"
         elif method == "Moderate" and self._is_gone(fields.get("post_id")):
             return
+        elif method == "EditPost" and self.is_hidden_from_its_author(
+            self.world.posts[fields["post_id"]]
+        ):
+            reply = "NOT_FOUND"
         elif method in _REPLY_WITH_HOW_THINGS_STAND:
             again, reply = type(again), type(reply)
         elif method == "CreatePost" and self._is_gone(fields.get("post_id")):
@@ -103,6 +107,10 @@ class Base:
             # It found a repost that stood, which may have left a group since.
             again, reply = again.post.post_id, reply.post.post_id
         assert again == reply, f"G1: a retry of {method} got {again}, and not {reply}"
+
+    def is_hidden_from_its_author(self, post):
+        moderations = post.moderation, self.world.account(post.author).moderation
+        return any(it.hides(from_the_author=True) for it in moderations)
 
     def _is_gone(self, post_id):
         post = self.world.posts.get(post_id)

@@ -95,8 +95,7 @@ class PostActions(Base):
 
     async def edit(self, post, content=None):
         """With no content it replaces only the text."""
-        moderations = post.moderation, self.world.account(post.author).moderation
-        is_hidden = post.is_gone or any(it.hides(from_the_author=True) for it in moderations)
+        is_hidden = post.is_gone or self.is_hidden_from_its_author(post)
         status = "NOT_FOUND" if is_hidden else "FAILED_PRECONDITION" if post.is_repost else "OK"
         before = post.content
         adds_mentions = content and not set(content.mentions) <= set(before.mentions)
