@@ -88,3 +88,21 @@ async def test_a_create_below_a_delete_sets_the_expiry_of_what_may_be_restored(s
     for post_id in "in-order", "overtaken":
         await api.post("ann", post_id, source_version=4)
     assert await api.profile("ann") == ["overtaken", "in-order"]
+
+
+async def test_a_create_that_restores_a_post_too_late_leaves_it_deleted(site, api):
+    await api.post("ann", "root")
+    story = {"post_id": "story", "text": "text", "reply_to_post_id": "root"}
+    await api.call("CreatePost", author_id="bob", source_version=1, **story)
+    await api.delete("bob", "story", source_version=2)
+
+    for _ in range(2):
+        late = {"source_version": 3, "expire_time": in_hours(-1)}
+        assert (await api.call("CreatePost", author_id="bob", **late, **story)).post.deleted
+
+    async def is_erased():
+        return await site.sql.fetchval("SELECT deleted FROM fanfold.posts WHERE post_id = 'story'")
+
+    assert not await api.can_get("story")
+    await eventually(is_erased)
+    assert (await api.counts("root")).replies == 0

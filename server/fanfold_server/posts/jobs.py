@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from fanfold_server.events.touches import Refresher
-from fanfold_server.events.types import PostCreated, PostDeleted, PostEvent, PostRestored
+from fanfold_server.events.types import PostCreated, PostDeleted, PostEvent
 from fanfold_server.jobs.model import Checkpoint, Job, JobKind
 from fanfold_server.posts.cache import Posts
 from fanfold_server.posts.model import Post
@@ -40,9 +40,7 @@ def _event(job: Job, post: Post | None) -> PostEvent:
     """By how the post stands now, whichever write made the job."""
     if post is None:
         return PostDeleted(job.subject["position"])
-    if job.kind == JobKind.RESTORE and not post.deleted:
-        return PostRestored(**vars(post.event()))
-    return post.event()
+    return post.restore_event() if job.kind == JobKind.RESTORE else post.event()
 
 
 def _push(post: PostCreated, job: Job) -> Push:

@@ -9,7 +9,13 @@ from datetime import datetime
 from enum import IntEnum
 from typing import NamedTuple
 
-from fanfold_server.events.types import AudienceChanged, Group, PostCreated, PostDeleted
+from fanfold_server.events.types import (
+    AudienceChanged,
+    Group,
+    PostCreated,
+    PostDeleted,
+    PostRestored,
+)
 from fanfold_server.infra.feed_ids import is_topic
 from fanfold_server.media.model import Attachment
 
@@ -168,6 +174,10 @@ class Post:
             groups=self.readers.groups,
             named_readers=self._named_readers(),
         )
+
+    def restore_event(self) -> PostRestored | PostDeleted:
+        """For a write that brought it back, though it may have been deleted or expired since."""
+        return PostRestored(**vars(it)) if isinstance(it := self.event(), PostCreated) else it
 
     def audience_event(self) -> AudienceChanged:
         """For a write that has changed its mentions or its groups."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from fanfold_server.events.changes import Write
 from fanfold_server.events.transaction import Transaction
-from fanfold_server.events.types import PostRestored, PostsRewritten
+from fanfold_server.events.types import PostsRewritten
 from fanfold_server.events.versions import ABOUT_A_POST_ID, Thing
 from fanfold_server.infra.errors import AlreadyExists, PostIdTaken
 from fanfold_server.posts import attachments, deferred, store
@@ -130,7 +130,7 @@ async def _restore(
     await store.restore(connection, post, await attachments.attach(connection, post, content))
     await earn_affinity(transaction, [post], 1)
     post = await store.at_position(connection, post.position)
-    write.emit(PostRestored(**vars(post.event())))
+    write.emit(post.restore_event())
     report_created(write, post, post.readers.mentioned)
     if content.mentioned_user_ids:
         write.emit(post.audience_event())
