@@ -1,5 +1,7 @@
 """Moderating accounts and posts, and bringing them back."""
 
+from itertools import permutations
+
 import pytest
 
 from tests.support.moderation import in_hours, let_hours_pass, moderate
@@ -174,16 +176,38 @@ async def test_a_reason_is_not_kept_for_a_post_that_comes_after_its_authors_eras
     assert await site.sql.fetchval("SELECT reason FROM fanfold.moderations") == ""
 
 
-async def test_erasure_takes_the_reason_for_a_post_that_is_still_deferred(site, api):
-    for author in "ann", "bob":
+async def test_no_reason_is_kept_for_a_deleted_users_deferred_post_in_any_order(site, api):
+    async def hide(author):
         await moderate(api, "HIDDEN", post_id=f"by-{author}", reason="personal", source_version=2)
+
+    async def create(author):
         await api.post(author, f"by-{author}", reply_to_post_id="late", source_version=1)
 
-    await api.call("DeleteUser", user_id="bob")
-    await api.call("WaitForFanout")
+    async def delete(author):
+        await api.call("DeleteUser", user_id=author)
+        await api.call("WaitForFanout")
 
-    rows = await site.sql.fetch("SELECT subject, reason FROM fanfold.moderations")
-    assert dict(rows) == {"by-ann": "personal", "by-bob": ""}
+    for steps in (*permutations([hide, create, delete]), [hide, create], [create, hide]):
+        for step in steps:
+            await step("-".join(it.__name__ for it in steps))
+
+    rows = await site.sql.fetch("SELECT subject FROM fanfold.moderations WHERE reason <> ''")
+    assert {subject for (subject,) in rows} == {"by-hide-create", "by-create-hide"}
+
+
+async def test_a_reason_goes_when_a_deleted_post_expires_and_so_cannot_come_back(site, api):
+    for post_id, hours in ("short", 1), ("long", 3):
+        await api.post("ann", post_id, source_version=1, expire_time=in_hours(hours))
+        await moderate(api, "HIDDEN", post_id=post_id, reason="personal", source_version=2)
+        await api.delete("ann", post_id, source_version=3)
+
+    await let_hours_pass(site, 2, api)
+
+    async def only_one_is_left():
+        rows = await site.sql.fetch("SELECT subject FROM fanfold.moderations")
+        return [subject for (subject,) in rows] == ["long"]
+
+    await eventually(only_one_is_left)
 
 
 async def test_the_highest_version_wins_and_holds_from_the_posts_first_moment(site):

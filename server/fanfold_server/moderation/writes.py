@@ -25,6 +25,7 @@ from fanfold_server.infra.limits import require_in_future
 from fanfold_server.infra.postgres.database import Database
 from fanfold_server.moderation import store
 from fanfold_server.moderation.model import Decision, Key, Kind, State
+from fanfold_server.posts import deferred
 from fanfold_server.posts import store as posts
 from fanfold_server.posts.model import Post
 
@@ -181,6 +182,7 @@ async def decide(transaction: Transaction, made: Sequence[tuple[Write[Any], Deci
             kept.append(decision)
             write.emit(PostsModerated([decision.subject]))
     await store.put(connection, kept)
+    await deferred.erase_reasons(connection, [it.subject for it in kept if not it.account])
     await posts.raise_revisions(connection, found)
     await change_accounts(transaction, accounts)
 

@@ -134,6 +134,12 @@ async def empty(connection: Connection, deleted: Sequence[tuple[int, str, int]])
         await connection.executemany(_SQL["empty"], deleted)
 
 
+async def erase_reasons(connection: Connection, post_ids: Sequence[str]) -> None:
+    """Erases what moderators wrote of those of these deferred posts whose authors are deleted."""
+    if post_ids:
+        await connection.execute(_SQL["erase_reasons"], post_ids)
+
+
 async def take_unfit_edits(
     connection: Connection, posts: Sequence[Post]
 ) -> dict[str, list[tuple[int, dict[str, Any]]]]:

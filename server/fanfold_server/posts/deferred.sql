@@ -32,6 +32,14 @@ WHERE (awaited, actor, kind, post_id, version, turn) = ($1, $2, $3, $4, $5, $6)
 -- name: empty
 SELECT fanfold.empty_held_writes($1, $2, $3)
 
+-- name: erase_reasons
+UPDATE fanfold.moderations SET reason = ''
+WHERE subject = ANY ($1::text[]) AND kind = 'post' AND account + 0 = 0 AND reason <> '' AND (
+    SELECT true FROM fanfold.held_writes AS deferred
+    WHERE post_id = subject AND deferred.kind = 'create' AND (SELECT deleted FROM fanfold.users WHERE number = actor)
+    LIMIT 1
+)
+
 -- name: take_unfit_edits
 DELETE FROM fanfold.held_writes WHERE ctid = ANY (ARRAY(
     SELECT unnest(ARRAY(

@@ -281,8 +281,9 @@ UPDATE fanfold.posts SET expire_ms = $2, revision = revision + 1 WHERE position 
 UPDATE fanfold.posts SET revision = revision + 1 WHERE post_id = ANY ($1::text[]) AND NOT placeholder
 
 -- name: expired
+-- With those that a versioned write has deleted, since they can now never come back.
 SELECT ARRAY(
-    SELECT post_id FROM fanfold.posts WHERE expire_ms <= (SELECT fanfold.wall_ms()) AND NOT deleted
+    SELECT post_id FROM fanfold.posts WHERE expire_ms <= (SELECT fanfold.wall_ms()) AND (restorable OR NOT deleted)
     ORDER BY expire_ms LIMIT $1
 )
 

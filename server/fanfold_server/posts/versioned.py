@@ -120,6 +120,8 @@ async def defer_create(
     if write.user.deleted or deleted_at >= 0:
         up_to = _version_of(write) if write.user.deleted else deleted_at
         await deferred.empty(connection, [(author, post_id, up_to)])
+    if write.user.deleted:
+        await deferred.erase_reasons(connection, [post_id])
 
 
 async def _restore(

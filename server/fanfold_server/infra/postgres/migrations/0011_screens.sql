@@ -22,6 +22,8 @@ CREATE INDEX moderations_by_age ON fanfold.moderations (state, update_time, subj
     WHERE state > 1 AND kind <> 'reply';
 CREATE INDEX moderations_of_users ON fanfold.moderations (account) WHERE kind = 'user' AND state + 0 > 1;
 CREATE INDEX moderations_ending ON fanfold.moderations (expire_ms) WHERE expire_ms IS NOT NULL;
+-- Finds the author of a moderated post that is still deferred.
+CREATE INDEX held_creates_by_post ON fanfold.held_writes (post_id) WHERE kind = 'create';
 
 -- The decisions that hide something at this moment.
 CREATE VIEW fanfold.moderated AS
@@ -34,7 +36,7 @@ CREATE FUNCTION fanfold.moderation_code(state smallint, expire_ms bigint) RETURN
 $$;
 
 ALTER TABLE fanfold.posts ADD expire_ms bigint;
-CREATE INDEX posts_expiring ON fanfold.posts (expire_ms) WHERE expire_ms IS NOT NULL AND NOT deleted;
+CREATE INDEX posts_expiring ON fanfold.posts (expire_ms) WHERE expire_ms IS NOT NULL AND (restorable OR NOT deleted);
 
 -- With posts_by_parent, it has every post's replies in order.
 DROP INDEX fanfold.posts_deleted_replies;
