@@ -8,7 +8,13 @@ import pytest
 
 from fanfold import Client
 from fanfold.testing import ephemeral_server
-from fanfold.v1.feed_pb2 import Attachment, FollowRequest, ReactRequest, UnfollowRequest
+from fanfold.v1.feed_pb2 import (
+    FEED_KIND_GROUP,
+    Attachment,
+    FollowRequest,
+    ReactRequest,
+    UnfollowRequest,
+)
 from fanfold_server.cli.render import printable
 from tests.support.histories import write
 
@@ -178,6 +184,31 @@ def test_a_file_carries_feeds_and_their_versions_to_an_empty_server(fanfold, tmp
     assert "waits for the feed late" in waiting and "::" not in again
 
 
+@pytest.mark.extended
+def test_a_later_export_takes_away_what_has_been_cleared(fanfold, tmp_path):
+    def settings(payload, is_on):
+        follow = {"affinity": 5 * is_on, "close_friend": is_on, "hide_reposts": is_on}
+        client.update_user("ann", payload=payload)
+        client.update_feed("ann", "club", payload=payload)
+        client.update_follow("bo", "ann", **follow)
+
+    file = tmp_path / "all.jsonl"
+    with ephemeral_server() as first, ephemeral_server() as second, Client(first) as client:
+        client.create_feed("ann", "club", FEED_KIND_GROUP)
+        client.follow("bo", "ann")
+        for payload, is_on in (b"first", True), (b"", False):
+            settings(payload, is_on)
+            fanfold("export", "all", file, "--address", first)
+            fanfold("import", "all", file, "--overwrite", "--address", second)
+            moved = fanfold("export", "all", "--address", second).stdout
+            assert kept(moved) == kept(file.read_text())
+
+        client.update_user("ann", payload=b"kept")
+        file.write_text('{"user_id": "ann", "payload": null}\n')
+        fanfold("import", "users", file, "--overwrite", "--address", first)
+        assert client.get_user("ann").user.payload == b"kept"
+
+
 def test_deferred_writes_are_listed_with_the_post_that_they_wait_for(fanfold, client, named):
     # It sorts first, so that other tests' writes cannot push it off the page.
     post_id = named("\x01\x1b[2J")
@@ -247,6 +278,7 @@ def test_an_export_of_the_last_release_imports_whole(fanfold):
         # Earned affinity decays.
         return sorted(re.sub(r', "earned_affinity": [^,}]*', "", lines).splitlines())
 
-    # That release had no payloads for users.
+    # That release had no payloads for users, and left out a follow's defaults.
+    again = re.sub(r', "(affinity": 0.0\b|(close_friend|hide_reposts)": false)', "", again)
     again = re.sub(r'("record": "user".*), "payload": ""', r"\1", again)
     assert records(again) == records(file.read_text())

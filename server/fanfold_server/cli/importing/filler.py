@@ -10,6 +10,7 @@ from fanfold.v1.admin_pb2 import ImportedPost
 from fanfold_server.cli.importing.groups import refuse_unread_groups, whose_followers
 from fanfold_server.cli.importing.hints import Hints
 from fanfold_server.cli.importing.ids import checked_id
+from fanfold_server.cli.importing.json_values import Null
 from fanfold_server.cli.importing.kinds import FEEDS, FOLLOWS, POSTS, USERS
 from fanfold_server.cli.importing.lines import NOT_TEXT
 from fanfold_server.cli.importing.lists import MAYBE_COUNTS, SEPARATORS, set_list, topic_of
@@ -83,6 +84,8 @@ class Filler:
             if cell in nulls:
                 if field in kind.required:
                     raise ValueError(f"{_name(shape, field)} is missing")
+                if field == "payload" and shape.is_json and not isinstance(cell, Null):
+                    record.payload = b""
                 continue
             # Fanfold's own exports use the API's field names, and there "0" is a real ID.
             is_exact = shape.is_json and shape.names[at] == field

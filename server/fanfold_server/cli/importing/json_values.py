@@ -15,6 +15,12 @@ class NotAString(str):
     __slots__ = ()
 
 
+class Null(str):
+    """The empty cell of a null, for a field in which an empty string is a value."""
+
+    __slots__ = ()
+
+
 def is_wrapper(value: dict[str, object]) -> bool:
     return len(value) == 1 and not _WRAPPERS.isdisjoint(value)
 
@@ -23,7 +29,7 @@ def as_cell(value: object) -> str:
     if isinstance(value, str):
         return value
     if value is None:
-        return ""
+        return Null()
     if type(value) is int:
         return str(value)
     if type(value) is bool:

@@ -89,10 +89,11 @@ def follow(
         user_id=user_id,
         **_account("target_id", target_id),
         create_time=create_time,
-        affinity=affinity or None,
-        close_friend=close_friend or None,
+        # Even at their defaults, since an import keeps the stored value of an absent one.
+        affinity=affinity,
+        close_friend=close_friend,
         earned_affinity=earned,
-        hide_reposts=hide_reposts or None,
+        hide_reposts=None if feed_of(target_id) else hide_reposts,
     )
 
 
