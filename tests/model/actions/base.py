@@ -91,6 +91,13 @@ class Base:
         elif method == "EditPost" and self.is_hidden_from_its_author(
             self.world.posts[fields["post_id"]]
         ):
+            # A post's own moderation goes when it is erased, which an expired one may be by now.
+            post = self.world.posts[fields["post_id"]]
+            author = self.world.account(post.author).moderation
+            if post.is_gone and not author.hides(from_the_author=True):
+                is_erased = not isinstance(again, str) and again.post.deleted
+                assert is_erased or (again == "NOT_FOUND" and not post.deleted), f"G1: {again}"
+                return
             reply = "NOT_FOUND"
         elif method in _REPLY_WITH_HOW_THINGS_STAND:
             again, reply = type(again), type(reply)
