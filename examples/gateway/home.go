@@ -10,8 +10,8 @@ import (
 )
 
 // home serves a page of a scroll. When its first page would lack posts, the kept one stands in.
-func (g *gateway) home(w http.ResponseWriter, r *http.Request, s session) error {
-	request, err := homeRequest(r, s.reader)
+func (g *gateway) home(w http.ResponseWriter, r *http.Request, reader string) error {
+	request, err := homeRequest(r, reader)
 	if err != nil {
 		return err
 	}
@@ -40,8 +40,8 @@ func (g *gateway) home(w http.ResponseWriter, r *http.Request, s session) error 
 }
 
 // news serves a refresh. The ETag is the refresh token, so an unchanged feed costs no hydration.
-func (g *gateway) news(w http.ResponseWriter, r *http.Request, s session) error {
-	request, err := homeRequest(r, s.reader)
+func (g *gateway) news(w http.ResponseWriter, r *http.Request, reader string) error {
+	request, err := homeRequest(r, reader)
 	if err != nil {
 		return err
 	}

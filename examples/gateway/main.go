@@ -1,4 +1,4 @@
-// Command gateway serves Fanfold's feeds to apps, as JSON over HTTP. See README.md.
+// Command gateway adds HTTP caching to Fanfold's feeds, and a fallback for outages. See README.md.
 package main
 
 import (
@@ -18,27 +18,22 @@ import (
 )
 
 var (
-	listen     = flag.String("listen", "127.0.0.1:8080", "where to serve HTTP")
-	timeout    = flag.Duration("timeout", 2*time.Second, "how long a call to Fanfold may take")
-	keep       = flag.Duration("keep", 0, "how long a reader's last page may be shown again in an outage, without being judged again")
-	keepMB     = flag.Int("keep-mb", 64, "the size of all kept pages, in MiB")
-	maxBanners = flag.Uint("max-banners", 5_000, "how many banner streams may be open")
+	listen  = flag.String("listen", "127.0.0.1:8080", "where to serve HTTP")
+	timeout = flag.Duration("timeout", 2*time.Second, "how long a call to Fanfold may take")
+	keep    = flag.Duration("keep", 0, "how long a reader's last page may be shown again in an outage, without being judged again")
+	keepMB  = flag.Int("keep-mb", 64, "the size of all kept pages, in MiB")
 )
 
 type gateway struct {
-	feeds    *fanfold.Client
-	secret   []byte
-	kept     *keptPages
-	banners  chan struct{} // Holds one value for each open stream.
-	stopping <-chan struct{}
+	feeds  *fanfold.Client
+	secret []byte
+	kept   *keptPages
 }
 
 func (g *gateway) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /home", g.signedIn(g.home))
 	mux.Handle("GET /home/news", g.signedIn(g.news))
-	mux.Handle("GET /home/banner", g.signedIn(g.banner))
-	mux.Handle("GET /users/{author}/posts", g.signedIn(g.profile))
 	mux.Handle("GET /public/users/{author}/posts", handler(g.publicProfile))
 	return mux
 }
@@ -68,13 +63,7 @@ func run() error {
 
 	signalled, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	g := &gateway{
-		feeds:    feeds,
-		secret:   []byte(secret),
-		kept:     newKeptPages(*keep, *keepMB<<20),
-		banners:  make(chan struct{}, *maxBanners),
-		stopping: signalled.Done(),
-	}
+	g := &gateway{feeds: feeds, secret: []byte(secret), kept: newKeptPages(*keep, *keepMB<<20)}
 	server := &http.Server{
 		Handler:        g.routes(),
 		ReadTimeout:    clientPatience,

@@ -51,12 +51,11 @@ func homeRequest(r *http.Request, reader string) (*pb.GetHomeFeedRequest, error)
 	}, err
 }
 
-func profileRequest(r *http.Request, viewer string) (*pb.GetProfileFeedRequest, error) {
+func profileRequest(r *http.Request) (*pb.GetProfileFeedRequest, error) {
 	query := r.URL.Query()
 	size, err := pageSize(query)
 	return &pb.GetProfileFeedRequest{
-		ViewerId: viewer, AuthorId: r.PathValue("author"), PageSize: size, PageToken: query.Get("page_token"),
-		Include: included,
+		AuthorId: r.PathValue("author"), PageSize: size, PageToken: query.Get("page_token"), Include: included,
 	}, err
 }
 

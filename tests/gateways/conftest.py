@@ -9,19 +9,15 @@ from tests.support.processes import running
 
 
 class Gateway:
-    """The example gateway's process, as an app sees it."""
+    """The example gateway, as an app sees it."""
 
-    def __init__(self, process, http):
-        self.process = process
+    def __init__(self, http):
         self.http = http
-
-    def open(self, path, reader=None, headers=(), **query):
-        signed = {"Authorization": f"Bearer {token_for(reader)}"} if reader else {}
-        return self.http.get(path, params=query, headers=signed | dict(headers))
 
     async def get(self, path, reader=None, headers=(), **query):
         """The reply, with its JSON as `body`."""
-        async with self.open(path, reader, headers, **query) as reply:
+        signed = {"Authorization": f"Bearer {token_for(reader)}"} if reader else {}
+        async with self.http.get(path, params=query, headers=signed | dict(headers)) as reply:
             reply.body = await reply.json(content_type=None)
             return reply
 
@@ -43,7 +39,7 @@ async def start_gateway(gateway_program, site):
             process, line = stack.enter_context(running(*command, env=env))
             started.append(process)
             http = aiohttp.ClientSession(line.split()[-1], timeout=aiohttp.ClientTimeout(30))
-            return Gateway(process, await stack.enter_async_context(http))
+            return Gateway(await stack.enter_async_context(http))
 
         started = []
         yield start

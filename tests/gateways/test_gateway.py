@@ -1,17 +1,11 @@
 """The example gateway, built with the race detector, before a real server."""
 
-import json
-import time
 from contextlib import AsyncExitStack
 
 import pytest
 from yarl import URL
 
-from fanfold import AsyncClient
-from fanfold_loadtest.nginx import nginx_before
 from tests.api.auth.credentials import AUTH, KEYS, token_for
-from tests.support.processes import serving
-from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.extended, pytest.mark.timeout(600)]
 
@@ -21,7 +15,7 @@ NO_TIMELINE = ["DEGRADED_REASON_TIMELINE_UNAVAILABLE"]
 @pytest.fixture
 async def api(site):
     """A reader who follows a friend and a star."""
-    api = await site.start(celebrity_threshold=3, watch_seconds=0.02)
+    api = await site.start(celebrity_threshold=3)
     await api.make_famous("star")
     await api.follow("reader", "friend", "star")
     await api.call("UpdateUser", user_id="friend", payload=b"Ann")
@@ -46,17 +40,6 @@ def since(reply):
     return {"If-None-Match": reply.headers["ETag"]}
 
 
-async def next_event(stream):
-    name, data = (await stream.content.readuntil(b"\n\n")).decode().strip().split("\n")
-    return name.removeprefix("event: "), json.loads(data.removeprefix("data: "))
-
-
-async def next_count(stream):
-    name, data = await next_event(stream)
-    assert name == "new_posts", data
-    return data["count"]
-
-
 async def test_a_reader_pages_through_their_own_feed(gateway):
     first = await gateway.get("/home", "reader", page_size=2)
     second = await gateway.get("/home", "reader", page_token=first.body["next_page_token"])
@@ -79,7 +62,7 @@ async def test_only_a_valid_jwt_names_a_reader(gateway):
         token_for("reader", exp=None),
         token_for(None),
     ]
-    for path in ["/home", "/home/news", "/home/banner", "/users/friend/posts"]:
+    for path in ["/home", "/home/news"]:
         for token in tokens:
             reply = await gateway.get(path, headers={"Authorization": f"Bearer {token}"})
             assert (reply.status, reply.body["reason"]) == (401, "NOT_SIGNED_IN")
@@ -92,10 +75,8 @@ async def test_bad_input_is_a_400_that_names_its_field(gateway):
     for field, value in bad:
         reply = await gateway.get("/home", "reader", **{field: value})
         assert (reply.status, reply.body["field"]) == (400, field)
-    banner = await gateway.get("/home/banner", "reader")
     foreign = await gateway.get("/home/news", "friend", since(await gateway.get("/home", "reader")))
-    for reply in [banner, foreign]:
-        assert (reply.status, reply.body["field"]) == (400, "refresh_token")
+    assert (foreign.status, foreign.body["field"]) == (400, "refresh_token")
     for path in ["/public/users/%ff/posts", "/public/users/friend/posts?page_token=%ff"]:
         assert (await gateway.get(URL(path, encoded=True))).status == 400
     assert (await gateway.get("/home/news", "reader")).status == 428
@@ -166,9 +147,6 @@ async def test_only_the_public_view_of_a_public_account_may_be_cached(api, gatew
         assert public.headers["Cache-Control"] == "public, max-age=5"
     others = [
         private := await gateway.get("/public/users/star/posts", "reader"),
-        followed := await gateway.get("/users/star/posts", "reader"),
-        blocked := await gateway.get("/users/friend/posts", "blocked"),
-        await gateway.get("/users/friend/posts", "reader"),
         await gateway.get("/public/users/gone/posts"),
         await gateway.get("/public/users/unknown/posts"),
         await gateway.get("/public/users/friend/posts", page_token="x"),
@@ -176,7 +154,7 @@ async def test_only_the_public_view_of_a_public_account_may_be_cached(api, gatew
         await gateway.get("/home"),
         home,
     ]
-    assert [shown(reply) for reply in (private, followed, blocked)] == [[], ["star-1"], []]
+    assert shown(private) == []
     assert {reply.headers["Cache-Control"] for reply in others} == {"no-store"}
 
 
@@ -187,67 +165,11 @@ async def test_the_public_view_has_no_post_for_followers_or_for_a_private_group(
     await api.post("friend", "for-club", feed_ids=["club"])
     await api.settle()
 
-    own = await gateway.get("/users/friend/posts", "reader")
+    own = await api.profile("friend", viewer_id="reader")
     public = await gateway.get("/public/users/friend/posts", "reader", viewer_id="reader")
 
-    assert shown(own) == ["for-club", "for-followers", "friend-2", "friend-1"]
-    assert own.headers["Cache-Control"] == "no-store"
+    assert own == ["for-club", "for-followers", "friend-2", "friend-1"]
     assert shown(public) == ["friend-2", "friend-1"]
-
-
-async def test_the_banner_counts_new_posts_in_a_bounded_number_of_streams(api, start_gateway):
-    gateway = await start_gateway(api.parts.address, "-max-banners=1")
-    token = (await api.home("reader")).refresh_token
-
-    async with gateway.open("/home/banner", "reader", refresh_token=token) as stream:
-        assert stream.content_type == "text/event-stream"
-        assert stream.headers["Cache-Control"] == "no-store"
-        assert await next_count(stream) == 0
-        await api.post("friend")
-        assert await next_count(stream) == 1
-        assert (await gateway.get("/home/banner", "reader", refresh_token=token)).status == 503
-
-    async def hung_up():
-        no_room = (await gateway.get("/home/banner", "reader")).status == 503
-        return not (no_room or (await api.call("GetStatus")).watchers)
-
-    await eventually(hung_up)
-
-
-async def test_the_banner_ends_with_its_session_and_with_the_gateway(api, gateway):
-    token = (await api.home("reader")).refresh_token
-    brief = {"Cookie": f"session={token_for('reader', exp=int(time.time()) + 3)}"}
-    async with (
-        gateway.open("/home/banner", headers=brief, refresh_token=token) as expiring,
-        gateway.open("/home/banner", "reader", refresh_token=token) as lasting,
-    ):
-        assert [await next_count(expiring), await next_count(lasting)] == [0, 0]
-        assert await expiring.content.read() == b""
-        assert not lasting.content.at_eof()
-
-        gateway.process.terminate()
-        assert await lasting.content.read() == b""
-    await eventually(lambda: gateway.process.poll() is not None)
-
-
-async def test_the_banner_outlives_a_server_behind_nginx(site, api, start_gateway, tmp_path):
-    token = (await api.home("reader")).refresh_token
-    with (
-        serving(tmp_path, **site.urls) as killed,
-        nginx_before([killed.address, api.parts.address], tmp_path) as nginx,
-    ):
-        gateway = await start_gateway(nginx)
-        async with (
-            gateway.open("/home/banner", "reader", refresh_token=token) as stream,
-            AsyncClient(killed.address) as direct,
-        ):
-            assert await next_count(stream) == 0
-            assert (await direct.get_status()).watchers == 1
-            killed.process.kill()
-            killed.process.wait()
-            await api.post("reader")
-
-            assert await next_count(stream) == 1
 
 
 async def test_a_kept_page_stands_in_for_a_first_page_that_lacks_posts(site, api, start_gateway):
