@@ -51,6 +51,15 @@ def git_url(repository):
     return f"git+{repository.as_uri()}"
 
 
+def assert_has_the_protos(folder):
+    """`fanfold/v1` in the folder has each .proto file, as it is in proto/."""
+
+    def protos(root):
+        return {path.name: path.read_text() for path in root.glob("fanfold/v1/*.proto")}
+
+    assert protos(folder) == protos(ROOT / "proto") != {}
+
+
 @pytest.mark.parametrize("source", [wheel_from_sdist, git_url])
 def test_an_installed_server_serves_a_feed(tmp_path, repository, source, monkeypatch):
     # Optimising takes most of the time, and `make install` has already shown that it works.
@@ -60,6 +69,7 @@ def test_an_installed_server_serves_a_feed(tmp_path, repository, source, monkeyp
     shutil.rmtree(repository)
     monkeypatch.chdir(tmp_path)
 
+    assert_has_the_protos(*tmp_path.glob("venv/lib/*/site-packages"))
     with (
         serving("data", executable=tmp_path / "venv/bin/fanfold") as server,
         Client(server.address) as client,
@@ -69,3 +79,18 @@ def test_an_installed_server_serves_a_feed(tmp_path, repository, source, monkeyp
         server.settle()
 
         assert [item.post.text for item in client.iter_home_feed("reader")] == ["Rye is ready."]
+
+
+def test_protoc_compiles_the_protos_of_an_installed_client(tmp_path, repository):
+    wheel = wheel_from_sdist(repository / "clients/python")
+    target = ["--python", sys.executable, "--target", "installed"]
+    run(UV, "pip", "install", "--quiet", "--no-deps", *target, wheel, cwd=tmp_path)
+    shutil.rmtree(repository)
+    # The release that scripts/stubs uses, so that it is downloaded once.
+    protoc = [UV, "tool", "run", "--quiet", "--python", sys.executable]
+    protoc += ["--from", "grpcio-tools==1.71.0", "python", "-m", "grpc_tools.protoc"]
+
+    run(*protoc, "-I", "installed", "--python_out=.", "fanfold/v1/admin.proto", cwd=tmp_path)
+
+    assert_has_the_protos(tmp_path / "installed")
+    assert (tmp_path / "fanfold/v1/admin_pb2.py").exists()
