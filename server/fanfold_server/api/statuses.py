@@ -1,12 +1,10 @@
 """What a caller is told of a failure."""
 
-import math
 from datetime import timedelta
-from typing import Any
 
-import grpc
 import structlog
-from google.rpc import error_details_pb2, status_pb2
+from google.protobuf.message import Message
+from google.rpc import error_details_pb2
 
 from fanfold.v1 import feed_pb2
 from fanfold_hotpath import need
@@ -35,22 +33,15 @@ def for_caller(error: Exception, method: str) -> CallError:
     return error
 
 
-def set_status(context: grpc.aio.ServicerContext[Any, Any], error: CallError) -> None:
-    status = status_pb2.Status(code=error.status.value[0], message=str(error))
-    status.details.add().Pack(error_details_pb2.ErrorInfo(reason=error.reason, domain="fanfold"))
+def details_of(error: CallError) -> list[Message]:
+    details: list[Message] = [error_details_pb2.ErrorInfo(reason=error.reason, domain="fanfold")]
     if isinstance(error, InvalidArgument):
         violation = {"field": error.field, "description": error.problem}
-        status.details.add().Pack(error_details_pb2.BadRequest(field_violations=[violation]))
-    trailers: list[tuple[str, str | bytes]] = []
+        details.append(error_details_pb2.BadRequest(field_violations=[violation]))
     if isinstance(error, Exhausted):
         pause = timedelta(seconds=error.retry_seconds)
-        status.details.add().Pack(error_details_pb2.RetryInfo(retry_delay=pause))
-        trailers.append(("grpc-retry-pushback-ms", str(math.ceil(error.retry_seconds * 1000))))
-    context.set_code(error.status)
-    context.set_details(str(error))
-    context.set_trailing_metadata(
-        [*trailers, ("grpc-status-details-bin", status.SerializeToString())]
-    )
+        details.append(error_details_pb2.RetryInfo(retry_delay=pause))
+    return details
 
 
 def as_message(error: CallError) -> feed_pb2.Error:

@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
-import grpc
-
+from fanfold_server.api.call import Call
 from fanfold_server.infra.errors import Exhausted, Unavailable
 
 
@@ -28,20 +27,18 @@ class Streams:
         except TimeoutError:
             raise Unavailable("SERVER_STOPPING", "the server is stopping") from None
 
-    async def send(self, context: grpc.aio.ServicerContext[bytes, bytes], message: bytes) -> None:
+    async def send(self, call: Call, message: bytes) -> None:
         """Fails if the client's flow control blocks the write for too long."""
         try:
             async with asyncio.timeout(self._patience_seconds):
-                await context.write(message)
+                await call.write(message)
         except TimeoutError:
             raise Exhausted("TOO_SLOW", "the client stopped reading", retry_seconds=1) from None
 
-    async def send_all(
-        self, context: grpc.aio.ServicerContext[bytes, bytes], messages: AsyncGenerator[bytes, None]
-    ) -> None:
+    async def send_all(self, call: Call, messages: AsyncGenerator[bytes, None]) -> None:
         async with aclosing(messages):
             async for message in messages:
-                await self.send(context, message)
+                await self.send(call, message)
 
     def stop(self) -> None:
         self._is_stopping = True

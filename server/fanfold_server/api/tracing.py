@@ -3,9 +3,6 @@
 A span holds no ID, text or token: only the method and how it ended.
 """
 
-from collections.abc import Awaitable, Callable
-
-import grpc
 from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
@@ -14,10 +11,9 @@ from opentelemetry.sdk.trace.sampling import ParentBasedTraceIdRatio
 from opentelemetry.trace import SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
+from fanfold_server.api.call import Call, Parse, Serve
+from fanfold_server.infra.errors import CallError
 from fanfold_server.infra.telemetry import metrics
-
-Context = grpc.aio.ServicerContext[bytes, bytes]
-Serve = Callable[[bytes, Context], Awaitable[bytes]]
 
 _EXPORT_SECONDS = 2
 
@@ -39,17 +35,20 @@ class Tracing:
         self._provider.shutdown()
 
     def around(self, method: str, serve: Serve) -> Serve:
-        async def traced(data: bytes, context: Context) -> bytes:
-            parent = self._propagator.extract(dict(context.invocation_metadata() or ()))
+        async def traced(data: bytes, call: Call, parse: Parse) -> bytes:
+            parent = self._propagator.extract(dict(call.invocation_metadata() or ()))
             with self._tracer.start_as_current_span(
-                method, parent, SpanKind.SERVER, {"rpc.system": "grpc"}, record_exception=False
+                *(method, parent, SpanKind.SERVER, {"rpc.system": "grpc"}),
+                record_exception=False,
+                set_status_on_exception=False,
             ) as span:
                 if span.is_recording():
                     metrics.stage_tracer.set(self._trace_stage)
-                reply = await serve(data, context)
-                if isinstance(code := context.code(), grpc.StatusCode):
-                    span.set_status(StatusCode.ERROR, code.name)
-                return reply
+                try:
+                    return await serve(data, call, parse)
+                except CallError as error:
+                    span.set_status(StatusCode.ERROR, error.status.name)
+                    raise
 
         return traced
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from typing import TYPE_CHECKING
 
 from fanfold_hotpath.tokens import Signer
 from fanfold_server.api.admission import Admission
@@ -19,11 +20,15 @@ from fanfold_server.infra.telemetry import metrics_page
 from fanfold_server.jobs.worker import Worker
 from fanfold_server.notifications.notifier import Notifier
 
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
 
 class Server:
-    """Every field but the address is replaced when Postgres goes back in time."""
+    """Every field but the addresses is replaced when Postgres goes back in time."""
 
     address: str
+    http_address: str | None
     caches: CacheWiring
     cluster: ClusterState
     worker: Worker
@@ -42,7 +47,9 @@ async def run_worker(settings: Settings) -> AsyncIterator[None]:
 
 
 @asynccontextmanager
-async def run_server(settings: Settings, can_reset: bool = False) -> AsyncIterator[Server]:
+async def run_server(
+    settings: Settings, can_reset: bool = False, site: "ASGIApp | None" = None
+) -> AsyncIterator[Server]:
     security, server, admission = load_security(settings), Server(), Admission(settings)
     switchboard = Switchboard([FEED_SERVICE, ADMIN_SERVICE, *[TESTING_SERVICE] * can_reset])
 
@@ -66,8 +73,9 @@ async def run_server(settings: Settings, can_reset: bool = False) -> AsyncIterat
             tracing = Tracing(settings.otlp_endpoint, settings.trace_share)
             stack.push_async_callback(asyncio.to_thread, tracing.close)
         async with listening(
-            settings, security, admission, switchboard.handlers, tracing
-        ) as server.address:
+            settings, security, admission, switchboard.handlers, tracing, site
+        ) as addresses:
+            server.address, server.http_address = addresses
             yield server
 
 

@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import NoReturn
 
+from fanfold_server.api.server import Addresses
 from fanfold_server.app.server import run_server
 from fanfold_server.cli.signals import calm_the_collector, run_until_signalled
 from fanfold_server.infra.errors import SetupError
@@ -23,16 +24,17 @@ _SPAWNING = multiprocessing.get_context("spawn")
 
 
 @asynccontextmanager
-async def run_processes(settings: Settings) -> AsyncIterator[str]:
-    """Yields the address, once every process serves. The kernel spreads connections over them."""
+async def run_processes(settings: Settings) -> AsyncIterator[Addresses]:
+    """Yields the addresses, once every process serves. The kernel spreads connections over them."""
     listen = settings.metrics_listen
     with (
         _reserve(settings.listen) as address,
+        _reserve(settings.http_listen) if settings.http_listen else nullcontext() as http_address,
         metrics_page.serving_for_children(listen) if listen else nullcontext(),
     ):
-        settings = settings.model_copy(update={"listen": address})
+        settings = settings.model_copy(update={"listen": address, "http_listen": http_address})
         async with supervised("fanfold", partial(_run_once, settings), settings.processes):
-            yield address
+            yield Addresses(address, http_address)
 
 
 @contextmanager

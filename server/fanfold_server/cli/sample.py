@@ -24,7 +24,7 @@ _SETTLE_POLLS = 100
 _SETTLE_POLL_SECONDS = 0.1
 
 
-async def seed_and_show(address: str) -> None:
+async def seed_and_show(address: str, url: str) -> None:
     """Safe to repeat: a second run stores nothing new."""
     async with AsyncClient(address, token="", use_tls=False) as client:
         fans = [(f"stargazer-{number}", "observatory") for number in range(CELEBRITY_THRESHOLD)]

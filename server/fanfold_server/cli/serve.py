@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,10 +12,18 @@ from fanfold_server.cli.options import Config
 from fanfold_server.cli.signals import calm_the_collector, run_until_signalled
 from fanfold_server.infra.errors import SetupError
 from fanfold_server.infra.queues import Queue
-from fanfold_server.infra.settings import Settings, load_settings
+from fanfold_server.infra.settings import DEFAULT_ADDRESS, Settings, load_settings
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
+_DEMO_HTTP_ADDRESS = "127.0.0.1:8051"
 
 DataDir = Annotated[Path | None, typer.Option(help="Where the embedded Postgres keeps its data.")]
 Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Port 0 takes a free one.")]
+HttpListen = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Where to serve the API over HTTP.")
+]
 BinDir = Annotated[
     Path | None,
     typer.Option(help="Where initdb, postgres and redis-server are; else fetched once."),
@@ -48,6 +56,7 @@ UntilEnd = Annotated[
 def serve(
     data_dir: DataDir = None,
     listen: Listen = None,
+    http_listen: HttpListen = None,
     bin_dir: BinDir = None,
     celebrity_threshold: Threshold = None,
     workers: Workers = None,
@@ -66,6 +75,7 @@ def serve(
         config,
         data_dir=data_dir,
         listen=listen,
+        http_listen=http_listen,
         bin_dir=bin_dir,
         celebrity_threshold=celebrity_threshold,
         run_workers=workers,
@@ -87,6 +97,7 @@ def worker(
 def demo(
     data_dir: DataDir = Path(".demo"),
     listen: Listen = None,
+    http_listen: HttpListen = None,
     bin_dir: BinDir = None,
     insecure: Insecure = None,
 ) -> None:
@@ -98,13 +109,19 @@ def demo(
     settings = load_settings(
         data_dir=data_dir,
         listen=listen,
+        http_listen=http_listen,
         bin_dir=bin_dir,
         celebrity_threshold=sample.CELEBRITY_THRESHOLD,
         processes=1,
         insecure=insecure,
     )
-    if not (settings.insecure or is_loopback(settings.listen)):
-        raise SetupError(f"the demo has no auth, so it needs --insecure to use {settings.listen}")
+    # A demo that was moved to another port may be running beside one that was not.
+    usual = _DEMO_HTTP_ADDRESS if settings.listen == DEFAULT_ADDRESS else "127.0.0.1:0"
+    http_listen = settings.http_listen or usual
+    for address in (settings.listen, http_listen):
+        if not (settings.insecure or is_loopback(address)):
+            raise SetupError(f"the demo has no auth, so it needs --insecure to use {address}")
+    settings = settings.model_copy(update={"http_listen": http_listen})
     settings = without_auth_or_tls(self_contained(settings))
     run_until_signalled(_serve(settings, sample.seed_and_show), for_people=True)
 
@@ -112,8 +129,9 @@ def demo(
 # The server is imported late, so that the client commands start quickly.
 async def _serve(
     settings: Settings,
-    then: Callable[[str], Awaitable[None]] | None = None,
+    then: Callable[[str, str], Awaitable[None]] | None = None,
     is_ephemeral: bool = False,
+    site: "ASGIApp | None" = None,
 ) -> None:
     import structlog
 
@@ -131,13 +149,17 @@ async def _serve(
             settings = await stack.enter_async_context(ephemeral(settings))
         complete = await stack.enter_async_context(embedded_services(settings))
         if settings.processes > 1:
-            address = await stack.enter_async_context(run_processes(complete))
+            address, http_address = await stack.enter_async_context(run_processes(complete))
         else:
-            address = (await stack.enter_async_context(run_server(complete, is_ephemeral))).address
+            server = await stack.enter_async_context(run_server(complete, is_ephemeral, site))
+            address, http_address = server.address, server.http_address
         calm_the_collector()
         print(f"Fanfold is serving on {address}", flush=True)
-        if then:
-            await then(address)
+        if http_address:
+            url = f"{'https' if settings.tls_cert_file else 'http'}://{http_address}"
+            print(f"Fanfold is serving HTTP on {url}", flush=True)
+            if then:
+                await then(address, url)
         await asyncio.Event().wait()
 
 

@@ -1,6 +1,6 @@
 """The deadline of the call that is being served.
 
-gRPC cancels a handler at its deadline, which ends every query and command that it waits for.
+A handler is cancelled at its deadline, which ends every query and command that it waits for.
 A wait that has a fallback must end sooner, and asks here how long it may take.
 """
 

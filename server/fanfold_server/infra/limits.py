@@ -7,6 +7,7 @@ from fanfold_server.infra.errors import InvalidArgument
 MAX_ID_BYTES = 128
 MAX_IMPORT_BATCH = 50_000
 MAX_AFFINITY = 1_000_000
+MAX_REQUEST_BYTES = 16 << 20
 # gRPC's default limit, less room for the framing, the indexes and the errors of a batch.
 MAX_REPLY_BYTES = (4 << 20) - (64 << 10)
 

@@ -1,6 +1,7 @@
 """Settings. Each is a FANFOLD_* variable and a key in a TOML file; flags beat both."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -24,6 +25,14 @@ def _host_and_port(address: str) -> str:
     return address
 
 
+def _origin(given: str) -> str:
+    """Spells it as a browser does, since origins are compared as text."""
+    origin = given.lower().removesuffix("/")
+    if not re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d+)?", origin):
+        raise ValueError("expected origins such as https://app.example.com, with no path")
+    return re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", origin)
+
+
 def _split_at_commas(value: object) -> object:
     if not isinstance(value, str):
         return value
@@ -34,6 +43,7 @@ def _split_at_commas(value: object) -> object:
 # A list in TOML, or one string with commas.
 _Secrets = Annotated[tuple[SecretStr, ...], NoDecode, BeforeValidator(_split_at_commas)]
 _Address = Annotated[str, AfterValidator(_host_and_port)]
+_Origin = Annotated[str, AfterValidator(_origin)]
 _Weight = Annotated[float, Field(ge=0, le=1e6)]
 _HTTP_URL = r"^https?://[^/?#\s@]+(/[^?#\s]*)?$"
 _TOPIC = r"^[a-zA-Z0-9][a-zA-Z0-9._-]{0,199}$"
@@ -55,6 +65,22 @@ class Settings(BaseSettings):
     listen: _Address = Field(
         DEFAULT_ADDRESS,
         description="Where `serve` listens. Port 0 takes a free port, and prints it.",
+    )
+    http_listen: _Address | None = Field(
+        None, description="Where `serve` also serves the API over HTTP. If unset, it does not."
+    )
+    http_origins: Annotated[tuple[_Origin, ...], NoDecode, BeforeValidator(_split_at_commas)] = (
+        Field(
+            (),
+            description="The sites whose pages may call over HTTP, such as "
+            "`https://app.example.com`. With keys or JWTs, `*` allows any.",
+        )
+    )
+    http_request_seconds: float = Field(
+        10,
+        gt=0,
+        le=3_600,
+        description="An HTTP request must arrive within this time, plus 1 s for each 64 KiB.",
     )
     postgres_url: SecretStr | None = Field(
         None,
@@ -208,7 +234,7 @@ class Settings(BaseSettings):
     tls_client_ca_file: Path | None = Field(
         None, description="Turns on mutual TLS: a client needs a certificate from one of these CAs."
     )
-    insecure: bool = Field(False, description="Allow a non-loopback `listen` with no auth.")
+    insecure: bool = Field(False, description="Allow a non-loopback address with no auth.")
 
     token: SecretStr | None = Field(None, description="The API key or JWT to send.")
     use_tls: bool | None = Field(

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import grpc
-
 from fanfold_server.api.auth.access import ACCESS, Scope
 from fanfold_server.api.auth.callers import Callers
 from fanfold_server.api.auth.user_tokens import EndUser
+from fanfold_server.api.call import Call
 from fanfold_server.infra.errors import PermissionDenied
 
 # An end user, or the scopes of an API key.
@@ -20,14 +19,14 @@ class Guard:
         self._access = ACCESS.get(method_name)
         self._callers = callers
 
-    def admit(self, context: grpc.aio.ServicerContext[Any, Any]) -> Caller | None:
+    def admit(self, call: Call) -> Caller | None:
         """Checks the credential. Returns the caller if `check_request` must look further."""
         access = self._access
         if access is None:
             raise PermissionDenied("METHOD_CLOSED", "no access is declared for this method")
         if self._callers is None or access.public:
             return None
-        caller = self._callers.identify(context.invocation_metadata() or ())
+        caller = self._callers.identify(call.invocation_metadata() or ())
         if isinstance(caller, EndUser):
             if access.actors is None:
                 raise PermissionDenied("SCOPE_MISSING", "an end user cannot call this method")

@@ -1,5 +1,6 @@
 """What protects a listener, and whether that is enough for its address."""
 
+import ssl
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address
 from urllib.parse import urlsplit
@@ -8,7 +9,7 @@ import grpc
 
 from fanfold_server.api.auth.callers import Callers
 from fanfold_server.api.auth.published_keys import PublishedKeys
-from fanfold_server.api.auth.tls import load_tls
+from fanfold_server.api.auth.tls import load_https, load_tls
 from fanfold_server.api.auth.user_tokens import UserTokens
 from fanfold_server.infra.errors import SetupError
 from fanfold_server.infra.settings import Settings
@@ -23,6 +24,7 @@ _UNPROTECTED: dict[str, object] = {
 @dataclass(frozen=True)
 class Security:
     tls: grpc.ServerCredentials | None
+    https: ssl.SSLContext | None
     # None means that auth is off, and anyone who can connect may call.
     callers: Callers | None
     # A warning for the operator, if the server may start but is not fully protected.
@@ -36,18 +38,23 @@ def load_security(settings: Settings) -> Security:
     has_auth = user_tokens or settings.read_keys or settings.write_keys or settings.admin_keys
     callers = Callers(settings, user_tokens) if has_auth else None
     warning = None
-    if not is_loopback(settings.listen):
+    if "*" in settings.http_origins and not callers:
+        raise SetupError("http_origins can be * only with API keys or JWT keys")
+    for listen in filter(None, [settings.listen, settings.http_listen]):
+        if is_loopback(listen):
+            continue
         if not (callers or settings.tls_client_ca_file):
             if not settings.insecure:
                 raise SetupError(
-                    f"{settings.listen} is not a loopback address, and no auth is set. Set API "
+                    f"{listen} is not a loopback address, and no auth is set. Set API "
                     "keys, JWT keys or tls_client_ca_file; or pass --insecure to let anyone who "
                     "can connect read and change everything"
                 )
             warning = "no auth: anyone who can connect can read and change everything"
         elif tls is None:
             warning = "no TLS: API keys and JWTs will cross the network in the clear"
-    return Security(tls, callers, warning, user_tokens.published if user_tokens else None)
+    https = load_https(settings) if settings.http_listen else None
+    return Security(tls, https, callers, warning, user_tokens.published if user_tokens else None)
 
 
 def without_auth_or_tls(settings: Settings) -> Settings:

@@ -1,4 +1,8 @@
-"""The listener's certificate. It is checked here, since gRPC would only say that it cannot bind."""
+"""The listeners' certificate. It is checked here, since gRPC would only say that it cannot bind."""
+
+import ssl
+from pathlib import Path
+from typing import Any
 
 import grpc
 from cryptography import x509
@@ -11,13 +15,8 @@ from fanfold_server.infra.settings import Settings
 
 
 def load_tls(settings: Settings) -> grpc.ServerCredentials | None:
-    if not (settings.tls_cert_file or settings.tls_key_file or settings.tls_client_ca_file):
+    if not (paths := _paths(settings)):
         return None
-    if not (settings.tls_cert_file and settings.tls_key_file):
-        raise SetupError("TLS needs both tls_cert_file and tls_key_file")
-    paths = {"tls_cert_file": settings.tls_cert_file, "tls_key_file": settings.tls_key_file}
-    if settings.tls_client_ca_file:
-        paths["tls_client_ca_file"] = settings.tls_client_ca_file
     files = Reloading(paths, _configuration)
     in_use = files.current()
 
@@ -32,6 +31,41 @@ def load_tls(settings: Settings) -> grpc.ServerCredentials | None:
         renewed,  # type: ignore[arg-type]
         require_client_authentication=bool(settings.tls_client_ca_file),
     )
+
+
+def load_https(settings: Settings) -> ssl.SSLContext | None:
+    if not (paths := _paths(settings)):
+        return None
+    files = Reloading(paths, lambda *_: _ssl_context(*paths.values()))
+
+    class Renewed(ssl.SSLContext):
+        """The event loop takes one context for good, and calls this for each connection."""
+
+        def wrap_bio(self, *arguments: Any, **options: Any) -> ssl.SSLObject:
+            return files.current().wrap_bio(*arguments, **options)
+
+    return Renewed(ssl.PROTOCOL_TLS_SERVER)
+
+
+def _paths(settings: Settings) -> dict[str, Path]:
+    names = ("tls_cert_file", "tls_key_file", "tls_client_ca_file")
+    paths = {name: path for name in names if (path := getattr(settings, name))}
+    if paths and not (settings.tls_cert_file and settings.tls_key_file):
+        raise SetupError("TLS needs both tls_cert_file and tls_key_file")
+    return paths
+
+
+def _ssl_context(chain: Path, key: Path, client_cas: Path | None = None) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        # With no password given, an encrypted key would make OpenSSL ask at the terminal.
+        context.load_cert_chain(chain, key, password="")
+        if client_cas:
+            context.load_verify_locations(client_cas)
+            context.verify_mode = ssl.CERT_REQUIRED
+    except OSError as error:
+        raise SetupError(f"the TLS files cannot serve HTTPS: {error.strerror}") from None
+    return context
 
 
 def _configuration(

@@ -1,0 +1,1 @@
+"""The same RPCs over HTTP, by the Connect protocol."""
