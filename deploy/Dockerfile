@@ -20,7 +20,8 @@ ENV FANFOLD_LISTEN=0.0.0.0:50051
 ENV FANFOLD_METRICS_LISTEN=0.0.0.0:9464
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
-EXPOSE 50051 9464
+# gRPC, HTTP and metrics. HTTP is off until FANFOLD_HTTP_LISTEN is set to 0.0.0.0:8051.
+EXPOSE 50051 8051 9464
 ENTRYPOINT ["fanfold"]
 CMD ["serve"]
 

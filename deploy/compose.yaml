@@ -4,6 +4,7 @@
 #   --scale worker-large=3, after `up`    runs more workers
 #   REDIS_MEMORY=8gb, in .env             replaces Redis's maxmemory of 2 GB
 #   WEBHOOK_URL, WEBHOOK_SECRETS, in .env send events to a webhook (docs/events.md)
+#   HTTP_ORIGINS, JWT_SECRETS, in .env    let web pages call the HTTP port (docs/http.md)
 name: fanfold
 
 x-settings: &settings
@@ -38,9 +39,12 @@ services:
       FANFOLD_READ_KEYS: ${GATEWAY_KEY:?}
       FANFOLD_WRITE_KEYS: ${GATEWAY_KEY:?}
       FANFOLD_ADMIN_KEYS: ${ADMIN_KEY:?}
+      FANFOLD_JWT_SECRETS: ${JWT_SECRETS:-}
+      FANFOLD_HTTP_LISTEN: 0.0.0.0:8051
+      FANFOLD_HTTP_ORIGINS: ${HTTP_ORIGINS:-}
       # For the health check, and for commands run in this container.
       FANFOLD_TOKEN: ${ADMIN_KEY:?}
-    ports: ["127.0.0.1:50051:50051"]
+    ports: ["127.0.0.1:50051:50051", "127.0.0.1:8051:8051"]
     healthcheck:
       test: [CMD, fanfold, status]
       interval: 30s

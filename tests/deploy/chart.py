@@ -16,6 +16,7 @@ EVERYTHING = {
     },
     "mounts": {"ca": "stores-ca"},
     "pod": {"nodeSelector": {"disk": "fast"}},
+    "server": {"http": {"enabled": True}},
     "pools": {"media": {"imageTag": "video", "settings": {"media_transcodes": 2}}},
     "keda": {"enabled": True, "prometheusAddress": "http://prometheus:9090", "authentication": "a"},
     "warm": {"enabled": True},

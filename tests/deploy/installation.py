@@ -1,16 +1,21 @@
 """A database and a Redis of one test's own, and the processes that it starts on them."""
 
+import json
 import secrets
-from contextlib import ExitStack, contextmanager
+import subprocess
+from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection
 
 from redis import Redis
 
 from fanfold import Client
 from fanfold_loadtest.fleet.ports import reserve_addresses
 from tests.deploy.pages import shell
-from tests.deploy.tools import accepts, daemon, run
+from tests.deploy.tools import accepts, daemon, run, variables
 from tests.support.processes import FANFOLD, environment, running
 from tests.support.waiting import until
+
+ORIGINS = ["https://app.example", "https://beta.app.example"]
 
 
 class Installation:
@@ -20,7 +25,7 @@ class Installation:
         self.key = secrets.token_hex(16)
         self._shared_postgres = urls["postgres_url"]
         self.postgres_url = self.new_database()
-        redis, self.address, self.metrics, self.worker_metrics = reserve_addresses(4)
+        redis, self.address, self.http, self.metrics, self.worker_metrics = reserve_addresses(5)
         self.redis_url = f"redis://{redis}"
         options = ["--bind", "127.0.0.1", "--port", redis.split(":")[1], "--save", ""]
         stack.enter_context(daemon(folder, "redis-server", *options, "--maxmemory", "1gb"))
@@ -52,6 +57,17 @@ class Installation:
     def worker(self, **settings):
         return self._running("worker", metrics_listen=self.worker_metrics, **settings)
 
+    def start_container(self, arguments, given, metrics):
+        """As a local process, which must move to free ports. A container has its own."""
+        ports = {
+            "FANFOLD_LISTEN": self.address,
+            "FANFOLD_HTTP_LISTEN": self.http,
+            "FANFOLD_METRICS_LISTEN": metrics,
+        }
+        env = variables(**{name: ports.get(name, value) for name, value in given.items()})
+        process = self.stack.enter_context(subprocess.Popen([FANFOLD, *arguments], env=env))
+        self.stack.callback(process.kill)
+
     def shell(self, **more):
         """With the variables that the runbooks name."""
         named = {
@@ -72,6 +88,25 @@ class Installation:
 def new_installation(folder, urls):
     with ExitStack() as stack:
         yield Installation(folder, urls, stack)
+
+
+def assert_serves_http(address, key):
+    """The port answers only with a key, and only pages from ORIGINS may read its replies."""
+
+    def read_feed(**headers):
+        # Callers name a Service or a proxy, not the address that the server listens on.
+        headers |= {"host": "feeds.example", "content-type": "application/json"}
+        with closing(HTTPConnection(address, timeout=30)) as connection:
+            connection.request("POST", "/fanfold.v1.FeedService/GetHomeFeed", body, headers)
+            reply = connection.getresponse()
+            return reply.status, reply.getheader("access-control-allow-origin")
+
+    body, signed = json.dumps({"userId": "stranger"}), f"Bearer {key}"
+    assert read_feed() == (401, None)
+    assert read_feed(authorization=signed) == (200, None)
+    for origin in ORIGINS:
+        assert read_feed(authorization=signed, origin=origin) == (200, origin)
+    assert read_feed(authorization=signed, origin="https://other.example")[1] is None
 
 
 def settle(client):

@@ -1,7 +1,6 @@
 import json
 import re
 import secrets
-import subprocess
 from collections import defaultdict
 from importlib.metadata import version
 
@@ -24,10 +23,10 @@ from tests.deploy.chart import (
     triggers,
     variables_of,
 )
-from tests.deploy.installation import feed, settle
+from tests.deploy.installation import ORIGINS, assert_serves_http, feed, settle
 from tests.deploy.product import options_of, settings_of
 from tests.deploy.prometheus import JOB, http_get
-from tests.deploy.tools import accepts, run, variables
+from tests.deploy.tools import accepts, run
 from tests.support.processes import FANFOLD
 from tests.support.waiting import until
 
@@ -62,6 +61,31 @@ def test_values_become_settings_and_only_servers_get_the_api_keys():
     assert warm.token and not warm.postgres_url
     assert parts["fanfold-server"]["image"] == f"fanfold:{version('fanfold')}"
     assert parts["fanfold-worker-media"]["image"] == "fanfold:video"
+
+
+def test_http_is_off_until_it_is_enabled():
+    objects = render({"server": {"http": {"origins": ORIGINS}}})
+
+    assert list(objects["Service"]) == ["fanfold"]
+    for part in containers(objects).values():
+        assert not settings_in(part).http_listen
+        assert "http" not in [port["name"] for port in part["ports"]]
+
+
+@pytest.mark.parametrize(
+    ("values", "protocol"), [(EVERYTHING, "http"), (MANUALS_VALUES, "https")], ids=["plain", "tls"]
+)
+def test_the_http_service_reaches_the_servers_from_inside_the_cluster_only(values, protocol):
+    objects = render(values)
+    service, parts = objects["Service"]["fanfold-http"]["spec"], containers(objects)
+    pods = objects["Deployment"]["fanfold-server"]["spec"]["template"]["metadata"]
+    (port,), server = service["ports"], parts.pop("fanfold-server")
+
+    assert service.keys() == {"selector", "ports"} and service["selector"] == pods["labels"]
+    assert port["appProtocol"] == protocol
+    assert settings_in(server).http_listen == f"0.0.0.0:{port['port']}"
+    assert {"name": "http", "containerPort": port["port"]} in server["ports"]
+    assert not any(settings_in(part).http_listen for part in parts.values())
 
 
 def test_every_queue_has_one_pool_that_scales_on_it():
@@ -115,6 +139,8 @@ def test_the_manuals_values_scale_on_kafka_and_probe_past_tls():
         ({"pools": {"large": {"lanes": ["huge"]}}}, "/pools/large/lanes/0"),
         ({"server": {"replica": 3}}, "replica"),
         ({"settings": {"listen": "0.0.0.0:1"}}, "the chart sets listen"),
+        ({"settings": {"http_listen": "0.0.0.0:1"}}, "the chart sets http_listen"),
+        ({"server": {"http": {"origins": "https://app.example"}}}, "/server/http/origins"),
         ({"settings": {"redis_url": "redis://:password@redis"}}, "redis_url is a secret"),
         ({"keda": {"enabled": True}}, "keda.prometheusAddress"),
         ({"keda": {"enabled": True, "prometheusAddress": "http://p"}}, "keda.prometheusJob"),
@@ -142,19 +168,16 @@ def test_the_chart_knows_which_settings_are_secrets():
 
 
 def test_the_rendered_commands_serve_a_feed_answer_their_probes_and_warm(installation):
-    parts = containers(render({"warm": {"enabled": True}}))
+    http = {"enabled": True, "origins": ORIGINS}
+    parts = containers(render({"warm": {"enabled": True}, "server": {"http": http}}))
     warm, key, address = parts.pop("fanfold-warm"), installation.key, installation.address
     secret = dict.fromkeys(["gateway-keys", "admin-keys", "warm-token"], key)
     secret |= {"postgres-url": installation.postgres_url, "redis-url": installation.redis_url}
     metrics = dict(zip(parts, reserve_addresses(len(parts)), strict=True))
     for name, part in parts.items():
-        # A pod has its ports to itself, and these processes do not.
-        local = {"FANFOLD_LISTEN": address, "FANFOLD_METRICS_LISTEN": metrics[name]}
-        env = variables(**variables_of(part, secret) | local)
-        process = subprocess.Popen([FANFOLD, *part["args"]], env=env)
-        installation.stack.enter_context(process)
-        installation.stack.callback(process.kill)
-    until(lambda: all(map(accepts, [address, *metrics.values()])), seconds=60)
+        installation.start_container(part["args"], variables_of(part, secret), metrics[name])
+    until(lambda: all(map(accepts, [address, installation.http, *metrics.values()])), seconds=60)
+    assert_serves_http(installation.http, key)
 
     server = parts.pop("fanfold-server")
     assert {f"0.0.0.0:{server[it]['grpc']['port']}" for it in PROBES} == {

@@ -9,11 +9,14 @@ import pytest
 
 from fanfold_server.api.auth.security import load_security
 from fanfold_server.infra.queues import MEDIA_QUEUES, Queue
+from tests.api.auth.credentials import JWT_SECRET, token_for
 from tests.client.manuals import examples
+from tests.deploy.installation import ORIGINS, assert_serves_http
 from tests.deploy.pages import shell
 from tests.deploy.product import options_of, settings_of
-from tests.deploy.tools import DEPLOY, attempt, run
+from tests.deploy.tools import DEPLOY, accepts, attempt, run
 from tests.support.processes import ROOT
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.extended
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text()
@@ -30,15 +33,28 @@ def port_of(address):
 
 
 @pytest.fixture(scope="module")
-def services(tmp_path_factory):
+def env_file(tmp_path_factory):
     """With the secrets that the manual's commands make."""
     folder = tmp_path_factory.mktemp("compose")
     (folder / "deploy").mkdir()
     with shell(folder) as typed:
         typed.run(*examples("production.md#compose", "sh"))
-    files = ["--file", DEPLOY / "compose.yaml", "--env-file", folder / "deploy/.env"]
-    printed = run("docker-compose", *files, "--profile=monitoring", "config", "--format=json")
-    return json.loads(printed)["services"]
+    return folder / "deploy/.env"
+
+
+def render(env_file, **more):
+    files = ["--file", DEPLOY / "compose.yaml", "--env-file", env_file]
+    command = ["docker-compose", *files, "--profile=monitoring", "config", "--format=json"]
+    return json.loads(run(*command, **more))["services"]
+
+
+@pytest.fixture(scope="module")
+def services(env_file):
+    return render(env_file)
+
+
+def ports_of(settings):
+    return [port_of(settings.listen), port_of(settings.http_listen)]
 
 
 def test_the_image_starts_no_database_of_its_own(tmp_path):
@@ -50,11 +66,13 @@ def test_the_image_starts_no_database_of_its_own(tmp_path):
     assert done.returncode == 1 and "FANFOLD_POSTGRES_URL" in done.stderr
 
 
-def test_the_image_exposes_the_ports_that_it_listens_on_and_is_not_root():
-    settings = settings_of(IMAGE_VARIABLES)
+def test_the_image_exposes_the_ports_that_it_listens_on_and_is_not_root(services):
+    settings = settings_of(IMAGE_VARIABLES | services["server"]["environment"])
+    ports = [*ports_of(settings), port_of(settings.metrics_listen)]
     users = [re.findall(r"^USER (\d+)", stage, re.M) for stage in DOCKERFILE.split("\nFROM ")]
 
-    assert instruction("EXPOSE") == f"{port_of(settings.listen)} {port_of(settings.metrics_listen)}"
+    assert instruction("EXPOSE") == " ".join(map(str, ports))
+    assert not settings_of(IMAGE_VARIABLES).http_listen
     assert {in_stage[-1] for in_stage in users if in_stage} == {"10001"}
 
 
@@ -66,6 +84,7 @@ def test_the_build_has_all_that_the_package_is_made_from():
     needed |= {ROOT / name for name in ("pyproject.toml", "setup.py", "constraints.txt")}
     for folder in PYPROJECT["tool"]["setuptools"]["packages"]["find"]["where"]:
         needed |= set((ROOT / folder).glob("*/__init__.py"))
+        needed |= set((ROOT / folder).glob("fanfold/v1/*.proto"))
 
     assert set(extras.split(",")) <= set(project["optional-dependencies"])
     assert [path for path in needed if not sent & {path, *path.parents}] == []
@@ -82,12 +101,26 @@ def test_compose_gives_each_process_what_it_needs_and_every_queue_a_worker(servi
         assert settings.postgres_url and settings.redis_url
         if service["command"][0] == "serve":
             assert load_security(settings).callers and settings.token in settings.admin_keys
-            assert [port["target"] for port in service["ports"]] == [port_of(settings.listen)]
+            assert [port["target"] for port in service["ports"]] == ports_of(settings)
+            assert not (settings.http_origins or settings.jwt_secrets)
             options_of(service["healthcheck"]["test"][2:])
         else:
             queues += options["lanes"].split(",")
 
     assert sorted(queues) == sorted(set(Queue) - set(MEDIA_QUEUES))
+
+
+def test_the_server_of_compose_answers_web_pages_over_http(env_file, installation):
+    server = render(env_file, HTTP_ORIGINS=",".join(ORIGINS), JWT_SECRETS=JWT_SECRET)["server"]
+    given = IMAGE_VARIABLES | server["environment"]
+    given["FANFOLD_POSTGRES_URL"] = installation.postgres_url
+    given["FANFOLD_REDIS_URL"] = installation.redis_url
+
+    installation.start_container(server["command"], given, installation.metrics)
+
+    until(lambda: accepts(installation.http), seconds=60)
+    assert_serves_http(installation.http, given["FANFOLD_READ_KEYS"])
+    assert_serves_http(installation.http, token_for("stranger"))
 
 
 def test_compose_publishes_only_on_loopback_and_mounts_files_that_exist(services):

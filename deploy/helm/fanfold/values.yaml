@@ -27,6 +27,12 @@ pod: {}
 # fails because Postgres or Redis is down. A start may take an hour, to allow for a migration.
 server:
   replicas: 2
+  # Serves the API over HTTP too (docs/http.md), on port 8051 of the Service NAME-http. Only the
+  # cluster can reach it until you route an Ingress to it. It has the same auth and TLS as gRPC.
+  http:
+    enabled: false
+    # The web pages that may call it, such as https://app.example.com.
+    origins: []
   settings:
     # Clients look the Service up only when they connect.
     connection_age_seconds: 300
