@@ -23,6 +23,7 @@ OWN_SERVICES_ONLY: dict[str, Any] = {
     "kafka_servers": (),
     "bucket_events_topic": None,
     "metrics_listen": None,
+    "http_listen": None,
     "embedded": True,
 }
 _NOT_PASSED_ON = {

@@ -62,6 +62,8 @@ class Contender:
     ) -> None:
         """`name` is "fanfold", "floor", "plain" or "tuned", and names its Postgres connections."""
         self.name, self.stores, self.pid, self.address = name, stores, pid, address
+        # Of its HTTP port, if it has one.
+        self.url = ""
         # The generated stubs are typed as if their channel were not async.
         self._feeds: Any = FeedServiceStub(channel)
         self._admin: Any = AdminServiceStub(channel)
@@ -188,7 +190,10 @@ async def _serving(
     async with child(command, log, env) as server:
         address = (await server.read_line()).split()[-1]
         async with grpc.aio.insecure_channel(address) as channel:
-            yield Contender(name, stores, server.pid, address, channel)
+            contender = Contender(name, stores, server.pid, address, channel)
+            if "http_listen" in settings:
+                contender.url = (await server.read_line()).split()[-1]
+            yield contender
 
 
 def environment(services: Services, **settings: object) -> dict[str, str]:

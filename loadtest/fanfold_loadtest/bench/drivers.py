@@ -146,11 +146,17 @@ class PythonDriver:
 
 
 @asynccontextmanager
-async def go_driver(server: Contender, client: bool = False) -> AsyncIterator[GoDriver]:
-    """It calls through a generated stub or, with `client`, through Fanfold's Go client."""
+async def go_driver(
+    server: Contender, client: bool = False, http_encoding: str = ""
+) -> AsyncIterator[GoDriver]:
+    """It calls through a generated stub or, with `client`, through Fanfold's Go client.
+
+    With `http_encoding`, "proto" or "json", the stub's calls go over HTTP.
+    """
     plan = server.stores.plan
     program = go_programs.built(plan.work_dir) / "driver"
-    command = [str(program), f"-address={server.address}", f"-client={client}"]
+    address = server.url if http_encoding else server.address
+    command = [str(program), f"-address={address}", f"-client={client}", f"-http={http_encoding}"]
     env = contenders.environment(server.stores)
     async with child(command, plan.reports / "bench-driver.log", env) as process:
         yield GoDriver(server, process)

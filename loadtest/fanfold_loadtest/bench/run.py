@@ -10,6 +10,7 @@ from fanfold_loadtest.bench.measures import (
     cold,
     delivery,
     feeds,
+    http,
     notifications,
     pages,
     rate,
@@ -28,6 +29,7 @@ from fanfold_server.infra.errors import SetupError
 # By the names that ask for them.
 _MEASURES = {
     ("page", "batch", "clients"): pages.measure,
+    ("http",): http.measure,
     ("rate",): rate.measure,
     ("ranked",): variants.ranked,
     ("wide",): variants.wide,

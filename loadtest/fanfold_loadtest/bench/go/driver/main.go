@@ -48,6 +48,7 @@ type outcome struct {
 func main() {
 	address := flag.String("address", "", "the server's HOST:PORT")
 	useClient := flag.Bool("client", false, "use Fanfold's client at its defaults, and not a stub")
+	encoding := flag.String("http", "", "call over HTTP in this encoding, proto or json; the address is then a URL")
 	flag.Parse()
 	// The driver shares the machine, so it should take as little from the server as it can.
 	debug.SetGCPercent(-1)
@@ -58,6 +59,8 @@ func main() {
 	var err error
 	if *useClient {
 		feeds, err = fanfold.New(fanfold.Config{Address: *address, Token: key})
+	} else if *encoding != "" {
+		feeds = pb.NewFeedServiceClient(newConnectConn(*address, key, *encoding))
 	} else {
 		var conn *grpc.ClientConn
 		conn, err = grpc.NewClient(*address, grpc.WithTransportCredentials(insecure.NewCredentials()))
