@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.client.manuals import FENCED, headings
 from tests.support.processes import ROOT
 
-NOT_SOURCE = re.compile(r"\.(?!ci$).*|build|dist|reports|__pycache__|.*\.egg-info")
+NOT_SOURCE = re.compile(r"\.(?!ci$).*|build|dist|reports|node_modules|__pycache__|.*\.egg-info")
 
 
 def sources():
