@@ -15,7 +15,8 @@ from google.protobuf.descriptor import Descriptor
 from fanfold_server.api.call import Parse
 from fanfold_server.api.dispatch import Rpc, parse_binary
 from fanfold_server.api.http.errors import TooLarge, as_connect_error
-from fanfold_server.api.http.json_mapping import parse_json, to_json
+from fanfold_server.api.http.json_mapping import to_json
+from fanfold_server.api.http.json_requests import parse_json
 from fanfold_server.api.statuses import for_caller
 from fanfold_server.infra.errors import CallError, Exhausted, Unauthenticated
 from fanfold_server.infra.limits import MAX_REQUEST_BYTES

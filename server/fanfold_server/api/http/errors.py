@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 from grpc import StatusCode
 from starlette.responses import JSONResponse
 
-from fanfold_server.api.http.json_mapping import converted
+from fanfold_server.api.http.json_mapping import class_of
 from fanfold_server.api.statuses import details_of
 from fanfold_server.infra.errors import CallError
 
@@ -49,4 +49,4 @@ def refusal(status: int, error: CallError, headers: dict[str, str] | None = None
 
 def _converted(detail: Message) -> protobuf.Message:
     descriptor: Any = detail.DESCRIPTOR
-    return converted(descriptor, detail.SerializeToString())
+    return class_of(descriptor).from_binary(detail.SerializeToString())
