@@ -56,7 +56,8 @@ REDIS_TESTS := $(PATIENT) -m 'not long' -k 'not kafka' \
 # The tests that reach the most SQL and Lua through the API.
 SERVICE_TESTS := \
 	$(call test_files,accounts,accounts) \
-	$(call test_files,api,bad_input operations overload) \
+	$(call test_files,api,operations overload) \
+	$(call test_files,conformance,errors limits) \
 	$(call test_files,app,outages) \
 	$(call test_files,events,shared_transactions writes) \
 	$(call test_files,feeds,back_dated_news batches caching celebrities corrupt_cache degraded) \
@@ -84,7 +85,7 @@ test-oldest: install
 
 # As on a managed service: through PgBouncer, and with allkeys-lru.
 test-managed: install
-	$(OLDEST) MANAGED=1 $(PYTEST) $(QUICK) $(SERVICE_TESTS)
+	$(OLDEST) MANAGED=1 $(PYTEST) $(QUICK) -k 'not http-' $(SERVICE_TESTS)
 
 # The page builder's tests, on a build that ends the process at a read out of bounds.
 # Python's debug allocator overwrites what is freed, so a read of that gives a wrong reply.

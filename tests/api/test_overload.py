@@ -29,29 +29,6 @@ def assert_shed(error):
     assert int(error.trailing_metadata()["grpc-retry-pushback-ms"]) > 0
 
 
-async def test_calls_past_the_limit_are_refused_and_change_nothing(site):
-    api = await site.start(max_calls=2)
-
-    async with site.tables_locked():
-        stuck = [asyncio.create_task(api.post("author")) for _ in range(2)]
-        await site.someone_waits_for_a_lock(2)
-        assert_shed(await refusal(api.post("author")))
-
-    await asyncio.gather(*stuck)
-    assert len(await api.profile("author")) == 2
-
-
-async def test_a_batch_counts_as_its_reads(site):
-    api = await site.start(max_calls=3)
-
-    async with site.tables_locked():
-        batch = api.call("BatchGetHomeFeeds", requests=[{"user_id": "reader"}] * 3)
-        await site.someone_waits_for_a_lock()
-        assert_shed(await refusal(api.home("reader")))
-
-    assert len((await batch).results) == 3
-
-
 async def test_a_call_does_not_join_a_queue_for_postgres_that_would_outlast_it(site):
     api = await site.start(postgres_connections=1, run_workers=False)
     await api.post("author")

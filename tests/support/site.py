@@ -1,4 +1,4 @@
-"""Servers inside the test's process, on real Postgres and Redis, called over real gRPC."""
+"""Servers inside the test's process, on real Postgres and Redis, called over real gRPC or HTTP."""
 
 import asyncio
 import uuid
@@ -22,6 +22,7 @@ from fanfold_server.infra.queues import Queue
 from fanfold_server.infra.settings import Settings
 from fanfold_server.jobs import store as jobs
 from fanfold_server.timelines.segments import ENTRY, FLOOR
+from tests.support.http_channel import HttpChannel
 from tests.support.proxy import proxy_to
 from tests.support.spare_schema import bring_schema_out, put_schema_away
 from tests.support.waiting import eventually
@@ -86,10 +87,10 @@ class Api:
     def keys(self):
         return self.parts.caches.keys
 
-    def call(self, method, timeout=30, **fields):
+    def call(self, method, timeout=30, metadata=(), **fields):
         stub, name = self.feeds if hasattr(self.feeds, method) else self.admin, f"{method}Request"
         request = getattr(feed_pb2, name, None) or getattr(admin_pb2, name)
-        return getattr(stub, method)(request(**fields), timeout=timeout)
+        return getattr(stub, method)(request(**fields), timeout=timeout, metadata=metadata)
 
     async def post(self, author, post_id="", text="text", **fields):
         reply = await self.call(
@@ -230,6 +231,8 @@ class Site:
         self._stack = stack
         # Set it to False to have the first server run the migrations itself.
         self.uses_spare_schema = True
+        # Set it to "proto" or "json" to call the servers over HTTP.
+        self.http_encoding = ""
         self._first_start = asyncio.Lock()
 
     def settings(self, **changes):
@@ -244,11 +247,18 @@ class Site:
             if self.uses_spare_schema and not {"postgres_url", "postgres_schema"} & set(changes):
                 self.uses_spare_schema = False
                 await bring_schema_out(self.sql, self.urls["postgres_url"])
+        if self.http_encoding:
+            changes["http_listen"] = "127.0.0.1:0"
         async with (
             run_server(self.settings(**changes), can_reset) as parts,
-            grpc.aio.insecure_channel(parts.address) as channel,
+            self.channel_to(parts) as channel,
         ):
             yield Api(parts, channel)
+
+    def channel_to(self, server):
+        if self.http_encoding:
+            return HttpChannel(server.http_address, self.http_encoding)
+        return grpc.aio.insecure_channel(server.address)
 
     async def start_another(self, **changes):
         """A second empty installation, in a schema of its own."""

@@ -4,6 +4,8 @@ import grpc
 import pytest
 from google.rpc import error_details_pb2, status_pb2
 
+from fanfold._errors import error_from
+from fanfold_server.api.people import PeopleHandlers
 from tests.support.site import refusal
 
 GOOD = {
@@ -59,6 +61,33 @@ async def test_text_that_is_not_utf8_is_an_invalid_argument(api):
     create_post = api.channel.unary_unary("/fanfold.v1.FeedService/CreatePost")
 
     assert_names(await refusal(create_post(b"\x0a\x01a\x1a\x02\xff\xfe")), "request")
+
+
+async def test_each_kind_of_failure_has_its_code_and_reason(api):
+    await api.post("a", "taken")
+    await api.relate("Block", "a", "b")
+
+    for call, expected in [
+        (api.call("GetPost", post_id="absent"), ("NOT_FOUND", "POST_NOT_FOUND")),
+        (api.post("b", "taken"), ("ALREADY_EXISTS", "POST_ID_TAKEN")),
+        (api.follow("b", "a"), ("PERMISSION_DENIED", "BLOCKED")),
+        (api.call("GetUpload", user_id="a"), ("FAILED_PRECONDITION", "MEDIA_NOT_CONFIGURED")),
+    ]:
+        error = error_from(await refusal(call))
+        assert (error.code.name, error.reason) == expected
+
+
+async def test_a_bug_is_internal_and_its_text_stays_on_the_server(site, monkeypatch):
+    async def list_mutes(*_):
+        raise KeyError("a secret")
+
+    monkeypatch.setattr(PeopleHandlers, "list_mutes", list_mutes)
+    api = await site.start()
+
+    error = error_from(await refusal(api.call("ListMutes", user_id="a")))
+
+    assert (error.code.name, error.reason) == ("INTERNAL", "INTERNAL")
+    assert "secret" not in error.message
 
 
 async def test_a_token_works_only_for_its_reader_and_request(api):

@@ -1,0 +1,185 @@
+"""What a connection may send, and for how long."""
+
+import asyncio
+import socket
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from fanfold_server.api.http import listener
+from tests.api.auth.credentials import AUTH
+from tests.api.http.wire import FEEDS, ask, connected, request
+from tests.support.http_channel import enveloped
+from tests.support.waiting import eventually
+
+OPEN_SNAPSHOTS = """SELECT count(*) FROM pg_stat_activity
+                    WHERE state = 'idle in transaction' AND backend_xmin IS NOT NULL"""
+
+
+async def drip(connection, data):
+    """Sends a byte at a time, slowly, until the server answers or hangs up."""
+    answer = asyncio.ensure_future(connection.reader.read(1))
+    with suppress(ConnectionError):
+        for byte in data:
+            connection.writer.write(bytes([byte]))
+            if (await asyncio.wait([answer], timeout=0.02))[0]:
+                return answer.result() + await connection.reader.readline()
+        raise AssertionError("the server took it all")
+    return b""
+
+
+async def test_a_body_that_is_too_large_or_a_strangers_is_refused_before_it_is_sent(site):
+    api, guarded = await site.start(), await site.start(**AUTH)
+    too_large = {"content_length": (4 << 20) + 1, "expect": "100-continue"}
+
+    reply = await ask(api, f"{FEEDS}/BatchWrite", "", **too_large)
+    strangers = await ask(guarded, f"{FEEDS}/BatchWrite", "", content_length=1 << 20)
+
+    assert (reply.reason, strangers.reason) == ("REQUEST_TOO_LARGE", "CREDENTIAL_MISSING")
+    assert "4 MiB" in reply.json["message"] and "retry-after" not in reply.headers
+
+
+async def test_a_body_in_chunks_works_up_to_the_limit(api):
+    def chunked(body):
+        return request(body=body, content_length=None, transfer_encoding="chunked")
+
+    async with connected(api) as connection:
+        small = await connection.ask(chunked(b'a\r\n{"userId":\r\n4\r\n"a"}\r\n0\r\n\r\n'))
+        endless = await connection.ask(chunked(b"10000000\r\n" + b" " * (5 << 20)))
+
+    assert (small.status, endless.json["code"]) == (200, "resource_exhausted")
+
+
+@pytest.mark.parametrize(
+    ("sent_at_once", "sent_slowly"),
+    [(b"", request(cookie="x" * 1_000)), (request(body="", content_length=1_000), b" " * 1_000)],
+    ids=["headers", "body"],
+)
+async def test_a_slow_request_is_refused(site, sent_at_once, sent_slowly):
+    api = await site.start(http_request_seconds=0.2)
+
+    async with connected(api) as connection:
+        assert (await connection.ask(request())).status == 200
+        connection.writer.write(sent_at_once)
+        # A byte that crosses the refusal resets the connection.
+        assert await drip(connection, sent_slowly) in (b"HTTP/1.1 408 Request Timeout\r\n", b"")
+
+
+async def test_a_stalled_request_is_told_why_and_a_silent_connection_is_closed(site):
+    api = await site.start(http_request_seconds=0.2)
+
+    async with connected(api) as stalled, connected(api) as silent:
+        assert (await stalled.ask(request()[:-1])).reason == "REQUEST_TOO_SLOW"
+        assert await stalled.is_closed() and await silent.is_closed()
+
+
+async def test_a_large_body_earns_time_and_neither_a_watch_nor_a_pause_is_slow(site):
+    api = await site.start(http_request_seconds=0.5, watch_seconds=0.01)
+    large = request(body='{"userId": "reader"}' + " " * (2 << 20))
+    badge = api.call("WatchUnreadNotifications", user_id="reader")
+    await badge.read()
+
+    async with connected(api) as steady, connected(api) as paused:
+        await paused.ask(request())
+        steady.writer.write(large[:-1])
+        async with connected(api) as silent:
+            await silent.is_closed()
+
+        assert (await steady.ask(b" ")).status == (await paused.ask(request())).status == 200
+    await api.follow("fan", "reader")
+    assert (await badge.read()).unread_count == 1
+    badge.cancel()
+
+
+async def test_a_connection_goes_idle_after_the_body_of_a_refused_request(site, monkeypatch):
+    monkeypatch.setattr(listener, "_IDLE_SECONDS", 0.3)
+    api = await site.start()
+
+    async with connected(api) as connection:
+        assert (await connection.ask(request(content_type="text/plain")[:-1])).status == 415
+        connection.writer.write(b"}")
+
+        assert await connection.is_closed()
+
+
+async def test_endless_headers_and_what_is_not_http_are_refused(api):
+    for data, status in [
+        (b"POST / HTTP/1.1\r\ncookie: " + b"x" * 70_000, 431),
+        (b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 400),
+        (b"\x16\x03\x01\x02\x00", 400),
+        (b"CONNECT feeds.test:443 HTTP/1.1\r\n\r\n", 400),
+    ]:
+        async with connected(api) as connection:
+            assert (await connection.ask(data)).status == status
+            assert await connection.is_closed()
+
+
+async def test_an_offer_of_http2_and_a_cookie_that_is_not_utf8_are_ignored(api):
+    await api.post("reader", "own")
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2_settings": "AAMA"}
+
+    async with connected(api) as connection:
+        for headers in (offer, {"cookie": "name=\xe9"}, offer):
+            (item,) = (await connection.ask(request(**headers))).json["items"]
+            assert item["post"]["postId"] == "own"
+
+
+async def test_an_unknown_path_is_explained_and_there_is_no_page_or_reset(api):
+    for path, method in [("/", "GET"), ("/fanfold.v1.TestingService/Reset", "POST")]:
+        reply = await ask(api, path, "{}", method)
+
+        assert (reply.status, reply.reason) == (404, "METHOD_UNKNOWN")
+
+
+async def test_a_caller_who_stops_reading_loses_their_snapshot_and_then_their_connection(site):
+    api = await site.start(slow_watcher_seconds=0.3)
+    posts = [{"create_post": {"author_id": "author", "text": "x" * 16_000}}] * 200
+    for _ in range(5):
+        await api.call("BatchWrite", requests=posts)
+    path = "/fanfold.v1.AdminService/ExportSnapshot"
+    export = request(path, enveloped(b"{}"), content_type="application/connect+json")
+
+    async with connected(api) as connection:
+        ours = connection.writer.get_extra_info("socket")
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4_096)
+        connection.writer.write(export)
+        await connection.reader.readline()
+
+        async def snapshot_has_ended():
+            return not await site.sql.fetchval(OPEN_SNAPSHOTS)
+
+        def is_hung_up_on():
+            return not any(
+                it.raddr == ours.getsockname() for it in psutil.Process().net_connections()
+            )
+
+        await eventually(snapshot_has_ended)
+        await eventually(is_hung_up_on)
+
+
+async def test_a_draining_server_fails_its_health_check_and_sends_callers_away(site):
+    serving = site.serving(drain_seconds=60)
+    api = await serving.__aenter__()
+    assert (await ask(api, "/health", "", "GET")).json == {"status": "SERVING"}
+
+    async with connected(api) as connection:
+        stopping = asyncio.create_task(serving.__aexit__(None, None, None))
+        while "connection" not in (last := await connection.ask(request())).headers:
+            pass
+        health = await ask(api, "/health", "", "GET")
+
+    await stopping
+    assert (last.status, last.headers["connection"], health.status) == (200, "close", 503)
+
+
+async def test_an_overloaded_server_says_when_to_come_back(site):
+    api = await site.start(max_calls=1)
+
+    async with site.tables_locked():
+        stuck = asyncio.create_task(api.post("author"))
+        await site.someone_waits_for_a_lock()
+        reply = await ask(api)
+
+    await stuck
+    assert (reply.status, reply.headers["retry-after"]) == (429, "1")

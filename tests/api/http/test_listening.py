@@ -1,0 +1,96 @@
+"""When and where the HTTP port opens, and its TLS. Nothing here binds beyond loopback."""
+
+import socket
+import ssl
+import subprocess
+
+import psutil
+import pytest
+import trustme
+
+from fanfold_server.api.auth.security import load_security
+from fanfold_server.infra import setting_files
+from fanfold_server.infra.errors import SetupError
+from fanfold_server.infra.settings import Settings
+from tests.api.auth.credentials import AUTH, Certificates
+from tests.api.http.wire import FEEDS, connected, request
+from tests.support.processes import serving
+
+
+def test_an_address_beyond_loopback_needs_auth_as_for_grpc():
+    def warning(**settings):
+        return load_security(Settings(http_listen="0.0.0.0:0", **settings)).warning
+
+    with pytest.raises(SetupError, match=r"0\.0\.0\.0:0 is not a loopback address"):
+        warning()
+    assert "no auth" in warning(insecure=True)
+    assert "no TLS" in warning(**AUTH)
+
+
+async def test_a_port_that_is_taken_is_explained(site):
+    site.http_encoding = ""
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        with pytest.raises(SetupError, match=f"cannot listen for HTTP on {address}"):
+            await site.start(http_listen=address)
+
+
+def test_with_http_off_no_port_is_open_and_none_of_its_code_is_loaded(served):
+    server = psutil.Process(served.process.pid)
+
+    ports = {it.laddr.port for it in server.net_connections() if it.status == "LISTEN"}
+
+    assert ports == {int(served.address.rpartition(":")[2])}
+    assert not any(
+        "httptools" in it.path or "protobuf_ext" in it.path for it in server.memory_maps()
+    )
+
+
+async def is_answered(api, trusting, client=None):
+    context = ssl.create_default_context(cafile=trusting) if trusting else None
+    if client:
+        context.load_cert_chain(*client.values())
+    try:
+        async with connected(api, ssl=context) as connection:
+            return (await connection.ask(request())).status == 200
+    except (OSError, EOFError):
+        return False
+
+
+async def test_tls_and_mutual_tls_use_the_same_files_and_follow_them(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(setting_files, "RECHECK_SECONDS", 0)
+    old, new, live = (Certificates(trustme.CA(), tmp_path / it) for it in ("old", "new", "live"))
+    files = live.server() | {"tls_client_ca_file": live.ca}
+
+    def install(certificates):
+        for name, path in (certificates.server() | {"tls_client_ca_file": certificates.ca}).items():
+            files[name].write_bytes(path.read_bytes())
+
+    install(old)
+    api = await site.start(**files)
+    assert await is_answered(api, old.ca, old.client())
+    for trusting, client in (None, None), (old.ca, None), (old.ca, new.client()):
+        assert not await is_answered(api, trusting, client)
+
+    files["tls_cert_file"].write_bytes(new.server()["tls_cert_file"].read_bytes())
+    assert await is_answered(api, old.ca, old.client())
+    install(new)
+
+    assert await is_answered(api, new.ca, new.client())
+    assert not await is_answered(api, new.ca, old.client())
+
+
+@pytest.mark.extended
+def test_several_processes_share_the_port(tmp_path):
+    with serving(tmp_path, "--http-listen", "127.0.0.1:0", "--processes", "2") as served:
+        url = served.process.stdout.readline().split()[-1]
+        port = int(url.rpartition(":")[2])
+        listeners = [
+            child
+            for child in psutil.Process(served.process.pid).children()
+            if any(it.laddr.port == port for it in child.net_connections("tcp"))
+        ]
+        curl = ["curl", "-fsS", "--json", '{"userId": "reader"}', f"{url}{FEEDS}/GetHomeFeed"]
+
+        assert len(listeners) == 2
+        assert b"refreshToken" in subprocess.check_output(curl)
