@@ -1,6 +1,7 @@
 """The long-running commands, as processes."""
 
 import json
+import re
 import signal
 import subprocess
 
@@ -50,20 +51,22 @@ def test_a_lone_worker_joins_a_server_on_its_data_directory(tmp_path):
 @pytest.mark.extended
 def test_the_demo_shows_a_feed_keeps_serving_and_can_be_repeated(tmp_path):
     command = [FANFOLD, "demo", "--data-dir", tmp_path, "--listen", "127.0.0.1:0"]
+    feeds = []
     for _ in range(2):
         with running(*command, env=environment(), stderr=subprocess.STDOUT) as (demo, first_line):
             assert first_line.startswith("Fanfold is serving on ")
             shown = ""
-            while "Still serving" not in shown:
+            while "in your browser" not in shown:
                 shown += (line := demo.stdout.readline())
                 assert line
             with Client(first_line.split()[-1]) as client:
-                feed = texts(client)
+                feeds.append(texts(client))
             demo.terminate()
             shown += demo.stdout.read()
 
-        assert len(feed) == 9
-        assert all(text in shown for text in feed)
+        assert len(feeds[-1]) > 20 and feeds[-1] == feeds[0]
+        assert all(text in shown for text in feeds[-1][:7])
+        assert re.search(r"in your browser: http://127\.0\.0\.1:\d+\n$", shown)
         assert "\\n" not in shown
         assert "{" not in shown and "embedded server" not in shown
 

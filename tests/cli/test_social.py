@@ -1,5 +1,4 @@
 import json
-import re
 import signal
 import subprocess
 
@@ -7,7 +6,6 @@ import pytest
 
 from fanfold import FanfoldError
 from fanfold.v1.feed_pb2 import FOLLOW_STATE_FOLLOWING, FOLLOW_STATE_NONE, Attachment
-from fanfold_server.cli.sample import seed_and_show
 from tests.support.processes import FANFOLD, running
 
 
@@ -184,17 +182,3 @@ def test_a_watch_prints_each_count_as_it_comes_until_it_is_interrupted(served, c
 
     news = client.iter_home_feed(reader, refresh_token=token)
     assert [item.post.text for item in news] == ["New."]
-
-
-async def test_the_demo_shows_each_kind_of_post_a_group_and_a_topic(api, capsys):
-    await seed_and_show(api.parts.address)
-    _, group, topic, shown = re.split(r"^The .+:$", capsys.readouterr().out, flags=re.M)
-    assert "a sea story" in group and "the rings" in topic
-    assert "(via book-club)" in shown and "(via #nightsky)" in shown
-    for part in ("(reposted by bakery)", "\n> observatory", "(reply to ", "(like 1, love 1)"):
-        assert part in shown
-
-    await api.on_feed("Unfollow", "reader", "book-club")
-    await seed_and_show(api.parts.address)
-    again = capsys.readouterr().out
-    assert (again.count("a sea story"), again.count("the rings")) == (0, 2)

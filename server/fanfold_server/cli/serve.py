@@ -101,9 +101,11 @@ def demo(
     bin_dir: BinDir = None,
     insecure: Insecure = None,
 ) -> None:
-    """Serve a small sample network, with no auth or TLS, and show one of its feeds."""
+    """Serve a small sample network and a web page that shows it, with no auth or TLS."""
     from fanfold_server.api.auth.security import is_loopback, without_auth_or_tls
-    from fanfold_server.cli import sample
+    from fanfold_server.cli.demo.sample import CELEBRITY_THRESHOLD
+    from fanfold_server.cli.demo.site import demo_site
+    from fanfold_server.cli.demo.welcome import seed_and_show
     from fanfold_server.infra.embedded.ephemeral import self_contained
 
     settings = load_settings(
@@ -111,7 +113,7 @@ def demo(
         listen=listen,
         http_listen=http_listen,
         bin_dir=bin_dir,
-        celebrity_threshold=sample.CELEBRITY_THRESHOLD,
+        celebrity_threshold=CELEBRITY_THRESHOLD,
         processes=1,
         insecure=insecure,
     )
@@ -123,7 +125,7 @@ def demo(
             raise SetupError(f"the demo has no auth, so it needs --insecure to use {address}")
     settings = settings.model_copy(update={"http_listen": http_listen})
     settings = without_auth_or_tls(self_contained(settings))
-    run_until_signalled(_serve(settings, sample.seed_and_show), for_people=True)
+    run_until_signalled(_serve(settings, seed_and_show, site=demo_site()), for_people=True)
 
 
 # The server is imported late, so that the client commands start quickly.

@@ -1,0 +1,1 @@
+"""What `fanfold demo` adds to a server: a sample network, and a web page that shows it."""
