@@ -16,7 +16,7 @@ import { TestingService } from "./gen/fanfold/v1/testing_pb.js";
 import { type CallOptions, type ClientOptions, withDefaults } from "./options.js";
 import { type Page, Pager } from "./paging.js";
 import { ownCopy } from "./requests.js";
-import { replies, watch } from "./streams.js";
+import { attempts, replies, watch } from "./streams.js";
 import { unary } from "./unary.js";
 
 type Rpc = { methodKind: string; input: DescMessage; output: DescMessage };
@@ -81,9 +81,11 @@ function methodsOf<Service extends DescService>(
   for (const rpc of service.methods) {
     const { localName: name, input, output } = rpc;
     if (rpc.methodKind !== "unary") {
-      const open = name.startsWith("watch") ? watch : replies;
-      methods[name] = (request, options = {}) =>
-        open(channel, rpc as DescMethodServerStreaming, ownCopy(input, request), options);
+      methods[name] = (init, options = {}) => {
+        const request = ownCopy(input, init);
+        const tries = attempts(channel, rpc as DescMethodServerStreaming, request, options);
+        return name.startsWith("watch") ? watch(tries, request, output) : replies(tries);
+      };
       continue;
     }
     const send: Method<Rpc, Promise<unknown>> = async (request, options = {}) =>

@@ -1,6 +1,7 @@
 import {
   clone,
   create,
+  type DescMessage,
   type DescMethodServerStreaming,
   equals,
   isMessage,
@@ -14,72 +15,77 @@ import { NewPostsSchema, WatchHomeFeedResponseSchema } from "./gen/fanfold/v1/fe
 import type { CallOptions } from "./options.js";
 import { Retries } from "./retries.js";
 
-/** Yields the replies of a stream that ends by itself. It is retried only until its first reply. */
-export async function* replies(
+/** One attempt at a stream. */
+interface Attempt {
+  stream: AsyncIterable<Message>;
+  retries: Retries;
+}
+
+/** Opens the stream anew for each turn of the caller's loop, and hangs up when that loop ends. */
+export async function* attempts(
   channel: Channel,
   method: DescMethodServerStreaming,
   request: Message,
   options: CallOptions,
-): AsyncGenerator<Message, void> {
+): AsyncGenerator<Attempt, void> {
   const call = channel.begin(options.timeoutMs ?? Infinity, options.signal);
   const retries = new Retries(call, channel.settings.maxAttempts);
-  let hasBegun = false;
   try {
     while (true) {
       const headers = await channel.headers(call, options);
-      try {
-        for await (const reply of channel.stream(method, request, call, headers)) {
-          hasBegun = true;
-          yield reply;
-        }
-        return;
-      } catch (thrown) {
-        if (hasBegun) throw thrown;
-        await retries.pauseAfter(errorFrom(thrown));
-      }
+      yield { stream: channel.stream(method, request, call, headers), retries };
     }
   } finally {
     call.stop();
   }
 }
 
+/** Yields the replies of a stream that ends by itself. It is retried only until its first reply. */
+export async function* replies(tries: AsyncIterable<Attempt>): AsyncGenerator<Message, void> {
+  let hasBegun = false;
+  for await (const { stream, retries } of tries) {
+    try {
+      for await (const reply of stream) {
+        hasBegun = true;
+        yield reply;
+      }
+      return;
+    } catch (thrown) {
+      if (hasBegun) throw thrown;
+      await retries.pauseAfter(errorFrom(thrown));
+    }
+  }
+}
+
 /**
  * Yields the news of a Watch RPC, and reopens its stream when that breaks. A reply with a count
- * holds the whole count, so only a watch of events needs a place to resume from.
+ * holds the whole count, so only a watch of events changes the request that its attempts send.
  */
 export async function* watch(
-  channel: Channel,
-  method: DescMethodServerStreaming,
+  tries: AsyncIterable<Attempt>,
   request: Message,
-  options: CallOptions,
+  replySchema: DescMessage,
 ): AsyncGenerator<Message, void> {
-  const call = channel.begin(options.timeoutMs ?? Infinity, options.signal);
-  const retries = new Retries(call, channel.settings.maxAttempts);
   let told: Message | undefined;
-  try {
-    while (true) {
-      const headers = await channel.headers(call, options);
-      let failure = new FanfoldError(Code.Unavailable, "the stream was cut");
-      let hasBegun = false;
-      try {
-        for await (const reply of channel.stream(method, request, call, headers)) {
-          hasBegun = true;
-          if (told && equals(method.output, reply, told)) continue;
-          // A copy, since the caller may change the one that it is given.
-          told = clone(method.output, reply);
-          retries.persist();
-          resumeAfter(reply, request);
-          yield newsIn(reply);
-        }
-      } catch (thrown) {
-        const error = errorFrom(thrown);
-        // A proxy's reset reads as Internal over HTTP/2. The server's own errors have a reason.
-        if (!(hasBegun && error.code === Code.Internal && !error.reason)) failure = error;
+  for await (const { stream, retries } of tries) {
+    let failure = new FanfoldError(Code.Unavailable, "the stream was cut");
+    let hasBegun = false;
+    try {
+      for await (const reply of stream) {
+        hasBegun = true;
+        if (told && equals(replySchema, reply, told)) continue;
+        // A copy, since the caller may change the one that it is given.
+        told = clone(replySchema, reply);
+        retries.persist();
+        resumeAfter(reply, request);
+        yield newsIn(reply);
       }
-      await retries.pauseAfter(failure);
+    } catch (thrown) {
+      const error = errorFrom(thrown);
+      // A proxy's reset reads as Internal over HTTP/2. The server's own errors have a reason.
+      if (!(hasBegun && error.code === Code.Internal && !error.reason)) failure = error;
     }
-  } finally {
-    call.stop();
+    await retries.pauseAfter(failure);
   }
 }
 
