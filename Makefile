@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALLED := .venv/.installed
+TYPESCRIPT := clients/typescript
+NODE_MODULES := $(TYPESCRIPT)/node_modules/.package-lock.json
 
 # The tests start many Python processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -21,6 +23,9 @@ $(INSTALLED): pyproject.toml setup.py constraints.txt $(wildcard hotpath/*/*.pyx
 	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt \
 		--editable '.[kafka,loadtest,media,ranker,tracing]' --group dev
 	@touch $@
+
+$(NODE_MODULES): $(TYPESCRIPT)/package-lock.json
+	npm ci --silent --prefix $(TYPESCRIPT)
 
 demo: install
 	$(BIN)/fanfold demo --data-dir .demo
@@ -100,7 +105,7 @@ test-checked: install
 test-model: install
 	$(BIN)/python -m tests.model.long $(STEPS:%=--steps %) $(JOBS:%=--jobs %) $(SEED:%=--seed %)
 
-lint: install
+lint: install $(NODE_MODULES)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -108,16 +113,20 @@ lint: install
 	$(BIN)/buf lint
 	$(BIN)/buf format --diff --exit-code
 	scripts/breaking
+	npm run --silent lint --prefix $(TYPESCRIPT)
 	scripts/stubs --check
+	scripts/typescript-stubs --check
 	scripts/test-names
 
-format: install
+format: install $(NODE_MODULES)
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 	$(BIN)/buf format --write
+	npm run --silent format --prefix $(TYPESCRIPT)
 
-stubs: install
+stubs: install $(NODE_MODULES)
 	scripts/stubs
+	scripts/typescript-stubs
 
 constraints: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
@@ -146,3 +155,4 @@ import-bench: install
 
 clean:
 	rm -rf .venv build dist reports *.egg-info hotpath/*/*.so
+	rm -rf $(addprefix $(TYPESCRIPT)/,node_modules dist build)
