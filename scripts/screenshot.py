@@ -80,7 +80,7 @@ async def _photograph(page_url: str) -> bytes:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, running_demo(Path(folder)) as demo:
         picture = Image.open(io.BytesIO(asyncio.run(_photograph(demo.page_url))))
-    # A palette makes the file a third of the size.
+    # A palette keeps the file small.
     picture.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(_PICTURE, optimize=True)
     print(f"{_PICTURE}: {_PICTURE.stat().st_size:,} bytes")
 

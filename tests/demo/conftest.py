@@ -11,6 +11,15 @@ from scripts.screenshot import chromium, running_demo
 # A limit only stops a hang, so it leaves room for a busy machine.
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
+_SETTINGS = {
+    # News comes sooner.
+    "FANFOLD_OUTBOX_CACHE_SECONDS": "0.02",
+    "FANFOLD_WATCH_SECONDS": "0.05",
+    # A busy machine does not lead to a partial page, or a refused call.
+    "FANFOLD_OVERLOAD_SECONDS": "0",
+    "FANFOLD_REBUILD_WAIT_SECONDS": "30",
+    "FANFOLD_REDIS_TIMEOUT_SECONDS": "30",
+}
 
 
 class Tab:
@@ -59,10 +68,16 @@ class Tab:
     def calls(self, method):
         return [request for request in self.requests if request.url.endswith(f"/{method}")]
 
+    async def ranked_items(self, since=0):
+        """As the server gave them to this page. Another read may give other scores."""
+        calls = [it for it in self.calls("GetHomeFeed")[since:] if "RANKED" in it.post_data]
+        replies = [await (await call.response()).json() for call in calls]
+        return [item for reply in replies for item in reply.get("items", [])]
+
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    with running_demo(tmp_path_factory.mktemp("demo")) as demo:
+    with running_demo(tmp_path_factory.mktemp("demo"), **_SETTINGS) as demo:
         yield demo
 
 

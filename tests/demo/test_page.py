@@ -21,8 +21,8 @@ LIKE = re.compile("^Like")
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script><b>bold</b> &amp;"
 
 
-async def home_texts(app, user, **options):
-    items = app.iter_home_feed(user, page_size=10, **options)
+async def home_texts(app, user):
+    items = app.iter_home_feed(user, page_size=10)
     return [(item.original if item.reposted_by else item.post).text async for item in items]
 
 
@@ -59,17 +59,20 @@ async def hold_next(tab, method):
 
 async def test_the_home_feed_pages_to_its_end_by_time_and_by_rank(tab, app):
     by_time = await home_texts(app, "reader")
-    by_rank = await home_texts(app, "reader", order=pb.FEED_ORDER_RANKED)
-    assert len(by_time) > 20 and by_time != by_rank
+    assert len(by_time) > 20
 
     await tab.open("reader")
     await expect(tab.posts).to_have_count(10)
     await scroll_to_the_end(tab)
     await expect(tab.page.locator(TEXTS)).to_have_text(by_time)
 
+    reads = len(tab.calls("GetHomeFeed"))
     await tab.link("Ranked").click()
     await expect(tab.link("Ranked")).to_have_attribute("aria-current", "true")
     await scroll_to_the_end(tab)
+    items = await tab.ranked_items(since=reads)
+    by_rank = [item["original" if "repostedBy" in item else "post"]["text"] for item in items]
+    assert by_rank != by_time and sorted(by_rank) == sorted(by_time)
     await expect(tab.page.locator(TEXTS)).to_have_text(by_rank)
 
 
@@ -89,8 +92,7 @@ async def test_a_post_says_how_it_came_and_gives_the_servers_score(tab, order):
             route
         )
 
-    ranked = [call for call in tab.calls("GetHomeFeed") if call.post_data_json.get("explain")]
-    items = [item for call in ranked for item in (await (await call.response()).json())["items"]]
+    items = await tab.ranked_items()
     (why,) = (item["explanation"] for item in items if item["post"]["postId"] == "rye")
     await tab.post("Rye loaves").get_by_role("button", name="How it came").click()
     await expect(tab.page.get_by_role("cell")).to_have_count(4)
@@ -181,9 +183,8 @@ async def test_a_private_group_opens_once_its_owner_approves(tab, app):
     await expect(tab.post("a sea story")).to_be_visible()
     await send(tab, "One with a lighthouse, please.")
     await expect(tab.posts.first).to_contain_text("One with a lighthouse")
-    assert (await app.get_profile_feed("harbour", viewer_id="harbour")).items[0].post.feed_ids == [
-        sample.CLUB
-    ]
+    stored = (await app.get_profile_feed("harbour", viewer_id="harbour")).items[0].post
+    assert stored.feed_ids == [sample.CLUB]
 
 
 async def test_the_banner_counts_new_posts_and_loads_them(tab, app):
@@ -203,8 +204,6 @@ async def test_the_banner_counts_new_posts_and_loads_them(tab, app):
     await expect(banner).to_be_hidden()
     shown = await tab.page.locator(TEXTS).all_inner_texts()
     assert shown[:22] == (await home_texts(app, "ferryman"))[:22]
-    for item in (await app.get_profile_feed("observatory", page_size=11)).items:
-        await app.delete_post("observatory", item.post.post_id)
 
     await app.create_post("harbour", "The gulls are back.")
     await expect(banner).to_have_text("Show 1 new post")
@@ -331,8 +330,9 @@ async def test_a_refusal_is_shown_in_the_servers_words(tab):
     await expect(tab.posts).to_have_count(0)
 
 
-@pytest.mark.parametrize("method", ["GetHomeFeed", "CreatePost"])
-async def test_one_users_late_reply_never_shows_on_anothers_screen(tab, app, method):
+@pytest.mark.parametrize(("method", "status"), [("GetHomeFeed", 200), ("CreatePost", 503)])
+async def test_one_users_late_reply_never_shows_on_anothers_screen(tab, app, method, status):
+    tab.calls_may_fail = True
     await tab.open("reader")
     held = await hold_next(tab, method)
     await send(tab, f"Late for {method}.")
@@ -340,7 +340,7 @@ async def test_one_users_late_reply_never_shows_on_anothers_screen(tab, app, met
     reply = await route.fetch()
     await tab.choose("Maritime Museum")
     await tab.page.get_by_role("textbox").fill("The museum's draft.")
-    await route.fulfill(response=reply)
+    await route.fulfill(response=reply, status=status)
 
     await scroll_to_the_end(tab)
     await expect(tab.page.locator(TEXTS)).to_have_text(await home_texts(app, "museum"))
