@@ -8,7 +8,8 @@ import { ACCOUNTS, NEWS, REPLIES } from "./town.js";
 
 const ACTS = { post, like, reply };
 const happened = document.getElementById("happened");
-let turn = 0;
+// Starts anywhere, so that a reload does not bring the same post again.
+let turn = Math.floor(Math.random() * 1000);
 
 export function offerNeighbours(session) {
   const { signal, userId } = session;

@@ -33,6 +33,7 @@ export function showProblem(whatFailed, error) {
   );
 }
 
-export function clearProblem() {
-  problem.replaceChildren();
+/** With `whatFailed`, any other problem stays, so that paging on does not wipe it unread. */
+export function clearProblem(whatFailed = "") {
+  if (problem.textContent.startsWith(whatFailed)) problem.replaceChildren();
 }

@@ -33,7 +33,7 @@ export class Session extends EventTarget {
   }
 
   async attempt(whatFailed, action) {
-    clearProblem();
+    clearProblem(whatFailed);
     try {
       await action();
     } catch (error) {
