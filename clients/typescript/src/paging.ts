@@ -23,7 +23,7 @@ export type ItemOf<P> = [Listed<P>] extends [never] ? P : Listed<P>;
 
 /**
  * Yields items, and fetches each page when it is needed. Only an empty token ends it, never a short
- * page. A failed call changes nothing, so a new loop resumes. It is for one loop at a time.
+ * page. A failed call changes nothing, so a new loop resumes. Loops at once share out the items.
  */
 export class Pager<P extends Page> implements AsyncIterable<ItemOf<P>> {
   /** The first page fetched, if any. A thread's has its `ancestors` and `focus`. */
@@ -41,6 +41,7 @@ export class Pager<P extends Page> implements AsyncIterable<ItemOf<P>> {
   readonly #list: string | undefined;
   #unread: ItemOf<P>[] = [];
   #hasEnded = false;
+  #fetching: Promise<P> | undefined;
 
   constructor(
     schema: DescMessage,
@@ -67,16 +68,31 @@ export class Pager<P extends Page> implements AsyncIterable<ItemOf<P>> {
 
   /** Yields whole replies, with their `degraded` and `mayRepeat`. */
   async *pages(): AsyncGenerator<P, void> {
-    while (!this.#hasEnded) yield await this.#fetchNext();
+    while (!this.#hasEnded) {
+      if (this.#fetching) await this.#fetching;
+      else yield await this.#fetchOnce();
+    }
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<ItemOf<P>, void> {
     while (true) {
       while (this.#unread.length > 0) yield this.#unread.shift() as ItemOf<P>;
       if (this.#hasEnded) return;
-      const page = await this.#fetchNext();
-      this.#unread = [...((this.#list ? page[this.#list as keyof P] : [page]) as ItemOf<P>[])];
+      if (this.#fetching) await this.#fetching;
+      else this.#unread = this.#itemsOf(await this.#fetchOnce());
     }
+  }
+
+  #itemsOf(page: P): ItemOf<P>[] {
+    return [...((this.#list ? page[this.#list as keyof P] : [page]) as ItemOf<P>[])];
+  }
+
+  /** Other loops wait for this fetch, and wake after the loop that began it. */
+  #fetchOnce(): Promise<P> {
+    this.#fetching = this.#fetchNext().finally(() => {
+      this.#fetching = undefined;
+    });
+    return this.#fetching;
   }
 
   async #fetchNext(): Promise<P> {

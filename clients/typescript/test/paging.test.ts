@@ -68,6 +68,18 @@ describe("a pager", PATIENT, () => {
     assert.deepEqual(seen, ["3", "2", "1"]);
   });
 
+  it("gives each item or page to one of the loops that share it", async () => {
+    const request = { authorId: await authorOf("1", "2", "3", "4", "5"), pageSize: 2 };
+    const [byItem, byPage] = [direct.iterProfileFeed(request), direct.iterProfileFeed(request)];
+
+    const items = await Promise.all([all(byItem), all(byItem), all(byItem)]);
+    const pages = await Promise.all([all(byPage.pages()), all(byPage.pages())]);
+
+    for (const found of [items.flat(), pages.flat().flatMap((page) => page.items)]) {
+      assert.deepEqual(texts(found).sort(), ["1", "2", "3", "4", "5"]);
+    }
+  });
+
   it("goes on past an empty page, but not past a token that stays the same", async (t) => {
     const { proxy, client } = await proxied(t);
     for (const nextPageToken of ["a", "b", "b"]) {
