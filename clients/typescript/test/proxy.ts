@@ -89,6 +89,8 @@ export type Fault = (exchange: Exchange) => unknown;
 
 export const forward: Fault = (exchange) => exchange.forward();
 export const drop: Fault = (exchange) => exchange.drop();
+export const badGateway: Fault = ({ reply }) =>
+  reply.writeHead(502, { "content-type": "text/html" }).end("<h1>Bad Gateway</h1>");
 /** Leaves the call for the test to answer. */
 export const hold: Fault = () => {};
 /** The server handles the call, but the client never hears of it. */

@@ -4,7 +4,7 @@ import { create } from "@bufbuild/protobuf";
 import type { Call } from "../src/call.js";
 import { Code, CreatePostRequestSchema, FanfoldError } from "../src/index.js";
 import { Retries } from "../src/retries.js";
-import { drop, failWith, loseReply } from "./proxy.js";
+import { badGateway, drop, failWith, loseReply } from "./proxy.js";
 import { all, direct, failure, newUser, PATIENT, proxied, texts } from "./support.js";
 
 const postsOf = async (authorId: string) => texts(await all(direct.iterProfileFeed({ authorId })));
@@ -61,6 +61,7 @@ describe("a call", PATIENT, () => {
       drop,
       failWith(Code.Unavailable),
       failWith(Code.Canceled),
+      badGateway,
       failWith(Code.ResourceExhausted, { retryMs: 0 }),
     ];
 

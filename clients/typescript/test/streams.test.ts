@@ -4,10 +4,11 @@ import {
   Code,
   CursorExpiredError,
   EventType,
+  ExportSnapshotResponseSchema,
   StreamHomeFeedsResponseSchema,
   WatchUnreadNotificationsResponseSchema,
 } from "../src/index.js";
-import { drop, type Fault, failWith, hold } from "./proxy.js";
+import { badGateway, drop, type Fault, failWith, hold } from "./proxy.js";
 import { all, direct, failure, newUser, next, PATIENT, proxied, publish } from "./support.js";
 
 /** Gives one count of unread notifications, and then ends the stream in this way. */
@@ -26,7 +27,7 @@ describe("a watch", PATIENT, () => {
     const watch = client.watchHomeFeed({ userId, refreshToken });
     assert.equal((await next(watch)).count, 0);
 
-    proxy.faults.push(drop, failWith(Code.Unavailable));
+    proxy.faults.push(drop, badGateway);
     proxy.calls[0]?.drop();
     await publish(userId, "News");
 
@@ -117,6 +118,18 @@ describe("a watch", PATIENT, () => {
 });
 
 describe("a stream that ends by itself", PATIENT, () => {
+  it("never looks complete when it is cut short", async (t) => {
+    const { proxy, client } = await proxied(t);
+
+    for (const rest of [[], [0, 0], [0, 0, 0, 0, 9], [0, 0, 0, 0, 9, 1]]) {
+      proxy.faults.push((call) => {
+        call.send(ExportSnapshotResponseSchema, {});
+        call.reply.end(Buffer.from(rest));
+      });
+      await failure(all(client.admin.exportSnapshot()), Code.Unavailable);
+    }
+  });
+
   it("is retried until its first reply, and not after", async (t) => {
     const { proxy, client } = await proxied(t);
     const request = { requests: [{ userId: newUser() }] };
