@@ -149,7 +149,9 @@ def test_the_manuals_examples_run(run_example, url):
 def test_the_types_catch_mistakes(run_example):
     run_example("""
         import type { Client, FeedItem, FollowEdge, WarmFeedsResponse } from "fanfold";
+        import { timestampFromDate } from "fanfold";
         export async function unused(client: Client) {
+          client.createPost({ expireTime: timestampFromDate(new Date()) });
           for await (const item of client.iterThread()) item satisfies FeedItem;
           for await (const edge of client.iterFollowers()) edge satisfies FollowEdge;
           for await (const reply of client.admin.iterWarmFeeds()) reply satisfies WarmFeedsResponse;

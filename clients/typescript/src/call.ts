@@ -14,18 +14,18 @@ export class Call {
   /** The call stays in `live` until it ends. */
   constructor(live: Set<Call>, timeoutMs: number, caller?: AbortSignal) {
     const isEndless = timeoutMs > LONGEST_TIMER_MS;
-    this.deadline = isEndless ? Infinity : performance.now() + timeoutMs;
+    this.deadline = isEndless ? Infinity : performance.now() + Number(timeoutMs);
     const expire = () => this.stop(Code.DeadlineExceeded, "the call timed out");
     const abort = () => {
       if (caller?.reason?.name === "TimeoutError") expire();
       else this.stop(Code.Canceled, "the call was aborted", caller?.reason);
     };
     const timer = isEndless || !(timeoutMs > 0) ? undefined : setTimeout(expire, timeoutMs);
-    caller?.addEventListener("abort", abort);
+    const stopListening = caller && onAbort(caller, abort);
     live.add(this);
     this.#cleanUp = () => {
       clearTimeout(timer);
-      caller?.removeEventListener("abort", abort);
+      stopListening?.();
       live.delete(this);
     };
     if (caller?.aborted) abort();
@@ -71,4 +71,21 @@ export class Call {
     });
     await this.race(slept).finally(() => clearTimeout(timer));
   }
+}
+
+const listeners = new WeakMap<AbortSignal, Set<() => void>>();
+
+/** Calls that share a signal share one listener, since Node warns of a leak at more than ten. */
+function onAbort(signal: AbortSignal, listener: () => void): () => void {
+  const shared = listeners.get(signal) ?? new Set();
+  listeners.set(signal, shared.add(listener));
+  signal.addEventListener("abort", tellListeners);
+  return () => {
+    shared.delete(listener);
+    if (shared.size === 0) signal.removeEventListener("abort", tellListeners);
+  };
+}
+
+function tellListeners(this: AbortSignal): void {
+  for (const listener of listeners.get(this) ?? []) listener();
 }

@@ -13,7 +13,7 @@ import { Channel } from "./channel.js";
 import { AdminService } from "./gen/fanfold/v1/admin_pb.js";
 import { FeedService, type NewPosts } from "./gen/fanfold/v1/feed_pb.js";
 import { TestingService } from "./gen/fanfold/v1/testing_pb.js";
-import { type CallOptions, type ClientOptions, withDefaults } from "./options.js";
+import { type CallOptions, type ClientOptions, ownOptions, withDefaults } from "./options.js";
 import { type Page, Pager } from "./paging.js";
 import { ownCopy } from "./requests.js";
 import { attempts, replies, watch } from "./streams.js";
@@ -81,19 +81,20 @@ function methodsOf<Service extends DescService>(
   for (const rpc of service.methods) {
     const { localName: name, input, output } = rpc;
     if (rpc.methodKind !== "unary") {
-      methods[name] = (init, options = {}) => {
-        const request = ownCopy(input, init);
+      methods[name] = (init, given) => {
+        const [request, options] = [ownCopy(input, init), ownOptions(given)];
         const tries = attempts(channel, rpc as DescMethodServerStreaming, request, options);
         return name.startsWith("watch") ? watch(tries, request, output) : replies(tries);
       };
       continue;
     }
-    const send: Method<Rpc, Promise<unknown>> = async (request, options = {}) =>
-      unary(channel, batcher, rpc as DescMethodUnary, ownCopy(input, request), options);
+    const send: Method<Rpc, Promise<unknown>> = async (request, options) =>
+      unary(channel, batcher, rpc as DescMethodUnary, ownCopy(input, request), ownOptions(options));
     methods[name] = send;
     if (output.field.nextPageToken) {
-      methods[`iter${rpc.name.replace(/^(Get|List)/, "")}`] = (request, options) => {
+      methods[`iter${rpc.name.replace(/^(Get|List)/, "")}`] = (request, given) => {
         const first: object = ownCopy(input, request);
+        const options = ownOptions(given);
         const fetchPage = (pageToken: string) => send({ ...first, pageToken }, options);
         return new Pager(output, first, fetchPage as (pageToken: string) => Promise<Page>);
       };

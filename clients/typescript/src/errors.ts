@@ -56,11 +56,18 @@ export function errorFrom(thrown: unknown): FanfoldError {
   // never has, or calls it a protocol error if a stream was cut inside a message.
   const hasFailedHere = cause !== undefined && (code === Code.Unknown || code === Code.Aborted);
   if (hasFailedHere || rawMessage === "protocol error: incomplete envelope") {
-    return new FanfoldError(Code.Unavailable, `the connection failed: ${rawMessage}`, { cause });
+    const message = `the connection failed: ${detailOf(cause) || rawMessage}`;
+    return new FanfoldError(Code.Unavailable, message, { cause });
   }
   const found = readDetails(details);
   const Kind = found.reason === "CURSOR_EXPIRED" ? CursorExpiredError : FanfoldError;
   return new Kind(code, rawMessage, { ...found, cause });
+}
+
+/** Node says only "fetch failed". Its cause has the address, or a list of those that were tried. */
+function detailOf(failure: unknown): string | undefined {
+  const cause = (failure as Error | undefined)?.cause as Partial<AggregateError> | undefined;
+  return cause?.message || cause?.errors?.at(-1)?.message;
 }
 
 /** Converts one failed result of a batch. */

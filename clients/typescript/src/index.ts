@@ -1,3 +1,9 @@
+export {
+  durationFromMs,
+  durationMs,
+  timestampDate,
+  timestampFromDate,
+} from "@bufbuild/protobuf/wkt";
 export { Code } from "@connectrpc/connect";
 export { type Client, createClient } from "./client.js";
 export { CursorExpiredError, FanfoldError } from "./errors.js";

@@ -1,5 +1,6 @@
-import type { Transport } from "@connectrpc/connect";
+import { Code, type Transport } from "@connectrpc/connect";
 import { createConnectTransport } from "@connectrpc/connect-web";
+import { FanfoldError } from "./errors.js";
 
 /** An API key or a JWT, or a function that is asked for one before each attempt. */
 export type Token = string | (() => string | Promise<string>);
@@ -7,7 +8,7 @@ export type Token = string | (() => string | Promise<string>);
 export interface ClientOptions {
   /** The server's HTTP address. The default is FANFOLD_URL, or else http://127.0.0.1:8051. */
   url?: string;
-  /** The default is FANFOLD_TOKEN. An empty one sends none. */
+  /** The default is FANFOLD_TOKEN. An empty or undefined one sends none. */
   token?: Token;
   /**
    * How long a call may take, retries included: 10 s by default. `waitForFanout` and `reset` get
@@ -51,14 +52,18 @@ export function withDefaults(options: ClientOptions): Settings {
   const env = globalThis.process?.env ?? {};
   const {
     url = env.FANFOLD_URL || "http://127.0.0.1:8051",
-    token = env.FANFOLD_TOKEN ?? "",
+    token = "token" in options ? "" : (env.FANFOLD_TOKEN ?? ""),
     timeoutMs = 10_000,
     maxAttempts = 5,
     batching = !isolatesRequests(),
     batchWindowMs = 10,
     maxBatchSize = 32,
-    transport = fetchTransport(url, options.fetch),
+    fetch: ownFetch,
+    transport = fetchTransport(url, ownFetch),
+    ...others
   } = options;
+  const [unknown] = Object.keys(others);
+  if (unknown) throw new TypeError(`a client has no option ${unknown}`);
   if (!(timeoutMs > 0 && batchWindowMs >= 0 && maxAttempts >= 1)) {
     throw new RangeError(
       "timeoutMs must be above 0, batchWindowMs at least 0, and maxAttempts at least 1",
@@ -68,6 +73,23 @@ export function withDefaults(options: ClientOptions): Settings {
     throw new RangeError("maxBatchSize must be from 1 to 100");
   }
   return { token, timeoutMs, maxAttempts, batching, batchWindowMs, maxBatchSize, transport };
+}
+
+/** Checks a call's options and copies them, so that a retry cannot take the next caller's token. */
+export function ownOptions(options: CallOptions = {}): CallOptions {
+  const { signal, timeoutMs, token, headers, ...others } = options;
+  // A misspelt `token` would give the call the client's rights.
+  const [unknown] = Object.keys(others);
+  if (unknown) throw new FanfoldError(Code.InvalidArgument, `a call has no option ${unknown}`);
+  const own: CallOptions = { signal, timeoutMs };
+  if ("token" in options) own.token = token;
+  try {
+    if (headers) own.headers = new Headers(headers);
+  } catch {
+    // The cause would quote the value, which may be a secret.
+    throw new FanfoldError(Code.InvalidArgument, "a header's name or value is malformed");
+  }
+  return own;
 }
 
 /** Cloudflare's and Vercel's edge runtimes end a request's I/O and timers with that request. */

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { getEventListeners } from "node:events";
 import { describe, it } from "node:test";
 import { createConnectTransport } from "@connectrpc/connect-web";
 import { AdminService, Code, createClient, FeedService, TestingService } from "../src/index.js";
@@ -97,6 +98,33 @@ describe("calls", PATIENT, () => {
     assert.equal(proxy.calls.length, 2);
   });
 
+  it("share one listener on a signal, since Node warns of more than ten", async (t) => {
+    const { proxy, client } = await proxied(t);
+    const aborter = new AbortController();
+    const { signal } = aborter;
+    await client.admin.getStatus({}, { signal });
+    assert.equal(getEventListeners(signal, "abort").length, 0);
+    proxy.faults.push(hold, hold);
+    const held = [1, 2].map(() => failure(client.getUser({}, { signal }), Code.Canceled));
+    await direct.admin.getStatus({}, { signal });
+
+    const listeners = getEventListeners(signal, "abort").length;
+    aborter.abort();
+
+    await Promise.all(held);
+    assert.equal(listeners, 1);
+  });
+
+  it("say why and where the connection failed", async (t) => {
+    const cause = new AggregateError([new Error("connect ECONNREFUSED 127.0.0.1:8051")]);
+    const fetch = () => Promise.reject(new TypeError("fetch failed", { cause }));
+    const { client } = await proxied(t, { fetch, maxAttempts: 1 });
+
+    const error = await failure(client.getUser(), Code.Unavailable);
+
+    assert.match(error.message, /ECONNREFUSED 127.0.0.1:8051/);
+  });
+
   it("time out by their own limit or by their signal's", async (t) => {
     const { proxy, client } = await proxied(t);
     proxy.faults.push(hold, hold);
@@ -104,6 +132,14 @@ describe("calls", PATIENT, () => {
     await failure(client.getUser({}, { timeoutMs: 30 }), Code.DeadlineExceeded);
     await failure(client.getUser({}, { signal: AbortSignal.timeout(30) }), Code.DeadlineExceeded);
     await failure(client.getUser({}, { timeoutMs: 0 }), Code.DeadlineExceeded);
+  });
+
+  it("take a timeout that came as a string, as from the environment", async (t) => {
+    const { proxy, client } = await proxied(t, { timeoutMs: "60000" as never });
+
+    await client.admin.getStatus();
+
+    assert.ok(Number(proxy.calls[0]?.incoming.headers["connect-timeout-ms"]) > 1_000);
   });
 
   it("tell the server their timeout, which is longer for a wait", async (t) => {
@@ -121,9 +157,12 @@ describe("calls", PATIENT, () => {
 
 describe("tokens", PATIENT, () => {
   it("are needed by a server that has keys", async () => {
-    const anonymous = createClient({ url: server.url, token: "" });
+    // A user who has no JWT must not get the key in FANFOLD_TOKEN.
+    for (const token of ["", undefined]) {
+      const anonymous = createClient({ url: server.url, token });
 
-    await failure(anonymous.admin.getStatus(), Code.Unauthenticated);
+      await failure(anonymous.admin.getStatus(), Code.Unauthenticated);
+    }
   });
 
   it("of a call replace the client's, even when they are missing", async () => {
@@ -196,5 +235,6 @@ describe("options", PATIENT, () => {
     for (const bad of [{ timeoutMs: 0 }, { maxAttempts: 0 }, { maxBatchSize: 101 }]) {
       assert.throws(() => createClient(bad), RangeError);
     }
+    assert.throws(() => createClient({ baseUrl: server.url } as never), /no option baseUrl/);
   });
 });
