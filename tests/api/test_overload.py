@@ -80,7 +80,7 @@ def test_half_a_second_is_too_little_only_for_a_slow_method_behind_a_longer_queu
         pace.note(seconds)
 
     with pytest.raises(Overloaded) if is_refused else nullcontext():
-        admission.enter(0.5, usual_seconds=pace.seconds)
+        admission.enter(0.5, usual_seconds=pace.seconds, queued_seconds=admission.queue_seconds)
 
 
 @pytest.mark.parametrize(

@@ -87,14 +87,20 @@ class Admission:
     def has_backlog(self) -> bool:
         return self._wait_seconds > _SLOW_SECONDS
 
-    def enter(self, seconds_left: float | None, weight: int = 1, usual_seconds: float = 0) -> None:
+    def enter(
+        self,
+        seconds_left: float | None,
+        weight: int = 1,
+        usual_seconds: float = 0,
+        queued_seconds: float = 0,
+    ) -> None:
         self._arrivals += weight
         # Also compare with the queue's wait, so that a method which is just slow is not always
         # refused.
         is_too_late = (
             seconds_left is not None
             and seconds_left < _MARGIN * usual_seconds
-            and seconds_left < self.queue_seconds
+            and seconds_left < queued_seconds
         )
         if is_too_late or self._under_way >= self._settings.max_calls or self._sheds(seconds_left):
             raise Overloaded

@@ -18,5 +18,6 @@ class Call(Protocol):
 
 # Makes a request of this class from a body, or raises InvalidArgument.
 Parse = Callable[[type[Message], bytes], Message]
-# Returns the serialised reply, or raises CallError. A stream writes its replies to the call.
-Serve = Callable[[bytes, Call, Parse], Awaitable[bytes]]
+# Its last argument is how many seconds the call was queued. It returns the serialised reply, or
+# raises CallError. A stream writes its replies to the call.
+Serve = Callable[[bytes, Call, Parse, float], Awaitable[bytes]]

@@ -81,8 +81,8 @@ def _serve(
     is_batch, has_parts = method.name in _READ_BATCHES, method.server_streaming
     seconds, pace = metrics.RPC_SECONDS.labels(method.name), Pace()
 
-    async def serve(data: bytes, call: Call, parse: Parse) -> bytes:
-        started, queued = time.perf_counter(), admission.queue_seconds
+    async def serve(data: bytes, call: Call, parse: Parse, queued: float) -> bytes:
+        started = time.perf_counter()
         reply: Message | bytes = b""
         try:
             caller = guard.admit(call)
@@ -90,7 +90,7 @@ def _serve(
             if caller:
                 guard.check_request(caller, request)
             weight = max(1, len(request.requests)) if is_batch else 1
-            admission.enter(seconds_left := call.time_remaining(), weight, pace.seconds)
+            admission.enter(seconds_left := call.time_remaining(), weight, pace.seconds, queued)
             try:
                 deadline.begin_call(seconds_left)
                 if has_parts:
@@ -120,7 +120,7 @@ def _stream(
 ) -> Serve:
     request_class = GetMessageClass(method.input_type)
 
-    async def serve(data: bytes, call: Call, parse: Parse) -> bytes:
+    async def serve(data: bytes, call: Call, parse: Parse, queued: float) -> bytes:
         try:
             caller = guard.admit(call)
             request = parse(request_class, data)

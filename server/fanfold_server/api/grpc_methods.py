@@ -66,7 +66,7 @@ def _answering(serve: Serve, admission: Admission) -> Callable[[bytes, Context],
     async def answer(data: bytes, context: Context) -> bytes:
         reply = b""
         try:
-            reply = await serve(data, context, parse_binary)
+            reply = await serve(data, context, parse_binary, admission.queue_seconds)
         except CallError as error:
             _set_status(context, error)
         if admission.closing:

@@ -35,7 +35,7 @@ class Tracing:
         self._provider.shutdown()
 
     def around(self, method: str, serve: Serve) -> Serve:
-        async def traced(data: bytes, call: Call, parse: Parse) -> bytes:
+        async def traced(data: bytes, call: Call, parse: Parse, queued: float) -> bytes:
             parent = self._propagator.extract(dict(call.invocation_metadata() or ()))
             with self._tracer.start_as_current_span(
                 *(method, parent, SpanKind.SERVER, {"rpc.system": "grpc"}),
@@ -45,7 +45,7 @@ class Tracing:
                 if span.is_recording():
                     metrics.stage_tracer.set(self._trace_stage)
                 try:
-                    return await serve(data, call, parse)
+                    return await serve(data, call, parse, queued)
                 except CallError as error:
                     span.set_status(StatusCode.ERROR, error.status.name)
                     raise

@@ -32,6 +32,9 @@ async def run_processes(settings: Settings) -> AsyncIterator[Addresses]:
         _reserve(settings.http_listen) if settings.http_listen else nullcontext() as http_address,
         metrics_page.serving_for_children(listen) if listen else nullcontext(),
     ):
+        # The kernel would let the two share it, and hand each the other's callers.
+        if http_address and http_address.split(":")[-1] == address.split(":")[-1]:
+            raise SetupError("listen and http_listen need different ports")
         settings = settings.model_copy(update={"listen": address, "http_listen": http_address})
         async with supervised("fanfold", partial(_run_once, settings), settings.processes):
             yield Addresses(address, http_address)

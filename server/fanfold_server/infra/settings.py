@@ -683,7 +683,8 @@ class Settings(BaseSettings):
         1_000,
         ge=1,
         le=1_000_000,
-        description="The most calls that wait for their turn. gRPC drops the rest.",
+        description="The most calls that wait for their turn on each port. gRPC drops the rest, "
+        "and HTTP refuses them.",
     )
     drain_seconds: float = Field(
         5, ge=0, description="After SIGTERM, the longest that a server goes on taking calls."

@@ -2,11 +2,12 @@
 
 import asyncio
 import socket
-from contextlib import suppress
 
 import psutil
 import pytest
+from prometheus_client import REGISTRY
 
+from fanfold_server.api.admission import Admission
 from fanfold_server.api.http import listener
 from tests.api.auth.credentials import AUTH
 from tests.api.http.wire import FEEDS, ask, connected, request
@@ -17,16 +18,24 @@ OPEN_SNAPSHOTS = """SELECT count(*) FROM pg_stat_activity
                     WHERE state = 'idle in transaction' AND backend_xmin IS NOT NULL"""
 
 
+def failures_of(method):
+    labels = {"method": method, "code": "RESOURCE_EXHAUSTED"}
+    return REGISTRY.get_sample_value("fanfold_rpc_errors_total", labels) or 0
+
+
 async def drip(connection, data):
-    """Sends a byte at a time, slowly, until the server answers or hangs up."""
+    """Sends a byte at a time, slowly. Returns how many went before the server gave up."""
     answer = asyncio.ensure_future(connection.reader.read(1))
-    with suppress(ConnectionError):
-        for byte in data:
-            connection.writer.write(bytes([byte]))
-            if (await asyncio.wait([answer], timeout=0.02))[0]:
-                return answer.result() + await connection.reader.readline()
-        raise AssertionError("the server took it all")
-    return b""
+    for sent, byte in enumerate(data):
+        connection.writer.write(bytes([byte]))
+        if (await asyncio.wait([answer], timeout=0.02))[0]:
+            # A byte that crosses the refusal resets the connection.
+            assert (
+                answer.exception()
+                or await connection.reader.readline() == b"TTP/1.1 408 Request Timeout\r\n"
+            )
+            return sent
+    return len(data)
 
 
 async def test_a_body_that_is_too_large_or_a_strangers_is_refused_before_it_is_sent(site):
@@ -62,8 +71,7 @@ async def test_a_slow_request_is_refused(site, sent_at_once, sent_slowly):
     async with connected(api) as connection:
         assert (await connection.ask(request())).status == 200
         connection.writer.write(sent_at_once)
-        # A byte that crosses the refusal resets the connection.
-        assert await drip(connection, sent_slowly) in (b"HTTP/1.1 408 Request Timeout\r\n", b"")
+        assert await drip(connection, sent_slowly) < len(sent_slowly) - 1
 
 
 async def test_a_stalled_request_is_told_why_and_a_silent_connection_is_closed(site):
@@ -108,6 +116,7 @@ async def test_endless_headers_and_what_is_not_http_are_refused(api):
         (b"POST / HTTP/1.1\r\ncookie: " + b"x" * 70_000, 431),
         (b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 400),
         (b"\x16\x03\x01\x02\x00", 400),
+        (b"GET http://localhost HTTP/1.1\r\n\r\n", 400),
         (b"CONNECT feeds.test:443 HTTP/1.1\r\n\r\n", 400),
     ]:
         async with connected(api) as connection:
@@ -139,12 +148,13 @@ async def test_a_caller_who_stops_reading_loses_their_snapshot_and_then_their_co
         await api.call("BatchWrite", requests=posts)
     path = "/fanfold.v1.AdminService/ExportSnapshot"
     export = request(path, enveloped(b"{}"), content_type="application/connect+json")
+    failures = failures_of("ExportSnapshot")
 
     async with connected(api) as connection:
         ours = connection.writer.get_extra_info("socket")
         ours.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4_096)
         connection.writer.write(export)
-        await connection.reader.readline()
+        assert await connection.reader.readline() == b"HTTP/1.1 200 OK\r\n"
 
         async def snapshot_has_ended():
             return not await site.sql.fetchval(OPEN_SNAPSHOTS)
@@ -154,11 +164,14 @@ async def test_a_caller_who_stops_reading_loses_their_snapshot_and_then_their_co
                 it.raddr == ours.getsockname() for it in psutil.Process().net_connections()
             )
 
+        await eventually(lambda: failures_of("ExportSnapshot") > failures)
         await eventually(snapshot_has_ended)
         await eventually(is_hung_up_on)
 
 
-async def test_a_draining_server_fails_its_health_check_and_sends_callers_away(site):
+async def test_a_draining_server_fails_its_health_check_and_sends_callers_away(site, monkeypatch):
+    checked = asyncio.Event()
+    monkeypatch.setattr(Admission, "_until_quiet", lambda *_: checked.wait())
     serving = site.serving(drain_seconds=60)
     api = await serving.__aenter__()
     assert (await ask(api, "/health", "", "GET")).json == {"status": "SERVING"}
@@ -169,17 +182,52 @@ async def test_a_draining_server_fails_its_health_check_and_sends_callers_away(s
             pass
         health = await ask(api, "/health", "", "GET")
 
+    checked.set()
     await stopping
     assert (last.status, last.headers["connection"], health.status) == (200, "close", 503)
 
 
-async def test_an_overloaded_server_says_when_to_come_back(site):
-    api = await site.start(max_calls=1)
+async def test_a_refusal_reaches_a_caller_who_sends_on_and_closes_on_one_who_waits(api):
+    async with connected(api) as sending, connected(api) as waiting:
+        sending.writer.write(request(body=b" " * (12 << 20), connection="close"))
+        await sending.writer.drain()
+        unsent = request(body="", content_length=5 << 20, expect="100-continue")
 
-    async with site.tables_locked():
-        stuck = asyncio.create_task(api.post("author"))
-        await site.someone_waits_for_a_lock()
-        reply = await ask(api)
+        for connection, reply in (sending, sending.reply()), (waiting, waiting.ask(unsent)):
+            assert (await reply).reason == "REQUEST_TOO_LARGE" and await connection.is_closed()
 
-    await stuck
-    assert (reply.status, reply.headers["retry-after"]) == (429, "1")
+
+async def test_http_1_0_and_odd_but_valid_framing_work(api):
+    async with connected(api) as old:
+        reply = await old.ask(request(host=None).replace(b"HTTP/1.1", b"HTTP/1.0"))
+    padded = await ask(api, body='{"userId":"a"}', content_length="0" * 5_000 + "14")
+
+    assert int(reply.headers["content-length"]) == len(reply.body)
+    assert reply.status == padded.status == 200
+
+
+async def test_only_the_first_of_pipelined_requests_is_answered_and_its_reply_says_so(api):
+    async with connected(api) as connection:
+        reply = await connection.ask(request() * 3)
+
+        assert (reply.status, reply.headers["connection"]) == (200, "close")
+        assert await connection.is_closed()
+
+
+@pytest.mark.parametrize("after", [request(), b"\r\n"], ids=["a request", "a blank line"])
+async def test_a_watch_with_more_behind_it_lasts_as_long_as_its_caller(site, after):
+    api = await site.start(http_request_seconds=0.5)
+    path, body = f"{FEEDS}/WatchUnreadNotifications", enveloped(b'{"userId": "reader"}')
+
+    async def watchers_are(count):
+        return (await api.call("GetStatus")).watchers == count
+
+    async with connected(api) as connection:
+        connection.writer.write(request(path, body, content_type="application/connect+json"))
+        await connection.reader.readline()
+        connection.writer.write(after)
+        async with connected(api) as silent:
+            await silent.is_closed()
+        assert await watchers_are(1)
+
+    await eventually(lambda: watchers_are(0))

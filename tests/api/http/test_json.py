@@ -49,6 +49,12 @@ async def test_a_value_that_does_not_fit_is_named_and_not_repeated(api):
     assert await api.profile("a", viewer_id="a") == []
 
 
+async def test_a_key_that_is_given_twice_is_refused(api):
+    body = '{"authorId": "a", "text": "t", "audience": "AUDIENCE_FOLLOWERS", "audience": null}'
+
+    assert (await ask(api, f"{FEEDS}/CreatePost", body)).field == "audience"
+
+
 async def test_what_is_not_json_is_refused_however_deep_it_goes(api):
     deep = b'{"userId": ' + b"[" * 200_000
     for body in (b"", b"{", b"{} {}", b'{"userId": "\xff"}', b'{"userId": "\\ud800"}', deep):

@@ -1,14 +1,17 @@
 """When and where the HTTP port opens, and its TLS. Nothing here binds beyond loopback."""
 
+import asyncio
 import socket
 import ssl
 import subprocess
+from http.client import HTTPSConnection
 
 import psutil
 import pytest
 import trustme
 
 from fanfold_server.api.auth.security import load_security
+from fanfold_server.cli.processes import run_processes
 from fanfold_server.infra import setting_files
 from fanfold_server.infra.errors import SetupError
 from fanfold_server.infra.settings import Settings
@@ -78,6 +81,29 @@ async def test_tls_and_mutual_tls_use_the_same_files_and_follow_them(site, tmp_p
 
     assert await is_answered(api, new.ca, new.client())
     assert not await is_answered(api, new.ca, old.client())
+
+
+async def test_an_idle_tls_connection_does_not_hold_up_a_stop(site, tmp_path, caplog):
+    certificates = Certificates(trustme.CA(), tmp_path)
+    context = ssl.create_default_context(cafile=certificates.ca)
+
+    async with site.serving(**certificates.server()) as api:
+        # A blocking client, which reads nothing while it is idle.
+        idle = HTTPSConnection(api.parts.http_address, context=context)
+        await asyncio.to_thread(idle.request, "GET", "/health")
+        assert (await asyncio.to_thread(idle.getresponse)).read()
+
+    idle.close()
+    assert "graceful shutdown exceeded" not in caplog.text
+
+
+async def test_several_processes_cannot_have_one_port_for_both_protocols():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+
+    with pytest.raises(SetupError, match="different ports"):
+        async with run_processes(Settings(listen=address, http_listen=address, processes=2)):
+            pass
 
 
 @pytest.mark.extended

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,11 +15,12 @@ from google.protobuf.descriptor import Descriptor
 
 from fanfold_server.api.call import Parse
 from fanfold_server.api.dispatch import Rpc, parse_binary
+from fanfold_server.api.http.backlog import waited_seconds
 from fanfold_server.api.http.errors import TooLarge, as_connect_error
 from fanfold_server.api.http.json_mapping import to_json
 from fanfold_server.api.http.json_requests import parse_json
 from fanfold_server.api.statuses import for_caller
-from fanfold_server.infra.errors import CallError, Exhausted, Unauthenticated
+from fanfold_server.infra.errors import CallError, Exhausted, Overloaded, Unauthenticated
 from fanfold_server.infra.limits import MAX_REQUEST_BYTES
 
 # A stranger can make the server hold this much of a request, and no more.
@@ -61,7 +63,7 @@ class Calls(ConnectASGIApplication[None]):
         super().__init__(
             service=None,
             endpoints=lambda _: endpoints,
-            interceptors=[_BeforeTheBody(rpcs, encoding.max_request_bytes)],
+            interceptors=[_Forgetting(), _BeforeTheBody(rpcs, encoding.max_request_bytes)],
             read_max_bytes=encoding.max_request_bytes,
             # Clients ask for gzip by default, which would add to the cost of every page.
             compressions=(),
@@ -94,21 +96,38 @@ class _HttpCall:
         await self.replies.join()
 
 
+class _Forgetting:
+    """Frees a failed call's request at once, since the collector runs seldom.
+
+    Connect keeps the error in a frame that the error's own traceback holds.
+    """
+
+    async def on_start(self, context: Context) -> None:
+        """The library takes an interceptor only if it has both methods."""
+
+    async def on_end(self, token: None, context: Context, error: Exception | None) -> None:
+        link: BaseException | None = error if isinstance(error, ConnectError) else None
+        while link:
+            link.__traceback__, link = None, link.__cause__ or link.__context__
+
+
 @dataclass(frozen=True)
 class _BeforeTheBody:
-    """Refuses a large request by its headers, if they show that it cannot succeed."""
+    """Refuses a call before its request is read, if it cannot succeed."""
 
     rpcs: Mapping[str, Rpc]
     max_bytes: int
 
     async def on_start(self, context: Context) -> None:
-        length = context.request_headers.get("content-length")
-        if length and int(length) <= _SMALL_BYTES:
-            return
-        method = context.method
+        # Unlike int, float takes any number of digits. With no length, the body is in chunks.
+        length, method = float(context.request_headers.get("content-length", "nan")), context.method
         try:
+            if waited_seconds.get() == math.inf:
+                raise Overloaded
+            if length <= _SMALL_BYTES:
+                return
             self.rpcs[f"/{method.service_name}/{method.name}"].guard.admit(_HttpCall(context))
-            if length and int(length) > self.max_bytes:
+            if length > self.max_bytes:
                 limit = f"the request must be at most {self.max_bytes >> 20} MiB"
                 raise TooLarge("REQUEST_TOO_LARGE", limit)
         except CallError as error:
@@ -128,7 +147,9 @@ def _endpoint(rpc: Rpc, encoding: Encoding) -> Endpoint[bytes, bytes]:
 
     async def unary(data: bytes, context: Context) -> bytes:
         try:
-            return render(output, await serve(data, _HttpCall(context), parse))
+            return render(
+                output, await serve(data, _HttpCall(context), parse, waited_seconds.get())
+            )
         except Exception as error:
             raise failure(error, context) from None
 
@@ -136,7 +157,7 @@ def _endpoint(rpc: Rpc, encoding: Encoding) -> Endpoint[bytes, bytes]:
         call = _HttpCall(context)
         replies = call.replies = asyncio.Queue()
         # A task of its own can be ended, and free what it holds, while a send is stuck.
-        serving = asyncio.ensure_future(serve(data, call, parse))
+        serving = asyncio.ensure_future(serve(data, call, parse, waited_seconds.get()))
         serving.add_done_callback(lambda _: replies.put_nowait(None))
         try:
             while (reply := await replies.get()) is not None:
@@ -147,7 +168,10 @@ def _endpoint(rpc: Rpc, encoding: Encoding) -> Endpoint[bytes, bytes]:
             raise failure(error, context) from None
         finally:
             serving.cancel()
-            await asyncio.gather(serving, return_exceptions=True)
+            await asyncio.wait([serving])
+            # Until it is taken, a task holds its error, whose traceback holds the request.
+            with suppress(asyncio.CancelledError):
+                serving.exception()
 
     info = MethodInfo(
         name=method.name,

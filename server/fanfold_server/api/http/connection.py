@@ -1,6 +1,7 @@
 """One HTTP connection, with the limits that uvicorn lacks: on slow requests and endless headers."""
 
 import asyncio
+import time
 from typing import Any
 
 import httptools
@@ -14,13 +15,18 @@ _MAX_HEADER_BYTES = 64 << 10
 _SLOWEST_BYTES_A_SECOND = 64 << 10
 
 
+class _StopParsing(Exception):
+    """The parser stops at an error in a callback, and raises its own."""
+
+
 class Connection(HttpToolsProtocol):
     def __init__(self, patience_seconds: float, **options: Any) -> None:
         super().__init__(**options)
         self._patience_seconds = patience_seconds
         self._timer: asyncio.TimerHandle | None = None
-        self._is_whole = False
-        self._has_headers = False
+        self._is_in_request = self._is_in_body = False
+        self._takes_requests = True
+        self._is_kept_alive = True
         self._body_bytes = 0
         # Read since the parser last handed anything on. It holds these in memory.
         self._held_bytes = 0
@@ -34,18 +40,26 @@ class Connection(HttpToolsProtocol):
         self._stop_timer()
         super().connection_lost(exc)
 
+    def shutdown(self) -> None:
+        # Closing TLS waits for the caller to answer, which an idle one in a pool never does.
+        if self.scheme == "https" and not self._owes_a_reply():
+            self.transport.abort()
+        else:
+            super().shutdown()
+
     def data_received(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
-        self._is_whole = False
+        if not self._takes_requests:
+            return
         self._held_bytes += len(data)
         try:
             self._feed(data)
         except httptools.HttpParserError:
-            self._refuse(400, InvalidArgument("request", "is not well-formed HTTP/1.1"))
+            if self._takes_requests:
+                self._refuse(400, InvalidArgument("request", "is not well-formed HTTP/1.1"))
             return
         if self._held_bytes > _MAX_HEADER_BYTES:
             self._refuse(431, TooLarge("HEADERS_TOO_LARGE", "the headers must be at most 64 KiB"))
-        elif not (self._is_whole or self._timer):
+        elif self._is_in_request and not self._timer:
             self._start_timer()
 
     def _feed(self, data: bytes) -> None:
@@ -59,25 +73,33 @@ class Connection(HttpToolsProtocol):
                 self.parser = httptools.HttpRequestParser(self)
 
     def on_message_begin(self) -> None:
-        self._is_whole = False
+        # uvicorn would queue pipelined requests without limit, and miss that their caller has left.
+        if self._owes_a_reply():
+            self._takes_requests = self.cycle.keep_alive = False
+            raise _StopParsing
+        self._unset_keepalive_if_required()
+        self._is_in_request = True
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
         self._held_bytes = 0
-        if not self.parser.should_upgrade():
-            self._has_headers = True
-            super().on_headers_complete()
+        if self.parser.should_upgrade():
+            self._decline_upgrade()
             return
-        # Java's client and `curl --http2` offer an upgrade, and the parser then skips the body.
+        super().on_headers_complete()
+        self._is_in_body = True
+        # For a refusal that comes before the body. A caller who waits for leave to send it never
+        # will. One who is sending it would miss the refusal if the connection were reset.
+        self._is_kept_alive = self.cycle.keep_alive
+        self.cycle.keep_alive = not self.expect_100_continue
+
+    def _decline_upgrade(self) -> None:
+        """Java's client and `curl --http2` offer one, and the parser then skips the body."""
         method = self.parser.get_method()
         if method == b"CONNECT":
-            raise ValueError("the parser turns this into its own error")
-        lines = [b"%s: %s\r\n" % header for header in self.headers if header[0] != b"upgrade"]
-        self._head_to_parse_again = b"%s %s HTTP/1.1\r\n%s\r\n" % (
-            method,
-            self.url,
-            b"".join(lines),
-        )
+            raise _StopParsing
+        lines = b"".join(b"%s: %s\r\n" % it for it in self.headers if it[0] != b"upgrade")
+        self._head_to_parse_again = b"%s %s HTTP/1.1\r\n%s\r\n" % (method, self.url, lines)
 
     def on_body(self, body: bytes) -> None:
         self._held_bytes = 0
@@ -85,17 +107,18 @@ class Connection(HttpToolsProtocol):
         super().on_body(body)
 
     def on_message_complete(self) -> None:
-        if not self._has_headers:
+        if not self._is_in_body:
             return
-        self._is_whole, self._has_headers = True, False
+        self._is_in_request = self._is_in_body = False
         self._held_bytes = self._body_bytes = 0
         self._stop_timer()
         super().on_message_complete()
-        # The body of a refused request has ended, and reading it stopped the idle timer.
-        if self.cycle.response_complete and not self.timeout_keep_alive_task:
-            self.timeout_keep_alive_task = self.loop.call_later(
-                self.timeout_keep_alive, self.timeout_keep_alive_handler
-            )
+        self.cycle.keep_alive = self._is_kept_alive and time.monotonic() < self.deadline
+        if self.cycle.response_complete and not self.cycle.keep_alive:
+            self.transport.close()
+
+    def _owes_a_reply(self) -> bool:
+        return bool(self.cycle) and not self.cycle.response_complete
 
     def _start_timer(self) -> None:
         self._timer = self.loop.call_later(self._patience_seconds, self._check_pace, 0)
@@ -109,22 +132,21 @@ class Connection(HttpToolsProtocol):
         arrived = min(self._body_bytes, MAX_REQUEST_BYTES)
         if earned_seconds := (arrived - credited_bytes) / _SLOWEST_BYTES_A_SECOND:
             self._timer = self.loop.call_later(earned_seconds, self._check_pace, arrived)
-        elif self.scope is None:
-            # A pool opens connections ahead of need, and would take a reply for its next one's.
-            self.transport.close()
         else:
             self._refuse(408, TooSlow("REQUEST_TOO_SLOW", "the request took too long to arrive"))
 
     def _refuse(self, status: int, error: CallError) -> None:
         """Closes the connection, with a reply unless that would be taken for another request's."""
-        if self._has_headers:
-            can_reply = not (self.cycle.response_started or self.pipeline)
+        if self._is_in_body:
+            can_reply = not self.cycle.response_started
         else:
-            can_reply = not self.cycle or self.cycle.response_complete
+            # A pool opens connections ahead of need, and sends nothing on them.
+            can_reply = not self._owes_a_reply() and (self._is_in_request or status != 408)
         if can_reply and not self.transport.is_closing():
             response = refusal(status, error, {"connection": "close"})
             head = b"".join(b"%s: %s\r\n" % header for header in response.raw_headers)
             self.transport.write(STATUS_LINE[status] + head + b"\r\n" + response.body)
         if self.cycle:
             self.cycle.disconnected = True
+        self._takes_requests = False
         self.transport.close()

@@ -1,6 +1,8 @@
 """Parses a request from JSON, or names the field that is wrong, without repeating its value."""
 
 import codecs
+import json
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
@@ -43,14 +45,17 @@ class _Object(NamedTuple):
 
 def parse_json(request_class: type[Message], data: bytes) -> Message:
     descriptor: Any = request_class.DESCRIPTOR
+    data = data.removeprefix(codecs.BOM_UTF8)
     try:
         # This parser limits the depth. Deep nesting overflows protobuf-py's stack.
-        value = pydantic_core.from_json(data.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False)
+        value = pydantic_core.from_json(data, allow_inf_nan=False)
     except ValueError as error:
         raise InvalidArgument("request", f"is not JSON: {error}") from None
     objects = list(islice(_objects_in(descriptor, value, ""), _MAX_OBJECTS + 1))
     if len(objects) > _MAX_OBJECTS:
         raise InvalidArgument("request", f"must have at most {_MAX_OBJECTS:,} JSON objects")
+    # Only this parser shows the keys that an object repeats.
+    json.loads(data, object_pairs_hook=_refuse_repeats, parse_int=str)
     if (binary := _as_binary(descriptor, value)) is None:
         raise next(
             filter(None, map(_misfit_in, objects)), InvalidArgument("request", "is malformed")
@@ -80,6 +85,12 @@ def _objects_in(descriptor: Descriptor, value: object, path: str) -> Iterator[_O
                 raise InvalidArgument(name, "must be a list")
             for at, item in enumerate(given):
                 yield from _objects_in(field.inner, item, f"{name}[{at}].")
+
+
+def _refuse_repeats(pairs: list[tuple[str, object]]) -> None:
+    if len(dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise InvalidArgument(key[:_MAX_KEY_CHARACTERS], "is given twice")
 
 
 def _as_binary(descriptor: Descriptor, value: object) -> bytes | None:

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp
 
 from fanfold_server.api.auth.security import Security
 from fanfold_server.api.dispatch import Rpc
+from fanfold_server.api.http.backlog import Backlog
 from fanfold_server.api.http.connection import Connection
 from fanfold_server.api.http.origins import Origins
 from fanfold_server.api.http.router import Router, with_cors
@@ -40,7 +41,8 @@ class HttpListener:
         rpcs: Sequence[Rpc],
         site: ASGIApp | None,
     ) -> None:
-        self._router = Router(rpcs, Origins(settings, bool(security.callers)), site)
+        origins = Origins(settings, bool(security.callers))
+        self._router = Router(rpcs, origins, Backlog(settings.max_queued_calls), site)
         self._server = _Server(_config(with_cors(self._router, settings), settings, security))
         self._socket = _listening_socket(listen, settings)
         self.address = f"{listen.rpartition(':')[0]}:{self._socket.getsockname()[1]}"

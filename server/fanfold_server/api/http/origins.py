@@ -19,7 +19,8 @@ class Origins:
         self._is_for_this_machine = not (self._trusts_names or settings.insecure)
 
     def check(self, origin: str | None, host: str) -> None:
-        if self._is_for_this_machine and not _cannot_be_borrowed(host):
+        # A browser always sends a host, and some health checks do not.
+        if self._is_for_this_machine and host and not _cannot_be_borrowed(host):
             problem = "a server with no auth answers only to localhost and IP addresses"
             raise PermissionDenied("HOST_NOT_ALLOWED", problem)
         if origin is None or origin in self._named or "*" in self._named:
