@@ -4,6 +4,8 @@ UV := $(BIN)/uv
 INSTALLED := .venv/.installed
 TYPESCRIPT := clients/typescript
 NODE_MODULES := $(TYPESCRIPT)/node_modules/.package-lock.json
+BIOME_ON_DEMO := $(TYPESCRIPT)/node_modules/.bin/biome check --indent-style=space --line-width=100 \
+	server/fanfold_server/cli/demo/page
 
 # The tests start many Python processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -114,6 +116,7 @@ lint: install $(NODE_MODULES)
 	$(BIN)/buf format --diff --exit-code
 	scripts/breaking
 	npm run --silent lint --prefix $(TYPESCRIPT)
+	$(BIOME_ON_DEMO) --error-on-warnings
 	scripts/stubs --check
 	scripts/typescript-stubs --check
 	scripts/test-names
@@ -123,6 +126,7 @@ format: install $(NODE_MODULES)
 	$(BIN)/ruff format .
 	$(BIN)/buf format --write
 	npm run --silent format --prefix $(TYPESCRIPT)
+	$(BIOME_ON_DEMO) --write
 
 stubs: install $(NODE_MODULES)
 	scripts/stubs
