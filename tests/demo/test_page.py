@@ -102,17 +102,28 @@ async def test_a_post_says_how_it_came_and_gives_the_servers_score(tab, order):
     assert shown == pytest.approx(parts, abs=0.006)
 
 
+async def test_a_reposts_label_is_about_the_account_that_reposted(tab, app):
+    post = (await app.create_post("cooper", "Barrels for sale.")).post
+    await app.create_post("observatory", repost_of_post_id=post.post_id)
+    await app.wait_for_fanout()
+    await tab.open("reader")
+    await (card := tab.post("Barrels for sale.")).get_by_role("button", name="Pulled").click()
+    await expect(card).to_contain_text("The account that reposted it is a celebrity")
+
+
 async def test_choosing_a_user_shows_their_feed_and_back_returns(tab):
     await tab.open("reader")
     names = [profile.name for user, profile in sample.ACCOUNTS.items() if user in sample.FOLLOWS]
     await expect(tab.page.get_by_role("option")).to_have_text(names)
 
     await tab.choose("Maritime Museum")
+    await scroll_to_the_end(tab)
     await expect(tab.post("Flat calm")).to_be_visible()
     await expect(tab.post("The meteor shower")).to_have_count(0)
 
     await tab.page.go_back()
     await expect(tab.page.get_by_label("Viewing as")).to_have_value("reader")
+    await scroll_to_the_end(tab)
     await expect(tab.post("a sea story")).to_be_visible()
 
 
@@ -317,6 +328,51 @@ async def test_a_post_whose_answer_is_lost_keeps_its_draft_and_is_stored_once(ta
     await tab.page.get_by_role("textbox").press("Control+Enter")
     await expect(tab.page.get_by_role("textbox")).to_be_empty()
     assert (await home_texts(app, "bakery")).count("Eclairs today.") == 1
+
+
+async def test_a_post_that_is_answered_after_a_change_of_view_shows_and_leaves_no_draft(tab):
+    await tab.open("bakery")
+    held = await hold_next(tab, "CreatePost")
+    await send(tab, "Scones at four.")
+    route = await held
+    await tab.link("Ranked").click()
+    await expect(tab.link("Ranked")).to_have_attribute("aria-current", "true")
+    await expect(tab.page.get_by_role("textbox")).to_have_value("Scones at four.")
+    await route.continue_()
+    await expect(tab.page.get_by_role("textbox")).to_be_empty()
+    await expect(tab.post("Scones at four.")).to_be_visible()
+
+
+async def test_a_double_click_acts_once_even_if_the_server_answers_between_its_clicks(tab):
+    async def click_again():
+        await tab.page.mouse.down(click_count=2)
+        await tab.page.mouse.up(click_count=2)
+
+    await tab.open("bakery")
+    await send(tab, "Two buns for one.")
+    post = tab.post("Two buns for one.")
+    await expect(post).to_be_visible()
+    await expect(tab.page.locator("form button")).to_be_enabled()
+    await click_again()
+    assert await tab.page.locator(".failure").text_content() == ""
+
+    await (like := post.get_by_role("button", name=LIKE)).click()
+    await expect(like).to_have_attribute("aria-pressed", "true")
+    await click_again()
+    await expect(like).to_be_enabled()
+    assert await like.get_attribute("aria-pressed") == "true"
+
+
+async def test_a_reply_and_a_follow_change_the_counts_beside_them(tab, app):
+    post = (await app.create_post("potter", "The kiln is lit.")).post
+    await tab.open("bakery", view="thread", id=post.post_id)
+    await send(tab, "So is the oven.")
+    await expect(tab.post("The kiln is lit.")).to_contain_text("1 reply")
+
+    await tab.open("bakery", view="profile", id="potter")
+    for press, count in (("Follow", "1 follower "), ("Unfollow", "0 followers ")):
+        await tab.button(re.compile(f"^{press}:")).click()
+        await expect(tab.page.locator(".summary")).to_contain_text(count)
 
 
 async def test_a_refusal_is_shown_in_the_servers_words(tab):

@@ -9,6 +9,8 @@ const HASHTAG = /(?<![\p{L}\p{N}/])#[\p{L}\p{M}\p{N}_]{1,30}/gu;
 
 // Each user's unsent text, for each place. It outlasts a failure, and a visit to another screen.
 const drafts = new Map();
+// Tells a place's newest form that a draft was sent. The form that sent it may be gone by then.
+const finishers = new Map();
 
 /** `place` holds the request's other fields: `replyToPostId`, `feedIds`, or neither. */
 export function composer(screen, { label, verb, place = {}, onPosted }) {
@@ -44,13 +46,17 @@ export function composer(screen, { label, verb, place = {}, onPosted }) {
     }
     // The user may have typed on meanwhile.
     if (drafts.get(key) === draft) drafts.delete(key);
+    await finishers.get(key)(draft, post);
+  }
+
+  finishers.set(key, async (draft, post) => {
     if (latest === draft) {
       latest = undefined;
       field.value = "";
     }
     screen.announce("Sent.");
     await screen.session.attempt("It was sent, but could not be shown", () => onPosted(post));
-  }
+  });
 
   // The request ID changes only with the text, so sending the same draft again posts it once.
   field.addEventListener("input", () => {

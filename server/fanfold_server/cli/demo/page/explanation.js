@@ -7,16 +7,19 @@ const SOURCES = {
     kind: "pushed",
     label: "Pushed",
     story: "Fanfold copied this post to the timelines of its author's followers.",
+    repostStory: "Fanfold copied this repost to the timelines of the reposter's followers.",
   },
   ITEM_SOURCE_PULLED: {
     kind: "pulled",
     label: "Pulled",
     story: "Its author is a celebrity, so Fanfold stored it once and merged it in as you read.",
+    repostStory: "The account that reposted it is a celebrity, so it was merged in as you read.",
   },
   ITEM_SOURCE_OWN: {
     kind: "own",
     label: "Yours",
     story: "Your own posts are in your feed at once.",
+    repostStory: "Your own reposts are in your feed at once.",
   },
 };
 const PARTS = {
@@ -28,14 +31,14 @@ const PARTS = {
 };
 
 /** Gives a label to press and the details that it opens, or nothing if the API did not say. */
-export function howItCame({ feedId, explanation }) {
+export function howItCame({ feedId, explanation, repostedBy }) {
   const route = feedId ? viaFeed(feedId) : SOURCES[explanation?.source];
   if (!route) return undefined;
   const isScored = explanation && explanation.stage !== "RANKING_STAGE_CHRONOLOGICAL";
   const details = h(
     "div.explanation",
     { hidden: true },
-    h("p", {}, route.story),
+    h("p", {}, (repostedBy && route.repostStory) || route.story),
     isScored && scoreTable(explanation),
     explanation?.putOff &&
       h("p", {}, "Ranking moves it down, so that one author does not fill a page."),

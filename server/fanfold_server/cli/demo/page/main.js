@@ -67,6 +67,13 @@ function focusHeading(options) {
   document.querySelector("h1").focus(options);
 }
 
+// The server often answers between the clicks of a double click, and the second would undo a like.
+function dropSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 async function nameTheAccounts() {
   // If this fails the IDs stay, and the screen says what is wrong.
   const reply = await call("BatchGetUsers", { userIds: ACCOUNTS }).catch(() => ({ results: [] }));
@@ -87,6 +94,7 @@ document.addEventListener("click", ({ target }) => {
   // A link to where one already is changes no address, but should still load afresh.
   if (target.closest("a")?.href === location.href) show({ takeFocus: true });
 });
+document.querySelector("main").addEventListener("click", dropSecondClick, { capture: true });
 addEventListener("hashchange", () => show({ takeFocus: true }));
 show({ takeFocus: false });
 nameTheAccounts();

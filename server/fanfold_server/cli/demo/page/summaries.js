@@ -8,10 +8,20 @@ import { counted } from "./words.js";
 export function accountSummary(screen, user) {
   const id = user.userId;
   const { name, bio } = profileOf(id, user.payload);
-  const facts = [counted(user.counts?.followers, "follower"), counted(user.counts?.posts, "post")];
-  const follow = { target: { targetId: id }, name, state: user.following };
+  const facts = h("span", {});
+  const wasFollowing = user.following === "FOLLOW_STATE_FOLLOWING";
+  const others = Math.max(0, Number(user.counts?.followers ?? 0) - Number(wasFollowing));
+
+  // The server counts followers in the background, so a new read could give the old number.
+  function onChange(isFollowing) {
+    const followers = counted(others + Number(isFollowing), "follower");
+    facts.textContent = `${followers} · ${counted(user.counts?.posts, "post")}`;
+  }
+
+  onChange(wasFollowing);
+  const follow = { target: { targetId: id }, name, state: user.following, onChange };
   const button = id !== screen.userId && followButton(screen, follow);
-  return summary(screen, { view: "profile", id, name, bio, facts: facts.join(" · "), button });
+  return summary(screen, { view: "profile", id, name, bio, facts, button });
 }
 
 /** Reads as the app, with no viewer, so that an outsider can find a private group and ask to join. */

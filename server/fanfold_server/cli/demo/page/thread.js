@@ -15,14 +15,15 @@ export async function showThread(screen) {
   const read = (pageToken) => screen.read("GetThread", { ...request, pageToken });
   const first = await read("");
   const { post } = first.focus;
-  const focus = postCard(screen, first.focus, first.users);
-  focus.classList.add("focus");
+  let focus = focusCard(screen, first);
   let replies = await replyList(screen, first, read);
 
   async function onPosted() {
-    const fresh = await replyList(screen, await read(""), read);
-    replies.replaceWith(fresh);
-    replies = fresh;
+    const thread = await read("");
+    const fresh = [focusCard(screen, thread), await replyList(screen, thread, read)];
+    focus.replaceWith(fresh[0]);
+    replies.replaceWith(fresh[1]);
+    [focus, replies] = fresh;
   }
 
   const label = `Reply to ${nameOf(post.authorId, first.users)}`;
@@ -32,6 +33,12 @@ export async function showThread(screen) {
   if (first.moreAncestors) above.splice(1, 0, h("p.empty", {}, "Some posts are left out here."));
   screen.add(h("div.list", {}, above, focus), form, replies);
   if (screen.route.reply) form.querySelector("textarea").focus();
+}
+
+function focusCard(screen, { focus, users }) {
+  const card = postCard(screen, focus, users);
+  card.classList.add("focus");
+  return card;
 }
 
 async function replyList(screen, first, read) {
