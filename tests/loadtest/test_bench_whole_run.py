@@ -62,7 +62,7 @@ def test_a_tiny_run_on_generated_data_gives_the_costs_that_capacity_reads(tmp_pa
 
 def test_a_tiny_run_on_a_graph_takes_the_other_measures(tmp_path):
     graph = write_edges(generate_edges(300, 10, Random(0)), tmp_path / "edges.txt")
-    only = ["--only", "clients,rate,ranked,wide,tenfold"]
+    only = ["--only", "clients,http,rate,ranked,wide,tenfold"]
     results = bench(tmp_path, "--workload", "graph", "--graph", graph, *only)["graph"]
 
     # On a busy machine, the Go service may hold no rate at all to compare with.

@@ -197,6 +197,20 @@ async def test_a_refusal_reaches_a_caller_who_sends_on_and_closes_on_one_who_wai
             assert (await reply).reason == "REQUEST_TOO_LARGE" and await connection.is_closed()
 
 
+async def test_an_old_connection_closes_only_after_a_reply_that_says_so(site):
+    api = await site.start(connection_age_seconds=1, http_request_seconds=1.5)
+
+    async with connected(api) as old:
+        await old.ask(request())
+        async with connected(api) as silent:
+            await silent.is_closed()
+        early = await old.ask(request(content_type="text/plain")[:-1])
+        last = await old.ask(b"}" + request())
+
+        assert (early.status, last.status, last.headers["connection"]) == (415, 200, "close")
+        assert await old.is_closed()
+
+
 async def test_http_1_0_and_odd_but_valid_framing_work(api):
     async with connected(api) as old:
         reply = await old.ask(request(host=None).replace(b"HTTP/1.1", b"HTTP/1.0"))

@@ -1,9 +1,11 @@
 """When and where the HTTP port opens, and its TLS. Nothing here binds beyond loopback."""
 
 import asyncio
+import json
 import socket
 import ssl
 import subprocess
+from contextlib import closing
 from http.client import HTTPSConnection
 
 import psutil
@@ -18,6 +20,11 @@ from fanfold_server.infra.settings import Settings
 from tests.api.auth.credentials import AUTH, Certificates
 from tests.api.http.wire import FEEDS, connected, request
 from tests.support.processes import serving
+from tests.support.waiting import eventually
+
+
+def listening_ports(process):
+    return {it.laddr.port for it in process.net_connections() if it.status == "LISTEN"}
 
 
 def test_an_address_beyond_loopback_needs_auth_as_for_grpc():
@@ -41,9 +48,7 @@ async def test_a_port_that_is_taken_is_explained(site):
 def test_with_http_off_no_port_is_open_and_none_of_its_code_is_loaded(served):
     server = psutil.Process(served.process.pid)
 
-    ports = {it.laddr.port for it in server.net_connections() if it.status == "LISTEN"}
-
-    assert ports == {int(served.address.rpartition(":")[2])}
+    assert listening_ports(server) == {int(served.address.rpartition(":")[2])}
     assert not any(
         "httptools" in it.path or "protobuf_ext" in it.path for it in server.memory_maps()
     )
@@ -95,6 +100,28 @@ async def test_an_idle_tls_connection_does_not_hold_up_a_stop(site, tmp_path, ca
 
     idle.close()
     assert "graceful shutdown exceeded" not in caplog.text
+
+
+async def test_a_stop_lets_a_large_reply_over_tls_reach_a_slow_reader(site, tmp_path):
+    certificates = Certificates(trustme.CA(), tmp_path)
+    context = ssl.create_default_context(cafile=certificates.ca)
+    plain = await site.start()
+    post = {"create_post": {"author_id": "author", "text": "\x01" * 16_000}}
+    for _ in range(4):
+        await plain.call("BatchWrite", requests=[post] * 25)
+    serving = site.serving(**certificates.server())
+    address = (await serving.__aenter__()).parts.http_address
+
+    with closing(HTTPSConnection(address, context=context)) as slow:
+        asked = f"{FEEDS}/GetProfileFeed", '{"authorId": "author", "pageSize": 100}'
+        await asyncio.to_thread(slow.request, "POST", *asked, {"content-type": "application/json"})
+        reply = await asyncio.to_thread(slow.getresponse)
+        stopping = asyncio.create_task(serving.__aexit__(None, None, None))
+        port = int(address.rpartition(":")[2])
+        await eventually(lambda: port not in listening_ports(psutil.Process()))
+
+        assert len(json.loads(await asyncio.to_thread(reply.read))["items"]) == 100
+    await stopping
 
 
 async def test_several_processes_cannot_have_one_port_for_both_protocols():

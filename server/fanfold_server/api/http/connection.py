@@ -1,7 +1,9 @@
 """One HTTP connection, with the limits that uvicorn lacks: on slow requests and endless headers."""
 
 import asyncio
+import socket
 import time
+from contextlib import suppress
 from typing import Any
 
 import httptools
@@ -26,7 +28,6 @@ class Connection(HttpToolsProtocol):
         self._timer: asyncio.TimerHandle | None = None
         self._is_in_request = self._is_in_body = False
         self._takes_requests = True
-        self._is_kept_alive = True
         self._body_bytes = 0
         # Read since the parser last handed anything on. It holds these in memory.
         self._held_bytes = 0
@@ -42,10 +43,12 @@ class Connection(HttpToolsProtocol):
 
     def shutdown(self) -> None:
         # Closing TLS waits for the caller to answer, which an idle one in a pool never does.
-        if self.scheme == "https" and not self._owes_a_reply():
-            self.transport.abort()
-        else:
-            super().shutdown()
+        # Ending our reading ends that wait, and still lets the last reply go out.
+        is_idle = not (self._owes_a_reply() or self.transport.is_closing())
+        if self.scheme == "https" and is_idle and not self.transport.get_write_buffer_size():
+            with suppress(OSError), self.transport.get_extra_info("socket").dup() as connection:
+                connection.shutdown(socket.SHUT_RD)
+        super().shutdown()
 
     def data_received(self, data: bytes) -> None:
         if not self._takes_requests:
@@ -78,6 +81,7 @@ class Connection(HttpToolsProtocol):
             self._takes_requests = self.cycle.keep_alive = False
             raise _StopParsing
         self._unset_keepalive_if_required()
+        self._stop_timer()
         self._is_in_request = True
         super().on_message_begin()
 
@@ -90,7 +94,6 @@ class Connection(HttpToolsProtocol):
         self._is_in_body = True
         # For a refusal that comes before the body. A caller who waits for leave to send it never
         # will. One who is sending it would miss the refusal if the connection were reset.
-        self._is_kept_alive = self.cycle.keep_alive
         self.cycle.keep_alive = not self.expect_100_continue
 
     def _decline_upgrade(self) -> None:
@@ -113,8 +116,10 @@ class Connection(HttpToolsProtocol):
         self._held_bytes = self._body_bytes = 0
         self._stop_timer()
         super().on_message_complete()
-        self.cycle.keep_alive = self._is_kept_alive and time.monotonic() < self.deadline
-        if self.cycle.response_complete and not self.cycle.keep_alive:
+        is_wanted = self.scope["http_version"] != "1.0" and self.parser.should_keep_alive()
+        self.cycle.keep_alive = is_wanted and time.monotonic() < self.deadline
+        # An old connection stays until a reply has told the caller that it will close.
+        if self.cycle.response_complete and not is_wanted:
             self.transport.close()
 
     def _owes_a_reply(self) -> bool:
