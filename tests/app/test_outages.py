@@ -224,7 +224,9 @@ async def test_a_job_that_waits_for_postgres_keeps_its_claim_and_its_attempts(si
     await api.post("author")
 
     async with site.tables_locked("follows"):
-        await site.start(lease_seconds=0.6, job_attempts=1)
+        # On a busy machine, the usual timeouts could end the wait, which releases the job.
+        patient = {"postgres_timeout_seconds": 60, "redis_timeout_seconds": 60}
+        await site.start(lease_seconds=0.6, job_attempts=1, **patient)
         await eventually(lambda: site.sql.fetchval("SELECT attempts FROM fanfold.jobs"))
         await site.someone_waits_for_a_lock()
         claimed_until = await site.sql.fetchval("SELECT run_at FROM fanfold.jobs")
