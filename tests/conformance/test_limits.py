@@ -23,7 +23,7 @@ async def test_calls_past_the_limit_are_refused_and_change_nothing(site):
 
     async with site.tables_locked():
         stuck = [asyncio.create_task(api.post("author")) for _ in range(2)]
-        await site.someone_waits_for_a_lock(2)
+        await eventually(api.is_full)
         assert_shed(await refusal(api.post("author")))
 
     await asyncio.gather(*stuck)
@@ -35,7 +35,7 @@ async def test_a_batch_counts_as_its_reads(site):
 
     async with site.tables_locked():
         batch = api.call("BatchGetHomeFeeds", requests=[{"user_id": "reader"}] * 3)
-        await site.someone_waits_for_a_lock()
+        await eventually(api.is_full)
         assert_shed(await refusal(api.home("reader")))
 
     assert len((await batch).results) == 3
@@ -55,15 +55,14 @@ async def test_a_call_whose_caller_has_gone_gives_up_its_place(site):
 
     async with site.tables_locked():
         stuck = api.call("CreatePost", timeout=None, author_id="author", text="text")
-        await site.someone_waits_for_a_lock()
-        assert not await is_admitted(api)
+        await eventually(api.is_full)
         stuck.cancel()
 
         await eventually(partial(is_admitted, api))
 
 
 async def is_admitted(api):
-    return await code_of(api.home("")) == "INVALID_ARGUMENT"
+    return not await api.is_full()
 
 
 async def test_a_request_of_over_16_mib_is_refused_with_no_retry_hint(api):

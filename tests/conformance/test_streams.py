@@ -70,7 +70,7 @@ async def test_a_watcher_who_leaves_makes_room_for_another(site):
 
 
 async def test_a_stopping_server_ends_its_watches_and_answers_the_calls_under_way(site):
-    serving = site.serving(max_calls=10)
+    serving = site.serving(max_calls=1)
     server = (await serving.__aenter__()).parts
     async with site.channel_to(server) as channel:
         api = Api(server, channel)
@@ -79,7 +79,7 @@ async def test_a_stopping_server_ends_its_watches_and_answers_the_calls_under_wa
 
         async with site.tables_locked():
             write = asyncio.create_task(api.post("author", "last"))
-            await site.someone_waits_for_a_lock()
+            await eventually(api.is_full)
             stopping = asyncio.create_task(serving.__aexit__(None, None, None))
             assert await reason_of(badge.read()) == "SERVER_STOPPING"
 

@@ -212,6 +212,10 @@ class Api:
 
         await eventually(settled)
 
+    async def is_full(self):
+        """Whether `max_calls` calls are under way. The probe is invalid, so it takes no time."""
+        return await code_of(self.home("")) == "RESOURCE_EXHAUSTED"
+
     async def to_the_end(self, method, first=None, **fields):
         pages = [first or await self.call(method, **fields)]
         while token := pages[-1].next_page_token:
