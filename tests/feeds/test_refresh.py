@@ -27,9 +27,9 @@ async def test_a_refresh_gives_only_the_news(api):
 
 
 async def test_not_modified_hydrates_nothing(site):
-    api = await site.start(celebrity_threshold=3, post_lru_seconds=0, outbox_cache_seconds=60)
+    # With no workers, since a post's job also touches its cached copy.
+    api = await site.start(post_lru_seconds=0, outbox_cache_seconds=60, run_workers=False)
     await api.post_many("reader", 3)
-    await api.settle()
     # The watermark is a minute behind, so these posts are all above it.
     first = await api.home("reader")
 
