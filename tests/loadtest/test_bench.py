@@ -1,9 +1,12 @@
 import json
 import subprocess
 from collections import Counter
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from random import Random
+from unittest.mock import AsyncMock, Mock
 
+import grpc
 import numpy as np
 import pytest
 
@@ -11,7 +14,7 @@ from fanfold.v1 import feed_pb2
 from fanfold_loadtest.bench import report, truth
 from fanfold_loadtest.bench.cpu import Cost, Meter
 from fanfold_loadtest.bench.data.generate import network_for
-from fanfold_loadtest.bench.measures.rate import Step, search
+from fanfold_loadtest.bench.measures.rate import Step, search, take_step
 from fanfold_loadtest.bench.plan import PAGE_SIZE, Plan
 from fanfold_loadtest.bench.results import Results, Run
 from fanfold_loadtest.bench.run import recorded
@@ -107,6 +110,19 @@ def test_a_rate_holds_only_if_reads_are_quick_none_fails_and_fan_out_keeps_up():
     assert not Step(100, p99_ms=120).holds
     assert not Step(100, p99_ms=5, fault="DeadlineExceeded").holds
     assert not Step(100, p99_ms=5, lag_seconds=2).holds
+
+
+async def test_a_dropped_post_fails_its_rate_and_not_the_whole_search():
+    @asynccontextmanager
+    async def live_stream():
+        yield
+        raise grpc.aio.AioRpcError(grpc.StatusCode.CANCELLED, None, None)
+
+    driver = Mock(order=AsyncMock(), server=Mock(settle=AsyncMock(), live_stream=live_stream))
+
+    step = await take_step(driver, 1_000)
+
+    assert not step.holds and "CANCELLED" in step.fault
 
 
 @pytest.mark.parametrize("first_rate", [500, 1_000, 3_000])

@@ -10,6 +10,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import NamedTuple
 
+import grpc
+
 from fanfold_loadtest.bench import contenders, drivers
 from fanfold_loadtest.bench.drivers import GoDriver, Load
 from fanfold_loadtest.bench.plan import CALLERS, P99_OBJECTIVE_MS
@@ -49,7 +51,7 @@ async def measure(stores: Stores, results: Results) -> None:
             seconds = stores.plan.seconds(_PROBE_SECONDS)
             reach = await driver.closed_loop(load, seconds) / seconds
             most_rates = stores.plan.scaled(_MOST_RATES, least=2)
-            steps = await search(partial(_step, driver), reach, most_rates)
+            steps = await search(partial(take_step, driver), reach, most_rates)
             await load.check()
         rates[server.name] = max((step.rate for step in steps if step.holds), default=0)
         results.add(f"{server.name}_rate", "reads/s", rates[server.name])
@@ -74,6 +76,17 @@ async def search(
     return steps
 
 
+async def take_step(driver: GoDriver, rate: float) -> Step:
+    try:
+        step = await _step(driver, rate)
+    except grpc.aio.AioRpcError as error:
+        # At a rate that fills its queue, a server drops the new posts as well as the reads.
+        step = Step(rate, math.inf, f"a call beside the reads ended as {error.code().name}")
+    name = driver.server.name
+    print(f"  {name} at {rate:,.0f}/s: p99 {step.p99_ms:.0f} ms {step.fault}", flush=True)
+    return step
+
+
 async def _step(driver: GoDriver, rate: float) -> Step:
     server, plan = driver.server, driver.server.stores.plan
     await server.settle()
@@ -86,6 +99,4 @@ async def _step(driver: GoDriver, rate: float) -> Step:
         )
     levels = (await server.status()).service_levels
     lag = max((level.value for level in levels if level.name == "fanout_lag"), default=0)
-    step = Step(rate, outcome["P99Ms"], outcome["Failure"] or outcome["WrongPage"], lag)
-    print(f"  {server.name} at {rate:,.0f}/s: p99 {step.p99_ms:.0f} ms {step.fault}", flush=True)
-    return step
+    return Step(rate, outcome["P99Ms"], outcome["Failure"] or outcome["WrongPage"], lag)
