@@ -18,6 +18,7 @@ from fanfold_server.api.dispatch import Rpc, rpcs_of
 from fanfold_server.api.grpc_methods import add_library_service, add_service
 from fanfold_server.api.probe import queue_probe
 from fanfold_server.api.streams import Streams
+from fanfold_server.infra.addresses import with_port
 from fanfold_server.infra.errors import SetupError
 from fanfold_server.infra.limits import MAX_REQUEST_BYTES
 from fanfold_server.infra.settings import Settings
@@ -67,7 +68,7 @@ def bind(server: grpc.aio.Server, listen: str, tls: grpc.ServerCredentials | Non
         raise SetupError(
             f"cannot listen on {listen}: is it taken, or not this machine's?"
         ) from None
-    return f"{listen.rpartition(':')[0]}:{port}"
+    return with_port(listen, port)
 
 
 @asynccontextmanager

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
+from fanfold_server.infra.addresses import host_and_port
 from fanfold_server.infra.errors import InvalidArgument, SetupError, Unavailable
 from fanfold_server.infra.settings import Settings
 from fanfold_server.media.writes import UploadWrites
@@ -41,8 +42,7 @@ async def listening(listen: str, uploads: UploadWrites, settings: Settings) -> A
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=_LAST_REQUESTS_SECONDS)
     await runner.setup()
     try:
-        host, _, port = listen.rpartition(":")
-        site = web.TCPSite(runner, host.strip("[]"), int(port), reuse_port=settings.processes > 1)
+        site = web.TCPSite(runner, *host_and_port(listen), reuse_port=settings.processes > 1)
         try:
             await site.start()
         except OSError:

@@ -13,6 +13,7 @@ from typing import NoReturn
 from fanfold_server.api.server import Addresses
 from fanfold_server.app.server import run_server
 from fanfold_server.cli.signals import calm_the_collector, run_until_signalled
+from fanfold_server.infra.addresses import host_and_port, with_port
 from fanfold_server.infra.errors import SetupError
 from fanfold_server.infra.settings import Settings
 from fanfold_server.infra.supervisor import supervised
@@ -33,7 +34,7 @@ async def run_processes(settings: Settings) -> AsyncIterator[Addresses]:
         metrics_page.serving_for_children(listen) if listen else nullcontext(),
     ):
         # The kernel would let the two share it, and hand each the other's callers.
-        if http_address and http_address.split(":")[-1] == address.split(":")[-1]:
+        if http_address and host_and_port(http_address)[1] == host_and_port(address)[1]:
             raise SetupError("listen and http_listen need different ports")
         settings = settings.model_copy(update={"listen": address, "http_listen": http_address})
         async with supervised("fanfold", partial(_run_once, settings), settings.processes):
@@ -43,16 +44,15 @@ async def run_processes(settings: Settings) -> AsyncIterator[Addresses]:
 @contextmanager
 def _reserve(listen: str) -> Iterator[str]:
     """Binds without sharing first, so that a port which another server holds is refused."""
-    host, _, port = listen.rpartition(":")
-    family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
+    family = socket.AF_INET6 if listen.startswith("[") else socket.AF_INET
     with socket.socket(family) as reserved:
         reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            reserved.bind((host.strip("[]"), int(port)))
+            reserved.bind(host_and_port(listen))
         except OSError as error:
             raise SetupError(f"cannot listen on {listen}: {error.strerror}") from None
         reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-        yield f"{host}:{reserved.getsockname()[1]}"
+        yield with_port(listen, reserved.getsockname()[1])
 
 
 async def _run_once(settings: Settings, on_ready: Callable[[], None]) -> NoReturn:

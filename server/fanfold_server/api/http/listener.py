@@ -17,6 +17,7 @@ from fanfold_server.api.http.backlog import Backlog
 from fanfold_server.api.http.connection import Connection
 from fanfold_server.api.http.origins import Origins
 from fanfold_server.api.http.router import Router, with_cors
+from fanfold_server.infra.addresses import host_and_port, with_port
 from fanfold_server.infra.errors import SetupError
 from fanfold_server.infra.settings import Settings
 
@@ -45,7 +46,7 @@ class HttpListener:
         self._router = Router(rpcs, origins, Backlog(settings.max_queued_calls), site)
         self._server = _Server(_config(with_cors(self._router, settings), settings, security))
         self._socket = _listening_socket(listen, settings)
-        self.address = f"{listen.rpartition(':')[0]}:{self._socket.getsockname()[1]}"
+        self.address = with_port(listen, self._socket.getsockname()[1])
 
     def start(self) -> None:
         self._serving = asyncio.create_task(self._server.serve([self._socket]))
@@ -89,11 +90,10 @@ def _config(app: ASGIApp, settings: Settings, security: Security) -> uvicorn.Con
 
 
 def _listening_socket(listen: str, settings: Settings) -> socket.socket:
-    host, _, port = listen.rpartition(":")
-    is_v6 = host.startswith("[")
+    is_v6 = listen.startswith("[")
     try:
         listener = socket.create_server(
-            (host.strip("[]"), int(port)),
+            host_and_port(listen),
             family=socket.AF_INET6 if is_v6 else socket.AF_INET,
             reuse_port=settings.processes > 1,
             dualstack_ipv6=is_v6,

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from prometheus_client import REGISTRY, CollectorRegistry, multiprocess, start_http_server
 
+from fanfold_server.infra.addresses import host_and_port
 from fanfold_server.infra.errors import SetupError
 
 _FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
@@ -14,9 +15,9 @@ _FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 
 @contextmanager
 def serving(listen: str, registry: CollectorRegistry = REGISTRY) -> Iterator[None]:
-    host, _, port = listen.rpartition(":")
+    host, port = host_and_port(listen)
     try:
-        server, thread = start_http_server(int(port), host.strip("[]"), registry)
+        server, thread = start_http_server(port, host, registry)
     except OSError as error:
         raise SetupError(f"cannot serve metrics on {listen}: {error.strerror}") from None
     try:
