@@ -9,13 +9,22 @@ not know the Connect protocol, so this adds Connect's paths, stream format and e
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from google.api.annotations_pb2 import http
 from google.protobuf.compiler.plugin_pb2 import CodeGeneratorRequest, CodeGeneratorResponse
-from google.protobuf.descriptor_pb2 import FileDescriptorSet
+from google.protobuf.descriptor_pb2 import (
+    FileDescriptorProto,
+    FileDescriptorSet,
+    MethodDescriptorProto,
+)
 from grpc import StatusCode
+
+Json = dict[str, Any]
+Files = Sequence[FileDescriptorProto]
 
 FILES = ["fanfold/v1/feed.proto", "fanfold/v1/admin.proto"]
 
@@ -42,20 +51,20 @@ BEARER = {
 }
 
 
-def text(description):
+def text(description: str) -> Json:
     return {"type": "string", "description": description}
 
 
-def record(description, /, required=(), **properties):
-    schema = {"type": "object", "description": description, "properties": properties}
+def record(description: str, /, required: Sequence[str] = (), **properties: Json) -> Json:
+    schema: Json = {"type": "object", "description": description, "properties": properties}
     return schema | ({"required": required} if required else {})
 
 
-def reference(name):
+def reference(name: str) -> Json:
     return {"$ref": f"#/components/schemas/{name}"}
 
 
-def connect_code(code):
+def connect_code(code: StatusCode) -> str:
     return "canceled" if code is StatusCode.CANCELLED else code.name.lower()
 
 
@@ -93,7 +102,7 @@ FAILURE = {
 }
 
 
-def methods_by_path(files):
+def methods_by_path(files: Files) -> dict[str, MethodDescriptorProto]:
     return {
         f"/{file.package}.{service.name}/{method.name}": method
         for file in files
@@ -102,7 +111,7 @@ def methods_by_path(files):
     }
 
 
-def generate(generator, files):
+def generate(generator: str, files: Files) -> list[Json]:
     """One document for each of FILES."""
     # The generator describes only the methods that have a route. Setting the routes here spares the
     # .proto files an import that everyone who compiles them would have to find.
@@ -119,7 +128,7 @@ def generate(generator, files):
     return [json.loads(file.content) for file in response.file]
 
 
-def adapt(operation, method, schemas):
+def adapt(operation: Json, method: MethodDescriptorProto, schemas: Json) -> None:
     """Makes a generated operation say what Connect does."""
     request, response = operation["requestBody"], operation["responses"]["200"]
     # With a name, a request gets a type of its own in a generated client.
@@ -138,8 +147,8 @@ def adapt(operation, method, schemas):
     operation["description"] = "\n\n".join(filter(None, paragraphs))
 
 
-def describe(generator, files):
-    paths, tags, schemas = {}, [], dict(ERROR_SCHEMAS)
+def describe(generator: str, files: Files) -> Json:
+    paths, tags, schemas = Json(), list[Json](), dict(ERROR_SCHEMAS)
     for document in generate(generator, files):
         paths |= document["paths"]
         tags += document["tags"]
