@@ -1,4 +1,6 @@
-from itertools import islice
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 
 import pytest
 from grpc import StatusCode
@@ -40,6 +42,31 @@ async def test_an_async_pager_yields_items_or_pages(client, async_client, bakery
 
     pages = async_client.iter_profile_feed(bakery, page_size=2).pages()
     assert [texts(page.items) async for page in pages] == [["3", "2"], ["1"]]
+
+
+@pytest.mark.parametrize("page_size", [2, 5])
+async def test_loops_that_share_a_pager_share_out_its_items_or_pages(
+    client, async_client, bakery, page_size
+):
+    async def listed(things):
+        return [it async for it in things]
+
+    async def in_tasks(loop):
+        pager = async_client.iter_profile_feed(bakery, page_size=page_size)
+        return await asyncio.gather(*(listed(loop(pager)) for _ in range(3)))
+
+    async def in_threads(loop):
+        pager = client.iter_profile_feed(bakery, page_size=page_size)
+        with ThreadPoolExecutor(3) as pool:
+            return list(pool.map(list, [loop(pager) for _ in range(3)]))
+
+    publish(client, bakery, *"12345")
+    for at_once in in_tasks, in_threads:
+        items = chain(*await at_once(lambda pager: pager))
+        pages = chain(*await at_once(lambda pager: pager.pages()))
+
+        assert sorted(texts(items)) == list("12345")
+        assert sorted(texts(item for page in pages for item in page.items)) == list("12345")
 
 
 def test_followers_and_follows_are_paged(client, reader, bakery):

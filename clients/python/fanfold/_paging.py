@@ -1,7 +1,9 @@
 """Iterators over a paged RPC. Only an empty `next_page_token` ends one, never a short page."""
 
+import asyncio
 import copy
 import dataclasses
+import threading
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from typing import Any, Generic, Self, TypeVar
@@ -140,20 +142,27 @@ class Pager(_Progress[Page, Item]):
     ) -> None:
         super().__init__(first, items_of)
         self._send = send
+        # Loops that run at once would otherwise fetch the same page.
+        self._turn = threading.Lock()
 
     def pages(self) -> Iterator[Page]:
-        while not self._ended:
-            yield self._fetch()
+        while True:
+            with self._turn:
+                if self._ended:
+                    return
+                page = self._fetch()
+            yield page
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Item:
-        while not self._unread:
-            if self._ended:
-                raise StopIteration
-            self._unread.extend(self._items_of(self._fetch()))
-        return self._unread.popleft()
+        with self._turn:
+            while not self._unread:
+                if self._ended:
+                    raise StopIteration
+                self._unread.extend(self._items_of(self._fetch()))
+            return self._unread.popleft()
 
     def _fetch(self) -> Page:
         return self._advance(self._send(self._next_call()))
@@ -170,20 +179,26 @@ class AsyncPager(_Progress[Page, Item]):
     ) -> None:
         super().__init__(first, items_of)
         self._send = send
+        self._turn = asyncio.Lock()
 
     async def pages(self) -> AsyncIterator[Page]:
-        while not self._ended:
-            yield await self._fetch()
+        while True:
+            async with self._turn:
+                if self._ended:
+                    return
+                page = await self._fetch()
+            yield page
 
     def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> Item:
-        while not self._unread:
-            if self._ended:
-                raise StopAsyncIteration
-            self._unread.extend(self._items_of(await self._fetch()))
-        return self._unread.popleft()
+        async with self._turn:
+            while not self._unread:
+                if self._ended:
+                    raise StopAsyncIteration
+                self._unread.extend(self._items_of(await self._fetch()))
+            return self._unread.popleft()
 
     async def _fetch(self) -> Page:
         return self._advance(await self._send(self._next_call()))

@@ -70,7 +70,7 @@ export class Pager<P extends Page> implements AsyncIterable<ItemOf<P>> {
   async *pages(): AsyncGenerator<P, void> {
     while (!this.#hasEnded) {
       if (this.#fetching) await this.#fetching;
-      else yield await this.#fetchOnce();
+      else yield await this.#fetchOnce({ keepsItems: false });
     }
   }
 
@@ -78,8 +78,7 @@ export class Pager<P extends Page> implements AsyncIterable<ItemOf<P>> {
     while (true) {
       while (this.#unread.length > 0) yield this.#unread.shift() as ItemOf<P>;
       if (this.#hasEnded) return;
-      if (this.#fetching) await this.#fetching;
-      else this.#unread = this.#itemsOf(await this.#fetchOnce());
+      await (this.#fetching ?? this.#fetchOnce({ keepsItems: true }));
     }
   }
 
@@ -87,19 +86,21 @@ export class Pager<P extends Page> implements AsyncIterable<ItemOf<P>> {
     return [...((this.#list ? page[this.#list as keyof P] : [page]) as ItemOf<P>[])];
   }
 
-  /** Other loops wait for this fetch, and wake after the loop that began it. */
-  #fetchOnce(): Promise<P> {
-    this.#fetching = this.#fetchNext().finally(() => {
+  /** Other loops wait for this fetch. */
+  #fetchOnce({ keepsItems }: { keepsItems: boolean }): Promise<P> {
+    this.#fetching = this.#fetchNext(keepsItems).finally(() => {
       this.#fetching = undefined;
     });
     return this.#fetching;
   }
 
-  async #fetchNext(): Promise<P> {
+  async #fetchNext(keepsItems: boolean): Promise<P> {
     const page = await this.#fetchPage(this.nextPageToken);
     if (page.nextPageToken && page.nextPageToken === this.nextPageToken) {
       throw new FanfoldError(Code.Internal, "the server's page token did not move forward");
     }
+    // With no await before the token moves, or another loop could fetch past these items.
+    if (keepsItems) this.#unread = this.#itemsOf(page);
     this.nextPageToken = page.nextPageToken;
     this.refreshToken = page.refreshToken ?? "";
     this.#hasEnded = !page.nextPageToken;

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
+import { setImmediate } from "node:timers/promises";
 import {
   AdminService,
   Code,
@@ -7,6 +8,7 @@ import {
   GetProfileFeedResponseSchema,
   Include,
 } from "../src/index.js";
+import { Pager } from "../src/paging.js";
 import { failWith, forward } from "./proxy.js";
 import {
   all,
@@ -77,6 +79,27 @@ describe("a pager", PATIENT, () => {
 
     for (const found of [items.flat(), pages.flat().flatMap((page) => page.items)]) {
       assert.deepEqual(texts(found).sort(), ["1", "2", "3", "4", "5"]);
+    }
+  });
+
+  it("loses no item, at whatever moment another loop joins", async () => {
+    for (let ticks = 0; ticks < 12; ticks++) {
+      const pager = new Pager(GetProfileFeedResponseSchema, {}, async (token) => ({
+        items: [1, 2, 3].map((n) => Number(token) + n),
+        nextPageToken: token === "6" ? "" : String(Number(token) + 3),
+      }));
+      const seen: number[] = [];
+      async function read(ticksFirst: number) {
+        for (let tick = 0; tick < ticksFirst; tick++) await null;
+        for await (const item of pager) {
+          seen.push(item);
+          await setImmediate();
+        }
+      }
+
+      await Promise.all([read(0), read(ticks)]);
+
+      assert.deepEqual(seen, [1, 2, 3, 4, 5, 6, 7, 8, 9], `after ${ticks} ticks`);
     }
   });
 
