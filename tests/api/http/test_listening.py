@@ -13,8 +13,10 @@ import pytest
 import trustme
 
 from fanfold_server.api.auth.security import load_security
+from fanfold_server.api.http import listener
 from fanfold_server.cli.processes import run_processes
 from fanfold_server.infra import setting_files
+from fanfold_server.infra.addresses import host_and_port
 from fanfold_server.infra.errors import SetupError
 from fanfold_server.infra.settings import Settings
 from tests.api.auth.credentials import AUTH, Certificates
@@ -102,7 +104,33 @@ async def test_an_idle_tls_connection_does_not_hold_up_a_stop(site, tmp_path, ca
     assert "graceful shutdown exceeded" not in caplog.text
 
 
-async def test_a_stop_lets_a_large_reply_over_tls_reach_a_slow_reader(site, tmp_path):
+@pytest.mark.parametrize(
+    "sent",
+    [b"", request(), request(connection="close"), request()[:-1]],
+    ids=["silent", "idle", "its last call", "refused"],
+)
+async def test_nor_does_one_that_the_server_has_closed(site, tmp_path, caplog, monkeypatch, sent):
+    monkeypatch.setattr(listener, "_IDLE_SECONDS", 0.2)
+    certificates = Certificates(trustme.CA(), tmp_path)
+    context = ssl.create_default_context(cafile=certificates.ca)
+
+    def read_to_the_end_and_stay(address):
+        plain = socket.create_connection(host_and_port(address))
+        caller = context.wrap_socket(plain, server_hostname="127.0.0.1")
+        caller.sendall(sent)
+        while caller.recv(4_096):
+            pass
+        return caller
+
+    async with site.serving(**certificates.server(), http_request_seconds=0.2) as api:
+        caller = await asyncio.to_thread(read_to_the_end_and_stay, api.parts.http_address)
+
+    caller.close()
+    assert "graceful shutdown exceeded" not in caplog.text
+
+
+@pytest.mark.parametrize("connection", ["keep-alive", "close"])
+async def test_a_stop_lets_a_large_reply_over_tls_reach_a_slow_reader(site, tmp_path, connection):
     certificates = Certificates(trustme.CA(), tmp_path)
     context = ssl.create_default_context(cafile=certificates.ca)
     plain = await site.start()
@@ -114,7 +142,8 @@ async def test_a_stop_lets_a_large_reply_over_tls_reach_a_slow_reader(site, tmp_
 
     with closing(HTTPSConnection(address, context=context)) as slow:
         asked = f"{FEEDS}/GetProfileFeed", '{"authorId": "author", "pageSize": 100}'
-        await asyncio.to_thread(slow.request, "POST", *asked, {"content-type": "application/json"})
+        headers = {"content-type": "application/json", "connection": connection}
+        await asyncio.to_thread(slow.request, "POST", *asked, headers)
         reply = await asyncio.to_thread(slow.getresponse)
         stopping = asyncio.create_task(serving.__aexit__(None, None, None))
         port = int(address.rpartition(":")[2])

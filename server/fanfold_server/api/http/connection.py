@@ -35,6 +35,7 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self._socket = transport.get_extra_info("socket")
         self._start_timer()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -44,9 +45,9 @@ class Connection(HttpToolsProtocol):
     def shutdown(self) -> None:
         # Closing TLS waits for the caller to answer, which an idle one in a pool never does.
         # Ending our reading ends that wait, and still lets the last reply go out.
-        is_idle = not (self._owes_a_reply() or self.transport.is_closing())
+        is_idle = not self._owes_a_reply()
         if self.scheme == "https" and is_idle and not self.transport.get_write_buffer_size():
-            with suppress(OSError), self.transport.get_extra_info("socket").dup() as connection:
+            with suppress(OSError), self._socket.dup() as connection:
                 connection.shutdown(socket.SHUT_RD)
         super().shutdown()
 
@@ -123,7 +124,7 @@ class Connection(HttpToolsProtocol):
             self.transport.close()
 
     def _owes_a_reply(self) -> bool:
-        return bool(self.cycle) and not self.cycle.response_complete
+        return bool(self.cycle) and not (self.cycle.response_complete or self.cycle.disconnected)
 
     def _start_timer(self) -> None:
         self._timer = self.loop.call_later(self._patience_seconds, self._check_pace, 0)
