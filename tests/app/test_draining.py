@@ -10,6 +10,7 @@ import pytest
 from grpc import StatusCode
 
 from fanfold import AsyncClient, Client, FanfoldError
+from fanfold_server.infra.addresses import host_and_port
 from tests.support.processes import FANFOLD, environment, has_ended, serving
 from tests.support.waiting import eventually, until
 
@@ -59,7 +60,7 @@ async def test_callers_with_nowhere_to_go_lose_no_call_that_reached_the_server(s
 
 
 def listeners(server):
-    port = int(server.address.rpartition(":")[2])
+    _, port = host_and_port(server.address)
     return {
         child
         for child in psutil.Process(server.process.pid).children()
@@ -77,7 +78,7 @@ def test_processes_share_a_port_are_replaced_and_end_with_their_parent(site, tmp
         for client in clients:
             client.create_post("author", "text")
         victim, survivor = listeners(server)
-        port = int(server.address.rpartition(":")[2])
+        _, port = host_and_port(server.address)
         for child in (victim, survivor):
             assert sum(each.laddr.port == port for each in child.net_connections()) > 1
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+from collections.abc import AsyncIterable
 from contextlib import asynccontextmanager
 
 from fanfold import AsyncWatch
@@ -9,6 +10,10 @@ from fanfold import AsyncWatch
 
 async def result(value):
     return await value if inspect.isawaitable(value) else value
+
+
+async def all_of(pager):
+    return [item async for item in pager] if isinstance(pager, AsyncIterable) else list(pager)
 
 
 async def next_of(watch):

@@ -7,6 +7,7 @@ from grpc import StatusCode
 
 from fanfold import FanfoldError
 from fanfold.v1.feed_pb2 import GetProfileFeedResponse
+from tests.client.either_client import all_of
 from tests.client.proxy import fail_with
 
 
@@ -48,12 +49,9 @@ async def test_an_async_pager_yields_items_or_pages(client, async_client, bakery
 async def test_loops_that_share_a_pager_share_out_its_items_or_pages(
     client, async_client, bakery, page_size
 ):
-    async def listed(things):
-        return [it async for it in things]
-
     async def in_tasks(loop):
         pager = async_client.iter_profile_feed(bakery, page_size=page_size)
-        return await asyncio.gather(*(listed(loop(pager)) for _ in range(3)))
+        return await asyncio.gather(*(all_of(loop(pager)) for _ in range(3)))
 
     async def in_threads(loop):
         pager = client.iter_profile_feed(bakery, page_size=page_size)

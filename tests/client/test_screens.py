@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from fanfold import AsyncClient, AsyncPager, Client
+from fanfold import AsyncClient, Client
 from fanfold.v1 import admin_pb2 as admin
 from fanfold.v1 import feed_pb2 as pb
-from tests.client.either_client import closing, result
+from tests.client.either_client import all_of, closing, result
 from tests.client.proxy import lose_reply
 
 HIDDEN = pb.MODERATION_STATE_HIDDEN
@@ -18,10 +18,6 @@ USERS = [pb.INCLUDE_USERS]
 async def either(request, proxy):
     async with closing(request.param(proxy.address)) as client:
         yield client
-
-
-async def all_of(pager):
-    return [item async for item in pager] if isinstance(pager, AsyncPager) else list(pager)
 
 
 def payloads(users):

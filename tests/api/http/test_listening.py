@@ -50,7 +50,7 @@ async def test_a_port_that_is_taken_is_explained(site):
 def test_with_http_off_no_port_is_open_and_none_of_its_code_is_loaded(served):
     server = psutil.Process(served.process.pid)
 
-    assert listening_ports(server) == {int(served.address.rpartition(":")[2])}
+    assert listening_ports(server) == {host_and_port(served.address)[1]}
     assert not any(
         "httptools" in it.path or "protobuf_ext" in it.path for it in server.memory_maps()
     )
@@ -146,7 +146,7 @@ async def test_a_stop_lets_a_large_reply_over_tls_reach_a_slow_reader(site, tmp_
         await asyncio.to_thread(slow.request, "POST", *asked, headers)
         reply = await asyncio.to_thread(slow.getresponse)
         stopping = asyncio.create_task(serving.__aexit__(None, None, None))
-        port = int(address.rpartition(":")[2])
+        _, port = host_and_port(address)
         await eventually(lambda: port not in listening_ports(psutil.Process()))
 
         assert len(json.loads(await asyncio.to_thread(reply.read))["items"]) == 100
@@ -166,7 +166,7 @@ async def test_several_processes_cannot_have_one_port_for_both_protocols():
 def test_several_processes_share_the_port(tmp_path):
     with serving(tmp_path, "--http-listen", "127.0.0.1:0", "--processes", "2") as served:
         url = served.process.stdout.readline().split()[-1]
-        port = int(url.rpartition(":")[2])
+        _, port = host_and_port(url)
         listeners = [
             child
             for child in psutil.Process(served.process.pid).children()

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import h11
 
+from fanfold_server.infra.addresses import host_and_port
+
 FEEDS = "/fanfold.v1.FeedService"
 
 
@@ -65,7 +67,7 @@ class Connection:
 
 @asynccontextmanager
 async def connected(api, **options):
-    host, port = api.parts.http_address.rsplit(":", 1)
+    host, port = host_and_port(api.parts.http_address)
     reader, writer = await asyncio.open_connection(host, port, **options)
     try:
         yield Connection(reader, writer)
