@@ -78,7 +78,10 @@ class NotificationScroll:
 
     def _take_tokens(self, page, server):
         marks = marks_in(server, self.reader, page)
-        assert self._marks in (None, marks), "Notifications: the read token changed"
+        if self.world.is_deleted(self.reader):
+            assert not marks, "Notifications: a deleted reader's token marks something"
+        else:
+            assert self._marks in (None, marks), "Notifications: the read token changed"
         self.read_token, self._marks = page.read_token, marks
         cursor = cursor_in(server, self.reader, page, self.request()["types"])
         assert cursor not in self._cursors, "Notifications: the token did not move"

@@ -49,6 +49,19 @@ async def test_a_scroll_gives_each_group_once_while_groups_move_up_and_down(api)
     assert await badge(api, "ada") == 2
 
 
+async def test_a_scroll_ends_empty_once_its_reader_is_deleted(api):
+    await liked_posts(api, 3)
+    await inbox(api, "ada")
+    first = await page(api, "ada", page_size=1)
+    assert any(marks_in(api, "ada", first))
+
+    await api.call("DeleteUser", user_id="ada")
+
+    last = await page(api, "ada", page_token=first.next_page_token)
+    assert (list(last.groups), last.unread_count, last.next_page_token) == ([], 0, "")
+    assert not marks_in(api, "ada", last)
+
+
 @pytest.mark.parametrize("most_passed", [2, 50])
 async def test_groups_whose_latest_acts_are_undone_keep_their_earlier_places(
     api, monkeypatch, most_passed
